@@ -1,0 +1,193 @@
+// Package ctordtor runs the global constructors and destructors of a loaded
+// image, by the protocol of LLVM's SPIR-V back end.
+//
+// The image has one function pointer for each (see package elfscan), and a
+// kernel that calls every pointer in a table. The host sorts the pointers into
+// that table, tells the image where it is, and launches the kernel.
+package ctordtor
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/zeoffload/zeoffload/elfscan"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+)
+
+// The kernels that walk the tables: the first forwards, the second backwards.
+const (
+	InitKernel = "spirv$device$init"
+	FiniKernel = "spirv$device$fini"
+)
+
+// The kinds of failure, for errors.Is. The Module's own errors stay in the
+// chain too.
+var (
+	ErrInvalidBinary  = errkind.InvalidBinary
+	ErrOutOfResources = errkind.OutOfResources
+)
+
+// Module is an image loaded on a device, with one in-order queue. Addresses
+// are the device's; this package never dereferences one.
+type Module interface {
+	// HasKernel reports whether the module has the kernel.
+	HasKernel(name string) bool
+	// NativeBinary returns the driver's binary of the module.
+	NativeBinary() ([]byte, error)
+	// Exports returns the image's variables in the image's own order, or false
+	// if the image doesn't tell.
+	Exports() (names []string, known bool)
+	// Global returns the address and the size of an exported variable.
+	Global(name string) (address, size uint64, err error)
+
+	// Alloc and Free manage device memory.
+	Alloc(size uint64) (address uint64, err error)
+	Free(address uint64) error
+
+	// Copy, Write and Launch enqueue work. Launch runs one work-item with no
+	// arguments. The data given to Write is untouched from then on.
+	Copy(dst, src, size uint64) error
+	Write(dst uint64, data []byte) error
+	Launch(kernel string) error
+	// Wait returns when the enqueued work is done.
+	Wait(ctx context.Context) error
+}
+
+// Error is a failure to run the constructors or the destructors.
+type Error struct {
+	Kind   elfscan.Kind
+	Step   string // such as "look up" or "launch"
+	Symbol string // what the step was working on, or ""
+	Err    error
+}
+
+func (e *Error) Error() string {
+	step := e.Step
+	if e.Symbol != "" {
+		step += fmt.Sprintf(" %q", e.Symbol)
+	}
+	return fmt.Sprintf("failed to call global %vs in the image: %s: %v", e.Kind, step, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Construct runs the module's constructors, lowest priority first, and returns
+// them in that order. It waits for the device once, however many there are.
+// Every error holds an *Error.
+func Construct(ctx context.Context, m Module) ([]elfscan.Symbol, error) {
+	return stage{m, elfscan.Constructor, InitKernel, "__init_array_start", "__init_array_end"}.run(ctx)
+}
+
+// Destruct is Construct for the destructors, highest priority first.
+func Destruct(ctx context.Context, m Module) ([]elfscan.Symbol, error) {
+	return stage{m, elfscan.Destructor, FiniKernel, "__fini_array_start", "__fini_array_end"}.run(ctx)
+}
+
+const pointerSize = 8
+
+type stage struct {
+	m                  Module
+	kind               elfscan.Kind
+	kernel, start, end string
+}
+
+func (s stage) fail(step, symbol string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{s.kind, step, symbol, err}
+}
+
+func (s stage) run(ctx context.Context) ([]elfscan.Symbol, error) {
+	if !s.m.HasKernel(s.kernel) {
+		return nil, nil
+	}
+	symbols, err := s.discover()
+	if err != nil || len(symbols) == 0 {
+		return nil, err
+	}
+	// Look everything up first, so that a bad image enqueues nothing.
+	layout, err := s.locate(tableOrder(symbols))
+	if err != nil {
+		return nil, err
+	}
+	table, err := s.m.Alloc(layout.size)
+	if err != nil {
+		return nil, s.fail(fmt.Sprintf("allocate %d bytes of table for", layout.size), s.kernel, err)
+	}
+	// Whatever was enqueued before a failure may still be using the table.
+	err = errors.Join(
+		s.enqueue(layout, table),
+		s.fail("wait for", s.kernel, s.m.Wait(ctx)),
+		s.fail("free the table of", s.kernel, s.m.Free(table)),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return RunOrder(symbols), nil
+}
+
+// layout says where the table's entries come from and where its bounds go.
+type layout struct {
+	pieces     []piece
+	size       uint64
+	start, end uint64
+}
+
+// piece is a run of pointers that are adjacent in the image too, so that one
+// copy moves them all.
+type piece struct {
+	first     string
+	src, size uint64
+}
+
+func (s stage) locate(symbols []elfscan.Symbol) (l layout, err error) {
+	for _, symbol := range symbols {
+		src, err := s.pointer(symbol.Name)
+		if err != nil {
+			return l, err
+		}
+		if last := len(l.pieces) - 1; last >= 0 && l.pieces[last].src+l.pieces[last].size == src {
+			l.pieces[last].size += pointerSize
+		} else {
+			l.pieces = append(l.pieces, piece{symbol.Name, src, pointerSize})
+		}
+		l.size += pointerSize
+	}
+	if l.start, err = s.pointer(s.start); err != nil {
+		return l, err
+	}
+	l.end, err = s.pointer(s.end)
+	return l, err
+}
+
+// pointer returns the address of a variable that must hold one pointer.
+func (s stage) pointer(name string) (uint64, error) {
+	address, size, err := s.m.Global(name)
+	switch {
+	case errors.Is(err, errkind.NotFound):
+		err = errkind.Errorf(ErrInvalidBinary, "%w", err)
+	case err == nil && size != pointerSize:
+		err = errkind.Errorf(ErrInvalidBinary, "it has %d bytes; expected a pointer of %d", size, pointerSize)
+	}
+	return address, s.fail("look up", name, err)
+}
+
+func (s stage) enqueue(l layout, table uint64) error {
+	end := table
+	for _, p := range l.pieces {
+		if err := s.m.Copy(end, p.src, p.size); err != nil {
+			return s.fail("copy", p.first, err)
+		}
+		end += p.size
+	}
+	if err := s.m.Write(l.start, binary.LittleEndian.AppendUint64(nil, table)); err != nil {
+		return s.fail("set", s.start, err)
+	}
+	if err := s.m.Write(l.end, binary.LittleEndian.AppendUint64(nil, end)); err != nil {
+		return s.fail("set", s.end, err)
+	}
+	return s.fail("launch", s.kernel, s.m.Launch(s.kernel))
+}

@@ -1,0 +1,114 @@
+// Package image finds the device images in a file: raw SPIR-V, LLVM's offload
+// containers, host objects, executables and shared libraries that embed them,
+// and drivers' native binaries. It yields plain data and never touches a device.
+package image
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/zeoffload/zeoffload/internal/errkind"
+)
+
+// ErrInvalidBinary matches every error about what a file holds.
+var ErrInvalidBinary = errkind.InvalidBinary
+
+// Format is the encoding of an image's code.
+type Format string
+
+// The formats.
+const (
+	SPIRV  Format = "SPIR-V"
+	Native Format = "native" // one driver's own binary
+)
+
+// Image is the code for one device, as a driver takes it.
+type Image struct {
+	// Data is the code. SPIR-V is little-endian here, whatever the file had.
+	// It may share memory with the bytes given to Parse.
+	Data   []byte
+	Format Format
+	// Description names the version of SPIR-V, or the kind of native binary.
+	Description string
+	// Containers are the layers that held the image, outermost first.
+	Containers []string
+
+	// Triple is the container's target triple. For bare SPIR-V it is "spirv64".
+	Triple, Arch                string
+	CompileOptions, LinkOptions string
+
+	// The lists below are in the image's own order.
+	Kernels   []Kernel
+	Globals   []Global
+	Functions []string // exported
+	Imports   []string
+	// Stripped is set for a native binary with neither a symbol table nor its
+	// SPIR-V: it may have globals, but their names are unknown.
+	Stripped bool
+}
+
+// Kernel is an entry point.
+type Kernel struct {
+	Name string
+	// Params is nil where the image doesn't describe them, as in a native
+	// binary without its SPIR-V. For a kernel that takes none it is empty.
+	Params []Param
+}
+
+// Param is a kernel's parameter.
+type Param struct {
+	Name string // "" unless the compiler kept it
+	Type string // such as "i32", "f32x4" or "global i8*"; integers have no sign
+	Kind ParamKind
+	Size int // in bytes
+}
+
+// ParamKind says what the host passes for a parameter.
+type ParamKind string
+
+// The kinds of parameter.
+const (
+	Integer   ParamKind = "integer"
+	Float     ParamKind = "float"
+	Pointer   ParamKind = "pointer"
+	Local     ParamKind = "local"     // the size of a block of work-group memory
+	Composite ParamKind = "composite" // a vector or a structure, by value
+	Opaque    ParamKind = "opaque"    // an image, a sampler or a pipe
+)
+
+// Global is an exported variable.
+type Global struct {
+	Name string
+	Type string // "" where the image doesn't say
+	Size int    // in bytes
+}
+
+// GlobalNames lists the names of the image's globals, in its own order.
+func (img *Image) GlobalNames() []string {
+	names := make([]string, len(img.Globals))
+	for i, g := range img.Globals {
+		names[i] = g.Name
+	}
+	return names
+}
+
+// ReadFile returns the device images in a file; see Parse.
+func ReadFile(path string) ([]*Image, error) {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode()&os.ModeDevice != 0 { // which may never end
+		return nil, invalidf("%s: a device file; %s", path, expected)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	images, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return images, nil
+}
+
+func invalidf(format string, args ...any) error {
+	return errkind.Errorf(ErrInvalidBinary, format, args...)
+}

@@ -1,0 +1,166 @@
+package image
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+)
+
+// offloadSection is where clang puts OffloadBinaries in a host binary.
+const offloadSection = ".llvm.offloading"
+
+// The records of LLVM's OffloadBinary. Offsets count from the header.
+type (
+	offloadHeader struct {
+		Magic, Version      uint32
+		Size, EntriesOffset uint64
+		Entries             uint64 // version 1: the size of the one entry; 2: their number
+	}
+	offloadEntry struct {
+		ImageKind, OffloadKind uint16
+		Flags                  uint32
+		StringsOffset, Strings uint64
+		ImageOffset, ImageSize uint64
+	}
+)
+
+const (
+	offloadHeaderSize = 32
+	offloadEntrySize  = 40
+	metadataOnly      = 1 << 0
+)
+
+// foreignKinds are the image kinds that only CUDA's toolchain makes.
+var foreignKinds = map[uint16]string{3: "a CUDA cubin", 4: "a CUDA or HIP fat binary", 5: "CUDA PTX"}
+
+func isOffloadBinary(data []byte) bool { return bytes.HasPrefix(data, []byte{0x10, 0xff, 0x10, 0xad}) }
+
+// visitOffloadBinaries reads the binaries that a linker concatenated, with
+// zeros between them for alignment.
+func (p *parser) visitOffloadBinaries(data []byte, outer Image) error {
+	total := len(data)
+	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; data = bytes.TrimLeft(data, "\x00") {
+		at := total - len(data)
+		if !isOffloadBinary(data) {
+			return invalidf("damaged OffloadBinary: no header at byte %d", at)
+		}
+		var h offloadHeader
+		if _, err := binary.Decode(data, binary.LittleEndian, &h); err != nil {
+			return invalidf("truncated OffloadBinary at byte %d: %d bytes, but the header alone takes %d", at, len(data), offloadHeaderSize)
+		}
+		switch {
+		case h.Version != 1 && h.Version != 2:
+			return invalidf("OffloadBinary version %d; expected 1 or 2", h.Version)
+		case h.Size < offloadHeaderSize:
+			return invalidf("damaged OffloadBinary at byte %d: it claims %d bytes, less than its header", at, h.Size)
+		case h.Size > uint64(len(data)):
+			return invalidf("truncated OffloadBinary at byte %d: it takes %d bytes, but %d remain", at, h.Size, len(data))
+		}
+		b := offloadBinary{data[:h.Size], h}
+		if err := p.visitEntries(b, outer.inside(fmt.Sprintf("OffloadBinary v%d", h.Version))); err != nil {
+			return err
+		}
+		data = data[h.Size:]
+	}
+	return nil
+}
+
+type offloadBinary struct {
+	data []byte
+	offloadHeader
+}
+
+func (p *parser) visitEntries(b offloadBinary, outer Image) error {
+	count := b.Entries
+	if b.Version == 1 {
+		count = 1
+	}
+	table, err := b.span("entry table", b.EntriesOffset, count, offloadEntrySize)
+	if err != nil {
+		return err
+	}
+	for i := range count {
+		var e offloadEntry
+		if _, err = binary.Decode(table[i*offloadEntrySize:], binary.LittleEndian, &e); err == nil {
+			err = p.visitEntry(b, e, outer)
+		}
+		if err != nil {
+			return fmt.Errorf("OffloadBinary entry %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img Image) error {
+	if b.Version == 2 && e.Flags&metadataOnly != 0 {
+		return nil
+	}
+	keys, err := p.readStrings(b, e)
+	if err != nil {
+		return err
+	}
+	img.Triple, img.Arch = cmp.Or(keys["triple"], img.Triple), cmp.Or(keys["arch"], img.Arch)
+	img.CompileOptions = cmp.Or(keys["compile-opts"], img.CompileOptions)
+	img.LinkOptions = cmp.Or(keys["link-opts"], img.LinkOptions)
+	payload, err := b.span("image", e.ImageOffset, e.ImageSize, 1)
+	if err != nil {
+		return err
+	}
+	if what, ok := foreignKinds[e.ImageKind]; ok {
+		return p.refuse(what, img)
+	}
+	// The other kinds aren't to be trusted: clang labels SPIR-V 0, 1 or 6.
+	return p.visit(payload, img)
+}
+
+func (p *parser) readStrings(b offloadBinary, e offloadEntry) (map[string]string, error) {
+	size := uint64(16)
+	if b.Version == 2 {
+		size = 24 // the value has a length too
+	}
+	table, err := b.span("string table", e.StringsOffset, e.Strings, size)
+	if err != nil {
+		return nil, err
+	}
+	keys := map[string]string{}
+	for ; len(table) > 0; table = table[size:] {
+		field := func(i int) uint64 { return binary.LittleEndian.Uint64(table[8*i:]) }
+		key, err := b.terminated(field(0))
+		if err != nil {
+			return nil, err
+		}
+		var value []byte
+		if b.Version == 2 {
+			value, err = b.span("string", field(1), field(2), 1)
+		} else {
+			value, err = b.terminated(field(1))
+		}
+		if err != nil {
+			return nil, err
+		}
+		// Writers share equal strings between entries, hence the discount.
+		if p.budget -= 1 + (len(key)+len(value))/64; p.budget < 0 {
+			return nil, invalidf("damaged OffloadBinary: its strings overlap")
+		}
+		keys[string(key)] = string(value)
+	}
+	return keys, nil
+}
+
+// span returns count records of the given size.
+func (b offloadBinary) span(what string, offset, count, size uint64) ([]byte, error) {
+	if offset > b.Size || count > (b.Size-offset)/size {
+		return nil, invalidf("damaged OffloadBinary: its %s at byte %d runs past its end at %d", what, offset, b.Size)
+	}
+	end := offset + count*size
+	return b.data[offset:end:end], nil
+}
+
+func (b offloadBinary) terminated(offset uint64) ([]byte, error) {
+	text, _, ok := bytes.Cut(b.data[min(offset, b.Size):], []byte{0})
+	if !ok {
+		return nil, invalidf("damaged OffloadBinary: its string at byte %d runs past its end at %d", offset, b.Size)
+	}
+	return text, nil
+}

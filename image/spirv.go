@@ -1,0 +1,69 @@
+package image
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+func (p *parser) addSPIRV(data []byte, img Image) error {
+	// AMD's flavour, for one, needs that vendor's runtime.
+	if strings.HasPrefix(img.Triple, "spirv64-amd") {
+		return p.refuse("SPIR-V", img)
+	}
+	m, err := spirv.Parse(data)
+	if err != nil {
+		return err
+	}
+	if bigEndian := data[0] == 0x07; bigEndian {
+		data = m.Bytes()
+	}
+	img.Data, img.Format, img.Triple = data, SPIRV, cmp.Or(img.Triple, "spirv64")
+	img.Description = fmt.Sprintf("SPIR-V %d.%d", m.Major, m.Minor)
+	p.images = append(p.images, &img)
+	return listSPIRV(&img, m)
+}
+
+func listSPIRV(img *Image, m *spirv.Module) error {
+	face, err := m.Interface()
+	if err != nil {
+		return err
+	}
+	for _, k := range face.Kernels {
+		params := make([]Param, len(k.Params))
+		for i, p := range k.Params {
+			params[i] = Param{p.Name, p.Spelling, kindOf(p), int(p.Type.Size)}
+		}
+		img.Kernels = append(img.Kernels, Kernel{k.Name, params})
+	}
+	img.Globals = make([]Global, len(face.Variables))
+	for i, v := range face.Variables {
+		img.Globals[i] = Global{v.Name, v.Spelling, int(v.Size)}
+	}
+	for _, s := range face.Functions {
+		img.Functions = append(img.Functions, s.Name)
+	}
+	for _, s := range face.Imports {
+		img.Imports = append(img.Imports, s.Name)
+	}
+	return nil
+}
+
+func kindOf(p spirv.Param) ParamKind {
+	if p.Local() {
+		return Local
+	}
+	switch p.Type.Kind {
+	case spirv.Bool, spirv.Int:
+		return Integer
+	case spirv.Float:
+		return Float
+	case spirv.Pointer:
+		return Pointer
+	case spirv.Vector, spirv.Array, spirv.Struct:
+		return Composite
+	}
+	return Opaque
+}

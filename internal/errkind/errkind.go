@@ -1,0 +1,29 @@
+// Package errkind holds the kinds of failure that every layer reports, so that
+// one errors.Is test works whichever layer found the fault. The public
+// packages export them under their own names.
+package errkind
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds.
+var (
+	InvalidBinary   = errors.New("invalid binary")
+	OutOfResources  = errors.New("out of resources")
+	InvalidArgument = errors.New("invalid argument")
+	NotFound        = errors.New("not found")
+	Closed          = errors.New("use after close")
+)
+
+// Errorf formats an error that matches kind without repeating its words.
+func Errorf(kind error, format string, args ...any) error {
+	return &marked{kind, fmt.Errorf(format, args...)}
+}
+
+type marked struct{ kind, err error }
+
+func (m *marked) Error() string        { return m.err.Error() }
+func (m *marked) Unwrap() error        { return m.err }
+func (m *marked) Is(target error) bool { return target == m.kind }

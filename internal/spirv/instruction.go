@@ -1,0 +1,100 @@
+package spirv
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/zeoffload/zeoffload/internal/errkind"
+)
+
+//go:generate go run ./gen
+
+// Op is an opcode.
+type Op uint16
+
+// ID is a result id. Zero is never defined.
+type ID uint32
+
+// OpenCLStd is an instruction of the OpenCL.std extended set.
+type OpenCLStd uint32
+
+func (v OpenCLStd) String() string { return enumName(openCLStdNames, v) }
+
+func enumName[E ~uint32](names map[E]string, v E) string {
+	if name, ok := names[v]; ok {
+		return name
+	}
+	return strconv.FormatUint(uint64(v), 10)
+}
+
+// shape is what the grammar says of an instruction's first words.
+type shape struct {
+	name          string
+	typed, result bool
+	required      int // operands after the type and the result
+}
+
+func (op Op) shape() *shape {
+	if int(op) < len(shapes) {
+		return shapes[op]
+	}
+	return nil
+}
+
+func (op Op) String() string {
+	if s := op.shape(); s != nil {
+		return s.name
+	}
+	return "opcode " + strconv.Itoa(int(op))
+}
+
+// Inst is one instruction.
+type Inst struct {
+	// Args are the words after the type and the result. Parse checks that
+	// those which the grammar requires are there. An opcode that the grammar
+	// lacks has all of its words here.
+	Args   []uint32
+	Type   ID
+	Result ID
+	Offset uint32 // in bytes, from the start of the module
+	Op     Op
+}
+
+// Word returns operand i, or zero if the instruction is shorter.
+func (in *Inst) Word(i int) uint32 {
+	if i < len(in.Args) {
+		return in.Args[i]
+	}
+	return 0
+}
+
+// ID returns operand i as an id.
+func (in *Inst) ID(i int) ID { return ID(in.Word(i)) }
+
+// Literal returns the one- or two-word number that starts at operand i.
+func (in *Inst) Literal(i int) uint64 { return uint64(in.Word(i)) | uint64(in.Word(i+1))<<32 }
+
+// Text returns the string that starts at operand i, and the index of the
+// operand after it.
+func (in *Inst) Text(i int) (text string, next int) {
+	buf := make([]byte, 0, 128)
+	for ; i < len(in.Args); i++ {
+		for shift := 0; shift < 32; shift += 8 {
+			c := byte(in.Args[i] >> shift)
+			if c == 0 {
+				return string(buf), i + 1
+			}
+			buf = append(buf, c)
+		}
+	}
+	return string(buf), i
+}
+
+// Errorf reports a malformed instruction.
+func (in *Inst) Errorf(format string, args ...any) error {
+	return invalidf("%v at byte %d: %s", in.Op, in.Offset, fmt.Sprintf(format, args...))
+}
+
+func invalidf(format string, args ...any) error {
+	return errkind.Errorf(errkind.InvalidBinary, format, args...)
+}

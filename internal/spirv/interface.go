@@ -1,0 +1,100 @@
+package spirv
+
+// Interface is what a module shows to the host and to other modules. Each
+// list is in the module's own order.
+type Interface struct {
+	Kernels   []Kernel
+	Variables []Variable // the exported ones
+	Functions []Symbol   // the exported ones
+	Imports   []Symbol
+}
+
+// Symbol is a linkage name.
+type Symbol struct {
+	Name string
+	ID   ID
+}
+
+// Kernel is an entry point.
+type Kernel struct {
+	Symbol
+	Params    []Param
+	GroupSize [3]uint32 // the size that it requires, or zeros
+}
+
+// Param is a kernel's parameter as the host passes it.
+type Param struct {
+	Name, Spelling string
+	Type           *Type // for a structure passed by value, the structure
+}
+
+// Local reports whether the parameter points to work-group memory, of which
+// the host gives only the size.
+func (p Param) Local() bool {
+	return p.Type.Kind == Pointer && p.Type.Storage == StorageClassWorkgroup
+}
+
+// Variable is an exported variable.
+type Variable struct {
+	Symbol
+	Spelling string
+	Size     uint64
+}
+
+// Interface lists the module's kernels, exports and imports.
+func (m *Module) Interface() (*Interface, error) {
+	var face Interface
+	isKernel := map[ID]bool{}
+	for _, in := range m.entryPoints {
+		k, err := m.kernel(in)
+		if err != nil {
+			return nil, err
+		}
+		face.Kernels, isKernel[k.ID] = append(face.Kernels, k), true
+	}
+	for _, in := range m.Variables {
+		name, linkage := m.Linkage(in.Result)
+		switch {
+		case linkage == Imported && m.Decoration(in.Result, DecorationBuiltIn) == nil:
+			face.Imports = append(face.Imports, Symbol{name, in.Result})
+		case linkage == Exported && StorageClass(in.Args[0]) != StorageClassWorkgroup:
+			t, err := m.Pointee(in.Type)
+			if err != nil {
+				return nil, err
+			}
+			face.Variables = append(face.Variables, Variable{Symbol{name, in.Result}, m.spell(t, 0), t.Size})
+		}
+	}
+	for _, f := range m.Functions {
+		id := f.Def.Result
+		switch name, linkage := m.Linkage(id); {
+		case len(f.Blocks) == 0:
+			face.Imports = append(face.Imports, Symbol{m.Name(id), id})
+		case linkage == Exported && !isKernel[id]:
+			face.Functions = append(face.Functions, Symbol{name, id})
+		}
+	}
+	return &face, nil
+}
+
+func (m *Module) kernel(entry *Inst) (Kernel, error) {
+	name, _ := entry.Text(2)
+	k := Kernel{Symbol: Symbol{name, entry.ID(1)}}
+	for _, in := range m.entity(k.ID).notes {
+		if in.Op == OpExecutionMode && ExecutionMode(in.Args[1]) == ExecutionModeLocalSize {
+			k.GroupSize = [3]uint32{in.Word(2), in.Word(3), in.Word(4)}
+		}
+	}
+	for _, in := range m.Function(k.ID).Params {
+		resolve := m.Type
+		if m.ByValue(in.Result) {
+			resolve = m.Pointee
+		}
+		t, err := resolve(in.Type)
+		if err != nil {
+			return k, err
+		}
+		k.Params = append(k.Params, Param{m.Name(in.Result), m.spell(t, 0), t})
+	}
+	return k, nil
+}

@@ -1,0 +1,138 @@
+// Package spirv reads and rewrites the kernel flavour of SPIR-V.
+//
+// It is not a validator. Compilers emit modules that mistype pointers and use
+// ids before defining them, so ids resolve only after the whole module is
+// read, and only what can't be given a meaning is refused.
+package spirv
+
+import "encoding/binary"
+
+const (
+	magic       = 0x07230203
+	headerWords = 5
+	maxID       = 4_194_303 // the specification's universal limit
+)
+
+// Is reports whether data starts with SPIR-V's magic number, in either byte order.
+func Is(data []byte) bool { return byteOrder(data) != nil }
+
+func byteOrder(data []byte) binary.ByteOrder {
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if len(data) >= 4 && order.Uint32(data) == magic {
+			return order
+		}
+	}
+	return nil
+}
+
+// Parse reads a module in either byte order.
+func Parse(data []byte) (*Module, error) {
+	order := byteOrder(data)
+	switch {
+	case order == nil:
+		return nil, invalidf("not SPIR-V: the magic number is missing")
+	case len(data) < 4*headerWords:
+		return nil, invalidf("truncated SPIR-V: %d bytes, but the header alone takes %d", len(data), 4*headerWords)
+	case len(data)%4 != 0:
+		return nil, invalidf("truncated SPIR-V: %d bytes is not a whole number of words", len(data))
+	}
+	words := make([]uint32, len(data)/4)
+	for i := range words {
+		words[i] = order.Uint32(data[4*i:])
+	}
+	m := &Module{Major: int(words[1] >> 16 & 0xff), Minor: int(words[1] >> 8 & 0xff), generator: words[2], bound: ID(words[3])}
+	if m.Major != 1 {
+		return nil, invalidf("SPIR-V version %d.%d; expected 1.x", m.Major, m.Minor)
+	}
+	var err error
+	if m.Insts, err = split(words); err != nil {
+		return nil, err
+	}
+	if err := m.index(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func split(words []uint32) ([]Inst, error) {
+	end := len(words) // a section or a flash image may pad the module with zeros
+	for end > headerWords && words[end-1] == 0 {
+		end--
+	}
+	count := 0
+	for at := headerWords; at < end; count++ {
+		op, n := Op(words[at]), int(words[at]>>16)
+		if n == 0 {
+			return nil, invalidf("damaged SPIR-V: the instruction at byte %d has no length", 4*at)
+		}
+		if at+n > len(words) {
+			return nil, invalidf("truncated SPIR-V: %v at byte %d takes %d bytes, but %d remain", op, 4*at, 4*n, 4*(len(words)-at))
+		}
+		at += n
+	}
+	insts := make([]Inst, count)
+	at := headerWords
+	for i := range insts {
+		next := at + int(words[at]>>16)
+		insts[i] = Inst{Op: Op(words[at]), Offset: uint32(4 * at), Args: words[at+1 : next : next]}
+		if err := insts[i].takeResult(); err != nil {
+			return nil, err
+		}
+		at = next
+	}
+	return insts, nil
+}
+
+// takeResult moves the type and the result out of the operands.
+func (in *Inst) takeResult() error {
+	s := in.Op.shape()
+	if s == nil {
+		return nil
+	}
+	lead := 0
+	if s.typed {
+		in.Type = in.ID(lead)
+		lead++
+	}
+	if s.result {
+		in.Result = in.ID(lead)
+		lead++
+	}
+	if len(in.Args) < lead+s.required {
+		return in.Errorf("has %d operands; expected at least %d", len(in.Args), lead+s.required)
+	}
+	if s.result && (in.Result == 0 || in.Result > maxID) {
+		return in.Errorf("result id %d is outside 1-%d", in.Result, maxID)
+	}
+	in.Args = in.Args[lead:]
+	return nil
+}
+
+// Bytes encodes the module's instructions, little-endian.
+func (m *Module) Bytes() []byte {
+	size := headerWords
+	for i := range m.Insts {
+		size += 3 + len(m.Insts[i].Args)
+	}
+	out := make([]byte, 0, 4*size)
+	put := func(words ...uint32) {
+		for _, w := range words {
+			out = binary.LittleEndian.AppendUint32(out, w)
+		}
+	}
+	put(magic, uint32(m.Major<<16|m.Minor<<8), m.generator, uint32(m.bound), 0)
+	for i := range m.Insts {
+		in := &m.Insts[i]
+		start := len(out)
+		put(uint32(in.Op))
+		if s := in.Op.shape(); s != nil && s.typed {
+			put(uint32(in.Type))
+		}
+		if in.Result != 0 {
+			put(uint32(in.Result))
+		}
+		put(in.Args...)
+		binary.LittleEndian.PutUint16(out[start+2:], uint16((len(out)-start)/4))
+	}
+	return out
+}

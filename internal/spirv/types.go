@@ -1,0 +1,226 @@
+package spirv
+
+import (
+	"fmt"
+	"math/bits"
+)
+
+// Kind is the class of a type.
+type Kind uint8
+
+// The kinds. Opaque covers whatever has no layout: images, samplers, pipes,
+// functions and incomplete structures.
+const (
+	Opaque Kind = iota
+	Void
+	Bool
+	Int
+	Float
+	Pointer
+	Vector
+	Array
+	Struct
+)
+
+const (
+	maxNesting  = 255     // the specification's universal limit
+	maxTypeSize = 1 << 46 // keeps sums of sizes far from overflow
+)
+
+// Type is a type with its layout, which is OpenCL C's.
+type Type struct {
+	Def         *Inst
+	Kind        Kind
+	Size, Align uint64
+	Bits        int     // of an Int or a Float
+	Elem        *Type   // of a Vector or an Array
+	Len         uint64  // the number of elements or fields
+	Fields      []Field // of a Struct
+	Scalars     uint64  // how many scalars a value holds in all
+	Storage     StorageClass
+	Pointee     ID // left unresolved, as it may refer back to this type
+}
+
+// Field is a member of a structure.
+type Field struct {
+	Type   *Type
+	Offset uint64 // in bytes
+	First  uint64 // the number of scalars before it
+}
+
+// Member returns element or field i of a composite type. i must be below Len.
+func (t *Type) Member(i uint64) Field {
+	if t.Kind == Struct {
+		return t.Fields[i]
+	}
+	return Field{t.Elem, i * t.Elem.Size, i * t.Elem.Scalars}
+}
+
+// Type returns the type that id names.
+func (m *Module) Type(id ID) (*Type, error) { return m.resolve(id, 0) }
+
+// Pointee returns the type that the pointer type id points to.
+func (m *Module) Pointee(id ID) (*Type, error) {
+	t, err := m.Type(id)
+	if err != nil {
+		return nil, err
+	}
+	if t.Kind != Pointer {
+		return nil, t.Def.Errorf("used as a pointer type")
+	}
+	return m.Type(t.Pointee)
+}
+
+func (m *Module) resolve(id ID, depth int) (*Type, error) {
+	if t := m.types[id]; t != nil {
+		return t, nil
+	}
+	in := m.Def(id)
+	if in == nil {
+		return nil, invalidf("type %%%d is not defined", id)
+	}
+	if depth > maxNesting {
+		return nil, in.Errorf("contains itself, or nests deeper than %d", maxNesting)
+	}
+	t := &Type{Def: in, Align: 1}
+	var err error
+	switch in.Op {
+	case OpTypeVoid:
+		t.Kind = Void
+	case OpTypeBool:
+		t.setScalar(Bool, 8)
+	case OpTypeInt:
+		t.setScalar(Int, int(in.Args[0]&0xffff))
+	case OpTypeFloat:
+		if len(in.Args) == 1 { // a second operand names an encoding other than IEEE 754
+			t.setScalar(Float, int(in.Args[0]&0xffff))
+		}
+	case OpTypePointer:
+		t.setScalar(Pointer, 64)
+		t.Storage, t.Pointee = StorageClass(in.Args[0]), in.ID(1)
+	case OpTypeVector, OpTypeArray:
+		err = m.layOutSequence(t, depth)
+	case OpTypeStruct:
+		err = m.layOutStruct(t, depth)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.types[id] = t
+	return t, nil
+}
+
+func (t *Type) setScalar(kind Kind, width int) {
+	size := ceilPow2(uint64(width+7) / 8)
+	t.Kind, t.Bits, t.Size, t.Align, t.Scalars = kind, width, size, size, 1
+}
+
+func (m *Module) layOutSequence(t *Type, depth int) (err error) {
+	in := t.Def
+	if t.Elem, err = m.resolve(in.ID(0), depth+1); err != nil {
+		return err
+	}
+	if in.Op == OpTypeVector {
+		t.Kind, t.Len = Vector, uint64(in.Args[1])
+		if t.Elem.Kind < Bool || t.Elem.Kind > Pointer || t.Len == 0 || t.Len > 1<<16 {
+			return in.Errorf("can't hold %d of %v", t.Len, t.Elem.Def.Op)
+		}
+		t.Size = ceilPow2(t.Len) * t.Elem.Size
+		t.Align, t.Scalars = t.Size, t.Len
+		return nil
+	}
+	var known bool
+	if t.Len, known = m.Literal(in.ID(1)); !known {
+		return in.Errorf("its length %%%d is not a plain constant", in.ID(1))
+	}
+	if t.Len > maxTypeSize/max(t.Elem.Size, 1) {
+		return in.Errorf("%d elements of %d bytes are too many", t.Len, t.Elem.Size)
+	}
+	t.Kind, t.Size, t.Align, t.Scalars = Array, t.Len*t.Elem.Size, t.Elem.Align, t.Len*t.Elem.Scalars
+	return nil
+}
+
+func (m *Module) layOutStruct(t *Type, depth int) error {
+	packed := m.Decoration(t.Def.Result, DecorationCPacked) != nil
+	t.Kind, t.Len = Struct, uint64(len(t.Def.Args))
+	for _, id := range t.Def.Args {
+		field, err := m.resolve(ID(id), depth+1)
+		if err != nil {
+			return err
+		}
+		if !packed {
+			t.Size, t.Align = AlignUp(t.Size, field.Align), max(t.Align, field.Align)
+		}
+		t.Fields = append(t.Fields, Field{field, t.Size, t.Scalars})
+		t.Size += field.Size
+		t.Scalars += field.Scalars
+	}
+	if t.Size = AlignUp(t.Size, t.Align); t.Size > maxTypeSize {
+		return t.Def.Errorf("%d bytes are too many", t.Size)
+	}
+	return nil
+}
+
+// Literal returns the bits of a scalar constant.
+func (m *Module) Literal(id ID) (value uint64, ok bool) {
+	in := m.Def(id)
+	if in == nil {
+		return 0, false
+	}
+	switch in.Op {
+	case OpConstant, OpSpecConstant:
+		return in.Literal(0), true
+	case OpConstantTrue, OpSpecConstantTrue:
+		return 1, true
+	case OpConstantNull, OpConstantFalse, OpSpecConstantFalse:
+		return 0, true
+	}
+	return 0, false
+}
+
+// AlignUp rounds n up to a multiple of align, a power of two.
+func AlignUp(n, align uint64) uint64 { return (n + align - 1) &^ (align - 1) }
+
+func ceilPow2(n uint64) uint64 { return 1 << bits.Len64(max(n, 1)-1) }
+
+var addressSpaces = map[StorageClass]string{
+	StorageClassCrossWorkgroup:   "global ",
+	StorageClassUniformConstant:  "constant ",
+	StorageClassWorkgroup:        "local ",
+	StorageClassCodeSectionINTEL: "code ",
+}
+
+// spell writes a type for people. SPIR-V's integers have no sign, so all read i8…i64.
+func (m *Module) spell(t *Type, depth int) string {
+	const maxDepth = 8
+	switch {
+	case depth > maxDepth:
+		return "…"
+	case t.Kind == Void:
+		return "void"
+	case t.Kind == Bool:
+		return "bool"
+	case t.Kind == Int:
+		return fmt.Sprintf("i%d", t.Bits)
+	case t.Kind == Float:
+		return fmt.Sprintf("f%d", t.Bits)
+	case t.Kind == Vector:
+		return fmt.Sprintf("%sx%d", m.spell(t.Elem, depth+1), t.Len)
+	case t.Kind == Array:
+		return fmt.Sprintf("[%d]%s", t.Len, m.spell(t.Elem, depth+1))
+	case t.Kind == Struct:
+		if name := m.Name(t.Def.Result); name != "" {
+			return name
+		}
+		return "struct"
+	case t.Kind == Pointer:
+		pointee := "void"
+		if p, err := m.Type(t.Pointee); err == nil {
+			pointee = m.spell(p, depth+1)
+		}
+		return addressSpaces[t.Storage] + pointee + "*"
+	case t.Def.Op == OpTypeFunction:
+		return "function"
+	}
+	return t.Def.Op.String()
+}
