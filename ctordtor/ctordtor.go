@@ -7,7 +7,6 @@
 package ctordtor
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -42,7 +41,8 @@ type Module interface {
 	// Global returns the address and the size of an exported variable.
 	Global(name string) (address, size uint64, err error)
 
-	// Alloc and Free manage device memory.
+	// Alloc and Free manage the table's device memory. Each is called at most
+	// once, before any work is enqueued and after the Wait.
 	Alloc(size uint64) (address uint64, err error)
 	Free(address uint64) error
 
@@ -52,7 +52,7 @@ type Module interface {
 	Write(dst uint64, data []byte) error
 	Launch(kernel string) error
 	// Wait returns when the enqueued work is done.
-	Wait(ctx context.Context) error
+	Wait() error
 }
 
 // Error is a failure to run the constructors or the destructors.
@@ -73,16 +73,14 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Construct runs the module's constructors, lowest priority first, and returns
-// them in that order. It waits for the device once, however many there are.
-// Every error holds an *Error.
-func Construct(ctx context.Context, m Module) ([]elfscan.Symbol, error) {
-	return stage{m, elfscan.Constructor, InitKernel, "__init_array_start", "__init_array_end"}.run(ctx)
-}
-
-// Destruct is Construct for the destructors, highest priority first.
-func Destruct(ctx context.Context, m Module) ([]elfscan.Symbol, error) {
-	return stage{m, elfscan.Destructor, FiniKernel, "__fini_array_start", "__fini_array_end"}.run(ctx)
+// Run runs the module's constructors or its destructors, and returns them in
+// the order in which they ran (see RunOrder). It waits for the device once,
+// however many there are. Every error holds an *Error.
+func Run(m Module, kind elfscan.Kind) ([]elfscan.Symbol, error) {
+	if kind == elfscan.Destructor {
+		return stage{m, kind, FiniKernel, "__fini_array_start", "__fini_array_end"}.run()
+	}
+	return stage{m, kind, InitKernel, "__init_array_start", "__init_array_end"}.run()
 }
 
 const pointerSize = 8
@@ -100,7 +98,7 @@ func (s stage) fail(step, symbol string, err error) error {
 	return &Error{s.kind, step, symbol, err}
 }
 
-func (s stage) run(ctx context.Context) ([]elfscan.Symbol, error) {
+func (s stage) run() ([]elfscan.Symbol, error) {
 	if !s.m.HasKernel(s.kernel) {
 		return nil, nil
 	}
@@ -120,7 +118,7 @@ func (s stage) run(ctx context.Context) ([]elfscan.Symbol, error) {
 	// Whatever was enqueued before a failure may still be using the table.
 	err = errors.Join(
 		s.enqueue(layout, table),
-		s.fail("wait for", s.kernel, s.m.Wait(ctx)),
+		s.fail("wait for", s.kernel, s.m.Wait()),
 		s.fail("free the table of", s.kernel, s.m.Free(table)),
 	)
 	if err != nil {

@@ -98,3 +98,20 @@ func (in *Inst) Errorf(format string, args ...any) error {
 func invalidf(format string, args ...any) error {
 	return errkind.Errorf(errkind.InvalidBinary, format, args...)
 }
+
+// Unwrap returns the instruction that an OpSpecConstantOp performs.
+func (in *Inst) Unwrap() (*Inst, error) {
+	inner := *in
+	inner.Op, inner.Args = Op(in.Args[0]), in.Args[1:]
+	if s := inner.Op.shape(); s != nil && len(inner.Args) < s.required {
+		return nil, in.Errorf("%v has %d operands; expected at least %d", inner.Op, len(inner.Args), s.required)
+	}
+	return &inner, nil
+}
+
+// IsConstantOperation reports whether OpSpecConstantOp may perform op.
+func (op Op) IsConstantOperation() bool {
+	return op >= OpAccessChain && op <= OpPtrAccessChain || op == OpInBoundsPtrAccessChain ||
+		op >= OpVectorShuffle && op <= OpCompositeInsert || op >= OpConvertFToU && op <= OpBitCount ||
+		op == OpPtrEqual || op == OpPtrNotEqual
+}

@@ -5,7 +5,16 @@
 // read, and only what can't be given a meaning is refused.
 package spirv
 
-import "encoding/binary"
+import (
+	"embed"
+	"encoding/binary"
+)
+
+// Sources are the files that decide what a module means, for the key of
+// whatever is compiled from one.
+//
+//go:embed parse.go module.go types.go interface.go instruction.go
+var Sources embed.FS
 
 const (
 	magic       = 0x07230203

@@ -1,0 +1,36 @@
+// Package abi is the contract between compiled kernels and the CPU driver:
+// abi.h, and the rules that both sides compute in Go.
+package abi
+
+import (
+	_ "embed"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// Header is the text of abi.h.
+//
+//go:embed abi.h
+var Header string
+
+const (
+	// Library is the name of a binary's zecpu_library.
+	Library = "zecpu_module"
+	// MaxGroupSize is the most work-items that a group may have.
+	MaxGroupSize = 8192
+	// MaxLocalSize is the most work-group memory that a launch may use.
+	MaxLocalSize = 16 << 20
+	// Align is the alignment of work-group memory and of frames: that of the
+	// largest vector, 16 doubles.
+	Align = 128
+)
+
+// ArgOffsets lays out the argument block of a kernel. It returns each
+// parameter's offset, and after them the size of the block.
+func ArgOffsets(params []spirv.Param) []uint64 {
+	offsets := make([]uint64, len(params)+1)
+	for i, p := range params {
+		offsets[i+1] = spirv.AlignUp(offsets[i]+p.Type.Size, 8)
+	}
+	return offsets
+}

@@ -1,0 +1,62 @@
+package cgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+)
+
+// globals declares all before it defines any, as they may point at each other.
+// Each is a packed structure with a member for each chunk of its value.
+func (p *printer) globals() {
+	definitions := make([]string, 0, len(p.module.Globals))
+	for _, g := range p.module.Globals {
+		var members, values strings.Builder
+		end := uint64(0)
+		pad := func(to uint64) {
+			if to > end {
+				fmt.Fprintf(&members, " char z%d[%d];", end, to-end)
+			}
+		}
+		for i, c := range g.Chunks {
+			pad(c.Offset)
+			if c.Address != nil {
+				fmt.Fprintf(&members, " ptr m%d;", i)
+				fmt.Fprintf(&values, " .m%d = %s,", i, address(c.Address))
+				end = c.Offset + ir.Ptr.Size()
+			} else {
+				fmt.Fprintf(&members, " char m%d[%d];", i, len(c.Bytes))
+				fmt.Fprintf(&values, " .m%d = %s,", i, quote(c.Bytes))
+				end = c.Offset + uint64(len(c.Bytes))
+			}
+		}
+		pad(max(g.Size, 1))
+		storage := "static"
+		if g.ReadOnly {
+			storage = "static const"
+		}
+		p.printf("%s struct __attribute__((packed)) t%d {%s } %s __attribute__((aligned(%d)));\n", storage, g.ID, &members, GlobalName(g), g.Align)
+		if len(g.Chunks) > 0 {
+			definitions = append(definitions, fmt.Sprintf("%s struct t%d %s = {%s };\n", storage, g.ID, GlobalName(g), &values))
+		}
+	}
+	for _, d := range definitions {
+		p.body.WriteString(d)
+	}
+}
+
+// address returns a global's or a function's address as a ptr.
+func address(v *ir.Value) string {
+	if v.Op == ir.FuncAddr {
+		return offset(fmt.Sprintf("(ptr)fn%d", v.Func.ID), v.Imm)
+	}
+	return offset("(ptr)&"+GlobalName(v.Global), v.Imm)
+}
+
+func offset(base string, n uint64) string {
+	if n == 0 {
+		return "(" + base + ")"
+	}
+	return fmt.Sprintf("(%s + (s64)%#xull)", base, n)
+}

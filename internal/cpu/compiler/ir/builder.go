@@ -1,0 +1,108 @@
+package ir
+
+import "math"
+
+// Builder appends instructions to a block, folding what it can.
+type Builder struct {
+	Func  *Func
+	Block *Block
+	Pos   *Pos
+}
+
+// Bits returns the constant of type t with the given bits.
+func Bits(t Type, bits uint64) *Value { return &Value{Op: Const, Type: t, Imm: bits & t.Mask()} }
+
+// Signed returns an integer constant.
+func Signed(t Type, n int64) *Value { return Bits(t, uint64(n)) }
+
+// Append adds v as it is.
+func (b *Builder) Append(v *Value) *Value {
+	if v.Pos == nil {
+		v.Pos = b.Pos
+	}
+	b.Block.Values = append(b.Block.Values, v)
+	return v
+}
+
+// Emit adds an instruction, or returns an equal value that needs none.
+func (b *Builder) Emit(op Op, t Type, args ...*Value) *Value {
+	v := &Value{Op: op, Type: t, Args: args}
+	if folded := Fold(v); folded != nil {
+		return folded
+	}
+	return b.Append(v)
+}
+
+// Do emits an operation whose type follows from its operands.
+func (b *Builder) Do(op Op, args ...*Value) *Value {
+	switch {
+	case op.IsComparison():
+		return b.Emit(op, Bool, args...)
+	case op == Select:
+		return b.Emit(op, args[1].Type, args...)
+	}
+	return b.Emit(op, args[0].Type, args...)
+}
+
+// DoImm is Do with a constant second operand.
+func (b *Builder) DoImm(op Op, x *Value, n uint64) *Value { return b.Do(op, x, Bits(x.Type, n)) }
+
+// Not inverts every bit.
+func (b *Builder) Not(x *Value) *Value { return b.DoImm(Xor, x, math.MaxUint64) }
+
+// Float returns x as a constant of a float type.
+func (b *Builder) Float(t Type, x float64) *Value {
+	if t == F64 {
+		return Bits(t, math.Float64bits(x))
+	}
+	return b.Emit(FConvert, t, Bits(F32, uint64(math.Float32bits(float32(x)))))
+}
+
+// Offset returns the address n bytes past p.
+func (b *Builder) Offset(p *Value, n uint64) *Value { return b.Do(PtrAdd, p, Bits(I64, n)) }
+
+// Store writes v at p.
+func (b *Builder) Store(p, v *Value) *Value { return b.Emit(Store, Void, p, v) }
+
+// Named emits an operation that has a Name.
+func (b *Builder) Named(op Op, name string, t Type, args ...*Value) *Value {
+	return b.Append(&Value{Op: op, Name: name, Type: t, Args: args})
+}
+
+// Query returns a fact of the launch.
+func (b *Builder) Query(fact Fact, dimension int) *Value {
+	return b.Append(&Value{Op: Query, Type: I64, Imm: 3*uint64(fact) + uint64(dimension)})
+}
+
+// Call appends a Call or a CallIndirect and returns its results.
+func (b *Builder) Call(call *Value) []*Value {
+	b.Append(call)
+	results := make([]*Value, len(call.Results))
+	for i, t := range call.Results {
+		results[i] = b.Append(&Value{Op: Result, Type: t, Args: []*Value{call}, Imm: uint64(i)})
+	}
+	return results
+}
+
+// If runs body's instructions only where condition holds.
+func (b *Builder) If(condition *Value, body func()) {
+	then, after := b.Func.NewBlock(), b.Func.NewBlock()
+	b.Block.Exit, b.Block = BranchTo(condition, then, after), then
+	body()
+	b.Block.Exit, b.Block = JumpTo(after), after
+}
+
+// While repeats body for as long as test holds. The values in state are
+// carried from turn to turn; it returns their last values.
+func (b *Builder) While(state []*Value, test func(state []*Value) *Value, body func(state []*Value) []*Value) []*Value {
+	head, turn, after := b.Func.NewBlock(), b.Func.NewBlock(), b.Func.NewBlock()
+	for _, v := range state {
+		head.AddParam(v.Type)
+	}
+	b.Block.Exit, b.Block = JumpTo(head, state...), head
+	condition := test(head.Params)
+	b.Block.Exit, b.Block = BranchTo(condition, turn, after), turn
+	next := body(head.Params)
+	b.Block.Exit, b.Block = JumpTo(head, next...), after
+	return head.Params
+}

@@ -1,0 +1,106 @@
+package ir
+
+// Fold returns a constant or an operand that equals v, or nil. It covers
+// integers and addresses, which is what a global's initial value may be
+// computed from; floats are left to the C compiler.
+func Fold(v *Value) *Value {
+	if !v.Op.IsPure() || len(v.Args) == 0 {
+		return nil
+	}
+	x := v.Args[0]
+	switch v.Op {
+	case UConvert, SConvert, FConvert, Bitcast:
+		return foldConversion(v, x)
+	case Select:
+		if x.Op == Const {
+			return v.Args[2-x.Imm]
+		}
+		return nil
+	}
+	if len(v.Args) != 2 || v.Args[1].Op != Const {
+		return nil
+	}
+	n := v.Args[1].Imm
+	switch {
+	case x.Op == Const:
+		if bits, ok := evaluate(v.Op, x.Type, x.Imm, n); ok {
+			return Bits(v.Type, bits)
+		}
+	case x.Op.IsConstant() && (v.Op == PtrAdd || v.Op == Add):
+		moved := *x
+		moved.Imm += n
+		return &moved
+	case n == 0 && (v.Op == PtrAdd || v.Op == Add || v.Op == Sub || v.Op == Or || v.Op == Xor || v.Op >= Shl && v.Op <= AShr),
+		n == 1 && v.Op == Mul:
+		return x
+	}
+	return nil
+}
+
+func foldConversion(v, x *Value) *Value {
+	switch {
+	case x.Type == v.Type:
+		return x
+	case v.Op == FConvert:
+		return nil
+	case v.Op == SConvert && x.Op == Const:
+		return Signed(v.Type, x.Int())
+	case x.Op == Const:
+		return Bits(v.Type, x.Imm)
+	case v.Op == Bitcast && x.Op.IsConstant() && !v.Type.IsFloat():
+		retyped := *x // an address stays an address as an I64
+		retyped.Type = v.Type
+		return &retyped
+	case v.Op == Bitcast && x.Op == Bitcast && x.Args[0].Type == v.Type:
+		return x.Args[0]
+	}
+	return nil
+}
+
+// Int returns an integer constant, sign-extended.
+func (v *Value) Int() int64 { return extend(v.Type, v.Imm) }
+
+func extend(t Type, bits uint64) int64 {
+	shift := 64 - t.Bits()
+	return int64(bits<<shift) >> shift
+}
+
+func evaluate(op Op, t Type, x, y uint64) (uint64, bool) {
+	sx, sy := extend(t, x), extend(t, y)
+	if op.IsDivision() && y == 0 {
+		return 0, false
+	}
+	switch op {
+	case Add, PtrAdd:
+		return x + y, true
+	case Sub:
+		return x - y, true
+	case Mul:
+		return x * y, true
+	case UDiv:
+		return x / y, true
+	case SDiv:
+		return uint64(sx / sy), true
+	case URem:
+		return x % y, true
+	case SRem:
+		return uint64(sx % sy), true
+	case And:
+		return x & y, true
+	case Or:
+		return x | y, true
+	case Xor:
+		return x ^ y, true
+	case Shl:
+		return x << (y % t.Bits()), true
+	case LShr:
+		return x >> (y % t.Bits()), true
+	case AShr:
+		return uint64(sx >> (y % t.Bits())), true
+	}
+	holds, ok := map[Op]bool{Eq: x == y, Ne: x != y, ULt: x < y, ULe: x <= y, SLt: sx < sy, SLe: sx <= sy}[op]
+	if holds {
+		return 1, ok
+	}
+	return 0, ok
+}

@@ -1,0 +1,207 @@
+// Package ir is the CPU compiler's intermediate form: SSA with block
+// parameters, for one work-item.
+//
+// Every value is a scalar. Vectors and structures are taken apart on the way
+// in, and pointers have no pointee, so a pass that reasons about work-items
+// never has to reason about types too.
+package ir
+
+// Type is the type of a value. Integers have no sign; operations do.
+type Type uint8
+
+// The types. A Bool is 0 or 1.
+const (
+	Void Type = iota
+	Bool
+	I8
+	I16
+	I32
+	I64
+	F16
+	F32
+	F64
+	Ptr
+)
+
+var typeNames = [...]string{"void", "bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// Size is the number of bytes that a value takes in memory.
+func (t Type) Size() uint64 { return [...]uint64{0, 1, 1, 2, 4, 8, 2, 4, 8, 8}[t] }
+
+// Bits is eight times Size.
+func (t Type) Bits() uint64 { return 8 * t.Size() }
+
+// IsInt reports whether t is one of I8 to I64.
+func (t Type) IsInt() bool { return t >= I8 && t <= I64 }
+
+// IsFloat reports whether t is one of F16 to F64.
+func (t Type) IsFloat() bool { return t >= F16 && t <= F64 }
+
+// Mask has a one for each bit of a value.
+func (t Type) Mask() uint64 {
+	if t == Bool {
+		return 1
+	}
+	return ^uint64(0) >> (64 - t.Bits())
+}
+
+// Int returns the integer type of that many bytes, or Void.
+func Int(size uint64) Type { return [...]Type{1: I8, 2: I16, 4: I32, 8: I64, 9: Void}[min(size, 9)] }
+
+// Module is a whole program.
+type Module struct {
+	Kernels []*Kernel
+	Exports []*Global // in the order of the SPIR-V's interface
+	Funcs   []*Func
+	Globals []*Global
+	// LocalSize is the work-group memory that variables take. Memory for a
+	// kernel's arguments follows it.
+	LocalSize uint64
+	// ZeroLocal is set if those variables start each work-group as zeros.
+	ZeroLocal bool
+}
+
+// Kernel is an entry point.
+type Kernel struct {
+	Name string
+	Func *Func
+	Args []Arg // one for each of Func's parameters, but for those of a resumable function
+	// FrameSize is nonzero if Func is resumable (see package barrier): the
+	// bytes that each work-item keeps across barriers.
+	FrameSize uint64
+}
+
+// Arg says where in the launch's argument block a parameter comes from.
+type Arg struct {
+	Kind   ArgKind
+	Offset uint64
+}
+
+// ArgKind is the way in which an argument is passed.
+type ArgKind uint8
+
+// The ways.
+const (
+	ArgValue   ArgKind = iota // the bytes at the offset
+	ArgAddress                // the address of those bytes
+	ArgLocal                  // the bytes are an offset into work-group memory
+)
+
+// Global is a variable in device memory. Bytes outside its chunks are zero.
+type Global struct {
+	ID          int
+	Size, Align uint64
+	ReadOnly    bool
+	Chunks      []Chunk // by rising offset
+}
+
+// Chunk is part of an initial value: bytes, or else one address.
+type Chunk struct {
+	Offset  uint64
+	Bytes   []byte
+	Address *Value
+}
+
+// Func is a function. Its parameters are those of its first block, which has
+// no predecessors.
+type Func struct {
+	ID      int
+	Name    string // for messages only
+	Results []Type
+	Blocks  []*Block
+	Slots   []*Slot
+}
+
+// Params returns the function's parameters.
+func (f *Func) Params() []*Value { return f.Blocks[0].Params }
+
+// NewBlock adds an empty block.
+func (f *Func) NewBlock() *Block {
+	b := &Block{}
+	f.Blocks = append(f.Blocks, b)
+	return b
+}
+
+// NewSlot reserves private memory and returns its address.
+func (f *Func) NewSlot(size, align uint64) *Value {
+	s := &Slot{Size: size, Align: align}
+	f.Slots = append(f.Slots, s)
+	return &Value{Op: SlotAddr, Type: Ptr, Slot: s}
+}
+
+// Slot is memory that one call of a function has to itself.
+type Slot struct {
+	Size, Align uint64
+}
+
+// Block is a basic block.
+type Block struct {
+	Params []*Value
+	Values []*Value
+	Exit   Exit
+}
+
+// AddParam adds a parameter to the block.
+func (b *Block) AddParam(t Type) *Value {
+	v := &Value{Op: Param, Type: t}
+	b.Params = append(b.Params, v)
+	return v
+}
+
+// Exit is how a block ends.
+type Exit struct {
+	Kind  ExitKind
+	Args  []*Value
+	Edges []Edge
+	Cases []uint64
+	Text  string
+}
+
+// ExitKind is the kind of an Exit.
+type ExitKind uint8
+
+// The kinds of exit.
+const (
+	Return ExitKind = iota // with Args
+	Jump                   // to Edges[0]
+	Branch                 // to Edges[0] if Args[0], else to Edges[1]
+	Switch                 // to Edges[i+1] if Args[0] is Cases[i], else to Edges[0]
+	Trap                   // fail the launch; Text is a C format for Args
+)
+
+// Edge is a transfer of control, with arguments for the target's parameters.
+type Edge struct {
+	To   *Block
+	Args []*Value
+}
+
+// JumpTo returns an unconditional exit.
+func JumpTo(to *Block, args ...*Value) Exit { return Exit{Kind: Jump, Edges: []Edge{{to, args}}} }
+
+// BranchTo returns a conditional exit to blocks that take no arguments.
+func BranchTo(condition *Value, yes, no *Block) Exit {
+	return Exit{Kind: Branch, Args: []*Value{condition}, Edges: []Edge{{To: yes}, {To: no}}}
+}
+
+// Value is an instruction and its result, a parameter or a constant.
+type Value struct {
+	Op       Op
+	Type     Type
+	Volatile bool
+	Args     []*Value
+	Imm      uint64
+	Name     string // of a library function or an atomic operation; never the user's text
+	Results  []Type // of a call
+	Global   *Global
+	Func     *Func
+	Slot     *Slot
+	Pos      *Pos
+}
+
+// Pos is a place in the user's source.
+type Pos struct {
+	File string
+	Line uint32
+}

@@ -1,0 +1,123 @@
+package ir
+
+// Op is an operation.
+type Op uint8
+
+// The operations. Unless a comment says otherwise, operands have the result's type.
+const (
+	// Constants belong to no block. Imm holds the bits, or an offset in bytes.
+	Const Op = iota
+	GlobalAddr
+	FuncAddr
+	LocalAddr // in work-group memory
+	SlotAddr
+
+	Param
+	Query // an I64 fact of the launch; see Queried
+
+	// Integers wrap. A shift's count is taken modulo the width. Division by
+	// zero fails the launch.
+	Add
+	Sub
+	Mul
+	UDiv
+	SDiv
+	URem
+	SRem
+	And
+	Or
+	Xor
+	Shl
+	LShr
+	AShr
+	UMulHi
+	SMulHi
+	Clz
+	Ctz
+	Popcount
+
+	FAdd
+	FSub
+	FMul
+	FDiv
+	FNeg
+	Math // the C function Name, without its suffix for the type
+
+	// Comparisons give a Bool. Of those for floats, only FNe holds for a NaN.
+	Eq
+	Ne
+	ULt
+	ULe
+	SLt
+	SLe
+	FEq
+	FNe
+	FLt
+	FLe
+	Select // Bool, value if true, value if false
+
+	// Conversions. Those to a float round to nearest; from one, towards zero.
+	UConvert // truncates or zero-extends
+	SConvert // truncates or sign-extends
+	FConvert
+	UToF
+	SToF
+	FToU
+	FToS
+	Bitcast // between types of one size, pointers included
+
+	PtrAdd  // pointer, I64
+	SpaceOf // pointer; an I32, one of the Space constants
+	Result  // result Imm of the call Args[0], which it directly follows
+
+	// Memory needs no alignment, but for atomics.
+	Load    // pointer
+	Store   // pointer, value
+	MemCopy // to, from, I64 size; they may overlap
+	MemSet  // to, I8, I64 size
+	// Atomics are sequentially consistent and give the old value.
+	AtomicLoad // pointer
+	AtomicRMW  // pointer, operand; Name is the operation
+	AtomicCAS  // pointer, expected, replacement
+	Fence
+	Barrier
+
+	Call         // Func, with Args
+	CallIndirect // Args[0], with the rest
+	Host         // the driver's function Name, with Args
+)
+
+// IsConstant reports whether values of op are known without running any block.
+func (op Op) IsConstant() bool { return op <= SlotAddr }
+
+// IsPure reports whether op's result depends on its operands and the
+// work-item alone, and it does nothing else. Only a division can fail.
+func (op Op) IsPure() bool { return op < Result }
+
+// IsComparison reports whether op compares two values.
+func (op Op) IsComparison() bool { return op >= Eq && op <= FLe }
+
+// IsDivision reports whether op fails if its second operand is zero.
+func (op Op) IsDivision() bool { return op >= UDiv && op <= SRem }
+
+// Fact is what a Query asks for, in each of three dimensions.
+type Fact uint64
+
+// The facts. The other work-item functions are arithmetic on these.
+const (
+	LocalID Fact = iota
+	GroupID
+	GroupSize
+	GroupCount
+	GlobalOffset
+)
+
+// Queried returns what a Query asks for.
+func (v *Value) Queried() (fact Fact, dimension int) { return Fact(v.Imm / 3), int(v.Imm % 3) }
+
+// The results of SpaceOf.
+const (
+	SpaceGlobal = iota
+	SpaceLocal
+	SpacePrivate
+)

@@ -1,0 +1,164 @@
+package ir
+
+import "slices"
+
+// Operands calls visit with each place in the block that holds an operand.
+func (b *Block) Operands(visit func(operand **Value)) {
+	for _, v := range b.Values {
+		for i := range v.Args {
+			visit(&v.Args[i])
+		}
+	}
+	b.Exit.Operands(visit)
+}
+
+// Operands calls visit with each place in the exit that holds an operand.
+func (e *Exit) Operands(visit func(operand **Value)) {
+	for i := range e.Args {
+		visit(&e.Args[i])
+	}
+	for _, edge := range e.Edges {
+		for i := range edge.Args {
+			visit(&edge.Args[i])
+		}
+	}
+}
+
+// Replace redirects the uses of each key to its value, following chains.
+func (f *Func) Replace(with map[*Value]*Value) {
+	if len(with) == 0 {
+		return
+	}
+	for _, b := range f.Blocks {
+		b.Operands(func(operand **Value) {
+			for next := with[*operand]; next != nil; next = with[next] {
+				*operand = next
+			}
+		})
+	}
+}
+
+// Order drops unreachable blocks and puts the rest in reverse postorder, so
+// that each definition comes before its uses.
+func (f *Func) Order() {
+	seen := make(map[*Block]bool, len(f.Blocks))
+	order := make([]*Block, 0, len(f.Blocks))
+	var visit func(*Block)
+	visit = func(b *Block) {
+		seen[b] = true
+		for _, e := range slices.Backward(b.Exit.Edges) {
+			if !seen[e.To] {
+				visit(e.To)
+			}
+		}
+		order = append(order, b)
+	}
+	visit(f.Blocks[0])
+	slices.Reverse(order)
+	f.Blocks = order
+}
+
+// Predecessors lists, for each block, the source of each edge into it.
+func (f *Func) Predecessors() map[*Block][]*Block {
+	preds := make(map[*Block][]*Block, len(f.Blocks))
+	for _, b := range f.Blocks {
+		for _, e := range b.Exit.Edges {
+			preds[e.To] = append(preds[e.To], b)
+		}
+	}
+	return preds
+}
+
+// Size is the number of instructions and blocks.
+func (f *Func) Size() int {
+	n := len(f.Blocks)
+	for _, b := range f.Blocks {
+		n += len(b.Values)
+	}
+	return n
+}
+
+// Clone returns a deep copy of f with the same ID.
+func (f *Func) Clone() *Func {
+	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results}
+	values, blocks, slots := map[*Value]*Value{}, map[*Block]*Block{}, map[*Slot]*Slot{}
+	for _, s := range f.Slots {
+		slots[s] = c.NewSlot(s.Size, s.Align).Slot
+	}
+	copyAll := func(list []*Value) []*Value {
+		copies := make([]*Value, len(list))
+		for i, v := range list {
+			twin := *v
+			twin.Args = slices.Clone(v.Args)
+			copies[i], values[v] = &twin, &twin
+		}
+		return copies
+	}
+	for _, b := range f.Blocks {
+		twin := c.NewBlock()
+		twin.Params, twin.Values, twin.Exit = copyAll(b.Params), copyAll(b.Values), b.Exit
+		twin.Exit.Args, twin.Exit.Edges = slices.Clone(b.Exit.Args), slices.Clone(b.Exit.Edges)
+		blocks[b] = twin
+	}
+	for _, b := range c.Blocks {
+		for i, e := range b.Exit.Edges {
+			b.Exit.Edges[i] = Edge{blocks[e.To], slices.Clone(e.Args)}
+		}
+		b.Operands(func(operand **Value) {
+			if v := *operand; v.Op == SlotAddr {
+				*operand = &Value{Op: SlotAddr, Type: v.Type, Slot: slots[v.Slot], Imm: v.Imm}
+			} else if twin := values[v]; twin != nil {
+				*operand = twin
+			}
+		})
+	}
+	return c
+}
+
+// AddFunc gives f an ID in the module.
+func (m *Module) AddFunc(f *Func) *Func {
+	f.ID = 0
+	if n := len(m.Funcs); n > 0 {
+		f.ID = m.Funcs[n-1].ID + 1
+	}
+	m.Funcs = append(m.Funcs, f)
+	return f
+}
+
+// Prune drops the functions that no kernel and no global can reach. It
+// returns those whose address is taken.
+func (m *Module) Prune() (addressTaken map[*Func]bool) {
+	reached, addressTaken := map[*Func]bool{}, map[*Func]bool{}
+	var work []*Func
+	reach := func(f *Func) {
+		if !reached[f] {
+			reached[f], work = true, append(work, f)
+		}
+	}
+	note := func(operand **Value) {
+		if v := *operand; v != nil && v.Op == FuncAddr {
+			addressTaken[v.Func] = true
+			reach(v.Func)
+		}
+	}
+	for _, k := range m.Kernels {
+		reach(k.Func)
+	}
+	for _, g := range m.Globals {
+		for i := range g.Chunks {
+			note(&g.Chunks[i].Address)
+		}
+	}
+	for i := 0; i < len(work); i++ {
+		for _, b := range work[i].Blocks {
+			b.Operands(note)
+			for _, v := range b.Values {
+				if v.Op == Call {
+					reach(v.Func)
+				}
+			}
+		}
+	}
+	m.Funcs = slices.DeleteFunc(m.Funcs, func(f *Func) bool { return !reached[f] })
+	return addressTaken
+}

@@ -1,0 +1,129 @@
+package lower
+
+import (
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// importedVariables are those that C++ code names but never reads, with sizes
+// that cover the addresses taken in them.
+var importedVariables = map[string]uint64{
+	"__dso_handle":                              8,
+	"_ZTVN10__cxxabiv117__class_type_infoE":     32,
+	"_ZTVN10__cxxabiv120__si_class_type_infoE":  32,
+	"_ZTVN10__cxxabiv121__vmi_class_type_infoE": 32,
+}
+
+// supplied is a function that the device gives to images that import it.
+type supplied struct {
+	params []ir.Type // the leading ones; the rest are ignored
+	body   laneOp    // returns the result, or nil
+	trap   string    // without a body: the message that fails the launch, a format for the parameters
+}
+
+func params(types ...ir.Type) []ir.Type { return types }
+
+var suppliedFunctions = map[string]supplied{}
+
+func init() {
+	add := func(s supplied, names ...string) {
+		for _, name := range names {
+			suppliedFunctions[name] = s
+		}
+	}
+	host := func(name string, t ir.Type) laneOp {
+		return func(f *function, x []*ir.Value) *ir.Value { return f.Named(ir.Host, name, t, x...) }
+	}
+	block := func(op ir.Op) laneOp {
+		return func(f *function, x []*ir.Value) *ir.Value {
+			f.Emit(op, ir.Void, x...)
+			return x[0]
+		}
+	}
+	// For OpenMP, clang moves a local whose address is taken to "shared" memory.
+	add(supplied{params: params(ir.I64), body: host("malloc", ir.Ptr)}, "malloc", "_Znwm", "_Znam", "__kmpc_alloc_shared")
+	add(supplied{params: params(ir.Ptr), body: host("free", ir.Void)}, "free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "__kmpc_free_shared")
+	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: block(ir.MemCopy)}, "memcpy", "memmove")
+	add(supplied{params: params(ir.Ptr, ir.I8, ir.I64), body: block(ir.MemSet)}, "memset")
+	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: compareBytes}, "memcmp", "bcmp")
+	add(supplied{params: params(ir.Ptr), body: stringLength}, "strlen")
+	add(supplied{params: params(ir.Ptr), body: acquireGuard}, "__cxa_guard_acquire")
+	add(supplied{params: params(ir.Ptr), body: releaseGuard}, "__cxa_guard_release")
+	// This maps a host function's address to its device twin. Device code's own addresses pass through.
+	add(supplied{params: params(ir.Ptr), body: func(_ *function, x []*ir.Value) *ir.Value { return x[0] }}, "__llvm_omp_indirect_call_lookup")
+	add(supplied{trap: "called a pure virtual function"}, "__cxa_pure_virtual", "__cxa_deleted_virtual")
+	add(supplied{trap: "called abort"}, "abort")
+	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I32), trap: "%2$s:%3$u: assertion failed: %1$s"}, "__assert_fail")
+}
+
+// supply gives a body to the imported function id.
+func (f *function) supply(id spirv.ID) {
+	name := f.src.Name(id)
+	s, ok := suppliedFunctions[name]
+	if !ok {
+		s, ok = mathImport(name)
+	}
+	if !ok {
+		s, ok = openCLImport(name)
+	}
+	if !ok {
+		f.unresolved = append(f.unresolved, f.Func.Name)
+		return
+	}
+	all := f.Func.Params()
+	args := f.asAll(s.params, all[:min(len(all), len(s.params))])
+	if s.body == nil {
+		f.Block.Exit = ir.Exit{Kind: ir.Trap, Text: s.trap, Args: args}
+		return
+	}
+	results := zeros(f.Func.Results)
+	if v := s.body(f, args); v != nil && v.Type != ir.Void && len(results) == 1 {
+		results[0] = f.as(results[0].Type, v)
+	}
+	f.Block.Exit = ir.Exit{Kind: ir.Return, Args: results}
+}
+
+// mathImport recognises those of C's maths functions that OpenCL.std has too.
+func mathImport(name string) (supplied, bool) {
+	t := ir.F64
+	op, ok := floatFunctions[name]
+	if base, single := strings.CutSuffix(name, "f"); !ok && single {
+		t = ir.F32
+		op, ok = floatFunctions[base]
+	}
+	return supplied{params: params(t, t, t)[:op.arity], body: op.lane}, ok
+}
+
+func compareBytes(f *function, x []*ir.Value) *ir.Value {
+	zero := ir.Bits(ir.I32, 0)
+	byteAt := func(p, i *ir.Value) *ir.Value { return f.as(ir.I32, f.load(ir.I8, f.element(p, i, 1), false)) }
+	return f.While([]*ir.Value{ir.Bits(ir.I64, 0), zero},
+		func(s []*ir.Value) *ir.Value { return f.Do(ir.And, f.Do(ir.ULt, s[0], x[2]), f.Do(ir.Eq, s[1], zero)) },
+		func(s []*ir.Value) []*ir.Value {
+			return []*ir.Value{f.DoImm(ir.Add, s[0], 1), f.Do(ir.Sub, byteAt(x[0], s[0]), byteAt(x[1], s[0]))}
+		})[1]
+}
+
+func stringLength(f *function, x []*ir.Value) *ir.Value {
+	return f.While(one(ir.Bits(ir.I64, 0)),
+		func(s []*ir.Value) *ir.Value { return f.load(ir.Bool, f.element(x[0], s[0], 1), false) },
+		func(s []*ir.Value) []*ir.Value { return one(f.DoImm(ir.Add, s[0], 1)) })[0]
+}
+
+// A static local's guard: the Itanium ABI has its first byte set once the
+// object is built, and leaves the others to the runtime.
+const guardDone, guardBusy = 1, 1 << 8
+
+func acquireGuard(f *function, x []*ir.Value) *ir.Value {
+	try := func([]*ir.Value) []*ir.Value {
+		return one(f.Emit(ir.AtomicCAS, ir.I16, x[0], ir.Bits(ir.I16, 0), ir.Bits(ir.I16, guardBusy)))
+	}
+	old := f.While(try(nil), func(s []*ir.Value) *ir.Value { return f.DoImm(ir.Eq, s[0], guardBusy) }, try)[0]
+	return f.DoImm(ir.Eq, old, 0)
+}
+
+func releaseGuard(f *function, x []*ir.Value) *ir.Value {
+	return f.Named(ir.AtomicRMW, "exchange", ir.I16, x[0], ir.Bits(ir.I16, guardDone))
+}

@@ -1,0 +1,141 @@
+// Package lower translates SPIR-V to the compiler's IR. It translates only what
+// the kernels and the exported variables can reach.
+package lower
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// Module translates src, whose interface is face. The error for what it can't
+// translate names the instruction and the function.
+func Module(src *spirv.Module, face *spirv.Interface) (_ *ir.Module, err error) {
+	m := &module{src: src, out: &ir.Module{}, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = fmt.Errorf("%s%s", m.where(), string(r))
+		default:
+			panic(r)
+		}
+	}()
+	for _, v := range face.Variables {
+		m.at = src.Def(v.ID)
+		address := m.variableAddress(m.at)
+		if address.Op != ir.GlobalAddr {
+			refuse("a variable in %v can't be exported", spirv.StorageClass(m.at.Args[0]))
+		}
+		m.out.Exports = append(m.out.Exports, address.Global)
+	}
+	for _, k := range face.Kernels {
+		m.addKernel(k)
+	}
+	for i := 0; i < len(m.pending); i++ {
+		m.in, m.at = "", nil
+		m.pending[i]()
+	}
+	if len(m.unresolved) > 0 {
+		return nil, fmt.Errorf("the image imports what the CPU device doesn't supply: %s", strings.Join(m.unresolved, ", "))
+	}
+	return m.out, nil
+}
+
+type module struct {
+	src        *spirv.Module
+	out        *ir.Module
+	funcs      map[spirv.ID]*ir.Func
+	addresses  map[spirv.ID]*ir.Value // of module-scope variables
+	pending    []func()               // bodies and initial values still to translate
+	unresolved []string
+	dataSize   uint64
+
+	in string      // the function being translated
+	at *spirv.Inst // the instruction being translated
+}
+
+// refusal is the panic that carries an error out of the translation, so that
+// each of its hundreds of steps reads as the expression that it builds.
+type refusal string
+
+func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
+
+func unsupported() { refuse("not supported by the CPU device") }
+
+func (m *module) where() (text string) {
+	if m.in != "" {
+		text = "in " + m.in + ": "
+	}
+	if m.at != nil {
+		text += fmt.Sprintf("%v at byte %d: ", m.at.Op, m.at.Offset)
+	}
+	return text
+}
+
+// readable quotes the name of id for a message.
+func (m *module) readable(id spirv.ID) string {
+	const maxLengthLog2 = 12
+	name := m.src.Name(id)
+	switch {
+	case name == "":
+		return fmt.Sprintf("%%%d", id)
+	case strings.HasPrefix(name, "_Z"):
+		name = demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
+	}
+	return strconv.Quote(name)
+}
+
+func (m *module) addKernel(k spirv.Kernel) {
+	m.in, m.at = "kernel "+strconv.Quote(k.Name), m.src.Def(k.ID)
+	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID)}
+	offsets := abi.ArgOffsets(k.Params)
+	for i, p := range k.Params {
+		switch {
+		case m.src.ByValue(m.src.Function(k.ID).Params[i].Result):
+			out.Args = append(out.Args, ir.Arg{Kind: ir.ArgAddress, Offset: offsets[i]})
+		case p.Local():
+			out.Args = append(out.Args, ir.Arg{Kind: ir.ArgLocal, Offset: offsets[i]})
+		default:
+			for _, s := range scalarsOf(p.Type) {
+				out.Args = append(out.Args, ir.Arg{Kind: ir.ArgValue, Offset: offsets[i] + s.offset})
+			}
+		}
+	}
+	m.out.Kernels = append(m.out.Kernels, out)
+}
+
+// function returns the function that id names, with its signature. Its body
+// comes later, so that calls don't recurse.
+func (m *module) function(id spirv.ID) *ir.Func {
+	if out := m.funcs[id]; out != nil {
+		return out
+	}
+	src := m.src.Function(id)
+	if src == nil {
+		refuse("%%%d is not a function", id)
+	}
+	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type))})
+	m.funcs[id] = out
+	entry := out.NewBlock()
+	for _, p := range src.Params {
+		for _, t := range typesOf(m.typeNamed(p.Type)) {
+			entry.AddParam(t)
+		}
+	}
+	m.pending = append(m.pending, func() {
+		m.in = "function " + out.Name
+		if len(src.Blocks) == 0 {
+			m.newFunction(out).supply(id)
+		} else {
+			m.newFunction(out).translate(src)
+		}
+	})
+	return out
+}

@@ -1,0 +1,53 @@
+package compiler
+
+import (
+	"bufio"
+	"embed"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// sources are the stages' own text. Keying binaries on it means that no change
+// to the compiler can meet a stale one, with no version number to remember.
+//
+//go:embed *.go */*.go */*.h
+var sources embed.FS
+
+// thisTarget identifies the binaries that this process can run as they are:
+// those from this very compiler, for this model of processor.
+var thisTarget = sync.OnceValue(func() cache.Key {
+	parts := [][]byte{[]byte(runtime.GOARCH)}
+	for _, files := range []embed.FS{sources, spirv.Sources} {
+		// Neither walking nor reading embedded files can fail.
+		_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
+			text, _ := files.ReadFile(path)
+			parts = append(parts, text)
+			return nil
+		})
+	}
+	for _, field := range []string{"vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"} {
+		parts = append(parts, []byte(Processor()[field]))
+	}
+	return cache.KeyOf(parts...)
+})
+
+// Processor returns the fields of the first processor in /proc/cpuinfo.
+var Processor = sync.OnceValue(func() map[string]string {
+	fields := map[string]string{}
+	f, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return fields
+	}
+	defer f.Close()
+	for lines := bufio.NewScanner(f); lines.Scan() && lines.Text() != ""; {
+		name, value, _ := strings.Cut(lines.Text(), ":")
+		fields[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	return fields
+})

@@ -1,0 +1,145 @@
+/* Entering a kernel, and leaving it early. Go can do neither: its own handler
+ * takes a fault in C code as fatal. */
+#define _GNU_SOURCE
+#include "guard.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "_cgo_export.h"
+
+typedef struct {
+  sigjmp_buf exit;
+  /* Written after sigsetjmp and read after the jump back. */
+  volatile int signal;
+  void *volatile address;
+  char *volatile message;
+  sigset_t mask;
+} guard;
+
+/* Set while this thread is in a kernel. A signal handler reads it, so reaching
+ * it must not allocate. */
+static __thread guard *volatile active __attribute__((tls_model("initial-exec")));
+
+static struct sigaction previous[NSIG];
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+  guard *g = active;
+  if (g && info->si_code > 0) { /* not sent by kill */
+    active = NULL;
+    g->signal = number;
+    g->address = info->si_addr;
+    g->mask = ((ucontext_t *)context)->uc_sigmask;
+    siglongjmp(g->exit, 1);
+  }
+  const struct sigaction *next = &previous[number];
+  if (next->sa_handler == SIG_DFL || next->sa_handler == SIG_IGN) {
+    sigaction(number, next, NULL);
+    raise(number);
+  } else if (next->sa_flags & SA_SIGINFO) {
+    next->sa_sigaction(number, info, context);
+  } else {
+    next->sa_handler(number);
+  }
+}
+
+void zecpu_catch_faults(void) {
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+  /* Go requires SA_ONSTACK, and its handler expects every signal blocked. */
+  struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+  sigfillset(&action.sa_mask);
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigaction(faults[i], &action, &previous[faults[i]]);
+}
+
+__attribute__((noreturn, format(printf, 1, 2))) static void fail(const char *format, ...) {
+  char message[1024];
+  va_list args;
+  va_start(args, format);
+  vsnprintf(message, sizeof message, format, args);
+  va_end(args);
+  active->message = strdup(message);
+  siglongjmp(active->exit, 1);
+}
+
+/* Tells whether an address is on this thread's stack, or within margin below it. */
+static int near_stack(const void *address, uintptr_t margin) {
+  static __thread uintptr_t low, high;
+  pthread_attr_t attributes;
+  if (!high && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    void *base;
+    size_t size;
+    pthread_attr_getstack(&attributes, &base, &size);
+    pthread_attr_destroy(&attributes);
+    low = (uintptr_t)base;
+    high = low + size;
+  }
+  return (uintptr_t)address + margin >= low && (uintptr_t)address < high;
+}
+
+static zecpu_u32 on_stack(char *address) { return near_stack(address, 0); }
+
+static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
+  guard *g = active;
+  active = NULL; /* a jump must never cross Go's frames */
+  int status = zecpuPrintf(format, (zecpu_printf_arg *)args, count);
+  active = g;
+  if (status == -2) fail("invalid memory access: printf was given a bad string");
+  return (zecpu_u32)status;
+}
+
+/* The device's widest type needs more alignment than malloc gives. */
+static char *allocate(zecpu_u64 size) {
+  void *block;
+  return posix_memalign(&block, 128, size) ? NULL : block;
+}
+
+static void release(char *block) { free(block); }
+
+static const zecpu_environment environment = {
+    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack};
+
+static char *explain(guard *g) {
+  char text[80];
+  if (!g->signal) {
+    if (!g->message) abort(); /* no memory for even the reason */
+    return g->message;
+  }
+  pthread_sigmask(SIG_SETMASK, &g->mask, NULL);
+  if (g->signal != SIGSEGV && g->signal != SIGBUS)
+    snprintf(text, sizeof text, "stopped by a trap (%s)", strsignal(g->signal));
+  else if (near_stack(g->address, 1 << 16))
+    snprintf(text, sizeof text, "stack overflow");
+  else
+    snprintf(text, sizeof text, "invalid memory access at address %#zx", (size_t)g->address);
+  char *message = strdup(text);
+  if (!message) abort();
+  return message;
+}
+
+char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, zecpu_groups groups) {
+  guard g;
+  g.signal = 0;
+  dispatch.args = args;
+  if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
+    active = NULL;
+    return explain(&g);
+  }
+  active = &g;
+  entry(&environment, &dispatch, &groups);
+  active = NULL;
+  return NULL;
+}
+
+int zecpu_format_int(char *out, size_t size, const char *spec, uint64_t value) {
+  return snprintf(out, size, spec, value);
+}
+
+int zecpu_format_float(char *out, size_t size, const char *spec, double value) {
+  return snprintf(out, size, spec, value);
+}

@@ -1,0 +1,109 @@
+package exec
+
+/*
+#include <stdlib.h>
+#include "guard.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// Launch is one run of a kernel. Run allocates nothing when a Launch is reused.
+type Launch struct {
+	Kernel                          *Kernel
+	Groups, GroupSize, GlobalOffset [3]uint32
+	Args                            []byte
+	LocalSize                       uint64 // variables and arguments together
+
+	shares  []share
+	joined  int          // how many workers have joined; guarded by the pool's lock
+	helping atomic.Int32 // how many of those are still at work
+	failure atomic.Pointer[error]
+}
+
+// share is the groups that one worker starts with. A kernel that is launched
+// again so finds its data in the same core's cache. Idle workers take from the
+// others' shares.
+type share struct {
+	next      atomic.Uint64
+	end, step uint64
+	_         [104]byte // a pair of cache lines each
+}
+
+// Run returns when every group is done, or with the first fault.
+func (l *Launch) Run() error {
+	const stepsPerShare = 16
+	total := uint64(l.Groups[0]) * uint64(l.Groups[1]) * uint64(l.Groups[2])
+	if total == 0 {
+		return nil
+	}
+	n := min(total, uint64(Workers()))
+	if uint64(cap(l.shares)) < n {
+		l.shares = make([]share, n)
+	}
+	l.shares = l.shares[:n]
+	for i, start := uint64(0), uint64(0); i < n; i++ {
+		s, size := &l.shares[i], (total-start)/(n-i)
+		s.next.Store(start)
+		start += size
+		s.end, s.step = start, (size+stepsPerShare-1)/stepsPerShare
+	}
+	if n == 1 {
+		l.shares[0].step = total
+		l.work(0)
+	} else {
+		workers.run(l)
+	}
+	if failure := l.failure.Load(); failure != nil {
+		l.failure.Store(nil)
+		return *failure
+	}
+	return nil
+}
+
+func (l *Launch) fail(err error) { l.failure.CompareAndSwap(nil, &err) }
+
+// work runs groups, from share number own onwards, until none is left.
+func (l *Launch) work(own int) {
+	var groups C.zecpu_groups
+	localSize := spirv.AlignUp(l.LocalSize, abi.Align)
+	size := localSize + l.Kernel.FrameSize*uint64(l.GroupSize[0]*l.GroupSize[1]*l.GroupSize[2])
+	if size > 0 {
+		block, err := takeScratch(size)
+		if err != nil {
+			l.fail(fmt.Errorf("no room for %d bytes of work-group memory: %w", size, err))
+			return
+		}
+		defer giveBackScratch(block)
+		groups.local = (*C.char)(block.Pointer())
+		groups.frames = (*C.char)(unsafe.Add(block.Pointer(), localSize))
+	}
+	dispatch := C.zecpu_dispatch{local_size: C.zecpu_u32(l.LocalSize)}
+	for d := range 3 {
+		dispatch.group_count[d], dispatch.group_size[d] = C.zecpu_u32(l.Groups[d]), C.zecpu_u32(l.GroupSize[d])
+		dispatch.global_offset[d] = C.zecpu_u32(l.GlobalOffset[d])
+	}
+	args := (*C.char)(unsafe.Pointer(unsafe.SliceData(l.Args)))
+	for i := range l.shares {
+		s := &l.shares[(own+i)%len(l.shares)]
+		for s.next.Load() < s.end && l.failure.Load() == nil {
+			first := s.next.Add(s.step) - s.step
+			if first >= s.end {
+				break
+			}
+			groups.first, groups.end = C.zecpu_u64(first), C.zecpu_u64(min(first+s.step, s.end))
+			if reason := C.zecpu_run(l.Kernel.entry, dispatch, args, groups); reason != nil {
+				l.fail(errors.New(C.GoString(reason)))
+				C.free(unsafe.Pointer(reason))
+			}
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package exec
+
+// #include "guard.h"
+import "C"
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"unsafe"
+)
+
+// What printf returns. OpenCL's gives zero, not a length.
+const (
+	printed   = 0
+	malformed = -1
+	badString = -2 // which guard.c turns into a fault
+)
+
+//export zecpuPrintf
+func zecpuPrintf(format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (status C.int) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if _, fault := recover().(runtime.Error); fault {
+			status = badString
+		}
+	}()
+	p := printer{args: unsafe.Slice(args, count)}
+	ok := p.format(stringAt(unsafe.Pointer(format), math.MaxInt))
+	// One write a call, so that work-items' lines don't mix.
+	if _, err := os.Stdout.Write(p.out); err != nil || !ok {
+		return malformed
+	}
+	return printed
+}
+
+func stringAt(p unsafe.Pointer, limit int) string {
+	var s strings.Builder
+	for ; s.Len() < limit && *(*byte)(p) != 0; p = unsafe.Add(p, 1) {
+		s.WriteByte(*(*byte)(p))
+	}
+	return s.String()
+}
+
+// conversion is C's, plus OpenCL's vector size and its length "hl".
+var conversion = regexp.MustCompile(`^%([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?(?:v(\d+))?(hh|hl|h|ll|l|z|j|t|)([diouxXfFeEgGaAcsp%])`)
+
+// maxField bounds a width or a precision.
+const maxField = 1 << 20
+
+type printer struct {
+	out  []byte
+	args []C.zecpu_printf_arg
+}
+
+// format prints a conversion that it can't read, or has no argument for, as it stands.
+func (p *printer) format(text string) (ok bool) {
+	for ok = true; ; {
+		at := strings.IndexByte(text, '%')
+		if at < 0 {
+			p.out = append(p.out, text...)
+			return ok
+		}
+		p.out, text = append(p.out, text[:at]...), text[at:]
+		if m := conversion.FindStringSubmatch(text); m != nil && p.convert(m[1], m[2], m[3], m[5], m[6]) {
+			text = text[len(m[0]):]
+		} else {
+			p.out, text, ok = append(p.out, '%'), text[1:], false
+		}
+	}
+}
+
+// next returns the lanes of the next argument, or none.
+func (p *printer) next() (lanes []C.zecpu_printf_arg) {
+	if len(p.args) > 0 {
+		lanes, p.args = p.args[:p.args[0].lanes], p.args[p.args[0].lanes:]
+	}
+	return lanes
+}
+
+// field returns a width or a precision, which a star takes from the arguments.
+func (p *printer) field(text string) (n int, ok bool) {
+	if text != "*" {
+		n, err := strconv.Atoi(cmp.Or(text, "0"))
+		return n, err == nil && n <= maxField
+	}
+	lanes := p.next()
+	if len(lanes) == 0 {
+		return 0, false
+	}
+	n = int(int32(lanes[0].bits))
+	return n, -maxField <= n && n <= maxField
+}
+
+func (p *printer) convert(flags, widthText, precisionText, length, verb string) bool {
+	if verb == "%" {
+		p.out = append(p.out, '%')
+		return true
+	}
+	width, ok := p.field(widthText)
+	if width < 0 {
+		flags, width = flags+"-", -width
+	}
+	spec, precision := "%"+flags, -1
+	if width > 0 {
+		spec += strconv.Itoa(width)
+	}
+	if precisionText != "" && ok {
+		if precision, ok = p.field(precisionText[1:]); precision >= 0 {
+			spec += "." + strconv.Itoa(precision)
+		}
+	}
+	lanes := p.next()
+	if !ok || len(lanes) == 0 {
+		return false
+	}
+	for i := range lanes {
+		if i > 0 {
+			p.out = append(p.out, ',')
+		}
+		switch arg := &lanes[i]; verb {
+		case "s":
+			p.pad(text(arg, precision), width, strings.Contains(flags, "-"))
+		case "c", "p":
+			p.number(spec+verb, arg.bits, false)
+		case "d", "i", "o", "u", "x", "X":
+			p.number(spec+"ll"+verb, integer(arg, length, verb == "d" || verb == "i"), false)
+		default:
+			p.number(spec+verb, arg.bits, true)
+		}
+	}
+	return true
+}
+
+func text(arg *C.zecpu_printf_arg, precision int) string {
+	if arg.bits == 0 {
+		return "(null)"
+	}
+	if precision < 0 {
+		precision = math.MaxInt
+	}
+	return stringAt(*(*unsafe.Pointer)(unsafe.Pointer(&arg.bits)), precision)
+}
+
+func (p *printer) pad(s string, width int, left bool) {
+	spaces := strings.Repeat(" ", max(width-len(s), 0))
+	if left {
+		s, spaces = spaces, s
+	}
+	p.out = append(append(p.out, spaces...), s...)
+}
+
+// integer extends an argument from the narrower of its own size and the conversion's.
+func integer(arg *C.zecpu_printf_arg, length string, signed bool) C.zecpu_u64 {
+	size := cmp.Or(map[string]C.zecpu_u32{"hh": 1, "h": 2, "hl": 4, "": 4}[length], 8)
+	shift := 64 - 8*min(size, arg.size)
+	if signed {
+		return C.zecpu_u64(int64(arg.bits<<shift) >> shift)
+	}
+	return arg.bits << shift >> shift
+}
+
+// number leaves the digits to the C library, whose rules these are.
+func (p *printer) number(spec string, bits C.zecpu_u64, float bool) {
+	cSpec := (*C.char)(unsafe.Pointer(unsafe.SliceData(append([]byte(spec), 0))))
+	for buf := make([]byte, 64); ; {
+		out, size := (*C.char)(unsafe.Pointer(&buf[0])), C.size_t(len(buf))
+		var n C.int
+		if float {
+			n = C.zecpu_format_float(out, size, cSpec, C.double(math.Float64frombits(uint64(bits))))
+		} else {
+			n = C.zecpu_format_int(out, size, cSpec, C.uint64_t(bits))
+		}
+		if int(n) < len(buf) {
+			p.out = append(p.out, buf[:max(n, 0)]...)
+			return
+		}
+		buf = make([]byte, n+1)
+	}
+}

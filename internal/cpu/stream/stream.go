@@ -1,0 +1,150 @@
+// Package stream runs commands in order, in the background.
+//
+// Handing a short command to another thread and waiting for it costs far more
+// than running it. So a thread that waits runs the commands itself, and while
+// that keeps happening the background runner dozes: it is not woken for each
+// command, but looks for forgotten ones every so often.
+package stream
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/spin"
+)
+
+const (
+	dozeTime = 200 * time.Microsecond // Go's timers may stretch this to a millisecond
+	backlog  = 32                     // so many commands wake a dozing runner
+)
+
+// Command is a unit of work.
+type Command interface{ Run() }
+
+// Stream is a sequence of commands, numbered from 1. The zero value is ready to use.
+type Stream struct {
+	mu        sync.Mutex
+	idle      sync.Cond // nobody is running commands
+	queue     []Command
+	head      int
+	submitted atomic.Uint64
+	done      uint64
+	running   bool // somebody is running commands
+	serving   bool // the runner exists
+	helped    bool // since the runner last looked, a waiter has offered to run commands
+	hurried   bool // or has asked for them to be run
+	wake      chan struct{}
+	timer     *time.Timer
+}
+
+// Submit adds a command and returns its number.
+func (s *Stream) Submit(c Command) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.head > len(s.queue)/2 {
+		s.queue, s.head = s.queue[:copy(s.queue, s.queue[s.head:])], 0
+	}
+	s.queue = append(s.queue, c)
+	if s.wake == nil {
+		s.wake, s.timer, s.idle.L = make(chan struct{}, 1), time.NewTimer(dozeTime), &s.mu
+	}
+	if !s.serving || len(s.queue)-s.head == backlog {
+		s.rouse()
+	}
+	return s.submitted.Add(1)
+}
+
+// Help runs the commands up to number n on this thread, unless another thread
+// is running commands already.
+func (s *Stream) Help(n uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.helped = true
+	s.drain(n)
+}
+
+// Hurry is Help for a waiter that can't risk being held up by a long command.
+func (s *Stream) Hurry() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hurried = true
+	if s.head < len(s.queue) {
+		s.rouse()
+	}
+}
+
+// Finish returns when the commands submitted so far have run.
+func (s *Stream) Finish() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.submitted.Load()
+	for s.drain(n); s.done < n; s.drain(n) {
+		s.idle.Wait()
+	}
+}
+
+func (s *Stream) rouse() {
+	if !s.serving {
+		s.serving = true
+		go s.serve()
+		return
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// drain runs commands up to number n. It releases the lock around each.
+func (s *Stream) drain(n uint64) {
+	if s.running || s.done >= n {
+		return
+	}
+	s.running = true
+	for s.done < n && s.head < len(s.queue) {
+		c := s.queue[s.head]
+		s.queue[s.head] = nil
+		s.head++
+		s.mu.Unlock()
+		c.Run()
+		s.mu.Lock()
+		s.done++
+	}
+	s.running = false
+	s.idle.Broadcast()
+	if s.head < len(s.queue) {
+		s.rouse()
+	}
+}
+
+// serve is the runner. It ends when the stream has gone quiet.
+func (s *Stream) serve() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		s.drain(s.submitted.Load())
+		seen, waiting := s.submitted.Load(), s.head < len(s.queue)
+		hurried, helped := s.hurried, s.helped
+		if waiting && !s.running {
+			continue
+		}
+		if !hurried && !helped { // whoever is running commands starts a runner for any that it leaves
+			s.serving = false
+			return
+		}
+		s.hurried, s.helped = false, false
+		s.mu.Unlock()
+		switch {
+		case hurried && !waiting:
+			spin.Until(func() bool { return s.submitted.Load() != seen })
+		default:
+			s.timer.Reset(dozeTime)
+			select {
+			case <-s.wake:
+			case <-s.timer.C:
+			}
+		}
+		s.mu.Lock()
+	}
+}
