@@ -1,0 +1,109 @@
+package device
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/image"
+)
+
+// Arg is an argument of a launch. Make one with Value, Pointer, Local or Raw.
+type Arg struct {
+	kind   image.ParamKind
+	size   int
+	bits   uint64 // of a scalar or a pointer
+	raw    []byte
+	memory Memory
+}
+
+// untyped is the kind of a Raw argument.
+const untyped image.ParamKind = "raw"
+
+// Value passes a number. Its type must match the parameter's, but for its sign.
+func Value[T Scalar](v T) Arg {
+	a := Arg{kind: image.Integer, size: sizeOf[T]()}
+	if half := T(1) / 2; half != 0 {
+		a.kind = image.Float
+	}
+	*(*T)(unsafe.Pointer(&a.bits)) = v
+	return a
+}
+
+// Pointer passes the address of memory. The zero Memory is a null pointer.
+func Pointer(m Memory) Arg { return Arg{kind: image.Pointer, size: 8, bits: m.address, memory: m} }
+
+// Local passes a pointer to size bytes of each group's own work-group memory.
+func Local(size int) Arg { return Arg{kind: image.Local, size: size} }
+
+// Raw passes a value of any type as its bytes, such as a vector or a structure.
+// The launch copies them.
+func Raw(value []byte) Arg { return Arg{kind: untyped, size: len(value), raw: value} }
+
+func (a *Arg) describe() string {
+	switch a.kind {
+	case image.Integer:
+		return fmt.Sprintf("i%d", 8*a.size)
+	case image.Float:
+		return fmt.Sprintf("f%d", 8*a.size)
+	case image.Pointer:
+		return "a pointer"
+	case image.Local:
+		return "work-group memory"
+	}
+	return fmt.Sprintf("%d raw bytes", a.size)
+}
+
+func (a *Arg) fits(p *image.Param) bool {
+	if a.kind == image.Local || p.Kind == image.Local {
+		return a.kind == p.Kind
+	}
+	// A number may stand for a structure that wraps one.
+	return a.size == p.Size && (a.kind == p.Kind || a.kind == untyped || p.Kind == image.Composite)
+}
+
+func (k *Kernel) checkArgs(args []Arg) error {
+	if len(args) != k.properties.Args {
+		return invalidf("the kernel takes %d arguments, but got %d", k.properties.Args, len(args))
+	}
+	d, local := k.module.device, k.properties.LocalSize
+	for i := range args {
+		switch a := &args[i]; {
+		case a.kind == "":
+			return invalidf("argument %d is the zero Arg", i)
+		case k.params != nil && !a.fits(&k.params[i]):
+			return invalidf("argument %d: the kernel takes %s (%d bytes), but got %s", i, k.params[i].Type, k.params[i].Size, a.describe())
+		case a.kind == image.Local:
+			if local += uint64(a.size); a.size <= 0 || local > d.adapter.limits.MaxLocal {
+				return invalidf("argument %d: %d bytes of work-group memory; the device has from 1 to %d in all", i, a.size, d.adapter.limits.MaxLocal)
+			}
+		case a.memory.device != nil:
+			if err := a.memory.usable(d); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
+			}
+		}
+	}
+	return nil
+}
+
+// sentArg is what the driver's kernel object holds for a parameter. A driver
+// ties a pointer to its allocation, so a new one at the same address differs.
+type sentArg struct {
+	size       int
+	bits       uint64
+	allocation *allocation
+}
+
+func (k *Kernel) send(i int, a *Arg) {
+	now := sentArg{a.size, a.bits, a.memory.allocation}
+	switch {
+	case a.kind == untyped:
+		k.launch.SetValue(i, a.raw)
+		now = sentArg{}
+	case now == k.sent[i] && (a.memory.device == nil || now.allocation != nil):
+	case a.kind == image.Local:
+		k.launch.SetLocal(i, a.size)
+	default:
+		k.launch.SetValue(i, unsafe.Slice((*byte)(unsafe.Pointer(&a.bits)), a.size))
+	}
+	k.sent[i] = now
+}

@@ -1,0 +1,55 @@
+package device
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
+
+// The kinds of failure, for errors.Is. Where two packages of this module have
+// a variable of one name, it is the same value.
+var (
+	ErrInvalidBinary   = errkind.InvalidBinary
+	ErrOutOfResources  = errkind.OutOfResources
+	ErrInvalidArgument = errkind.InvalidArgument
+	ErrNotFound        = errkind.NotFound // no such kernel, global or device
+	ErrClosed          = errkind.Closed   // also for memory that was freed
+)
+
+// Result is the ze_result_t of a failed Level Zero call, for errors.As.
+type Result = ze.Result
+
+// BuildError is a module that the driver could not build or load.
+type BuildError struct {
+	Log string // the driver's whole build log
+	Err error
+}
+
+// Error shows the start of the log.
+func (e *BuildError) Error() string {
+	const shown = 10
+	if e.Log == "" {
+		return "build: " + e.Err.Error()
+	}
+	lines := strings.Split(e.Log, "\n")
+	if len(lines) > shown {
+		lines = append(lines[:shown], fmt.Sprintf("… and %d more lines", len(lines)-shown))
+	}
+	return fmt.Sprintf("build: %s (%v)", strings.Join(lines, "\n\t"), e.Err)
+}
+
+func (e *BuildError) Unwrap() error { return e.Err }
+
+func invalidf(format string, args ...any) error {
+	return errkind.Errorf(ErrInvalidArgument, format, args...)
+}
+
+// during gives err the context of what was being done.
+func during(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}

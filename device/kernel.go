@@ -1,0 +1,166 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
+
+// Kernel is an entry point of a module.
+type Kernel struct {
+	name       string
+	module     *Module
+	handle     ze.Kernel
+	properties ze.KernelProperties
+	params     []image.Param // nil if the image doesn't describe them
+	revoked    atomic.Bool
+
+	// A kernel object holds the arguments and the group size of the next
+	// launch. We remember them so as to send only what changes.
+	mu        sync.Mutex
+	launch    ze.Launch
+	groupSize [3]uint32
+	sent      []sentArg
+}
+
+// Kernel returns the kernel of that name: the same one on every call.
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	k, err := m.kernel(name)
+	if err != nil {
+		return nil, fmt.Errorf("kernel %q: %w", name, err)
+	}
+	return k, nil
+}
+
+func (m *Module) kernel(name string) (*Kernel, error) {
+	if err := m.lock(); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	if k := m.kernels[name]; k != nil {
+		return k, nil
+	}
+	if !slices.Contains(m.kernelNames, name) {
+		return nil, errkind.Errorf(ErrNotFound, "the image has no such kernel")
+	}
+	handle, err := m.handle.NewKernel(name)
+	if err != nil {
+		return nil, err
+	}
+	k := &Kernel{name: name, module: m, handle: handle}
+	if k.properties, err = handle.Properties(); err == nil {
+		err = handle.AllowIndirectAccess()
+	}
+	if err != nil {
+		return nil, errors.Join(err, handle.Destroy())
+	}
+	if i := slices.IndexFunc(m.image.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
+		if params := m.image.Kernels[i].Params; len(params) == k.properties.Args {
+			k.params = params
+		}
+	}
+	k.sent = make([]sentArg, k.properties.Args)
+	m.kernels[name] = k
+	return k, nil
+}
+
+// Name returns the kernel's name.
+func (k *Kernel) Name() string { return k.name }
+
+// Revoke makes every later launch of the kernel fail with ErrClosed, while the
+// rest of its module stays in use.
+func (k *Kernel) Revoke() { k.revoked.Store(true) }
+
+// Dim is an extent in up to three dimensions. A Y or a Z of zero counts as one.
+type Dim struct{ X, Y, Z int }
+
+func (d Dim) String() string {
+	e := d.extents()
+	return fmt.Sprintf("%d,%d,%d", e[0], e[1], e[2])
+}
+
+func (d Dim) extents() [3]int {
+	e := [3]int{d.X, d.Y, d.Z}
+	for i := 1; i < 3; i++ {
+		if e[i] == 0 {
+			e[i] = 1
+		}
+	}
+	return e
+}
+
+// within returns d if each extent is from one to its limit.
+func (d Dim) within(limits [3]uint32) (out [3]uint32, ok bool) {
+	for i, n := range d.extents() {
+		if n < 1 || n > int(limits[i]) {
+			return out, false
+		}
+		out[i] = uint32(n)
+	}
+	return out, true
+}
+
+func dimOf(e [3]uint32) Dim { return Dim{int(e[0]), int(e[1]), int(e[2])} }
+
+// Grid is the shape of a launch.
+type Grid struct {
+	Groups Dim
+	// GroupSize is the work-items in each group. Left zero, it is the size that
+	// the kernel requires, or else one.
+	GroupSize Dim
+}
+
+// shape checks a grid against the limits of the kernel and the device.
+func (k *Kernel) shape(g Grid) (groups, size [3]uint32, err error) {
+	limits, required := &k.module.device.adapter.limits, k.properties.GroupSize
+	if g.GroupSize == (Dim{}) {
+		g.GroupSize = dimOf(required)
+		g.GroupSize.X = max(g.GroupSize.X, 1)
+	}
+	groups, ok := g.Groups.within(limits.MaxGroupCount)
+	if !ok {
+		return groups, size, invalidf("%v groups: each count must be from 1 to the device's %v", g.Groups, dimOf(limits.MaxGroupCount))
+	}
+	size, ok = g.GroupSize.within(limits.MaxGroupSize)
+	switch {
+	case !ok || uint64(size[0])*uint64(size[1])*uint64(size[2]) > uint64(limits.MaxGroupItems):
+		err = invalidf("group size %v: the device takes from 1 to %d work-items, and at most %v", g.GroupSize, limits.MaxGroupItems, dimOf(limits.MaxGroupSize))
+	case required != [3]uint32{} && size != required:
+		err = invalidf("group size %v: the kernel requires %v", g.GroupSize, dimOf(required))
+	}
+	return groups, size, err
+}
+
+// appendTo checks a launch and appends it to a list.
+func (k *Kernel) appendTo(list *ze.List, after bool, grid Grid, args []Arg) error {
+	if k.revoked.Load() || k.module.closed.Load() {
+		return errkind.Errorf(ErrClosed, "its program was unloaded")
+	}
+	groups, size, err := k.shape(grid)
+	if err == nil {
+		err = k.checkArgs(args)
+	}
+	if err != nil {
+		return err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.launch.Reset()
+	if k.launch.Groups = groups; size != k.groupSize {
+		k.launch.GroupSize, k.groupSize = size, size
+	}
+	for i := range args {
+		k.send(i, &args[i])
+	}
+	if err = list.Launch(after, k.handle, &k.launch); err != nil {
+		k.groupSize = [3]uint32{} // the driver's state is unknown now
+		clear(k.sent)
+	}
+	return err
+}

@@ -1,0 +1,174 @@
+package device_test
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"math"
+	"sync"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+)
+
+func TestKernelsReachEveryKindOfMemory(t *testing.T) {
+	r := newRig(t)
+	for _, kind := range []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory} {
+		y, x := upload[float32](r, kind, 1, 2, 3, 4), upload[float32](r, kind, 10, 20, 30, 40)
+		grid := device.Grid{Groups: device.Dim{X: 2}, GroupSize: device.Dim{X: 2}}
+		check(t, r.queue.Launch(r.kernel("axpy"), grid, device.Pointer(y), device.Pointer(x), device.Value[float32](0.5)))
+		expect[float32](r, y, 6, 12, 18, 24)
+	}
+}
+
+func TestEveryWorkItemRunsOnceInThreeDimensions(t *testing.T) {
+	r := newRig(t)
+	var want []uint32
+	for z := range uint32(3 * 2) {
+		for y := range uint32(5 * 3) {
+			for x := range uint32(7 * 11) {
+				want = append(want, 10000*z+100*y+x)
+			}
+		}
+	}
+	out := upload(r, device.DeviceMemory, make([]uint32, len(want))...)
+	grid := device.Grid{Groups: device.Dim{X: 7, Y: 5, Z: 3}, GroupSize: device.Dim{X: 11, Y: 3, Z: 2}}
+	check(t, r.queue.Launch(r.kernel("where"), grid, device.Pointer(out)))
+	expect(r, out, want...)
+
+	counter, err := r.module.Global("counter")
+	check(t, err)
+	check(t, r.queue.Launch(r.kernel("bump"), grid))
+	expect(r, counter, int32(40+len(want)))
+}
+
+func TestArgumentsOfEveryShapeArrive(t *testing.T) {
+	r := newRig(t)
+	out := r.alloc(device.DeviceMemory, 6*8)
+	check(t, r.queue.Launch(r.kernel("scalars"), single, device.Pointer(out), device.Value[int8](-3), device.Value[int16](-300),
+		device.Value[int32](-70000), device.Value[int64](-1<<40), device.Value[float32](1.5), device.Value(math.Pi)))
+	expect(r, out, -3, -300, -70000, -1<<40, 1.5, math.Pi)
+
+	tagged := binary.LittleEndian.AppendUint64([]byte{7, 0, 0, 0, 0, 0, 0, 0}, 1<<50)
+	check(t, r.queue.Launch(r.kernel("composites"), single, device.Pointer(out), device.Raw(tagged), device.Raw(device.Bytes([]int32{1, 2, 3, -4}))))
+	clear(tagged) // the launch has its own copy
+	expect[int64](r, out, 7, 1<<50, 1, -4)
+
+	values := upload[int32](r, device.DeviceMemory, 1, 2, 3, 4, 5, 6)
+	grid := device.Grid{Groups: device.Dim{X: 2}, GroupSize: device.Dim{X: 3}}
+	check(t, r.queue.Launch(r.kernel("reverse"), grid, device.Pointer(values), device.Local(12)))
+	expect[int32](r, values, 3, 2, 1, 6, 5, 4)
+
+	check(t, r.queue.Launch(r.kernel("fixed"), single, device.Pointer(out)))
+	expect[uint32](r, out, 4, 2)
+}
+
+func TestAWrongLaunchIsRefusedBeforeItRuns(t *testing.T) {
+	r := newRig(t)
+	y := upload[float32](r, device.DeviceMemory, 1)
+	p, a := device.Pointer(y), device.Value[float32](1)
+	for _, c := range []struct {
+		kernel string
+		grid   device.Grid
+		args   []device.Arg
+		want   string
+	}{
+		{"axpy", single, []device.Arg{p, p}, `launch "axpy": the kernel takes 3 arguments, but got 2`},
+		{"axpy", single, []device.Arg{p, p, device.Value(1.0)}, "argument 2: the kernel takes f32 (4 bytes), but got f64"},
+		{"axpy", single, []device.Arg{p, p, device.Value[int32](1)}, "but got i32"},
+		{"axpy", single, []device.Arg{p, p, device.Raw([]byte{1})}, "but got 1 raw bytes"},
+		{"axpy", single, []device.Arg{p, device.Value[int64](8), a}, "argument 1"},
+		{"axpy", single, []device.Arg{p, device.Local(8), a}, "but got work-group memory"},
+		{"axpy", single, []device.Arg{p, {}, a}, "argument 1 is the zero Arg"},
+		{"reverse", single, []device.Arg{p, p}, "but got a pointer"},
+		{"reverse", single, []device.Arg{p, device.Local(1 << 40)}, "work-group memory"},
+		{"axpy", device.Grid{}, []device.Arg{p, p, a}, "0,1,1 groups"},
+		{"axpy", device.Grid{Groups: single.Groups, GroupSize: device.Dim{X: 1024, Y: 1024}}, []device.Arg{p, p, a}, "group size 1024,1024,1"},
+		{"fixed", device.Grid{Groups: single.Groups, GroupSize: device.Dim{X: 8}}, []device.Arg{p}, "requires 4,2,1"},
+	} {
+		wantError(t, r.queue.Launch(r.kernel(c.kernel), c.grid, c.args...), device.ErrInvalidArgument, c.want)
+	}
+	expect[float32](r, y, 1)
+}
+
+func TestLaunchAndWaitAllocateNothing(t *testing.T) {
+	r := newRig(t)
+	k, y := r.kernel("axpy"), upload[float32](r, device.DeviceMemory, 0)
+	allocations := testing.AllocsPerRun(2000, func() {
+		check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(y), device.Value[float32](1)))
+		check(t, r.queue.Wait(forever))
+	})
+	if allocations != 0 {
+		t.Errorf("%v allocations a launch; want none", allocations)
+	}
+}
+
+func TestGoroutinesShareOneKernel(t *testing.T) {
+	r := newRig(t)
+	k := r.kernel("axpy")
+	var group sync.WaitGroup
+	for n := range 8 {
+		own := r
+		if n%2 == 1 {
+			var err error
+			own.queue, err = r.NewQueue()
+			check(t, err)
+		}
+		y, x := upload[float32](own, device.DeviceMemory, 0, 0), upload[float32](own, device.DeviceMemory, 1, 2)
+		group.Go(func() {
+			for range 200 {
+				err := own.queue.Launch(k, device.Grid{Groups: device.Dim{X: 2}}, device.Pointer(y), device.Pointer(x), device.Value(float32(n)))
+				if err = errors.Join(err, own.queue.Wait(t.Context())); err != nil {
+					t.Error(err)
+				}
+			}
+			expect(own, y, float32(200*n), float32(400*n))
+		})
+	}
+	group.Wait()
+}
+
+func TestACancelledWaitLeavesTheWorkRunning(t *testing.T) {
+	r := newRig(t)
+	release := r.linger()
+	cancelled, cancel := context.WithCancel(forever)
+	cancel()
+	wantError(t, r.queue.Wait(cancelled), context.Canceled, "")
+	release()
+	counter, err := r.module.Global("counter")
+	check(t, err)
+	expect[int32](r, counter, 41)
+}
+
+func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
+	r := newRig(t)
+	for _, level := range []string{"O0", "O2"} {
+		r.module = r.load(testenv.Fixture(t, "programs/faulty."+level+".spv"))
+		mode, err := r.module.Global("mode")
+		check(t, err)
+		for i, want := range []string{
+			"invalid memory access at address 0", "integer division by zero", "faulty.cpp:21: assertion failed: zero == 1",
+			"stack overflow", "invalid memory access: printf was given a bad string",
+		} {
+			check(t, r.queue.Write(mode, device.Bytes([]int32{int32(i + 1)})))
+			check(t, r.queue.Launch(r.kernel("act"), device.Grid{Groups: device.Dim{X: 64}}))
+			const unknown = device.Result(0x7ffffffe)
+			wantError(t, r.queue.Wait(forever), unknown, `kernel "act": `+want)
+		}
+		check(t, r.queue.Write(mode, make([]byte, 4)))
+		check(t, r.queue.Launch(r.kernel("act"), single))
+		check(t, r.queue.Wait(forever))
+	}
+}
+
+func TestGoStillRecoversFromItsOwnFaults(t *testing.T) {
+	newRig(t) // which installs the driver's handler
+	defer func() {
+		if recover() == nil {
+			t.Error("a nil dereference didn't panic")
+		}
+	}()
+	var grids [1]*device.Grid
+	t.Log(grids[0].Groups)
+}

@@ -1,0 +1,102 @@
+// Package plugin is zeoffload's entry point. It finds the devices, and owns the
+// life cycle of the programs on them: an image's global constructors run when
+// it is loaded, and its destructors when it is unloaded.
+//
+// Everything here is safe for concurrent use.
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+)
+
+// The kinds of failure, for errors.Is. They are the same values as package device's.
+var (
+	ErrInvalidBinary   = errkind.InvalidBinary
+	ErrOutOfResources  = errkind.OutOfResources
+	ErrInvalidArgument = errkind.InvalidArgument
+	ErrNotFound        = errkind.NotFound
+	ErrClosed          = errkind.Closed
+)
+
+// Plugin is a set of open devices and the programs loaded on them.
+type Plugin struct {
+	log      *zap.Logger
+	embedded *device.Adapter
+	system   func() ([]*device.Adapter, error)
+
+	mu       sync.Mutex
+	closed   bool
+	loading  sync.WaitGroup
+	devices  []*Device
+	programs []*Program // in the order in which their constructors finished
+
+	closeOnce sync.Once
+}
+
+// Option configures Open.
+type Option func(*Plugin)
+
+// WithLogger logs each step of the life cycle at debug level. The default is silence.
+func WithLogger(log *zap.Logger) Option {
+	return func(p *Plugin) {
+		if log != nil {
+			p.log = log
+		}
+	}
+}
+
+// Open starts a plugin. The system's GPU drivers are loaded only when a device
+// other than CPU is asked for.
+func Open(options ...Option) (*Plugin, error) {
+	adapters, err := device.Discover(cpu.Lookup)
+	if err != nil {
+		return nil, fmt.Errorf("start the CPU driver: %w", err)
+	}
+	p := &Plugin{log: zap.NewNop(), embedded: adapters[0], system: device.DiscoverSystem}
+	for _, option := range options {
+		option(p)
+	}
+	return p, nil
+}
+
+var errClosed = errkind.Errorf(ErrClosed, "the plugin was closed")
+
+// Close ends every program and closes every device. It runs the destructors of
+// all programs, in reverse order of loading, before it frees anything. It goes
+// on past a failure and returns all the errors. A second call does nothing.
+func (p *Plugin) Close() (err error) {
+	p.closeOnce.Do(func() { err = p.release() })
+	return err
+}
+
+func (p *Plugin) release() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.loading.Wait()
+	p.mu.Lock()
+	programs := slices.Clone(p.programs)
+	p.mu.Unlock()
+	slices.Reverse(programs)
+
+	var errs []error
+	for _, step := range []func(*Program) error{(*Program).retire, (*Program).Destruct, (*Program).Unload} {
+		for _, program := range programs {
+			errs = append(errs, step(program))
+		}
+	}
+	for _, d := range slices.Backward(p.devices) {
+		errs = append(errs, d.device.Close())
+	}
+	p.log.Debug("closed", zap.Int("programs", len(programs)), zap.Int("devices", len(p.devices)))
+	return errors.Join(errs...)
+}

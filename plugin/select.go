@@ -1,0 +1,106 @@
+package plugin
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"go.uber.org/zap"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+)
+
+// Selector names a device: one of the constants, or an index into Devices in decimal.
+type Selector string
+
+// The named devices.
+const (
+	Default Selector = ""    // the first GPU, else CPU
+	GPU     Selector = "gpu" // the first GPU
+	CPU     Selector = "cpu" // the embedded CPU device
+)
+
+// Index selects device i of Devices.
+func Index(i int) Selector { return Selector(strconv.Itoa(i)) }
+
+// Devices lists the devices: those of the system's drivers, then the embedded
+// CPU device, which is always there.
+func (p *Plugin) Devices() []device.Properties {
+	var list []device.Properties
+	for _, a := range p.adapters() {
+		list = append(list, a.Properties())
+	}
+	return list
+}
+
+func (p *Plugin) adapters() []*device.Adapter {
+	adapters, _ := p.system() // WhyNoGPU has the reason
+	return append(adapters, p.embedded)
+}
+
+// WhyNoGPU returns the reason that there is no GPU, or nil if there is one.
+func (p *Plugin) WhyNoGPU() error {
+	_, err := p.firstGPU()
+	return err
+}
+
+func (p *Plugin) firstGPU() (*device.Adapter, error) {
+	adapters, err := p.system()
+	if i := slices.IndexFunc(adapters, func(a *device.Adapter) bool { return a.Properties().Type == device.GPU }); i >= 0 {
+		return adapters[i], nil
+	}
+	if err == nil {
+		err = errors.New("the system's Level Zero drivers offer other devices only")
+	}
+	return nil, errkind.Errorf(ErrNotFound, "no GPU: %w", err)
+}
+
+func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
+	switch s {
+	case CPU:
+		return p.embedded, nil
+	case GPU:
+		return p.firstGPU()
+	case Default:
+		gpu, err := p.firstGPU()
+		if err != nil {
+			p.log.Debug("using the CPU device", zap.NamedError("reason", err))
+			return p.embedded, nil
+		}
+		return gpu, nil
+	}
+	i, err := strconv.ParseUint(string(s), 10, 31)
+	if err != nil {
+		return nil, errkind.Errorf(ErrInvalidArgument, "device %q: expected cpu, gpu or a number", s)
+	}
+	adapters := p.adapters()
+	if int(i) >= len(adapters) {
+		return nil, errkind.Errorf(ErrNotFound, "no device %d: the last is number %d", i, len(adapters)-1)
+	}
+	return adapters[i], nil
+}
+
+// Device opens a device, or returns it if it is open already.
+func (p *Plugin) Device(s Selector) (*Device, error) {
+	adapter, err := p.choose(s)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errClosed
+	}
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(p.devices, func(d *Device) bool { return d.adapter == adapter }); i >= 0 {
+		return p.devices[i], nil
+	}
+	opened, err := adapter.Open()
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{p, adapter, opened}
+	p.devices = append(p.devices, d)
+	p.log.Debug("opened device", zap.String("name", adapter.Properties().Name))
+	return d, nil
+}
