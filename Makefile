@@ -1,0 +1,42 @@
+# Each file in mk/ adds to build, bench and ci-tools, and may bring targets of its own.
+
+GO ?= go
+# Compilers, peers and linters that aren't Debian packages go here.
+ZEOFFLOAD_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/zeoffload-tools
+export ZEOFFLOAD_TOOLS
+export CGO_ENABLED := 1
+
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+.PHONY: build run test lint bench fixtures generate setup test-tools ci-tools clean
+
+setup:
+	@scripts/setup
+
+build: setup
+	$(GO) build -o bin/zeoffload ./cmd/zeoffload
+
+run: setup
+	$(GO) run ./examples/lifecycle
+
+test: setup test-tools
+	$(GO) test -race ./...
+
+lint: setup
+	@scripts/tool golangci-lint
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	CGO_ENABLED=0 $(GO) build ./image ./elfscan ./ctordtor
+	$(ZEOFFLOAD_TOOLS)/golangci-lint/bin/golangci-lint run
+
+fixtures: setup
+	scripts/fixtures
+
+generate:
+	@scripts/debian spirv-headers
+	$(GO) generate ./...
+
+clean:
+	rm -rf bin lib
+
+include mk/*.mk
