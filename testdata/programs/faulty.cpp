@@ -9,9 +9,9 @@ int *volatile nowhere;
 volatile int zero;
 
 __attribute__((noinline)) int bottomless(int n) {
-  volatile char frame[256];
-  frame[n & 255] = 1;
-  return bottomless(n + 1) + frame[0];
+  if (mode == 0) return n;
+  zero = bottomless(n + 1); // a store after the call, so that no compiler makes a loop of it
+  return n;
 }
 
 void misbehave() {

@@ -19,6 +19,8 @@ var (
 	prelude string
 	//go:embed maths.h
 	maths string
+	//go:embed openmp.h
+	openMP string
 )
 
 // Source returns the C for m.
@@ -40,6 +42,9 @@ func Source(m *ir.Module) []byte {
 	if p.needsMaths {
 		out = append(out, maths...)
 	}
+	if p.needsOpenMP {
+		out = append(out, openMP...)
+	}
 	return append(append(out, p.types.Bytes()...), p.body.Bytes()...)
 }
 
@@ -54,6 +59,7 @@ type printer struct {
 	types, body bytes.Buffer
 	tuples      map[string]bool
 	needsMaths  bool
+	needsOpenMP bool
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.body, format, args...) }

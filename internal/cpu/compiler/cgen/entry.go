@@ -12,6 +12,11 @@ import (
 func (p *printer) entry(i int, k *ir.Kernel) {
 	p.printf("static void %s(const zecpu_environment *env, const zecpu_dispatch *d, const zecpu_groups *g) {\n", EntryName(i))
 	p.printf("zx_item it;\nzx_start(&it, env, d, g, %d);\n", k.FrameSize)
+	each := "ZX_EACH_ITEM"
+	if p.needsOpenMP {
+		p.printf("zx_omp_thread thread;\nit.omp = &thread;\n")
+		each += " if (zx_omp_start(&it), 1)"
+	}
 	var args strings.Builder
 	for n, arg := range k.Args {
 		t, source := k.Func.Params()[n].Type, fmt.Sprintf("((ptr)d->args + %d)", arg.Offset)
@@ -31,8 +36,11 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 		p.printf("__builtin_memset(it.local, 0, %d);\n", p.module.LocalSize)
 	}
 	if k.FrameSize == 0 {
-		p.printf("ZX_EACH_ITEM fn%d(&it%s);\n", k.Func.ID, &args)
+		p.printf("%s fn%d(&it%s);\n", each, k.Func.ID, &args)
 	} else {
+		if p.needsOpenMP {
+			p.printf("zx_omp_start(&it);\n")
+		}
 		p.printf(rounds, k.Func.ID, &args, k.FrameSize, barrier.Done)
 	}
 	p.printf("}\n}\n")

@@ -102,6 +102,9 @@ func (s scope) expression(v *ir.Value) string {
 		return s.mathName(v) + "(" + s.list(v.Args)[2:] + ")"
 	case ir.Host:
 		return "it->env->" + v.Name + "(" + s.list(v.Args)[2:] + ")"
+	case ir.OpenMP:
+		s.needsOpenMP = true
+		return "zx_omp_" + v.Name + "(it" + s.list(v.Args) + ")"
 	case ir.Call:
 		return fmt.Sprintf("fn%d(it%s)", v.Func.ID, s.list(v.Args))
 	case ir.CallIndirect:

@@ -30,6 +30,7 @@ typedef struct {
   u64 facts[5][3]; /* indexed as ir.Fact */
   const zecpu_environment *env;
   ptr local, local_end, frames, frames_end;
+  struct zx_omp_thread *omp; /* see openmp.h */
 } zx_item;
 
 enum { ZX_LOCAL_ID, ZX_GROUP_ID, ZX_GROUP_SIZE, ZX_GROUP_COUNT, ZX_GLOBAL_OFFSET };

@@ -85,6 +85,7 @@ const (
 	Call         // Func, with Args
 	CallIndirect // Args[0], with the rest
 	Host         // the driver's function Name, with Args
+	OpenMP       // zx_omp_Name of the device's OpenMP runtime, with Args
 )
 
 // IsConstant reports whether values of op are known without running any block.

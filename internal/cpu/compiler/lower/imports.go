@@ -42,17 +42,14 @@ func init() {
 			return x[0]
 		}
 	}
-	// For OpenMP, clang moves a local whose address is taken to "shared" memory.
-	add(supplied{params: params(ir.I64), body: host("malloc", ir.Ptr)}, "malloc", "_Znwm", "_Znam", "__kmpc_alloc_shared")
-	add(supplied{params: params(ir.Ptr), body: host("free", ir.Void)}, "free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "__kmpc_free_shared")
+	add(supplied{params: params(ir.I64), body: host("malloc", ir.Ptr)}, "malloc", "_Znwm", "_Znam")
+	add(supplied{params: params(ir.Ptr), body: host("free", ir.Void)}, "free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: block(ir.MemCopy)}, "memcpy", "memmove")
 	add(supplied{params: params(ir.Ptr, ir.I8, ir.I64), body: block(ir.MemSet)}, "memset")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: compareBytes}, "memcmp", "bcmp")
 	add(supplied{params: params(ir.Ptr), body: stringLength}, "strlen")
 	add(supplied{params: params(ir.Ptr), body: acquireGuard}, "__cxa_guard_acquire")
 	add(supplied{params: params(ir.Ptr), body: releaseGuard}, "__cxa_guard_release")
-	// This maps a host function's address to its device twin. Device code's own addresses pass through.
-	add(supplied{params: params(ir.Ptr), body: func(_ *function, x []*ir.Value) *ir.Value { return x[0] }}, "__llvm_omp_indirect_call_lookup")
 	add(supplied{trap: "called a pure virtual function"}, "__cxa_pure_virtual", "__cxa_deleted_virtual")
 	add(supplied{trap: "called abort"}, "abort")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I32), trap: "%2$s:%3$u: assertion failed: %1$s"}, "__assert_fail")
@@ -62,6 +59,9 @@ func init() {
 func (f *function) supply(id spirv.ID) {
 	name := f.src.Name(id)
 	s, ok := suppliedFunctions[name]
+	if !ok {
+		s, ok = f.openMPImport(name)
+	}
 	if !ok {
 		s, ok = mathImport(name)
 	}
