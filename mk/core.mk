@@ -1,9 +1,14 @@
-.PHONY: bench-core loader-tools
+.PHONY: bench-core loader-tools peer-tools
 
 # The tests of the system's loader use Intel's driver in its no-hardware mode.
 ci-tools: loader-tools
 loader-tools:
 	@scripts/debian intel-opencl-icd
+
+# The other CPU runtimes, which internal/opencl opens.
+ci-tools: peer-tools
+peer-tools:
+	@scripts/tool intel-opencl pocl
 
 bench: bench-core
 bench-core: setup
