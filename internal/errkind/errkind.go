@@ -9,6 +9,8 @@ import (
 )
 
 // The kinds.
+//
+//nolint:revive // the package's name says that they are errors
 var (
 	InvalidBinary   = errors.New("invalid binary")
 	OutOfResources  = errors.New("out of resources")
