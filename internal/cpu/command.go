@@ -1,74 +1,113 @@
 package cpu
 
+// #include <level_zero/ze_api.h>
+import "C"
+
 import (
+	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/exec"
-)
-
-type commandKind int
-
-const (
-	barrier commandKind = iota
-	memoryCopy
-	launch
+	"github.com/zeoffload/zeoffload/internal/cpu/spin"
 )
 
 // command is one append to a list. One type serves every kind, so that it can be reused.
 type command struct {
-	list   *commandList
-	kind   commandKind
+	operation
+	engine *engine // that is to run it
 	waits  []*event
-	signal *event
+	launch exec.Launch
+}
 
+// operation is the part of a command that holds no buffers. The zero value is a barrier.
+type operation struct {
+	signal *event
+	reset  *event
+	fence  bool // signal is to hear of every fault, even one that an event has reported
+
+	// A copy of size bytes, unless write is set. A launch reads its group count from src, if that is set.
 	dst, src unsafe.Pointer
 	size     int
+	write    func()
 
-	name   string
-	launch exec.Launch
+	kernel   *kernel
+	indirect C.ze_kernel_indirect_access_flags_t
+}
+
+// orders reports whether the command has a bearing on when others run.
+func (c *command) orders() bool {
+	return c.signal != nil || len(c.waits) > 0 || c.kernel == nil && c.dst == nil
+}
+
+// copyFrom makes c another run of a recorded command.
+func (c *command) copyFrom(recorded *command) {
+	c.operation, c.waits = recorded.operation, append(c.waits, recorded.waits...)
+	l, from := &c.launch, &recorded.launch
+	l.Kernel, l.Groups, l.GroupSize, l.GlobalOffset, l.LocalSize = from.Kernel, from.Groups, from.GroupSize, from.GlobalOffset, from.LocalSize
+	l.Args = append(l.Args[:0], from.Args...)
 }
 
 // Run implements stream.Command.
 func (c *command) Run() {
-	l, signal := c.list, c.signal
-	for _, e := range c.waits {
-		if _, failure := e.wait(forever); l.failure == nil {
-			l.failure = failure
+	e, signal, fence := c.engine, c.signal, c.fence
+	for _, wait := range c.waits {
+		if _, failure := wait.wait(spin.Forever); e.failure == nil {
+			e.fail(failure)
 		}
 	}
-	if l.failure == nil {
-		l.failure = c.perform()
+	var start C.uint64_t
+	if signal != nil && signal.timed {
+		start = clock()
 	}
-	l.recycle(c)
+	switch {
+	case c.reset != nil:
+		c.reset.clear()
+	case e.failure != nil:
+	case e.context.strict:
+		e.fail(c.performShielded())
+	default:
+		e.fail(c.perform())
+	}
+	e.recycle(c)
 	if signal != nil {
-		signal.set(l.failure)
-		l.failure = nil
+		failure := e.failure
+		if e.failure = nil; fence {
+			failure = e.takeUnreported()
+		}
+		signal.set(start, failure)
 	}
 }
 
 func (c *command) perform() error {
-	switch c.kind {
-	case memoryCopy:
-		return c.copyMemory()
-	case launch:
-		if err := c.launch.Run(); err != nil {
-			return fmt.Errorf("kernel %q: %w", c.name, err)
+	switch {
+	case c.kernel != nil:
+		if err := c.runKernel(); err != nil {
+			return fmt.Errorf("kernel %q: %w", c.kernel.Name, err)
+		}
+	case c.write != nil:
+		if !survives(c.write) {
+			return fmt.Errorf("write to %p: invalid memory access", c.dst)
+		}
+	case c.size > 0:
+		if !copyBytes(bytesAt(c.dst, c.size), bytesAt(c.src, c.size)) {
+			return fmt.Errorf("copy of %d bytes from %p to %p: invalid memory access", c.size, c.src, c.dst)
 		}
 	}
 	return nil
 }
 
-func (c *command) copyMemory() (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if _, fault := recover().(runtime.Error); fault {
-			err = fmt.Errorf("copy of %d bytes from %p to %p: invalid memory access", c.size, c.src, c.dst)
-		}
-		c.dst, c.src = nil, nil
-	}()
-	copy(unsafe.Slice((*byte)(c.dst), c.size), unsafe.Slice((*byte)(c.src), c.size))
-	return nil
+func (c *command) runKernel() (err error) {
+	m := c.kernel.module
+	m.use.RLock()
+	defer m.use.RUnlock()
+	switch {
+	case m.unloaded:
+		return errors.New("its module was destroyed before it ran")
+	case c.src != nil && !survives(func() { err = setGroups(&c.launch, (*C.ze_group_count_t)(c.src)) }):
+		return fmt.Errorf("its group count at %p: invalid memory access", c.src)
+	case err != nil:
+		return err
+	}
+	return c.launch.Run()
 }

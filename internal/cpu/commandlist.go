@@ -1,160 +1,212 @@
 package cpu
 
-// #include <level_zero/ze_api.h>
+// #include "table.h"
 import "C"
 
 import (
-	"sync"
+	"errors"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/cpu/stream"
+	"github.com/zeoffload/zeoffload/internal/cpu/spin"
 )
 
-// commandList is an immediate list. It runs its commands in order.
+// commandList records commands for queues to run, or if it is immediate runs them itself.
 type commandList struct {
-	stream      stream.Stream
-	synchronous bool
-	// failure is a fault that no event has reported yet. Until one does, the
-	// commands after the fault are skipped. Only running commands touch it.
-	failure error
+	context       *context
+	contextHandle C.ze_context_handle_t
+	engine        *engine   // nil unless it is immediate
+	shuffler      *shuffler // nil if its commands keep their order
+	recorded      []*command
+	closed        bool
+}
 
-	mu    sync.Mutex
-	spare []*command
+func (l *commandList) register(inOrder bool) C.ze_command_list_handle_t {
+	if l.context.strict && !inOrder {
+		l.shuffler = &shuffler{}
+	}
+	l.context.children.Add(1)
+	return C.ze_command_list_handle_t(commandLists.add(l))
+}
+
+//export zecpuCommandListCreate
+func zecpuCommandListCreate(handle C.ze_context_handle_t, device C.ze_device_handle_t, desc *C.ze_command_list_desc_t, out *C.ze_command_list_handle_t) result {
+	c := contextOn(handle, device)
+	switch {
+	case c == nil:
+		return nullHandle
+	case desc == nil || out == nil:
+		return nullPointer
+	case desc.commandQueueGroupOrdinal != 0:
+		return badArgument
+	}
+	l := &commandList{context: c, contextHandle: handle}
+	*out = l.register(desc.flags&C.ZECPU_LIST_IN_ORDER != 0)
+	return success
 }
 
 //export zecpuCommandListCreateImmediate
-func zecpuCommandListCreateImmediate(c C.ze_context_handle_t, device C.ze_device_handle_t, desc *C.ze_command_queue_desc_t, out *C.ze_command_list_handle_t) result {
+func zecpuCommandListCreateImmediate(handle C.ze_context_handle_t, device C.ze_device_handle_t, desc *C.ze_command_queue_desc_t, out *C.ze_command_list_handle_t) result {
+	c := contextOn(handle, device)
 	switch {
-	case contexts.get(unsafe.Pointer(c)) == nil || device != theDevice:
+	case c == nil:
 		return nullHandle
 	case desc == nil || out == nil:
 		return nullPointer
 	}
-	*out = C.ze_command_list_handle_t(commandLists.add(&commandList{synchronous: desc.mode == C.ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS}))
-	return success
+	e, code := newEngine(c, desc)
+	if code == success {
+		l := &commandList{context: c, contextHandle: handle, engine: e}
+		*out = l.register(e.synchronous || desc.flags&C.ZECPU_QUEUE_IN_ORDER != 0)
+	}
+	return code
+}
+
+// withList is a call whose first argument is a list.
+func withList(handle C.ze_command_list_handle_t, call func(*commandList) result) result {
+	l := commandLists.get(unsafe.Pointer(handle))
+	if l == nil {
+		return nullHandle
+	}
+	return call(l)
 }
 
 //export zecpuCommandListDestroy
 func zecpuCommandListDestroy(handle C.ze_command_list_handle_t) result {
-	l := commandLists.remove(unsafe.Pointer(handle))
-	if l == nil {
-		return nullHandle
-	}
-	l.stream.Finish()
-	return success
+	return withList(handle, func(l *commandList) result {
+		if l.flush(); l.engine != nil {
+			if l.engine.stream.Unwanted() {
+				return explain(inUse, errNoWait)
+			}
+			l.engine.stream.Finish(spin.Forever)
+		}
+		l.context.children.Add(-1)
+		return commandLists.destroy(unsafe.Pointer(handle))
+	})
 }
 
-// begin starts a command with the events that every append takes.
-func begin(handle C.ze_command_list_handle_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) (*command, result) {
+//export zecpuCommandListClose
+func zecpuCommandListClose(handle C.ze_command_list_handle_t) result {
+	return withList(handle, func(l *commandList) result {
+		l.flush()
+		l.closed = l.engine == nil
+		return success
+	})
+}
+
+//export zecpuCommandListReset
+func zecpuCommandListReset(handle C.ze_command_list_handle_t) result {
+	return withList(handle, func(l *commandList) result {
+		l.flush()
+		l.recorded, l.closed = nil, false
+		return success
+	})
+}
+
+//export zecpuCommandListHostSynchronize
+func zecpuCommandListHostSynchronize(handle C.ze_command_list_handle_t, nanoseconds C.uint64_t) result {
+	return withList(handle, func(l *commandList) result {
+		if l.engine == nil {
+			return badArgument
+		}
+		l.flush()
+		return l.engine.synchronize(timeoutOf(nanoseconds))
+	})
+}
+
+//export zecpuCommandListGetDeviceHandle
+func zecpuCommandListGetDeviceHandle(handle C.ze_command_list_handle_t, out *C.ze_device_handle_t) result {
+	return withList(handle, func(l *commandList) result { return store(out, l.context.device) })
+}
+
+//export zecpuCommandListGetContextHandle
+func zecpuCommandListGetContextHandle(handle C.ze_command_list_handle_t, out *C.ze_context_handle_t) result {
+	return withList(handle, func(l *commandList) result { return store(out, l.contextHandle) })
+}
+
+//export zecpuCommandListGetOrdinal
+func zecpuCommandListGetOrdinal(handle C.ze_command_list_handle_t, out *C.uint32_t) result {
+	return withList(handle, func(*commandList) result { return store(out, 0) })
+}
+
+//export zecpuCommandListImmediateGetIndex
+func zecpuCommandListImmediateGetIndex(handle C.ze_command_list_handle_t, out *C.uint32_t) result {
+	return withList(handle, func(l *commandList) result {
+		if l.engine == nil {
+			return badArgument
+		}
+		return store(out, l.engine.index)
+	})
+}
+
+//export zecpuCommandListIsImmediate
+func zecpuCommandListIsImmediate(handle C.ze_command_list_handle_t, out *C.uint8_t) result {
+	return withList(handle, func(l *commandList) result { return store(out, cBool(l.engine != nil)) })
+}
+
+// dependencies are the events that every append takes.
+type dependencies struct {
+	signal C.ze_event_handle_t
+	count  C.uint32_t
+	waits  *C.ze_event_handle_t
+}
+
+// appendCommand is an append. describe says what the command does, unless it is nil.
+func appendCommand(handle C.ze_command_list_handle_t, deps dependencies, describe func(*command) result) result {
 	l := commandLists.get(unsafe.Pointer(handle))
+	var c *command
 	switch {
 	case l == nil:
-		return nil, nullHandle
-	case waits == nil && waitCount > 0:
-		return nil, C.ZE_RESULT_ERROR_INVALID_SIZE
+		return nullHandle
+	case deps.waits == nil && deps.count > 0:
+		return badSize
+	case l.closed:
+		return explain(badArgument, errors.New("the command list is closed; reset it first"))
+	case describe == nil && deps.signal == nil && deps.count == 0:
+		l.flush() // a bare barrier, and commands run in order from here on
+		return success
+	case l.engine != nil:
+		c = l.engine.newCommand()
+	default:
+		c = &command{}
 	}
-	c := l.newCommand()
-	if signal != nil {
-		if c.signal = events.get(unsafe.Pointer(signal)); c.signal == nil {
-			return nil, C.ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
+	if deps.signal != nil {
+		if c.signal = events.get(unsafe.Pointer(deps.signal)); c.signal == nil {
+			return badEvent
 		}
 	}
-	for _, wait := range unsafe.Slice(waits, waitCount) {
+	for _, wait := range unsafe.Slice(deps.waits, deps.count) {
 		e := events.get(unsafe.Pointer(wait))
 		if e == nil {
-			return nil, C.ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
+			return badEvent
 		}
 		c.waits = append(c.waits, e)
 	}
-	return c, success
-}
-
-func (l *commandList) newCommand() (c *command) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	last := len(l.spare) - 1
-	if last < 0 {
-		return &command{list: l}
+	if describe != nil {
+		if code := describe(c); code != success {
+			return code
+		}
 	}
-	c, l.spare = l.spare[last], l.spare[:last]
-	return c
-}
-
-func (l *commandList) recycle(c *command) {
-	const enough = 1024
-	c.kind, c.signal, c.waits = barrier, nil, c.waits[:0]
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.spare) < enough {
-		l.spare = append(l.spare, c)
+	if l.shuffler != nil {
+		l.shuffler.add(c, l.place)
+	} else {
+		l.place(c)
 	}
-}
-
-func (c *command) submit() result {
-	l, signal := c.list, c.signal
-	n := l.stream.Submit(c) // after which c may be recycled at any moment
-	if signal != nil {
-		signal.expect(&l.stream, n)
-	}
-	if !l.synchronous {
+	if l.engine == nil {
 		return success
 	}
-	l.stream.Finish()
-	failure := l.failure
-	l.failure = nil
-	return faulted(failure)
+	return l.engine.settle()
 }
 
-// faulted reports a kernel's fault. Level Zero has no code for one but "device
-// lost", which would be wrong here: the device goes on working.
-func faulted(failure error) result {
-	if failure != nil {
-		return explain(C.ZE_RESULT_ERROR_UNKNOWN, failure)
+func (l *commandList) place(c *command) {
+	if l.engine != nil {
+		l.engine.submit(c)
+	} else {
+		l.recorded = append(l.recorded, c)
 	}
-	return success
 }
 
-//export zecpuCommandListAppendBarrier
-func zecpuCommandListAppendBarrier(list C.ze_command_list_handle_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) result {
-	if signal == nil && waitCount == 0 && commandLists.get(unsafe.Pointer(list)) != nil {
-		return success // the list is in order anyway
+func (l *commandList) flush() {
+	if l.shuffler != nil {
+		l.shuffler.add(nil, l.place)
 	}
-	c, code := begin(list, signal, waitCount, waits)
-	if code != success {
-		return code
-	}
-	return c.submit()
-}
-
-//export zecpuCommandListAppendMemoryCopy
-func zecpuCommandListAppendMemoryCopy(list C.ze_command_list_handle_t, dst, src unsafe.Pointer, size C.size_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) result {
-	if dst == nil || src == nil {
-		return nullPointer
-	}
-	c, code := begin(list, signal, waitCount, waits)
-	if code != success {
-		return code
-	}
-	c.kind, c.dst, c.src, c.size = memoryCopy, dst, src, int(size)
-	return c.submit()
-}
-
-//export zecpuCommandListAppendLaunchKernel
-func zecpuCommandListAppendLaunchKernel(list C.ze_command_list_handle_t, handle C.ze_kernel_handle_t, count *C.ze_group_count_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) result {
-	k := kernels.get(unsafe.Pointer(handle))
-	switch {
-	case k == nil:
-		return nullHandle
-	case count == nil:
-		return nullPointer
-	}
-	c, code := begin(list, signal, waitCount, waits)
-	if code != success {
-		return code
-	}
-	c.kind, c.name = launch, k.Name
-	if code := k.prepare(&c.launch, count); code != success {
-		return code
-	}
-	return c.submit()
 }

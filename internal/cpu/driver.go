@@ -13,15 +13,52 @@ package cpu
 import "C"
 
 import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"unsafe"
 )
 
-// Lookup returns the C function for a name such as "zeInit", or nil.
-func Lookup(name string) unsafe.Pointer {
+// The environment variables that configure the driver.
+const (
+	StrictVariable = "ZEOFFLOAD_STRICT"     // turns strict mode on
+	AsGPUVariable  = "ZEOFFLOAD_CPU_AS_GPU" // behind a loader, the device says that it is a GPU
+)
+
+func isOn(variable string) bool {
+	value := os.Getenv(variable)
+	on, err := strconv.ParseBool(value)
+	return on || err != nil && value != ""
+}
+
+// StrictByDefault reports whether the environment asks for strict mode.
+func StrictByDefault() bool { return isOn(StrictVariable) }
+
+func entry(name string) unsafe.Pointer {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))
 	return C.zecpu_lookup(cName)
 }
+
+// variant is Lookup for a driver that differs in what zeDriverGet gives.
+func variant(name, suffix string) unsafe.Pointer {
+	if name == "zeDriverGet" {
+		name += suffix
+	}
+	return entry(name)
+}
+
+// Lookup returns the C function for a name such as "zeInit", or nil.
+func Lookup(name string) unsafe.Pointer { return entry(name) }
+
+// LookupStrict is Lookup for the driver in strict mode, whatever the environment says.
+func LookupStrict(name string) unsafe.Pointer { return variant(name, "Strict") }
+
+// zeoffloadDriverLookup is Lookup for libze_cpu.so, which finds it by this name.
+//
+//export zeoffloadDriverLookup
+func zeoffloadDriverLookup(name *C.char) unsafe.Pointer { return variant(C.GoString(name), "Loaded") }
 
 type result = C.ze_result_t
 
@@ -31,6 +68,10 @@ const (
 	nullHandle  result = C.ZE_RESULT_ERROR_INVALID_NULL_HANDLE
 	nullPointer result = C.ZE_RESULT_ERROR_INVALID_NULL_POINTER
 	badArgument result = C.ZE_RESULT_ERROR_INVALID_ARGUMENT
+	badSize     result = C.ZE_RESULT_ERROR_INVALID_SIZE
+	badEnum     result = C.ZE_RESULT_ERROR_INVALID_ENUMERATION
+	badEvent    result = C.ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
+	notReady    result = C.ZE_RESULT_NOT_READY
 	unsupported result = C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
 	inUse       result = C.ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE
 )
@@ -43,13 +84,42 @@ func explain(code result, err error) result {
 	return code
 }
 
-var (
-	theDriver = C.ze_driver_handle_t(C.malloc(1))
-	theDevice = C.ze_device_handle_t(C.malloc(1))
-)
+// driver is one personality of the driver, with its one device.
+type driver struct {
+	handle C.ze_driver_handle_t
+	device C.ze_device_handle_t
+	strict bool
+	loaded bool // by a loader, and so one of the system's drivers
+}
+
+var drivers = func() (all []*driver) {
+	for i := range 4 {
+		all = append(all, &driver{C.ze_driver_handle_t(C.malloc(1)), C.ze_device_handle_t(C.malloc(1)), i&1 != 0, i&2 != 0})
+	}
+	return all
+}()
+
+func findDriver(match func(*driver) bool) *driver {
+	if i := slices.IndexFunc(drivers, match); i >= 0 {
+		return drivers[i]
+	}
+	return nil
+}
+
+func driverOf(handle C.ze_driver_handle_t) *driver {
+	return findDriver(func(d *driver) bool { return d.handle == handle })
+}
+
+func driverOfDevice(device C.ze_device_handle_t) *driver {
+	return findDriver(func(d *driver) bool { return d.device == device })
+}
+
+type item interface {
+	C.ze_driver_handle_t | C.ze_device_handle_t | *C.char | C.ze_driver_extension_properties_t
+}
 
 // answer serves a query that is asked once for the count and again for the items.
-func answer[T C.ze_driver_handle_t | C.ze_device_handle_t | *C.char](count *C.uint32_t, out *T, items ...T) result {
+func answer[T item](count *C.uint32_t, out *T, items ...T) result {
 	switch {
 	case count == nil:
 		return nullPointer
@@ -74,18 +144,81 @@ func answerBytes(size *C.size_t, out unsafe.Pointer, data []byte) result {
 	return success
 }
 
+// A request for GPUs only is accepted, as standing in for one is the driver's purpose.
+//
 //export zecpuInit
-func zecpuInit(C.ze_init_flags_t) result { return success }
+func zecpuInit(flags C.ze_init_flags_t) result {
+	if flags == C.ZE_INIT_FLAG_VPU_ONLY {
+		return C.ZE_RESULT_ERROR_UNINITIALIZED
+	}
+	return success
+}
+
+//export zecpuInitDrivers
+func zecpuInitDrivers(count *C.uint32_t, out *C.ze_driver_handle_t, desc *C.zecpu_init_desc) result {
+	const gpu = 1
+	switch {
+	case desc == nil:
+		return nullPointer
+	case desc.flags&gpu == 0:
+		return answer(count, out)
+	}
+	return zecpuDriverGetLoaded(count, out)
+}
+
+func answerDriver(count *C.uint32_t, out *C.ze_driver_handle_t, strict, loaded bool) result {
+	return answer(count, out, findDriver(func(d *driver) bool { return d.strict == strict && d.loaded == loaded }).handle)
+}
 
 //export zecpuDriverGet
-func zecpuDriverGet(count *C.uint32_t, drivers *C.ze_driver_handle_t) result {
-	return answer(count, drivers, theDriver)
+func zecpuDriverGet(count *C.uint32_t, out *C.ze_driver_handle_t) result {
+	return answerDriver(count, out, StrictByDefault(), false)
+}
+
+//export zecpuDriverGetStrict
+func zecpuDriverGetStrict(count *C.uint32_t, out *C.ze_driver_handle_t) result {
+	return answerDriver(count, out, true, false)
+}
+
+//export zecpuDriverGetLoaded
+func zecpuDriverGetLoaded(count *C.uint32_t, out *C.ze_driver_handle_t) result {
+	return answerDriver(count, out, StrictByDefault(), true)
+}
+
+// masked reports whether ZE_AFFINITY_MASK hides device 0, which is its own only sub-device.
+func masked() bool {
+	mask := os.Getenv("ZE_AFFINITY_MASK")
+	return mask != "" && !slices.ContainsFunc(strings.Split(mask, ","), func(entry string) bool {
+		entry = strings.TrimSpace(entry)
+		return entry == "0" || entry == "0.0"
+	})
 }
 
 //export zecpuDeviceGet
-func zecpuDeviceGet(driver C.ze_driver_handle_t, count *C.uint32_t, devices *C.ze_device_handle_t) result {
-	if driver != theDriver {
+func zecpuDeviceGet(handle C.ze_driver_handle_t, count *C.uint32_t, devices *C.ze_device_handle_t) result {
+	switch d := driverOf(handle); {
+	case d == nil:
+		return nullHandle
+	case d.loaded && masked():
+		return answer(count, devices)
+	default:
+		return answer(count, devices, d.device)
+	}
+}
+
+//export zecpuDeviceGetSubDevices
+func zecpuDeviceGetSubDevices(device C.ze_device_handle_t, count *C.uint32_t, devices *C.ze_device_handle_t) result {
+	if driverOfDevice(device) == nil {
 		return nullHandle
 	}
-	return answer(count, devices, theDevice)
+	return answer(count, devices)
+}
+
+// store answers a query for one value.
+func store[T C.uint32_t | C.uint8_t | C.ze_api_version_t | C.ze_device_handle_t | C.ze_context_handle_t](out *T, value T) result {
+	if out == nil {
+		return nullPointer
+	}
+	*out = value
+	return success
 }

@@ -13,7 +13,7 @@ import (
 
 // object is what a handle can stand for.
 type object interface {
-	context | module | buildLog | kernel | commandList | eventPool | event
+	context | module | buildLog | kernel | commandList | engine | fence | eventPool | event
 }
 
 // registry maps handles to objects. C may not hold Go's pointers, and this way
@@ -29,6 +29,8 @@ var (
 	buildLogs    registry[buildLog]
 	kernels      registry[kernel]
 	commandLists registry[commandList]
+	queues       registry[engine]
+	fences       registry[fence]
 	eventPools   registry[eventPool]
 	events       registry[event]
 )
@@ -66,6 +68,14 @@ func (r *registry[T]) remove(handle unsafe.Pointer) *T {
 // destroy is a zeXxxDestroy for objects that hold nothing.
 func (r *registry[T]) destroy(handle unsafe.Pointer) result {
 	if r.remove(handle) == nil {
+		return nullHandle
+	}
+	return success
+}
+
+// valid is a call that has nothing to do but check its handle.
+func (r *registry[T]) valid(handle unsafe.Pointer) result {
+	if r.get(handle) == nil {
 		return nullHandle
 	}
 	return success

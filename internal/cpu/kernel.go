@@ -24,11 +24,15 @@ type kernel struct {
 	args    []byte // a local argument's slot holds its size
 	isSet   []bool
 	size    [3]uint32
+	offset  [3]uint32
+	// indirect is the kinds of memory that the kernel reaches other than through its arguments.
+	indirect C.ze_kernel_indirect_access_flags_t
 }
+
+const maxArgsSize = 1 << 20
 
 //export zecpuKernelCreate
 func zecpuKernelCreate(handle C.ze_module_handle_t, desc *C.ze_kernel_desc_t, out *C.ze_kernel_handle_t) result {
-	const maxArgsSize = 1 << 20
 	m := modules.get(unsafe.Pointer(handle))
 	switch {
 	case m == nil:
@@ -126,20 +130,97 @@ func zecpuKernelSetArgumentValue(handle C.ze_kernel_handle_t, index C.uint32_t, 
 	return success
 }
 
-// All memory is always resident, so the flags need no action.
-//
 //export zecpuKernelSetIndirectAccess
-func zecpuKernelSetIndirectAccess(handle C.ze_kernel_handle_t, _ C.ze_kernel_indirect_access_flags_t) result {
-	if kernels.get(unsafe.Pointer(handle)) == nil {
+func zecpuKernelSetIndirectAccess(handle C.ze_kernel_handle_t, flags C.ze_kernel_indirect_access_flags_t) result {
+	k := kernels.get(unsafe.Pointer(handle))
+	switch {
+	case k == nil:
 		return nullHandle
+	case flags > C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST|C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE|C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED:
+		return badEnum
 	}
+	k.indirect = flags
 	return success
 }
 
+//export zecpuKernelGetIndirectAccess
+func zecpuKernelGetIndirectAccess(handle C.ze_kernel_handle_t, flags *C.uint32_t) result {
+	k := kernels.get(unsafe.Pointer(handle))
+	if k == nil {
+		return nullHandle
+	}
+	return store(flags, k.indirect)
+}
+
+//export zecpuKernelGetName
+func zecpuKernelGetName(handle C.ze_kernel_handle_t, size *C.size_t, out *C.char) result {
+	k := kernels.get(unsafe.Pointer(handle))
+	if k == nil {
+		return nullHandle
+	}
+	return answerBytes(size, unsafe.Pointer(out), []byte(k.Name+"\x00"))
+}
+
+// The configuration is a hint, and the processor's caches take none.
+//
+//export zecpuKernelSetCacheConfig
+func zecpuKernelSetCacheConfig(handle C.ze_kernel_handle_t, _ C.ze_cache_config_flags_t) result {
+	return kernels.valid(unsafe.Pointer(handle))
+}
+
+//export zecpuKernelSetGlobalOffsetExp
+func zecpuKernelSetGlobalOffsetExp(handle C.ze_kernel_handle_t, x, y, z C.uint32_t) result {
+	k := kernels.get(unsafe.Pointer(handle))
+	if k == nil {
+		return nullHandle
+	}
+	k.offset = [3]uint32{uint32(x), uint32(y), uint32(z)}
+	return success
+}
+
+//export zecpuKernelSuggestGroupSize
+func zecpuKernelSuggestGroupSize(handle C.ze_kernel_handle_t, x, y, z C.uint32_t, outX, outY, outZ *C.uint32_t) result {
+	k, global := kernels.get(unsafe.Pointer(handle)), [3]uint32{uint32(x), uint32(y), uint32(z)}
+	switch {
+	case k == nil:
+		return nullHandle
+	case outX == nil || outY == nil || outZ == nil:
+		return nullPointer
+	case slices.Contains(global[:], 0):
+		return C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION
+	}
+	size := k.GroupSize
+	if size == [3]uint32{} {
+		size = suggestGroupSize(global, exec.Workers())
+	}
+	*outX, *outY, *outZ = C.uint32_t(size[0]), C.uint32_t(size[1]), C.uint32_t(size[2])
+	return success
+}
+
+// suggestGroupSize divides each extent evenly. Rows come first and are whole
+// SIMD vectors if they can be, and groups stay small enough for every worker to get several.
+func suggestGroupSize(global [3]uint32, workers int) (size [3]uint32) {
+	const least, most, groupsPerWorker, lanes = 64, 1024, 4, 16
+	items := float64(global[0]) * float64(global[1]) * float64(global[2])
+	budget := uint32(min(max(items/float64(groupsPerWorker*workers), least), most))
+	for d, extent := range global {
+		step := uint32(1)
+		if d == 0 && extent%lanes == 0 {
+			step = lanes
+		}
+		size[d] = min(budget, extent) / step * step
+		for extent%size[d] != 0 {
+			size[d] -= step
+		}
+		budget /= size[d]
+	}
+	return size
+}
+
 // prepare takes a snapshot of the kernel's state for a launch.
-func (k *kernel) prepare(l *exec.Launch, count *C.ze_group_count_t) result {
+func (k *kernel) prepare(l *exec.Launch) result {
+	l.GlobalOffset = k.offset
 	l.Kernel, l.GroupSize, l.Args, l.LocalSize = k.code, k.size, append(l.Args[:0], k.args...), k.code.LocalSize
-	l.Groups = [3]uint32{uint32(count.groupCountX), uint32(count.groupCountY), uint32(count.groupCountZ)}
 	for i := range k.Params {
 		if !k.isSet[i] {
 			return explain(badArgument, fmt.Errorf("argument %d of kernel %q is not set", i, k.Name))
@@ -150,13 +231,19 @@ func (k *kernel) prepare(l *exec.Launch, count *C.ze_group_count_t) result {
 			binary.NativeEndian.PutUint64(slot, start)
 		}
 	}
-	switch high, total := bits.Mul64(uint64(l.Groups[0])*uint64(l.Groups[1]), uint64(l.Groups[2])); {
-	case high != 0 || total >= 1<<62:
-		return explain(C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION, fmt.Errorf("%v groups are too many", l.Groups))
+	switch {
 	case !validGroupSize(l.GroupSize):
 		return C.ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION
 	case l.LocalSize > abi.MaxLocalSize:
 		return explain(C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, fmt.Errorf("%d bytes of work-group memory are over the limit of %d", l.LocalSize, abi.MaxLocalSize))
 	}
 	return success
+}
+
+func setGroups(l *exec.Launch, count *C.ze_group_count_t) error {
+	l.Groups = [3]uint32{uint32(count.groupCountX), uint32(count.groupCountY), uint32(count.groupCountZ)}
+	if high, total := bits.Mul64(uint64(l.Groups[0])*uint64(l.Groups[1]), uint64(l.Groups[2])); high != 0 || total >= 1<<62 {
+		return fmt.Errorf("%v groups are too many", l.Groups)
+	}
+	return nil
 }

@@ -5,56 +5,19 @@ import "C"
 
 import (
 	"errors"
-	"sync"
+	"os"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/hostmem"
 )
 
-// context owns memory. Device, host and shared memory are all the same here.
-type context struct {
-	mu     sync.Mutex
-	blocks map[unsafe.Pointer]*hostmem.Block
-}
-
-//export zecpuContextCreate
-func zecpuContextCreate(driver C.ze_driver_handle_t, desc *C.ze_context_desc_t, out *C.ze_context_handle_t) result {
-	switch {
-	case driver != theDriver:
-		return nullHandle
-	case desc == nil || out == nil:
-		return nullPointer
-	}
-	*out = C.ze_context_handle_t(contexts.add(&context{blocks: map[unsafe.Pointer]*hostmem.Block{}}))
-	return success
-}
-
-//export zecpuContextDestroy
-func zecpuContextDestroy(handle C.ze_context_handle_t) result {
-	c := contexts.remove(unsafe.Pointer(handle))
-	if c == nil {
-		return nullHandle
-	}
-	var err error
-	for _, block := range c.blocks {
-		err = errors.Join(err, block.Free())
-	}
-	return released(err)
-}
-
-func released(err error) result {
-	if err != nil {
-		return explain(C.ZE_RESULT_ERROR_UNKNOWN, err)
-	}
-	return success
-}
-
-func allocate(handle C.ze_context_handle_t, size, align C.size_t, out *unsafe.Pointer, exhausted result) result {
+// allocate serves all three kinds of memory, which differ only in strict mode.
+func allocate(handle C.ze_context_handle_t, kind C.ze_memory_type_t, device C.ze_device_handle_t, size, align C.size_t, out *unsafe.Pointer) result {
 	const maxAlign = 1 << 30
 	c := contexts.get(unsafe.Pointer(handle))
 	switch {
-	case c == nil:
+	case c == nil, device != c.device && (device != nil || kind == C.ZE_MEMORY_TYPE_DEVICE):
 		return nullHandle
 	case out == nil:
 		return nullPointer
@@ -63,25 +26,34 @@ func allocate(handle C.ze_context_handle_t, size, align C.size_t, out *unsafe.Po
 	case align&(align-1) != 0 || align > maxAlign:
 		return C.ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT
 	}
+	exhausted := result(C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)
+	if kind == C.ZE_MEMORY_TYPE_HOST {
+		exhausted = C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+	}
 	block, err := hostmem.Alloc(int(size), max(int(align), abi.Align))
 	if err != nil {
 		return explain(exhausted, err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	*out, c.blocks[block.Pointer()] = block.Pointer(), block
+	r := &region{bytes: block.Bytes, context: c, kind: kind, device: device, block: block}
+	if c.strict {
+		repeat(r.bytes, []byte{poison})
+		if kind == C.ZE_MEMORY_TYPE_DEVICE {
+			if r.shield, err = newShield(block.Pages()); err != nil {
+				return explain(exhausted, errors.Join(err, block.Free()))
+			}
+		}
+	}
+	r.insert()
+	*out = block.Pointer()
 	return success
 }
 
 //export zecpuMemAllocDevice
 func zecpuMemAllocDevice(c C.ze_context_handle_t, desc *C.ze_device_mem_alloc_desc_t, size, align C.size_t, device C.ze_device_handle_t, out *unsafe.Pointer) result {
-	switch {
-	case device != theDevice:
-		return nullHandle
-	case desc == nil:
+	if desc == nil {
 		return nullPointer
 	}
-	return allocate(c, size, align, out, C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)
+	return allocate(c, C.ZE_MEMORY_TYPE_DEVICE, device, size, align, out)
 }
 
 //export zecpuMemAllocHost
@@ -89,29 +61,74 @@ func zecpuMemAllocHost(c C.ze_context_handle_t, desc *C.ze_host_mem_alloc_desc_t
 	if desc == nil {
 		return nullPointer
 	}
-	return allocate(c, size, align, out, C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)
+	return allocate(c, C.ZE_MEMORY_TYPE_HOST, nil, size, align, out)
 }
 
 //export zecpuMemAllocShared
-func zecpuMemAllocShared(c C.ze_context_handle_t, onDevice *C.ze_device_mem_alloc_desc_t, onHost *C.ze_host_mem_alloc_desc_t, size, align C.size_t, _ C.ze_device_handle_t, out *unsafe.Pointer) result {
+func zecpuMemAllocShared(c C.ze_context_handle_t, onDevice *C.ze_device_mem_alloc_desc_t, onHost *C.ze_host_mem_alloc_desc_t, size, align C.size_t, device C.ze_device_handle_t, out *unsafe.Pointer) result {
 	if onDevice == nil || onHost == nil {
 		return nullPointer
 	}
-	return allocate(c, size, align, out, C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)
+	return allocate(c, C.ZE_MEMORY_TYPE_SHARED, device, size, align, out)
+}
+
+// allocationAt returns the context's allocation that holds a pointer, if there is one.
+func allocationAt(handle C.ze_context_handle_t, pointer unsafe.Pointer) (*region, result) {
+	c := contexts.get(unsafe.Pointer(handle))
+	switch {
+	case c == nil:
+		return nil, nullHandle
+	case pointer == nil:
+		return nil, nullPointer
+	}
+	if r := regionAt(uintptr(pointer)); r != nil && r.context == c && r.block != nil {
+		return r, success
+	}
+	return nil, badArgument
 }
 
 //export zecpuMemFree
 func zecpuMemFree(handle C.ze_context_handle_t, pointer unsafe.Pointer) result {
-	c := contexts.get(unsafe.Pointer(handle))
-	if c == nil {
-		return nullHandle
-	}
-	c.mu.Lock()
-	block := c.blocks[pointer]
-	delete(c.blocks, pointer)
-	c.mu.Unlock()
-	if block == nil {
+	r, code := allocationAt(handle, pointer)
+	switch {
+	case code != success:
+		return code
+	case r.base() != uintptr(pointer):
 		return badArgument
 	}
-	return released(block.Free())
+	return released(r.remove())
+}
+
+//export zecpuMemGetAllocProperties
+func zecpuMemGetAllocProperties(handle C.ze_context_handle_t, pointer unsafe.Pointer, p *C.ze_memory_allocation_properties_t, device *C.ze_device_handle_t) result {
+	r, code := allocationAt(handle, pointer)
+	switch {
+	case code == badArgument:
+		r = &region{kind: C.ZE_MEMORY_TYPE_UNKNOWN}
+	case code != success:
+		return code
+	}
+	if p == nil {
+		return nullPointer
+	}
+	p._type, p.id, p.pageSize = r.kind, C.uint64_t(r.id), C.uint64_t(os.Getpagesize())
+	if device != nil {
+		*device = r.device
+	}
+	return success
+}
+
+//export zecpuMemGetAddressRange
+func zecpuMemGetAddressRange(handle C.ze_context_handle_t, pointer unsafe.Pointer, base *unsafe.Pointer, size *C.size_t) result {
+	r, code := allocationAt(handle, pointer)
+	if code != success {
+		return code
+	}
+	if base != nil {
+		*base = r.block.Pointer()
+	}
+	if size != nil {
+		*size = C.size_t(len(r.bytes))
+	}
+	return success
 }

@@ -53,6 +53,9 @@ func Alloc(size, align int) (*Block, error) {
 // Pointer returns the address of the first byte.
 func (b *Block) Pointer() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b.Bytes)) }
 
+// Pages returns the whole pages that hold the block.
+func (b *Block) Pages() []byte { return b.mapping[:len(b.mapping)-os.Getpagesize()] }
+
 // Free returns the memory to the operating system.
 func (b *Block) Free() error {
 	if b.guarded {

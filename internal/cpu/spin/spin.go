@@ -2,7 +2,9 @@
 package spin
 
 import (
+	"math"
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -22,4 +24,32 @@ func Until(done func() bool) bool {
 		}
 	}
 	return false
+}
+
+// Forever is the timeout of a wait that has none.
+const Forever = time.Duration(math.MaxInt64)
+
+// Wait is Until, and then sleep for the rest of the timeout. Whoever makes done
+// true must do so with the lock of changed held, and broadcast.
+func Wait(changed *sync.Cond, timeout time.Duration, done func() bool) bool {
+	if ok := done(); ok || timeout == 0 {
+		return ok
+	}
+	start := time.Now()
+	if Until(done) {
+		return true
+	}
+	changed.L.Lock()
+	defer changed.L.Unlock()
+	if timeout != Forever {
+		defer time.AfterFunc(timeout, func() {
+			changed.L.Lock()
+			defer changed.L.Unlock()
+			changed.Broadcast()
+		}).Stop()
+	}
+	for !done() && time.Since(start) < timeout {
+		changed.Wait()
+	}
+	return done()
 }

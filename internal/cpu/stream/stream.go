@@ -24,16 +24,20 @@ type Command interface{ Run() }
 
 // Stream is a sequence of commands, numbered from 1. The zero value is ready to use.
 type Stream struct {
+	// Lazy keeps each command from running until somebody asks for it. Set it before the first Submit.
+	Lazy bool
+
 	mu        sync.Mutex
-	idle      sync.Cond // nobody is running commands
+	progress  sync.Cond // a command has ended
 	queue     []Command
 	head      int
 	submitted atomic.Uint64
-	done      uint64
-	running   bool // somebody is running commands
-	serving   bool // the runner exists
-	helped    bool // since the runner last looked, a waiter has offered to run commands
-	hurried   bool // or has asked for them to be run
+	done      atomic.Uint64
+	wanted    uint64 // the last command that may run
+	running   bool   // somebody is running commands
+	serving   bool   // the runner exists
+	helped    bool   // since the runner last looked, a waiter has offered to run commands
+	hurried   bool   // or has asked for them to be run
 	wake      chan struct{}
 	timer     *time.Timer
 }
@@ -47,42 +51,62 @@ func (s *Stream) Submit(c Command) uint64 {
 	}
 	s.queue = append(s.queue, c)
 	if s.wake == nil {
-		s.wake, s.timer, s.idle.L = make(chan struct{}, 1), time.NewTimer(dozeTime), &s.mu
+		s.wake, s.timer, s.progress.L = make(chan struct{}, 1), time.NewTimer(dozeTime), &s.mu
 	}
-	if !s.serving || len(s.queue)-s.head == backlog {
-		s.rouse()
+	n := s.submitted.Add(1)
+	if !s.Lazy {
+		if s.wanted = n; !s.serving || len(s.queue)-s.head == backlog {
+			s.rouse()
+		}
 	}
-	return s.submitted.Add(1)
+	return n
 }
 
 // Help runs the commands up to number n on this thread, unless another thread
-// is running commands already.
-func (s *Stream) Help(n uint64) {
+// is running commands already. It stops early once enough is set.
+func (s *Stream) Help(n uint64, enough *atomic.Bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.helped = true
-	s.drain(n)
+	s.helped, s.wanted = true, max(s.wanted, n)
+	s.drain(n, enough)
 }
 
 // Hurry is Help for a waiter that can't risk being held up by a long command.
-func (s *Stream) Hurry() {
+func (s *Stream) Hurry(n uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hurried = true
-	if s.head < len(s.queue) {
+	s.hurried, s.wanted = true, max(s.wanted, n)
+	if s.due() {
 		s.rouse()
 	}
 }
 
-// Finish returns when the commands submitted so far have run.
-func (s *Stream) Finish() {
+// Unwanted reports whether there are commands that nobody has asked for.
+func (s *Stream) Unwanted() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := s.submitted.Load()
-	for s.drain(n); s.done < n; s.drain(n) {
-		s.idle.Wait()
-	}
+	return s.wanted < s.submitted.Load()
 }
+
+// Finish reports whether the commands submitted so far have run within the timeout.
+func (s *Stream) Finish(timeout time.Duration) bool {
+	n := s.submitted.Load()
+	finished := func() bool { return s.done.Load() >= n }
+	switch {
+	case finished():
+		return true
+	case timeout == spin.Forever:
+		s.Help(n, &never)
+	default:
+		s.Hurry(n)
+	}
+	return spin.Wait(&s.progress, timeout, finished)
+}
+
+var never atomic.Bool
+
+// due reports whether a command is waiting for its turn to run.
+func (s *Stream) due() bool { return s.submitted.Load()-uint64(len(s.queue)-s.head) < s.wanted }
 
 func (s *Stream) rouse() {
 	if !s.serving {
@@ -97,23 +121,23 @@ func (s *Stream) rouse() {
 }
 
 // drain runs commands up to number n. It releases the lock around each.
-func (s *Stream) drain(n uint64) {
-	if s.running || s.done >= n {
+func (s *Stream) drain(n uint64, enough *atomic.Bool) {
+	if s.running || s.done.Load() >= n {
 		return
 	}
 	s.running = true
-	for s.done < n && s.head < len(s.queue) {
+	for s.done.Load() < n && !enough.Load() {
 		c := s.queue[s.head]
 		s.queue[s.head] = nil
 		s.head++
 		s.mu.Unlock()
 		c.Run()
 		s.mu.Lock()
-		s.done++
+		s.done.Add(1)
+		s.progress.Broadcast()
 	}
 	s.running = false
-	s.idle.Broadcast()
-	if s.head < len(s.queue) {
+	if s.due() {
 		s.rouse()
 	}
 }
@@ -123,8 +147,8 @@ func (s *Stream) serve() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
-		s.drain(s.submitted.Load())
-		seen, waiting := s.submitted.Load(), s.head < len(s.queue)
+		s.drain(s.wanted, &never)
+		seen, waiting := s.submitted.Load(), s.due()
 		hurried, helped := s.hurried, s.helped
 		if waiting && !s.running {
 			continue

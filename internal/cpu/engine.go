@@ -1,0 +1,153 @@
+package cpu
+
+// #include "table.h"
+import "C"
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/spin"
+	"github.com/zeoffload/zeoffload/internal/cpu/stream"
+)
+
+// engine runs commands: it is a command queue, or the back of an immediate list.
+type engine struct {
+	context     *context
+	stream      stream.Stream
+	synchronous bool
+	index       C.uint32_t
+	// failure is a fault that no event has reported yet. Until one does, the
+	// commands after the fault are skipped. Only running commands touch it.
+	failure error
+
+	mu         sync.Mutex
+	unreported error // the first fault since the last synchronisation or fence
+	spare      []*command
+}
+
+func newEngine(c *context, desc *C.ze_command_queue_desc_t) (*engine, result) {
+	switch {
+	case desc.mode > C.ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS || desc.priority > C.ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH:
+		return nil, badEnum
+	case desc.ordinal != 0 || desc.index >= queuesPerGroup:
+		return nil, badArgument
+	}
+	e := &engine{context: c, synchronous: desc.mode == C.ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, index: desc.index}
+	e.stream.Lazy = c.strict
+	return e, success
+}
+
+func (e *engine) newCommand() (c *command) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	last := len(e.spare) - 1
+	if last < 0 {
+		return &command{engine: e}
+	}
+	c, e.spare = e.spare[last], e.spare[:last]
+	return c
+}
+
+func (e *engine) recycle(c *command) {
+	const enough = 1024
+	c.operation, c.waits = operation{}, c.waits[:0]
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.spare) < enough {
+		e.spare = append(e.spare, c)
+	}
+}
+
+func (e *engine) fail(err error) {
+	if err == nil {
+		return
+	}
+	e.failure = err
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.unreported == nil {
+		e.unreported = err
+	}
+}
+
+func (e *engine) takeUnreported() (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err, e.unreported = e.unreported, nil
+	return err
+}
+
+func (e *engine) submit(c *command) {
+	signal := c.signal
+	n := e.stream.Submit(c) // after which c may be recycled at any moment
+	if signal != nil {
+		signal.expect(&e.stream, n)
+	}
+}
+
+// resume is a command that lets those after a reported fault run again.
+type resume struct{ *engine }
+
+func (r resume) Run() { r.failure = nil }
+
+func (e *engine) synchronize(timeout time.Duration) result {
+	if !e.stream.Finish(timeout) {
+		return notReady
+	}
+	failure := e.takeUnreported()
+	if failure != nil {
+		e.stream.Hurry(e.stream.Submit(resume{e}))
+	}
+	return faulted(failure)
+}
+
+// settle ends a call that has submitted commands.
+func (e *engine) settle() result {
+	if e.synchronous {
+		return e.synchronize(spin.Forever)
+	}
+	return success
+}
+
+// errNoWait is strict mode's answer to destroying a queue or a list too early.
+var errNoWait = errors.New("it has commands that nothing has waited for")
+
+func timeoutOf(nanoseconds C.uint64_t) time.Duration {
+	return time.Duration(min(nanoseconds, math.MaxInt64))
+}
+
+// faulted reports a kernel's fault. Level Zero has no code for one but "device
+// lost", which would be wrong here: the device goes on working.
+func faulted(failure error) result {
+	if failure != nil {
+		return explain(C.ZE_RESULT_ERROR_UNKNOWN, failure)
+	}
+	return success
+}
+
+// shuffler is how strict mode treats a list that is not in order: commands with
+// no barrier or event between them run last first.
+type shuffler struct {
+	mu   sync.Mutex
+	held []*command
+}
+
+// add passes on the commands whose place is now settled. With nil, that is all of them.
+func (s *shuffler) add(c *command, pass func(*command)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c != nil && !c.orders() {
+		s.held = append(s.held, c)
+		return
+	}
+	for _, held := range slices.Backward(s.held) {
+		pass(held)
+	}
+	if s.held = nil; c != nil {
+		pass(c)
+	}
+}
