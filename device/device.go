@@ -26,28 +26,58 @@ type Device struct {
 	context *ze.Context
 	self    cgo.Handle // keeps pinned Go memory reachable if the user drops the device
 
+	marks  markPool
+	noFill atomic.Bool // the driver has answered that it can't fill
+
 	mu          sync.Mutex
 	closed      bool
-	creating    sync.WaitGroup // calls that are making a module, a queue or an allocation
-	queues      []*Queue       // never changed in place
+	creating    sync.WaitGroup           // calls that are making a module, a queue or an allocation
+	queues      atomic.Pointer[[]*Queue] // never changed in place
+	idleQueues  []*Queue                 // of our own, for copies that wait
 	modules     map[*Module]struct{}
-	allocations map[*allocation]struct{}
+	pool        pool
 	deferred    []deferredFree
 	anyDeferred atomic.Bool
-	freeErr     error // from deferred frees, for Close to return
+	freeErr     error // from frees that no caller saw, for Close to return
 
 	close func() error
 }
 
+// Option configures Open.
+type Option func(*Device)
+
+// WithPoolSize caps the freed memory that the device keeps for later
+// allocations, in bytes. With zero, each allocation is the driver's own. The
+// default is $ZEOFFLOAD_POOL_SIZE MiB, or 256 MiB.
+func WithPoolSize(bytes int) Option { return func(d *Device) { d.pool.limit = max(bytes, 0) } }
+
 // Open opens the device. Each call makes an independent Device.
-func (a *Adapter) Open() (*Device, error) {
+func (a *Adapter) Open(options ...Option) (*Device, error) {
+	limit, err := defaultPoolSize()
+	if err != nil {
+		return nil, err
+	}
 	context, err := a.handle.NewContext()
 	if err != nil {
 		return nil, during("open "+a.limits.Name, err)
 	}
-	d := &Device{adapter: a, context: context, modules: map[*Module]struct{}{}, allocations: map[*allocation]struct{}{}}
+	d := &Device{adapter: a, context: context, modules: map[*Module]struct{}{}, pool: pool{limit: limit, classes: map[classKey]*class{}}}
+	d.queues.Store(new([]*Queue))
+	for _, option := range options {
+		option(d)
+	}
 	d.self, d.close = cgo.NewHandle(d), firstCallOnly(d.release)
 	return d, nil
+}
+
+// Handles are Level Zero's own handles, for code that calls it directly. They
+// stay ours to destroy.
+type Handles struct{ Driver, Device, Context uintptr }
+
+// Handles returns the device's handles.
+func (d *Device) Handles() (h Handles) {
+	h.Driver, h.Device, h.Context = d.context.Handles()
+	return h
 }
 
 // Properties describes the device.
@@ -66,22 +96,20 @@ func firstCallOnly(release func() error) func() error {
 	}
 }
 
+var errDeviceClosed = during("device", ErrClosed)
+
 // admit holds off Close until the caller calls d.creating.Done.
 func (d *Device) admit() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
-		return during("device", ErrClosed)
+		return errDeviceClosed
 	}
 	d.creating.Add(1)
 	return nil
 }
 
-func (d *Device) allQueues() []*Queue {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.queues
-}
+func (d *Device) allQueues() []*Queue { return *d.queues.Load() }
 
 func (d *Device) release() error {
 	d.mu.Lock()
@@ -102,11 +130,16 @@ func (d *Device) release() error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for a := range d.allocations {
-		a.freed.Store(true)
-		errs = append(errs, during("free memory", d.context.Free(a.address)))
+	for _, b := range d.pool.blocks {
+		for _, a := range b.chunks {
+			if a != nil {
+				a.freed.Store(true)
+			}
+		}
+		errs = append(errs, during("free memory", d.context.Free(b.address)))
 	}
-	d.allocations, d.deferred = nil, nil
+	d.pool, d.deferred = pool{}, nil
+	errs = append(errs, d.marks.destroy(d.context))
 	d.self.Delete()
 	return during("close device", errors.Join(append(errs, d.freeErr, d.context.Destroy())...))
 }

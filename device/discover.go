@@ -3,8 +3,6 @@ package device
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"unsafe"
@@ -21,54 +19,104 @@ const (
 	CPU Type = "cpu"
 )
 
-// Properties describes a device.
+// Properties describes a device. What its driver doesn't say is zero.
 type Properties struct {
 	Name               string
 	Type               Type
 	VendorID, DeviceID uint32
-	ComputeUnits       int // a GPU's execution units, or the cores in use
-	MaxAllocSize       int // in bytes
-	MaxLocalSize       int // bytes of work-group memory
-	MaxGroupItems      int // work-items in a group, over all dimensions
+	UUID               [16]byte
+	Integrated         bool // it shares the host's memory
+	ComputeUnits       int  // a GPU's execution units, or the cores in use
+	ClockRate          int  // in MHz
+	MemorySize         int  // in bytes
+	MaxAllocSize       int  // in bytes
+	MaxLocalSize       int  // bytes of work-group memory
+	MaxGroupItems      int  // work-items in a group, over all dimensions
+	MaxGroupSize       Dim
+	MaxGroups          Dim
+	// MinSubGroupSize and MaxSubGroupSize bound the work-items that run in lockstep.
+	MinSubGroupSize, MaxSubGroupSize int
+	Float16, Float64, Atomic64       bool
+	SubDevices                       int
+
+	DriverVersion            uint32
+	APIVersion, SPIRVVersion string // such as "1.3"
 }
 
 // Adapter is a device that a driver offers and that is not open yet.
 type Adapter struct {
 	handle ze.Device
 	limits ze.Properties
+	parts  []*Adapter
+}
+
+func versionText(v ze.Version) string {
+	if v == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d.%d", v>>16, v&0xffff)
 }
 
 // Properties describes the device.
 func (a *Adapter) Properties() Properties {
 	p := &a.limits
-	return Properties{
-		Name: p.Name, Type: map[ze.DeviceType]Type{ze.GPU: GPU, ze.CPU: CPU}[p.Type], VendorID: p.VendorID, DeviceID: p.DeviceID,
-		ComputeUnits: p.ExecutionUnits, MaxAllocSize: int(p.MaxAlloc), MaxLocalSize: int(p.MaxLocal), MaxGroupItems: int(p.MaxGroupItems),
+	out := Properties{
+		Name: p.Name, Type: CPU, VendorID: p.VendorID, DeviceID: p.DeviceID, UUID: p.UUID, Integrated: p.Integrated,
+		ComputeUnits: p.ExecutionUnits, ClockRate: p.ClockRate,
+		MemorySize: int(p.Memory), MaxAllocSize: int(p.MaxAlloc), MaxLocalSize: int(p.MaxLocal),
+		MaxGroupItems: int(p.MaxGroupItems), MaxGroupSize: dimOf(p.MaxGroupSize), MaxGroups: dimOf(p.MaxGroupCount),
+		Float16: p.Float16, Float64: p.Float64, Atomic64: p.Atomic64, SubDevices: len(a.parts),
+		DriverVersion: p.DriverVersion, APIVersion: versionText(p.API), SPIRVVersion: versionText(p.SPIRV),
 	}
+	if p.Type == ze.GPU {
+		out.Type = GPU
+	}
+	if len(p.SubGroupSizes) > 0 {
+		out.MinSubGroupSize, out.MaxSubGroupSize = slices.Min(p.SubGroupSizes), slices.Max(p.SubGroupSizes)
+	}
+	return out
 }
 
-// Discover lists the GPUs and CPUs of a Level Zero driver or loader. lookup
-// returns its C function for a name such as "zeInit", or nil if it has none.
+// SubDevices lists the parts of the device that can be opened by themselves, such as its tiles.
+func (a *Adapter) SubDevices() []*Adapter { return slices.Clone(a.parts) }
+
+// Discover lists the GPUs and CPUs of a Level Zero driver or loader: discrete
+// GPUs first, then integrated ones. lookup returns its C function for a name
+// such as "zeInit", or nil if it has none. A device that fails to answer is
+// left out, and is an error only if no other is found.
 func Discover(lookup func(name string) unsafe.Pointer) ([]*Adapter, error) {
 	api := ze.Bind(lookup)
 	if err := api.Init(); err != nil {
 		return nil, err
 	}
-	handles, err := api.Devices()
-	if err != nil {
+	adapters, err := adapt(api.Devices())
+	if len(adapters) == 0 {
 		return nil, err
 	}
-	var adapters []*Adapter
+	slices.SortStableFunc(adapters, func(a, b *Adapter) int { return a.rank() - b.rank() })
+	return adapters, nil
+}
+
+func (a *Adapter) rank() int {
+	switch {
+	case a.limits.Type != ze.GPU:
+		return 2
+	case a.limits.Integrated:
+		return 1
+	}
+	return 0
+}
+
+// adapt keeps the devices that run kernels, and adds the others' failures to err.
+func adapt(handles []ze.Device, err error) (adapters []*Adapter, _ error) {
 	for _, h := range handles {
-		p, err := h.Properties()
-		if err != nil {
-			return nil, err
-		}
-		if (p.Type == ze.GPU || p.Type == ze.CPU) && p.ComputeOrdinal >= 0 {
-			adapters = append(adapters, &Adapter{h, p})
+		p, failure := h.Properties()
+		if err = errors.Join(err, failure); failure == nil && (p.Type == ze.GPU || p.Type == ze.CPU) && p.ComputeOrdinal >= 0 {
+			parts, _ := adapt(h.SubDevices()) // the whole device works without them
+			adapters = append(adapters, &Adapter{h, p, parts})
 		}
 	}
-	return adapters, nil
+	return adapters, err
 }
 
 // DiscoverSystem is Discover for the system's Level Zero loader. If it finds no
@@ -81,31 +129,14 @@ func DiscoverSystem() ([]*Adapter, error) {
 var discoverSystem = sync.OnceValues(func() ([]*Adapter, error) {
 	lookup, err := ze.OpenLibrary("libze_loader.so.1")
 	if err != nil {
-		return nil, fmt.Errorf("the Level Zero loader is not installed (on Debian it is in libze1): %w", err)
+		return nil, fmt.Errorf("the Level Zero loader is not installed (on Debian, apt-get install libze1): %w", err)
 	}
 	adapters, err := Discover(lookup)
 	switch {
-	case errors.Is(err, ze.Uninitialized):
-		return nil, fmt.Errorf("%s (%w)", diagnose("/dev/dri"), err)
-	case err == nil && len(adapters) == 0:
-		return nil, errors.New(diagnose("/dev/dri"))
+	case len(adapters) > 0:
+		return adapters, nil
+	case err != nil:
+		return nil, fmt.Errorf("%s (%w)", thisMachine.diagnose(), err)
 	}
-	return adapters, err
+	return nil, errors.New(thisMachine.diagnose())
 })
-
-// diagnose says why the loader found no GPU, given the folder of the kernel's render nodes.
-func diagnose(dir string) string {
-	nodes, _ := filepath.Glob(filepath.Join(dir, "renderD*")) // the pattern is well-formed
-	if len(nodes) == 0 {
-		return "this machine shows no GPU: " + dir + " has no render node"
-	}
-	var denied error
-	for _, node := range nodes {
-		f, err := os.OpenFile(node, os.O_RDWR, 0)
-		if err == nil && f.Close() == nil {
-			return "no Level Zero driver took this machine's GPU; for an Intel one, install intel-opencl-icd"
-		}
-		denied = err
-	}
-	return fmt.Sprintf("%v; add this user to the render group", denied)
-}

@@ -1,8 +1,10 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,6 +74,61 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 
 // Name returns the kernel's name.
 func (k *Kernel) Name() string { return k.name }
+
+// KernelProperties describes a kernel as it was built for its device.
+type KernelProperties struct {
+	Args          int
+	GroupSize     Dim // the size that it requires, or zero
+	MaxGroupItems int
+	SubGroupSize  int
+	LocalSize     int // bytes of work-group memory that its own variables take
+	PrivateSize   int // bytes for each work-item
+}
+
+// Properties describes the kernel.
+func (k *Kernel) Properties() KernelProperties {
+	p, most := &k.properties, int(k.module.device.adapter.limits.MaxGroupItems)
+	return KernelProperties{
+		Args: p.Args, GroupSize: dimOf(p.GroupSize), MaxGroupItems: min(cmp.Or(p.MaxGroupItems, most), most),
+		SubGroupSize: p.SubGroupSize, LocalSize: int(p.LocalSize), PrivateSize: p.PrivateSize,
+	}
+}
+
+// SuggestGrid returns the grid that the driver thinks best for exactly that many work-items.
+func (k *Kernel) SuggestGrid(items Dim) (Grid, error) {
+	grid, err := k.suggestGrid(items)
+	if err != nil {
+		return Grid{}, fmt.Errorf("grid of %v work-items for %q: %w", items, k.name, err)
+	}
+	return grid, nil
+}
+
+func (k *Kernel) suggestGrid(items Dim) (Grid, error) {
+	extents, ok := items.within([3]uint32{math.MaxUint32, math.MaxUint32, math.MaxUint32})
+	if !ok {
+		return Grid{}, invalidf("each count must be from 1 to %d", uint32(math.MaxUint32))
+	}
+	err := k.module.lock()
+	if err != nil {
+		return Grid{}, err
+	}
+	defer k.module.mu.Unlock()
+	size := k.properties.GroupSize
+	if size == [3]uint32{} {
+		k.mu.Lock()
+		size, err = k.handle.SuggestGroupSize(extents)
+		if k.mu.Unlock(); err != nil {
+			return Grid{}, err
+		}
+	}
+	for i := range extents {
+		if size[i] == 0 || extents[i]%size[i] != 0 {
+			return Grid{}, invalidf("they don't divide into groups of %v, which the kernel requires", dimOf(size))
+		}
+		extents[i] /= size[i]
+	}
+	return Grid{dimOf(extents), dimOf(size)}, nil
+}
 
 // Revoke makes every later launch of the kernel fail with ErrClosed, while the
 // rest of its module stays in use.

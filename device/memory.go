@@ -3,12 +3,9 @@ package device
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
-	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
 // MemoryKind says where memory lives and who may touch it.
@@ -24,6 +21,8 @@ const (
 // alignment is that of OpenCL's widest type, double16.
 const alignment = 128
 
+const maxAlignment = 1 << 30
+
 // Memory is a range of bytes that kernels can reach: an allocation, a global,
 // or part of either. It is a small value, like a slice.
 type Memory struct {
@@ -35,62 +34,61 @@ type Memory struct {
 }
 
 type allocation struct {
-	kind    MemoryKind
+	block   *block
 	address uint64
 	size    int
-	host    unsafe.Pointer // nil for device memory
 	freed   atomic.Bool
 }
 
 // Alloc allocates size bytes, aligned for any type. Their contents are undefined.
+// Memory that was freed earlier is reused without a call to the driver.
 func (d *Device) Alloc(kind MemoryKind, size int) (Memory, error) {
-	m, err := d.alloc(kind, size)
+	return d.AllocAligned(kind, size, alignment)
+}
+
+// AllocAligned is Alloc at a multiple of align, a power of two.
+func (d *Device) AllocAligned(kind MemoryKind, size, align int) (Memory, error) {
+	a, err := d.alloc(kind, size, align)
 	if err != nil {
 		return Memory{}, fmt.Errorf("allocate %d bytes of %s memory: %w", size, kind, err)
 	}
-	return m, nil
+	return Memory{device: d, allocation: a, address: a.address, size: size}, nil
 }
 
-func (d *Device) alloc(kind MemoryKind, size int) (Memory, error) {
-	var allocate func(size, align int) (uint64, error)
-	switch kind {
-	case DeviceMemory:
-		allocate = d.context.AllocDevice
-	case HostMemory:
-		allocate = d.context.AllocHost
-	case SharedMemory:
-		allocate = d.context.AllocShared
-	default:
-		return Memory{}, invalidf("no such kind of memory")
+func (d *Device) alloc(kind MemoryKind, size, align int) (*allocation, error) {
+	limits := &d.adapter.limits
+	limit := limits.MaxAlloc
+	if limits.RelaxedLimits && kind != HostMemory {
+		limit = max(limit, limits.Memory)
 	}
-	if size <= 0 {
-		return Memory{}, invalidf("the size must be positive")
+	switch {
+	case kind != DeviceMemory && kind != HostMemory && kind != SharedMemory:
+		return nil, invalidf("no such kind of memory")
+	case size <= 0:
+		return nil, invalidf("the size must be positive")
+	case align <= 0 || align&(align-1) != 0 || align > maxAlignment:
+		return nil, invalidf("the alignment is %d; expected a power of two up to %d", align, maxAlignment)
+	case uint64(size) > limit:
+		return nil, errkind.Errorf(ErrOutOfResources, "the device's limit is %d", limit)
 	}
-	if limit := d.adapter.limits.MaxAlloc; uint64(size) > limit {
-		return Memory{}, errkind.Errorf(ErrOutOfResources, "the device's limit is %d", limit)
+	r := request{kind, size, max(align, alignment)}
+	a, err := d.allocate(r)
+	if errors.Is(err, ErrOutOfResources) {
+		d.makeRoom()
+		a, err = d.allocate(r)
 	}
-	if err := d.admit(); err != nil {
-		return Memory{}, err
-	}
-	defer d.creating.Done()
-	address, err := allocate(size, alignment)
-	if errors.Is(err, ErrOutOfResources) && d.anyDeferred.Load() {
-		for _, q := range d.allQueues() {
-			_ = q.drain() // the queue keeps a failure for its own next Wait
-		}
-		address, err = allocate(size, alignment)
-	}
-	if err != nil {
-		return Memory{}, err
-	}
-	a := &allocation{kind: kind, address: address, size: size}
-	if kind != DeviceMemory {
-		a.host = ze.Pointer(address)
-	}
+	return a, err
+}
+
+// Lookup returns the whole allocation that holds an address, if there is one.
+func (d *Device) Lookup(address uint64) (Memory, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.allocations[a] = struct{}{}
-	return Memory{device: d, allocation: a, address: address, size: size}, nil
+	a := d.pool.find(address)
+	if a == nil || a.freed.Load() {
+		return Memory{}, false
+	}
+	return Memory{device: d, allocation: a, address: a.address, size: a.size}, true
 }
 
 // MemoryAt returns the range at an address that came from the device, such as a
@@ -101,6 +99,14 @@ func (d *Device) MemoryAt(address uint64, size int) Memory {
 
 // Address returns the device's address of the first byte.
 func (m Memory) Address() uint64 { return m.address }
+
+// Kind returns the kind of the allocation. A global, and a range from MemoryAt, count as device memory.
+func (m Memory) Kind() MemoryKind {
+	if m.allocation == nil {
+		return DeviceMemory
+	}
+	return m.allocation.block.kind
+}
 
 // Size returns the number of bytes.
 func (m Memory) Size() int { return m.size }
@@ -127,74 +133,4 @@ func (m *Memory) usable(d *Device) error {
 		return errkind.Errorf(ErrClosed, "the global's module was unloaded")
 	}
 	return nil
-}
-
-// deferredFree is an allocation that waits for the work that was queued before its Free.
-type deferredFree struct {
-	allocation *allocation
-	fences     []fence
-}
-
-// fence is a number of commands in a queue.
-type fence struct {
-	queue *Queue
-	count uint64
-}
-
-func (f fence) pending() bool { return f.queue.done.Load() < f.count }
-
-// Free releases a whole allocation. It doesn't block: work that is already
-// queued may still use the memory, which goes back to the driver after that.
-func (m Memory) Free() error {
-	a, d := m.allocation, m.device
-	switch {
-	case a == nil || m.address != a.address || m.size != a.size:
-		return invalidf("free memory: it is not a whole allocation")
-	case a.freed.Swap(true):
-		return errkind.Errorf(ErrClosed, "free memory: it was freed already")
-	}
-	// A kernel can reach any memory through pointers, so every queue counts.
-	var fences []fence
-	for _, q := range d.allQueues() {
-		if f := q.fence(); f.pending() {
-			fences = append(fences, f)
-		}
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.anyDeferred.Store(true) // before the last look, so that a Wait that ends now sees it
-	if slices.ContainsFunc(fences, fence.pending) {
-		d.deferred = append(d.deferred, deferredFree{a, fences})
-		return nil
-	}
-	d.anyDeferred.Store(len(d.deferred) > 0)
-	return d.free(a)
-}
-
-// free needs d.mu.
-func (d *Device) free(a *allocation) error {
-	if _, live := d.allocations[a]; !live { // Close got there first
-		return nil
-	}
-	delete(d.allocations, a)
-	return during("free memory", d.context.Free(a.address))
-}
-
-// reclaim performs the deferred frees whose work is done.
-func (d *Device) reclaim() {
-	if !d.anyDeferred.Load() {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.deferred = slices.DeleteFunc(d.deferred, func(f deferredFree) bool {
-		if slices.ContainsFunc(f.fences, fence.pending) {
-			return false
-		}
-		if err := d.free(f.allocation); d.freeErr == nil {
-			d.freeErr = err
-		}
-		return true
-	})
-	d.anyDeferred.Store(len(d.deferred) > 0)
 }

@@ -7,32 +7,31 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
 // Queue runs copies and launches in order, in the background. Queues are
-// independent of each other.
+// independent of each other, but for the events that they wait for.
 type Queue struct {
 	device *Device
 	done   atomic.Uint64 // how many commands are known to have ended
 
 	// Whoever frees memory or unloads a module sets its flag and then takes mu.
 	// So a command either sees the flag, or is in the queue by then.
-	mu        sync.Mutex
-	list      ze.List
-	closed    bool
-	enqueued  uint64
-	marked    uint64    // how many commands the last mark follows
-	modules   []*Module // those that commands which may not have ended use
-	open      *mark     // the next mark, if it holds pins already
-	abandoned *mark     // left by a wait that was cancelled
-	spare     []*mark
-	failure   error     // met by a wait that the user didn't ask for
-	waiting   int       // how many waits are blocked on marks
-	quiet     sync.Cond // that number is zero
+	mu       sync.Mutex
+	list     ze.List
+	closed   bool
+	enqueued uint64
+	marked   uint64    // how many commands the last barrier follows
+	modules  []*Module // those that commands which may not have ended use
+	open     *mark     // the next mark, if it holds something already
+	marks    []*mark   // placed and not yet reached, in order
+	calls    []call    // that have not returned, in order
+	failure  error     // that no Wait has returned yet
+	waiting  int       // how many goroutines use the marks without the lock
+	changed  sync.Cond // waiting or calls has shrunk
 
 	close func() error
 }
@@ -48,10 +47,10 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, during("create queue", err)
 	}
 	q := &Queue{device: d, list: list}
-	q.close, q.quiet.L = firstCallOnly(q.release), &q.mu
+	q.close, q.changed.L = firstCallOnly(q.release), &q.mu
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.queues = append(slices.Clip(d.queues), q)
+	d.queues.Store(new(append(slices.Clip(d.allQueues()), q)))
 	return q, nil
 }
 
@@ -110,99 +109,37 @@ func (q *Queue) launch(k *Kernel, grid Grid, args []Arg) error {
 	return nil
 }
 
-// Copy enqueues a copy of all of src to the start of dst.
-func (q *Queue) Copy(dst, src Memory) error {
-	if dst.address < src.address+uint64(src.size) && src.address < dst.address+uint64(src.size) {
-		return invalidf("copy: the source and the destination overlap")
-	}
-	return during("copy", q.copy(dst, src, nil))
-}
-
-// Write enqueues a copy of src to the start of dst. Leave src unchanged until
-// a Wait has succeeded; it needn't be kept alive.
-func (q *Queue) Write(dst Memory, src []byte) error {
-	return during("write", q.copy(dst, q.hostRange(src), src))
-}
-
-// Read enqueues a copy from the start of src that fills dst. The bytes are
-// there after a Wait.
-func (q *Queue) Read(dst []byte, src Memory) error {
-	if len(dst) > src.size && src.device != nil {
-		return invalidf("read: %d bytes from memory of %d", len(dst), src.size)
-	}
-	src.size = len(dst)
-	return during("read", q.copy(q.hostRange(dst), src, dst))
-}
-
-// hostRange is valid once data is pinned. Data that is to be pinned is never on a stack, and so doesn't move.
-func (q *Queue) hostRange(data []byte) Memory {
-	return q.device.MemoryAt(uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))), len(data))
-}
-
-func (q *Queue) copy(dst, src Memory, goMemory []byte) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.closed {
-		return errQueueClosed
-	}
-	if err := errors.Join(dst.usable(q.device), src.usable(q.device)); err != nil {
-		return err
-	}
-	switch {
-	case src.size > dst.size:
-		return invalidf("%d bytes don't fit memory of %d", src.size, dst.size)
-	case src.size == 0:
-		return nil
-	case goMemory != nil:
-		if err := q.openMark(); err != nil {
-			return err
-		}
-		q.open.pins.Pin(&goMemory[0])
-	}
-	if err := q.list.Copy(q.needsBarrier(), dst.address, src.address, uint64(src.size)); err != nil {
-		return err
-	}
-	q.enqueued++
-	q.use(dst.module)
-	q.use(src.module)
-	return nil
-}
+// Handle returns the queue's immediate command list, for code that calls Level
+// Zero directly. The queue knows nothing of the commands appended that way.
+func (q *Queue) Handle() uintptr { return q.list.Handle() }
 
 // Close waits for the queue's work and releases the queue. It returns any
-// failure of that work which no call has returned yet. A second call does nothing.
+// failure of that work which no Wait has returned yet. A second call does nothing.
 func (q *Queue) Close() error { return q.close() }
-
-func (q *Queue) awaitQuiet() {
-	for q.waiting > 0 {
-		q.quiet.Wait()
-	}
-}
 
 func (q *Queue) release() error {
 	q.mu.Lock()
 	q.closed = true
-	q.awaitQuiet() // a wait that is cancelled leaves its marks for us
 	err := q.finish(context.Background())
-
-	q.mu.Lock()
-	q.awaitQuiet()
-	errs := []error{err, q.list.Destroy()}
-	for m := q.abandoned.then(q.open); m != nil; m = m.next {
-		q.spare = append(q.spare, m)
+	for q.waiting > 0 {
+		q.changed.Wait()
 	}
-	q.abandoned, q.open = nil, nil
-	for _, m := range q.spare {
-		m.pins.Unpin()
-		errs = append(errs, m.event.Destroy())
+	err = errors.Join(err, q.failure, q.list.Destroy())
+	for len(q.marks) > 0 { // only if the driver has failed
+		q.retire(err)
 	}
-	q.spare, q.modules = nil, nil
+	if q.open != nil {
+		q.open.release()
+		q.open.drop()
+	}
+	q.open, q.modules, q.failure = nil, nil, nil
 	q.done.Store(q.enqueued) // even if the device was lost, nothing more can be waited for
 	q.mu.Unlock()
 
 	d := q.device
 	d.mu.Lock()
-	d.queues = slices.DeleteFunc(slices.Clone(d.queues), func(other *Queue) bool { return other == q })
+	d.queues.Store(new(slices.DeleteFunc(slices.Clone(d.allQueues()), func(other *Queue) bool { return other == q })))
 	d.mu.Unlock()
 	d.reclaim()
-	return during("close queue", errors.Join(errs...))
+	return during("close queue", err)
 }

@@ -1,6 +1,11 @@
 package device
 
-import "unsafe"
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
 
 // Scalar is a type that the host and the device lay out alike.
 type Scalar interface {
@@ -20,12 +25,41 @@ func View[T Scalar](m Memory) ([]T, error) {
 	if err := m.usable(m.device); err != nil {
 		return nil, during("view memory", err)
 	}
-	a, size := m.allocation, sizeOf[T]()
+	size := sizeOf[T]()
 	switch {
-	case a == nil || a.host == nil:
+	case m.Kind() == DeviceMemory:
 		return nil, invalidf("view memory: the host can reach device memory only by copies")
 	case m.size%size != 0 || m.address%uint64(size) != 0:
 		return nil, invalidf("view memory: %d bytes at %#x are not whole, aligned values of %d bytes", m.size, m.address, size)
 	}
-	return unsafe.Slice((*T)(unsafe.Add(a.host, m.address-a.address)), m.size/size), nil
+	return unsafe.Slice((*T)(ze.Pointer(m.address)), m.size/size), nil
+}
+
+// Allocator is a Device, or one of package plugin.
+type Allocator interface {
+	Alloc(kind MemoryKind, size int) (Memory, error)
+}
+
+// Upload allocates memory that holds a copy of values.
+func Upload[T Scalar](d Allocator, kind MemoryKind, values []T) (Memory, error) {
+	m, err := d.Alloc(kind, len(values)*sizeOf[T]())
+	if err != nil {
+		return Memory{}, err
+	}
+	if err := m.Write(Bytes(values)); err != nil {
+		return Memory{}, errors.Join(err, m.Free())
+	}
+	return m, nil
+}
+
+// Download returns a copy of all of m. Like Memory.Read, it waits for no queue.
+func Download[T Scalar](m Memory) ([]T, error) {
+	if m.size%sizeOf[T]() != 0 {
+		return nil, invalidf("read: %d bytes are not whole values of %d bytes", m.size, sizeOf[T]())
+	}
+	values := make([]T, m.size/sizeOf[T]())
+	if err := m.Read(Bytes(values)); err != nil {
+		return nil, err
+	}
+	return values, nil
 }

@@ -3,7 +3,7 @@ package device
 import (
 	"context"
 	"errors"
-	"runtime"
+	"slices"
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -12,15 +12,6 @@ import (
 // pollInterval is how soon a wait notices that its context has ended.
 const pollInterval = 5 * time.Millisecond
 
-// mark is a point in a queue that one wait can block on. API 1.4 has no way to
-// wait for an immediate list but through an event.
-type mark struct {
-	event *ze.Event
-	count uint64         // of the commands before it
-	pins  runtime.Pinner // the Go memory that those use
-	next  *mark          // in a list of marks that one wait is to see through
-}
-
 // Wait returns when the work enqueued so far is done. If that work failed, the
 // first Wait after it returns the error; the CPU device skips the commands in
 // between. If ctx ends first, Wait returns its error and the work goes on.
@@ -28,142 +19,150 @@ type mark struct {
 // A context that can't be cancelled gives the lowest latency.
 func (q *Queue) Wait(ctx context.Context) error {
 	q.mu.Lock()
-	closed, earlier := q.closed, q.failure
-	q.failure = nil
-	if closed {
+	if q.closed {
 		q.mu.Unlock()
 		return during("wait", errQueueClosed)
 	}
 	err := q.finish(ctx)
-	if earlier != nil {
-		err = errors.Join(earlier, err)
+	if q.failure != nil {
+		err, q.failure = errors.Join(q.failure, err), nil
 	}
+	q.mu.Unlock()
+	q.device.reclaim()
 	return err
 }
 
 // drain is a wait on our own behalf. The queue's user still hears of a failure.
 func (q *Queue) drain() error {
-	q.mu.Lock()
-	err := q.finish(context.Background())
-	if err != nil {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.failure = errors.Join(q.failure, err)
-	}
-	return err
-}
-
-// finish is called with q.mu held, and releases it so that others can enqueue meanwhile.
-func (q *Queue) finish(ctx context.Context) error {
-	m, err := q.placeMark()
-	if m == nil {
-		q.mu.Unlock()
-		return err
-	}
-	q.waiting++
-	q.mu.Unlock()
 	defer q.device.reclaim()
-
-	for m != nil {
-		done, failure := await(ctx, m.event)
-		if !done {
-			break
-		}
-		next := m.next
-		if failure = q.retire(m, failure); failure != nil {
-			err = errors.Join(err, failure)
-		}
-		m = next
-	}
-
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if m != nil {
-		q.abandoned, err = q.abandoned.then(m), errors.Join(err, ctx.Err())
-	}
-	if q.waiting--; q.waiting == 0 {
-		q.quiet.Broadcast()
+	earlier := q.failure
+	err := q.finish(context.Background())
+	if q.failure != earlier { //nolint:errorlint // any other value is a new failure
+		err = errors.Join(q.failure, err)
 	}
 	return err
 }
 
-// then appends one list of marks to another.
-func (m *mark) then(rest *mark) *mark {
-	if m == nil {
-		return rest
+// ended makes a wait into a query.
+var ended = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// poll notes how far the queue has got.
+func (q *Queue) poll() {
+	defer q.device.reclaim()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	_ = q.finish(ended) // the next Wait meets any fault of the driver's again
+}
+
+// finish waits for the work so far, and leaves its failure in q.failure. Like
+// all that follows, it needs q.mu.
+func (q *Queue) finish(ctx context.Context) error {
+	if q.done.Load() == q.enqueued {
+		return nil
 	}
-	m.next = m.next.then(rest)
-	return m
+	if n := len(q.marks); n == 0 || q.marks[n-1].count < q.enqueued {
+		if _, err := q.placeMark(false); err != nil {
+			return err
+		}
+	}
+	return q.reach(ctx, q.enqueued)
 }
 
 // openMark makes sure of q.open.
-func (q *Queue) openMark() error {
-	switch last := len(q.spare) - 1; {
-	case q.open != nil:
-	case last >= 0:
-		q.open, q.spare = q.spare[last], q.spare[:last]
-	default:
-		event, err := q.device.context.NewEvent()
-		if err != nil {
-			return err
-		}
-		q.open = &mark{event: event}
+func (q *Queue) openMark() (err error) {
+	if q.open == nil {
+		q.open, err = q.device.marks.take(q.device.context)
 	}
-	return nil
+	return err
 }
 
-// placeMark returns the marks that cover all the work so far, or nil if it is done.
-func (q *Queue) placeMark() (*mark, error) {
-	marks, covered := q.abandoned, q.done.Load()
-	for m := marks; m != nil; m = m.next {
-		covered = max(covered, m.count)
+// placeMark adds a mark after all the work so far. It counts as a command.
+func (q *Queue) placeMark(timed bool) (*mark, error) {
+	if err := q.openMark(); err != nil {
+		return nil, err
 	}
-	if covered < q.enqueued {
-		err := q.openMark()
-		if err == nil {
-			err = q.list.Signal(q.open.event)
-		}
-		if err != nil {
-			return nil, err
-		}
-		q.open.count, q.marked = q.enqueued, q.enqueued
-		marks, q.open = marks.then(q.open), nil
+	m := q.open
+	var stamp uint64
+	if timed {
+		stamp = m.stamp
 	}
-	q.abandoned = nil
-	return marks, nil
+	if err := q.list.Signal(q.needsBarrier(), m.event, stamp); err != nil {
+		return nil, err
+	}
+	q.enqueued++
+	m.count, m.timed, q.marked = q.enqueued, timed, q.enqueued
+	q.marks, q.open = append(q.marks, m), nil
+	return m, nil
+}
+
+// reach waits for each mark up to the one with that count, as each may bring a
+// failure. It releases q.mu meanwhile, so that others can enqueue and wait.
+func (q *Queue) reach(ctx context.Context, count uint64) error {
+	for q.done.Load() < count {
+		m := q.marks[0].hold()
+		q.waiting++
+		q.mu.Unlock()
+		done, failure := await(ctx, m.event)
+		q.mu.Lock()
+		for done && !m.reached && len(q.calls) > 0 && q.calls[0].after < m.count {
+			if done = ctx.Err() == nil; done {
+				q.changed.Wait() // only where the driver has failed, or executes nothing
+			}
+		}
+		if done && !m.reached {
+			q.retire(failure)
+		}
+		done = m.reached
+		m.drop()
+		if q.waiting--; q.closed {
+			q.changed.Broadcast()
+		}
+		if !done {
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 func await(ctx context.Context, event *ze.Event) (done bool, err error) {
 	if ctx.Done() == nil {
 		for !done {
-			done, err = event.Consume(ze.Forever)
+			done, err = event.Wait(ze.Forever)
 		}
 		return true, err
 	}
 	for ctx.Err() == nil {
-		if done, err := event.Consume(pollInterval); done {
+		if done, err := event.Wait(pollInterval); done {
 			return true, err
 		}
 	}
-	return event.Consume(0)
+	return event.Wait(0)
 }
 
-// retire notes that the commands before a mark have ended, well or not.
-func (q *Queue) retire(m *mark, failure error) error {
-	m.pins.Unpin()
-	m.next = nil
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if m.count > q.done.Load() {
-		q.done.Store(m.count)
+// retire notes that the commands before the first mark have ended, well or not.
+func (q *Queue) retire(failure error) {
+	m := q.marks[0]
+	if len(q.marks) > 8 {
+		q.marks = q.marks[1:]
+	} else {
+		q.marks = slices.Delete(q.marks, 0, 1) // which keeps the slice's memory
 	}
-	if m.count == q.enqueued {
+	if failure != nil {
+		q.failure = errors.Join(q.failure, failure)
+	}
+	if m.reached, m.failure = true, q.failure; m.timed {
+		m.ticks = *(*uint64)(ze.Pointer(m.stamp))
+	}
+	if q.done.Store(m.count); m.count == q.enqueued {
 		clear(q.modules)
 		q.modules = q.modules[:0]
 	}
-	if failure != nil {
-		return errors.Join(failure, m.event.Destroy())
-	}
-	q.spare = append(q.spare, m)
-	return nil
+	m.release()
+	m.drop()
 }

@@ -26,6 +26,17 @@ func (d *Device) Alloc(kind device.MemoryKind, size int) (device.Memory, error) 
 	return d.device.Alloc(kind, size)
 }
 
+// AllocAligned is Alloc at a multiple of align, a power of two.
+func (d *Device) AllocAligned(kind device.MemoryKind, size, align int) (device.Memory, error) {
+	return d.device.AllocAligned(kind, size, align)
+}
+
+// Lookup returns the whole allocation that holds an address, if there is one.
+func (d *Device) Lookup(address uint64) (device.Memory, bool) { return d.device.Lookup(address) }
+
+// Handles returns Level Zero's own handles of the device.
+func (d *Device) Handles() device.Handles { return d.device.Handles() }
+
 // MemoryAt wraps a device address; see device.Device.MemoryAt.
 func (d *Device) MemoryAt(address uint64, size int) device.Memory {
 	return d.device.MemoryAt(address, size)

@@ -32,6 +32,8 @@ type Plugin struct {
 	log      *zap.Logger
 	embedded *device.Adapter
 	system   func() ([]*device.Adapter, error)
+	strict   bool
+	options  []device.Option
 
 	mu       sync.Mutex
 	closed   bool
@@ -54,17 +56,32 @@ func WithLogger(log *zap.Logger) Option {
 	}
 }
 
+// WithStrictCPU makes the embedded CPU device as hostile as a discrete GPU may
+// be: the host can't touch its memory, fresh memory is poisoned, and queued work
+// runs only when something waits for it. ZEOFFLOAD_STRICT=1 does the same.
+func WithStrictCPU() Option { return func(p *Plugin) { p.strict = true } }
+
+// WithPoolSize caps the freed memory that each device keeps; see device.WithPoolSize.
+func WithPoolSize(bytes int) Option {
+	return func(p *Plugin) { p.options = append(p.options, device.WithPoolSize(bytes)) }
+}
+
 // Open starts a plugin. The system's GPU drivers are loaded only when a device
 // other than CPU is asked for.
 func Open(options ...Option) (*Plugin, error) {
-	adapters, err := device.Discover(cpu.Lookup)
-	if err != nil {
-		return nil, fmt.Errorf("start the CPU driver: %w", err)
-	}
-	p := &Plugin{log: zap.NewNop(), embedded: adapters[0], system: device.DiscoverSystem}
+	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: cpu.StrictByDefault()}
 	for _, option := range options {
 		option(p)
 	}
+	lookup := cpu.Lookup
+	if p.strict {
+		lookup = cpu.LookupStrict
+	}
+	adapters, err := device.Discover(lookup)
+	if err != nil {
+		return nil, fmt.Errorf("start the CPU driver: %w", err)
+	}
+	p.embedded = adapters[0]
 	return p, nil
 }
 

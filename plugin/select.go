@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -11,7 +12,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/errkind"
 )
 
-// Selector names a device: one of the constants, or an index into Devices in decimal.
+// Selector names a device: one of the constants, an index into Devices in
+// decimal, or such an index and that of a sub-device, as in "0.1".
 type Selector string
 
 // The named devices.
@@ -70,15 +72,27 @@ func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 		}
 		return gpu, nil
 	}
-	i, err := strconv.ParseUint(string(s), 10, 31)
-	if err != nil {
-		return nil, errkind.Errorf(ErrInvalidArgument, "device %q: expected cpu, gpu or a number", s)
+	var path []int
+	for part := range strings.SplitSeq(string(s), ".") {
+		i, err := strconv.ParseUint(part, 10, 31)
+		if err != nil {
+			return nil, errkind.Errorf(ErrInvalidArgument, "device %q: expected cpu, gpu or a number", s)
+		}
+		path = append(path, int(i))
 	}
 	adapters := p.adapters()
-	if int(i) >= len(adapters) {
-		return nil, errkind.Errorf(ErrNotFound, "no device %d: the last is number %d", i, len(adapters)-1)
+	if path[0] >= len(adapters) {
+		return nil, errkind.Errorf(ErrNotFound, "no device %d: the last is number %d", path[0], len(adapters)-1)
 	}
-	return adapters[i], nil
+	adapter := adapters[path[0]]
+	for _, i := range path[1:] {
+		parts := adapter.SubDevices()
+		if i >= len(parts) {
+			return nil, errkind.Errorf(ErrNotFound, "no device %s: its parent has %d sub-devices", s, len(parts))
+		}
+		adapter = parts[i]
+	}
+	return adapter, nil
 }
 
 // Device opens a device, or returns it if it is open already.
@@ -95,7 +109,11 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if i := slices.IndexFunc(p.devices, func(d *Device) bool { return d.adapter == adapter }); i >= 0 {
 		return p.devices[i], nil
 	}
-	opened, err := adapter.Open()
+	options := p.options
+	if p.strict && adapter == p.embedded { // memory that the pool reuses would not be poisoned
+		options = append([]device.Option{device.WithPoolSize(0)}, options...)
+	}
+	opened, err := adapter.Open(options...)
 	if err != nil {
 		return nil, err
 	}

@@ -44,9 +44,27 @@ zo_outcome zo_append_copy(ZO_T, ze_command_list_handle_t list, int after, zo_add
   return o;
 }
 
-zo_outcome zo_consume(ZO_T, ze_driver_handle_t driver, ze_event_handle_t event, uint64_t timeout) {
-  zo_outcome o = {.step = ZO_SYNCHRONIZE, .result = zoEventHostSynchronize(t, event, timeout)};
-  if (o.result != ZE_RESULT_SUCCESS) return described(t, driver, o);
-  TRY(ZO_RESET, zoEventHostReset(t, event));
+zo_outcome zo_append_fill(ZO_T, ze_command_list_handle_t list, int after, zo_address dst, size_t size, const void *pattern,
+                          size_t pattern_size) {
+  zo_outcome o = {0};
+  if (after) TRY(ZO_BARRIER, zoCommandListAppendBarrier(t, list, NULL, 0, NULL));
+  TRY(ZO_FILL, zoCommandListAppendMemoryFill(t, list, dst, pattern, pattern_size, size));
   return o;
+}
+
+zo_outcome zo_append_signal(ZO_T, ze_command_list_handle_t list, int after, ze_event_handle_t event, zo_address stamp) {
+  zo_outcome o = {0};
+  TRY(ZO_RESET, zoEventHostReset(t, event));
+  if (stamp && after) TRY(ZO_BARRIER, zoCommandListAppendBarrier(t, list, NULL, 0, NULL));
+  if (stamp) TRY(ZO_TIMESTAMP, zoCommandListAppendWriteGlobalTimestamp(t, list, stamp));
+  TRY(ZO_BARRIER, zoCommandListAppendBarrier(t, list, event, 0, NULL));
+  return o;
+}
+
+zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t list, ze_event_handle_t event) {
+  return (zo_outcome){.step = ZO_BARRIER, .result = zoCommandListAppendBarrier(t, list, NULL, 1, &event)};
+}
+
+zo_outcome zo_wait(ZO_T, ze_driver_handle_t driver, ze_event_handle_t event, uint64_t timeout) {
+  return described(t, driver, (zo_outcome){.step = ZO_SYNCHRONIZE, .result = zoEventHostSynchronize(t, event, timeout)});
 }

@@ -15,6 +15,13 @@ typedef uintptr_t zo_address;
   X(Init, (ZO_T, ze_init_flags_t a), (a))                                                                             \
   X(DriverGet, (ZO_T, uint32_t *a, ze_driver_handle_t *b), (a, b))                                                    \
   X(DeviceGet, (ZO_T, ze_driver_handle_t a, uint32_t *b, ze_device_handle_t *c), (a, b, c))                           \
+  X(DriverGetApiVersion, (ZO_T, ze_driver_handle_t a, ze_api_version_t *b), (a, b))                                   \
+  X(DriverGetProperties, (ZO_T, ze_driver_handle_t a, ze_driver_properties_t *b), (a, b))                             \
+  X(DriverGetExtensionProperties, (ZO_T, ze_driver_handle_t a, uint32_t *b, ze_driver_extension_properties_t *c),     \
+    (a, b, c))                                                                                                        \
+  X(DeviceGetSubDevices, (ZO_T, ze_device_handle_t a, uint32_t *b, ze_device_handle_t *c), (a, b, c))                 \
+  X(DeviceGetModuleProperties, (ZO_T, ze_device_handle_t a, ze_device_module_properties_t *b), (a, b))                \
+  X(DeviceGetMemoryProperties, (ZO_T, ze_device_handle_t a, uint32_t *b, ze_device_memory_properties_t *c), (a, b, c)) \
   X(DeviceGetProperties, (ZO_T, ze_device_handle_t a, ze_device_properties_t *b), (a, b))                             \
   X(DeviceGetComputeProperties, (ZO_T, ze_device_handle_t a, ze_device_compute_properties_t *b), (a, b))              \
   X(DeviceGetCommandQueueGroupProperties,                                                                             \
@@ -43,6 +50,8 @@ typedef uintptr_t zo_address;
   X(KernelCreate, (ZO_T, ze_module_handle_t a, const ze_kernel_desc_t *b, ze_kernel_handle_t *c), (a, b, c))          \
   X(KernelDestroy, (ZO_T, ze_kernel_handle_t a), (a))                                                                 \
   X(KernelGetProperties, (ZO_T, ze_kernel_handle_t a, ze_kernel_properties_t *b), (a, b))                             \
+  X(KernelSuggestGroupSize, (ZO_T, ze_kernel_handle_t a, const uint32_t *b, uint32_t *c),                             \
+    (a, b[0], b[1], b[2], &c[0], &c[1], &c[2]))                                                                       \
   X(KernelSetGroupSize, (ZO_T, ze_kernel_handle_t a, uint32_t b, uint32_t c, uint32_t d), (a, b, c, d))               \
   X(KernelSetArgumentValue, (ZO_T, ze_kernel_handle_t a, uint32_t b, size_t c, const void *d), (a, b, c, d))          \
   X(KernelSetIndirectAccess, (ZO_T, ze_kernel_handle_t a, ze_kernel_indirect_access_flags_t b), (a, b))               \
@@ -53,6 +62,11 @@ typedef uintptr_t zo_address;
   X(CommandListAppendBarrier, (ZO_T, ze_command_list_handle_t a, ZO_EVENTS), (a, signal, wait_count, waits))          \
   X(CommandListAppendMemoryCopy, (ZO_T, ze_command_list_handle_t a, zo_address b, zo_address c, size_t d, ZO_EVENTS), \
     (a, (void *)b, (void *)c, d, signal, wait_count, waits))                                                          \
+  X(CommandListAppendMemoryFill, (ZO_T, ze_command_list_handle_t a, zo_address b, const void *c, size_t d, size_t e), \
+    (a, (void *)b, c, d, e, NULL, 0, NULL))                                                                           \
+  X(CommandListAppendMemoryPrefetch, (ZO_T, ze_command_list_handle_t a, zo_address b, size_t c), (a, (void *)b, c))   \
+  X(CommandListAppendWriteGlobalTimestamp, (ZO_T, ze_command_list_handle_t a, zo_address b),                          \
+    (a, (uint64_t *)b, NULL, 0, NULL))                                                                                \
   X(CommandListAppendLaunchKernel,                                                                                    \
     (ZO_T, ze_command_list_handle_t a, ze_kernel_handle_t b, const ze_group_count_t *c, ZO_EVENTS),                   \
     (a, b, c, signal, wait_count, waits))                                                                             \
@@ -63,6 +77,7 @@ typedef uintptr_t zo_address;
   X(EventCreate, (ZO_T, ze_event_pool_handle_t a, const ze_event_desc_t *b, ze_event_handle_t *c), (a, b, c))         \
   X(EventDestroy, (ZO_T, ze_event_handle_t a), (a))                                                                   \
   X(EventHostSynchronize, (ZO_T, ze_event_handle_t a, uint64_t b), (a, b))                                            \
+  X(EventHostSignal, (ZO_T, ze_event_handle_t a), (a))                                                                \
   X(EventHostReset, (ZO_T, ze_event_handle_t a), (a))
 
 #define ZO_FIELD(name, parameters, arguments) __typeof__(ze##name) *name;
@@ -84,7 +99,9 @@ ZO_CALLS(ZO_WRAPPER)
 
 /* The sequences below are one crossing from Go each. */
 
-typedef enum { ZO_BARRIER, ZO_GROUP_SIZE, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_SYNCHRONIZE, ZO_RESET } zo_step;
+typedef enum {
+  ZO_BARRIER, ZO_GROUP_SIZE, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_FILL, ZO_TIMESTAMP, ZO_SYNCHRONIZE, ZO_RESET
+} zo_step;
 
 typedef struct {
   ze_result_t result;
@@ -110,8 +127,14 @@ typedef struct {
 zo_outcome zo_append_launch(ZO_T, ze_driver_handle_t, ze_command_list_handle_t, int after, ze_kernel_handle_t, zo_launch,
                             const zo_argument *, const char *values);
 zo_outcome zo_append_copy(ZO_T, ze_command_list_handle_t, int after, zo_address dst, zo_address src, size_t size);
+zo_outcome zo_append_fill(ZO_T, ze_command_list_handle_t, int after, zo_address dst, size_t size, const void *pattern,
+                          size_t pattern_size);
 
-/* Waits for an event and, if that succeeds, resets it. */
-zo_outcome zo_consume(ZO_T, ze_driver_handle_t, ze_event_handle_t, uint64_t timeout);
+/* Resets an event, and appends a barrier that signals it. Unless stamp is zero,
+ * the device first writes its time there. */
+zo_outcome zo_append_signal(ZO_T, ze_command_list_handle_t, int after, ze_event_handle_t, zo_address stamp);
+zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t, ze_event_handle_t);
+
+zo_outcome zo_wait(ZO_T, ze_driver_handle_t, ze_event_handle_t, uint64_t timeout);
 
 #endif

@@ -3,16 +3,20 @@ package ze
 // #include "calls.h"
 import "C"
 
-import "slices"
+import (
+	"errors"
+	"unsafe"
+)
 
-// Device is a root device of some driver.
+// Device is a device of some driver.
 type Device struct {
 	t      *C.zo_table
 	driver C.ze_driver_handle_t
 	h      C.ze_device_handle_t
 }
 
-// Devices lists the root devices of every driver.
+// Devices lists the root devices of every driver. One driver's failure
+// doesn't hide the others' devices, which come with the error.
 func (a API) Devices() ([]Device, error) {
 	drivers, err := enumerate("zeDriverGet", nil, func(n *C.uint32_t, out *C.ze_driver_handle_t) C.ze_result_t {
 		return C.zoDriverGet(a.t, n, out)
@@ -22,68 +26,30 @@ func (a API) Devices() ([]Device, error) {
 	}
 	var devices []Device
 	for _, driver := range drivers {
-		handles, err := enumerate("zeDeviceGet", nil, func(n *C.uint32_t, out *C.ze_device_handle_t) C.ze_result_t {
+		handles, failure := enumerate("zeDeviceGet", nil, func(n *C.uint32_t, out *C.ze_device_handle_t) C.ze_result_t {
 			return C.zoDeviceGet(a.t, driver, n, out)
 		})
-		if err != nil {
-			return nil, err
+		if failure != nil {
+			err = errors.Join(err, failure)
+			continue
 		}
 		for _, h := range handles {
 			devices = append(devices, Device{a.t, driver, h})
 		}
 	}
-	return devices, nil
+	return devices, err
 }
 
-// DeviceType is a ze_device_type_t.
-type DeviceType int
-
-// The types that run SPIR-V kernels.
-const (
-	GPU DeviceType = C.ZE_DEVICE_TYPE_GPU
-	CPU DeviceType = C.ZE_DEVICE_TYPE_CPU
-)
-
-// Properties is what the driver says of a device.
-type Properties struct {
-	Name                        string
-	Type                        DeviceType
-	VendorID, DeviceID          uint32
-	ExecutionUnits              int
-	MaxAlloc, MaxLocal          uint64
-	MaxGroupItems               uint32
-	MaxGroupSize, MaxGroupCount [3]uint32
-	ComputeOrdinal              int // of the first queue group that runs kernels, or -1
-}
-
-// Properties queries the device.
-func (d Device) Properties() (Properties, error) {
-	p := C.ze_device_properties_t{stype: C.ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES}
-	if err := check("zeDeviceGetProperties", C.zoDeviceGetProperties(d.t, d.h, &p)); err != nil {
-		return Properties{}, err
+// SubDevices lists the parts of a device that can be used by themselves.
+func (d Device) SubDevices() ([]Device, error) {
+	handles, err := enumerate("zeDeviceGetSubDevices", nil, func(n *C.uint32_t, out *C.ze_device_handle_t) C.ze_result_t {
+		return C.zoDeviceGetSubDevices(d.t, d.h, n, out)
+	})
+	var devices []Device
+	for _, h := range handles {
+		devices = append(devices, Device{d.t, d.driver, h})
 	}
-	out := Properties{
-		Name: C.GoString(&p.name[0]), Type: DeviceType(p._type), VendorID: uint32(p.vendorId), DeviceID: uint32(p.deviceId),
-		ExecutionUnits: int(p.numSlices * p.numSubslicesPerSlice * p.numEUsPerSubslice), MaxAlloc: uint64(p.maxMemAllocSize),
-	}
-	if out.Type != GPU && out.Type != CPU {
-		return out, nil // an NPU has no compute properties to give
-	}
-	c := C.ze_device_compute_properties_t{stype: C.ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES}
-	if err := check("zeDeviceGetComputeProperties", C.zoDeviceGetComputeProperties(d.t, d.h, &c)); err != nil {
-		return out, err
-	}
-	out.MaxLocal, out.MaxGroupItems = uint64(c.maxSharedLocalMemory), uint32(c.maxTotalGroupSize)
-	out.MaxGroupSize = [3]uint32{uint32(c.maxGroupSizeX), uint32(c.maxGroupSizeY), uint32(c.maxGroupSizeZ)}
-	out.MaxGroupCount = [3]uint32{uint32(c.maxGroupCountX), uint32(c.maxGroupCountY), uint32(c.maxGroupCountZ)}
-
-	type group = C.ze_command_queue_group_properties_t
-	groups, err := enumerate("zeDeviceGetCommandQueueGroupProperties", group{stype: C.ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES},
-		func(n *C.uint32_t, out *group) C.ze_result_t {
-			return C.zoDeviceGetCommandQueueGroupProperties(d.t, d.h, n, out)
-		})
-	out.ComputeOrdinal = slices.IndexFunc(groups, func(g group) bool { return g.flags&C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0 })
-	return out, err
+	return devices, err
 }
 
 // Context is a context that is used with one device.
@@ -104,4 +70,9 @@ func (d Device) NewContext() (*Context, error) {
 // Destroy ends the context.
 func (c *Context) Destroy() error {
 	return check("zeContextDestroy", C.zoContextDestroy(c.device.t, c.h))
+}
+
+// Handles returns the handles of the driver, the device and the context.
+func (c *Context) Handles() (driver, device, context uintptr) {
+	return uintptr(unsafe.Pointer(c.device.driver)), uintptr(unsafe.Pointer(c.device.h)), uintptr(unsafe.Pointer(c.h))
 }

@@ -3,12 +3,7 @@ package ze
 // #include "calls.h"
 import "C"
 
-import (
-	"errors"
-	"math"
-	"time"
-	"unsafe"
-)
+import "unsafe"
 
 // List is an asynchronous immediate command list. Its commands may overlap,
 // but for those appended with after set, which wait for all before them.
@@ -82,54 +77,25 @@ func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
 		unsafe.SliceData(launch.arguments), (*C.char)(unsafe.Pointer(unsafe.SliceData(launch.values)))))
 }
 
-// Signal appends a barrier that signals e.
-func (l *List) Signal(e *Event) error {
-	return check("zeCommandListAppendBarrier", C.zoCommandListAppendBarrier(l.device.t, l.h, e.h, 0, nil))
+// Fill appends a fill. A pattern in Go's memory must be pinned until it is done.
+func (l *List) Fill(after bool, dst, size uint64, pattern []byte) error {
+	return checkOutcome(C.zo_append_fill(l.device.t, l.h, cBool(after), C.zo_address(dst), C.size_t(size),
+		unsafe.Pointer(unsafe.SliceData(pattern)), C.size_t(len(pattern))))
 }
 
-// Event is a host-visible event in a pool of its own.
-type Event struct {
-	device Device
-	pool   C.ze_event_pool_handle_t
-	h      C.ze_event_handle_t
+// Prefetch appends a hint to move shared memory to the device.
+func (l *List) Prefetch(address, size uint64) error {
+	return check("zeCommandListAppendMemoryPrefetch", C.zoCommandListAppendMemoryPrefetch(l.device.t, l.h, C.zo_address(address), C.size_t(size)))
 }
 
-// NewEvent creates an event whose signal makes the device's writes visible to the host.
-func (c *Context) NewEvent() (*Event, error) {
-	t, device := c.device.t, c.device.h
-	poolDesc := C.ze_event_pool_desc_t{stype: C.ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, flags: C.ZE_EVENT_POOL_FLAG_HOST_VISIBLE, count: 1}
-	var pool C.ze_event_pool_handle_t
-	if err := check("zeEventPoolCreate", C.zoEventPoolCreate(t, c.h, &poolDesc, 1, &device, &pool)); err != nil {
-		return nil, err
-	}
-	desc := C.ze_event_desc_t{stype: C.ZE_STRUCTURE_TYPE_EVENT_DESC, signal: C.ZE_EVENT_SCOPE_FLAG_HOST, wait: C.ZE_EVENT_SCOPE_FLAG_HOST}
-	var h C.ze_event_handle_t
-	if err := check("zeEventCreate", C.zoEventCreate(t, pool, &desc, &h)); err != nil {
-		return nil, errors.Join(err, check("zeEventPoolDestroy", C.zoEventPoolDestroy(t, pool)))
-	}
-	return &Event{c.device, pool, h}, nil
+// Signal resets e and appends a barrier that signals it. Unless stamp is zero,
+// the device first writes its time to that address.
+func (l *List) Signal(after bool, e *Event, stamp uint64) error {
+	return checkOutcome(C.zo_append_signal(l.device.t, l.h, cBool(after), e.h, C.zo_address(stamp)))
 }
 
-// Destroy ends the event and its pool.
-func (e *Event) Destroy() error {
-	return errors.Join(
-		check("zeEventDestroy", C.zoEventDestroy(e.device.t, e.h)),
-		check("zeEventPoolDestroy", C.zoEventPoolDestroy(e.device.t, e.pool)))
-}
+// Await appends a barrier that waits for e, but not for the list's earlier commands.
+func (l *List) Await(e *Event) error { return checkOutcome(C.zo_append_wait(l.device.t, l.h, e.h)) }
 
-// Forever is the timeout of a wait that has none.
-const Forever = time.Duration(-1)
-
-// Consume waits for the event and resets it. It returns false if the time runs
-// out first. After an error the event's state is unknown.
-func (e *Event) Consume(timeout time.Duration) (done bool, err error) {
-	nanoseconds := C.uint64_t(timeout)
-	if timeout == Forever {
-		nanoseconds = math.MaxUint64
-	}
-	o := C.zo_consume(e.device.t, e.device.driver, e.h, nanoseconds)
-	if o.result == C.ZE_RESULT_NOT_READY {
-		return false, nil
-	}
-	return true, checkOutcome(o)
-}
+// Handle returns the ze_command_list_handle_t.
+func (l *List) Handle() uintptr { return uintptr(unsafe.Pointer(l.h)) }

@@ -109,6 +109,8 @@ type KernelProperties struct {
 	Args      int
 	GroupSize [3]uint32 // the size that it requires, or zeros
 	LocalSize uint64    // of its own work-group variables
+	// PrivateSize is each work-item's memory, and MaxGroupItems zero if the driver doesn't say.
+	PrivateSize, SubGroupSize, MaxGroupItems int
 }
 
 // Properties queries the kernel.
@@ -116,7 +118,16 @@ func (k Kernel) Properties() (KernelProperties, error) {
 	p := C.ze_kernel_properties_t{stype: C.ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES}
 	err := check("zeKernelGetProperties", C.zoKernelGetProperties(k.t, k.h, &p))
 	size := [3]uint32{uint32(p.requiredGroupSizeX), uint32(p.requiredGroupSizeY), uint32(p.requiredGroupSizeZ)}
-	return KernelProperties{int(p.numKernelArgs), size, uint64(p.localMemSize)}, err
+	return KernelProperties{
+		int(p.numKernelArgs), size, uint64(p.localMemSize),
+		int(p.privateMemSize), int(p.maxSubgroupSize), int(p.maxSubgroupSize) * int(p.maxNumSubgroups),
+	}, err
+}
+
+// SuggestGroupSize returns the driver's choice for that many work-items.
+func (k Kernel) SuggestGroupSize(global [3]uint32) (size [3]uint32, err error) {
+	err = check("zeKernelSuggestGroupSize", C.zoKernelSuggestGroupSize(k.t, k.h, (*C.uint32_t)(&global[0]), (*C.uint32_t)(&size[0])))
+	return size, err
 }
 
 // AllowIndirectAccess lets the kernel follow pointers to memory of every kind.

@@ -7,6 +7,7 @@ package ze
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -18,8 +19,7 @@ type Result uint32
 
 // The results that callers act on.
 const (
-	NotReady      Result = C.ZE_RESULT_NOT_READY
-	DeviceLost    Result = C.ZE_RESULT_ERROR_DEVICE_LOST
+	Unsupported   Result = C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
 	Uninitialized Result = C.ZE_RESULT_ERROR_UNINITIALIZED
 )
 
@@ -34,6 +34,8 @@ func (r Result) Error() string {
 // Is makes a result match its kind of failure.
 func (r Result) Is(target error) bool {
 	switch r {
+	case Unsupported:
+		return target == errors.ErrUnsupported
 	case C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY:
 		return target == errkind.OutOfResources
 	case C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY:
@@ -57,6 +59,7 @@ func check(call string, r C.ze_result_t) error {
 var stepNames = map[C.zo_step]string{
 	C.ZO_BARRIER: "zeCommandListAppendBarrier", C.ZO_GROUP_SIZE: "zeKernelSetGroupSize", C.ZO_ARGUMENT: "zeKernelSetArgumentValue",
 	C.ZO_LAUNCH: "zeCommandListAppendLaunchKernel", C.ZO_COPY: "zeCommandListAppendMemoryCopy",
+	C.ZO_FILL: "zeCommandListAppendMemoryFill", C.ZO_TIMESTAMP: "zeCommandListAppendWriteGlobalTimestamp",
 	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize", C.ZO_RESET: "zeEventHostReset",
 }
 

@@ -54,7 +54,8 @@ func Bind(lookup Lookup) API {
 func (a API) Init() error { return check("zeInit", C.zoInit(a.t, C.ZE_INIT_FLAG_GPU_ONLY)) }
 
 type item interface {
-	C.ze_driver_handle_t | C.ze_device_handle_t | C.ze_command_queue_group_properties_t | *C.char
+	C.ze_driver_handle_t | C.ze_device_handle_t | C.ze_command_queue_group_properties_t | *C.char |
+		C.ze_device_memory_properties_t | C.ze_driver_extension_properties_t
 }
 
 // enumerate makes a query that is asked once for the count and again for the
