@@ -9,11 +9,14 @@ type Module struct {
 	Functions    []*Function // in the module's order
 	Variables    []*Inst     // at module scope, in the module's order
 
+	size        int // in words
 	generator   uint32
 	bound       ID
 	entryPoints []*Inst
 	ids         []entity
+	farIDs      map[ID]*entity // those past ids, which stays in proportion to the module
 	types       map[ID]*Type
+	badTypes    map[ID]error
 }
 
 // Function is a definition, or a declaration if it has no blocks.
@@ -43,10 +46,17 @@ func (m *Module) Def(id ID) *Inst { return m.entity(id).def }
 func (m *Module) Function(id ID) *Function { return m.entity(id).function }
 
 func (m *Module) entity(id ID) entity {
-	if int(id) < len(m.ids) {
-		return m.ids[id]
+	if e := m.slot(id); e != nil {
+		return *e
 	}
 	return entity{}
+}
+
+func (m *Module) slot(id ID) *entity {
+	if int(id) < len(m.ids) {
+		return &m.ids[id]
+	}
+	return m.farIDs[id]
 }
 
 // Name returns the linkage name of id, else its debug name, else "".
@@ -115,110 +125,4 @@ func (m *Module) Linkage(id ID) (string, Linkage) {
 		return name, Imported
 	}
 	return name, Exported
-}
-
-// index resolves ids and cuts the instructions into functions and blocks.
-func (m *Module) index() error {
-	var last ID
-	for i := range m.Insts {
-		last = max(last, m.Insts[i].Result)
-	}
-	m.ids, m.bound, m.types = make([]entity, last+1), max(m.bound, last+1), map[ID]*Type{}
-	for i := range m.Insts {
-		if in := &m.Insts[i]; in.Result != 0 {
-			if m.ids[in.Result].def != nil {
-				return in.Errorf("%%%d is defined twice", in.Result)
-			}
-			m.ids[in.Result].def = in
-		}
-	}
-	for i := 0; i < len(m.Insts); i++ {
-		switch in := &m.Insts[i]; in.Op {
-		case OpName, OpDecorate, OpExecutionMode:
-			m.annotate(in.ID(0), in)
-		case OpGroupDecorate:
-			for _, target := range in.Args[1:] {
-				m.annotate(ID(target), in)
-			}
-		case OpEntryPoint:
-			m.entryPoints = append(m.entryPoints, in)
-		case OpVariable:
-			m.Variables = append(m.Variables, in)
-		case OpFunction:
-			n, err := m.indexFunction(m.Insts[i:])
-			if err != nil {
-				return err
-			}
-			i += n
-		}
-	}
-	return m.checkFlavour()
-}
-
-func (m *Module) annotate(id ID, in *Inst) {
-	if int(id) < len(m.ids) {
-		m.ids[id].notes = append(m.ids[id].notes, in)
-	}
-}
-
-// indexFunction reads the function at insts[0] and returns the index of its OpFunctionEnd.
-func (m *Module) indexFunction(insts []Inst) (int, error) {
-	f := &Function{Def: &insts[0]}
-	start := 0
-	for i := 1; i < len(insts); i++ {
-		switch in := &insts[i]; in.Op {
-		case OpFunctionParameter:
-			f.Params = append(f.Params, in)
-		case OpLabel:
-			f.Blocks, start = append(f.Blocks, Block{Label: in.Result}), i+1
-		case OpLine, OpNoLine: // may follow a block's last instruction
-		case OpFunction:
-			return 0, in.Errorf("the function before it has no OpFunctionEnd")
-		case OpFunctionEnd:
-			m.Functions = append(m.Functions, f)
-			m.ids[f.Def.Result].function = f
-			return i, nil
-		default:
-			if len(f.Blocks) > 0 {
-				f.Blocks[len(f.Blocks)-1].Insts = insts[start : i+1]
-			}
-		}
-	}
-	return 0, invalidf("truncated SPIR-V: the function at byte %d has no end", f.Def.Offset)
-}
-
-// checkFlavour refuses shaders, 32-bit modules and modules that were cut
-// between two instructions.
-func (m *Module) checkFlavour() error {
-	const (
-		physical32, physical64 = 1, 2
-		expected               = "expected kernel SPIR-V for spirv64, as OpenCL, SYCL and OpenMP compilers emit it"
-	)
-	for _, in := range m.entryPoints {
-		if model := ExecutionModel(in.Args[0]); model != ExecutionModelKernel {
-			return invalidf("a Vulkan or OpenGL shader (execution model %v); %s", model, expected)
-		}
-	}
-	i := slices.IndexFunc(m.Insts, func(in Inst) bool { return in.Op == OpMemoryModel })
-	switch {
-	case i < 0:
-		return invalidf("truncated SPIR-V: it ends before OpMemoryModel")
-	case m.Insts[i].Args[0] == physical32:
-		return invalidf("SPIR-V with 32-bit pointers; %s", expected)
-	case m.Insts[i].Args[0] != physical64:
-		return invalidf("a Vulkan or OpenGL shader (logical addressing); %s", expected)
-	}
-	for _, in := range m.entryPoints {
-		if f := m.Function(in.ID(1)); f == nil || len(f.Blocks) == 0 {
-			name, _ := in.Text(2)
-			return invalidf("truncated SPIR-V: kernel %q has no body", name)
-		}
-	}
-	for i := range m.Insts {
-		in := &m.Insts[i]
-		if in.Op == OpFunctionCall && m.Function(in.ID(0)) == nil {
-			return invalidf("truncated SPIR-V: function %%%d, called at byte %d, is missing", in.ID(0), in.Offset)
-		}
-	}
-	return nil
 }

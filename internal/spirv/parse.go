@@ -13,13 +13,12 @@ import (
 // Sources are the files that decide what a module means, for the key of
 // whatever is compiled from one.
 //
-//go:embed parse.go module.go types.go interface.go instruction.go
+//go:embed parse.go index.go limits.go module.go types.go interface.go instruction.go
 var Sources embed.FS
 
 const (
 	magic       = 0x07230203
 	headerWords = 5
-	maxID       = 4_194_303 // the specification's universal limit
 )
 
 // Is reports whether data starts with SPIR-V's magic number, in either byte order.
@@ -42,6 +41,8 @@ func Parse(data []byte) (*Module, error) {
 		return nil, invalidf("not SPIR-V: the magic number is missing")
 	case len(data) < 4*headerWords:
 		return nil, invalidf("truncated SPIR-V: %d bytes, but the header alone takes %d", len(data), 4*headerWords)
+	case len(data) > MaxSize:
+		return nil, invalidf("SPIR-V of %d bytes; the limit is %d", len(data), MaxSize)
 	case len(data)%4 != 0:
 		return nil, invalidf("truncated SPIR-V: %d bytes is not a whole number of words", len(data))
 	}
@@ -49,7 +50,7 @@ func Parse(data []byte) (*Module, error) {
 	for i := range words {
 		words[i] = order.Uint32(data[4*i:])
 	}
-	m := &Module{Major: int(words[1] >> 16 & 0xff), Minor: int(words[1] >> 8 & 0xff), generator: words[2], bound: ID(words[3])}
+	m := &Module{Major: int(words[1] >> 16 & 0xff), Minor: int(words[1] >> 8 & 0xff), size: len(words), generator: words[2], bound: ID(words[3])}
 	if m.Major != 1 {
 		return nil, invalidf("SPIR-V version %d.%d; expected 1.x", m.Major, m.Minor)
 	}

@@ -1,8 +1,10 @@
 package spirv
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
+	"strings"
 )
 
 // Kind is the class of a type.
@@ -22,11 +24,6 @@ const (
 	Struct
 )
 
-const (
-	maxNesting  = 255     // the specification's universal limit
-	maxTypeSize = 1 << 46 // keeps sums of sizes far from overflow
-)
-
 // Type is a type with its layout, which is OpenCL C's.
 type Type struct {
 	Def         *Inst
@@ -39,6 +36,9 @@ type Type struct {
 	Scalars     uint64  // how many scalars a value holds in all
 	Storage     StorageClass
 	Pointee     ID // left unresolved, as it may refer back to this type
+
+	height int    // how many levels of type it holds
+	name   string // of a Struct, for people
 }
 
 // Field is a member of a structure.
@@ -75,6 +75,9 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 	if t := m.types[id]; t != nil {
 		return t, nil
 	}
+	if err := m.badTypes[id]; err != nil {
+		return nil, err
+	}
 	in := m.Def(id)
 	if in == nil {
 		return nil, invalidf("type %%%d is not defined", id)
@@ -103,7 +106,11 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 	case OpTypeStruct:
 		err = m.layOutStruct(t, depth)
 	}
+	if err == nil && t.height > maxNesting { // its parts were resolved earlier
+		err = in.Errorf("nests deeper than %d", maxNesting)
+	}
 	if err != nil {
+		m.badTypes[id] = err
 		return nil, err
 	}
 	m.types[id] = t
@@ -120,6 +127,7 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 	if t.Elem, err = m.resolve(in.ID(0), depth+1); err != nil {
 		return err
 	}
+	t.height = t.Elem.height + 1
 	if in.Op == OpTypeVector {
 		t.Kind, t.Len = Vector, uint64(in.Args[1])
 		if t.Elem.Kind < Bool || t.Elem.Kind > Pointer || t.Len == 0 || t.Len > 1<<16 {
@@ -142,7 +150,10 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 
 func (m *Module) layOutStruct(t *Type, depth int) error {
 	packed := m.Decoration(t.Def.Result, DecorationCPacked) != nil
-	t.Kind, t.Len = Struct, uint64(len(t.Def.Args))
+	t.Kind, t.Len, t.name = Struct, uint64(len(t.Def.Args)), cmp.Or(m.Name(t.Def.Result), "struct")
+	if len(t.name) > maxTypeName {
+		t.name = strings.ToValidUTF8(t.name[:maxTypeName], "") + "…"
+	}
 	for _, id := range t.Def.Args {
 		field, err := m.resolve(ID(id), depth+1)
 		if err != nil {
@@ -154,6 +165,7 @@ func (m *Module) layOutStruct(t *Type, depth int) error {
 		t.Fields = append(t.Fields, Field{field, t.Size, t.Scalars})
 		t.Size += field.Size
 		t.Scalars += field.Scalars
+		t.height = max(t.height, field.height+1)
 	}
 	if t.Size = AlignUp(t.Size, t.Align); t.Size > maxTypeSize {
 		return t.Def.Errorf("%d bytes are too many", t.Size)
@@ -209,10 +221,7 @@ func (m *Module) spell(t *Type, depth int) string {
 	case t.Kind == Array:
 		return fmt.Sprintf("[%d]%s", t.Len, m.spell(t.Elem, depth+1))
 	case t.Kind == Struct:
-		if name := m.Name(t.Def.Result); name != "" {
-			return name
-		}
-		return "struct"
+		return t.name
 	case t.Kind == Pointer:
 		pointee := "void"
 		if p, err := m.Type(t.Pointee); err == nil {
