@@ -19,13 +19,19 @@ func (s Symbol) Readable() string {
 	return Demangle(s.Function)
 }
 
-// Demangle returns a C++ name in source form, and any other name as it is.
-func Demangle(name string) string {
+// Demangle returns a C++ name in source form, cut at 4,096 bytes. Any other
+// name, and one that is longer than that to begin with, stays as it is.
+func Demangle(name string) (readable string) {
+	const maxLengthLog2 = 12 // back-references let a short name expand exponentially
 	// The demangler would also rewrite clang's _GLOBAL__I_000101, as if it
 	// were keyed to a variable 000101.
-	if !strings.HasPrefix(name, "_Z") {
+	if !strings.HasPrefix(name, "_Z") || len(name) > 1<<maxLengthLog2 {
 		return name
 	}
-	const maxLengthLog2 = 12 // back-references let a short name expand exponentially
+	defer func() {
+		if recover() != nil {
+			readable = name
+		}
+	}()
 	return demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
 }

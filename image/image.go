@@ -5,9 +5,9 @@ package image
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/infile"
 )
 
 // ErrInvalidBinary matches every error about what a file holds.
@@ -94,11 +94,7 @@ func (img *Image) GlobalNames() []string {
 
 // ReadFile returns the device images in a file; see Parse.
 func ReadFile(path string) ([]*Image, error) {
-	info, err := os.Stat(path)
-	if err == nil && info.Mode()&os.ModeDevice != 0 { // which may never end
-		return nil, invalidf("%s: a device file; %s", path, expected)
-	}
-	data, err := os.ReadFile(path)
+	data, err := infile.Read(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}

@@ -139,9 +139,8 @@ func (p *parser) readStrings(b offloadBinary, e offloadEntry) (map[string]string
 		if err != nil {
 			return nil, err
 		}
-		// Writers share equal strings between entries, hence the discount.
-		if p.budget -= 1 + (len(key)+len(value))/64; p.budget < 0 {
-			return nil, invalidf("damaged OffloadBinary: its strings overlap")
+		if err := p.spend(int(size) + len(key) + len(value)); err != nil {
+			return nil, err
 		}
 		keys[string(key)] = string(value)
 	}

@@ -12,14 +12,17 @@ import (
 
 const (
 	expected = "expected SPIR-V, an LLVM offload container, a host binary that embeds one, or a native device binary"
-	maxDepth = 8 // levels of container
+
+	maxDepth     = 8 // levels of container
+	maxImageSize = spirv.MaxSize
+	maxFileSize  = 4 << 30 // a host binary holds more than its images
 )
 
 // Parse returns the device images in data, in file order: at least one, or an
 // error that says what data is instead. Images for other vendors' devices are
 // passed over.
 func Parse(data []byte) ([]*Image, error) {
-	p := parser{budget: 2 * maxDepth * len(data)}
+	p := parser{budget: 2*maxDepth*len(data) + 1<<16}
 	if err := p.visit(data, Image{}); err != nil {
 		return nil, err
 	}
@@ -40,14 +43,22 @@ type parser struct {
 	budget int
 }
 
+func (p *parser) spend(size int) error {
+	if p.budget -= size; p.budget < 0 {
+		return invalidf("damaged container: its entries overlap")
+	}
+	return nil
+}
+
 // visit collects the images in data. outer is what the enclosing containers
 // said of it.
 func (p *parser) visit(data []byte, outer Image) error {
 	if len(outer.Containers) > maxDepth {
 		return invalidf("containers nest deeper than %d", maxDepth)
 	}
-	if p.budget -= len(data); p.budget < 0 {
-		return invalidf("damaged container: its entries overlap")
+	// Each image carries these strings, however many share them in the file.
+	if err := p.spend(len(data) + len(outer.Triple) + len(outer.Arch) + len(outer.CompileOptions) + len(outer.LinkOptions)); err != nil {
+		return err
 	}
 	switch {
 	case spirv.Is(data):
@@ -66,7 +77,7 @@ func (p *parser) refuse(what string, outer Image) error {
 		return invalidf("%s; %s", what, expected)
 	}
 	if outer.Triple != "" {
-		what += fmt.Sprintf(" for %q", outer.Triple)
+		what += fmt.Sprintf(" for %.100q", outer.Triple)
 	}
 	const enough = 8
 	if !slices.Contains(p.foreign, what) && len(p.foreign) < enough {
@@ -109,6 +120,9 @@ func (p *parser) visitELF(data []byte, outer Image) error {
 	err = describeNative(&img, f)
 	if errors.Is(err, errNotNative) {
 		return p.refuse(describeForeignELF(f, outer), outer)
+	}
+	if len(data) > maxImageSize {
+		return invalidf("a native binary of %d bytes; the limit is %d", len(data), maxImageSize)
 	}
 	img.Data, img.Format = data, Native
 	p.images = append(p.images, &img)

@@ -1,14 +1,13 @@
 // Package elffile opens ELF files that may be damaged. debug/elf documents
-// that it can panic on those; here every such panic becomes an error.
+// that it can panic on those; here every such panic becomes an error, and time
+// and memory stay in proportion to the file.
 package elffile
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
 )
@@ -22,44 +21,42 @@ type File struct {
 // Is reports whether data starts with ELF's magic number.
 func Is(data []byte) bool { return bytes.HasPrefix(data, []byte(elf.ELFMAG)) }
 
-// Open reads the headers of data.
+// Open reads the headers of data, and checks that all its sections are there.
 func Open(data []byte) (_ *File, err error) {
 	defer explain(&err)
+	if err := checkSections(data); err != nil {
+		return nil, err
+	}
 	f, err := elf.NewFile(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
-	return &File{f, data}, nil
+	file := &File{f, data}
+	for _, s := range f.Sections {
+		if _, err := file.Contents(s); err != nil {
+			return nil, err
+		}
+	}
+	return file, nil
 }
 
 // Contents returns a section's bytes, without copying or decompressing them.
 func (f *File) Contents(s *elf.Section) ([]byte, error) {
-	if s.Type == elf.SHT_NOBITS {
+	if s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL {
 		return nil, nil
 	}
-	if size := uint64(len(f.data)); s.Offset > size || s.FileSize > size-s.Offset {
-		return nil, errkind.Errorf(errkind.InvalidBinary, "truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, size)
+	contents, ok := span(f.data, s.Offset, s.FileSize)
+	if !ok {
+		return nil, errkind.Errorf(errkind.InvalidBinary, "truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, len(f.data))
 	}
-	end := s.Offset + s.FileSize
-	return f.data[s.Offset:end:end], nil
+	return contents, nil
 }
 
-// Defined returns the symbols that the file defines, in the symbol table's
-// order. A stripped file's dynamic symbols are in hash order, so those come in
-// address order. The error is elf.ErrNoSymbols if there is neither table.
-func (f *File) Defined() (symbols []elf.Symbol, err error) {
-	defer explain(&err)
-	for _, s := range f.Sections {
-		if (s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB) && s.Flags&elf.SHF_COMPRESSED != 0 {
-			return nil, errors.New("its symbol table is compressed")
-		}
+func span(data []byte, offset, size uint64) ([]byte, bool) {
+	if total := uint64(len(data)); offset > total || size > total-offset {
+		return nil, false
 	}
-	symbols, err = f.Symbols()
-	if errors.Is(err, elf.ErrNoSymbols) {
-		symbols, err = f.DynamicSymbols()
-		slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
-	}
-	return slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return s.Section == elf.SHN_UNDEF }), err
+	return data[offset : offset+size : offset+size], true
 }
 
 func explain(err *error) {
@@ -68,7 +65,7 @@ func explain(err *error) {
 		*err = errkind.Errorf(errkind.InvalidBinary, "damaged ELF: %v", r)
 	case errors.Is(*err, io.EOF), errors.Is(*err, io.ErrUnexpectedEOF):
 		*err = errkind.Errorf(errkind.InvalidBinary, "truncated ELF: its headers or tables run past its end")
-	case *err != nil && !errors.Is(*err, elf.ErrNoSymbols):
+	case *err != nil && !errors.Is(*err, elf.ErrNoSymbols) && !errors.Is(*err, errkind.InvalidBinary):
 		*err = errkind.Errorf(errkind.InvalidBinary, "damaged ELF: %w", *err)
 	}
 }

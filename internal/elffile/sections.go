@@ -1,0 +1,114 @@
+package elffile
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+)
+
+// checkSections refuses the section tables that would make reading a small file
+// costly: sections or names that overlap many times over, and compressed names.
+// It leaves all other damage for debug/elf to describe.
+func checkSections(data []byte) error {
+	if len(data) < elf.EI_NIDENT || !Is(data) {
+		return nil
+	}
+	t, err := findSectionTable(data)
+	if err != nil || t.count == 0 {
+		return err
+	}
+	var names nameTable
+	if t.names < t.count {
+		s := t.section(t.names)
+		if elf.SectionFlag(s.Flags)&elf.SHF_COMPRESSED != 0 {
+			return errors.New("its section names are compressed")
+		}
+		text, ok := span(data, s.Off, s.Size)
+		if !ok && t.names != 0 {
+			return io.ErrUnexpectedEOF
+		}
+		names = newNameTable(text, len(data))
+	}
+	var total uint64
+	for i := range t.count {
+		s := t.section(i)
+		if _, err := names.at(s.Name); err != nil {
+			return err
+		}
+		if contents, ok := span(data, s.Off, s.Size); ok && elf.SectionType(s.Type) != elf.SHT_NOBITS {
+			total += uint64(len(contents))
+		}
+	}
+	if total > 2*uint64(len(data)) {
+		return errors.New("its sections overlap")
+	}
+	return nil
+}
+
+// sectionTable is the section headers of either class, still encoded.
+type sectionTable struct {
+	data                 []byte
+	order                binary.ByteOrder
+	wide                 bool
+	stride, count, names uint64
+}
+
+func findSectionTable(data []byte) (t sectionTable, err error) {
+	t.order, t.wide = binary.LittleEndian, elf.Class(data[elf.EI_CLASS]) == elf.ELFCLASS64
+	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {
+		t.order = binary.BigEndian
+	}
+	var h elf.Header64
+	least := binary.Size(elf.Section64{})
+	if t.wide {
+		err = binary.Read(bytes.NewReader(data), t.order, &h)
+	} else {
+		var narrow elf.Header32
+		err = binary.Read(bytes.NewReader(data), t.order, &narrow)
+		h = elf.Header64{
+			Phoff: uint64(narrow.Phoff), Phentsize: narrow.Phentsize, Phnum: narrow.Phnum,
+			Shoff: uint64(narrow.Shoff), Shentsize: narrow.Shentsize, Shnum: narrow.Shnum, Shstrndx: narrow.Shstrndx,
+		}
+		least = binary.Size(elf.Section32{})
+	}
+	if err != nil {
+		return t, err
+	}
+	if _, ok := span(data, h.Phoff, uint64(h.Phnum)*uint64(h.Phentsize)); !ok && h.Phnum > 0 {
+		return t, io.ErrUnexpectedEOF
+	}
+	if h.Shoff == 0 {
+		return t, nil
+	}
+	t.data, t.stride = data[min(h.Shoff, uint64(len(data))):], uint64(h.Shentsize)
+	switch {
+	case int(t.stride) < least:
+		return t, errors.New("its section headers are too small")
+	case len(t.data) < least:
+		return t, io.ErrUnexpectedEOF
+	}
+	// Numbers too large for the header are in the first section.
+	if t.count, t.names = uint64(h.Shnum), uint64(h.Shstrndx); t.count == 0 {
+		first := t.section(0)
+		if t.count = first.Size; elf.SectionIndex(t.names) == elf.SHN_XINDEX {
+			t.names = uint64(first.Link)
+		}
+	}
+	if t.count > uint64(len(t.data))/t.stride {
+		return t, io.ErrUnexpectedEOF
+	}
+	return t, nil
+}
+
+// section decodes a header that findSectionTable has found room for.
+func (t sectionTable) section(i uint64) (s elf.Section64) {
+	if t.wide {
+		_, _ = binary.Decode(t.data[i*t.stride:], t.order, &s)
+		return s
+	}
+	var n elf.Section32
+	_, _ = binary.Decode(t.data[i*t.stride:], t.order, &n)
+	return elf.Section64{Name: n.Name, Type: n.Type, Flags: uint64(n.Flags), Off: uint64(n.Off), Size: uint64(n.Size), Link: n.Link}
+}

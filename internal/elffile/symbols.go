@@ -1,0 +1,90 @@
+package elffile
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Defined returns the symbols that the file defines, in the symbol table's
+// order. A stripped file's dynamic symbols are in hash order, so those come in
+// address order. The error is elf.ErrNoSymbols if there is neither table.
+func (f *File) Defined() (symbols []elf.Symbol, err error) {
+	defer explain(&err)
+	symbols, err = f.defined(elf.SHT_SYMTAB)
+	if errors.Is(err, elf.ErrNoSymbols) {
+		symbols, err = f.defined(elf.SHT_DYNSYM)
+		slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	}
+	return symbols, err
+}
+
+// defined stands in for debug/elf's reader, which copies a name for each symbol
+// that shares it, inflates tables, and drops a name that it can't find.
+func (f *File) defined(kind elf.SectionType) ([]elf.Symbol, error) {
+	section, size := f.SectionByType(kind), elf.Sym32Size
+	if f.Class == elf.ELFCLASS64 {
+		size = elf.Sym64Size
+	}
+	switch {
+	case section == nil || section.FileSize == 0:
+		return nil, elf.ErrNoSymbols
+	case int(section.Link) >= len(f.Sections) || f.Sections[section.Link].Type != elf.SHT_STRTAB:
+		return nil, errors.New("its symbol table has no string table")
+	case (section.Flags|f.Sections[section.Link].Flags)&elf.SHF_COMPRESSED != 0:
+		return nil, errors.New("its symbol table is compressed")
+	case section.FileSize%uint64(size) != 0:
+		return nil, errors.New("its symbol table ends within a symbol")
+	}
+	table, err := f.Contents(section)
+	if err != nil {
+		return nil, err
+	}
+	text, err := f.Contents(f.Sections[section.Link])
+	if err != nil {
+		return nil, err
+	}
+	names, symbols := newNameTable(text, len(f.data)), make([]elf.Symbol, 0, len(table)/size)
+	for entry := range slices.Chunk(table, size) {
+		s := f.decodeSymbol(entry)
+		if s.Section == elf.SHN_UNDEF {
+			continue
+		}
+		offset := f.ByteOrder.Uint32(entry)
+		if int(offset) >= len(text) && offset != 0 {
+			return nil, errors.New("a symbol's name is outside the string table")
+		}
+		if s.Name, err = names.at(offset); err != nil {
+			return nil, err
+		}
+		symbols = append(symbols, s)
+	}
+	return symbols, nil
+}
+
+func (f *File) decodeSymbol(b []byte) elf.Symbol {
+	o := f.ByteOrder
+	if len(b) == elf.Sym64Size {
+		return elf.Symbol{Info: b[4], Other: b[5], Section: elf.SectionIndex(o.Uint16(b[6:])), Value: o.Uint64(b[8:]), Size: o.Uint64(b[16:])}
+	}
+	return elf.Symbol{Info: b[12], Other: b[13], Section: elf.SectionIndex(o.Uint16(b[14:])), Value: uint64(o.Uint32(b[4:])), Size: uint64(o.Uint32(b[8:]))}
+}
+
+// nameTable is a string table. Linkers let names share their tails, but not so
+// much that the names come to many times the file.
+type nameTable struct {
+	text   string
+	budget int
+}
+
+func newNameTable(text []byte, fileSize int) nameTable { return nameTable{string(text), 8 * fileSize} }
+
+func (t *nameTable) at(offset uint32) (string, error) {
+	name, _, _ := strings.Cut(t.text[min(int(offset), len(t.text)):], "\x00")
+	if t.budget -= len(name); t.budget < 0 {
+		return "", errors.New("its names overlap")
+	}
+	return name, nil
+}
