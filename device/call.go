@@ -68,8 +68,10 @@ func (q *Queue) serveCalls() {
 		failure := q.failure
 		q.mu.Unlock()
 		q.device.reclaim()
-		c.function(failure)
+		observerErr := q.report()
+		c.function(both(failure, observerErr))
 		q.mu.Lock()
+		q.failure = both(q.failure, observerErr)
 		q.calls[0], q.calls = call{}, q.calls[1:]
 		if err := c.gate.event.Signal(); err != nil {
 			q.failure = errors.Join(q.failure, err)

@@ -16,13 +16,13 @@ func (q *Queue) Copy(dst, src Memory) error {
 	if dst.address < src.address+uint64(src.size) && src.address < dst.address+uint64(src.size) {
 		return invalidf("copy: the source and the destination overlap")
 	}
-	return during("copy", q.copy(dst, src, nil))
+	return during("copy", q.copy("copy", dst, src, nil))
 }
 
 // Write enqueues a copy of src to the start of dst. Leave src unchanged until
 // a Wait has succeeded; it needn't be kept alive.
 func (q *Queue) Write(dst Memory, src []byte) error {
-	return during("write", q.copy(dst, q.hostRange(src), src))
+	return during("write", q.copy("write", dst, q.hostRange(src), src))
 }
 
 // Read enqueues a copy from the start of src that fills dst. The bytes are
@@ -32,7 +32,7 @@ func (q *Queue) Read(dst []byte, src Memory) error {
 		return invalidf("read: %d bytes from memory of %d", len(dst), src.size)
 	}
 	src.size = len(dst)
-	return during("read", q.copy(q.hostRange(dst), src, dst))
+	return during("read", q.copy("read", q.hostRange(dst), src, dst))
 }
 
 func addressOf(data []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))) }
@@ -57,7 +57,7 @@ func (q *Queue) accepts(m *Memory) error {
 	return m.usable(q.device)
 }
 
-func (q *Queue) copy(dst, src Memory, goMemory []byte) error {
+func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch err := cmp.Or(q.accepts(&dst), q.accepts(&src)); {
@@ -67,14 +67,17 @@ func (q *Queue) copy(dst, src Memory, goMemory []byte) error {
 		return invalidf("%d bytes don't fit memory of %d", src.size, dst.size)
 	case src.size == 0:
 		return nil
-	case goMemory != nil:
-		if err := q.pin(goMemory); err != nil {
-			return err
-		}
 	}
-	q.use(dst.module)
-	q.use(src.module)
-	return q.appendCopy(dst.address, src.address, src.size)
+	return q.timed(&Activity{Kind: Copying, Name: what, Bytes: src.size}, func() error {
+		if goMemory != nil {
+			if err := q.pin(goMemory); err != nil {
+				return err
+			}
+		}
+		q.use(dst.module)
+		q.use(src.module)
+		return q.appendCopy(dst.address, src.address, src.size)
+	})
 }
 
 func (q *Queue) appendCopy(dst, src uint64, size int) error {
@@ -100,8 +103,11 @@ func (q *Queue) fill(dst Memory, pattern []byte) error {
 	case dst.size == 0:
 		return nil
 	}
+	return q.timed(&Activity{Kind: Copying, Name: "fill", Bytes: dst.size}, func() error { return q.appendFill(dst, period(pattern)) })
+}
+
+func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	q.use(dst.module)
-	pattern = period(pattern)
 	d, n := q.device, len(pattern)
 	if n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load() {
 		return q.fillByCopies(dst, pattern)

@@ -11,7 +11,6 @@ package device
 
 import (
 	"errors"
-	"maps"
 	"runtime/cgo"
 	"slices"
 	"sync"
@@ -26,6 +25,9 @@ type Device struct {
 	context *ze.Context
 	self    cgo.Handle // keeps pinned Go memory reachable if the user drops the device
 
+	observer  func(Activity) error // or nil
+	lastQueue atomic.Int64
+
 	marks  markPool
 	noFill atomic.Bool // the driver has answered that it can't fill
 
@@ -34,7 +36,7 @@ type Device struct {
 	creating    sync.WaitGroup           // calls that are making a module, a queue or an allocation
 	queues      atomic.Pointer[[]*Queue] // never changed in place
 	idleQueues  []*Queue                 // of our own, for copies that wait
-	modules     map[*Module]struct{}
+	modules     []*Module                // each after its libraries
 	pool        pool
 	deferred    []deferredFree
 	anyDeferred atomic.Bool
@@ -61,7 +63,7 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 	if err != nil {
 		return nil, during("open "+a.limits.Name, err)
 	}
-	d := &Device{adapter: a, context: context, modules: map[*Module]struct{}{}, pool: pool{limit: limit, classes: map[classKey]*class{}}}
+	d := &Device{adapter: a, context: context, pool: pool{limit: limit, classes: map[classKey]*class{}}}
 	d.queues.Store(new([]*Queue))
 	for _, option := range options {
 		option(d)
@@ -122,10 +124,10 @@ func (d *Device) release() error {
 		errs = append(errs, q.Close())
 	}
 	d.mu.Lock()
-	modules := slices.Collect(maps.Keys(d.modules))
+	modules := slices.Clone(d.modules)
 	d.mu.Unlock()
-	for _, m := range modules {
-		errs = append(errs, m.Close())
+	for _, m := range slices.Backward(modules) {
+		errs = append(errs, m.close())
 	}
 
 	d.mu.Lock()

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,13 +24,18 @@ type Result = ze.Result
 
 // BuildError is a module that the driver could not build or load.
 type BuildError struct {
-	Log string // the driver's whole build log
-	Err error
+	Log string // the driver's whole log of the build or the link
+	// Unresolved lists the imports that nothing supplies, demangled.
+	Unresolved []string
+	Err        error
 }
 
 // Error shows the start of the log.
 func (e *BuildError) Error() string {
 	const shown = 10
+	if len(e.Unresolved) > 0 {
+		return fmt.Sprintf("link: unresolved imports: %s (%v)", strings.Join(e.Unresolved, ", "), e.Err)
+	}
 	if e.Log == "" {
 		return "build: " + e.Err.Error()
 	}
@@ -52,4 +58,12 @@ func during(what string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", what, err)
+}
+
+// both is errors.Join for two errors that tell one story, on one line.
+func both(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return fmt.Errorf("%w: %w", first, second)
 }

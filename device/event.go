@@ -93,7 +93,7 @@ func (e *Event) reach(ctx context.Context) (ticks uint64, reached bool, err erro
 // failed and its queue's Wait had not returned that failure yet, so does this.
 func (e *Event) Wait(ctx context.Context) error {
 	_, _, err := e.reach(ctx)
-	return err
+	return both(err, e.queue.report())
 }
 
 // Done is Wait without blocking: it reports whether the event is reached.

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -89,7 +90,7 @@ func (d *Device) makeRoom() {
 	for _, q := range d.allQueues() {
 		// A host function may be the one that is allocating.
 		if d.anyDeferred.Load() && !q.hasCalls() {
-			_ = q.drain() // the queue keeps a failure for its own next Wait
+			_ = q.drain(context.Background()) // the queue keeps a failure for its own next Wait
 		}
 	}
 	d.mu.Lock()

@@ -24,7 +24,8 @@ type mark struct {
 	timed   bool
 	reached bool
 	ticks   uint64
-	failure error // of the work before it
+	failure error   // of the work before it
+	ends    *timing // the observed command just before it, or nil
 }
 
 func (m *mark) hold() *mark {

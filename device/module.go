@@ -1,6 +1,7 @@
 package device
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,14 +14,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
-// baseOptions come before an image's own. Intel's compiler needs the second to
-// let the host look globals up; a driver ignores options that it doesn't know.
-const baseOptions = "-cl-std=CL2.0 -cl-take-global-address"
-
 // Module is an image that is built and loaded, with its own copy of the globals.
 type Module struct {
 	device      *Device
 	image       *image.Image
+	name        string
+	libraries   []*Module
 	log         string
 	kernelNames []string
 	globalSizes func() map[string]int
@@ -33,38 +32,8 @@ type Module struct {
 	close func() error
 }
 
-// Load builds an image. It runs none of its code: package plugin adds the
-// constructors. The error for an image that the driver refuses holds a *BuildError.
-func (d *Device) Load(img *image.Image) (*Module, error) {
-	if img == nil || len(img.Data) == 0 {
-		return nil, invalidf("build: the image is empty")
-	}
-	if err := d.admit(); err != nil {
-		return nil, err
-	}
-	defer d.creating.Done()
-	options := strings.TrimSpace(baseOptions + " " + img.CompileOptions + " " + img.LinkOptions)
-	handle, log, err := d.context.NewModule(img.Data, img.Format == image.Native, options)
-	if err != nil {
-		return nil, &BuildError{log, err}
-	}
-	m := &Module{device: d, image: img, log: log, handle: handle, kernels: map[string]*Kernel{}}
-	if m.kernelNames, err = handle.KernelNames(); err != nil {
-		return nil, during("list kernels", errors.Join(err, handle.Destroy()))
-	}
-	m.close = firstCallOnly(m.release)
-	m.globalSizes = sync.OnceValue(func() map[string]int {
-		sizes := make(map[string]int, len(img.Globals))
-		for _, g := range img.Globals {
-			sizes[g.Name] = g.Size
-		}
-		return sizes
-	})
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.modules[m] = struct{}{}
-	return m, nil
-}
+// Name returns the name that the module was loaded with.
+func (m *Module) Name() string { return m.name }
 
 // BuildLog returns what the driver said while it built the module.
 func (m *Module) BuildLog() string { return m.log }
@@ -119,25 +88,38 @@ func (m *Module) global(name string) (Memory, error) {
 	return Memory{device: m.device, module: m, address: address, size: declared}, err
 }
 
-// Wait returns when the work that is queued so far and uses the module's
-// kernels or globals is done, with any failure of that work.
-func (m *Module) Wait() error {
+// Drain returns when the work that is queued so far and uses the module's
+// kernels or globals is done, with any failure of that work. If ctx ends first,
+// it stops the work of those queues as Queue.WaitOrAbort does.
+func (m *Module) Drain(ctx context.Context) error {
 	var errs []error
 	for _, q := range m.device.allQueues() {
 		if q.uses(m) {
-			errs = append(errs, q.drain())
+			errs = append(errs, q.drain(ctx))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // Close waits for the module's work and unloads it. Its kernels and globals
-// can't be used afterwards. A second call does nothing.
-func (m *Module) Close() error { return m.close() }
+// can't be used afterwards. A second call does nothing. A library can be closed
+// only after the modules that are linked to it.
+func (m *Module) Close() error {
+	d := m.device
+	d.mu.Lock()
+	i := slices.IndexFunc(d.modules, func(other *Module) bool { return slices.Contains(other.libraries, m) })
+	if i < 0 {
+		m.closed.Store(true)
+	}
+	if d.mu.Unlock(); i >= 0 {
+		return invalidf("unload module: another module is still linked to it")
+	}
+	return m.close()
+}
 
 func (m *Module) release() error {
 	m.closed.Store(true)
-	errs := []error{m.Wait()}
+	errs := []error{m.Drain(context.Background())}
 	m.mu.Lock()
 	for _, k := range m.kernels {
 		errs = append(errs, k.handle.Destroy())
@@ -145,8 +127,9 @@ func (m *Module) release() error {
 	errs = append(errs, m.handle.Destroy())
 	m.mu.Unlock()
 
-	m.device.mu.Lock()
-	defer m.device.mu.Unlock()
-	delete(m.device.modules, m)
+	d := m.device
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.modules = slices.DeleteFunc(d.modules, func(other *Module) bool { return other == m })
 	return during("unload module", errors.Join(errs...))
 }

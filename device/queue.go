@@ -16,6 +16,7 @@ import (
 // independent of each other, but for the events that they wait for.
 type Queue struct {
 	device *Device
+	number int
 	done   atomic.Uint64 // how many commands are known to have ended
 
 	// Whoever frees memory or unloads a module sets its flag and then takes mu.
@@ -24,14 +25,15 @@ type Queue struct {
 	list     ze.List
 	closed   bool
 	enqueued uint64
-	marked   uint64    // how many commands the last barrier follows
-	modules  []*Module // those that commands which may not have ended use
-	open     *mark     // the next mark, if it holds something already
-	marks    []*mark   // placed and not yet reached, in order
-	calls    []call    // that have not returned, in order
-	failure  error     // that no Wait has returned yet
-	waiting  int       // how many goroutines use the marks without the lock
-	changed  sync.Cond // waiting or calls has shrunk
+	marked   uint64     // how many commands the last barrier follows
+	modules  []*Module  // those that commands which may not have ended use
+	open     *mark      // the next mark, if it holds something already
+	marks    []*mark    // placed and not yet reached, in order
+	calls    []call     // that have not returned, in order
+	failure  error      // that no Wait has returned yet
+	waiting  int        // how many goroutines use the marks without the lock
+	changed  sync.Cond  // waiting or calls has shrunk
+	observed []observed // commands that have ended, for the observer
 
 	close func() error
 }
@@ -46,7 +48,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 	if err != nil {
 		return nil, during("create queue", err)
 	}
-	q := &Queue{device: d, list: list}
+	q := &Queue{device: d, number: int(d.lastQueue.Add(1)), list: list}
 	q.close, q.changed.L = firstCallOnly(q.release), &q.mu
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -98,15 +100,17 @@ func (q *Queue) launch(k *Kernel, grid Grid, args []Arg) error {
 	case k.module.device != q.device:
 		return invalidf("the kernel belongs to another device")
 	}
-	if err := k.appendTo(&q.list, q.needsBarrier(), grid, args); err != nil {
-		return err
-	}
-	q.enqueued++
-	q.use(k.module)
-	for i := range args {
-		q.use(args[i].memory.module)
-	}
-	return nil
+	return q.timed(&Activity{Kind: Launching, Module: k.module.name, Name: k.name, Grid: grid}, func() error {
+		if err := k.appendTo(&q.list, q.needsBarrier(), grid, args); err != nil {
+			return err
+		}
+		q.enqueued++
+		q.use(k.module)
+		for i := range args {
+			q.use(args[i].memory.module)
+		}
+		return nil
+	})
 }
 
 // Handle returns the queue's immediate command list, for code that calls Level
@@ -141,5 +145,5 @@ func (q *Queue) release() error {
 	d.queues.Store(new(slices.DeleteFunc(slices.Clone(d.allQueues()), func(other *Queue) bool { return other == q })))
 	d.mu.Unlock()
 	d.reclaim()
-	return during("close queue", err)
+	return during("close queue", errors.Join(err, q.report()))
 }

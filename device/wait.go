@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,34 +14,44 @@ import (
 const pollInterval = 5 * time.Millisecond
 
 // Wait returns when the work enqueued so far is done. If that work failed, the
-// first Wait after it returns the error; the CPU device skips the commands in
-// between. If ctx ends first, Wait returns its error and the work goes on.
+// first Wait after it returns the error, and the commands in between may have
+// been skipped. If ctx ends first, Wait returns its error and the work goes on.
 //
 // A context that can't be cancelled gives the lowest latency.
-func (q *Queue) Wait(ctx context.Context) error {
+func (q *Queue) Wait(ctx context.Context) error { return q.wait(ctx, (*Queue).finish) }
+
+// WaitOrAbort is Wait, but if ctx ends first it stops the queue's work, even a
+// kernel that would never return. The error then names the kernel and matches
+// ctx's, and the queue can be used again.
+//
+// Only the CPU device can be stopped. On another, the work goes on and the error
+// matches errors.ErrUnsupported too.
+func (q *Queue) WaitOrAbort(ctx context.Context) error { return q.wait(ctx, (*Queue).finishOrAbort) }
+
+func (q *Queue) wait(ctx context.Context, finish func(*Queue, context.Context) error) error {
 	q.mu.Lock()
 	if q.closed {
 		q.mu.Unlock()
 		return during("wait", errQueueClosed)
 	}
-	err := q.finish(ctx)
+	err := finish(q, ctx)
 	if q.failure != nil {
-		err, q.failure = errors.Join(q.failure, err), nil
+		err, q.failure = both(q.failure, err), nil
 	}
 	q.mu.Unlock()
 	q.device.reclaim()
-	return err
+	return both(err, q.report())
 }
 
 // drain is a wait on our own behalf. The queue's user still hears of a failure.
-func (q *Queue) drain() error {
+func (q *Queue) drain(ctx context.Context) error {
 	defer q.device.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	earlier := q.failure
-	err := q.finish(context.Background())
+	err := q.finishOrAbort(ctx)
 	if q.failure != earlier { //nolint:errorlint // any other value is a new failure
-		err = errors.Join(q.failure, err)
+		err = both(q.failure, err)
 	}
 	return err
 }
@@ -72,6 +83,23 @@ func (q *Queue) finish(ctx context.Context) error {
 		}
 	}
 	return q.reach(ctx, q.enqueued)
+}
+
+func (q *Queue) finishOrAbort(ctx context.Context) error {
+	err := q.finish(ctx)
+	if err == nil || !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	if cause := context.Cause(ctx); !errors.Is(cause, err) {
+		err = both(cause, err)
+	}
+	if q.closed { // and so its list may be gone
+		return err
+	}
+	if abortErr := q.list.Abort(); abortErr != nil {
+		return fmt.Errorf("%w; the work goes on (%w)", err, abortErr)
+	}
+	return both(err, q.finish(context.Background()))
 }
 
 // openMark makes sure of q.open.
@@ -158,6 +186,9 @@ func (q *Queue) retire(failure error) {
 	}
 	if m.reached, m.failure = true, q.failure; m.timed {
 		m.ticks = *(*uint64)(ze.Pointer(m.stamp))
+	}
+	if m.ends != nil {
+		q.observe(m, failure)
 	}
 	if q.done.Store(m.count); m.count == q.enqueued {
 		clear(q.modules)

@@ -1,7 +1,10 @@
 package plugin
 
 import (
+	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -9,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/errkind"
 )
 
 // Device is a device that stays open until its plugin closes.
@@ -16,6 +20,11 @@ type Device struct {
 	plugin  *Plugin
 	adapter *device.Adapter
 	device  *device.Device
+	observe func(device.Activity) error // or nil
+
+	changing  chan struct{} // full while libraries are being brought in or destructed
+	mu        sync.Mutex
+	libraries map[*Library]*Program // those that are constructed
 }
 
 // Properties describes the device.
@@ -45,9 +54,20 @@ func (d *Device) MemoryAt(address uint64, size int) device.Memory {
 // NewQueue creates a queue for copies and launches.
 func (d *Device) NewQueue() (*device.Queue, error) { return d.device.NewQueue() }
 
-// Load builds an image and runs its global constructors. If they fail, nothing
-// stays loaded and no destructor runs. Each load has its own globals.
-func (d *Device) Load(img *image.Image) (*Program, error) {
+// Load builds an image, links it to the libraries that it needs and runs its
+// global constructors. If they fail, nothing stays loaded and none of its
+// destructors runs. Each load has its own globals.
+func (d *Device) Load(img *image.Image, options ...device.LoadOption) (*Program, error) {
+	return d.LoadContext(context.Background(), img, options...)
+}
+
+// LoadContext is Load, but if ctx ends it stops the constructors as
+// device.Queue.WaitOrAbort does, and fails. It waits for a build that has begun,
+// and for constructors that the device can't stop.
+func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...device.LoadOption) (*Program, error) {
+	if img == nil {
+		return nil, errkind.Errorf(ErrInvalidArgument, "load: the image is nil")
+	}
 	p := d.plugin
 	p.mu.Lock()
 	if p.closed {
@@ -58,19 +78,56 @@ func (d *Device) Load(img *image.Image) (*Program, error) {
 	p.mu.Unlock()
 	defer p.loading.Done()
 
-	start := time.Now()
-	module, err := d.device.Load(img)
+	c := &change{ctx: ctx, device: d}
+	defer c.done()
+	program, err := c.load(img, nil, options)
 	if err != nil {
 		return nil, err
-	}
-	p.log.Debug("built image", zap.String("format", img.Description), zap.Int("bytes", len(img.Data)),
-		zap.Duration("took", time.Since(start)), zap.String("log", module.BuildLog()))
-	program := &Program{device: d, image: img, module: module, kernels: map[string]*device.Kernel{}}
-	if err := program.run(elfscan.Constructor); err != nil {
-		return nil, errors.Join(err, module.Close())
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.programs = append(p.programs, program)
 	return program, nil
+}
+
+// load serves programs and libraries alike.
+func (c *change) load(img *image.Image, as *Library, options []device.LoadOption) (_ *Program, err error) {
+	d := c.device
+	p := &Program{device: d, library: as, kernels: map[string]*device.Kernel{}}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, c.destructLibraries(p), p.free())
+		}
+	}()
+	if p.image, err = d.transform(img); err != nil {
+		return nil, err
+	}
+	needs, err := d.plugin.libraries.needs(p.image)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range needs {
+		library, err := c.acquire(l)
+		if err != nil {
+			return nil, err
+		}
+		p.needs, options = append(p.needs, library), append(slices.Clip(options), device.LinkedTo(library.module))
+	}
+	if as == nil { // a program's own build holds up nobody
+		c.done()
+	}
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	if p.module, err = d.device.Load(p.image, options...); err != nil {
+		return nil, err
+	}
+	d.plugin.log.Debug("built image", zap.String("format", p.image.Description), zap.Int("bytes", len(p.image.Data)),
+		zap.Duration("took", time.Since(start)), zap.String("log", p.module.BuildLog()))
+	runErr, observerErr := p.run(c.ctx, elfscan.Constructor)
+	if runErr == nil && observerErr != nil { // it is constructed, and so has to be destructed
+		runErr = errors.Join(p.run(c.ctx, elfscan.Destructor))
+	}
+	return p, errors.Join(runErr, observerErr)
 }

@@ -6,10 +6,12 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"go.uber.org/zap"
 
@@ -34,6 +36,12 @@ type Plugin struct {
 	system   func() ([]*device.Adapter, error)
 	strict   bool
 	options  []device.Option
+
+	extensions []Extension
+	added      []*device.Adapter // by their drivers
+	given      []Library
+	libraries  catalogue
+	imports    map[string]unsafe.Pointer
 
 	mu       sync.Mutex
 	closed   bool
@@ -70,19 +78,30 @@ func WithPoolSize(bytes int) Option {
 // other than CPU is asked for.
 func Open(options ...Option) (*Plugin, error) {
 	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: cpu.StrictByDefault()}
+	p.libraries.exporters, p.imports = map[string][]*Library{}, map[string]unsafe.Pointer{}
 	for _, option := range options {
 		option(p)
 	}
+	if err := p.start(); err != nil {
+		return nil, errors.Join(err, p.closeExtensions())
+	}
+	return p, nil
+}
+
+func (p *Plugin) start() error {
 	lookup := cpu.Lookup
 	if p.strict {
 		lookup = cpu.LookupStrict
 	}
 	adapters, err := device.Discover(lookup)
 	if err != nil {
-		return nil, fmt.Errorf("start the CPU driver: %w", err)
+		return fmt.Errorf("start the CPU driver: %w", err)
 	}
 	p.embedded = adapters[0]
-	return p, nil
+	if err := p.libraries.add(p.given); err != nil {
+		return err
+	}
+	return p.extend()
 }
 
 var errClosed = errkind.Errorf(ErrClosed, "the plugin was closed")
@@ -106,7 +125,8 @@ func (p *Plugin) release() error {
 	slices.Reverse(programs)
 
 	var errs []error
-	for _, step := range []func(*Program) error{(*Program).retire, (*Program).Destruct, (*Program).Unload} {
+	retire := func(p *Program) error { return p.retire(context.Background()) }
+	for _, step := range []func(*Program) error{retire, (*Program).Destruct, (*Program).Unload} {
 		for _, program := range programs {
 			errs = append(errs, step(program))
 		}
@@ -115,5 +135,5 @@ func (p *Plugin) release() error {
 		errs = append(errs, d.device.Close())
 	}
 	p.log.Debug("closed", zap.Int("programs", len(programs)), zap.Int("devices", len(p.devices)))
-	return errors.Join(errs...)
+	return errors.Join(append(errs, p.closeExtensions())...)
 }

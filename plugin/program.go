@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,11 @@ type Program struct {
 	device *Device
 	image  *image.Image
 	module *device.Module
+	needs  []*Program // the libraries that it imports from
+
+	// For a library. The device's lock guards the counts of its dependants.
+	library             *Library
+	constructed, loaded int
 
 	mu      sync.Mutex
 	kernels map[string]*device.Kernel // those handed out; nil once the program is retired
@@ -44,15 +50,29 @@ func (p *Program) Kernel(name string) (*device.Kernel, error) {
 	return k, err
 }
 
-// Global returns the device memory of an exported variable.
-func (p *Program) Global(name string) (device.Memory, error) { return p.module.Global(name) }
+// Global returns the device memory of a variable that the program exports, or else one of its libraries.
+func (p *Program) Global(name string) (device.Memory, error) {
+	global, err := p.module.Global(name)
+	for seen, i := slices.Clone(p.needs), 0; errors.Is(err, ErrNotFound) && i < len(seen); i++ {
+		global, err = seen[i].module.Global(name)
+		for _, library := range seen[i].needs {
+			if !slices.Contains(seen, library) {
+				seen = append(seen, library)
+			}
+		}
+	}
+	return global, err
+}
+
+// BuildLog returns what the driver said while it built and linked the program.
+func (p *Program) BuildLog() string { return p.module.BuildLog() }
 
 // NativeBinary returns the driver's binary of the program, as it was before its
 // constructors ran. image.Parse reads it.
 func (p *Program) NativeBinary() ([]byte, error) { return p.module.NativeBinary() }
 
 // retire stops new launches and waits for the program's work.
-func (p *Program) retire() (err error) {
+func (p *Program) retire(ctx context.Context) (err error) {
 	p.retireOnce.Do(func() {
 		p.mu.Lock()
 		for _, k := range p.kernels {
@@ -60,26 +80,38 @@ func (p *Program) retire() (err error) {
 		}
 		p.kernels = nil
 		p.mu.Unlock()
-		if err = p.module.Wait(); err != nil {
+		if err = p.module.Drain(ctx); err != nil {
 			err = fmt.Errorf("drain the program's work: %w", err)
 		}
 	})
 	return err
 }
 
-// Destruct is the first half of Unload: it waits for the program's work and
-// runs its global destructors. The globals can still be read afterwards. A
-// second call does nothing.
-func (p *Program) Destruct() (err error) {
-	p.destructOnce.Do(func() { err = errors.Join(p.retire(), p.run(elfscan.Destructor)) })
+// Destruct is the first half of Unload: it waits for the program's work and runs
+// its global destructors, then those of the libraries that no other program
+// needs. The globals can still be read afterwards. A second call does nothing.
+func (p *Program) Destruct() error { return p.DestructContext(context.Background()) }
+
+// DestructContext is Destruct, but if ctx ends it stops the program's work and
+// its destructors, as device.Queue.WaitOrAbort does.
+func (p *Program) DestructContext(ctx context.Context) (err error) {
+	p.destructOnce.Do(func() {
+		c := &change{ctx: ctx, device: p.device}
+		defer c.done()
+		err = c.destruct(p)
+	})
 	return err
+}
+
+func (c *change) destruct(p *Program) error {
+	return errors.Join(p.retire(c.ctx), errors.Join(p.run(c.ctx, elfscan.Destructor)), c.destructLibraries(p))
 }
 
 // Unload waits for the program's work, runs its global destructors and frees
 // it. It frees the program even if they fail. A second call does nothing.
 func (p *Program) Unload() (err error) {
 	p.unloadOnce.Do(func() {
-		err = errors.Join(p.Destruct(), p.module.Close())
+		err = errors.Join(p.Destruct(), p.free())
 		owner := p.device.plugin
 		owner.mu.Lock()
 		defer owner.mu.Unlock()
@@ -87,4 +119,11 @@ func (p *Program) Unload() (err error) {
 		owner.log.Debug("unloaded program", zap.Error(err))
 	})
 	return err
+}
+
+func (p *Program) free() (err error) {
+	if p.module != nil {
+		err = p.module.Close()
+	}
+	return errors.Join(err, p.unloadLibraries())
 }

@@ -26,8 +26,8 @@ const (
 // Index selects device i of Devices.
 func Index(i int) Selector { return Selector(strconv.Itoa(i)) }
 
-// Devices lists the devices: those of the system's drivers, then the embedded
-// CPU device, which is always there.
+// Devices lists the devices: those of extensions' drivers and of the system's,
+// then the embedded CPU device, which is always there.
 func (p *Plugin) Devices() []device.Properties {
 	var list []device.Properties
 	for _, a := range p.adapters() {
@@ -38,7 +38,7 @@ func (p *Plugin) Devices() []device.Properties {
 
 func (p *Plugin) adapters() []*device.Adapter {
 	adapters, _ := p.system() // WhyNoGPU has the reason
-	return append(adapters, p.embedded)
+	return append(slices.Concat(p.added, adapters), p.embedded)
 }
 
 // WhyNoGPU returns the reason that there is no GPU, or nil if there is one.
@@ -48,8 +48,12 @@ func (p *Plugin) WhyNoGPU() error {
 }
 
 func (p *Plugin) firstGPU() (*device.Adapter, error) {
+	isGPU := func(a *device.Adapter) bool { return a.Properties().Type == device.GPU }
+	if i := slices.IndexFunc(p.added, isGPU); i >= 0 {
+		return p.added[i], nil
+	}
 	adapters, err := p.system()
-	if i := slices.IndexFunc(adapters, func(a *device.Adapter) bool { return a.Properties().Type == device.GPU }); i >= 0 {
+	if i := slices.IndexFunc(adapters, isGPU); i >= 0 {
 		return adapters[i], nil
 	}
 	if err == nil {
@@ -109,7 +113,8 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if i := slices.IndexFunc(p.devices, func(d *Device) bool { return d.adapter == adapter }); i >= 0 {
 		return p.devices[i], nil
 	}
-	options := p.options
+	observe := p.observer(adapter)
+	options := append(slices.Clip(p.options), device.WithObserver(observe))
 	if p.strict && adapter == p.embedded { // memory that the pool reuses would not be poisoned
 		options = append([]device.Option{device.WithPoolSize(0)}, options...)
 	}
@@ -117,7 +122,7 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{p, adapter, opened}
+	d := &Device{plugin: p, adapter: adapter, device: opened, observe: observe, changing: make(chan struct{}, 1), libraries: map[*Library]*Program{}}
 	p.devices = append(p.devices, d)
 	p.log.Debug("opened device", zap.String("name", adapter.Properties().Name))
 	return d, nil

@@ -13,31 +13,46 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 )
 
-// run runs the constructors or the destructors.
-func (p *Program) run(kind elfscan.Kind) error {
-	s, start := &stage{Program: p}, time.Now()
+// run runs the constructors or the destructors. An observer's failure comes
+// apart from theirs, as it doesn't mean that they haven't run.
+func (p *Program) run(ctx context.Context, kind elfscan.Kind) (err, observerErr error) {
+	s, start := &stage{Program: p, ctx: ctx}, time.Now()
 	symbols, err := ctordtor.Run(s, kind)
 	if s.queue != nil {
 		if closeErr := s.queue.Close(); closeErr != nil {
 			err = errors.Join(err, &ctordtor.Error{Kind: kind, Step: "clean up", Err: closeErr})
 		}
 	}
-	if entry := p.device.plugin.log.Check(zap.DebugLevel, "ran global "+kind.String()+"s"); entry != nil && err == nil {
-		names := make([]string, len(symbols))
-		for i, symbol := range symbols {
-			names[i] = symbol.Readable()
-		}
-		entry.Write(zap.Strings("order", names), zap.Duration("took", time.Since(start)))
+	d := p.device
+	entry := d.plugin.log.Check(zap.DebugLevel, "ran global "+kind.String()+"s")
+	if entry == nil && d.observe == nil {
+		return err, nil
 	}
-	return err
+	a := device.Activity{Kind: device.Constructing, Module: p.module.Name(), Start: start, Duration: time.Since(start), Err: err}
+	if kind == elfscan.Destructor {
+		a.Kind = device.Destructing
+	}
+	for _, symbol := range symbols {
+		a.Functions = append(a.Functions, symbol.Readable())
+	}
+	if err == nil {
+		entry.Write(zap.Strings("order", a.Functions), zap.Duration("took", a.Duration))
+	}
+	if d.observe != nil {
+		observerErr = errors.Join(s.observerErr, d.observe(a))
+	}
+	return err, observerErr
 }
 
 // stage is the ctordtor.Module of one run. It has a queue of its own, so that
 // it neither waits for other programs' work nor hears of their faults.
 type stage struct {
 	*Program
+	ctx   context.Context
 	queue *device.Queue
 	table device.Memory
+
+	observerErr error
 }
 
 func (s *stage) HasKernel(name string) bool { return slices.Contains(s.module.KernelNames(), name) }
@@ -74,4 +89,10 @@ func (s *stage) Launch(name string) error {
 	return s.queue.Launch(k, device.Grid{Groups: device.Dim{X: 1}, GroupSize: device.Dim{X: 1}})
 }
 
-func (s *stage) Wait() error { return s.queue.Wait(context.Background()) }
+func (s *stage) Wait() error {
+	err := s.queue.WaitOrAbort(s.ctx)
+	if failure := new(extensionError); errors.As(err, &failure) && err.Error() == failure.Error() {
+		s.observerErr, err = err, nil
+	}
+	return err
+}

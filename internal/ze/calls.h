@@ -19,6 +19,8 @@ typedef uintptr_t zo_address;
   X(DriverGetProperties, (ZO_T, ze_driver_handle_t a, ze_driver_properties_t *b), (a, b))                             \
   X(DriverGetExtensionProperties, (ZO_T, ze_driver_handle_t a, uint32_t *b, ze_driver_extension_properties_t *c),     \
     (a, b, c))                                                                                                        \
+  X(DriverGetExtensionFunctionAddress, (ZO_T, ze_driver_handle_t a, const char *b, void **c), (a, b, c))              \
+  X(DeviceGetGlobalTimestamps, (ZO_T, ze_device_handle_t a, uint64_t *b, uint64_t *c), (a, b, c))                     \
   X(DeviceGetSubDevices, (ZO_T, ze_device_handle_t a, uint32_t *b, ze_device_handle_t *c), (a, b, c))                 \
   X(DeviceGetModuleProperties, (ZO_T, ze_device_handle_t a, ze_device_module_properties_t *b), (a, b))                \
   X(DeviceGetMemoryProperties, (ZO_T, ze_device_handle_t a, uint32_t *b, ze_device_memory_properties_t *c), (a, b, c)) \
@@ -41,6 +43,8 @@ typedef uintptr_t zo_address;
     (ZO_T, ze_context_handle_t a, ze_device_handle_t b, const ze_module_desc_t *c, ze_module_handle_t *d,             \
      ze_module_build_log_handle_t *e), (a, b, c, d, e))                                                               \
   X(ModuleDestroy, (ZO_T, ze_module_handle_t a), (a))                                                                 \
+  X(ModuleGetProperties, (ZO_T, ze_module_handle_t a, ze_module_properties_t *b), (a, b))                             \
+  X(ModuleDynamicLink, (ZO_T, uint32_t a, ze_module_handle_t *b, ze_module_build_log_handle_t *c), (a, b, c))         \
   X(ModuleBuildLogGetString, (ZO_T, ze_module_build_log_handle_t a, size_t *b, char *c), (a, b, c))                   \
   X(ModuleBuildLogDestroy, (ZO_T, ze_module_build_log_handle_t a), (a))                                               \
   X(ModuleGetNativeBinary, (ZO_T, ze_module_handle_t a, size_t *b, uint8_t *c), (a, b, c))                            \
@@ -86,6 +90,8 @@ typedef struct {
   ZO_CALLS(ZO_FIELD)
   /* Newer than API 1.4, whose header we must build with. */
   ze_result_t (*DriverGetLastErrorDescription)(ze_driver_handle_t, const char **);
+  /* The loader's own, for calls that bypass it. */
+  ze_result_t (*lLoaderTranslateHandle)(int kind, void *handle, void **drivers);
 } zo_table;
 
 /* The names of zo_table's fields, in order, then NULL. */
@@ -136,5 +142,8 @@ zo_outcome zo_append_signal(ZO_T, ze_command_list_handle_t, int after, ze_event_
 zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t, ze_event_handle_t);
 
 zo_outcome zo_wait(ZO_T, ze_driver_handle_t, ze_event_handle_t, uint64_t timeout);
+
+/* Calls the CPU driver's extension that stops a list's kernels. */
+ze_result_t zo_abort(ZO_T, ze_driver_handle_t, ze_command_list_handle_t);
 
 #endif

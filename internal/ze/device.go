@@ -76,3 +76,10 @@ func (c *Context) Destroy() error {
 func (c *Context) Handles() (driver, device, context uintptr) {
 	return uintptr(unsafe.Pointer(c.device.driver)), uintptr(unsafe.Pointer(c.device.h)), uintptr(unsafe.Pointer(c.h))
 }
+
+// Clock returns the device's time, in its ticks.
+func (d Device) Clock() (uint64, error) {
+	var host, device C.uint64_t
+	err := check("zeDeviceGetGlobalTimestamps", C.zoDeviceGetGlobalTimestamps(d.t, d.h, &host, &device))
+	return uint64(device), err
+}

@@ -99,3 +99,9 @@ func (l *List) Await(e *Event) error { return checkOutcome(C.zo_append_wait(l.de
 
 // Handle returns the ze_command_list_handle_t.
 func (l *List) Handle() uintptr { return uintptr(unsafe.Pointer(l.h)) }
+
+// Abort stops the kernels that are in the list. Only the CPU driver can. It may
+// be called while another thread uses the list.
+func (l *List) Abort() error {
+	return check("zeoffloadCommandListAbort", C.zo_abort(l.device.t, l.device.driver, l.h))
+}

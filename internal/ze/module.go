@@ -16,18 +16,50 @@ type Module struct {
 	h C.ze_module_handle_t
 }
 
+// Source is what a module is made from.
+type Source struct {
+	Code      []byte
+	Native    bool
+	Options   string
+	Constants []Constant
+}
+
+// Constant is the value of a specialisation constant. The driver reads as many bytes as the module's type has.
+type Constant struct {
+	ID   uint32
+	Size int
+	Bits uint64
+}
+
+func describeConstants(constants []Constant, pins *runtime.Pinner) *C.ze_module_constants_t {
+	if len(constants) == 0 {
+		return nil
+	}
+	ids, values := make([]C.uint32_t, len(constants)), make([]unsafe.Pointer, len(constants))
+	for i := range constants {
+		ids[i], values[i] = C.uint32_t(constants[i].ID), unsafe.Pointer(new(constants[i].Bits))
+		pins.Pin(values[i])
+	}
+	desc := &C.ze_module_constants_t{C.uint32_t(len(ids)), &ids[0], &values[0]}
+	pins.Pin(&ids[0])
+	pins.Pin(&values[0])
+	pins.Pin(desc)
+	return desc
+}
+
 // NewModule builds SPIR-V, or loads a native binary. It returns the build log
 // whether or not that succeeds.
-func (c *Context) NewModule(code []byte, native bool, options string) (m Module, log string, err error) {
-	desc := C.ze_module_desc_t{
-		stype: C.ZE_STRUCTURE_TYPE_MODULE_DESC, format: C.ZE_MODULE_FORMAT_IL_SPIRV,
-		inputSize: C.size_t(len(code)), pInputModule: (*C.uint8_t)(unsafe.SliceData(code)), pBuildFlags: cString(options),
-	}
-	if native {
-		desc.format = C.ZE_MODULE_FORMAT_NATIVE
-	}
+func (c *Context) NewModule(s Source) (m Module, log string, err error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
+	desc := C.ze_module_desc_t{
+		stype: C.ZE_STRUCTURE_TYPE_MODULE_DESC, format: C.ZE_MODULE_FORMAT_IL_SPIRV,
+		inputSize: C.size_t(len(s.Code)), pInputModule: (*C.uint8_t)(unsafe.SliceData(s.Code)),
+		pBuildFlags: cString(s.Options), pConstants: describeConstants(s.Constants, &pins),
+	}
+	if s.Native {
+		desc.format = C.ZE_MODULE_FORMAT_NATIVE
+	}
 	pins.Pin(desc.pInputModule)
 	pins.Pin(desc.pBuildFlags)
 
@@ -36,20 +68,45 @@ func (c *Context) NewModule(code []byte, native bool, options string) (m Module,
 	t := c.device.t
 	err = check("zeModuleCreate", C.zoModuleCreate(t, c.h, c.device.h, &desc, &h, &logHandle))
 	m = Module{t, h}
-	if logHandle == nil {
-		return m, "", err
-	}
-	text, logErr := fetch("zeModuleBuildLogGetString", func(n *C.size_t, out unsafe.Pointer) C.ze_result_t {
-		return C.zoModuleBuildLogGetString(t, logHandle, n, (*C.char)(out))
-	})
-	logErr = errors.Join(logErr, check("zeModuleBuildLogDestroy", C.zoModuleBuildLogDestroy(t, logHandle)))
+	log, logErr := takeLog(t, logHandle)
 	if logErr != nil && err == nil {
 		err = m.Destroy()
 	}
-	if logErr != nil {
-		err = errors.Join(err, logErr)
+	return m, log, errors.Join(err, logErr)
+}
+
+// takeLog reads a log, if there is one, and destroys it.
+func takeLog(t *C.zo_table, log C.ze_module_build_log_handle_t) (string, error) {
+	if log == nil {
+		return "", nil
 	}
-	return m, strings.TrimRight(string(text), "\x00\n "), err
+	text, err := fetch("zeModuleBuildLogGetString", func(n *C.size_t, out unsafe.Pointer) C.ze_result_t {
+		return C.zoModuleBuildLogGetString(t, log, n, (*C.char)(out))
+	})
+	err = errors.Join(err, check("zeModuleBuildLogDestroy", C.zoModuleBuildLogDestroy(t, log)))
+	return strings.TrimRight(string(text), "\x00\n "), err
+}
+
+// HasImports reports whether the module has to be linked before it is used.
+func (m Module) HasImports() (bool, error) {
+	p := C.ze_module_properties_t{stype: C.ZE_STRUCTURE_TYPE_MODULE_PROPERTIES}
+	err := check("zeModuleGetProperties", C.zoModuleGetProperties(m.t, m.h, &p))
+	if errors.Is(err, Unsupported) {
+		return false, nil
+	}
+	return p.flags&C.ZE_MODULE_PROPERTY_FLAG_IMPORTS != 0, err
+}
+
+// Link binds the module's imports to the exports of others, and returns the log.
+func (m Module) Link(libraries []Module) (log string, err error) {
+	handles := []C.ze_module_handle_t{m.h}
+	for _, library := range libraries {
+		handles = append(handles, library.h)
+	}
+	var logHandle C.ze_module_build_log_handle_t
+	err = check("zeModuleDynamicLink", C.zoModuleDynamicLink(m.t, C.uint32_t(len(handles)), &handles[0], &logHandle))
+	log, logErr := takeLog(m.t, logHandle)
+	return log, errors.Join(err, logErr)
 }
 
 // Destroy unloads the module.

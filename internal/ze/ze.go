@@ -83,3 +83,6 @@ func fetch(name string, query func(*C.size_t, unsafe.Pointer) C.ze_result_t) ([]
 	err := check(name, query(&size, unsafe.Pointer(&data[0])))
 	return data[:min(int(size), len(data))], err
 }
+
+// OpenDriver loads a driver.
+func OpenDriver(path string) (Lookup, error) { return OpenLibrary(path) }

@@ -1,0 +1,133 @@
+package device
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
+
+// baseOptions come before all others. Intel's compiler needs the second to let
+// the host look globals up; a driver ignores options that it doesn't know.
+const baseOptions = "-cl-std=CL2.0 -cl-take-global-address"
+
+// optionsVariable holds options for every build, for programs that have no way to pass any.
+const optionsVariable = "ZEOFFLOAD_BUILD_OPTIONS"
+
+// driverSpelling has the options that clang records in an image as it was given them.
+var driverSpelling = strings.NewReplacer(
+	"-foffload-fp32-prec-div", "-ze-fp32-correctly-rounded-divide-sqrt",
+	"-foffload-fp32-prec-sqrt", "-ze-fp32-correctly-rounded-divide-sqrt",
+	"-ftarget-compile-fast", "", // a hint, which drivers take in no common form
+)
+
+// source returns an image in the form that the device's driver takes.
+func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error) {
+	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), os.Getenv(optionsVariable)}
+	options = slices.DeleteFunc(append(options, config.options...), func(s string) bool { return strings.TrimSpace(s) == "" })
+	s := ze.Source{Code: img.Data, Native: img.Format == image.Native, Options: strings.Join(options, " "), Constants: config.constants}
+	old := a.limits.SPIRV != 0 && a.limits.SPIRV < 1<<16|4
+	switch {
+	case strings.ContainsRune(s.Options, 0):
+		return s, invalidf("build: the options hold a NUL")
+	case s.Native && len(s.Constants) > 0:
+		return s, invalidf("build: a native binary's specialisation constants were set when it was built")
+	case s.Native || !old && len(s.Constants) == 0:
+		return s, nil
+	}
+	m, err := spirv.Parse(img.Data)
+	if err == nil {
+		err = checkConstants(m, s.Constants)
+	}
+	if err == nil && old {
+		s.Code, err = m.Downgrade()
+	}
+	return s, during("build", err)
+}
+
+// checkConstants is ours to do, as Level Zero takes no sizes.
+func checkConstants(m *spirv.Module, constants []ze.Constant) error {
+	sizes := m.SpecConstants()
+	for _, c := range constants {
+		switch size, ok := sizes[c.ID]; {
+		case !ok:
+			return invalidf("the image has no specialisation constant %d", c.ID)
+		case size != c.Size:
+			return invalidf("specialisation constant %d has %d bytes, but got %d", c.ID, size, c.Size)
+		}
+	}
+	return nil
+}
+
+func (d *Device) create(s ze.Source) (ze.Module, string, error) {
+	handle, log, err := d.context.NewModule(s)
+	if err != nil {
+		return handle, log, &BuildError{Log: log, Err: err}
+	}
+	return handle, log, nil
+}
+
+// build keeps a GPU's binaries on disk. A CPU's binary depends on more than its driver tells, so that is left to the driver.
+func (d *Device) build(s ze.Source) (ze.Module, string, error) {
+	if s.Native || d.adapter.limits.Type != ze.GPU {
+		return d.create(s)
+	}
+	store, cacheErr := cache.Open()
+	key := d.adapter.cacheKey(s)
+	if cacheErr == nil {
+		if binary, found := store.Get(key); found {
+			if handle, _, err := d.create(ze.Source{Code: binary, Native: true, Options: s.Options}); err == nil {
+				return handle, "loaded from the cache", nil
+			}
+		}
+	}
+	handle, log, err := d.create(s)
+	if err != nil {
+		return handle, log, err
+	}
+	var binary []byte
+	if cacheErr == nil {
+		binary, cacheErr = handle.NativeBinary()
+	}
+	if cacheErr == nil {
+		cacheErr = store.Put(key, binary)
+	}
+	if cacheErr != nil {
+		log = strings.TrimSpace(log + "\nnot cached: " + cacheErr.Error())
+	}
+	return handle, log, nil
+}
+
+func (a *Adapter) cacheKey(s ze.Source) cache.Key {
+	p := &a.limits
+	build := fmt.Appendf(nil, "%x %d %d %x %x %q %q %v", p.DriverUUID, p.DriverVersion, p.API, p.VendorID, p.DeviceID, p.Name, s.Options, s.Constants)
+	return cache.KeyOf(build, compilerState(), s.Code)
+}
+
+// compilerState is what changes the output of Intel's compiler, but not its
+// driver's version: it is a package of its own, and has settings in the environment.
+func compilerState() (state []byte) {
+	debugging := os.Getenv("NEOReadDebugKeys") != ""
+	for _, setting := range slices.Sorted(slices.Values(os.Environ())) {
+		name, _, _ := strings.Cut(setting, "=")
+		// The driver's own settings, unlike the rest of an environment, are in mixed case.
+		if strings.HasPrefix(name, "IGC_") || strings.HasPrefix(name, "NEO") || strings.HasPrefix(name, "ZET_") || debugging && name != strings.ToUpper(name) {
+			state = fmt.Appendf(state, "%q", setting)
+		}
+	}
+	for _, folder := range append(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), "/usr/local/lib", "/usr/lib*", "/usr/lib/*-linux-gnu") {
+		paths, _ := filepath.Glob(filepath.Join(folder, "libigc.so.?")) // a folder that is no pattern has no match
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				state = fmt.Appendf(state, "%q %d %d", path, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return state
+}

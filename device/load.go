@@ -1,0 +1,165 @@
+package device
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/elfscan"
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
+
+// LoadOption configures a Load.
+type LoadOption func(*loadConfig)
+
+type loadConfig struct {
+	name      string
+	options   []string
+	constants []ze.Constant // by rising id
+	libraries []*Module
+}
+
+// WithName names the module, such as after its file, for observers.
+func WithName(name string) LoadOption { return func(c *loadConfig) { c.name = name } }
+
+// WithBuildOptions passes options to the driver's compiler, after the image's own.
+func WithBuildOptions(options string) LoadOption {
+	return func(c *loadConfig) { c.options = append(c.options, options) }
+}
+
+// WithSpecConstant sets a specialisation constant of a SPIR-V image. The value
+// must have the constant's size; a Boolean is a uint8.
+func WithSpecConstant[T Scalar](id uint32, value T) LoadOption {
+	return func(c *loadConfig) {
+		constant := ze.Constant{ID: id, Size: int(unsafe.Sizeof(value)), Bits: Value(value).bits}
+		i, found := slices.BinarySearchFunc(c.constants, id, func(c ze.Constant, id uint32) int { return cmp.Compare(c.ID, id) })
+		if !found {
+			c.constants = slices.Insert(c.constants, i, constant)
+		}
+		c.constants[i] = constant
+	}
+}
+
+// AsLibrary keeps all of the image's exported functions, for other modules to link to.
+func AsLibrary() LoadOption { return WithBuildOptions("-library-compilation") }
+
+// LinkedTo binds the image's imports to the exports of modules of the same
+// device, which were loaded AsLibrary.
+func LinkedTo(libraries ...*Module) LoadOption {
+	return func(c *loadConfig) { c.libraries = append(c.libraries, libraries...) }
+}
+
+// Load builds an image. It runs none of its code: package plugin adds the
+// constructors. The error for an image that the driver refuses holds a *BuildError.
+func (d *Device) Load(img *image.Image, options ...LoadOption) (*Module, error) {
+	if img == nil || len(img.Data) == 0 {
+		return nil, invalidf("build: the image is empty")
+	}
+	var config loadConfig
+	for _, option := range options {
+		option(&config)
+	}
+	start := time.Now()
+	m, err := d.load(img, &config)
+	if d.observer == nil {
+		return m, err
+	}
+	observerErr := d.observer(Activity{Kind: Building, Module: config.name, Bytes: len(img.Data), Start: start, Duration: time.Since(start), Err: err})
+	if err == nil && observerErr != nil {
+		m, err = nil, m.Close()
+	}
+	return m, errors.Join(err, observerErr)
+}
+
+func (d *Device) load(img *image.Image, config *loadConfig) (*Module, error) {
+	if err := d.admit(); err != nil {
+		return nil, err
+	}
+	defer d.creating.Done()
+	m := &Module{device: d, image: img, name: config.name, libraries: config.libraries, kernels: map[string]*Kernel{}}
+	m.close = firstCallOnly(m.release)
+	m.globalSizes = sync.OnceValue(func() map[string]int {
+		sizes := make(map[string]int, len(img.Globals))
+		for _, g := range img.Globals {
+			sizes[g.Name] = g.Size
+		}
+		return sizes
+	})
+	source, err := d.adapter.source(img, config)
+	if err == nil {
+		m.handle, m.log, err = d.build(source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err = d.adopt(m); err == nil {
+		err = m.link()
+	}
+	if err == nil {
+		m.kernelNames, err = m.handle.KernelNames()
+		err = during("list kernels", err)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.close())
+	}
+	return m, nil
+}
+
+// adopt lists a module, which from then on keeps its libraries open.
+func (d *Device) adopt(m *Module) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, library := range m.libraries {
+		switch {
+		case library == nil || library.device != d:
+			return invalidf("link: a library is not a module of this device")
+		case library.closed.Load():
+			return during("link: a library", ErrClosed)
+		}
+	}
+	d.modules = append(d.modules, m)
+	return nil
+}
+
+// link is needed without libraries too, to learn what is missing.
+func (m *Module) link() error {
+	needed, err := m.handle.HasImports()
+	if err != nil || !needed && len(m.libraries) == 0 {
+		return during("link", err)
+	}
+	handles := make([]ze.Module, len(m.libraries))
+	for i, library := range m.libraries {
+		handles[i] = library.handle
+	}
+	log, err := m.handle.Link(handles)
+	if err != nil {
+		return &BuildError{Log: log, Unresolved: m.unresolved(log, err), Err: err}
+	}
+	m.log = strings.TrimSpace(m.log + "\n" + log)
+	return nil
+}
+
+// unresolved picks out the imports that a failed link complains of, as only
+// the driver knows which ones it supplies itself. Drivers put them between angle brackets.
+func (m *Module) unresolved(log string, err error) (names []string) {
+	if !errors.Is(err, ze.LinkFailure) {
+		return nil
+	}
+	named := map[string]bool{}
+	for line := range strings.Lines(log) {
+		if _, rest, ok := strings.Cut(line, "Unresolved Symbol <"); ok {
+			named[strings.TrimSuffix(strings.TrimSpace(rest), ">")] = true
+		}
+	}
+	for _, name := range m.image.Imports {
+		if named[name] {
+			names = append(names, elfscan.Demangle(name))
+		}
+	}
+	return names
+}

@@ -1,0 +1,189 @@
+package plugin
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/ze"
+)
+
+// Extension adds to a plugin. Only Name is required. Its functions may be called
+// from several goroutines at once, and must not load or unload programs. An
+// error or a panic in one fails the call that it was serving, and names the extension.
+type Extension struct {
+	Name string
+
+	// Drivers come before the system's in Devices.
+	Drivers []Driver
+	// Libraries are as those of WithLibraries.
+	Libraries []Library
+	// Imports are C functions that images can call on the embedded CPU device.
+	Imports []Import
+
+	// Transform may change an image, a library too, before it is built for a
+	// device. It gets a copy, with Data of its own. If it changes Data, the
+	// lists of symbols are read again.
+	Transform func(img *image.Image, on device.Properties) error
+	// Observe is told of each build, run of constructors or destructors, copy
+	// and launch, once that has ended; see device.WithObserver.
+	Observe func(on device.Properties, a device.Activity) error
+	// Close is called last of all, when every destructor has run and every device is closed.
+	Close func() error
+}
+
+// Driver is a Level Zero driver or loader. Set one of its fields.
+type Driver struct {
+	// Lookup gives the entry points of one that is linked into the program; see device.Discover.
+	Lookup func(name string) unsafe.Pointer
+	// Path names a shared library, which stays loaded for good.
+	Path string
+}
+
+// Import is a C function for kernels to call:
+//
+//	const char *function(const uint64_t *args, uint64_t *result);
+//
+// Each number or pointer of the call is in the low bytes of one element of args,
+// and the value to return goes in *result. It returns NULL, or a message that
+// fails the launch and stays its own. It runs on many threads at once.
+type Import struct {
+	Name     string // as the image spells it, so mangled for C++
+	Function unsafe.Pointer
+	// Weak lets Function be nil. An image that imports it then loads all the
+	// same, sees a null address, and fails a launch that calls it.
+	Weak bool
+}
+
+// WithExtensions adds extensions. They transform and observe in the order given, and close in reverse.
+func WithExtensions(extensions ...Extension) Option {
+	return func(p *Plugin) { p.extensions = append(p.extensions, extensions...) }
+}
+
+type extensionError struct{ error }
+
+func (e *extensionError) Unwrap() error { return e.error }
+
+// call runs an extension's code.
+func (e *Extension) call(what string, work func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+		if err != nil {
+			err = &extensionError{fmt.Errorf("extension %q: %s: %w", e.Name, what, err)}
+		}
+	}()
+	return work()
+}
+
+// extend takes what the extensions supply.
+func (p *Plugin) extend() error {
+	for i, e := range p.extensions {
+		if e.Name == "" {
+			return errkind.Errorf(ErrInvalidArgument, "extension %d has no name", i)
+		}
+		err := errors.Join(
+			e.call("add drivers", func() error { return p.addDrivers(e.Drivers) }),
+			e.call("add libraries", func() error { return p.libraries.add(e.Libraries) }),
+			e.call("add imports", func() error { return p.addImports(e.Imports) }))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plugin) addDrivers(drivers []Driver) error {
+	for _, d := range drivers {
+		if (d.Lookup == nil) == (d.Path == "") {
+			return errkind.Errorf(ErrInvalidArgument, "a driver needs either Lookup or Path")
+		}
+		var err error
+		if d.Lookup == nil {
+			if d.Lookup, err = ze.OpenDriver(d.Path); err != nil {
+				return err
+			}
+		}
+		adapters, err := device.Discover(d.Lookup)
+		// A driver that finds none of its hardware says that it is uninitialised.
+		if err != nil && !errors.Is(err, ze.Uninitialized) {
+			return err
+		}
+		p.added = append(p.added, adapters...)
+	}
+	return nil
+}
+
+func (p *Plugin) addImports(imports []Import) error {
+	for _, i := range imports {
+		switch _, taken := p.imports[i.Name]; {
+		case i.Name == "":
+			return errkind.Errorf(ErrInvalidArgument, "an import has no name")
+		case i.Function == nil && !i.Weak:
+			return errkind.Errorf(ErrInvalidArgument, "%q has no function, and is not weak", i.Name)
+		case i.Function != nil && p.imports[i.Name] != nil:
+			return errkind.Errorf(ErrInvalidArgument, "%q is supplied already", i.Name)
+		case i.Function != nil || !taken:
+			p.imports[i.Name] = i.Function
+		}
+	}
+	return nil
+}
+
+func (d *Device) transform(img *image.Image) (*image.Image, error) {
+	for _, e := range d.plugin.extensions {
+		if e.Transform == nil {
+			continue
+		}
+		changed := *img
+		changed.Data = bytes.Clone(img.Data)
+		err := e.call("transform", func() error {
+			if err := e.Transform(&changed, d.Properties()); err != nil || bytes.Equal(changed.Data, img.Data) {
+				return err
+			}
+			parsed, err := image.Parse(changed.Data)
+			if err == nil {
+				parsed[0].CompileOptions, parsed[0].LinkOptions = changed.CompileOptions, changed.LinkOptions
+				changed = *parsed[0]
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		img = &changed
+	}
+	return img, nil
+}
+
+// observer returns nil if no extension observes.
+func (p *Plugin) observer(adapter *device.Adapter) func(device.Activity) error {
+	if !slices.ContainsFunc(p.extensions, func(e Extension) bool { return e.Observe != nil }) {
+		return nil
+	}
+	on := adapter.Properties()
+	return func(a device.Activity) (err error) {
+		for _, e := range p.extensions {
+			if e.Observe != nil {
+				err = cmp.Or(err, e.call("observe", func() error { return e.Observe(on, a) }))
+			}
+		}
+		return err
+	}
+}
+
+func (p *Plugin) closeExtensions() (err error) {
+	for _, e := range slices.Backward(p.extensions) {
+		if e.Close != nil {
+			err = errors.Join(err, e.call("close", e.Close))
+		}
+	}
+	return err
+}
