@@ -18,8 +18,9 @@ type Symbol struct {
 // Kernel is an entry point.
 type Kernel struct {
 	Symbol
-	Params    []Param
-	GroupSize [3]uint32 // the size that it requires, or zeros
+	Params       []Param
+	GroupSize    [3]uint32 // the size that it requires, or zeros
+	SubgroupSize uint32    // the size that it requires, or zero
 }
 
 // Param is a kernel's parameter as the host passes it.
@@ -81,8 +82,19 @@ func (m *Module) kernel(entry *Inst) (Kernel, error) {
 	name, _ := entry.Text(2)
 	k := Kernel{Symbol: Symbol{name, entry.ID(1)}}
 	for _, in := range m.entity(k.ID).notes {
-		if in.Op == OpExecutionMode && ExecutionMode(in.Args[1]) == ExecutionModeLocalSize {
+		if in.Op != OpExecutionMode && in.Op != OpExecutionModeId {
+			continue
+		}
+		switch ExecutionMode(in.Args[1]) {
+		case ExecutionModeLocalSize:
 			k.GroupSize = [3]uint32{in.Word(2), in.Word(3), in.Word(4)}
+		case ExecutionModeLocalSizeId:
+			for d := range k.GroupSize {
+				size, _ := m.Literal(in.ID(2 + d))
+				k.GroupSize[d] = uint32(size)
+			}
+		case ExecutionModeSubgroupSize:
+			k.SubgroupSize = in.Word(2)
 		}
 	}
 	for _, in := range m.Function(k.ID).Params {

@@ -94,6 +94,8 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 		t.setScalar(Bool, 8)
 	case OpTypeInt:
 		t.setScalar(Int, int(in.Args[0]&0xffff))
+	case OpTypeEvent:
+		t.setScalar(Int, 64)
 	case OpTypeFloat:
 		if len(in.Args) == 1 { // a second operand names an encoding other than IEEE 754
 			t.setScalar(Float, int(in.Args[0]&0xffff))

@@ -22,7 +22,7 @@ var ErrNoCompiler = errors.New("the CPU device needs a C compiler to build kerne
 
 // flags are the same for every module: an image's options never reach the C compiler.
 var flags = []string{
-	"-x", "c", "-std=gnu11", "-O2", "-ftree-vectorize", "-w", "-pipe",
+	"-x", "c", "-std=gnu11", "-O2", "-ftree-vectorize", "-w", "-pipe", "-flax-vector-conversions",
 	"-fPIC", "-shared", "-nostartfiles", "-fno-plt", "-Wl,-z,noexecstack",
 	// Memory is untyped, and an address may be anything.
 	"-fno-strict-aliasing", "-fno-delete-null-pointer-checks",
@@ -57,14 +57,14 @@ func findCompiler() (*cCompiler, error) {
 }
 
 // compile returns a shared object.
-func (c *cCompiler) compile(source []byte) (object []byte, err error) {
+func (c *cCompiler) compile(source []byte, extra ...string) (object []byte, err error) {
 	dir, err := os.MkdirTemp("", "zeoffload-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the C compiler: %w", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	output := filepath.Join(dir, "module.so")
-	cmd := exec.Command(c.path, slices.Concat(flags, []string{"-", "-o", output, "-lm"})...)
+	cmd := exec.Command(c.path, slices.Concat(flags, extra, []string{"-", "-o", output, "-lm"})...)
 	cmd.Stdin = bytes.NewReader(source)
 	cmd.Env = append(os.Environ(), "TMPDIR="+dir) // a killed compiler leaves its own files behind
 	if log, err := cmd.CombinedOutput(); err != nil {

@@ -5,12 +5,11 @@ package compiler
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler/barrier"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
@@ -43,10 +42,14 @@ func produce(code []byte, saved *native) (*Binary, error) {
 	if b.Interface, err = src.Interface(); err != nil {
 		return nil, err
 	}
-	target := thisTarget()
+	o, err := readOptions()
+	if err != nil {
+		return nil, err
+	}
+	target := o.key()
 	if saved != nil {
-		if bytes.Equal(saved.target, target[:]) {
-			b.Data = saved.data
+		if bytes.Equal(saved.target, target[:]) && o.debugDir == "" {
+			b.Data, b.Notes = saved.data, saved.notes
 			return b, nil
 		}
 		b.note("the native binary is for another processor or release; building its SPIR-V")
@@ -55,16 +58,20 @@ func produce(code []byte, saved *native) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.debugDir != "" { // the cache doesn't hold the C
+		return b, b.compile(cc, src, code, o)
+	}
 	key := cache.KeyOf(target[:], cc.identity, code)
 	store, cacheErr := cache.Open()
 	if cacheErr == nil {
-		var found bool
-		if b.Data, found = store.Get(key); found {
-			b.note("loaded from the cache")
-			return b, nil
+		if data, found := store.Get(key); found {
+			if cached, err := openNative(data); err == nil {
+				b.Data, b.Notes = data, append(append(b.Notes, cached.notes...), "loaded from the cache")
+				return b, nil
+			}
 		}
 	}
-	if err := b.compile(cc, src, code, target); err != nil {
+	if err := b.compile(cc, src, code, o); err != nil {
 		return nil, err
 	}
 	if cacheErr == nil {
@@ -78,12 +85,22 @@ func produce(code []byte, saved *native) (*Binary, error) {
 
 func (b *Binary) note(text string) { b.Notes = append(b.Notes, text) }
 
-func (b *Binary) compile(cc *cCompiler, src *spirv.Module, code []byte, target cache.Key) error {
-	m, err := translate(src, b.Interface)
+func (b *Binary) compile(cc *cCompiler, src *spirv.Module, code []byte, o *options) error {
+	m, notes, err := translate(src, b.Interface, o)
 	if err != nil {
 		return err
 	}
-	object, err := cc.compile(cgen.Source(m))
+	b.Notes = append(b.Notes, notes...)
+	source := cgen.Source(m, o.printing())
+	if o.debugDir != "" {
+		path, err := keepSource(o.debugDir, code, source)
+		if err != nil {
+			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
+		}
+		b.note("the generated C is in " + path)
+		source = append(cgen.Origin(path), source...)
+	}
+	object, err := cc.compile(source, o.flags...)
 	if err != nil {
 		return err
 	}
@@ -94,17 +111,22 @@ func (b *Binary) compile(cc *cCompiler, src *spirv.Module, code []byte, target c
 	for i, g := range m.Exports {
 		names = append(names, rename{cgen.GlobalName(g), b.Interface.Variables[i].Name})
 	}
-	if b.Data, err = finishNative(object, names, code, target); err != nil {
+	if b.Data, err = finishNative(object, names, native{spirv: code, notes: notes}, o.key()); err != nil {
 		return fmt.Errorf("the output of %s: %w", cc.path, err)
 	}
 	b.note("built with " + cc.path)
 	return nil
 }
 
-func translate(src *spirv.Module, face *spirv.Interface) (*ir.Module, error) {
-	m, err := lower.Module(src, face)
-	if err != nil {
-		return nil, err
+// keepSource saves the C of a module under a name that its SPIR-V gives.
+func keepSource(dir string, code, source []byte) (string, error) {
+	key := cache.KeyOf(code)
+	path, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("module-%x.c", key[:8])))
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
 	}
-	return m, barrier.Split(m)
+	if err == nil {
+		err = os.WriteFile(path, source, 0o600)
+	}
+	return path, err
 }

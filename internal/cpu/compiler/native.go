@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/elffile"
@@ -16,8 +17,9 @@ import (
 // docs/cpu-device.md describes as a format.
 const (
 	nativeVersion = 1
-	stampSection  = ".zeoffload" // a stamp
-	spirvSection  = ".spv"       // the module, typed as in Intel's binaries
+	stampSection  = ".zeoffload"       // a stamp
+	notesSection  = ".zeoffload.notes" // lines for the build log
+	spirvSection  = ".spv"             // the module, typed as in Intel's binaries
 	spirvType     = 0xff000009
 )
 
@@ -27,7 +29,10 @@ type stamp struct {
 	Target  cache.Key
 }
 
-type native struct{ data, spirv, target []byte }
+type native struct {
+	data, spirv, target []byte
+	notes               []string
+}
 
 func checksum(data []byte, stampAt uint64) uint32 {
 	table := crc32.MakeTable(crc32.Castagnoli)
@@ -55,8 +60,16 @@ func openNative(data []byte) (*native, error) {
 	case err != nil || s.Check != checksum(data, stampAt.Offset):
 		return nil, invalid("damaged native binary: its checksum is wrong")
 	}
-	code, err := f.Contents(codeAt)
-	return &native{data, code, s.Target[:]}, err
+	n := &native{data: data, target: s.Target[:]}
+	if notesAt := f.Section(notesSection); notesAt != nil {
+		text, err := f.Contents(notesAt)
+		if err != nil {
+			return nil, err
+		}
+		n.notes = strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	}
+	n.spirv, err = f.Contents(codeAt)
+	return n, err
 }
 
 // rename gives the symbol of the generated C the user's name.
@@ -65,7 +78,7 @@ type rename struct{ from, to string }
 // finishNative adds the stamp and the SPIR-V to a shared object, and puts the
 // user's names in its symbol table, in the order given. Only .symtab gets
 // them: the dynamic loader never sees a name such as "write".
-func finishNative(object []byte, names []rename, code []byte, target cache.Key) ([]byte, error) {
+func finishNative(object []byte, names []rename, extra native, target cache.Key) ([]byte, error) {
 	f, err := elffile.Open(object)
 	if err != nil {
 		return nil, err
@@ -107,7 +120,8 @@ func finishNative(object []byte, names []rename, code []byte, target cache.Key) 
 			place(&sections[s.Link], strtab)
 		}
 	}
-	add(spirvSection, spirvType, code)
+	add(spirvSection, spirvType, extra.spirv)
+	add(notesSection, uint32(elf.SHT_PROGBITS), []byte(strings.Join(extra.notes, "\n")))
 	stampAt := add(stampSection, uint32(elf.SHT_PROGBITS), make([]byte, binary.Size(stamp{})))
 	place(&sections[header.Shstrndx], shstrtab)
 	out.Write(make([]byte, -out.Len()&7))

@@ -19,8 +19,7 @@ import (
 //go:embed *.go */*.go */*.h
 var sources embed.FS
 
-// thisTarget identifies the binaries that this process can run as they are:
-// those from this very compiler, for this model of processor.
+// thisTarget identifies this very compiler and this model of processor.
 var thisTarget = sync.OnceValue(func() cache.Key {
 	parts := [][]byte{[]byte(runtime.GOARCH)}
 	for _, files := range []embed.FS{sources, spirv.Sources} {

@@ -4,13 +4,16 @@
 #include "guard.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "_cgo_export.h"
 
@@ -21,6 +24,8 @@ typedef struct {
   void *volatile address;
   char *volatile message;
   sigset_t mask;
+  zecpu_control *control;
+  volatile int locking; /* in a call that takes a lock, so not to be interrupted */
 } guard;
 
 /* Set while this thread is in a kernel. A signal handler reads it, so reaching
@@ -31,7 +36,9 @@ static struct sigaction previous[NSIG];
 
 static void on_fault(int number, siginfo_t *info, void *context) {
   guard *g = active;
-  if (g && info->si_code > 0) { /* not sent by kill */
+  int interrupt = info->si_code == SI_QUEUE && info->si_value.sival_ptr == previous;
+  if (interrupt && !(g && !g->locking && __atomic_load_n(&g->control->stop, __ATOMIC_SEQ_CST))) return;
+  if (g && (interrupt || info->si_code > 0)) { /* not sent by kill */
     active = NULL;
     g->signal = number;
     g->address = info->si_addr;
@@ -57,9 +64,22 @@ void zecpu_catch_faults(void) {
   for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigaction(faults[i], &action, &previous[faults[i]]);
 }
 
+int zecpu_interrupt(zecpu_control *control) {
+  __atomic_store_n(&control->stop, 1, __ATOMIC_SEQ_CST);
+  uint32_t thread = __atomic_load_n(&control->thread, __ATOMIC_SEQ_CST);
+  /* The value tells this signal from any other, and a late one is dropped. */
+  siginfo_t info = {.si_signo = SIGILL, .si_code = SI_QUEUE};
+  info.si_value.sival_ptr = previous;
+  return thread && syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGILL, &info) == 0;
+}
+
+/* Evaluates a call that an interrupt must not leave half done. */
+#define LOCKING(call) ({ active->locking = 1; __auto_type result = (call); active->locking = 0; result; })
+
 __attribute__((noreturn, format(printf, 1, 2))) static void fail(const char *format, ...) {
   char message[1024];
   va_list args;
+  active->locking = 1;
   va_start(args, format);
   vsnprintf(message, sizeof message, format, args);
   va_end(args);
@@ -82,7 +102,7 @@ static int near_stack(const void *address, uintptr_t margin) {
   return (uintptr_t)address + margin >= low && (uintptr_t)address < high;
 }
 
-static zecpu_u32 on_stack(char *address) { return near_stack(address, 0); }
+static zecpu_u32 on_stack(char *address) { return LOCKING(near_stack(address, 0)); }
 
 static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
   guard *g = active;
@@ -96,13 +116,15 @@ static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
 /* The device's widest type needs more alignment than malloc gives. */
 static char *allocate(zecpu_u64 size) {
   void *block;
-  return posix_memalign(&block, 128, size) ? NULL : block;
+  return LOCKING(posix_memalign(&block, 128, size)) ? NULL : block;
 }
 
-static void release(char *block) { free(block); }
+static void release(char *block) { LOCKING((free(block), 0)); }
+
+static void yield(void) { sched_yield(); }
 
 static const zecpu_environment environment = {
-    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack};
+    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield};
 
 static char *explain(guard *g) {
   char text[80];
@@ -122,17 +144,23 @@ static char *explain(guard *g) {
   return message;
 }
 
-char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, zecpu_groups groups) {
+char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, zecpu_groups groups, zecpu_control *control) {
+  static __thread uint32_t thread;
+  if (!thread) thread = syscall(SYS_gettid);
   guard g;
-  g.signal = 0;
+  g.signal = g.locking = 0;
+  g.control = control;
   dispatch.args = args;
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
+    __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
     return explain(&g);
   }
   active = &g;
-  entry(&environment, &dispatch, &groups);
+  __atomic_store_n(&control->thread, thread, __ATOMIC_SEQ_CST);
+  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) entry(&environment, &dispatch, &groups);
   active = NULL;
+  __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
   return NULL;
 }
 

@@ -9,7 +9,9 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
@@ -27,6 +29,9 @@ type Launch struct {
 	joined  int          // how many workers have joined; guarded by the pool's lock
 	helping atomic.Int32 // how many of those are still at work
 	failure atomic.Pointer[error]
+
+	mu      sync.Mutex // keeps shares and running still for Abort
+	running bool
 }
 
 // share is the groups that one worker starts with. A kernel that is launched
@@ -35,7 +40,8 @@ type Launch struct {
 type share struct {
 	next      atomic.Uint64
 	end, step uint64
-	_         [104]byte // a pair of cache lines each
+	control   C.zecpu_control
+	_         [96]byte // a pair of cache lines each
 }
 
 // Run returns when every group is done, or with the first fault.
@@ -46,6 +52,7 @@ func (l *Launch) Run() error {
 		return nil
 	}
 	n := min(total, uint64(Workers()))
+	l.mu.Lock()
 	if uint64(cap(l.shares)) < n {
 		l.shares = make([]share, n)
 	}
@@ -53,15 +60,21 @@ func (l *Launch) Run() error {
 	for i, start := uint64(0), uint64(0); i < n; i++ {
 		s, size := &l.shares[i], (total-start)/(n-i)
 		s.next.Store(start)
+		s.control = C.zecpu_control{}
 		start += size
 		s.end, s.step = start, (size+stepsPerShare-1)/stepsPerShare
 	}
+	l.running = true
+	l.mu.Unlock()
 	if n == 1 {
 		l.shares[0].step = total
 		l.work(0)
 	} else {
 		workers.run(l)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running = false
 	if failure := l.failure.Load(); failure != nil {
 		l.failure.Store(nil)
 		return *failure
@@ -69,24 +82,50 @@ func (l *Launch) Run() error {
 	return nil
 }
 
-func (l *Launch) fail(err error) { l.failure.CompareAndSwap(nil, &err) }
+// Abort makes the Run that is under way return reason, even from a kernel that
+// never would. It reports whether there was one, and may be called at any time.
+func (l *Launch) Abort(reason error) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.running {
+		return false
+	}
+	l.failure.CompareAndSwap(nil, &reason)
+	for i := range l.shares {
+		for C.zecpu_interrupt(&l.shares[i].control) != 0 {
+			time.Sleep(100 * time.Microsecond)
+		}
+	}
+	return true
+}
+
+// lanes returns how many work-items may share a strand.
+func (l *Launch) lanes() uint32 {
+	for d := range 3 {
+		if uint64(l.Groups[d])*uint64(l.GroupSize[d])+uint64(l.GlobalOffset[d]) > abi.MaxWideID {
+			return 1
+		}
+	}
+	return l.Kernel.lanes
+}
 
 // work runs groups, from share number own onwards, until none is left.
 func (l *Launch) work(own int) {
 	var groups C.zecpu_groups
 	localSize := spirv.AlignUp(l.LocalSize, abi.Align)
-	size := localSize + l.Kernel.FrameSize*uint64(l.GroupSize[0]*l.GroupSize[1]*l.GroupSize[2])
+	lanes := l.lanes()
+	size := localSize + l.Kernel.FrameSize*uint64((l.GroupSize[0]+lanes-1)/lanes*l.GroupSize[1]*l.GroupSize[2])
 	if size > 0 {
 		block, err := takeScratch(size)
 		if err != nil {
-			l.fail(fmt.Errorf("no room for %d bytes of work-group memory: %w", size, err))
+			l.Abort(fmt.Errorf("no room for %d bytes of work-group memory: %w", size, err))
 			return
 		}
 		defer giveBackScratch(block)
 		groups.local = (*C.char)(block.Pointer())
 		groups.frames = (*C.char)(unsafe.Add(block.Pointer(), localSize))
 	}
-	dispatch := C.zecpu_dispatch{local_size: C.zecpu_u32(l.LocalSize)}
+	dispatch := C.zecpu_dispatch{local_size: C.zecpu_u32(l.LocalSize), lanes: C.zecpu_u32(lanes)}
 	for d := range 3 {
 		dispatch.group_count[d], dispatch.group_size[d] = C.zecpu_u32(l.Groups[d]), C.zecpu_u32(l.GroupSize[d])
 		dispatch.global_offset[d] = C.zecpu_u32(l.GlobalOffset[d])
@@ -100,8 +139,8 @@ func (l *Launch) work(own int) {
 				break
 			}
 			groups.first, groups.end = C.zecpu_u64(first), C.zecpu_u64(min(first+s.step, s.end))
-			if reason := C.zecpu_run(l.Kernel.entry, dispatch, args, groups); reason != nil {
-				l.fail(errors.New(C.GoString(reason)))
+			if reason := C.zecpu_run(l.Kernel.entry, dispatch, args, groups, &l.shares[own].control); reason != nil {
+				l.Abort(errors.New(C.GoString(reason))) // the others may be waiting for this one
 				C.free(unsafe.Pointer(reason))
 			}
 		}

@@ -36,9 +36,10 @@ type Library struct {
 // Kernel is an entry point of a Library.
 type Kernel struct {
 	// LocalSize is the work-group memory that its variables take, and
-	// FrameSize what each work-item keeps across barriers.
+	// FrameSize what each strand keeps across barriers.
 	LocalSize, FrameSize uint64
 
+	lanes uint32
 	entry *C.zecpu_entry
 }
 
@@ -87,7 +88,7 @@ func (l *Library) open(path string) error {
 		return fmt.Errorf("the binary has no %s of version %d", abi.Library, C.ZECPU_ABI_VERSION)
 	}
 	for _, k := range unsafe.Slice(table.kernels, table.kernel_count) {
-		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), k.entry})
+		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), uint32(k.lanes), k.entry})
 	}
 	l.Globals = unsafe.Slice(table.globals, table.global_count)
 	return nil

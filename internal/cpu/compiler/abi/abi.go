@@ -20,6 +20,12 @@ const (
 	MaxGroupSize = 8192
 	// MaxLocalSize is the most work-group memory that a launch may use.
 	MaxLocalSize = 16 << 20
+	// MaxSubgroupSize is the largest sub-group that a kernel may require. One
+	// that requires none gets sub-groups of one work-item.
+	MaxSubgroupSize = 64
+	// MaxWideID bounds the global ids of a launch whose work-items may share a
+	// vector. It lets the compiler take a 32-bit copy of an id to be exact.
+	MaxWideID = 1<<31 - 1<<16
 	// Align is the alignment of work-group memory and of frames: that of the
 	// largest vector, 16 doubles.
 	Align = 128

@@ -25,6 +25,8 @@ typedef struct {
   void (*free)(char *block);
   /* Tells whether an address is on the calling thread's stack. */
   zecpu_u32 (*on_stack)(char *address);
+  /* For a loop that waits on another work-group: lets other threads run. */
+  void (*pause)(void);
 } zecpu_environment;
 
 /* What is the same for a whole launch. */
@@ -33,6 +35,7 @@ typedef struct {
   zecpu_u32 group_size[3];
   zecpu_u32 global_offset[3];
   zecpu_u32 local_size; /* bytes of work-group memory, arguments included */
+  zecpu_u32 lanes;      /* work-items in a strand: the kernel's, or 1 */
   const char *args;
 } zecpu_dispatch;
 
@@ -40,7 +43,7 @@ typedef struct {
 typedef struct {
   zecpu_u64 first, end;
   char *local;  /* work-group memory */
-  char *frames; /* frame_size bytes for each work-item of a group */
+  char *frames; /* frame_size bytes for each strand of a group */
 } zecpu_groups;
 
 typedef void zecpu_entry(const zecpu_environment *, const zecpu_dispatch *, const zecpu_groups *);
@@ -48,6 +51,8 @@ typedef void zecpu_entry(const zecpu_environment *, const zecpu_dispatch *, cons
 typedef struct {
   zecpu_entry *entry;
   zecpu_u64 frame_size;
+  zecpu_u32 lanes; /* neighbours along x that run together, as a strand */
+  zecpu_u32 subgroup_size;
 } zecpu_kernel;
 
 /* A binary's one dynamic symbol, zecpu_module. Its arrays follow the order of
@@ -61,7 +66,7 @@ typedef struct {
 } zecpu_library;
 
 _Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/printf.go writes these");
-_Static_assert(sizeof(zecpu_dispatch) == 48 && sizeof(zecpu_groups) == 32, "a new layout needs a new version");
-_Static_assert(sizeof(zecpu_kernel) == 16 && sizeof(zecpu_library) == 32, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_dispatch) == 56 && sizeof(zecpu_groups) == 32, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_kernel) == 24 && sizeof(zecpu_library) == 32, "a new layout needs a new version");
 
 #endif

@@ -19,13 +19,23 @@ var (
 	prelude string
 	//go:embed maths.h
 	maths string
+	//go:embed simd.h
+	simd string
 	//go:embed openmp.h
 	openMP string
 )
 
+// Options describe the C to print.
+type Options struct {
+	Lanes int  // of 32 bits, in a register
+	Lines bool // give each statement its line in the user's source
+	// VectorFunction returns the C library's symbol for a maths function on vectors, or "".
+	VectorFunction func(name string, lanes, params int) string
+}
+
 // Source returns the C for m.
-func Source(m *ir.Module) []byte {
-	p := &printer{module: m, tuples: map[string]bool{}}
+func Source(m *ir.Module, options Options) []byte {
+	p := &printer{module: m, options: options, declared: map[string]bool{}}
 	for _, f := range m.Funcs {
 		p.printf("%s;\n", p.signature(f))
 	}
@@ -42,6 +52,12 @@ func Source(m *ir.Module) []byte {
 	if p.needsMaths {
 		out = append(out, maths...)
 	}
+	if p.needsSIMD {
+		lanes := func(step int) string {
+			return numbers(options.Lanes, func(l int) uint64 { return uint64(l * step) })
+		}
+		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n%s", options.Lanes, lanes(1), lanes(2), simd)
+	}
 	if p.needsOpenMP {
 		out = append(out, openMP...)
 	}
@@ -57,7 +73,10 @@ func EntryName(i int) string { return fmt.Sprintf("k%d", i) }
 type printer struct {
 	module      *ir.Module
 	types, body bytes.Buffer
-	tuples      map[string]bool
+	options     Options
+	declared    map[string]bool
+	pos         *ir.Pos // of the line being printed
+	needsSIMD   bool
 	needsMaths  bool
 	needsOpenMP bool
 }
@@ -83,18 +102,23 @@ func (p *printer) resultType(results []ir.Type) string {
 		name.WriteString(typeNames[t])
 		fmt.Fprintf(&fields, " %s m%d;", typeNames[t], i)
 	}
-	if !p.tuples[name.String()] {
-		p.tuples[name.String()] = true
-		fmt.Fprintf(&p.types, "%s {%s };\n", &name, &fields)
-	}
+	p.declare(name.String(), fmt.Sprintf("%s {%s };\n", &name, &fields))
 	return name.String()
+}
+
+// declare puts text before all functions, once for each name.
+func (p *printer) declare(name, text string) {
+	if !p.declared[name] {
+		p.declared[name] = true
+		p.types.WriteString(text)
+	}
 }
 
 func (p *printer) library() {
 	m := p.module
 	p.printf("static const zecpu_kernel kernels[] = {\n")
 	for i, k := range m.Kernels {
-		p.printf("{%s, %d},\n", EntryName(i), k.FrameSize)
+		p.printf("{%s, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize)
 	}
 	p.printf("{0}};\nstatic void *const globals[] = {\n")
 	for _, g := range m.Exports {

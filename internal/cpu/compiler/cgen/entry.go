@@ -4,18 +4,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler/barrier"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
 
-// entry prints a kernel's zecpu_entry: the loops over groups and work-items.
+// entry prints a kernel's zecpu_entry: the loops over groups and strands.
 func (p *printer) entry(i int, k *ir.Kernel) {
 	p.printf("static void %s(const zecpu_environment *env, const zecpu_dispatch *d, const zecpu_groups *g) {\n", EntryName(i))
-	p.printf("zx_item it;\nzx_start(&it, env, d, g, %d);\n", k.FrameSize)
-	each := "ZX_EACH_ITEM"
+	lanes := "1"
+	if k.Func.Lanes > 0 {
+		lanes = "d->lanes"
+	}
+	p.printf("zx_item it;\nzx_start(&it, env, d, g, %d, %s, %d);\n", k.FrameSize, lanes, k.SubgroupSize)
+	begin := "(void)0"
 	if p.needsOpenMP {
 		p.printf("zx_omp_thread thread;\nit.omp = &thread;\n")
-		each += " if (zx_omp_start(&it), 1)"
+		begin = "zx_omp_start(&it)"
 	}
 	var args strings.Builder
 	for n, arg := range k.Args {
@@ -31,31 +34,23 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 		p.printf("%s a%d = %s;\n", typeNames[t], n, source)
 		fmt.Fprintf(&args, ", a%d", n)
 	}
-	p.printf("ZX_EACH_GROUP {\n")
+	if k.Fuse > 0 {
+		p.printf("ZX_EACH_RUN(%d) {\n", k.Fuse)
+	} else {
+		p.printf("ZX_EACH_GROUP {\n")
+	}
 	if p.module.ZeroLocal {
 		p.printf("__builtin_memset(it.local, 0, %d);\n", p.module.LocalSize)
 	}
-	if k.FrameSize == 0 {
-		p.printf("%s fn%d(&it%s);\n", each, k.Func.ID, &args)
-	} else {
-		if p.needsOpenMP {
-			p.printf("zx_omp_start(&it);\n")
-		}
-		p.printf(rounds, k.Func.ID, &args, k.FrameSize, barrier.Done)
+	switch call := fmt.Sprintf("fn%d(&it%s", k.Func.ID, &args); {
+	case k.Schedule == ir.EachStrand:
+		p.printf("ZX_EACH_STRAND { %s; %s); }\n", begin, call)
+	case k.Schedule == ir.WholeGroup:
+		p.printf("%s, it.frames);\n", call)
+	case k.Func.Lanes > 0 || !p.module.Subgroups:
+		p.printf("%s;\nZX_IN_ROUNDS(%d, %s, point, frame))\n", begin, k.FrameSize, call)
+	default:
+		p.printf("%s;\nZX_IN_SUBGROUPS(%d, %d, %s, point, frame))\n", begin, k.SubgroupSize, k.FrameSize, call)
 	}
 	p.printf("}\n}\n")
 }
-
-// rounds takes every work-item to its next barrier until all have returned. One
-// that returns early no longer counts, as on most GPUs.
-const rounds = `for (int again = 1, first = 1; again; first = 0) {
-  ptr frame = it.frames;
-  again = 0;
-  ZX_EACH_ITEM {
-    u32 point = first ? 0 : *(m_u32 *)frame;
-    if (point != %#[4]x) *(m_u32 *)frame = point = fn%[1]d(&it%[2]s, point, frame);
-    again |= point != %#[4]x;
-    frame += %[3]d;
-  }
-}
-`

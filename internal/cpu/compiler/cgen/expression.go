@@ -42,8 +42,10 @@ var templates = map[ir.Op]string{
 	ir.Fence:      "__atomic_thread_fence(__ATOMIC_SEQ_CST)",
 }
 
-// updates are the atomic operations that C has no built-in for.
+// updates are what the atomic operations make of the old value.
 var updates = map[string]string{
+	"add": "old + $1", "sub": "old - $1", "and": "old & $1", "or": "old | $1", "xor": "old ^ $1", "exchange": "$1",
+	"mul": "(u64)old * $1", "fmul": "old * $1",
 	"umin": "$1 < old ? $1 : old", "umax": "$1 > old ? $1 : old",
 	"smin": "($R)$1 < ($R)old ? $1 : old", "smax": "($R)$1 > ($R)old ? $1 : old",
 	"fmin": "$1 < old || old != old ? $1 : old", "fmax": "$1 > old || old != old ? $1 : old",
@@ -84,6 +86,9 @@ func (s scope) expression(v *ir.Value) string {
 	switch v.Op {
 	case ir.Query:
 		fact, dimension := v.Queried()
+		if fact == ir.GlobalID {
+			return fmt.Sprintf("zx_global_id(it, %d)", dimension)
+		}
 		return fmt.Sprintf("it->facts[%d][%d]", fact, dimension)
 	case ir.FToS:
 		return s.expand("($T)($R)$0", v)
@@ -97,11 +102,15 @@ func (s scope) expression(v *ir.Value) string {
 	case ir.Store:
 		return s.place(v, v.Args[1].Type) + " = " + s.operand(v.Args[1])
 	case ir.AtomicRMW:
-		return s.expand(atomicTemplate(v.Name), v)
+		return s.expand(atomicTemplate(v), v)
+	case ir.AtomicCAS:
+		if v.Unshared {
+			return s.expand("ZX_UPDATE_UNSHARED($T, $0, old == $1 ? $2 : old)", v)
+		}
 	case ir.Math:
 		return s.mathName(v) + "(" + s.list(v.Args)[2:] + ")"
 	case ir.Host:
-		return "it->env->" + v.Name + "(" + s.list(v.Args)[2:] + ")"
+		return "it->env->" + v.Name + "(" + strings.TrimPrefix(s.list(v.Args), ", ") + ")"
 	case ir.OpenMP:
 		s.needsOpenMP = true
 		return "zx_omp_" + v.Name + "(it" + s.list(v.Args) + ")"
@@ -130,14 +139,17 @@ func (s scope) place(access *ir.Value, t ir.Type) string {
 	return fmt.Sprintf("*(%sm_%s *)%s", qualifier, typeNames[t], s.operand(access.Args[0]))
 }
 
-func atomicTemplate(name string) string {
-	if update, ok := updates[name]; ok {
-		return "ZX_UPDATE($T, $0, " + update + ")"
+func atomicTemplate(v *ir.Value) string {
+	if v.Unshared {
+		return "ZX_UPDATE_UNSHARED($T, $0, " + updates[v.Name] + ")"
 	}
-	if name == "exchange" {
+	switch v.Name {
+	case "exchange":
 		return "__atomic_exchange_n(($T *)$0, $1, __ATOMIC_SEQ_CST)"
+	case "add", "sub", "and", "or", "xor":
+		return "__atomic_fetch_" + v.Name + "(($T *)$0, $1, __ATOMIC_SEQ_CST)"
 	}
-	return "__atomic_fetch_" + name + "(($T *)$0, $1, __ATOMIC_SEQ_CST)"
+	return "ZX_UPDATE($T, $0, " + updates[v.Name] + ")"
 }
 
 func (s scope) mathName(v *ir.Value) string {

@@ -2,6 +2,7 @@ package cgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -10,9 +11,11 @@ import (
 // scope numbers what one function defines.
 type scope struct {
 	*printer
-	values map[*ir.Value]int
-	blocks map[*ir.Block]int
-	slots  map[*ir.Slot]int
+	f       *ir.Func
+	values  map[*ir.Value]int
+	blocks  map[*ir.Block]int
+	slots   map[*ir.Slot]int
+	aliases map[*ir.Value]string // expressions that stand for values
 }
 
 func (p *printer) signature(f *ir.Func) string {
@@ -20,62 +23,81 @@ func (p *printer) signature(f *ir.Func) string {
 	for i, v := range f.Params() {
 		fmt.Fprintf(&params, ", %s v%d", typeNames[v.Type], i)
 	}
-	return fmt.Sprintf("static %s fn%d(const zx_item *it%s)", p.resultType(f.Results), f.ID, &params)
+	storage := "static"
+	if f.Lanes > 0 { // its one caller is its entry point
+		storage = "ZX_INLINE"
+	}
+	return fmt.Sprintf("%s %s fn%d(const zx_item *it%s)", storage, p.resultType(f.Results), f.ID, &params)
 }
 
 func (p *printer) function(f *ir.Func) {
-	s := scope{p, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}}
-	p.printf("%s {\n", p.signature(f))
+	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}}
+	p.needsSIMD = p.needsSIMD || f.Lanes > 0
+	p.startAt(f)
+	p.printf("%s {", p.signature(f))
 	for i, slot := range f.Slots {
 		s.slots[slot] = i
-		p.printf("char s%d_[%d] __attribute__((aligned(%d)));\n", i, max(slot.Size, 1), slot.Align)
+		p.printf("char s%d_[%d] __attribute__((aligned(%d)));", i, max(slot.Size, 1), slot.Align)
 	}
 	for i, b := range f.Blocks {
 		s.blocks[b] = i
 		for _, v := range b.Params {
-			if n := s.number(v); i > 0 {
-				p.printf("%s v%d, p%[2]d;\n", typeNames[v.Type], n)
+			if s.values[v] = len(s.values); i > 0 {
+				for _, name := range s.allParts(v) {
+					p.printf("%s %s, p%[2]s;", s.typeOf(v), name)
+				}
 			}
 		}
 		for _, v := range b.Values {
 			if t := s.typeOf(v); t != "void" {
-				p.printf("%s v%d;\n", t, s.number(v))
+				s.values[v] = len(s.values)
+				p.printf("%s %s;", t, strings.Join(s.allParts(v), ", "))
 			}
 		}
 	}
 	for i, b := range f.Blocks {
 		if i > 0 {
-			p.printf("b%d:\n", i)
-			// Edges write pN, so that parameters which swap don't overwrite each other.
+			p.printf("b%d:", i)
+			// Edges write pvN, so that parameters which swap don't overwrite each other.
 			for _, v := range b.Params {
-				p.printf("v%d = p%[1]d;\n", s.values[v])
+				for _, name := range s.allParts(v) {
+					p.printf("%s = p%[1]s;", name)
+				}
 			}
 		}
 		for _, v := range b.Values {
-			if n, ok := s.values[v]; ok {
-				p.printf("v%d = ", n)
-			}
-			p.printf("%s;\n", s.expression(v))
+			p.newLine(v.Pos)
+			s.instruction(v)
 		}
-		s.exit(f, &b.Exit)
+		p.newLine(b.Exit.Pos)
+		s.exit(&b.Exit)
 	}
-	p.printf("}\n")
+	p.printf("}")
+	p.endOfSource()
 }
 
-func (s scope) number(v *ir.Value) int {
-	n := len(s.values)
-	s.values[v] = n
-	return n
+func (s scope) instruction(v *ir.Value) {
+	if v.Type.IsWide() || slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return arg.Type.IsWide() }) {
+		s.wideInstruction(v)
+		return
+	}
+	if n, ok := s.values[v]; ok {
+		s.printf("v%d = ", n)
+	}
+	s.printf("%s;", s.expression(v))
 }
 
 func (s scope) typeOf(v *ir.Value) string {
-	if v.Op == ir.Call || v.Op == ir.CallIndirect {
+	switch {
+	case v.Op == ir.Call || v.Op == ir.CallIndirect:
 		return s.resultType(v.Results)
+	case v.Type.IsWide():
+		return kindOf(v.Type).name
 	}
 	return typeNames[v.Type]
 }
 
-// operand returns a primary expression of v's own type.
+// operand returns a primary expression of a scalar's own type.
 func (s scope) operand(v *ir.Value) string {
 	var pointer string
 	switch t := typeNames[v.Type]; v.Op {
@@ -91,6 +113,9 @@ func (s scope) operand(v *ir.Value) string {
 	case ir.SlotAddr:
 		pointer = offset(fmt.Sprintf("(ptr)s%d_", s.slots[v.Slot]), v.Imm)
 	default:
+		if alias, ok := s.aliases[v]; ok {
+			return alias
+		}
 		return fmt.Sprintf("v%d", s.values[v])
 	}
 	if v.Type != ir.Ptr {
@@ -108,33 +133,39 @@ func (s scope) list(values []*ir.Value) string {
 	return text.String()
 }
 
-func (s scope) exit(f *ir.Func, e *ir.Exit) {
+func (s scope) exit(e *ir.Exit) {
 	switch e.Kind {
 	case ir.Return:
 		values := strings.TrimPrefix(s.list(e.Args), ", ")
 		if len(e.Args) > 1 {
-			values = fmt.Sprintf("(%s){%s}", s.resultType(f.Results), values)
+			values = fmt.Sprintf("(%s){%s}", s.resultType(s.f.Results), values)
 		}
-		s.printf("return %s;\n", values)
+		s.printf("return %s;", values)
 	case ir.Jump:
-		s.printf("%s\n", s.edge(e.Edges[0]))
+		s.printf("%s", s.edge(e.Edges[0]))
 	case ir.Branch:
-		s.printf("if (%s) %s else %s\n", s.operand(e.Args[0]), s.edge(e.Edges[0]), s.edge(e.Edges[1]))
-	case ir.Switch:
-		s.printf("switch (%s) {\n", s.operand(e.Args[0]))
-		for i, value := range e.Cases {
-			s.printf("case %#xull: %s\n", value, s.edge(e.Edges[i+1]))
+		condition := s.operand(e.Args[0])
+		if e.Likely {
+			condition = "__builtin_expect(" + condition + ", 1)"
 		}
-		s.printf("default: %s\n}\n", s.edge(e.Edges[0]))
+		s.printf("if (%s) %s else %s", condition, s.edge(e.Edges[0]), s.edge(e.Edges[1]))
+	case ir.Switch:
+		s.printf("switch (%s) {", s.operand(e.Args[0]))
+		for i, value := range e.Cases {
+			s.printf("case %#xull: %s", value, s.edge(e.Edges[i+1]))
+		}
+		s.printf("default: %s}", s.edge(e.Edges[0]))
 	case ir.Trap:
-		s.printf("it->env->fail(%s%s);\n", quote([]byte(e.Text)), s.list(e.Args))
+		s.printf("it->env->fail(%s%s);", quote([]byte(e.Text)), s.list(e.Args))
 	}
 }
 
 func (s scope) edge(e ir.Edge) string {
 	var moves strings.Builder
 	for i, v := range e.Args {
-		fmt.Fprintf(&moves, "p%d = %s; ", s.values[e.To.Params[i]], s.operand(v))
+		for n, name := range s.allParts(e.To.Params[i]) {
+			fmt.Fprintf(&moves, "p%s = %s; ", name, s.part(v, n))
+		}
 	}
 	return fmt.Sprintf("{ %sgoto b%d; }", &moves, s.blocks[e.To])
 }

@@ -16,6 +16,12 @@ long double cbrtl(long double), powl(long double, long double);
 #define zx_madf zx_mad
 #endif
 
+#define zx_rsqrtf(x) (1 / __builtin_sqrtf(x))
+
+/* x times 2 to the n, which is a whole number or a NaN. */
+#define zx_scale(x, n) ((n) == (n) ? __builtin_ldexp(x, n) : (n))
+#define zx_scalef(x, n) ((n) == (n) ? __builtin_ldexpf(x, n) : (n))
+
 /* The reductions below are exact, which multiplying by pi first is not. */
 ZX_HELPER f64 zx_sinpi(f64 x) {
   f64 r = __builtin_remainder(x, 2), a = __builtin_fabs(r);
@@ -34,14 +40,6 @@ ZX_HELPER f64 zx_tanpi(f64 x) { return zx_sinpi(x) / zx_cospi(x); }
 ZX_HELPER f64 zx_exp10(f64 x) { return __builtin_pow(10, x); }
 
 ZX_HELPER f64 zx_cbrt(f64 x) { return (f64)cbrtl(x); }
-
-ZX_HELPER f64 zx_powr(f64 x, f64 y) {
-  if (!(x >= 0) || y != y || (y == 0 && (x == 0 || __builtin_isinf(x))) || (x == 1 && __builtin_isinf(y)))
-    return __builtin_nan("");
-  return __builtin_pow(__builtin_fabs(x), y);
-}
-
-ZX_HELPER f64 zx_pown(f64 x, u32 n) { return __builtin_pow(x, (s32)n); }
 
 ZX_HELPER f64 zx_rootn(f64 x, u32 n) {
   if (n == 0 || (x < 0 && n % 2 == 0)) return __builtin_nan("");

@@ -37,7 +37,7 @@ func (b *Builder) Emit(op Op, t Type, args ...*Value) *Value {
 func (b *Builder) Do(op Op, args ...*Value) *Value {
 	switch {
 	case op.IsComparison():
-		return b.Emit(op, Bool, args...)
+		return b.Emit(op, Bool.Like(args[0].Type), args...)
 	case op == Select:
 		return b.Emit(op, args[1].Type, args...)
 	}
@@ -46,6 +46,11 @@ func (b *Builder) Do(op Op, args ...*Value) *Value {
 
 // DoImm is Do with a constant second operand.
 func (b *Builder) DoImm(op Op, x *Value, n uint64) *Value { return b.Do(op, x, Bits(x.Type, n)) }
+
+// With emits an operation that has an Imm.
+func (b *Builder) With(op Op, imm uint64, t Type, args ...*Value) *Value {
+	return b.Append(&Value{Op: op, Imm: imm, Type: t, Args: args})
+}
 
 // Not inverts every bit.
 func (b *Builder) Not(x *Value) *Value { return b.DoImm(Xor, x, math.MaxUint64) }
@@ -91,6 +96,47 @@ func (b *Builder) If(condition *Value, body func()) {
 	body()
 	b.Block.Exit, b.Block = JumpTo(after), after
 }
+
+// Choose gives the result of usual, or where condition doesn't hold, of rare.
+// Both may return nil.
+func (b *Builder) Choose(condition *Value, usual, rare func() *Value) *Value {
+	if condition.Is(1) {
+		return usual()
+	}
+	yes, no, after := b.Func.NewBlock(), b.Func.NewBlock(), b.Func.NewBlock()
+	b.Block.Exit = BranchTo(condition, yes, no)
+	b.Block.Exit.Likely = true
+	var result *Value
+	arm := func(start *Block, body func() *Value) {
+		b.Block = start
+		v := body()
+		if b.Block.Exit = JumpTo(after); v != nil && v.Type != Void {
+			if b.Block.Exit = JumpTo(after, v); result == nil {
+				result = after.AddParam(v.Type)
+			}
+		}
+	}
+	arm(yes, usual)
+	arm(no, rare)
+	b.Block = after
+	return result
+}
+
+// Variable is a slot that holds one value, for a pass that would rather not
+// keep to SSA. Package opt turns it back.
+type Variable struct {
+	Type    Type
+	address *Value
+}
+
+// NewVariable adds a variable to f.
+func (f *Func) NewVariable(t Type) Variable { return Variable{t, f.NewSlot(f.Room(t), 64)} }
+
+// Get reads a variable.
+func (b *Builder) Get(v Variable) *Value { return b.Emit(Load, v.Type, v.address) }
+
+// Set writes a variable.
+func (b *Builder) Set(v Variable, to *Value) { b.Store(v.address, to) }
 
 // While repeats body for as long as test holds. The values in state are
 // carried from turn to turn; it returns their last values.

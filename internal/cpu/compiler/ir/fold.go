@@ -2,10 +2,14 @@ package ir
 
 // Fold returns a constant or an operand that equals v, or nil. It covers
 // integers and addresses, which is what a global's initial value may be
-// computed from; floats are left to the C compiler.
+// computed from; floats are left to the C compiler. It may swap v's operands, to
+// put a constant second.
 func Fold(v *Value) *Value {
 	if !v.Op.IsPure() || len(v.Args) == 0 {
 		return nil
+	}
+	if v.Op.Commutes() && v.Args[0].Op == Const {
+		v.Args = []*Value{v.Args[1], v.Args[0]}
 	}
 	x := v.Args[0]
 	switch v.Op {
@@ -16,6 +20,10 @@ func Fold(v *Value) *Value {
 			return v.Args[2-x.Imm]
 		}
 		return nil
+	case Splat, Any:
+		if x.Op == Const {
+			return Bits(v.Type, x.Imm)
+		}
 	}
 	if len(v.Args) != 2 || v.Args[1].Op != Const {
 		return nil
@@ -31,8 +39,10 @@ func Fold(v *Value) *Value {
 		moved.Imm += n
 		return &moved
 	case n == 0 && (v.Op == PtrAdd || v.Op == Add || v.Op == Sub || v.Op == Or || v.Op == Xor || v.Op >= Shl && v.Op <= AShr),
-		n == 1 && v.Op == Mul:
+		n == 1 && (v.Op == Mul || v.Op == UDiv || v.Op == SDiv), n == v.Type.Mask() && v.Op == And:
 		return x
+	case n == 0 && (v.Op == Mul || v.Op == And), n == v.Type.Mask() && v.Op == Or:
+		return v.Args[1]
 	}
 	return nil
 }
@@ -58,15 +68,13 @@ func foldConversion(v, x *Value) *Value {
 }
 
 // Int returns an integer constant, sign-extended.
-func (v *Value) Int() int64 { return extend(v.Type, v.Imm) }
+func (v *Value) Int() int64 { return v.Type.Signed(v.Imm) }
 
-func extend(t Type, bits uint64) int64 {
-	shift := 64 - t.Bits()
-	return int64(bits<<shift) >> shift
-}
+// Is reports whether v is the constant n.
+func (v *Value) Is(n uint64) bool { return v.Op == Const && v.Imm == n&v.Type.Mask() }
 
 func evaluate(op Op, t Type, x, y uint64) (uint64, bool) {
-	sx, sy := extend(t, x), extend(t, y)
+	sx, sy := t.Signed(x), t.Signed(y)
 	if op.IsDivision() && y == 0 {
 		return 0, false
 	}

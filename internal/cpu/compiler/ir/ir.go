@@ -1,54 +1,10 @@
 // Package ir is the CPU compiler's intermediate form: SSA with block
-// parameters, for one work-item.
+// parameters, for one work-item or, once widened, for several.
 //
-// Every value is a scalar. Vectors and structures are taken apart on the way
+// Every value is a scalar to its work-item. Vectors and structures are taken apart on the way
 // in, and pointers have no pointee, so a pass that reasons about work-items
 // never has to reason about types too.
 package ir
-
-// Type is the type of a value. Integers have no sign; operations do.
-type Type uint8
-
-// The types. A Bool is 0 or 1.
-const (
-	Void Type = iota
-	Bool
-	I8
-	I16
-	I32
-	I64
-	F16
-	F32
-	F64
-	Ptr
-)
-
-var typeNames = [...]string{"void", "bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr"}
-
-func (t Type) String() string { return typeNames[t] }
-
-// Size is the number of bytes that a value takes in memory.
-func (t Type) Size() uint64 { return [...]uint64{0, 1, 1, 2, 4, 8, 2, 4, 8, 8}[t] }
-
-// Bits is eight times Size.
-func (t Type) Bits() uint64 { return 8 * t.Size() }
-
-// IsInt reports whether t is one of I8 to I64.
-func (t Type) IsInt() bool { return t >= I8 && t <= I64 }
-
-// IsFloat reports whether t is one of F16 to F64.
-func (t Type) IsFloat() bool { return t >= F16 && t <= F64 }
-
-// Mask has a one for each bit of a value.
-func (t Type) Mask() uint64 {
-	if t == Bool {
-		return 1
-	}
-	return ^uint64(0) >> (64 - t.Bits())
-}
-
-// Int returns the integer type of that many bytes, or Void.
-func Int(size uint64) Type { return [...]Type{1: I8, 2: I16, 4: I32, 8: I64, 9: Void}[min(size, 9)] }
 
 // Module is a whole program.
 type Module struct {
@@ -61,6 +17,8 @@ type Module struct {
 	LocalSize uint64
 	// ZeroLocal is set if those variables start each work-group as zeros.
 	ZeroLocal bool
+	// Subgroups is set if a kernel requires sub-groups of more than one work-item.
+	Subgroups bool
 }
 
 // Kernel is an entry point.
@@ -68,10 +26,26 @@ type Kernel struct {
 	Name string
 	Func *Func
 	Args []Arg // one for each of Func's parameters, but for those of a resumable function
-	// FrameSize is nonzero if Func is resumable (see package barrier): the
-	// bytes that each work-item keeps across barriers.
+	// FrameSize is the bytes that each strand keeps across barriers. A strand
+	// is one work-item, or those that share the lanes of a widened function.
 	FrameSize uint64
+	Schedule  Schedule
+	// Fuse is how long a row of work-items may grow by joining neighbouring
+	// groups, if the kernel can't tell groups apart along x; else zero.
+	Fuse uint64
+	// SubgroupSize is the size that the kernel requires, or else one.
+	SubgroupSize uint64
 }
+
+// Schedule says how a kernel's function is to be called.
+type Schedule uint8
+
+// The schedules; package barrier has the last two.
+const (
+	EachStrand Schedule = iota
+	InRounds            // for each strand, until it has passed its last barrier
+	WholeGroup          // once
+)
 
 // Arg says where in the launch's argument block a parameter comes from.
 type Arg struct {
@@ -112,6 +86,7 @@ type Func struct {
 	Results []Type
 	Blocks  []*Block
 	Slots   []*Slot
+	Lanes   uint64 // of its wide values, or zero
 }
 
 // Params returns the function's parameters.
@@ -157,6 +132,9 @@ type Exit struct {
 	Edges []Edge
 	Cases []uint64
 	Text  string
+	// Likely says that a Branch nearly always takes its first edge.
+	Likely bool
+	Pos    *Pos
 }
 
 // ExitKind is the kind of an Exit.
@@ -190,6 +168,7 @@ type Value struct {
 	Op       Op
 	Type     Type
 	Volatile bool
+	Unshared bool // an access to work-group memory that needs no lock and no check
 	Args     []*Value
 	Imm      uint64
 	Name     string // of a library function or an atomic operation; never the user's text

@@ -68,9 +68,24 @@ const (
 
 	PtrAdd  // pointer, I64
 	SpaceOf // pointer; an I32, one of the Space constants
-	Result  // result Imm of the call Args[0], which it directly follows
 
-	// Memory needs no alignment, but for atomics.
+	// Those above work lane by lane on wide values, and a wide constant is the
+	// same in each lane. These relate lanes to each other.
+	Splat      // a scalar, in every lane
+	Iota       // Imm times the lane's number
+	FirstLanes // the lanes whose number is below a signed I64
+	Any        // whether a set of lanes has one
+	Pick       // value, lanes; the value in the first of them
+	Reduce     // the atomic operation Name over all lanes
+	Scan       // the sum of the lanes before each
+	Zip        // a, b; half Imm of a0 b0 a1 b1 …
+	Unzip      // a, b; every other lane of a0 a1 … b0 b1 …, from lane Imm
+
+	Result // result Imm of the call Args[0], which it directly follows
+
+	// Memory needs no alignment, but for atomics. For a wide value the pointer
+	// is wide too, or else that of consecutive elements; a last operand may
+	// give the lanes that take part.
 	Load    // pointer
 	Store   // pointer, value
 	MemCopy // to, from, I64 size; they may overlap
@@ -80,7 +95,8 @@ const (
 	AtomicRMW  // pointer, operand; Name is the operation
 	AtomicCAS  // pointer, expected, replacement
 	Fence
-	Barrier
+	Barrier // Imm is a Scope
+	Each    // the operation Imm, in turn for each of the lanes in its last operand
 
 	Call         // Func, with Args
 	CallIndirect // Args[0], with the rest
@@ -98,6 +114,11 @@ func (op Op) IsPure() bool { return op < Result }
 // IsComparison reports whether op compares two values.
 func (op Op) IsComparison() bool { return op >= Eq && op <= FLe }
 
+// Commutes reports whether op is an integer operation whose operands may be swapped.
+func (op Op) Commutes() bool {
+	return op == Add || op == Mul || op >= And && op <= Xor || op == Eq || op == Ne
+}
+
 // IsDivision reports whether op fails if its second operand is zero.
 func (op Op) IsDivision() bool { return op >= UDiv && op <= SRem }
 
@@ -111,6 +132,19 @@ const (
 	GroupSize
 	GroupCount
 	GlobalOffset
+	// Row has the work-items along x in a group, or in several that are fused,
+	// and then how many of them a strand takes. It has no third dimension.
+	Row
+	// GlobalID follows from the others. In a widened function, it and LocalID
+	// are those of lane 0.
+	GlobalID
+	SubgroupSize // in dimension 0
+)
+
+// The scopes of a Barrier.
+const (
+	ScopeGroup = iota
+	ScopeSubgroup
 )
 
 // Queried returns what a Query asks for.

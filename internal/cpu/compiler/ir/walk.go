@@ -24,17 +24,78 @@ func (e *Exit) Operands(visit func(operand **Value)) {
 	}
 }
 
+// Values visits every instruction of the function.
+func (f *Func) Values(visit func(*Value) bool) {
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if !visit(v) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether any instruction is an op.
+func (f *Func) Has(op Op) bool {
+	for v := range f.Values {
+		if v.Op == op {
+			return true
+		}
+	}
+	return false
+}
+
+// Homes returns the block that defines each value.
+func (f *Func) Homes() map[*Value]*Block {
+	home := make(map[*Value]*Block, f.Size())
+	for _, b := range f.Blocks {
+		for _, v := range b.Params {
+			home[v] = b
+		}
+		for _, v := range b.Values {
+			home[v] = b
+		}
+	}
+	return home
+}
+
+// Rewrite builds each block anew. For each instruction, change returns nil to
+// keep it, or else emits and returns what stands for it.
+func (f *Func) Rewrite(change func(b *Builder, v *Value) *Value) {
+	with := map[*Value]*Value{}
+	for _, block := range slices.Clone(f.Blocks) {
+		b, values, exit := &Builder{Func: f, Block: block}, block.Values, block.Exit
+		block.Values = make([]*Value, 0, len(values))
+		for _, v := range values {
+			for i := range v.Args {
+				Follow(with, &v.Args[i])
+			}
+			b.Pos = v.Pos
+			if next := change(b, v); next == nil {
+				b.Append(v)
+			} else if v.Type != Void {
+				with[v] = next
+			}
+		}
+		b.Block.Exit = exit
+	}
+	f.Replace(with)
+}
+
+// Follow redirects an operand along a chain of replacements.
+func Follow(with map[*Value]*Value, operand **Value) {
+	for next := with[*operand]; next != nil; next = with[next] {
+		*operand = next
+	}
+}
+
 // Replace redirects the uses of each key to its value, following chains.
 func (f *Func) Replace(with map[*Value]*Value) {
 	if len(with) == 0 {
 		return
 	}
 	for _, b := range f.Blocks {
-		b.Operands(func(operand **Value) {
-			for next := with[*operand]; next != nil; next = with[next] {
-				*operand = next
-			}
-		})
+		b.Operands(func(operand **Value) { Follow(with, operand) })
 	}
 }
 
@@ -80,7 +141,7 @@ func (f *Func) Size() int {
 
 // Clone returns a deep copy of f with the same ID.
 func (f *Func) Clone() *Func {
-	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results}
+	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results, Lanes: f.Lanes}
 	values, blocks, slots := map[*Value]*Value{}, map[*Block]*Block{}, map[*Slot]*Slot{}
 	for _, s := range f.Slots {
 		slots[s] = c.NewSlot(s.Size, s.Align).Slot
@@ -105,7 +166,7 @@ func (f *Func) Clone() *Func {
 			b.Exit.Edges[i] = Edge{blocks[e.To], slices.Clone(e.Args)}
 		}
 		b.Operands(func(operand **Value) {
-			if v := *operand; v.Op == SlotAddr {
+			if v := *operand; slots[v.Slot] != nil {
 				*operand = &Value{Op: SlotAddr, Type: v.Type, Slot: slots[v.Slot], Imm: v.Imm}
 			} else if twin := values[v]; twin != nil {
 				*operand = twin

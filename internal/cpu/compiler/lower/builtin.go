@@ -15,6 +15,9 @@ func (m *module) builtinOf(id spirv.ID) (spirv.BuiltIn, bool) {
 // builtin returns the value of a built-in variable of type t.
 func (f *function) builtin(b spirv.BuiltIn, t *spirv.Type) []*ir.Value {
 	types := typesOf(t)
+	if lanes := f.subgroupMask(b); lanes != nil {
+		return f.asAll(types, f.asBallot(lanes))
+	}
 	if len(types) > 3 {
 		refuse("built-in %v has %d dimensions", b, len(types))
 	}
@@ -41,7 +44,7 @@ func (f *function) globalSize(d int) *ir.Value {
 
 // position is the global id less the launch's offset.
 func (f *function) position(d int) *ir.Value {
-	return f.Do(ir.Add, f.Do(ir.Mul, f.Query(ir.GroupID, d), f.Query(ir.GroupSize, d)), f.Query(ir.LocalID, d))
+	return f.Do(ir.Sub, f.Query(ir.GlobalID, d), f.Query(ir.GlobalOffset, d))
 }
 
 func (f *function) linear(id, size func(d int) *ir.Value) *ir.Value {
@@ -76,11 +79,13 @@ func (f *function) dimension(b spirv.BuiltIn, d int) *ir.Value {
 	case spirv.BuiltInGlobalSize:
 		return f.globalSize(d)
 	case spirv.BuiltInGlobalInvocationId:
-		return f.Do(ir.Add, f.position(d), f.Query(ir.GlobalOffset, d))
+		return f.Query(ir.GlobalID, d)
 	case spirv.BuiltInGlobalLinearId:
 		return f.linear(f.position, f.globalSize)
-	case spirv.BuiltInLocalInvocationIndex, spirv.BuiltInSubgroupId:
+	case spirv.BuiltInLocalInvocationIndex:
 		return f.localIndex()
+	case spirv.BuiltInSubgroupId:
+		return f.Do(ir.UDiv, f.localIndex(), f.subgroupSize())
 	case spirv.BuiltInWorkDim:
 		// A Level Zero launch always has three; count up to the last one in use.
 		dims := ir.Bits(ir.I64, 1)
@@ -89,11 +94,13 @@ func (f *function) dimension(b spirv.BuiltIn, d int) *ir.Value {
 		}
 		return dims
 	case spirv.BuiltInNumSubgroups, spirv.BuiltInNumEnqueuedSubgroups:
-		return f.groupItems()
-	case spirv.BuiltInSubgroupSize, spirv.BuiltInSubgroupMaxSize:
-		return ir.Bits(ir.I64, 1)
+		return f.DoImm(ir.Add, f.Do(ir.UDiv, f.DoImm(ir.Sub, f.groupItems(), 1), f.subgroupSize()), 1)
+	case spirv.BuiltInSubgroupSize:
+		return f.subgroupItems()
+	case spirv.BuiltInSubgroupMaxSize:
+		return f.subgroupSize()
 	case spirv.BuiltInSubgroupLocalInvocationId:
-		return ir.Bits(ir.I64, 0)
+		return f.subgroupLane()
 	}
 	refuse("built-in %v is not supported by the CPU device", b)
 	return nil

@@ -34,7 +34,13 @@ func (f *function) arguments(call *spirv.Inst) []*ir.Value {
 
 func extended(f *function, in *spirv.Inst) []*ir.Value {
 	set, _ := f.def(in.ID(0)).Text(0)
+	const debugLine = 103
 	switch {
+	case strings.HasPrefix(set, "NonSemantic.Shader.DebugInfo.") && in.Args[1] == debugLine:
+		file, _ := f.def(f.def(in.ID(2)).ID(2)).Text(0) // by way of a DebugSource
+		line, _ := f.src.Literal(in.ID(3))
+		f.Pos = &ir.Pos{File: file, Line: uint32(line)}
+		return nil
 	case strings.HasPrefix(set, "NonSemantic."), strings.Contains(set, "DebugInfo"), set == "SPIRV.debug":
 		return zeros(typesOf(f.typeNamed(in.Type)))
 	case set != "OpenCL.std":

@@ -52,6 +52,7 @@ func (f *function) translate(src *spirv.Function) {
 		}
 		f.at = &b.src.Insts[last]
 		exit := f.exit(b.src.Label, f.at)
+		exit.Pos = f.Pos
 		f.Block.Exit = exit
 	}
 }
@@ -176,7 +177,7 @@ var handlers = map[spirv.Op]handler{}
 
 func init() {
 	for _, table := range []map[spirv.Op]handler{
-		arithmetic(), comparisons(), conversions(), composites(), memory(), atomics(), calls(), groups(),
+		arithmetic(), comparisons(), conversions(), composites(), memory(), atomics(), calls(), groups(), subgroups(), dotProducts(),
 	} {
 		for op, h := range table {
 			handlers[op] = h

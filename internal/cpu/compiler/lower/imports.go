@@ -20,6 +20,7 @@ var importedVariables = map[string]uint64{
 type supplied struct {
 	params []ir.Type // the leading ones; the rest are ignored
 	body   laneOp    // returns the result, or nil
+	vector bool      // body takes one parameter, and is applied to each lane of it
 	trap   string    // without a body: the message that fails the launch, a format for the parameters
 }
 
@@ -51,6 +52,9 @@ func init() {
 	add(supplied{params: params(ir.Ptr), body: acquireGuard}, "__cxa_guard_acquire")
 	add(supplied{params: params(ir.Ptr), body: releaseGuard}, "__cxa_guard_release")
 	add(supplied{trap: "called a pure virtual function"}, "__cxa_pure_virtual", "__cxa_deleted_virtual")
+	for name, space := range map[string]uint64{"__to_global": ir.SpaceGlobal, "__to_local": ir.SpaceLocal, "__to_private": ir.SpacePrivate} {
+		add(supplied{params: params(ir.Ptr), body: func(f *function, x []*ir.Value) *ir.Value { return f.onlyIn(space, x[0]) }}, name)
+	}
 	add(supplied{trap: "called abort"}, "abort")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I32), trap: "%2$s:%3$u: assertion failed: %1$s"}, "__assert_fail")
 }
@@ -73,6 +77,10 @@ func (f *function) supply(id spirv.ID) {
 		return
 	}
 	all := f.Func.Params()
+	if s.vector {
+		f.Block.Exit = ir.Exit{Kind: ir.Return, Args: f.asAll(f.Func.Results, each(all, func(x *ir.Value) *ir.Value { return s.body(f, one(x)) }))}
+		return
+	}
 	args := f.asAll(s.params, all[:min(len(all), len(s.params))])
 	if s.body == nil {
 		f.Block.Exit = ir.Exit{Kind: ir.Trap, Text: s.trap, Args: args}
@@ -120,7 +128,10 @@ func acquireGuard(f *function, x []*ir.Value) *ir.Value {
 	try := func([]*ir.Value) []*ir.Value {
 		return one(f.Emit(ir.AtomicCAS, ir.I16, x[0], ir.Bits(ir.I16, 0), ir.Bits(ir.I16, guardBusy)))
 	}
-	old := f.While(try(nil), func(s []*ir.Value) *ir.Value { return f.DoImm(ir.Eq, s[0], guardBusy) }, try)[0]
+	old := f.While(try(nil), func(s []*ir.Value) *ir.Value { return f.DoImm(ir.Eq, s[0], guardBusy) }, func(s []*ir.Value) []*ir.Value {
+		f.Named(ir.Host, "pause", ir.Void)
+		return try(s)
+	})[0]
 	return f.DoImm(ir.Eq, old, 0)
 }
 

@@ -4,6 +4,7 @@ package lower
 
 import (
 	"fmt"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,7 @@ func Module(src *spirv.Module, face *spirv.Interface) (_ *ir.Module, err error) 
 			panic(r)
 		}
 	}()
+	m.checkCapabilities()
 	for _, v := range face.Variables {
 		m.at = src.Def(v.ID)
 		address := m.variableAddress(m.at)
@@ -49,13 +51,14 @@ func Module(src *spirv.Module, face *spirv.Interface) (_ *ir.Module, err error) 
 }
 
 type module struct {
-	src        *spirv.Module
-	out        *ir.Module
-	funcs      map[spirv.ID]*ir.Func
-	addresses  map[spirv.ID]*ir.Value // of module-scope variables
-	pending    []func()               // bodies and initial values still to translate
-	unresolved []string
-	dataSize   uint64
+	src         *spirv.Module
+	out         *ir.Module
+	funcs       map[spirv.ID]*ir.Func
+	addresses   map[spirv.ID]*ir.Value // of module-scope variables
+	pending     []func()               // bodies and initial values still to translate
+	unresolved  []string
+	dataSize    uint64
+	collectives *ir.Value // their work-group memory
 
 	in string      // the function being translated
 	at *spirv.Inst // the instruction being translated
@@ -68,6 +71,21 @@ type refusal string
 func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
 
 func unsupported() { refuse("not supported by the CPU device") }
+
+// checkCapabilities refuses images, samplers, pipes and device-side enqueue.
+func (m *module) checkCapabilities() {
+	for _, in := range m.src.Insts {
+		if in.Op != spirv.OpCapability {
+			continue
+		}
+		switch c := spirv.Capability(in.Args[0]); c {
+		case spirv.CapabilityImageBasic, spirv.CapabilityImageReadWrite, spirv.CapabilityImageMipmap, spirv.CapabilityLiteralSampler,
+			spirv.CapabilitySampled1D, spirv.CapabilityImage1D, spirv.CapabilitySampledBuffer, spirv.CapabilityImageBuffer,
+			spirv.CapabilityPipes, spirv.CapabilityPipeStorage, spirv.CapabilityDeviceEnqueue:
+			refuse("the image needs the capability %v, which the CPU device lacks", c)
+		}
+	}
+}
 
 func (m *module) where() (text string) {
 	if m.in != "" {
@@ -94,7 +112,11 @@ func (m *module) readable(id spirv.ID) string {
 
 func (m *module) addKernel(k spirv.Kernel) {
 	m.in, m.at = "kernel "+strconv.Quote(k.Name), m.src.Def(k.ID)
-	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID)}
+	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
+	if out.SubgroupSize > abi.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
+		refuse("it requires sub-groups of %d; the CPU device has powers of two up to %d", out.SubgroupSize, abi.MaxSubgroupSize)
+	}
+	m.out.Subgroups = m.out.Subgroups || out.SubgroupSize > 1
 	offsets := abi.ArgOffsets(k.Params)
 	for i, p := range k.Params {
 		switch {

@@ -49,7 +49,7 @@ func memory() map[spirv.Op]handler {
 		spirv.OpGenericCastToPtrExplicit: explicitCast,
 		spirv.OpGenericPtrMemSemantics: func(f *function, in *spirv.Inst) []*ir.Value {
 			const workgroupMemory, crossWorkgroupMemory = 0x100, 0x200
-			local := f.DoImm(ir.Eq, f.Emit(ir.SpaceOf, ir.I32, f.pointer(in.ID(0))), ir.SpaceLocal)
+			local := f.isIn(ir.SpaceLocal, f.pointer(in.ID(0)))
 			return one(f.Do(ir.Select, local, ir.Bits(ir.I32, workgroupMemory), ir.Bits(ir.I32, crossWorkgroupMemory)))
 		},
 	}
@@ -146,6 +146,14 @@ func explicitCast(f *function, in *spirv.Inst) []*ir.Value {
 	case spirv.StorageClassFunction:
 		space = ir.SpacePrivate
 	}
-	p := f.pointer(in.ID(0))
-	return one(f.Do(ir.Select, f.DoImm(ir.Eq, f.Emit(ir.SpaceOf, ir.I32, p), space), p, ir.Bits(ir.Ptr, 0)))
+	return one(f.onlyIn(space, f.pointer(in.ID(0))))
+}
+
+func (f *function) isIn(space uint64, p *ir.Value) *ir.Value {
+	return f.DoImm(ir.Eq, f.Emit(ir.SpaceOf, ir.I32, p), space)
+}
+
+// onlyIn gives null for a pointer into another space.
+func (f *function) onlyIn(space uint64, p *ir.Value) *ir.Value {
+	return f.Do(ir.Select, f.isIn(space, p), p, ir.Bits(ir.Ptr, 0))
 }

@@ -55,13 +55,13 @@ var floatFunctions = func() map[string]floatFunction {
 		"atanpi": {1, scaled(libm("atan"), 1/math.Pi)}, "atan2pi": {2, scaled(libm("atan2"), 1/math.Pi)},
 		"degrees": {1, scaled(first, 180/math.Pi)}, "radians": {1, scaled(first, math.Pi/180)},
 		"sinpi": {1, helper("sinpi")}, "cospi": {1, helper("cospi")}, "tanpi": {1, helper("tanpi")},
-		"powr": {2, helper("powr")}, "exp10": {1, helper("exp10")}, "lgamma": {1, helper("lgamma")}, "cbrt": {1, helper("cbrt")},
+		"powr": {2, positivePower}, "exp10": {1, helper("exp10")}, "lgamma": {1, helper("lgamma")}, "cbrt": {1, helper("cbrt")},
 		"nearbyint": {1, libm("rint")}, "nextafter": {2, nextAfter},
 		"fma": {3, fusedMultiplyAdd}, "mad": {3, libm("zx_mad")},
 		"fmin": {2, minFloat}, "fmax": {2, maxFloat}, "fmin_common": {2, minFloat}, "fmax_common": {2, maxFloat},
 		"minmag": {2, byMagnitude(minFloat, plain(ir.FLt))}, "maxmag": {2, byMagnitude(maxFloat, swapped(plain(ir.FLt)))},
 		"fclamp": {3, clampFloat}, "mix": {3, mix}, "step": {2, step}, "smoothstep": {3, smoothstep}, "sign": {1, sign},
-		"divide": {2, plain(ir.FDiv)}, "recip": {1, reciprocal(first)}, "rsqrt": {1, reciprocal(libm("sqrt"))},
+		"divide": {2, plain(ir.FDiv)}, "recip": {1, reciprocal(first)}, "rsqrt": {1, reciprocalRoot},
 	}
 	for arity, names := range []string{
 		1: "acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 fabs floor log log2 log10 log1p logb rint round sin sinh sqrt tan tanh tgamma trunc",
@@ -76,7 +76,7 @@ var floatFunctions = func() map[string]floatFunction {
 
 func openCLMath() map[string]handler {
 	table := map[string]handler{
-		"ldexp": withInt(libm("ldexp")), "pown": withInt(helper("pown")), "rootn": withInt(helper("rootn")),
+		"ldexp": withInt(libm("ldexp")), "pown": withInt(inDouble(wholePower)), "rootn": withInt(helper("rootn")),
 		"ilogb": func(f *function, in *spirv.Inst) []*ir.Value {
 			return f.lanewise(in, 0, 1, func(x []*ir.Value) *ir.Value { return f.intHelper("ilogb", x) })
 		},
@@ -140,6 +140,28 @@ func fusedMultiplyAdd(f *function, x []*ir.Value) *ir.Value {
 
 func reciprocal(op laneOp) laneOp {
 	return func(f *function, x []*ir.Value) *ir.Value { return f.Do(ir.FDiv, f.Float(x[0].Type, 1), op(f, x)) }
+}
+
+func reciprocalRoot(f *function, x []*ir.Value) *ir.Value {
+	if x[0].Type == ir.F64 {
+		return reciprocal(libm("sqrt"))(f, x)
+	}
+	return f.math("zx_rsqrt", x[0])
+}
+
+func wholePower(f *function, x []*ir.Value) *ir.Value {
+	return f.math("pow", x[0], f.Emit(ir.SToF, ir.F64, x[1]))
+}
+
+// positivePower is exp(y log x), and so has no value where that product has none.
+func positivePower(f *function, x []*ir.Value) *ir.Value {
+	base, y := x[0], x[1]
+	undefined := f.reduce(ir.Or, []*ir.Value{
+		f.Not(f.Do(ir.FLe, ir.Bits(base.Type, 0), base)), f.isNaN(y),
+		f.Do(ir.And, f.DoImm(ir.FEq, y, 0), f.Do(ir.Or, f.DoImm(ir.FEq, base, 0), f.isInf(base))),
+		f.Do(ir.And, f.Do(ir.FEq, base, f.Float(base.Type, 1)), f.isInf(y)),
+	})
+	return f.Do(ir.Select, undefined, f.Float(base.Type, math.NaN()), f.math("pow", f.math("fabs", base), y))
 }
 
 // minFloat and maxFloat prefer a number to a NaN.

@@ -1,0 +1,190 @@
+/* What widened code is written in. A register holds ZX_L lanes of 32 bits or
+ * fewer, and half as many of 64 bits. zm is a set of ZX_L lanes, and zh of half.
+ *
+ * The first part uses GCC's built-ins for AVX-512, as parsing <immintrin.h>
+ * would take longer than the rest of a build. The second is for any processor
+ * and compiler. Where a macro takes a mnemonic, only the first reads it. */
+
+#define ZX_VECTOR(name, T, lanes) \
+  typedef T name __attribute__((vector_size(sizeof(T) * (lanes)))); \
+  typedef name m_##name __attribute__((aligned(1), may_alias));
+#define ZX_H (ZX_L / 2)
+ZX_VECTOR(vu8, u8, ZX_L) ZX_VECTOR(vu16, u16, ZX_L) ZX_VECTOR(vu32, u32, ZX_L) ZX_VECTOR(vu64, u64, ZX_H)
+ZX_VECTOR(vs8, s8, ZX_L) ZX_VECTOR(vs16, s16, ZX_L) ZX_VECTOR(vs32, s32, ZX_L) ZX_VECTOR(vs64, s64, ZX_H)
+ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
+ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
+
+#define ZX_AS(T, x) __builtin_convertvector(x, T)
+#define ZX_HALF(H, x, i) (((union { __typeof__(x) whole; H half[2]; }){x}).half[i])
+#if defined __clang__ || __GNUC__ >= 12
+#define ZX_SHUFFLE(I, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define ZX_CONCAT(T, a, b) ((T)__builtin_shufflevector(a, b, ZX_EVERY_LANE))
+#else
+#define ZX_SHUFFLE(I, a, b, ...) __builtin_shuffle(a, b, (I){__VA_ARGS__})
+#define ZX_CONCAT(T, a, b) (((union { __typeof__(a) half[2]; T whole; }){{a, b}}).whole)
+#endif
+
+#define ZX_FOR_LANES(l, bits) for (u64 left_ = (bits), l; left_ && (l = __builtin_ctzll(left_), 1); left_ &= left_ - 1)
+#define ZX_LANEWISE(T, expression) \
+  ({ T r_; for (unsigned l = 0; l < sizeof r_ / sizeof r_[0]; l++) r_[l] = (expression); r_; })
+
+/* Gathers and scatters, a lane at a time. A vector of 64-bit lanes has one of addresses, others two. */
+#define ZX_LANE_BY_LANE(T)                                                        \
+  static __attribute__((unused)) v##T zx_gather_##T(vu64 low, vu64 high, u32 bits) { \
+    v##T r = {0};                                                                 \
+    ZX_FOR_LANES(l, bits) r[l] = *(m_##T *)(l < ZX_H ? low[l] : high[l - ZX_H]);  \
+    return r;                                                                     \
+  }                                                                               \
+  static __attribute__((unused)) void zx_scatter_##T(vu64 low, vu64 high, v##T x, u32 bits) { \
+    ZX_FOR_LANES(l, bits) *(m_##T *)(l < ZX_H ? low[l] : high[l - ZX_H]) = x[l];  \
+  }
+ZX_LANE_BY_LANE(u8) ZX_LANE_BY_LANE(u16)
+#define ZX_GATHER_u8(low, high, m) zx_gather_u8(low, high, ZX_BITS(m))
+#define ZX_GATHER_u16(low, high, m) zx_gather_u16(low, high, ZX_BITS(m))
+#define ZX_SCATTER_u8(low, high, x, m) zx_scatter_u8(low, high, x, ZX_BITS(m))
+#define ZX_SCATTER_u16(low, high, x, m) zx_scatter_u16(low, high, x, ZX_BITS(m))
+
+#if ZX_L == 16 && defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__ && defined __BMI2__ && !defined __clang__
+
+typedef u16 zm;
+typedef u8 zh;
+typedef zm m_zm __attribute__((may_alias));
+#define ZX_NONE ((zm)0)
+#define ZX_BITS(m) ((u64)(zm)(m))
+#define ZX_FIRST(n) ((zm)__builtin_ia32_bzhi_si(0xffff, n))
+#define ZX_SPLIT(m, i) ((zh)((m) >> 8 * (i)))
+#define ZX_JOIN(a, b) __builtin_ia32_kunpckhi(b, a)
+#define ZX_ZIP_LANES(a, b, i, ...) ((zm)(__builtin_ia32_pdep_si((a) >> 8 * (i), 0x5555) | __builtin_ia32_pdep_si((b) >> 8 * (i), 0xaaaa)))
+
+#define ZX_COMPARE(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1)
+#define ZX_COMPARE_FLOATS(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1, 4)
+#define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))__builtin_ia32_##mnemonic##_mask(b, a, m))
+#define ZX_LOAD(mnemonic, T, S, p, m) ((T)__builtin_ia32_load##mnemonic##_mask((void *)(p), (T){0}, m))
+#define ZX_STORE(mnemonic, T, S, p, x, m) __builtin_ia32_store##mnemonic##_mask((void *)(p), x, m)
+
+#define ZX_GATHER_HALF(p, m) ((hu32)__builtin_ia32_gatherdiv16si((hs32){0}, 0, p, m, 1))
+#define ZX_GATHER_u32(low, high, m) ZX_CONCAT(vu32, ZX_GATHER_HALF(low, ZX_SPLIT(m, 0)), ZX_GATHER_HALF(high, ZX_SPLIT(m, 1)))
+#define ZX_GATHER_u64(p, m) ((vu64)__builtin_ia32_gatherdiv8di((vs64){0}, 0, p, m, 1))
+#define ZX_SCATTER_HALF(p, x, m, i) __builtin_ia32_scatterdiv16si(0, ZX_SPLIT(m, i), p, ZX_HALF(hs32, x, i), 1)
+#define ZX_SCATTER_u32(low, high, x, m) (ZX_SCATTER_HALF(low, x, m, 0), ZX_SCATTER_HALF(high, x, m, 1))
+#define ZX_SCATTER_u64(p, x, m) __builtin_ia32_scatterdiv8di(0, m, p, x, 1)
+
+#define ZX_RESIZE(mnemonic, T, Via, x) ((T)__builtin_ia32_##mnemonic##512_mask(x, (T){0}, -1))
+#define ZX_TO_DOUBLE(x) __builtin_ia32_cvtps2pd512_mask(x, (vf64){0}, -1, 4)
+#define ZX_FROM_HALVES(x) __builtin_ia32_vcvtph2ps512_mask(x, (vf32){0}, -1, 4)
+#define ZX_TO_HALVES(x) ((vu16)__builtin_ia32_vcvtps2ph512_mask(x, 0, (vs16){0}, -1))
+
+#define ZX_fma(suffix, f, T, a, b, c) __builtin_ia32_vfmadd##suffix##512_mask(a, b, c, -1, 4)
+#define ZX_sqrt(suffix, f, T, x) __builtin_ia32_sqrt##suffix##512_mask(x, x, -1, 4)
+#define ZX_ROUND(name, mode, suffix, f, T, x) __builtin_ia32_rndscale##suffix##_mask(x, mode, x, -1, 4)
+#define ZX_zx_scale(suffix, f, T, x, n) __builtin_ia32_scalef##suffix##512_mask(x, n, x, -1, 4)
+#define ZX_EXTREME(name, suffix, S, a, operator, b) __builtin_ia32_##name##suffix##512_mask(a, b, a, -1, 4)
+
+/* One step of Newton's method on the estimate, except where that is 0 or infinite. */
+ZX_INLINE vf32 zx_rsqrt_ps(vf32 x) {
+  vf32 r = __builtin_ia32_rsqrt14ps512_mask(x, x, -1), miss = ZX_fma(ps, f, vf32, -(x * r), r, (vf32){0} + 1);
+  return __builtin_ia32_vfmaddps512_mask3(r * 0.5f, miss, r, __builtin_ia32_cmpps512_mask(miss, miss, 7, -1, 4), 4);
+}
+#define ZX_zx_rsqrt(suffix, f, T, x) zx_rsqrt_ps(x)
+
+#else
+
+typedef vs32 zm;
+typedef vs64 zh;
+typedef m_vs32 m_zm;
+#define ZX_NONE ((zm){0})
+#define ZX_FIRST(n) ((zm){ZX_EVERY_LANE} < (s32)(n))
+#define ZX_SPLIT(m, i) ZX_AS(zh, ZX_HALF(hs32, m, i))
+#define ZX_JOIN(a, b) ZX_SHUFFLE(zm, (zm)(a), (zm)(b), ZX_EVEN_LANES)
+#define ZX_ZIP_LANES(a, b, i, ...) ZX_SHUFFLE(zm, a, b, __VA_ARGS__)
+
+#if ZX_L == 8 && defined __AVX2__
+#define ZX_X86(name) __builtin_ia32_##name##256
+#elif ZX_L == 4 && defined __SSE2__
+#define ZX_X86(name) __builtin_ia32_##name
+#endif
+#ifdef ZX_X86
+#define ZX_BITS(m) ((u64)ZX_X86(movmskps)((vf32)(m)))
+#define ZX_HALF_BITS(m) ((u64)ZX_X86(movmskpd)((vf64)(m)))
+#else
+#define ZX_BITS(m) ({ __typeof__(m) m_ = (m); u64 bits_ = 0; for (unsigned l = 0; l < sizeof m_ / sizeof m_[0]; l++) bits_ |= m_[l] & 1 << l; bits_; })
+#define ZX_HALF_BITS ZX_BITS
+#endif
+#define ZX_BITS_vs8 ZX_BITS
+#define ZX_BITS_vs16 ZX_BITS
+#define ZX_BITS_vs32 ZX_BITS
+#define ZX_BITS_vs64 ZX_HALF_BITS
+#define ZX_ALL_OF(T) ((1 << sizeof(T) / sizeof((T){0}[0])) - 1)
+
+#define ZX_COMPARE(mnemonic, M, code, a, operator, b) ZX_AS(M, a operator b)
+#define ZX_COMPARE_FLOATS ZX_COMPARE
+#define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))((S)(a) & ZX_AS(S, m) | (S)(b) & ~ZX_AS(S, m)))
+
+static __attribute__((noinline, unused)) void zx_copy_lanes(ptr to, ptr from, u64 bits, unsigned size) {
+  ZX_FOR_LANES(l, bits) for (unsigned i = l * size; i < (l + 1) * size; i++) to[i] = from[i];
+}
+#define ZX_LOAD_SOME(T, S, p, m) ({ T x_ = {0}; zx_copy_lanes((ptr)&x_, p, ZX_BITS_##S(m), sizeof x_[0]); x_; })
+#define ZX_STORE_SOME(T, S, p, x, m) ({ T x_ = (x); zx_copy_lanes(p, (ptr)&x_, ZX_BITS_##S(m), sizeof x_[0]); })
+#if ZX_L == 8 && defined __AVX2__
+#define ZX_LOAD_vs32(T, S, p, m) ((T)ZX_X86(maskloadps)((void *)(p), m))
+#define ZX_LOAD_vs64(T, S, p, m) ((T)ZX_X86(maskloadpd)((void *)(p), m))
+#define ZX_STORE_vs32(T, S, p, x, m) ZX_X86(maskstoreps)((void *)(p), m, (vf32)(x))
+#define ZX_STORE_vs64(T, S, p, x, m) ZX_X86(maskstorepd)((void *)(p), m, (vf64)(x))
+#else
+#define ZX_LOAD_vs32 ZX_LOAD_vs8
+#define ZX_LOAD_vs64 ZX_LOAD_vs8
+#define ZX_STORE_vs32 ZX_STORE_SOME
+#define ZX_STORE_vs64 ZX_STORE_SOME
+#endif
+#define ZX_LOAD_vs8(T, S, p, m) (ZX_BITS_##S(m) == ZX_ALL_OF(T) ? (T)*(m_##T *)(p) : ZX_LOAD_SOME(T, S, p, m))
+#define ZX_LOAD_vs16 ZX_LOAD_vs8
+#define ZX_STORE_vs8 ZX_STORE_SOME
+#define ZX_STORE_vs16 ZX_STORE_SOME
+#define ZX_LOAD(mnemonic, T, S, p, m) ZX_LOAD_##S(T, S, p, m)
+/* A masked store is slow on many of the processors that have one. */
+#define ZX_STORE(mnemonic, T, S, p, x, m) if (ZX_BITS_##S(m) == ZX_ALL_OF(T)) *(m_##T *)(p) = (x); else ZX_STORE_##S(T, S, p, x, m)
+
+ZX_LANE_BY_LANE(u32) ZX_LANE_BY_LANE(u64)
+#define ZX_GATHER_u32(low, high, m) zx_gather_u32(low, high, ZX_BITS(m))
+#define ZX_GATHER_u64(p, m) zx_gather_u64(p, p, ZX_HALF_BITS(m))
+#define ZX_SCATTER_u32(low, high, x, m) zx_scatter_u32(low, high, x, ZX_BITS(m))
+#define ZX_SCATTER_u64(p, x, m) zx_scatter_u64(p, p, x, ZX_HALF_BITS(m))
+
+#define ZX_RESIZE(mnemonic, T, Via, x) ZX_AS(T, ZX_AS(Via, x))
+#define ZX_TO_DOUBLE(x) ZX_AS(vf64, x)
+#define ZX_FROM_HALVES(x) ZX_LANEWISE(vf32, ZX_BITCAST(u16, f16, x[l]))
+#define ZX_TO_HALVES(x) ZX_LANEWISE(vu16, ZX_BITCAST(f16, u16, x[l]))
+
+#if defined ZX_X86 && defined __FMA__ && !defined __clang__
+#define ZX_fma(suffix, f, T, a, b, c) ZX_X86(vfmadd##suffix)(a, b, c)
+#define ZX_sqrt(suffix, f, T, x) ZX_X86(sqrt##suffix)(x)
+#define ZX_ROUND(name, mode, suffix, f, T, x) ZX_X86(round##suffix)(x, mode)
+#define ZX_EXTREME(name, suffix, S, a, operator, b) ZX_X86(name##suffix)(a, b)
+#else
+#define ZX_fma(suffix, f, T, a, b, c) ZX_LANEWISE(T, __builtin_fma##f(a[l], b[l], c[l]))
+#define ZX_sqrt(suffix, f, T, x) ZX_LANEWISE(T, __builtin_sqrt##f(x[l]))
+#define ZX_ROUND(name, mode, suffix, f, T, x) ZX_LANEWISE(T, __builtin_##name##f(x[l]))
+#define ZX_EXTREME(name, suffix, S, a, operator, b) ZX_SELECT(, S, (a operator b), a, b)
+#endif
+#define ZX_zx_rsqrt(suffix, f, T, x) (1 / ZX_sqrt(suffix, f, T, x))
+
+/* In two steps, as 2 to the n may be out of range where the product isn't. */
+#define ZX_SCALE(T, S, U, bits, bias, x, n) \
+  ({ S n_ = (S)(n + 0x1.8p0f * (1ull << bits)) - (S)((T){0} + 0x1.8p0f * (1ull << bits)), half_ = n_ >> 1; \
+     x * (T)((U)(half_ + bias) << bits) * (T)((U)(n_ - half_ + bias) << bits); })
+#define ZX_SCALE_ps(x, n) ZX_SCALE(vf32, vs32, vu32, 23, 127, x, n)
+#define ZX_SCALE_pd(x, n) ZX_SCALE(vf64, vs64, vu64, 52, 1023, x, n)
+#define ZX_zx_scale(suffix, f, T, x, n) ZX_SCALE_##suffix(x, n)
+
+#endif
+
+#define ZX_ALL ((zm)~ZX_NONE)
+#define ZX_rint(...) ZX_ROUND(rint, 8, __VA_ARGS__)
+#define ZX_floor(...) ZX_ROUND(floor, 9, __VA_ARGS__)
+#define ZX_ceil(...) ZX_ROUND(ceil, 10, __VA_ARGS__)
+#define ZX_trunc(...) ZX_ROUND(trunc, 11, __VA_ARGS__)
+#ifdef __FP_FAST_FMA
+#define ZX_zx_mad ZX_fma
+#else
+#define ZX_zx_mad(suffix, f, T, a, b, c) (a * b + c)
+#endif

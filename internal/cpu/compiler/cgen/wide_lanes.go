@@ -1,0 +1,60 @@
+package cgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+)
+
+// acrossLanes prints what goes through the lanes one by one, as arrays.
+func (s scope) acrossLanes(v *ir.Value) {
+	array := func(name string, t ir.Type, parts ...string) {
+		s.printf("union { %s parts[%d]; %s lanes[%d]; } %s = {{%s}};", kindOf(t).name, s.parts(t), typeNames[t.Lane()], s.f.Lanes, name, strings.Join(parts, ", "))
+	}
+	s.printf("{")
+	scalar := *v
+	scalar.Type, scalar.Args = v.Type.Lane(), nil
+	var bits []string
+	for i, arg := range v.Args {
+		switch name := fmt.Sprintf("x%d", i); {
+		case arg.Type == ir.Lanes:
+			for n, part := range s.allParts(arg) {
+				bits = append(bits, fmt.Sprintf("ZX_BITS(%s) << %d", part, n*s.options.Lanes))
+			}
+			continue
+		case arg.Type.IsWide():
+			array(name, arg.Type, s.allParts(arg)...)
+			arg = &ir.Value{Op: ir.Param, Type: arg.Type.Lane()}
+			s.aliases[arg] = name + ".lanes[l]"
+		}
+		scalar.Args = append(scalar.Args, arg)
+	}
+	if v.Type.IsWide() {
+		array("r", v.Type, "{0}")
+	}
+	switch lanes, t := strings.Join(bits, " | "), typeNames[scalar.Type]; v.Op {
+	case ir.Pick:
+		s.printf("u64 l = __builtin_ctzll(%s); v%d = %s;", lanes, s.values[v], s.operand(scalar.Args[0]))
+	case ir.Reduce:
+		scalar.Args = append(scalar.Args, scalar.Args[0])
+		s.printf("%s old = x0.lanes[0]; for (int l = 1; l < %d; l++) old = %s; v%d = old;", t, s.f.Lanes, s.expand(updates[v.Name], &scalar), s.values[v])
+	case ir.Scan:
+		s.printf("for (int l = 1; l < %d; l++) r.lanes[l] = r.lanes[l - 1] + x0.lanes[l - 1];", s.f.Lanes)
+	default:
+		scalar.Op = ir.Op(v.Imm)
+		if scalar.Op >= ir.UMulHi && scalar.Op <= ir.Popcount { // harmless in idle lanes, and the C compiler may have vectors for them
+			s.printf("for (int l = 0; l < %d; l++) ", s.f.Lanes)
+		} else {
+			s.printf("ZX_FOR_LANES(l, %s) ", lanes)
+		}
+		if v.Type != ir.Void {
+			s.printf("r.lanes[l] = ")
+		}
+		s.printf("%s;", s.expression(&scalar))
+	}
+	for i := 0; v.Type.IsWide() && i < s.parts(v.Type); i++ {
+		s.printf("%s = r.parts[%d];", s.part(v, i), i)
+	}
+	s.printf("}")
+}

@@ -1,0 +1,113 @@
+package ir
+
+// Graph is the shape of a function's control flow. It holds until an edge changes.
+type Graph struct {
+	Index    map[*Block]int // in reverse postorder
+	Preds    map[*Block][]*Block
+	Children map[*Block][]*Block // in the dominator tree, in reverse postorder
+
+	blocks       []*Block
+	idom         []int
+	enter, leave []int // times of a walk of the dominator tree
+}
+
+// Graph orders f's blocks and finds their dominators.
+func (f *Func) Graph() *Graph {
+	f.Order()
+	n := len(f.Blocks)
+	g := &Graph{
+		Index: make(map[*Block]int, n), Preds: f.Predecessors(), Children: make(map[*Block][]*Block, n),
+		blocks: f.Blocks, idom: make([]int, n), enter: make([]int, n), leave: make([]int, n),
+	}
+	for i, b := range f.Blocks {
+		g.Index[b], g.idom[i] = i, -min(i, 1)
+	}
+	for changed := true; changed; {
+		changed = false
+		for i := 1; i < n; i++ {
+			common := -1
+			for _, pred := range g.Preds[f.Blocks[i]] {
+				if p := g.Index[pred]; g.idom[p] >= 0 {
+					common = g.commonDominator(p, common)
+				}
+			}
+			changed, g.idom[i] = changed || common != g.idom[i], common
+		}
+	}
+	for _, b := range f.Blocks[1:] {
+		g.Children[g.Dominator(b)] = append(g.Children[g.Dominator(b)], b)
+	}
+	g.number(f.Blocks[0], 0)
+	return g
+}
+
+func (g *Graph) commonDominator(a, b int) int {
+	for b >= 0 && a != b {
+		if a > b {
+			a = g.idom[a]
+		} else {
+			b = g.idom[b]
+		}
+	}
+	return a
+}
+
+func (g *Graph) number(b *Block, now int) int {
+	g.enter[g.Index[b]] = now
+	for _, child := range g.Children[b] {
+		now = g.number(child, now+1)
+	}
+	g.leave[g.Index[b]] = now
+	return now
+}
+
+// Dominator returns the nearest block that every path to b goes through.
+func (g *Graph) Dominator(b *Block) *Block { return g.blocks[g.idom[g.Index[b]]] }
+
+// Dominates reports whether every path to b goes through a, which may be b.
+func (g *Graph) Dominates(a, b *Block) bool {
+	i, at := g.Index[a], g.enter[g.Index[b]]
+	return g.enter[i] <= at && at <= g.leave[i]
+}
+
+// Loop is a natural loop.
+type Loop struct {
+	Header *Block
+	Parent *Loop
+}
+
+// Holds reports whether inner is l or nested in it. The nil loop is the whole function.
+func (l *Loop) Holds(inner *Loop) bool {
+	for inner != nil && inner != l {
+		inner = inner.Parent
+	}
+	return inner == l
+}
+
+// Loops returns the innermost loop of each block. It fails if a cycle can be
+// entered in more than one place.
+func (g *Graph) Loops() (loopOf map[*Block]*Loop, ok bool) {
+	loopOf = map[*Block]*Loop{}
+	for i, header := range g.blocks { // outer loops first
+		var work []*Block
+		for _, pred := range g.Preds[header] {
+			if g.Index[pred] >= i {
+				if !g.Dominates(header, pred) {
+					return nil, false
+				}
+				work = append(work, pred)
+			}
+		}
+		if work == nil {
+			continue
+		}
+		l := &Loop{header, loopOf[header]}
+		for loopOf[header] = l; len(work) > 0; {
+			b := work[len(work)-1]
+			if work = work[:len(work)-1]; loopOf[b] != l {
+				loopOf[b], work = l, append(work, g.Preds[b]...)
+			}
+		}
+	}
+	return loopOf, true
+}

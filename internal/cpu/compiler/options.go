@@ -1,0 +1,92 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/widen"
+)
+
+const (
+	// VectorVariable limits the vectors in use to 128, 256 or 512 bits. With 0,
+	// no kernel is widened.
+	VectorVariable = "ZEOFFLOAD_VECTOR_BITS"
+	// DebugVariable names a folder that is to keep the generated C. Kernels
+	// are then built for a debugger, with the image's line numbers.
+	DebugVariable = "ZEOFFLOAD_DEBUG_DIR"
+)
+
+// options are the choices that shape a binary, besides the image.
+type options struct {
+	vectorBits int // zero for none
+	debugDir   string
+	whyScalar  error // set if no kernel is to be widened
+	target     widen.Target
+	flags      []string // for the C compiler
+}
+
+func hasFeatures(names ...string) bool {
+	have := strings.Fields(Processor()["flags"])
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(have, name) })
+}
+
+func readOptions() (*options, error) {
+	o := &options{vectorBits: 128, debugDir: os.Getenv(DebugVariable)}
+	switch {
+	case hasFeatures("avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
+		o.vectorBits = 512
+	case hasFeatures("avx2", "fma"):
+		o.vectorBits = 256
+	}
+	if text := os.Getenv(VectorVariable); text != "" {
+		limit, err := strconv.Atoi(text)
+		if err != nil || !slices.Contains([]int{0, 128, 256, 512}, limit) {
+			return nil, fmt.Errorf("%s is %q; expected 0, 128, 256 or 512", VectorVariable, text)
+		}
+		if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
+			o.flags = append(o.flags, map[int]string{128: "-mno-avx", 256: "-mno-avx512f"}[limit])
+		}
+		if o.vectorBits = min(o.vectorBits, limit); limit == 0 {
+			o.whyScalar = errors.New(VectorVariable + " is 0")
+		}
+	}
+	if o.debugDir != "" {
+		o.vectorBits, o.flags = 0, append(o.flags, "-g", "-O0")
+		o.whyScalar = errors.New(DebugVariable + " is set")
+	}
+	x86 := runtime.GOARCH == "amd64"
+	o.target = widen.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}
+	if x86 && o.vectorBits < 512 {
+		o.target.Registers = 16
+	}
+	if x86 && hasVectorMaths() {
+		// The library is within 4 units in the last place, which OpenCL allows these.
+		o.target.Maths = strings.Fields("sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc hypot pow")
+	}
+	return o, nil
+}
+
+// key identifies the binaries that this process can run as they are.
+func (o *options) key() cache.Key {
+	target := thisTarget()
+	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags))
+}
+
+func (o *options) printing() cgen.Options {
+	return cgen.Options{Lanes: int(o.target.Lanes), Lines: o.debugDir != "", VectorFunction: o.vectorFunction}
+}
+
+// vectorFunction names a function of glibc's libmvec, by x86's vector function ABI.
+func (o *options) vectorFunction(name string, lanes, params int) string {
+	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
+		return ""
+	}
+	return fmt.Sprintf("_ZGV%cN%d%s_%s", map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits], lanes, strings.Repeat("v", params), name)
+}

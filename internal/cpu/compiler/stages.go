@@ -1,0 +1,38 @@
+package compiler
+
+import (
+	"fmt"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/barrier"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/widen"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// translate runs the stages that come before printing. Its notes say how each
+// kernel will run.
+func translate(src *spirv.Module, face *spirv.Interface, o *options) (m *ir.Module, notes []string, err error) {
+	if m, err = lower.Module(src, face); err != nil {
+		return nil, nil, err
+	}
+	for _, f := range m.Funcs {
+		if o.debugDir == "" {
+			opt.Func(f)
+		}
+	}
+	for _, k := range m.Kernels {
+		reason := o.whyScalar
+		if reason == nil {
+			reason = widen.Kernel(m, k, o.target)
+		}
+		if reason == nil {
+			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time", k.Name, k.Func.Lanes))
+		} else {
+			notes = append(notes, fmt.Sprintf("kernel %q runs one work-item at a time: %v", k.Name, reason))
+		}
+	}
+	m.Prune()
+	return m, notes, barrier.Split(m)
+}

@@ -1,0 +1,160 @@
+package widen
+
+import (
+	"math"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+)
+
+// expandMaths writes out the commonest maths functions as arithmetic, which
+// widens like any other. Each reduces its argument to a short interval and
+// evaluates a polynomial there. They rely on a fused multiply-add, and leave
+// rare arguments to the C library.
+func expandMaths(f *ir.Func) {
+	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op != ir.Math {
+			return nil
+		}
+		m := maths{b, v.Type}
+		switch x := v.Args[0]; {
+		case v.Name == "exp":
+			return m.exp(x)
+		case v.Name == "exp2":
+			return m.exp2(x)
+		case v.Name == "log":
+			return m.log(v, math.Ln2, 1)
+		case v.Name == "log2":
+			return m.log(v, 1, math.Log2E)
+		case v.Name == "log10":
+			return m.log(v, math.Ln2/math.Ln10, math.Log10E)
+		case v.Type == ir.F32 && (v.Name == "sin" || v.Name == "cos"):
+			return m.sine(v)
+		}
+		return nil
+	})
+}
+
+// The coefficients for floats minimise the greatest relative error, which is at
+// most half a unit in the last place. Those for doubles are the Taylor series'.
+var (
+	expFloat  = []float64{0.49999994, 0.166665211, 0.041668389, 0.0083687352, 0.00138145592}                                           // (eʳ-1-r)/r², |r| ≤ ln 2/2
+	logFloat  = []float64{-0.499999911, 0.333339512, -0.250017524, 0.199620441, -0.165706024, 0.149184242, -0.143069148, 0.0873258561} // (ln(1+f)-f)/f², √½ ≤ 1+f ≤ √2
+	sinFloat  = []float64{-0.166666582, 0.00833304599, -0.000198080117, 2.60210322e-06}                                                // (sin r-r)/r³ in r², |r| ≤ π/2
+	expDouble = series(12, func(i float64) float64 { return 1 / math.Round(math.Gamma(i+3)) })
+	logDouble = series(10, func(i float64) float64 { return 2 / (2*i + 3) }) // (2 atanh s-2s)/s³ in s²
+)
+
+func series(terms int, term func(i float64) float64) (coefficients []float64) {
+	for i := range terms {
+		coefficients = append(coefficients, term(float64(i)))
+	}
+	return coefficients
+}
+
+type maths struct {
+	*ir.Builder
+	t ir.Type
+}
+
+func (m maths) n(x float64) *ir.Value { return m.Float(m.t, x) }
+
+func (m maths) fma(a, b, c *ir.Value) *ir.Value { return m.Named(ir.Math, "fma", m.t, a, b, c) }
+
+func (m maths) call(name string, x ...*ir.Value) *ir.Value { return m.Named(ir.Math, name, m.t, x...) }
+
+func (m maths) bits(x *ir.Value) *ir.Value { return m.Emit(ir.Bitcast, ir.Int(m.t.Size()), x) }
+
+// pick returns the first for floats and the second for doubles.
+func pick[T float64 | uint64 | []float64](t ir.Type, single, double T) T {
+	if t == ir.F32 {
+		return single
+	}
+	return double
+}
+
+func (m maths) polynomial(x *ir.Value, coefficients []float64) *ir.Value {
+	last := len(coefficients) - 1
+	sum := m.n(coefficients[last])
+	for i := last - 1; i >= 0; i-- {
+		sum = m.fma(sum, x, m.n(coefficients[i]))
+	}
+	return sum
+}
+
+// clamp keeps x within limit of zero, and a NaN as it is.
+func (m maths) clamp(x *ir.Value, limit float64) *ir.Value {
+	low, high := m.n(-limit), m.n(limit)
+	x = m.Do(ir.Select, m.Do(ir.FLt, high, x), high, x)
+	return m.Do(ir.Select, m.Do(ir.FLt, x, low), low, x)
+}
+
+// power returns eʳ·2ⁿ.
+func (m maths) power(r, n *ir.Value) *ir.Value {
+	tail := m.polynomial(r, pick(m.t, expFloat, expDouble))
+	return m.call("zx_scale", m.fma(m.fma(tail, r, m.n(1)), r, m.n(1)), n)
+}
+
+func (m maths) exp(x *ir.Value) *ir.Value {
+	x = m.clamp(x, pick(m.t, 110.0, 760))
+	n := m.call("rint", m.Do(ir.FMul, x, m.n(math.Log2E)))
+	const ln2Float, ln2Double = 0x1.62e43p-1, 0x1.62e42fefa39efp-1
+	r := m.fma(n, m.n(pick(m.t, -ln2Float, -ln2Double)), x)
+	return m.power(m.fma(n, m.n(pick(m.t, ln2Float-math.Ln2, ln2Double-math.Ln2)), r), n)
+}
+
+func (m maths) exp2(x *ir.Value) *ir.Value {
+	x = m.clamp(x, pick(m.t, 160.0, 1100))
+	n := m.call("rint", x)
+	return m.power(m.Do(ir.FMul, m.Do(ir.FSub, x, n), m.n(math.Ln2)), n)
+}
+
+// unless gives the library's answer to call where usual doesn't hold.
+func (m maths) unless(usual, quick, call *ir.Value) *ir.Value {
+	return m.Choose(usual, func() *ir.Value { return quick }, func() *ir.Value { return m.Append(call) })
+}
+
+// log takes the logarithms, in its own base, of two and of e.
+func (m maths) log(call *ir.Value, ofTwo, ofE float64) *ir.Value {
+	bits, shift := m.bits(call.Args[0]), pick[uint64](m.t, 23, 52)
+	exponent := m.DoImm(ir.AShr, m.Do(ir.Sub, bits, m.bits(m.n(math.Sqrt2/2))), shift)
+	f := m.Do(ir.FSub, m.Emit(ir.Bitcast, m.t, m.Do(ir.Sub, bits, m.DoImm(ir.Shl, exponent, shift))), m.n(1))
+	var rest *ir.Value // ln(1+f) - f
+	if m.t == ir.F32 {
+		rest = m.Do(ir.FMul, m.Do(ir.FMul, f, f), m.polynomial(f, logFloat))
+	} else { // with s = f/(2+f), ln(1+f) is 2 atanh s, and 2s is f-fs
+		s := m.Do(ir.FDiv, f, m.Do(ir.FAdd, f, m.n(2)))
+		square := m.Do(ir.FMul, s, s)
+		rest = m.Do(ir.FMul, s, m.fma(square, m.polynomial(square, logDouble), m.Do(ir.FNeg, f)))
+	}
+	fraction := m.Do(ir.FAdd, f, rest)
+	if ofE != 1 {
+		fraction = m.fma(f, m.n(ofE), m.Do(ir.FMul, rest, m.n(ofE)))
+	}
+	result := m.fma(m.Emit(ir.SToF, m.t, exponent), m.n(ofTwo), fraction)
+	least, infinity := uint64(1)<<shift, m.bits(m.n(math.Inf(1))).Imm
+	return m.unless(m.DoImm(ir.ULt, m.DoImm(ir.Sub, bits, least), infinity-least), result, call)
+}
+
+// sine takes a whole number of half turns off its argument, for a cosine less a quarter.
+func (m maths) sine(call *ir.Value) *ir.Value {
+	const (
+		limit    = 1 << 15
+		rounding = 0x1.8p23 // added to a float, it leaves the nearest integer in the low bits
+		pi1, pi2 = 0x1.921fb6p1, -0x1.777a5cp-24
+	)
+	x := call.Args[0]
+	size := m.call("fabs", x)
+	var turns, n, sign *ir.Value
+	if call.Name == "sin" {
+		turns = m.fma(size, m.n(1/math.Pi), m.n(rounding))
+		n, sign = m.Do(ir.FSub, turns, m.n(rounding)), m.Do(ir.Xor, m.bits(x), m.bits(size))
+	} else {
+		turns = m.Do(ir.FAdd, m.fma(size, m.n(1/math.Pi), m.n(0.5)), m.n(rounding))
+		n, sign = m.Do(ir.FSub, m.Do(ir.FSub, turns, m.n(rounding)), m.n(0.5)), ir.Bits(ir.I32, 0)
+	}
+	r := m.fma(n, m.n(pi1+pi2-math.Pi), m.fma(n, m.n(-pi2), m.fma(n, m.n(-pi1), size)))
+	square := m.Do(ir.FMul, r, r)
+	y := m.fma(m.Do(ir.FMul, square, m.polynomial(square, sinFloat)), r, r)
+	sign = m.Do(ir.Xor, m.DoImm(ir.Shl, m.bits(turns), 31), sign)
+	return m.unless(m.Do(ir.FLt, size, m.n(limit)), m.Emit(ir.Bitcast, m.t, m.Do(ir.Xor, m.bits(y), sign)), call)
+}

@@ -1,0 +1,69 @@
+package widen
+
+import (
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/flow"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+)
+
+// interleaving returns how many registers each value should span. A loop that
+// carries a value from turn to turn waits on its own results, unless it has
+// independent ones to work on meanwhile.
+func interleaving(f *ir.Func, plan *flow.Plan, target Target) uint64 {
+	const maxCopied = 600 // instructions, counting each copy; more only costs build time
+	if len(f.Slots) > 0 {
+		return 1
+	}
+	a := analyse(plan, target.Lanes)
+	registers, strays := 0, false
+	for _, b := range plan.Blocks {
+		if l := plan.Loops[b]; l != nil && l.Header == b {
+			registers, strays = max(registers, a.carried(l)), strays || plan.Strays(l)
+		}
+	}
+	factor := uint64(4)
+	if strays { // all lanes wait for the slowest
+		factor = 2
+	}
+	for factor > 1 && (registers == 0 || int(factor)*(registers+2) > target.Registers || int(factor)*f.Size() > maxCopied) {
+		factor /= 2
+	}
+	return factor
+}
+
+// carried returns how many registers l's vectors take from turn to turn, or
+// zero if it computes none from its last turn's.
+func (a *analysis) carried(l *ir.Loop) (registers int) {
+	counted := map[*ir.Value]bool{}
+	count := func(v *ir.Value) {
+		if !counted[v] && a.shapes[v].varies && v.Type != ir.Bool {
+			counted[v], registers = true, registers+int(v.Type.Size()+3)/4
+		}
+	}
+	for _, p := range l.Header.Params {
+		count(p)
+	}
+	if registers == 0 {
+		return 0
+	}
+	for _, b := range a.plan.Blocks {
+		if l.Holds(a.plan.Loops[b]) {
+			b.Operands(func(v **ir.Value) {
+				if !l.Holds(a.plan.Loops[a.plan.Home(*v)]) {
+					count(*v)
+				}
+			})
+		}
+	}
+	return registers
+}
+
+// rowLength bounds the fusing of groups. Long rows stream best, but a kernel
+// with loops may reuse what the group's other rows have just read.
+func rowLength(plan *flow.Plan, lanes uint64) uint64 {
+	for _, l := range plan.Loops {
+		if l != nil {
+			return 4 * lanes
+		}
+	}
+	return 1 << 20
+}

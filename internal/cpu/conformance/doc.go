@@ -1,0 +1,2 @@
+// Package conformance holds the tests of what kernels compute on the CPU device.
+package conformance

@@ -1,0 +1,103 @@
+#include "kernel.h"
+#define WAIT barrier(CLK_LOCAL_MEM_FENCE)
+
+SHAPED(tree, 64, 1, 1) {
+  START
+  scratch[lid] = a;
+  for (uint s = get_local_size(0) / 2; s > 0; s /= 2) {
+    WAIT;
+    if (lid < s) scratch[lid] += scratch[lid + s];
+  }
+  WAIT;
+  put(scratch[0]), put(b);
+}
+
+KERNEL(scan) {
+  START
+  local uint sums[40];
+  sums[lid] = a;
+  for (uint step = 1; step < 40; step *= 2) {
+    WAIT;
+    uint other = lid >= step ? sums[lid - step] : 0;
+    WAIT;
+    sums[lid] += other;
+  }
+  put(sums[lid]);
+}
+
+SHAPED(tiles, 8, 8, 1) {
+  START
+  local uint left[8][8], right[8][9];
+  uint x = get_local_id(0), y = get_local_id(1), sum = 0;
+  for (int t = 0; t < n; t += 8) {
+    left[y][x] = in[get_global_id(1) * 64 + t + x], right[x][y] = in[(t + y) * 24 + get_global_id(0)];
+    WAIT;
+    for (int k = 0; k < 8; k++) sum += left[y][k] * right[x][k];
+    WAIT;
+  }
+  put(sum);
+}
+
+NOINLINE uint from_next(local uint *scratch, uint lid, uint x) {
+  scratch[lid] = x;
+  WAIT;
+  x = scratch[(lid + 1) % 40];
+  WAIT;
+  return x;
+}
+
+KERNEL(under_conditions) {
+  START
+  uint own[5] = {a, b, c, 4, 5}, x = a;
+  double kept = (double)a / 3;
+  bool odd = b & 1;
+  if (get_group_id(0) == 1) x = from_next(scratch, lid, x);
+  else if (n > 100) WAIT;
+  for (uint i = 0; i < in[get_group_id(0)] % 4 + 1; i++) {
+    own[x % 5] += from_next(scratch, lid, own[i]);
+    if (odd) x += i;
+    if (i == get_group_id(0) + 1) break;
+  }
+  for (int i = 0; i < 5; i++) put(own[i]);
+  put(x), putd(kept), put(odd);
+}
+
+KERNEL(until_settled) {
+  START
+  local uint changed;
+  uint x = a % 1000, turns = 0;
+  do {
+    uint other = from_next(scratch, lid, x);
+    if (lid == 0) changed = 0;
+    WAIT;
+    if (other < x) x = other, changed = 1;
+    WAIT;
+    turns++;
+  } while (changed);
+  put(x), put(turns);
+}
+
+SHAPED(uniform_by_value, 6, 3, 2) {
+  START
+  scratch[lid] = a;
+  WAIT;
+  uint turns = scratch[lid - lid % 36] % 3 + 1, sum = 0; /* the same for all, though no analysis can tell */
+  for (uint i = 0; i < turns; i++) {
+    sum += scratch[(lid + i) % 36];
+    WAIT;
+    scratch[lid] = sum;
+    WAIT;
+  }
+  put(sum);
+}
+
+KERNEL(async_copies) {
+  START
+  local uint2 pairs[50];
+  event_t e = async_work_group_copy(scratch, in + 100 * get_group_id(0), 90, 0);
+  e = async_work_group_strided_copy(pairs, (global const uint2 *)in, 50, 3, e);
+  wait_group_events(1, &e);
+  put(scratch[89 - lid]), put(pairs[lid + 10].y);
+  e = async_work_group_strided_copy(out + 8 * items + get_group_id(0), scratch, 70, 3, 0);
+  wait_group_events(1, &e);
+}
