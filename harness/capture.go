@@ -9,29 +9,42 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// captureStdout returns what is written to file descriptor 1 while work runs.
-// Drivers print there directly, which would break a JSON result.
-func captureStdout(work func() error) (text string, err error) {
-	fail := func(err error) error { return fmt.Errorf("capture the device's output: %w", err) }
+// capture holds what is written to file descriptor 1. Drivers print there
+// directly, which would break a JSON result.
+type capture struct {
+	file, original *os.File
+	taken          int64
+}
+
+func startCapture() (_ *capture, err error) {
+	c := &capture{}
 	fd, err := unix.MemfdCreate("output", unix.MFD_CLOEXEC)
+	if err == nil {
+		c.file = os.NewFile(uintptr(fd), "output")
+		fd, err = unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, 0)
+	}
+	if err == nil {
+		c.original = os.NewFile(uintptr(fd), os.Stdout.Name())
+		err = unix.Dup3(int(c.file.Fd()), unix.Stdout, 0)
+	}
 	if err != nil {
-		return "", fail(err)
+		return nil, fmt.Errorf("capture the device's output: %w", err)
 	}
-	file := os.NewFile(uintptr(fd), "output")
-	defer file.Close()
-	saved, err := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, 0)
+	return c, nil
+}
+
+// take returns what was written since the last call.
+func (c *capture) take() (string, error) {
+	flushC()
+	info, err := c.file.Stat()
 	if err != nil {
-		return "", fail(err)
+		return "", err
 	}
-	defer unix.Close(saved)
-	if err := unix.Dup3(fd, unix.Stdout, 0); err != nil {
-		return "", fail(err)
-	}
-	workErr := work()
-	err = unix.Dup3(saved, unix.Stdout, 0)
-	data, readErr := io.ReadAll(io.NewSectionReader(file, 0, 1<<62))
-	if err = errors.Join(err, readErr); err != nil {
-		err = fail(err)
-	}
-	return string(data), errors.Join(workErr, err)
+	data, err := io.ReadAll(io.NewSectionReader(c.file, c.taken, info.Size()-c.taken))
+	c.taken += int64(len(data))
+	return string(data), err
+}
+
+func (c *capture) stop() error {
+	return errors.Join(unix.Dup3(int(c.original.Fd()), unix.Stdout, 0), c.original.Close(), c.file.Close())
 }

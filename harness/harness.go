@@ -1,14 +1,12 @@
-// Package harness is the zeoffload command as a library.
+// Package harness is the zeoffload command as a library, so that a vendor can
+// build the command with extensions of its own linked in.
 package harness
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
-	"unicode"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -21,15 +19,21 @@ import (
 // returns its exit code: 0, 1 on failure, or 2 on misuse. Results go to the
 // process's standard output, as kernels' own output does, and notices to its
 // standard error.
-func Main(args []string) int {
-	a := &app{}
+//
+// Exit when Main returns: after a timeout, a kernel may still be running. The
+// test command starts this program again for each case, with other arguments in
+// place of args, and expects it to call Main with the same extensions.
+func Main(args []string, extensions ...plugin.Extension) int {
+	a := &app{args: args, extensions: extensions, out: os.Stdout}
 	root := &cobra.Command{
 		Use:           "zeoffload",
-		Short:         "Inspect and run SPIR-V device images, through Level Zero or on the CPU",
+		Short:         "Inspect, run and test SPIR-V device images, through Level Zero or on the CPU",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(*cobra.Command, []string) error { return errors.New("expected a command: devices, inspect or run") },
+		RunE:          func(*cobra.Command, []string) error { return errors.New("expected a command") },
 	}
+	root.SetVersionTemplate("zeoffload {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand())
@@ -47,11 +51,28 @@ func Main(args []string) int {
 	return 2
 }
 
+// version is this module's, which the go command takes from the version control system.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(info.Deps, &info.Main) {
+			if m.Path == "github.com/zeoffload/zeoffload" && m.Version != "" {
+				return m.Version
+			}
+		}
+	}
+	return "(devel)"
+}
+
 // failure marks an error in doing what was asked. Any other is in the asking.
 type failure struct{ error }
 
-// app holds the flags that every command takes.
-type app struct{ json, verbose bool }
+// app holds what every command has.
+type app struct {
+	args          []string
+	extensions    []plugin.Extension
+	json, verbose bool
+	out           *os.File // for results, even while the device's output is captured
+}
 
 func (a *app) logger() *zap.Logger {
 	if !a.verbose {
@@ -62,64 +83,18 @@ func (a *app) logger() *zap.Logger {
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(os.Stderr), zap.DebugLevel))
 }
 
+func (a *app) options() []plugin.Option {
+	return []plugin.Option{plugin.WithLogger(a.logger()), plugin.WithExtensions(a.extensions...)}
+}
+
 // withPlugin calls use with an open plugin.
 func (a *app) withPlugin(use func(*plugin.Plugin) error) error {
-	p, err := plugin.Open(plugin.WithLogger(a.logger()))
+	p, err := plugin.Open(a.options()...)
 	if err != nil {
 		return err
 	}
 	err = use(p)
 	return errors.Join(err, p.Close())
-}
-
-// report is the result of a command.
-type report interface {
-	// text is what is left to print without --json.
-	text() string
-	setError(err error)
-}
-
-// outcome is the part that every report has.
-type outcome struct {
-	Error string `json:"error,omitempty"`
-}
-
-func (o *outcome) setError(err error) { o.Error = err.Error() }
-
-// finish prints a report, as far as it got if err is set.
-func (a *app) finish(r report, err error) error {
-	if err != nil {
-		r.setError(err)
-	}
-	var printErr error
-	if a.json {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetEscapeHTML(false)
-		printErr = encoder.Encode(r)
-	} else if text := r.text(); text != "" {
-		_, printErr = os.Stdout.WriteString(text)
-	}
-	if err = errors.Join(err, printErr); err != nil {
-		return failure{err}
-	}
-	return nil
-}
-
-// notice prints a message, which may quote an image, without letting it drive the terminal.
-func notice(message string) {
-	lines := strings.Split(strings.ReplaceAll(message, "\t", "  "), "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	fmt.Fprintln(os.Stderr, "zeoffload: "+strings.Join(lines, "\n"))
-}
-
-// printable returns text as it is, or quoted if it has control characters.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 func oneImage(_ *cobra.Command, args []string) error {

@@ -4,9 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
 
-	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/plugin"
+	"github.com/zeoffload/zeoffload/internal/job"
+	"github.com/zeoffload/zeoffload/internal/timeline"
+	"github.com/zeoffload/zeoffload/internal/values"
 )
 
 type runReport struct {
@@ -20,149 +26,138 @@ type runReport struct {
 func (*runReport) text() string { return "" }
 
 type stageEntry struct {
-	Stage   string       `json:"stage"`
+	Stage   job.Stage    `json:"stage"`
 	Output  string       `json:"output"` // what the device printed
 	Buffers []valueEntry `json:"buffers"`
 	Globals []valueEntry `json:"globals"`
 }
 
 type valueEntry struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Values values `json:"values"`
+	Name   string       `json:"name"`
+	Type   string       `json:"type"`
+	Values values.Array `json:"values"`
 }
 
-// runner carries a plan through its stages.
-type runner struct {
-	*plan
-	json    bool
-	report  *runReport
-	device  *plugin.Device
-	queue   *device.Queue
-	program *plugin.Program
+// follower turns a job's events into the output of `run`.
+type follower struct {
+	job     *job.Job
+	clock   *job.Clock
+	track   timeline.Track
+	capture *capture // with --json
+	report  runReport
+
+	mu      sync.Mutex
+	stopped bool // what the job says from here on is of no interest
+	err     error
 }
 
-func (a *app) run(req *request) error {
-	report := &runReport{File: req.path, Stages: []*stageEntry{}}
-	p, err := req.resolve()
-	if err == nil {
-		err = a.withPlugin((&runner{plan: p, json: a.json, report: report}).run)
-	}
-	return a.finish(report, err)
+// interruptible returns a context that Ctrl-C ends. A second one kills the process.
+func interruptible() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
-func (r *runner) run(p *plugin.Plugin) (err error) {
-	if r.device, err = p.Device(r.request.device); err != nil {
-		return err
-	}
-	r.report.Device = r.device.Properties().Name
-	if r.queue, err = r.device.NewQueue(); err != nil {
-		return err
-	}
-	err = r.stage("init", r.load)
-	if r.program == nil {
-		return err
-	}
-	if err == nil && r.symbol != "" {
-		err = r.stage("kernel", r.launch)
+func (a *app) run(r *runRequest) (err error) {
+	f := &follower{job: &r.job, track: timeline.Track{Name: r.image.Path}, report: runReport{File: r.image.Path, Stages: []*stageEntry{}}}
+	trace, err := createOutput(r.trace)
+	if err == nil && a.json {
+		f.capture, err = startCapture()
 	}
 	if err != nil {
-		r.watches = nil // what was constructed is still destructed, but its values mean little
+		return a.finish(&f.report, err)
 	}
-	return errors.Join(err, r.stage("fini", r.destruct))
-}
-
-func (r *runner) stage(name string, work func(*stageEntry) error) (err error) {
-	s := &stageEntry{Stage: name, Buffers: []valueEntry{}, Globals: []valueEntry{}}
-	r.report.Stages = append(r.report.Stages, s)
-	if r.json {
-		s.Output, err = captureStdout(func() error { return work(s) })
-	} else {
-		err = work(s)
+	if a.json {
+		a.out = f.capture.original
 	}
-	if err != nil {
-		return err
-	}
-	for i, w := range r.watches {
-		global, err := r.program.Global(r.globals[i])
-		if err == nil {
-			err = r.show(name, &s.Globals, w.name, w.t, global)
+	ctx, stop := interruptible()
+	defer stop()
+	f.clock = job.NewClock(r.timeout)
+	done := make(chan error, 1)
+	go func() { done <- r.job.Run(ctx, f.follow, a.options()...) }()
+	ended := true
+	select {
+	case err = <-done:
+		if err != nil && ctx.Err() != nil {
+			err = f.stop(f.interrupted)
 		}
-		if err != nil {
-			return err
-		}
+	case <-ctx.Done():
+		err, ended = f.stop(f.interrupted), awaitBriefly(done)
+	case <-f.clock.Expired():
+		err = f.stop(f.clock.Timeout)
+		stop()
+		ended = awaitBriefly(done)
 	}
-	return nil
-}
-
-func (r *runner) load(*stageEntry) (err error) {
-	if r.program, err = r.device.Load(r.image); err != nil {
-		return fmt.Errorf("load %s: %w", r.path, err)
+	f.endStage()
+	err = a.finish(&f.report, errors.Join(err, f.err, trace.write(timeline.Encode(&f.track))))
+	if a.json && ended { // else the device could still print, after the result
+		err = errors.Join(err, f.capture.stop())
 	}
-	return nil
-}
-
-func (r *runner) destruct(*stageEntry) error {
-	if err := r.program.Destruct(); err != nil {
-		return fmt.Errorf("unload %s: %w", r.path, err)
-	}
-	return nil
-}
-
-func (r *runner) launch(s *stageEntry) error {
-	kernel, err := r.program.Kernel(r.symbol)
-	if err != nil {
-		return err
-	}
-	args, buffers := make([]device.Arg, len(r.args)), make([]device.Memory, len(r.args))
-	for i, spec := range r.args {
-		if args[i] = spec.value; spec.buffer {
-			if buffers[i], err = r.upload(spec); err != nil {
-				return fmt.Errorf("argument %d: %w", i, err)
-			}
-			args[i] = device.Pointer(buffers[i])
-		}
-	}
-	if err := r.queue.Launch(kernel, r.grid, args...); err != nil {
-		return err
-	}
-	if err := r.queue.Wait(context.Background()); err != nil {
-		return err
-	}
-	for i, spec := range r.args {
-		if spec.buffer {
-			if err := r.show(s.Stage, &s.Buffers, fmt.Sprintf("arg%d", i), spec.t, buffers[i]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *runner) upload(spec argSpec) (device.Memory, error) {
-	buffer, err := r.device.Alloc(device.DeviceMemory, spec.size)
-	if err != nil {
-		return buffer, err
-	}
-	if spec.data == nil {
-		spec.data = make([]byte, spec.size)
-	}
-	return buffer, r.queue.Write(buffer, spec.data)
-}
-
-// show reads memory back, and prints it or adds it to a list of the report.
-func (r *runner) show(stage string, list *[]valueEntry, name string, t scalar, m device.Memory) error {
-	if m.Size()%t.size != 0 {
-		return fmt.Errorf("global %q has %d bytes, which are not whole %v values", name, m.Size(), t)
-	}
-	v := values{t, make([]byte, m.Size())}
-	if err := errors.Join(r.queue.Read(v.data, m), r.queue.Wait(context.Background())); err != nil {
-		return fmt.Errorf("%q: %w", name, err)
-	}
-	if r.json {
-		*list = append(*list, valueEntry{name, t.String(), v})
-		return nil
-	}
-	_, err := fmt.Printf("%s %s = %v\n", stage, printable(name), v)
 	return err
+}
+
+// awaitBriefly gives a job time to clean up. A GPU's kernel can't be stopped,
+// and ends only with the process.
+func awaitBriefly(done <-chan error) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(500 * time.Millisecond):
+		return false
+	}
+}
+
+func (f *follower) interrupted() error { return f.clock.Stopped("interrupted") }
+
+func (f *follower) stop(why func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopped = true
+	f.track.Cut()
+	return why()
+}
+
+func (f *follower) follow(e job.Event) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.stopped {
+		return
+	}
+	f.clock.Follow(e)
+	f.track.Follow(e)
+	switch {
+	case e.Notice != "":
+		notice(e.Notice)
+	case e.Device != "":
+		f.report.Device = e.Device
+	case e.Stage != "":
+		f.endStage()
+		f.report.Stages = append(f.report.Stages, &stageEntry{Stage: e.Stage, Buffers: []valueEntry{}, Globals: []valueEntry{}})
+	case e.Value != nil:
+		f.show(e.Value)
+	}
+}
+
+func (f *follower) endStage() {
+	flushC()
+	if n := len(f.report.Stages); n > 0 && f.capture != nil {
+		text, err := f.capture.take()
+		f.report.Stages[n-1].Output, f.err = text, errors.Join(f.err, err)
+	}
+}
+
+func (f *follower) show(v *job.Value) {
+	stage := f.report.Stages[len(f.report.Stages)-1]
+	list, name := &stage.Globals, f.job.NameOf(v)
+	if v.Buffer {
+		list = &stage.Buffers
+	}
+	if f.capture != nil {
+		*list = append(*list, valueEntry{name, v.Type.String(), v.Array})
+		return
+	}
+	flushC()
+	if _, err := fmt.Printf("%s %s = %v\n", v.After, printable(name), v.Array); f.err == nil {
+		f.err = err
+	}
 }

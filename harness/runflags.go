@@ -4,37 +4,32 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/plugin"
+	"github.com/zeoffload/zeoffload/internal/job"
+	"github.com/zeoffload/zeoffload/internal/values"
 )
 
-// request is what `run` is asked to do.
-type request struct {
-	path    string
-	index   int // of the image in the file, or -1 to choose
-	device  plugin.Selector
-	watches []watch
-	kernel  string
-	grid    device.Grid
-	args    []argSpec
+// runRequest is what `run` is asked to do.
+type runRequest struct {
+	job     job.Job
+	image   job.Image
+	launch  job.Launch
+	timeout time.Duration
+	trace   string
 }
 
 const runHelp = `Load an image, run its constructors, launch a kernel if one is named, and run its
 destructors. Watched globals are printed after each stage, and buffers after the kernel.
 
-TYPE is ` + scalarNames + `. A SPEC is one of:
-  i32=5          a value
-  i32[16]        a buffer of 16 zeros
-  f32[]=1,2,3    a buffer of these values
-  u8[]=@FILE     a buffer of the file's bytes
-  local=BYTES    work-group memory`
+TYPE is ` + values.TypeNames + `. A SPEC is one of:
+` + values.SpecForms
 
 func (a *app) runCommand() *cobra.Command {
-	r := request{grid: device.Grid{Groups: device.Dim{X: 1}}}
-	r.index = -1
+	r := &runRequest{image: job.Image{Index: job.Any}}
 	cmd := &cobra.Command{
 		Use:     "run IMAGE",
 		Short:   "Run an image's constructors, a kernel and its destructors",
@@ -43,53 +38,66 @@ func (a *app) runCommand() *cobra.Command {
 		Args:    oneImage,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range []string{"groups", "group-size", "arg"} {
-				if cmd.Flags().Changed(name) && r.kernel == "" {
+				if cmd.Flags().Changed(name) && r.launch.Kernel.Name == "" {
 					return fmt.Errorf("--%s needs --kernel", name)
 				}
 			}
-			r.path = args[0]
-			return a.run(&r)
+			r.image.Path = args[0]
+			if r.job.Images = []job.Image{r.image}; r.launch.Kernel.Name != "" {
+				r.job.Launches = []job.Launch{r.launch}
+			}
+			return a.run(r)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Func("device", "`cpu|gpu|N`, where N is a number from 'zeoffload devices' (default: the first GPU, else cpu)", func(text string) error {
-		r.device = plugin.Selector(text)
-		if _, err := strconv.ParseUint(text, 10, 31); err != nil && r.device != plugin.CPU && r.device != plugin.GPU {
-			return errors.New("expected cpu, gpu or a number")
-		}
-		return nil
-	})
-	flags.Func("image", "the file's image number `N`, from 'zeoffload inspect' (default: the first with the kernel)", func(text string) (err error) {
-		if r.index, err = strconv.Atoi(text); err != nil || r.index < 0 {
-			return errors.New("expected a number from 0")
-		}
-		return nil
-	})
-	flags.Func("watch", "a global to print, as `NAME:TYPE`; repeatable", func(text string) error {
-		w, err := parseWatch(text)
-		r.watches = append(r.watches, w)
-		return err
-	})
-	flags.Func("kernel", "the `NAME` of a kernel to launch", func(text string) error {
-		if r.kernel != "" || text == "" {
-			return errors.New("expected the name of one kernel")
-		}
-		r.kernel = text
-		return nil
-	})
-	flags.Func("groups", "the number of work-groups, as `X[,Y[,Z]]` (default 1)", func(text string) (err error) {
-		r.grid.Groups, err = parseDim(text)
-		return err
-	})
-	flags.Func("group-size", "the work-items in a group, as `X[,Y[,Z]]` (default: what the kernel requires, else 1)", func(text string) (err error) {
-		r.grid.GroupSize, err = parseDim(text)
-		return err
-	})
-	flags.Func("arg", "the kernel's next argument, as a `SPEC`; repeatable", func(text string) error {
-		spec, err := parseArg(text)
-		r.args = append(r.args, spec)
-		return err
-	})
+	deviceFlag(cmd, "", func(name string) { r.job.Device = name })
+	flags.Func("image", "the file's image number `N`, from 'zeoffload inspect' (default: the first with the kernel)", r.setImage)
+	flags.StringArrayVar(&r.job.Libraries, "lib", nil, "an `IMAGE` to link in if its exports are needed; repeatable")
+	flags.Func("watch", "a global to print, as `NAME:TYPE`; repeatable", r.addWatch)
+	flags.Func("kernel", "the `NAME` of a kernel to launch", r.setKernel)
+	flags.Func("groups", "the number of work-groups, as `X[,Y[,Z]]` (default 1)", setDim(&r.launch.Groups))
+	flags.Func("group-size", "the work-items in a group, as `X[,Y[,Z]]` (default: what the kernel requires, else 1)", setDim(&r.launch.GroupSize))
+	flags.Func("arg", "the kernel's next argument, as a `SPEC`; repeatable", r.addArg)
+	timeoutFlag(cmd, "fail once device code has run for this `DURATION`, such as 10s; builds don't count", &r.timeout)
+	traceFlag(cmd, &r.trace)
 	return cmd
+}
+
+func (r *runRequest) setImage(text string) (err error) {
+	if r.image.Index, err = strconv.Atoi(text); err != nil || r.image.Index < 0 {
+		return errors.New("expected a number from 0")
+	}
+	return nil
+}
+
+func (r *runRequest) setKernel(name string) error {
+	if r.launch.Kernel.Name != "" || name == "" {
+		return errors.New("expected the name of one kernel")
+	}
+	r.launch.Kernel.Name = name
+	return nil
+}
+
+func setDim(dim *[3]int) func(string) error {
+	return func(text string) (err error) {
+		*dim, err = values.ParseDim(strings.Split(text, ","))
+		return err
+	}
+}
+
+func (r *runRequest) addWatch(text string) error {
+	i := strings.LastIndexByte(text, ':') // a C++ name may have colons of its own
+	if i <= 0 {
+		return errors.New("expected NAME:TYPE, such as trace:i32")
+	}
+	t, err := values.ParseType(text[i+1:])
+	r.job.Watches = append(r.job.Watches, job.Watch{Global: job.Symbol{Name: text[:i]}, Type: t})
+	return err
+}
+
+func (r *runRequest) addArg(text string) error {
+	spec, err := values.ParseSpec(text)
+	r.launch.Args = append(r.launch.Args, r.job.Pass(job.Buffer{Name: fmt.Sprint("arg", len(r.launch.Args)), Spec: spec, Read: true}))
+	return err
 }

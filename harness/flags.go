@@ -1,0 +1,39 @@
+package harness
+
+import (
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// The flags that run and test share.
+
+var deviceName = regexp.MustCompile(`^(cpu|gpu|\d+(\.\d+)*)$`)
+
+func deviceFlag(cmd *cobra.Command, more string, set func(string)) {
+	const usage = "`cpu|gpu|N`, where N is a number from 'zeoffload devices' (default: the first GPU, else cpu)"
+	cmd.Flags().Func("device", usage+more, func(text string) error {
+		if !deviceName.MatchString(text) {
+			return errors.New("expected cpu, gpu or a number")
+		}
+		set(text)
+		return nil
+	})
+	// This fails only for a flag that is unknown or has a function already.
+	_ = cmd.RegisterFlagCompletionFunc("device", cobra.FixedCompletions([]string{"cpu", "gpu"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func timeoutFlag(cmd *cobra.Command, usage string, limit *time.Duration) {
+	cmd.Flags().Func("timeout", usage, func(text string) (err error) {
+		if *limit, err = time.ParseDuration(text); err != nil || *limit < 0 {
+			return errors.New("expected a duration such as 500ms, 10s or 2m, or 0 for no limit")
+		}
+		return nil
+	})
+}
+
+func traceFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "trace", "", "write a timeline for Perfetto to `FILE`")
+}

@@ -1,0 +1,99 @@
+package harness_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/harness"
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+type withCache struct{ *testing.M }
+
+func (m withCache) Run() int { return testenv.Run(m.M) }
+
+// vendor is an extension that prints the kernels which it sees. It goes wrong
+// on those named in its environment.
+var vendor = plugin.Extension{Name: "acme", Observe: func(_ device.Properties, a device.Activity) error {
+	switch {
+	case a.Kind != device.Launching:
+	case a.Name == os.Getenv("EXIT_AFTER"):
+		os.Exit(7)
+	default:
+		fmt.Println("acme saw", a.Name)
+	}
+	return nil
+}}
+
+func TestMain(m *testing.M) {
+	testscript.Main(withCache{m}, map[string]func(){
+		"zeoffload": func() { os.Exit(harness.Main(os.Args[1:])) },
+		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) }, // as a subcommand
+	})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv(cache.DirVariable, os.Getenv(cache.DirVariable))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("IMAGES", testenv.Path("testdata", "images"))
+			env.Setenv("PROGRAMS", testenv.Path("testdata", "programs"))
+			env.Setenv("ROOT", testenv.Path())
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "unhex": unhex, "assemble": assemble, "trap-at-start": trapAtStart,
+		},
+	})
+}
+
+// status CODE PROGRAM ARG... runs a program that must exit with that code.
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	err, code := ts.Exec(args[1], args[2:]...), 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	if ts.Check(err); strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d; want %s", code, args[0])
+	}
+}
+
+func write(ts *testscript.TestScript, name string, data []byte) {
+	ts.Check(os.WriteFile(ts.MkAbs(name), data, 0o600))
+}
+
+// unhex FILE DIGITS... writes bytes.
+func unhex(ts *testscript.TestScript, _ bool, args []string) {
+	data, err := hex.DecodeString(strings.Join(args[1:], ""))
+	ts.Check(err)
+	write(ts, args[0], data)
+}
+
+// assemble NAME turns NAME.txt, after spvtest.Preamble, into NAME.spv.
+func assemble(ts *testscript.TestScript, _ bool, args []string) {
+	write(ts, args[0]+".spv", spvtest.Assemble(spvtest.Preamble+ts.ReadFile(args[0]+".txt")))
+}
+
+// trap-at-start HOW FILE writes the image of traps.cpp with a constructor that fails in that way.
+func trapAtStart(ts *testscript.TestScript, _ bool, args []string) {
+	how, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	code := []byte(ts.ReadFile(testenv.Path("testdata", "programs", "traps.O2.spv")))
+	write(ts, args[1], bytes.Replace(code, []byte("\xed\x5e\xed\x5e"), binary.LittleEndian.AppendUint32(nil, uint32(how)), 1))
+}
