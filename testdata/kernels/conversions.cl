@@ -5,11 +5,20 @@
   put(convert_char_sat(x)), put(convert_uchar_sat(x)), put(convert_short_sat(x)), put(convert_ushort_sat(x)), \
       put(convert_int_sat(x)), put(convert_uint_sat(x)), put64(convert_long_sat(x)), put64(convert_ulong_sat(x))
 
-KERNEL(between_integers) {
+/* LLVM's back end picks the wrong instructions for these two. */
+#ifndef __SPIRV__
+KERNEL(khronos_aligned_halves) {
+  START
+  const ushort room[8] __attribute__((aligned(16))) = {0, 0, 0, 0, a >> 18, b >> 18, c >> 18};
+  putf(vloada_half3(1, (const half *)room).z);
+}
+
+KERNEL(khronos_between_integers) {
   START
   long x = SPREAD(a);
   SATURATED(x), SATURATED((ulong)x), SATURATED((int)x), SATURATED((uint)x), SATURATED((short)x), SATURATED((uchar)x);
 }
+#endif
 
 KERNEL(to_integers) {
   START
@@ -44,7 +53,7 @@ KERNEL(half_storage) {
   vstore_half(x, 0, p), vstore_half_rtz(x, 1, p), vstore_half_rtp(x, 2, p), vstore_half_rtn(x, 3, p);
   vstorea_half3((float3)(REAL(a), REAL(b), REAL(c)), 1, p);
   for (int i = 0; i < 7; i++) put(room[i]);
-  putf(vload_half(1, p)), putf(vload_half3(1, p).y), putf(vloada_half3(1, p).z), putf(vload_half2(2, p).x);
+  putf(vload_half(1, p)), putf(vload_half3(1, p).y), putf(vload_half2(2, p).x);
 }
 
 KERNEL(exact_floats) {

@@ -86,6 +86,9 @@ func results(t *testing.T, p rig.Program, code []byte) (lines []string) {
 func expectResults(t *testing.T, file string, got []string) {
 	t.Helper()
 	want := strings.Split(strings.TrimSpace(string(testenv.Fixture(t, "kernels/"+file+".txt"))), "\n")
+	if strings.Contains(t.Name(), "llvm") {
+		want = slices.DeleteFunc(want, func(line string) bool { return strings.HasPrefix(line, "khronos_") })
+	}
 	if len(got) != len(want) {
 		t.Fatalf("%d kernels ran; want %d", len(got), len(want))
 	}
