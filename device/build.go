@@ -17,6 +17,11 @@ import (
 // the host look globals up; a driver ignores options that it doesn't know.
 const baseOptions = "-cl-std=CL2.0 -cl-take-global-address"
 
+// implicitArguments gives a function that is called through a pointer, as every
+// constructor is, what a kernel gets unseen, such as printf's buffer. Before Xe-HPG
+// Intel's older compilers don't by default, and crash on a function that needs any.
+const implicitArguments = "-igc_opts 'EnableGlobalStateBuffer=1'"
+
 // optionsVariable holds options for every build, for programs that have no way to pass any.
 const optionsVariable = "ZEOFFLOAD_BUILD_OPTIONS"
 
@@ -30,9 +35,13 @@ var driverSpelling = strings.NewReplacer(
 // source returns an image in the form that the device's driver takes.
 func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error) {
 	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), os.Getenv(optionsVariable)}
-	options = slices.DeleteFunc(append(options, config.options...), func(s string) bool { return strings.TrimSpace(s) == "" })
-	s := ze.Source{Code: img.Data, Native: img.Format == image.Native, Options: strings.Join(options, " "), Constants: config.constants}
+	options = append(options, config.options...)
 	old := a.limits.SPIRV != 0 && a.limits.SPIRV < 1<<16|4
+	if old && a.limits.VendorID == intel {
+		options = append(options, implicitArguments)
+	}
+	options = slices.DeleteFunc(options, func(s string) bool { return strings.TrimSpace(s) == "" })
+	s := ze.Source{Code: img.Data, Native: img.Format == image.Native, Options: strings.Join(options, " "), Constants: config.constants}
 	switch {
 	case strings.ContainsRune(s.Options, 0):
 		return s, invalidf("build: the options hold a NUL")

@@ -107,7 +107,7 @@ func (p *Plugin) addDrivers(drivers []Driver) error {
 		}
 		var err error
 		if d.Lookup == nil {
-			if d.Lookup, err = ze.OpenDriver(d.Path); err != nil {
+			if d.Lookup, err = ze.OpenLibrary(d.Path); err != nil {
 				return err
 			}
 		}

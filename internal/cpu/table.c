@@ -1,19 +1,30 @@
 /* The driver's entry points, by name. */
 #include "table.h"
 
-#include <stdio.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "_cgo_export.h"
 
-static __thread char last_error[2048];
+/* Not a __thread array: a Go library's thread-locals must all fit the few
+ * hundred bytes that the C library keeps for those that come by dlopen. */
+static pthread_key_t last_error;
+static int has_last_error;
 
-void zecpu_set_last_error(const char *text) { snprintf(last_error, sizeof last_error, "%s", text); }
+__attribute__((constructor)) static void make_last_error(void) { has_last_error = pthread_key_create(&last_error, free) == 0; }
+
+void zecpu_set_last_error(const char *text) {
+  if (!has_last_error) return;
+  char *old = pthread_getspecific(last_error), *copy = strdup(text);
+  free(pthread_setspecific(last_error, copy) == 0 ? old : copy);
+}
 
 static ze_result_t zecpuDriverGetLastErrorDescription(ze_driver_handle_t driver, const char **text) {
   if (!driver) return ZE_RESULT_ERROR_INVALID_NULL_HANDLE;
   if (!text) return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
-  *text = last_error;
+  *text = has_last_error ? pthread_getspecific(last_error) : NULL;
+  if (!*text) *text = "";
   return ZE_RESULT_SUCCESS;
 }
 

@@ -1,4 +1,85 @@
 package spirv
 
-// Downgrade returns the module for an older driver.
-func (m *Module) Downgrade() ([]byte, error) { return m.Bytes(), nil }
+import "slices"
+
+// Downgrade returns the module without the operations on pointers that came with
+// SPIR-V 1.4, as LLVM emits them whatever the driver. They become operations on
+// the pointers' addresses. The Module itself is left as it is.
+func (m *Module) Downgrade() ([]byte, error) {
+	r := &rewriter{Module: &Module{Major: m.Major, Minor: m.Minor, generator: m.generator, bound: m.bound}, from: m}
+	body := slices.IndexFunc(m.Insts, func(in Inst) bool { return in.Op == OpFunction })
+	if body < 0 {
+		return m.Bytes(), nil
+	}
+	r.Insts = slices.Clone(m.Insts[:body])
+	for _, in := range m.Insts[body:] {
+		switch in.Op {
+		case OpPtrEqual:
+			in.Op, in.Args = OpIEqual, r.addresses(in.Args)
+		case OpPtrNotEqual:
+			in.Op, in.Args = OpINotEqual, r.addresses(in.Args)
+		case OpPtrDiff:
+			if err := r.difference(&in); err != nil {
+				return nil, err
+			}
+		}
+		r.code = append(r.code, in)
+	}
+	r.Insts = append(r.Insts, r.code...)
+	return r.Bytes(), nil
+}
+
+// rewriter holds a module's declarations, with its functions apart, so that both can grow.
+type rewriter struct {
+	*Module
+	from *Module
+	code []Inst
+	long ID
+}
+
+func (r *rewriter) add(to *[]Inst, op Op, t ID, args ...uint32) uint32 {
+	*to = append(*to, Inst{Op: op, Type: t, Result: r.bound, Args: args})
+	r.bound++
+	return uint32(r.bound - 1)
+}
+
+// addressType returns the 64-bit integer, which a module may declare only once.
+func (r *rewriter) addressType() ID {
+	if r.long != 0 {
+		return r.long
+	}
+	if i := slices.IndexFunc(r.Insts, func(in Inst) bool { return in.Op == OpTypeInt && in.Args[0] == 64 }); i >= 0 {
+		r.long = r.Insts[i].Result
+		return r.long
+	}
+	r.Insts = slices.Insert(r.Insts, 0, Inst{Op: OpCapability, Args: []uint32{uint32(CapabilityInt64)}})
+	r.long = ID(r.add(&r.Insts, OpTypeInt, 0, 64, 0))
+	return r.long
+}
+
+func (r *rewriter) addresses(pointers []uint32) []uint32 {
+	long := r.addressType()
+	return []uint32{r.add(&r.code, OpConvertPtrToU, long, pointers[0]), r.add(&r.code, OpConvertPtrToU, long, pointers[1])}
+}
+
+// difference counts elements, not bytes, and gives an integer of any width.
+func (r *rewriter) difference(in *Inst) error {
+	pointer := r.from.Def(in.ID(0))
+	if pointer == nil {
+		return in.Errorf("%%%d is not defined", in.ID(0))
+	}
+	element, err := r.from.Pointee(pointer.Type)
+	if err != nil {
+		return err
+	}
+	if element.Size == 0 {
+		return in.Errorf("its elements have no size")
+	}
+	long := r.addressType()
+	bytes := r.add(&r.code, OpISub, long, r.addresses(in.Args)...)
+	in.Op, in.Args = OpSDiv, []uint32{bytes, r.add(&r.Insts, OpConstant, long, uint32(element.Size), uint32(element.Size>>32))}
+	if in.Type != long {
+		in.Op, in.Args = OpSConvert, []uint32{r.add(&r.code, OpSDiv, long, in.Args...)}
+	}
+	return nil
+}

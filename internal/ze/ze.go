@@ -9,11 +9,13 @@ package ze
 #include <dlfcn.h>
 #include <stdlib.h>
 #include "calls.h"
+#include "driver.h"
 */
 import "C"
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"unsafe"
 )
@@ -21,15 +23,32 @@ import (
 // Lookup returns the C function for a name such as "zeInit", or nil.
 type Lookup func(name string) unsafe.Pointer
 
-// OpenLibrary loads a shared library for good: drivers don't survive unloading.
-func OpenLibrary(path string) (Lookup, error) {
+// open loads a shared library for good: drivers don't survive unloading.
+func open(path string) (unsafe.Pointer, error) {
 	runtime.LockOSThread() // dlerror is per thread
 	defer runtime.UnlockOSThread()
 	handle := C.dlopen(cString(path), C.RTLD_NOW|C.RTLD_LOCAL)
 	if handle == nil {
 		return nil, errors.New(C.GoString(C.dlerror()))
 	}
-	return func(name string) unsafe.Pointer { return C.dlsym(handle, cString(name)) }, nil
+	return handle, nil
+}
+
+// OpenLibrary opens a loader, or a driver without one.
+func OpenLibrary(path string) (Lookup, error) {
+	handle, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	// Only a loader has this call. A driver's tables are its interface, whatever else it exports.
+	lookup := func(name string) unsafe.Pointer { return C.dlsym(handle, cString(name)) }
+	if lookup("zelLoaderGetVersions") == nil && lookup("zeGetGlobalProcAddrTable") != nil {
+		lookup = func(name string) unsafe.Pointer { return C.zo_driver_entry(handle, cString(name)) }
+	}
+	if lookup("zeInit") == nil {
+		return nil, fmt.Errorf("%s is not a Level Zero driver: it gives no zeInit", path)
+	}
+	return lookup, nil
 }
 
 // cString returns s in Go's memory, for the length of one call.
@@ -83,6 +102,3 @@ func fetch(name string, query func(*C.size_t, unsafe.Pointer) C.ze_result_t) ([]
 	err := check(name, query(&size, unsafe.Pointer(&data[0])))
 	return data[:min(int(size), len(data))], err
 }
-
-// OpenDriver loads a driver.
-func OpenDriver(path string) (Lookup, error) { return OpenLibrary(path) }
