@@ -11,8 +11,10 @@ package device
 
 import (
 	"errors"
+	"fmt"
 	"runtime/cgo"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +28,7 @@ type Device struct {
 	self    cgo.Handle // keeps pinned Go memory reachable if the user drops the device
 
 	observer  func(Activity) error // or nil
+	leakCheck bool
 	lastQueue atomic.Int64
 
 	marks  markPool
@@ -52,6 +55,9 @@ type Option func(*Device)
 // allocations, in bytes. With zero, each allocation is the driver's own. The
 // default is $ZEOFFLOAD_POOL_SIZE MiB, or 256 MiB.
 func WithPoolSize(bytes int) Option { return func(d *Device) { d.pool.limit = max(bytes, 0) } }
+
+// WithLeakCheck has Close return an error that lists the memory which was never freed.
+func WithLeakCheck() Option { return func(d *Device) { d.leakCheck = true } }
 
 // Open opens the device. Each call makes an independent Device.
 func (a *Adapter) Open(options ...Option) (*Device, error) {
@@ -132,16 +138,34 @@ func (d *Device) release() error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	var leaked []*allocation
 	for _, b := range d.pool.blocks {
 		for _, a := range b.chunks {
-			if a != nil {
-				a.freed.Store(true)
+			if a != nil && !a.freed.Swap(true) {
+				leaked = append(leaked, a)
 			}
 		}
 		errs = append(errs, during("free memory", d.context.Free(b.address)))
+	}
+	if d.leakCheck && len(leaked) > 0 {
+		errs = append(errs, leakError(leaked))
 	}
 	d.pool, d.deferred = pool{}, nil
 	errs = append(errs, d.marks.destroy(d.context))
 	d.self.Delete()
 	return during("close device", errors.Join(append(errs, d.freeErr, d.context.Destroy())...))
+}
+
+func leakError(leaked []*allocation) error {
+	const shown = 10
+	var list strings.Builder
+	total := 0
+	for i, a := range leaked {
+		if total += a.size; i < shown {
+			fmt.Fprintf(&list, "\n\t%d bytes of %s memory at %#x", a.size, a.block.kind, a.address)
+		} else if i == shown {
+			fmt.Fprintf(&list, "\n\t… and %d more", len(leaked)-shown)
+		}
+	}
+	return fmt.Errorf("memory is still allocated, %d bytes in all:%s", total, &list)
 }

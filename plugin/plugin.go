@@ -35,6 +35,7 @@ type Plugin struct {
 	embedded *device.Adapter
 	system   func() ([]*device.Adapter, error)
 	strict   bool
+	checked  bool
 	options  []device.Option
 
 	extensions []Extension
@@ -69,6 +70,12 @@ func WithLogger(log *zap.Logger) Option {
 // runs only when something waits for it. ZEOFFLOAD_STRICT=1 does the same.
 func WithStrictCPU() Option { return func(p *Plugin) { p.strict = true } }
 
+// WithCheck builds kernels with checks, so that a launch fails at its first bad
+// access or race, and has Close report the memory that was never freed. Only the
+// CPU device can: it becomes the default, and opening a GPU is an error.
+// ZEOFFLOAD_CHECK=1 does the same.
+func WithCheck() Option { return func(p *Plugin) { p.checked = true } }
+
 // WithPoolSize caps the freed memory that each device keeps; see device.WithPoolSize.
 func WithPoolSize(bytes int) Option {
 	return func(p *Plugin) { p.options = append(p.options, device.WithPoolSize(bytes)) }
@@ -77,7 +84,7 @@ func WithPoolSize(bytes int) Option {
 // Open starts a plugin. The system's GPU drivers are loaded only when a device
 // other than CPU is asked for.
 func Open(options ...Option) (*Plugin, error) {
-	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: cpu.StrictByDefault()}
+	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: cpu.StrictByDefault(), checked: cpu.CheckedByDefault()}
 	p.libraries.exporters, p.imports = map[string][]*Library{}, map[string]unsafe.Pointer{}
 	for _, option := range options {
 		option(p)

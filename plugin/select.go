@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/errkind"
 )
 
@@ -69,6 +70,9 @@ func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	case GPU:
 		return p.firstGPU()
 	case Default:
+		if p.checked {
+			return p.embedded, nil
+		}
 		gpu, err := p.firstGPU()
 		if err != nil {
 			p.log.Debug("using the CPU device", zap.NamedError("reason", err))
@@ -118,9 +122,18 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if p.strict && adapter == p.embedded { // memory that the pool reuses would not be poisoned
 		options = append([]device.Option{device.WithPoolSize(0)}, options...)
 	}
+	if p.checked {
+		if adapter.Properties().Type != device.CPU {
+			return nil, errkind.Errorf(ErrInvalidArgument, "only the CPU device can check kernels, not %s", adapter.Properties().Name)
+		}
+		options = append(options, device.WithPoolSize(0), device.WithLeakCheck()) // so that the driver knows each allocation
+	}
 	opened, err := adapter.Open(options...)
 	if err != nil {
 		return nil, err
+	}
+	if adapter == p.embedded {
+		cpu.Configure(opened.Handles().Context, cpu.Settings{Checked: p.checked, Imports: p.imports})
 	}
 	d := &Device{plugin: p, adapter: adapter, device: opened, observe: observe, changing: make(chan struct{}, 1), libraries: map[*Library]*Program{}}
 	p.devices = append(p.devices, d)

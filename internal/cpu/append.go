@@ -5,9 +5,12 @@ import "C"
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/exec"
 )
 
 //export zecpuCommandListAppendBarrier
@@ -211,4 +214,14 @@ func zecpuCommandListAppendLaunchKernelIndirect(list C.ze_command_list_handle_t,
 		c.src = unsafe.Pointer(count)
 		return c.setKernel(kernel, count)
 	})
+}
+
+// As many groups as there are workers all run at once, and so may wait for each other.
+//
+//export zecpuCommandListAppendLaunchCooperativeKernel
+func zecpuCommandListAppendLaunchCooperativeKernel(list C.ze_command_list_handle_t, kernel C.ze_kernel_handle_t, count *C.ze_group_count_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) result {
+	if count != nil && float64(count.groupCountX)*float64(count.groupCountY)*float64(count.groupCountZ) > float64(exec.Workers()) {
+		return explain(C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION, fmt.Errorf("only %d groups can run at once", exec.Workers()))
+	}
+	return zecpuCommandListAppendLaunchKernel(list, kernel, count, signal, waitCount, waits)
 }

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/exec"
-	"github.com/zeoffload/zeoffload/internal/cpu/spin"
 )
 
 // command is one append to a list. One type serves every kind, so that it can be reused.
@@ -51,8 +50,9 @@ func (c *command) copyFrom(recorded *command) {
 // Run implements stream.Command.
 func (c *command) Run() {
 	e, signal, fence := c.engine, c.signal, c.fence
+	e.current.Store(c)
 	for _, wait := range c.waits {
-		if _, failure := wait.wait(spin.Forever); e.failure == nil {
+		if failure := e.await(wait); e.failure == nil {
 			e.fail(failure)
 		}
 	}
@@ -64,6 +64,8 @@ func (c *command) Run() {
 	case c.reset != nil:
 		c.reset.clear()
 	case e.failure != nil:
+	case e.aborted():
+		e.skip(c)
 	case e.context.strict:
 		e.fail(c.performShielded())
 	default:
@@ -109,5 +111,8 @@ func (c *command) runKernel() (err error) {
 	case err != nil:
 		return err
 	}
-	return c.launch.Run()
+	if err = c.launch.Run(); errors.Is(err, errAborted) {
+		c.engine.abortTold = c.engine.abortUpTo.Load()
+	}
+	return err
 }

@@ -1,11 +1,15 @@
 package cpu
 
-// #include <level_zero/ze_api.h>
+/*
+#include <level_zero/ze_api.h>
+static inline void *zecpu_pointer(uintptr_t handle) { return (void *)handle; }
+*/
 import "C"
 
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"unsafe"
 )
@@ -14,6 +18,21 @@ import (
 type context struct {
 	*driver
 	children atomic.Int32 // modules, lists, queues and event pools
+	checked  bool         // its modules are built with checks
+	imports  map[string]unsafe.Pointer
+}
+
+// Settings are what Level Zero has no way to tell the driver.
+type Settings struct {
+	Checked bool
+	// Imports are C functions for kernels to call. A nil one is weak, and absent.
+	Imports map[string]unsafe.Pointer
+}
+
+// Configure sets up a context that has no module and no memory yet.
+func Configure(handle uintptr, s Settings) {
+	c := contexts.get(C.zecpu_pointer(C.uintptr_t(handle)))
+	c.checked, c.imports = s.Checked, s.Imports
 }
 
 // contextOn returns nil unless both handles are live and belong together.
@@ -30,7 +49,7 @@ func zecpuContextCreate(handle C.ze_driver_handle_t, desc *C.ze_context_desc_t, 
 	if code := checkQuery(d, desc != nil && out != nil); code != success {
 		return code
 	}
-	*out = C.ze_context_handle_t(contexts.add(&context{driver: d}))
+	*out = C.ze_context_handle_t(contexts.add(&context{driver: d, checked: CheckedByDefault()}))
 	return success
 }
 
@@ -53,6 +72,9 @@ func zecpuContextDestroy(handle C.ze_context_handle_t) result {
 	}
 	var err error
 	for _, r := range regionsOf(c, func(r *region) bool { return r.block != nil }) {
+		if c.checked { // the call has no way to say so, and most programs ignore its result
+			fmt.Fprintf(os.Stderr, "zeoffload: %d bytes at %#x were still allocated when their context was destroyed\n", len(r.bytes), r.base())
+		}
 		err = errors.Join(err, r.remove())
 	}
 	return released(err)

@@ -23,6 +23,7 @@ import (
 // The environment variables that configure the driver.
 const (
 	StrictVariable = "ZEOFFLOAD_STRICT"     // turns strict mode on
+	CheckVariable  = "ZEOFFLOAD_CHECK"      // builds kernels with checks
 	AsGPUVariable  = "ZEOFFLOAD_CPU_AS_GPU" // behind a loader, the device says that it is a GPU
 )
 
@@ -34,6 +35,9 @@ func isOn(variable string) bool {
 
 // StrictByDefault reports whether the environment asks for strict mode.
 func StrictByDefault() bool { return isOn(StrictVariable) }
+
+// CheckedByDefault reports whether the environment asks for checks.
+func CheckedByDefault() bool { return isOn(CheckVariable) }
 
 func entry(name string) unsafe.Pointer {
 	cName := C.CString(name)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/spin"
@@ -23,6 +24,11 @@ type engine struct {
 	// failure is a fault that no event has reported yet. Until one does, the
 	// commands after the fault are skipped. Only running commands touch it.
 	failure error
+
+	current   atomic.Pointer[command] // that is running; cleared under mu
+	awaited   atomic.Pointer[event]   // by that command
+	abortUpTo atomic.Uint64           // the number of the last command to stop
+	abortTold uint64                  // the last such number that a failure has told of
 
 	mu         sync.Mutex
 	unreported error // the first fault since the last synchronisation or fence
@@ -57,6 +63,7 @@ func (e *engine) recycle(c *command) {
 	c.operation, c.waits = operation{}, c.waits[:0]
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.current.Store(nil)
 	if len(e.spare) < enough {
 		e.spare = append(e.spare, c)
 	}

@@ -77,11 +77,12 @@ func zecpuKernelGetProperties(handle C.ze_kernel_handle_t, p *C.ze_kernel_proper
 	case p == nil:
 		return nullPointer
 	}
+	subgroup := C.uint32_t(max(k.SubgroupSize, 1))
 	*p = C.ze_kernel_properties_t{
 		stype: p.stype, pNext: p.pNext,
 		numKernelArgs:      C.uint32_t(len(k.Params)),
 		requiredGroupSizeX: C.uint32_t(k.GroupSize[0]), requiredGroupSizeY: C.uint32_t(k.GroupSize[1]), requiredGroupSizeZ: C.uint32_t(k.GroupSize[2]),
-		maxSubgroupSize: 1, maxNumSubgroups: abi.MaxGroupSize,
+		requiredSubgroupSize: C.uint32_t(k.SubgroupSize), maxSubgroupSize: subgroup, maxNumSubgroups: abi.MaxGroupSize / subgroup,
 		localMemSize: C.uint32_t(k.code.LocalSize), privateMemSize: C.uint32_t(k.code.FrameSize),
 	}
 	return success
@@ -195,6 +196,14 @@ func zecpuKernelSuggestGroupSize(handle C.ze_kernel_handle_t, x, y, z C.uint32_t
 	}
 	*outX, *outY, *outZ = C.uint32_t(size[0]), C.uint32_t(size[1]), C.uint32_t(size[2])
 	return success
+}
+
+//export zecpuKernelSuggestMaxCooperativeGroupCount
+func zecpuKernelSuggestMaxCooperativeGroupCount(handle C.ze_kernel_handle_t, count *C.uint32_t) result {
+	if kernels.get(unsafe.Pointer(handle)) == nil {
+		return nullHandle
+	}
+	return store(count, C.uint32_t(exec.Workers()))
 }
 
 // suggestGroupSize divides each extent evenly. Rows come first and are whole

@@ -108,9 +108,11 @@ func zecpuDeviceGetComputeProperties(device C.ze_device_handle_t, p *C.ze_device
 		maxGroupSizeX:     abi.MaxGroupSize, maxGroupSizeY: abi.MaxGroupSize, maxGroupSizeZ: abi.MaxGroupSize,
 		maxGroupCountX: math.MaxUint32, maxGroupCountY: math.MaxUint32, maxGroupCountZ: math.MaxUint32,
 		maxSharedLocalMemory: abi.MaxLocalSize,
-		numSubGroupSizes:     1,
 	}
-	p.subGroupSizes[0] = 1
+	for size := C.uint32_t(1); size <= abi.MaxSubgroupSize; size *= 2 {
+		p.subGroupSizes[p.numSubGroupSizes] = size
+		p.numSubGroupSizes++
+	}
 	return success
 }
 
@@ -122,7 +124,8 @@ func zecpuDeviceGetCommandQueueGroupProperties(device C.ze_device_handle_t, coun
 	case count == nil:
 		return nullPointer
 	case *count > 0 && p != nil:
-		p.flags = C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY
+		p.flags = C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY |
+			C.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS
 		p.maxMemoryFillPatternSize, p.numQueues = driverOfDevice(device).maxPattern(), queuesPerGroup
 	}
 	*count = 1
@@ -177,7 +180,7 @@ func zecpuDeviceGetModuleProperties(device C.ze_device_handle_t, p *C.ze_device_
 	*p = C.ze_device_module_properties_t{
 		stype: p.stype, pNext: p.pNext,
 		spirvVersionSupported: 1<<16 | 6,
-		flags:                 C.ZE_DEVICE_MODULE_FLAG_FP16 | C.ZE_DEVICE_MODULE_FLAG_FP64 | C.ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
+		flags:                 C.ZE_DEVICE_MODULE_FLAG_FP16 | C.ZE_DEVICE_MODULE_FLAG_FP64 | C.ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | C.ZE_DEVICE_MODULE_FLAG_DP4A,
 		fp16flags:             ieee, fp32flags: ieee, fp64flags: ieee,
 		maxArgumentsSize: maxArgsSize, printfBufferSize: math.MaxUint32, // output is not buffered
 	}

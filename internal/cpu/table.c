@@ -36,6 +36,7 @@ static const struct {
 } entries[] = {
     ENTRY(CommandListAppendBarrier),
     ENTRY(CommandListAppendEventReset),
+    ENTRY(CommandListAppendLaunchCooperativeKernel),
     ENTRY(CommandListAppendLaunchKernel),
     ENTRY(CommandListAppendLaunchKernelIndirect),
     ENTRY(CommandListAppendMemAdvise),
@@ -122,6 +123,7 @@ static const struct {
     ENTRY(KernelSetGroupSize),
     ENTRY(KernelSetIndirectAccess),
     ENTRY(KernelSuggestGroupSize),
+    ENTRY(KernelSuggestMaxCooperativeGroupCount),
     ENTRY(MemAllocDevice),
     ENTRY(MemAllocHost),
     ENTRY(MemAllocShared),
@@ -136,6 +138,7 @@ static const struct {
     ENTRY(ModuleGetKernelNames),
     ENTRY(ModuleGetNativeBinary),
     ENTRY(ModuleGetProperties),
+    {"zeoffloadCommandListAbort", (void *)zecpuCommandListAbort},
 };
 
 void *zecpu_lookup(const char *name) {

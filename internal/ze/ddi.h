@@ -29,7 +29,8 @@ enum { ZO_DDI_MINOR = 17, ZO_DDI_SLOTS = 64 };
     "Create CreateImmediate Destroy Close Reset AppendWriteGlobalTimestamp AppendBarrier AppendMemoryRangesBarrier " \
     "AppendMemoryCopy AppendMemoryFill AppendMemoryCopyRegion AppendMemoryCopyFromContext 4 AppendMemoryPrefetch " \
     "AppendMemAdvise AppendSignalEvent AppendWaitOnEvents AppendEventReset AppendQueryKernelTimestamps " \
-    "AppendLaunchKernel 1 AppendLaunchKernelIndirect AppendLaunchMultipleKernelsIndirect 1.3 2 1.6 HostSynchronize " \
+    "AppendLaunchKernel AppendLaunchCooperativeKernel AppendLaunchKernelIndirect AppendLaunchMultipleKernelsIndirect " \
+    "1.3 2 1.6 HostSynchronize " \
     "1.9 GetDeviceHandle GetContextHandle GetOrdinal ImmediateGetIndex IsImmediate 1.12 2 1.14 2 1.16 3 1.17 11") \
   X(zeGetMem, "zeMem", \
     "AllocShared AllocDevice AllocHost Free GetAllocProperties GetAddressRange 3 1.3 FreeExt 1.6 1 1.9 1 1.15 1") \
@@ -43,7 +44,7 @@ enum { ZO_DDI_MINOR = 17, ZO_DDI_SLOTS = 64 };
     "InspectLinkageExt") \
   X(zeGetModuleBuildLog, "zeModuleBuildLog", "Destroy GetString") \
   X(zeGetKernel, "zeKernel", \
-    "Create Destroy SetCacheConfig SetGroupSize SuggestGroupSize 1 SetArgumentValue SetIndirectAccess " \
+    "Create Destroy SetCacheConfig SetGroupSize SuggestGroupSize SuggestMaxCooperativeGroupCount SetArgumentValue SetIndirectAccess " \
     "GetIndirectAccess GetSourceAttributes GetProperties GetName") \
   X(zeGetKernelExp, "zeKernel", "1.1 SetGlobalOffsetExp 1.2 1 1.11 1 1.14 1") \
   X(zeGetRTASBuilder, "", "1.13 5") \

@@ -172,3 +172,9 @@ func (s *Stream) serve() {
 		s.mu.Lock()
 	}
 }
+
+// Submitted returns the number of the last command.
+func (s *Stream) Submitted() uint64 { return s.submitted.Load() }
+
+// Done returns the number of the last command that has ended.
+func (s *Stream) Done() uint64 { return s.done.Load() }

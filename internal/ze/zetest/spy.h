@@ -1,0 +1,9 @@
+#include <stdint.h>
+
+/* No Level Zero call has more parameters, and each is an integer or a pointer. */
+enum { ZT_ARGS = 12, ZT_SLOTS = 128 };
+
+/* Returns a function that passes its arguments and slot to Go. */
+void *zt_trampoline(int slot);
+uint32_t zt_forward(void *function, uintptr_t *args);
+static inline void *zt_pointer(uintptr_t address) { return (void *)address; }
