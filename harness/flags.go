@@ -34,6 +34,10 @@ func timeoutFlag(cmd *cobra.Command, usage string, limit *time.Duration) {
 	})
 }
 
+func checkFlag(cmd *cobra.Command, on *bool) {
+	cmd.Flags().BoolVar(on, "check", false, "build kernels with checks for bad accesses, races and leaks; needs the CPU device")
+}
+
 func traceFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "trace", "", "write a timeline for Perfetto to `FILE`")
 }

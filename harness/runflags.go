@@ -60,6 +60,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Func("group-size", "the work-items in a group, as `X[,Y[,Z]]` (default: what the kernel requires, else 1)", setDim(&r.launch.GroupSize))
 	flags.Func("arg", "the kernel's next argument, as a `SPEC`; repeatable", r.addArg)
 	timeoutFlag(cmd, "fail once device code has run for this `DURATION`, such as 10s; builds don't count", &r.timeout)
+	checkFlag(cmd, &r.job.Check)
 	traceFlag(cmd, &r.trace)
 	return cmd
 }

@@ -16,7 +16,10 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/harness"
+	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -26,22 +29,43 @@ type withCache struct{ *testing.M }
 
 func (m withCache) Run() int { return testenv.Run(m.M) }
 
-// vendor is an extension that prints the kernels which it sees. It goes wrong
-// on those named in its environment.
-var vendor = plugin.Extension{Name: "acme", Observe: func(_ device.Properties, a device.Activity) error {
-	switch {
-	case a.Kind != device.Launching:
-	case a.Name == os.Getenv("EXIT_AFTER"):
-		os.Exit(7)
-	default:
-		fmt.Println("acme saw", a.Name)
-	}
-	return nil
-}}
+// vendor is an extension with a driver of its own, device 0, on which the
+// answer is 43. It prints the kernels that it sees, and dies after the one that
+// its environment names.
+var vendor = plugin.Extension{
+	Name:    "acme",
+	Drivers: []plugin.Driver{{Lookup: cpu.LookupStrict}},
+	Transform: func(img *image.Image, on device.Properties) error {
+		if strings.Contains(on.Name, "strict") {
+			m, err := spirv.Parse(img.Data)
+			if err != nil {
+				return err
+			}
+			for _, in := range m.Insts {
+				if in.Op == spirv.OpConstant && in.Args[0] == 42 {
+					in.Args[0]++
+				}
+			}
+			img.Data = m.Bytes()
+		}
+		return nil
+	},
+	Observe: func(_ device.Properties, a device.Activity) error {
+		switch {
+		case a.Kind != device.Launching:
+		case a.Name == os.Getenv("EXIT_AFTER"):
+			os.Exit(0)
+		default:
+			fmt.Println("acme saw", a.Name)
+		}
+		return nil
+	},
+}
 
 func TestMain(m *testing.M) {
 	testscript.Main(withCache{m}, map[string]func(){
 		"zeoffload": func() { os.Exit(harness.Main(os.Args[1:])) },
+		"stubborn":  func() { os.Exit(harness.Main([]string{"test", "."})) },
 		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) }, // as a subcommand
 	})
 }
@@ -58,7 +82,8 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "unhex": unhex, "assemble": assemble, "trap-at-start": trapAtStart,
+			"status": status, "unhex": unhex, "assemble": assemble, "trap-at-start": trapAtStart, "windows": windows,
+			"well-formed": wellFormed, "slices": traceSlices,
 		},
 	})
 }
@@ -96,4 +121,9 @@ func trapAtStart(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	code := []byte(ts.ReadFile(testenv.Path("testdata", "programs", "traps.O2.spv")))
 	write(ts, args[1], bytes.Replace(code, []byte("\xed\x5e\xed\x5e"), binary.LittleEndian.AppendUint32(nil, uint32(how)), 1))
+}
+
+// windows FILE saves a file again with a byte-order mark and CRLF.
+func windows(ts *testscript.TestScript, _ bool, args []string) {
+	write(ts, args[0], []byte("\ufeff"+strings.ReplaceAll(ts.ReadFile(args[0]), "\n", "\r\n")))
 }

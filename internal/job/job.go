@@ -13,6 +13,7 @@ import (
 // Job is what to do.
 type Job struct {
 	Device    string // a plugin.Selector
+	Check     bool
 	Libraries []string
 	Images    []Image // loaded in this order, and unloaded in reverse
 	Buffers   []Buffer

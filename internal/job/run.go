@@ -23,8 +23,11 @@ func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Optio
 	if r.plan, err = j.resolve(func(text string) { r.tell(Event{Notice: text}) }); err != nil {
 		return err
 	}
-	p, err := plugin.Open(append(slices.Clip(options),
-		plugin.WithLibraries(r.libraries...), plugin.WithExtensions(plugin.Extension{Name: "harness", Observe: r.observe}))...)
+	options = append(slices.Clip(options), plugin.WithLibraries(r.libraries...), plugin.WithExtensions(plugin.Extension{Name: "harness", Observe: r.observe}))
+	if j.Check {
+		options = append(options, plugin.WithCheck())
+	}
+	p, err := plugin.Open(options...)
 	if err != nil {
 		return err
 	}
@@ -139,10 +142,14 @@ func (r *runner) load() error {
 }
 
 func (r *runner) destruct() (err error) {
+	ctx := r.ctx
+	if ctx.Err() != nil { // which has stopped something else
+		ctx = context.WithoutCancel(ctx)
+	}
 	for i, program := range slices.Backward(r.programs) {
 		path := r.Images[i].Path
 		r.begin(true, "the global destructors of %s (kernel %q)", path, ctordtor.FiniKernel)
-		if failure := program.DestructContext(r.ctx); failure != nil {
+		if failure := program.DestructContext(ctx); failure != nil {
 			err = errors.Join(err, fmt.Errorf("unload %s: %w", path, failure))
 		}
 	}

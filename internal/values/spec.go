@@ -117,11 +117,19 @@ func parseList(t Type, list string) (data []byte, err error) {
 	return data, nil
 }
 
+// CheckName refuses a file whose name says that it holds numbers in another form than raw.
+func CheckName(t Type, path string) error {
+	if suffix := strings.ToLower(filepath.Ext(path)); t.Size > 1 && slices.Contains([]string{".txt", ".csv", ".tsv", ".json", ".npy"}, suffix) {
+		return fmt.Errorf("%s: a %s file would be misread; expected raw little-endian %v values, as NumPy's tofile writes them", path, suffix, t)
+	}
+	return nil
+}
+
 // ReadFile reads a file of raw little-endian values.
 func ReadFile(t Type, path string) (Array, error) {
 	const limit = 4 << 30
-	if suffix := strings.ToLower(filepath.Ext(path)); t.Size > 1 && slices.Contains([]string{".txt", ".csv", ".tsv", ".json", ".npy"}, suffix) {
-		return Array{}, fmt.Errorf("%s: a %s file would be misread; expected raw little-endian %v values, as NumPy's tofile writes them", path, suffix, t)
+	if err := CheckName(t, path); err != nil {
+		return Array{}, err
 	}
 	data, err := infile.Read(path, limit)
 	if err == nil && (len(data) == 0 || len(data)%t.Size != 0) {

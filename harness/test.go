@@ -1,0 +1,117 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zeoffload/zeoffload/internal/testcase"
+	"github.com/zeoffload/zeoffload/internal/timeline"
+)
+
+// testRequest is what `test` is asked to do.
+type testRequest struct {
+	devices       []string
+	filter        *regexp.Regexp
+	parallel      int
+	timeout       time.Duration
+	update, check bool
+	junit, trace  string
+}
+
+func (a *app) testCommand() *cobra.Command {
+	r := &testRequest{filter: regexp.MustCompile(""), parallel: runtime.GOMAXPROCS(0), timeout: time.Minute}
+	cmd := &cobra.Command{
+		Use:   "test PATH...",
+		Short: "Run test cases, kept as TOML files",
+		Long:  "Run the given case files, and the .toml files under the given folders, each in a process of its own.",
+		Example: `  zeoffload test cases
+  zeoffload test cases --run 'sum|scan' --device gpu --device cpu --junit report.xml`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			switch {
+			case len(paths) == 0:
+				return errors.New("expected a case file or a folder")
+			case os.Getenv(childVariable) != "": // which would go on without end
+				return failure{errors.New("this program calls harness.Main with other arguments than its own, so it can't run test cases")}
+			}
+			ctx, stop := interruptible()
+			defer stop()
+			report := &testReport{Tests: []*testEntry{}}
+			return a.finish(report, a.test(ctx, r, paths, report))
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	deviceFlag(cmd, "; repeat it to compare devices", func(name string) { r.devices = append(r.devices, name) })
+	flags.Func("run", "run only the cases whose names match the `REGEXP`", func(text string) (err error) {
+		r.filter, err = regexp.Compile(text)
+		return err
+	})
+	flags.Func("parallel", "run `N` cases at a time (default: one for each core)", func(text string) (err error) {
+		if r.parallel, err = strconv.Atoi(text); err != nil || r.parallel < 1 {
+			return errors.New("expected a number from 1")
+		}
+		return nil
+	})
+	timeoutFlag(cmd, "the `DURATION` that device code may run in a case that sets none; builds don't count (default 1m)", &r.timeout)
+	flags.BoolVar(&r.update, "update", false, "record the results as what is expected")
+	flags.StringVar(&r.junit, "junit", "", "write a JUnit XML report to `FILE`")
+	checkFlag(cmd, &r.check)
+	traceFlag(cmd, &r.trace)
+	return cmd
+}
+
+func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *testReport) error {
+	files, err := testcase.Find(paths)
+	if err != nil {
+		return err
+	}
+	groups, total := r.plan(files)
+	switch {
+	case len(files) == 0:
+		return errors.New("no test cases: found no .toml file")
+	case total == 0:
+		return fmt.Errorf("no test case matches --run %q", r.filter)
+	}
+	junit, err := createOutput(r.junit)
+	if err != nil {
+		return err
+	}
+	trace, err := createOutput(r.trace)
+	if err != nil {
+		return errors.Join(err, junit.write(nil, nil))
+	}
+
+	bar := newProgress(total)
+	go r.dispatch(ctx, groups, a.childArgs(), bar)
+	var tracks []*timeline.Track
+	for _, g := range groups { // in order, whichever ends first
+		<-g.done
+		for _, run := range g.runs {
+			report.add(&run.testEntry)
+			tracks = append(tracks, &run.child.track)
+			if !a.json {
+				err = errors.Join(err, bar.print(a.out, run.text(a.verbose)))
+			}
+		}
+	}
+	bar.close()
+	if r.trace == "" {
+		tracks = nil
+	}
+	err = errors.Join(err, junit.write(report.junit()), trace.write(timeline.Encode(tracks...)))
+	switch {
+	case ctx.Err() != nil:
+		return errors.Join(errors.New("interrupted"), err)
+	case report.Failed > 0:
+		return errors.Join(fmt.Errorf("%d of %d failed", report.Failed, total), err)
+	}
+	return err
+}
