@@ -19,6 +19,7 @@ type LoadOption func(*loadConfig)
 
 type loadConfig struct {
 	name      string
+	library   bool
 	options   []string
 	constants []ze.Constant // by rising id
 	libraries []*Module
@@ -46,7 +47,9 @@ func WithSpecConstant[T Scalar](id uint32, value T) LoadOption {
 }
 
 // AsLibrary keeps all of the image's exported functions, for other modules to link to.
-func AsLibrary() LoadOption { return WithBuildOptions("-library-compilation") }
+func AsLibrary() LoadOption {
+	return func(c *loadConfig) { c.library, c.options = true, append(c.options, "-library-compilation") }
+}
 
 // LinkedTo binds the image's imports to the exports of modules of the same
 // device, which were loaded AsLibrary.
@@ -98,7 +101,7 @@ func (d *Device) load(img *image.Image, config *loadConfig) (*Module, error) {
 		return nil, err
 	}
 	if err = d.adopt(m); err == nil {
-		err = m.link()
+		err = m.link(config.library)
 	}
 	if err == nil {
 		m.kernelNames, err = m.handle.KernelNames()
@@ -126,10 +129,11 @@ func (d *Device) adopt(m *Module) error {
 	return nil
 }
 
-// link is needed without libraries too, to learn what is missing.
-func (m *Module) link() error {
+// link is needed without libraries too, to learn what is missing. A module is
+// linked only once, so a library that was not would be bound to its first dependant.
+func (m *Module) link(isLibrary bool) error {
 	needed, err := m.handle.HasImports()
-	if err != nil || !needed && len(m.libraries) == 0 {
+	if err != nil || !needed && !isLibrary && len(m.libraries) == 0 {
 		return during("link", err)
 	}
 	handles := make([]ze.Module, len(m.libraries))
@@ -138,27 +142,19 @@ func (m *Module) link() error {
 	}
 	log, err := m.handle.Link(handles)
 	if err != nil {
-		return &BuildError{Log: log, Unresolved: m.unresolved(log, err), Err: err}
+		return &BuildError{Log: log, Unresolved: unresolved(log), Err: err}
 	}
 	m.log = strings.TrimSpace(m.log + "\n" + log)
 	return nil
 }
 
-// unresolved picks out the imports that a failed link complains of, as only
-// the driver knows which ones it supplies itself. Drivers put them between angle brackets.
-func (m *Module) unresolved(log string, err error) (names []string) {
-	if !errors.Is(err, ze.LinkFailure) {
-		return nil
-	}
-	named := map[string]bool{}
+// unresolved reads a link's log, as only the driver knows which imports it supplies itself.
+func unresolved(log string) (names []string) {
+	seen := map[string]bool{}
 	for line := range strings.Lines(log) {
-		if _, rest, ok := strings.Cut(line, "Unresolved Symbol <"); ok {
-			named[strings.TrimSuffix(strings.TrimSpace(rest), ">")] = true
-		}
-	}
-	for _, name := range m.image.Imports {
-		if named[name] {
-			names = append(names, elfscan.Demangle(name))
+		_, rest, _ := strings.Cut(line, "Unresolved Symbol <")
+		if name, ok := strings.CutSuffix(strings.TrimSpace(rest), ">"); ok && !seen[name] {
+			seen[name], names = true, append(names, elfscan.Demangle(name))
 		}
 	}
 	return names

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 )
@@ -20,6 +21,7 @@ type context struct {
 	children atomic.Int32 // modules, lists, queues and event pools
 	checked  bool         // its modules are built with checks
 	imports  map[string]unsafe.Pointer
+	linking  sync.Mutex
 }
 
 // Settings are what Level Zero has no way to tell the driver.

@@ -77,6 +77,7 @@ const (
 	badEvent    result = C.ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
 	notReady    result = C.ZE_RESULT_NOT_READY
 	unsupported result = C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
+	unlinked    result = C.ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED
 	inUse       result = C.ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE
 )
 

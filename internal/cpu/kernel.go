@@ -41,10 +41,13 @@ func zecpuKernelCreate(handle C.ze_module_handle_t, desc *C.ze_kernel_desc_t, ou
 		return nullPointer
 	}
 	i, ok := m.kernelIndex[C.GoString(desc.pKernelName)]
-	if !ok {
+	switch {
+	case !ok:
 		return C.ZE_RESULT_ERROR_INVALID_KERNEL_NAME
+	case !m.expose():
+		return unlinked
 	}
-	k := &kernel{Kernel: &m.Interface.Kernels[i], module: m, code: &m.library.Kernels[i]}
+	k := &kernel{Kernel: &m.face.Kernels[i], module: m, code: &m.library.Kernels[i]}
 	k.offsets = abi.ArgOffsets(k.Params)
 	if k.offsets[len(k.Params)] > maxArgsSize {
 		return C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE

@@ -9,25 +9,36 @@ import "C"
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/cpu/exec"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
 type module struct {
-	*compiler.Binary
-	library     *exec.Library
+	context     *context
+	source      compiler.Input // as it was given
+	code        []byte         // its SPIR-V
+	face        *spirv.Interface
+	isLibrary   bool
 	kernelIndex map[string]int
 	globalIndex map[string]int
-	kernelNames []*C.char // the caller keeps these for as long as the module
+	functions   map[string]bool // that it exports
+	kernelNames []*C.char       // the caller keeps these for as long as the module
 	liveKernels atomic.Int32
-	context     *context
-	globals     *region // in strict mode, its writable data
+	hasImports  bool
+
+	// A module that has imports is built when it is linked. The context's linking lock guards these.
+	linkage
+	binary  []byte
+	library *exec.Library
+	globals *region // in strict mode, its writable data
 
 	use      sync.RWMutex // each running kernel reads
 	unloaded bool
@@ -61,43 +72,89 @@ func zecpuModuleCreate(handle C.ze_context_handle_t, device C.ze_device_handle_t
 	return code
 }
 
-// newModule ignores the build flags, which are meant for a GPU's compiler.
+// newModule ignores the build flags but one, as they are meant for a GPU's compiler.
 func newModule(c *context, desc *C.ze_module_desc_t) (_ *module, log string, _ result) {
-	input := unsafe.Slice((*byte)(unsafe.Pointer(desc.pInputModule)), desc.inputSize)
-	build, refused := compiler.FromSPIRV, result(C.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE)
-	if desc.format == C.ZE_MODULE_FORMAT_NATIVE {
-		build, refused, input = compiler.FromNative, C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY, bytes.Clone(input)
+	m := &module{context: c, isLibrary: slices.Contains(strings.Fields(C.GoString(desc.pBuildFlags)), "-library-compilation")}
+	m.source = compiler.Input{Code: bytes.Clone(bytesAt(unsafe.Pointer(desc.pInputModule), int(desc.inputSize))), Native: desc.format == C.ZE_MODULE_FORMAT_NATIVE}
+	refused := result(C.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE)
+	if m.source.Native {
+		refused = C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY
 	} else if desc.pConstants != nil && desc.pConstants.numConstants > 0 {
 		var err error
-		if input, err = specialize(input, desc.pConstants); err != nil {
+		if m.source.Code, err = specialize(m.source.Code, desc.pConstants); err != nil {
 			return nil, err.Error(), refused
 		}
 	}
-	binary, err := build(input)
-	switch {
+	j := &job{module: m, units: []*module{m}}
+	binary, err := compiler.Build(m.input())
+	switch m.hasImports = errors.As(err, new(lower.Unresolved)); {
+	case m.hasImports:
+		m.describe(binary)
+		return m, "", success
 	case errors.Is(err, compiler.ErrNoCompiler):
 		return nil, err.Error(), C.ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE
 	case err != nil:
 		return nil, err.Error(), refused
 	}
 	library, err := exec.Load(binary.Data)
+	if err == nil {
+		j.binary, j.library = binary, library
+		if err = errors.Join(j.bind(nil), m.install(binary, library)); err != nil {
+			err = errors.Join(err, m.unload())
+		}
+	}
 	if err != nil {
 		return nil, err.Error(), C.ZE_RESULT_ERROR_MODULE_LINK_FAILURE
 	}
-	face := binary.Interface
-	m := &module{Binary: binary, library: library, context: c, kernelIndex: map[string]int{}, globalIndex: make(map[string]int, len(face.Variables))}
-	if c.strict {
-		if err := m.shieldGlobals(); err != nil {
-			return nil, errors.Join(err, library.Close()).Error(), C.ZE_RESULT_ERROR_MODULE_LINK_FAILURE
-		}
+	m.describe(binary)
+	return m, strings.Join(binary.Notes, "\n"), success
+}
+
+// input is the module by itself.
+func (m *module) input() compiler.Input {
+	in := m.source
+	in.Library, in.Host = m.isLibrary, map[string]bool{}
+	for name, function := range m.context.imports {
+		in.Host[name] = function != nil
 	}
-	for i, k := range face.Kernels {
+	return in
+}
+
+func (m *module) describe(b *compiler.Binary) {
+	m.code, m.face = b.Code, b.Interface
+	m.kernelIndex, m.globalIndex, m.functions = map[string]int{}, make(map[string]int, len(m.face.Variables)), map[string]bool{}
+	for i, k := range m.face.Kernels {
 		m.kernelIndex[k.Name], m.kernelNames = i, append(m.kernelNames, C.CString(k.Name))
 	}
-	for i, v := range face.Variables {
+	for i, v := range m.face.Variables {
 		m.globalIndex[v.Name] = i
 	}
-	return m, strings.Join(binary.Notes, "\n"), success
+	for _, f := range m.face.Functions {
+		m.functions[f.Name] = true
+	}
+}
+
+func (m *module) exports(name string) bool {
+	_, variable := m.globalIndex[name]
+	return variable || m.functions[name]
+}
+
+func (m *module) install(b *compiler.Binary, library *exec.Library) error {
+	if m.binary, m.library = b.Data, library; m.context.strict {
+		return m.shieldGlobals()
+	}
+	return nil
+}
+
+func (m *module) unload() (err error) {
+	if m.globals != nil {
+		err = m.globals.remove()
+	}
+	if m.library != nil {
+		err = errors.Join(err, m.library.Close())
+	}
+	m.globals, m.library = nil, nil
+	return err
 }
 
 // specialize gives specialisation constants their values. Level Zero passes no
@@ -136,22 +193,19 @@ func zecpuModuleDestroy(handle C.ze_module_handle_t) result {
 	defer m.use.Unlock()
 	m.unloaded = true
 	m.context.children.Add(-1)
-	var err error
-	if m.globals != nil {
-		err = m.globals.remove()
-	}
-	return released(errors.Join(err, m.library.Close()))
+	return released(m.release())
 }
 
 //export zecpuModuleGetProperties
 func zecpuModuleGetProperties(handle C.ze_module_handle_t, p *C.ze_module_properties_t) result {
+	m := modules.get(unsafe.Pointer(handle))
 	switch {
-	case modules.get(unsafe.Pointer(handle)) == nil:
+	case m == nil:
 		return nullHandle
 	case p == nil:
 		return nullPointer
 	}
-	p.flags = 0 // a module with an import that the driver can't supply doesn't build
+	p.flags = C.ze_module_property_flags_t(cBool(m.hasImports)) * C.ZE_MODULE_PROPERTY_FLAG_IMPORTS
 	return success
 }
 
@@ -175,7 +229,19 @@ func zecpuModuleGetNativeBinary(handle C.ze_module_handle_t, size *C.size_t, out
 	if m == nil {
 		return nullHandle
 	}
-	return answerBytes(size, unsafe.Pointer(out), m.Data)
+	m.context.linking.Lock()
+	data := m.binary
+	m.context.linking.Unlock()
+	if data == nil { // it is not linked yet, and a load of this binary won't be either
+		in := m.input()
+		in.Lenient = true
+		b, err := compiler.Build(in)
+		if err != nil {
+			return explain(C.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE, err)
+		}
+		data = b.Data
+	}
+	return answerBytes(size, unsafe.Pointer(out), data)
 }
 
 //export zecpuModuleGetKernelNames
@@ -197,11 +263,14 @@ func zecpuModuleGetGlobalPointer(handle C.ze_module_handle_t, name *C.char, size
 		return nullPointer
 	}
 	i, ok := m.globalIndex[C.GoString(name)]
-	if !ok {
+	switch {
+	case !ok:
 		return C.ZE_RESULT_ERROR_INVALID_GLOBAL_NAME
+	case !m.expose():
+		return unlinked
 	}
 	if size != nil {
-		*size = C.size_t(m.Interface.Variables[i].Size)
+		*size = C.size_t(m.face.Variables[i].Size)
 	}
 	if address != nil {
 		*address = m.library.Globals[i]

@@ -5,16 +5,7 @@ package cpu
 // in engine.go (late and reordered commands), memory.go (poison) and the calls
 // that destroy objects.
 
-/*
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <level_zero/ze_api.h>
-
-static char *zecpu_load_address(void *inside) {
-  Dl_info info;
-  return dladdr(inside, &info) ? info.dli_fbase : NULL;
-}
-*/
+// #include <level_zero/ze_api.h>
 import "C"
 
 import (
@@ -74,7 +65,7 @@ func (m *module) shieldGlobals() error {
 	if len(m.library.Globals) == 0 {
 		return nil
 	}
-	f, err := elffile.Open(m.Data)
+	f, err := elffile.Open(m.binary)
 	if err != nil {
 		return err
 	}
@@ -88,12 +79,11 @@ func (m *module) shieldGlobals() error {
 			start, end = max(start, p.Vaddr&^(page-1)), last
 		}
 	}
-	m.library.Globals = slices.Clone(m.library.Globals) // the table may lie in those pages
-	base := C.zecpu_load_address(m.library.Globals[0])
+	base := m.library.Base()
 	if base == nil || start >= end {
 		return nil
 	}
-	r := &region{bytes: unsafe.Slice((*byte)(unsafe.Pointer(base)), end)[start:], context: m.context, kind: C.ZE_MEMORY_TYPE_DEVICE}
+	r := &region{bytes: unsafe.Slice((*byte)(base), end)[start:], context: m.context, kind: C.ZE_MEMORY_TYPE_DEVICE}
 	if r.shield, err = newShield(r.bytes); err == nil {
 		r.insert()
 		m.globals = r

@@ -134,6 +134,7 @@ static const struct {
     ENTRY(ModuleBuildLogGetString),
     ENTRY(ModuleCreate),
     ENTRY(ModuleDestroy),
+    ENTRY(ModuleDynamicLink),
     ENTRY(ModuleGetGlobalPointer),
     ENTRY(ModuleGetKernelNames),
     ENTRY(ModuleGetNativeBinary),

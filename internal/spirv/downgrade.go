@@ -11,7 +11,9 @@ func (m *Module) Downgrade() ([]byte, error) {
 	if body < 0 {
 		return m.Bytes(), nil
 	}
-	r.Insts = slices.Clone(m.Insts[:body])
+	for _, in := range m.Insts[:body] {
+		r.declare(in, m.Insts[body].Offset)
+	}
 	for _, in := range m.Insts[body:] {
 		switch in.Op {
 		case OpPtrEqual:
@@ -41,6 +43,21 @@ func (r *rewriter) add(to *[]Inst, op Op, t ID, args ...uint32) uint32 {
 	*to = append(*to, Inst{Op: op, Type: t, Result: r.bound, Args: args})
 	r.bound++
 	return uint32(r.bound - 1)
+}
+
+// declare mends an initial value for which LLVM has reused a cast that a
+// function makes of a variable. Intel's compiler crashes on that.
+func (r *rewriter) declare(in Inst, bodyOffset uint32) {
+	if in.Op == OpVariable || in.Op == OpSpecConstantOp || in.Op == OpConstantComposite || in.Op == OpSpecConstantComposite {
+		in.Args = slices.Clone(in.Args)
+		for i, id := range in.Args {
+			isID := in.Op != OpVariable && in.Op != OpSpecConstantOp || i == 1
+			if cast := r.from.Def(ID(id)); isID && cast != nil && cast.Op == OpPtrCastToGeneric && cast.Offset > bodyOffset {
+				in.Args[i] = r.add(&r.Insts, OpSpecConstantOp, cast.Type, uint32(cast.Op), cast.Args[0])
+			}
+		}
+	}
+	r.Insts = append(r.Insts, in)
 }
 
 // addressType returns the 64-bit integer, which a module may declare only once.

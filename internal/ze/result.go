@@ -21,7 +21,6 @@ type Result uint32
 const (
 	Unsupported   Result = C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
 	Uninitialized Result = C.ZE_RESULT_ERROR_UNINITIALIZED
-	LinkFailure   Result = C.ZE_RESULT_ERROR_MODULE_LINK_FAILURE
 )
 
 // Error returns the result's name in the specification.

@@ -13,9 +13,11 @@ kernel void where(global uint *out) {
   out[(z * get_global_size(1) + y) * get_global_size(0) + x] = 10000 * z + 100 * y + x;
 }
 
+#ifndef PORTABLE
 kernel void scalars(global double *out, char a, short b, int c, long d, float e, double f) {
   out[0] = a, out[1] = b, out[2] = c, out[3] = d, out[4] = e, out[5] = f;
 }
+#endif
 
 typedef struct {
   char tag;

@@ -4,6 +4,7 @@ package compiler
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,29 +17,31 @@ import (
 // Binary is a shared object that follows abi.h, with the interface that names its parts.
 type Binary struct {
 	Data      []byte
+	Code      []byte // the SPIR-V
 	Interface *spirv.Interface
 	Notes     []string // for the build log
 }
 
-// FromSPIRV builds a module for this processor.
-func FromSPIRV(code []byte) (*Binary, error) { return produce(code, nil) }
+// FromSPIRV builds a module that needs no other.
+func FromSPIRV(code []byte) (*Binary, error) { return Build(Input{Code: code}) }
 
-// FromNative takes a Binary's Data. One that was built by another release, or
-// for another processor, is built again from the SPIR-V in it.
-func FromNative(data []byte) (*Binary, error) {
-	saved, err := openNative(data)
-	if err != nil {
-		return nil, err
+// Build builds a module for this processor. A native binary that was built by
+// another release, for another processor or with other modules is built again
+// from the SPIR-V in it. With a lower.Unresolved error comes a Binary without Data.
+func Build(in Input) (*Binary, error) {
+	code, saved := in.Code, (*native)(nil)
+	if in.Native {
+		var err error
+		if saved, err = openNative(in.Code); err != nil {
+			return nil, err
+		}
+		code = saved.spirv
 	}
-	return produce(saved.spirv, saved)
-}
-
-func produce(code []byte, saved *native) (*Binary, error) {
 	src, err := spirv.Parse(code)
 	if err != nil {
 		return nil, err
 	}
-	b := &Binary{}
+	b := &Binary{Code: code}
 	if b.Interface, err = src.Interface(); err != nil {
 		return nil, err
 	}
@@ -46,6 +49,7 @@ func produce(code []byte, saved *native) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.link = in.key(b.Interface)
 	target := o.key()
 	if saved != nil {
 		if bytes.Equal(saved.target, target[:]) && o.debugDir == "" {
@@ -55,11 +59,11 @@ func produce(code []byte, saved *native) (*Binary, error) {
 		b.note("the native binary is for another processor or release; building its SPIR-V")
 	}
 	cc, err := findCompiler()
-	if err != nil {
-		return nil, err
+	if err != nil { // once it is linked, a saved binary may serve as it is
+		return b, cmp.Or(in.unresolved(src, b.Interface), err)
 	}
 	if o.debugDir != "" { // the cache doesn't hold the C
-		return b, b.compile(cc, src, code, o)
+		return b, b.compile(cc, &in, src, o)
 	}
 	key := cache.KeyOf(target[:], cc.identity, code)
 	store, cacheErr := cache.Open()
@@ -71,8 +75,8 @@ func produce(code []byte, saved *native) (*Binary, error) {
 			}
 		}
 	}
-	if err := b.compile(cc, src, code, o); err != nil {
-		return nil, err
+	if err := b.compile(cc, &in, src, o); err != nil {
+		return b, err
 	}
 	if cacheErr == nil {
 		cacheErr = store.Put(key, b.Data)
@@ -85,15 +89,19 @@ func produce(code []byte, saved *native) (*Binary, error) {
 
 func (b *Binary) note(text string) { b.Notes = append(b.Notes, text) }
 
-func (b *Binary) compile(cc *cCompiler, src *spirv.Module, code []byte, o *options) error {
-	m, notes, err := translate(src, b.Interface, o)
+func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options) error {
+	link, err := in.link(src, b.Interface)
+	if err != nil {
+		return err
+	}
+	m, notes, err := translate(link, o)
 	if err != nil {
 		return err
 	}
 	b.Notes = append(b.Notes, notes...)
 	source := cgen.Source(m, o.printing())
 	if o.debugDir != "" {
-		path, err := keepSource(o.debugDir, code, source)
+		path, err := keepSource(o.debugDir, b.Code, source)
 		if err != nil {
 			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
 		}
@@ -108,10 +116,10 @@ func (b *Binary) compile(cc *cCompiler, src *spirv.Module, code []byte, o *optio
 	for i, k := range m.Kernels {
 		names = append(names, rename{cgen.EntryName(i), k.Name})
 	}
-	for i, g := range m.Exports {
+	for i, g := range m.Exports[:len(b.Interface.Variables)] {
 		names = append(names, rename{cgen.GlobalName(g), b.Interface.Variables[i].Name})
 	}
-	if b.Data, err = finishNative(object, names, native{spirv: code, notes: notes}, o.key()); err != nil {
+	if b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes}, o.key()); err != nil {
 		return fmt.Errorf("the output of %s: %w", cc.path, err)
 	}
 	b.note("built with " + cc.path)

@@ -30,6 +30,7 @@ type options struct {
 	whyScalar  error // set if no kernel is to be widened
 	target     widen.Target
 	flags      []string // for the C compiler
+	link       cache.Key
 }
 
 func hasFeatures(names ...string) bool {
@@ -76,7 +77,7 @@ func readOptions() (*options, error) {
 // key identifies the binaries that this process can run as they are.
 func (o *options) key() cache.Key {
 	target := thisTarget()
-	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags))
+	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags), o.link[:])
 }
 
 func (o *options) printing() cgen.Options {

@@ -8,13 +8,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/widen"
-	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
 // translate runs the stages that come before printing. Its notes say how each
 // kernel will run.
-func translate(src *spirv.Module, face *spirv.Interface, o *options) (m *ir.Module, notes []string, err error) {
-	if m, err = lower.Module(src, face); err != nil {
+func translate(link lower.Link, o *options) (m *ir.Module, notes []string, err error) {
+	if m, err = lower.Module(link); err != nil {
 		return nil, nil, err
 	}
 	for _, f := range m.Funcs {

@@ -123,8 +123,14 @@ static void release(char *block) { LOCKING((free(block), 0)); }
 
 static void yield(void) { sched_yield(); }
 
+static void call(char *function, char *block, char *name) {
+  uint64_t *words = (uint64_t *)block;
+  const char *failure = LOCKING(((const char *(*)(const uint64_t *, uint64_t *))function)(words + 1, words));
+  if (failure) fail("the import %s failed: %s", name, failure);
+}
+
 static const zecpu_environment environment = {
-    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield};
+    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call};
 
 static char *explain(guard *g) {
   char text[80];

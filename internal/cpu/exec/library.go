@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -90,7 +91,7 @@ func (l *Library) open(path string) error {
 	for _, k := range unsafe.Slice(table.kernels, table.kernel_count) {
 		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), uint32(k.lanes), k.entry})
 	}
-	l.Globals = unsafe.Slice(table.globals, table.global_count)
+	l.Globals = slices.Clone(unsafe.Slice(table.globals, table.global_count)) // strict mode may hide the table
 	return nil
 }
 

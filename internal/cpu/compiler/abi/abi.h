@@ -27,6 +27,9 @@ typedef struct {
   zecpu_u32 (*on_stack)(char *address);
   /* For a loop that waits on another work-group: lets other threads run. */
   void (*pause)(void);
+  /* Calls a function that an extension has added, and fails the launch if it
+   * does. block has the result and then the arguments, in 8 bytes each. */
+  void (*call)(char *function, char *block, char *name);
 } zecpu_environment;
 
 /* What is the same for a whole launch. */

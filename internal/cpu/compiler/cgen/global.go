@@ -12,6 +12,10 @@ import (
 func (p *printer) globals() {
 	definitions := make([]string, 0, len(p.module.Globals))
 	for _, g := range p.module.Globals {
+		if g.Extern != "" {
+			p.printf("extern char %s[] __asm__(%q) __attribute__((weak));\n", GlobalName(g), g.Extern)
+			continue
+		}
 		var members, values strings.Builder
 		end := uint64(0)
 		pad := func(to uint64) {

@@ -9,7 +9,7 @@ package ir
 // Module is a whole program.
 type Module struct {
 	Kernels []*Kernel
-	Exports []*Global // in the order of the SPIR-V's interface
+	Exports []*Global // in the order of the SPIR-V's interface, then a library's other variables
 	Funcs   []*Func
 	Globals []*Global
 	// LocalSize is the work-group memory that variables take. Memory for a
@@ -69,6 +69,7 @@ type Global struct {
 	Size, Align uint64
 	ReadOnly    bool
 	Chunks      []Chunk // by rising offset
+	Extern      string  // if it lies outside the binary, the symbol that is bound to it after loading
 }
 
 // Chunk is part of an initial value: bytes, or else one address.

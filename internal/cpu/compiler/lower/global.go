@@ -37,11 +37,16 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 	case spirv.StorageClass(in.Args[0]) == spirv.StorageClassWorkgroup:
 		address = m.localVariable(in, t)
 	case linkage == spirv.Imported:
+		if from, export := m.bound(in.Result); from != nil {
+			return from.variableAddress(from.src.Def(export))
+		}
 		size, known := importedVariables[name]
 		if !known {
-			m.unresolved = append(m.unresolved, m.readable(in.Result))
+			m.miss(in.Result)
 		}
 		address = m.newGlobal(size, 8, true)
+	case m.index > 0:
+		address = m.libraryVariable(in, t)
 	default:
 		// The host may write an export, even a constant one.
 		constant := m.src.Decoration(in.Result, spirv.DecorationConstant) != nil || spirv.StorageClass(in.Args[0]) == spirv.StorageClassUniformConstant

@@ -62,6 +62,14 @@ func init() {
 // supply gives a body to the imported function id.
 func (f *function) supply(id spirv.ID) {
 	name := f.src.Name(id)
+	switch present, listed := f.link.Host[name]; {
+	case present:
+		f.callHost(name)
+		return
+	case listed:
+		f.callAbsent()
+		return
+	}
 	s, ok := suppliedFunctions[name]
 	if !ok {
 		s, ok = f.openMPImport(name)
@@ -73,7 +81,8 @@ func (f *function) supply(id spirv.ID) {
 		s, ok = openCLImport(name)
 	}
 	if !ok {
-		f.unresolved = append(f.unresolved, f.Func.Name)
+		f.miss(id)
+		f.callAbsent()
 		return
 	}
 	all := f.Func.Params()

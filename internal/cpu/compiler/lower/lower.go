@@ -15,10 +15,14 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Module translates src, whose interface is face. The error for what it can't
+// Module translates the first unit of a link. The error for what it can't
 // translate names the instruction and the function.
-func Module(src *spirv.Module, face *spirv.Interface) (_ *ir.Module, err error) {
-	m := &module{src: src, out: &ir.Module{}, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}}
+func Module(link Link) (_ *ir.Module, err error) {
+	p := &program{link: link, out: &ir.Module{}, externs: map[Extern]*ir.Value{}}
+	for i, unit := range link.Units {
+		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
+	}
+	m, src, face := p.units[0], link.Units[0].Source, link.Units[0].Interface
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -40,23 +44,38 @@ func Module(src *spirv.Module, face *spirv.Interface) (_ *ir.Module, err error) 
 	for _, k := range face.Kernels {
 		m.addKernel(k)
 	}
+	if link.Units[0].Library {
+		m.addLibrary()
+	}
 	for i := 0; i < len(m.pending); i++ {
 		m.in, m.at = "", nil
 		m.pending[i]()
 	}
 	if len(m.unresolved) > 0 {
-		return nil, fmt.Errorf("the image imports what the CPU device doesn't supply: %s", strings.Join(m.unresolved, ", "))
+		return nil, m.unresolved
 	}
 	return m.out, nil
 }
 
+// module is the state of one unit.
 type module struct {
-	src         *spirv.Module
+	*program
+	index     int
+	src       *spirv.Module
+	funcs     map[spirv.ID]*ir.Func
+	addresses map[spirv.ID]*ir.Value // of module-scope variables
+	exports   map[string]spirv.ID    // once another unit imports from it
+	table     map[spirv.ID]int       // where its own binary lists its variables
+}
+
+// program is the state that the units share.
+type program struct {
+	link        Link
+	units       []*module
+	externs     map[Extern]*ir.Value
 	out         *ir.Module
-	funcs       map[spirv.ID]*ir.Func
-	addresses   map[spirv.ID]*ir.Value // of module-scope variables
-	pending     []func()               // bodies and initial values still to translate
-	unresolved  []string
+	pending     []func() // bodies and initial values still to translate
+	unresolved  Unresolved
 	dataSize    uint64
 	collectives *ir.Value // their work-group memory
 
@@ -142,6 +161,11 @@ func (m *module) function(id spirv.ID) *ir.Func {
 	src := m.src.Function(id)
 	if src == nil {
 		refuse("%%%d is not a function", id)
+	}
+	if len(src.Blocks) == 0 {
+		if from, export := m.bound(id); from != nil {
+			return from.function(export)
+		}
 	}
 	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type))})
 	m.funcs[id] = out

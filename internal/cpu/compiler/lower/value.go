@@ -56,9 +56,11 @@ func (f *function) constant(in *spirv.Inst) []*ir.Value {
 	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
 		return f.asAll(typesOf(f.typeNamed(in.Type)), construct(f, in))
 	case spirv.OpConstantFunctionPointerINTEL:
-		return one(&ir.Value{Op: ir.FuncAddr, Type: ir.Ptr, Func: f.function(in.ID(0))})
+		return one(f.functionAddress(in.ID(0)))
 	case spirv.OpFunction: // LLVM uses a function as its own address
-		return one(&ir.Value{Op: ir.FuncAddr, Type: ir.Ptr, Func: f.function(in.Result)})
+		return one(f.functionAddress(in.Result))
+	case spirv.OpPtrCastToGeneric: // LLVM lets an initial value use a function's cast of a variable
+		return f.evaluate(in)
 	case spirv.OpSpecConstantOp:
 		return f.specConstantOp(in)
 	case spirv.OpVariable:
