@@ -1,0 +1,93 @@
+// Command kernels runs a suite of kernels, from one SPIR-V image, on the CPU
+// device, on Intel's CPU OpenCL runtime and on PoCL, and compares their results
+// and their times.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"runtime"
+	"time"
+
+	"github.com/zeoffload/zeoffload/internal/bench"
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/opencl"
+	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+)
+
+var (
+	only      = flag.String("run", "", "time only the kernels, or the `build`, that match")
+	imagePath = flag.String("image", testenv.Path("bench/kernels/suite.spv"), "suite.cl, compiled")
+	budget    = flag.Duration("time", 1500*time.Millisecond, "for each kernel")
+)
+
+func main() {
+	flag.Parse()
+	wanted, code := bench.Must(regexp.Compile(*only)), bench.Must(os.ReadFile(*imagePath))
+	dir := bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
+	bench.Check(errors.Join(os.Setenv(cache.DirVariable, dir+"/ours"), os.Setenv("POCL_CACHE_DIR", dir+"/pocl")))
+	fmt.Printf("%s, %d cores\n\n", compiler.Processor()["model name"], runtime.GOMAXPROCS(0))
+
+	runtimes := []rig.Runtime{bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Intel)), bench.Must(rig.Peer(opencl.PoCL))}
+	var programs []rig.Program
+	for _, r := range runtimes {
+		programs = append(programs, bench.Must(r.Build(code)))
+	}
+	var (
+		table  bench.Table
+		ratios []float64
+	)
+	for _, b := range suite(0) {
+		if wanted.MatchString(b.Kernel) {
+			results := measure(b, runtimes, programs)
+			table.Add(b.Kernel, results)
+			ratios = append(ratios, min(results[0].Speedup(results[1]), results[0].Speedup(results[2])))
+		}
+	}
+	if wanted.MatchString("build") { // PoCL leaves most of its build to the first launch
+		table.Add("cold build", bench.Must(bench.Compare(0, builder(runtimes[0], code, dir), builder(runtimes[1], code, dir))))
+	}
+	bench.Check(table.Print(os.Stdout))
+	logSum, worst := 0.0, math.Inf(1)
+	for _, r := range ratios {
+		logSum, worst = logSum+math.Log(r), min(worst, r)
+	}
+	fmt.Printf("\nAgainst the faster peer on each kernel: geometric mean %.2fx, worst %.2fx\n", math.Exp(logSum/float64(len(ratios))), worst)
+	for _, r := range runtimes {
+		bench.Check(r.Close())
+	}
+	bench.Check(os.RemoveAll(dir))
+}
+
+// measure first checks our result against each peer's.
+func measure(b benchmark, runtimes []rig.Runtime, programs []rig.Program) []bench.Result {
+	var (
+		contenders []bench.Contender
+		ours       []byte
+	)
+	for i, p := range programs {
+		l := bench.Must(p.Prepare(b.Job))
+		defer func() { bench.Check(l.Close()) }()
+		bench.Check(l.Run())
+		if out := bench.Must(l.Read(0)); i == 0 {
+			ours = out
+		} else if err := b.result.differ(ours, out); err != nil {
+			bench.Check(fmt.Errorf("%s, against %s: %w", b.Kernel, runtimes[i].Name(), err))
+		}
+		contenders = append(contenders, bench.Contender{Name: runtimes[i].Name(), Run: l.Run})
+	}
+	return bench.Must(bench.Compare(*budget, contenders...))
+}
+
+func builder(r rig.Runtime, code []byte, cacheDir string) bench.Contender {
+	return bench.Contender{Name: r.Name(), Setup: func() error { return os.RemoveAll(cacheDir + "/ours") }, Run: func() error {
+		_, err := r.Build(code)
+		return err
+	}}
+}
