@@ -28,21 +28,24 @@ ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 #define ZX_LANEWISE(T, expression) \
   ({ T r_; for (unsigned l = 0; l < sizeof r_ / sizeof r_[0]; l++) r_[l] = (expression); r_; })
 
-/* Gathers and scatters, a lane at a time. A vector of 64-bit lanes has one of addresses, others two. */
-#define ZX_LANE_BY_LANE(T)                                                        \
-  static __attribute__((unused)) v##T zx_gather_##T(vu64 low, vu64 high, u32 bits) { \
-    v##T r = {0};                                                                 \
-    ZX_FOR_LANES(l, bits) r[l] = *(m_##T *)(l < ZX_H ? low[l] : high[l - ZX_H]);  \
-    return r;                                                                     \
-  }                                                                               \
-  static __attribute__((unused)) void zx_scatter_##T(vu64 low, vu64 high, v##T x, u32 bits) { \
-    ZX_FOR_LANES(l, bits) *(m_##T *)(l < ZX_H ? low[l] : high[l - ZX_H]) = x[l];  \
+/* Gathers and scatters, a lane at a time. The index is two vectors of 64-bit
+ * lanes, one for 64-bit data, or in the NEAR form one of 32-bit lanes. */
+#define ZX_LANE_BY_LANE(T)                                                                          \
+  static __attribute__((unused, noinline)) v##T zx_gather_##T(ptr p, u64 scale, u32 bits, vu64 low, vu64 high) { \
+    v##T r = {0};                                                                                   \
+    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low * scale, high * scale}};                      \
+    ZX_FOR_LANES(l, bits) r[l] = *(m_##T *)((u64)p + i.at[l]);                                      \
+    return r;                                                                                       \
+  }                                                                                                 \
+  static __attribute__((unused, noinline)) void zx_scatter_##T(v##T x, ptr p, u64 scale, u32 bits, vu64 low, vu64 high) { \
+    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low * scale, high * scale}};                      \
+    ZX_FOR_LANES(l, bits) *(m_##T *)((u64)p + i.at[l]) = x[l];                                      \
   }
 ZX_LANE_BY_LANE(u8) ZX_LANE_BY_LANE(u16)
-#define ZX_GATHER_u8(low, high, m) zx_gather_u8(low, high, ZX_BITS(m))
-#define ZX_GATHER_u16(low, high, m) zx_gather_u16(low, high, ZX_BITS(m))
-#define ZX_SCATTER_u8(low, high, x, m) zx_scatter_u8(low, high, x, ZX_BITS(m))
-#define ZX_SCATTER_u16(low, high, x, m) zx_scatter_u16(low, high, x, ZX_BITS(m))
+#define ZX_GATHER_u8(p, scale, m, ...) zx_gather_u8(p, scale, ZX_BITS(m), __VA_ARGS__)
+#define ZX_GATHER_u16(p, scale, m, ...) zx_gather_u16(p, scale, ZX_BITS(m), __VA_ARGS__)
+#define ZX_SCATTER_u8(x, p, scale, m, ...) zx_scatter_u8(x, p, scale, ZX_BITS(m), __VA_ARGS__)
+#define ZX_SCATTER_u16(x, p, scale, m, ...) zx_scatter_u16(x, p, scale, ZX_BITS(m), __VA_ARGS__)
 
 #if ZX_L == 16 && defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__ && defined __BMI2__ && !defined __clang__
 
@@ -51,23 +54,27 @@ typedef u8 zh;
 typedef zm m_zm __attribute__((may_alias));
 #define ZX_NONE ((zm)0)
 #define ZX_BITS(m) ((u64)(zm)(m))
-#define ZX_FIRST(n) ((zm)__builtin_ia32_bzhi_si(0xffff, n))
+#define ZX_FIRST(n, start) ((zm)(__builtin_ia32_bzhi_di(-1, n) >> start))
 #define ZX_SPLIT(m, i) ((zh)((m) >> 8 * (i)))
 #define ZX_JOIN(a, b) __builtin_ia32_kunpckhi(b, a)
 #define ZX_ZIP_LANES(a, b, i, ...) ((zm)(__builtin_ia32_pdep_si((a) >> 8 * (i), 0x5555) | __builtin_ia32_pdep_si((b) >> 8 * (i), 0xaaaa)))
 
 #define ZX_COMPARE(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1)
 #define ZX_COMPARE_FLOATS(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1, 4)
+#define ZX_TEST(mnemonic, M, a, operator, b) __builtin_ia32_##mnemonic(a, b, -1)
 #define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))__builtin_ia32_##mnemonic##_mask(b, a, m))
 #define ZX_LOAD(mnemonic, T, S, p, m) ((T)__builtin_ia32_load##mnemonic##_mask((void *)(p), (T){0}, m))
 #define ZX_STORE(mnemonic, T, S, p, x, m) __builtin_ia32_store##mnemonic##_mask((void *)(p), x, m)
 
-#define ZX_GATHER_HALF(p, m) ((hu32)__builtin_ia32_gatherdiv16si((hs32){0}, 0, p, m, 1))
-#define ZX_GATHER_u32(low, high, m) ZX_CONCAT(vu32, ZX_GATHER_HALF(low, ZX_SPLIT(m, 0)), ZX_GATHER_HALF(high, ZX_SPLIT(m, 1)))
-#define ZX_GATHER_u64(p, m) ((vu64)__builtin_ia32_gatherdiv8di((vs64){0}, 0, p, m, 1))
-#define ZX_SCATTER_HALF(p, x, m, i) __builtin_ia32_scatterdiv16si(0, ZX_SPLIT(m, i), p, ZX_HALF(hs32, x, i), 1)
-#define ZX_SCATTER_u32(low, high, x, m) (ZX_SCATTER_HALF(low, x, m, 0), ZX_SCATTER_HALF(high, x, m, 1))
-#define ZX_SCATTER_u64(p, x, m) __builtin_ia32_scatterdiv8di(0, m, p, x, 1)
+#define ZX_GATHER_NEAR(p, scale, m, i) __builtin_ia32_gathersiv16si((vs32){0}, p, i, m, scale)
+#define ZX_GATHER_HALF(p, scale, m, i) ((hu32)__builtin_ia32_gatherdiv16si((hs32){0}, p, i, m, scale))
+#define ZX_GATHER_u32(p, scale, m, low, high) \
+  ZX_CONCAT(vu32, ZX_GATHER_HALF(p, scale, ZX_SPLIT(m, 0), low), ZX_GATHER_HALF(p, scale, ZX_SPLIT(m, 1), high))
+#define ZX_GATHER_u64(p, scale, m, i) __builtin_ia32_gatherdiv8di((vs64){0}, p, i, m, scale)
+#define ZX_SCATTER_NEAR(x, p, scale, m, i) __builtin_ia32_scattersiv16si(p, m, i, x, scale)
+#define ZX_SCATTER_HALF(x, p, scale, m, i, half) __builtin_ia32_scatterdiv16si(p, ZX_SPLIT(m, half), i, ZX_HALF(hs32, x, half), scale)
+#define ZX_SCATTER_u32(x, p, scale, m, low, high) (ZX_SCATTER_HALF(x, p, scale, m, low, 0), ZX_SCATTER_HALF(x, p, scale, m, high, 1))
+#define ZX_SCATTER_u64(x, p, scale, m, i) __builtin_ia32_scatterdiv8di(p, m, i, x, scale)
 
 #define ZX_RESIZE(mnemonic, T, Via, x) ((T)__builtin_ia32_##mnemonic##512_mask(x, (T){0}, -1))
 #define ZX_TO_DOUBLE(x) __builtin_ia32_cvtps2pd512_mask(x, (vf64){0}, -1, 4)
@@ -93,7 +100,7 @@ typedef vs32 zm;
 typedef vs64 zh;
 typedef m_vs32 m_zm;
 #define ZX_NONE ((zm){0})
-#define ZX_FIRST(n) ((zm){ZX_EVERY_LANE} < (s32)(n))
+#define ZX_FIRST(n, start) ((zm){ZX_EVERY_LANE} + start < (s32)(n))
 #define ZX_SPLIT(m, i) ZX_AS(zh, ZX_HALF(hs32, m, i))
 #define ZX_JOIN(a, b) ZX_SHUFFLE(zm, (zm)(a), (zm)(b), ZX_EVEN_LANES)
 #define ZX_ZIP_LANES(a, b, i, ...) ZX_SHUFFLE(zm, a, b, __VA_ARGS__)
@@ -118,6 +125,7 @@ typedef m_vs32 m_zm;
 
 #define ZX_COMPARE(mnemonic, M, code, a, operator, b) ZX_AS(M, a operator b)
 #define ZX_COMPARE_FLOATS ZX_COMPARE
+#define ZX_TEST(mnemonic, M, a, operator, b) ZX_AS(M, (a & b) operator 0)
 #define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))((S)(a) & ZX_AS(S, m) | (S)(b) & ~ZX_AS(S, m)))
 
 static __attribute__((noinline, unused)) void zx_copy_lanes(ptr to, ptr from, u64 bits, unsigned size) {
@@ -145,10 +153,20 @@ static __attribute__((noinline, unused)) void zx_copy_lanes(ptr to, ptr from, u6
 #define ZX_STORE(mnemonic, T, S, p, x, m) if (ZX_BITS_##S(m) == ZX_ALL_OF(T)) *(m_##T *)(p) = (x); else ZX_STORE_##S(T, S, p, x, m)
 
 ZX_LANE_BY_LANE(u32) ZX_LANE_BY_LANE(u64)
-#define ZX_GATHER_u32(low, high, m) zx_gather_u32(low, high, ZX_BITS(m))
-#define ZX_GATHER_u64(p, m) zx_gather_u64(p, p, ZX_HALF_BITS(m))
-#define ZX_SCATTER_u32(low, high, x, m) zx_scatter_u32(low, high, x, ZX_BITS(m))
-#define ZX_SCATTER_u64(p, x, m) zx_scatter_u64(p, p, x, ZX_HALF_BITS(m))
+#define ZX_FAR(i) (vu64)ZX_AS(vs64, ZX_HALF(hs32, i, 0)), (vu64)ZX_AS(vs64, ZX_HALF(hs32, i, 1))
+#if ZX_L == 8 && defined __AVX2__ && !defined __clang__
+#define ZX_GATHER_NEAR(p, scale, m, i) __builtin_ia32_gathersiv8si((vs32){0}, (void *)(p), i, m, scale)
+#define ZX_GATHER_HALF(p, scale, m, i, half) ((hu32)__builtin_ia32_gatherdiv4si256((hs32){0}, (void *)(p), i, ZX_HALF(hs32, m, half), scale))
+#define ZX_GATHER_u32(p, scale, m, low, high) ZX_CONCAT(vu32, ZX_GATHER_HALF(p, scale, m, low, 0), ZX_GATHER_HALF(p, scale, m, high, 1))
+#define ZX_GATHER_u64(p, scale, m, i) __builtin_ia32_gatherdiv4di((vs64){0}, (void *)(p), i, m, scale)
+#else
+#define ZX_GATHER_NEAR(p, scale, m, i) ZX_GATHER_u32(p, scale, m, ZX_FAR(i))
+#define ZX_GATHER_u32(p, scale, m, ...) zx_gather_u32(p, scale, ZX_BITS(m), __VA_ARGS__)
+#define ZX_GATHER_u64(p, scale, m, i) zx_gather_u64(p, scale, ZX_HALF_BITS(m), i, i)
+#endif
+#define ZX_SCATTER_NEAR(x, p, scale, m, i) ZX_SCATTER_u32(x, p, scale, m, ZX_FAR(i))
+#define ZX_SCATTER_u32(x, p, scale, m, ...) zx_scatter_u32(x, p, scale, ZX_BITS(m), __VA_ARGS__)
+#define ZX_SCATTER_u64(x, p, scale, m, i) zx_scatter_u64(x, p, scale, ZX_HALF_BITS(m), i, i)
 
 #define ZX_RESIZE(mnemonic, T, Via, x) ZX_AS(T, ZX_AS(Via, x))
 #define ZX_TO_DOUBLE(x) ZX_AS(vf64, x)

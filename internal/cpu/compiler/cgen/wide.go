@@ -98,6 +98,10 @@ func (s scope) wideInstruction(v *ir.Value) {
 		for i := range s.parts(v.Args[1].Type) {
 			s.printf("%s;", s.wideAccess(v, v.Args[1].Type, i))
 		}
+	case ir.Scatter:
+		for i := range s.parts(v.Args[2].Type) {
+			s.printf("%s;", s.scattered(v, v.Args[2].Type, i))
+		}
 	default:
 		for i := range s.parts(v.Type) {
 			s.printf("%s = %s;", s.part(v, i), s.wideExpression(v, i))
@@ -117,12 +121,14 @@ func (s scope) wideExpression(v *ir.Value, i int) string {
 	switch op := v.Op; {
 	case op == ir.Load:
 		return s.wideAccess(v, v.Type, i)
+	case op == ir.Gather:
+		return s.scattered(v, v.Type, i)
 	case op == ir.Splat:
 		return s.splat(v)
 	case op == ir.Iota:
 		return fmt.Sprintf("(%s){%s}", kind.name, numbers(n, func(l int) uint64 { return uint64(i*n+l) * v.Imm & v.Type.Mask() }))
 	case op == ir.FirstLanes:
-		return fmt.Sprintf("ZX_FIRST((s64)%s < %d ? 0 : (s64)%[1]s > %[3]d ? ZX_L : %[1]s - %[2]d)", arg(0), i*n, i*n+n)
+		return fmt.Sprintf("ZX_FIRST(%s, %d)", arg(0), i*n)
 	case op == ir.Zip, op == ir.Unzip:
 		return s.shuffle(v, i)
 	case op.IsComparison():
@@ -191,6 +197,10 @@ var comparisons = map[ir.Op]struct {
 
 func (s scope) compare(v *ir.Value, result string, i int) string {
 	kind, c := kindOf(v.Args[0].Type), comparisons[v.Op]
+	if x := v.Args[0]; v.Op <= ir.Ne && x.Op == ir.And && v.Args[1].Is(0) && x.Type.Size() >= 4 {
+		mnemonic := map[ir.Op]string{ir.Eq: "ptestnm", ir.Ne: "ptestm"}[v.Op] + strings.TrimPrefix(kind.compare, "cmp")
+		return fmt.Sprintf("ZX_TEST(%s, %s, %s, %s, %s)", mnemonic, result, s.part(x.Args[0], i), c.operator, s.part(x.Args[1], i))
+	}
 	macro, mnemonic, as := "ZX_COMPARE", "u"+kind.compare, kind.name
 	switch {
 	case v.Op >= ir.FEq:
@@ -238,33 +248,4 @@ func (s scope) wideMaths(v *ir.Value, i int) string {
 		return symbol + "(" + strings.Join(args, ", ") + ")"
 	}
 	return fmt.Sprintf("ZX_%s(%s, %s, %s, %s)", v.Name, x86, c, name, strings.Join(args, ", "))
-}
-
-// wideAccess loads or stores part i of a value of type t.
-func (s scope) wideAccess(v *ir.Value, t ir.Type, i int) string {
-	kind, p, rest := kindOf(t), v.Args[0], v.Args[1:]
-	value := ""
-	if v.Op == ir.Store {
-		value, rest = s.part(rest[0], i), rest[1:]
-	}
-	if p.Type.IsWide() {
-		addresses, bits := s.part(p, i), "u"+strconv.FormatUint(t.Bits(), 10)
-		if t.Size() < 8 {
-			addresses = s.part(p, 2*i) + ", " + s.part(p, 2*i+1)
-		}
-		if v.Op == ir.Store {
-			return fmt.Sprintf("ZX_SCATTER_%s(%s, (v%[1]s)%[3]s, %s)", bits, addresses, value, s.lanesFor(rest[0], t, i))
-		}
-		return fmt.Sprintf("(%s)ZX_GATHER_%s(%s, %s)", kind.name, bits, addresses, s.lanesFor(rest[0], t, i))
-	}
-	address := fmt.Sprintf("(%s + %d)", s.operand(p), s.f.Room(t)/uint64(s.parts(t))*uint64(i))
-	switch {
-	case len(rest) == 0 && v.Op == ir.Store:
-		return fmt.Sprintf("*(m_%s *)%s = %s", kind.name, address, value)
-	case len(rest) == 0:
-		return fmt.Sprintf("*(m_%s *)%s", kind.name, address)
-	case v.Op == ir.Store:
-		return fmt.Sprintf("ZX_STORE(%s, %s, %s, %s, %s, %s)", kind.memory, kind.name, kind.signed, address, value, s.lanesFor(rest[0], t, i))
-	}
-	return fmt.Sprintf("ZX_LOAD(%s, %s, %s, %s, %s)", kind.memory, kind.name, kind.signed, address, s.lanesFor(rest[0], t, i))
 }

@@ -43,15 +43,21 @@ func (s scope) acrossLanes(v *ir.Value) {
 		s.printf("for (int l = 1; l < %d; l++) r.lanes[l] = r.lanes[l - 1] + x0.lanes[l - 1];", s.f.Lanes)
 	default:
 		scalar.Op = ir.Op(v.Imm)
-		if scalar.Op >= ir.UMulHi && scalar.Op <= ir.Popcount { // harmless in idle lanes, and the C compiler may have vectors for them
-			s.printf("for (int l = 0; l < %d; l++) ", s.f.Lanes)
-		} else {
-			s.printf("ZX_FOR_LANES(l, %s) ", lanes)
-		}
+		statement := s.expression(&scalar) + ";"
 		if v.Type != ir.Void {
-			s.printf("r.lanes[l] = ")
+			statement = "r.lanes[l] = " + statement
 		}
-		s.printf("%s;", s.expression(&scalar))
+		if scalar.Op >= ir.UMulHi && scalar.Op <= ir.Popcount { // harmless in idle lanes, and the C compiler may have vectors for them
+			s.printf("for (int l = 0; l < %d; l++) %s", s.f.Lanes, statement)
+			break
+		}
+		switch atomic := scalar.Op == ir.AtomicRMW || scalar.Op == ir.AtomicCAS; {
+		case atomic && v.Unshared: // so cheap that the loop would be most of the work
+			s.printf(`if ((%s) == ~0ull >> %d) { _Pragma("GCC unroll 16") for (int l = 0; l < %d; l++) %s } else `, lanes, 64-s.f.Lanes, s.f.Lanes, statement)
+		case atomic && v.Args[0].Type.IsWide(): // locked operations would miss the cache one after another
+			s.printf("ZX_FOR_LANES(l, %s) __builtin_prefetch(x0.lanes[l], 1);", lanes)
+		}
+		s.printf("ZX_FOR_LANES(l, %s) %s", lanes, statement)
 	}
 	for i := 0; v.Type.IsWide() && i < s.parts(v.Type); i++ {
 		s.printf("%s = r.parts[%d];", s.part(v, i), i)

@@ -73,7 +73,7 @@ const (
 	// same in each lane. These relate lanes to each other.
 	Splat      // a scalar, in every lane
 	Iota       // Imm times the lane's number
-	FirstLanes // the lanes whose number is below a signed I64
+	FirstLanes // the lanes whose number is below an I64, which is at most their count
 	Any        // whether a set of lanes has one
 	Pick       // value, lanes; the value in the first of them
 	Reduce     // the atomic operation Name over all lanes
@@ -83,13 +83,15 @@ const (
 
 	Result // result Imm of the call Args[0], which it directly follows
 
-	// Memory needs no alignment, but for atomics. For a wide value the pointer
-	// is wide too, or else that of consecutive elements; a last operand may
-	// give the lanes that take part.
-	Load    // pointer
-	Store   // pointer, value
-	MemCopy // to, from, I64 size; they may overlap
-	MemSet  // to, I8, I64 size
+	// Memory needs no alignment, but for atomics. A wide value is in consecutive
+	// elements, and a last operand may give the lanes that take part.
+	Load     // pointer
+	Store    // pointer, value
+	Gather   // pointer, wide signed index, lanes; Imm is the index's scale
+	Scatter  // the same, with a value before the lanes
+	Prefetch // pointer
+	MemCopy  // to, from, I64 size; they may overlap
+	MemSet   // to, I8, I64 size
 	// Atomics are sequentially consistent and give the old value.
 	AtomicLoad // pointer
 	AtomicRMW  // pointer, operand; Name is the operation

@@ -119,7 +119,7 @@ func rewrite(b *ir.Builder, v *ir.Value) *ir.Value {
 	case v.Op == ir.Ne && v.Args[1].Is(0) && x.Op == ir.UConvert && x.Args[0].Type == v.Type:
 		return x.Args[0]
 	case v.Type.IsWide():
-		return nil
+		return rewriteExtension(b, v)
 	case (v.Op == ir.UConvert || v.Op == ir.SConvert) && (x.Op == ir.UConvert || x.Op == ir.SConvert):
 		if from := x.Args[0].Type; v.Type <= x.Type && v.Type != ir.Bool || x.Op == v.Op && from < x.Type {
 			return b.Emit(x.Op, v.Type, x.Args[0])
@@ -134,12 +134,24 @@ func rewrite(b *ir.Builder, v *ir.Value) *ir.Value {
 	return nil
 }
 
+// rewriteExtension masks a vector that is narrowed only to be widened again.
+func rewriteExtension(b *ir.Builder, v *ir.Value) *ir.Value {
+	if x := v.Args[0]; v.Op == ir.UConvert && x.Op == ir.UConvert && x.Args[0].Type == v.Type && x.Type < v.Type {
+		return b.DoImm(ir.And, x.Args[0], x.Type.Mask())
+	}
+	return nil
+}
+
 func rewriteWithConstant(b *ir.Builder, op ir.Op, x *ir.Value, n uint64) *ir.Value {
 	switch op {
 	case ir.Sub:
 		return b.DoImm(ir.Add, x, -n)
 	case ir.Shl:
 		return b.DoImm(ir.Mul, x, 1<<(n%x.Type.Bits()))
+	case ir.AShr: // LLVM writes so the extension of a truncated value
+		if y, m, ok := withConstant(x, ir.Mul); ok && x.Type == ir.I64 && n == 32 && m == 1<<32 {
+			return b.Emit(ir.SConvert, ir.I64, b.Emit(ir.UConvert, ir.I32, y))
+		}
 	case ir.Or: // LLVM writes an addition so where it knows that nothing carries
 		if bits.Len64(n) <= TrailingZeros(x) {
 			return b.DoImm(ir.Add, x, n)

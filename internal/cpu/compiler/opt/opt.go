@@ -85,7 +85,7 @@ func harmless(v *ir.Value) bool {
 	if op == ir.Each {
 		op = ir.Op(v.Imm)
 	}
-	return op.IsPure() || op == ir.Result || op == ir.Load && !v.Volatile
+	return op.IsPure() || op == ir.Result || op == ir.Gather || op == ir.Load && !v.Volatile
 }
 
 // dropDead removes the instructions, parameters and slots that affect nothing.

@@ -184,13 +184,13 @@ func (e *emitter) compareByCounting(v *ir.Value) *ir.Value {
 	if signed {
 		less = ir.SLt
 	}
-	beyond := e.Do(less, limit, first)
-	gap := e.Emit(ir.UConvert, ir.I64, e.Do(ir.Sub, limit, first))
-	if id.Type == ir.I64 {
-		gap = e.Do(ir.Select, e.DoImm(ir.ULt, gap, e.lanes), gap, ir.Bits(ir.I64, e.lanes))
+	beyond, gap := e.Do(less, limit, first), e.Emit(ir.UConvert, ir.I64, e.Do(ir.Sub, limit, first))
+	firstLanes := func(extra uint64) *ir.Value {
+		most := ir.Bits(ir.I64, e.lanes-extra)
+		count := e.DoImm(ir.Add, e.Do(ir.Select, e.Do(ir.ULt, gap, most), gap, most), extra)
+		return e.Emit(ir.FirstLanes, ir.Lanes, e.Do(ir.Select, beyond, ir.Bits(ir.I64, 0), count))
 	}
-	count := e.Do(ir.Select, beyond, ir.Signed(ir.I64, -1), gap)
-	below, upTo := e.Emit(ir.FirstLanes, ir.Lanes, count), e.Emit(ir.FirstLanes, ir.Lanes, e.DoImm(ir.Add, count, 1))
+	below, upTo := firstLanes(0), firstLanes(1)
 	strict := v.Op == ir.ULt || v.Op == ir.SLt
 	switch {
 	case v.Op == ir.Eq:

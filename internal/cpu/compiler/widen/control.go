@@ -17,6 +17,8 @@ type emitter struct {
 	everyone *ir.Value // the lanes that have a work-item
 	running  ir.Variable
 	blocks   map[*ir.Block]*twin
+
+	buffers, streams []*ir.Value // the parameters that point to global memory, and those that are read ahead
 }
 
 // twin is what stands for a block.
@@ -25,7 +27,7 @@ type twin struct {
 	waiting      ir.Variable
 }
 
-func emit(f *ir.Func, a *analysis, target Target) *ir.Func {
+func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	wide := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
 	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: wide, Block: wide.NewBlock()}, blocks: map[*ir.Block]*twin{}}
 	e.survey()
@@ -33,7 +35,10 @@ func emit(f *ir.Func, a *analysis, target Target) *ir.Func {
 	for _, b := range a.plan.Blocks {
 		e.blocks[b] = &twin{wide.NewBlock(), wide.NewBlock(), wide.NewVariable(ir.Lanes)}
 	}
-	for _, p := range f.Params() {
+	for i, p := range f.Params() {
+		if args[i].Kind == ir.ArgValue {
+			e.buffers = append(e.buffers, p)
+		}
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
 	}
 	left, step := e.Do(ir.Sub, e.Query(ir.Row, 0), e.Query(ir.LocalID, 0)), e.Query(ir.Row, 1)

@@ -29,6 +29,10 @@ func expandMaths(f *ir.Func) {
 			return m.log(v, math.Ln2/math.Ln10, math.Log10E)
 		case v.Type == ir.F32 && (v.Name == "sin" || v.Name == "cos"):
 			return m.sine(v)
+		case v.Type == ir.F32 && v.Name == "pow":
+			return m.pow(v)
+		case v.Type == ir.F32 && v.Name == "tanh":
+			return m.tanh(x)
 		}
 		return nil
 	})
@@ -72,7 +76,16 @@ func pick[T float64 | uint64 | []float64](t ir.Type, single, double T) T {
 	return double
 }
 
+// polynomial takes a long one's odd and even terms apart, which halves the wait for its result.
 func (m maths) polynomial(x *ir.Value, coefficients []float64) *ir.Value {
+	if len(coefficients) >= 8 {
+		var halves [2][]float64
+		for i, c := range coefficients {
+			halves[i%2] = append(halves[i%2], c)
+		}
+		square := m.Do(ir.FMul, x, x)
+		return m.fma(m.polynomial(square, halves[1]), x, m.polynomial(square, halves[0]))
+	}
 	last := len(coefficients) - 1
 	sum := m.n(coefficients[last])
 	for i := last - 1; i >= 0; i-- {
@@ -113,11 +126,50 @@ func (m maths) unless(usual, quick, call *ir.Value) *ir.Value {
 	return m.Choose(usual, func() *ir.Value { return quick }, func() *ir.Value { return m.Append(call) })
 }
 
+// split gives x as (1+f)·2ⁿ with 1+f between √½ and √2, if x is positive and normal.
+func (m maths) split(x *ir.Value) (f, n, ok *ir.Value) {
+	bits, shift := m.bits(x), pick[uint64](m.t, 23, 52)
+	exponent := m.DoImm(ir.AShr, m.Do(ir.Sub, bits, m.bits(m.n(math.Sqrt2/2))), shift)
+	f = m.Do(ir.FSub, m.Emit(ir.Bitcast, m.t, m.Do(ir.Sub, bits, m.DoImm(ir.Shl, exponent, shift))), m.n(1))
+	least, infinity := uint64(1)<<shift, m.bits(m.n(math.Inf(1))).Imm
+	return f, m.Emit(ir.SToF, m.t, exponent), m.DoImm(ir.ULt, m.DoImm(ir.Sub, bits, least), infinity-least)
+}
+
+// pow keeps log₂x as the sum of two floats, as y magnifies its error.
+func (m maths) pow(call *ir.Value) *ir.Value {
+	const factor, factorHigh = 2 * math.Log2E, 0x1.715476p1
+	y := call.Args[1]
+	f, exponent, ok := m.split(call.Args[0])
+	inverse := m.Do(ir.FDiv, m.n(1), m.Do(ir.FAdd, f, m.n(2)))
+	s := m.Do(ir.FMul, f, inverse)
+	missed := m.Do(ir.FMul, m.fma(m.Do(ir.FNeg, s), f, m.fma(s, m.n(-2), f)), inverse)
+	square := m.Do(ir.FMul, s, s)
+	tail := m.Do(ir.FMul, square, m.polynomial(square, series(5, func(i float64) float64 { return factor / (2*i + 3) })))
+	head := m.Do(ir.FMul, s, m.n(factorHigh))
+	low := m.fma(missed, m.fma(square, m.n(factor), m.n(factor)), m.fma(s, m.n(factorHigh), m.Do(ir.FNeg, head)))
+	high := m.Do(ir.FAdd, exponent, head)
+	low = m.Do(ir.FAdd, low, m.Do(ir.FSub, head, m.Do(ir.FSub, high, exponent)))
+	low = m.fma(s, m.Do(ir.FAdd, tail, m.n(factor-factorHigh)), low)
+	n := m.call("rint", m.Do(ir.FMul, y, m.Do(ir.FAdd, high, low)))
+	r := m.fma(y, low, m.fma(y, high, m.Do(ir.FNeg, n)))
+	ok = m.Do(ir.And, ok, m.Do(ir.FLt, m.call("fabs", n), m.n(160)))
+	return m.unless(ok, m.power(m.Do(ir.FMul, r, m.n(math.Ln2)), n), call)
+}
+
+// tanh is t/(t+2), where t = e²ˣ-1 is computed without cancellation.
+func (m maths) tanh(x *ir.Value) *ir.Value {
+	const ln2 = 0x1.62e43p-1
+	twice := m.clamp(m.Do(ir.FMul, m.call("fabs", x), m.n(2)), 20)
+	n := m.call("rint", m.Do(ir.FMul, twice, m.n(math.Log2E)))
+	r := m.fma(n, m.n(ln2-math.Ln2), m.fma(n, m.n(-ln2), twice))
+	scale := m.call("zx_scale", m.n(1), n)
+	t := m.fma(m.fma(m.Do(ir.FMul, r, r), m.polynomial(r, expFloat), r), scale, m.Do(ir.FSub, scale, m.n(1)))
+	return m.call("copysign", m.Do(ir.FDiv, t, m.Do(ir.FAdd, t, m.n(2))), x)
+}
+
 // log takes the logarithms, in its own base, of two and of e.
 func (m maths) log(call *ir.Value, ofTwo, ofE float64) *ir.Value {
-	bits, shift := m.bits(call.Args[0]), pick[uint64](m.t, 23, 52)
-	exponent := m.DoImm(ir.AShr, m.Do(ir.Sub, bits, m.bits(m.n(math.Sqrt2/2))), shift)
-	f := m.Do(ir.FSub, m.Emit(ir.Bitcast, m.t, m.Do(ir.Sub, bits, m.DoImm(ir.Shl, exponent, shift))), m.n(1))
+	f, exponent, ok := m.split(call.Args[0])
 	var rest *ir.Value // ln(1+f) - f
 	if m.t == ir.F32 {
 		rest = m.Do(ir.FMul, m.Do(ir.FMul, f, f), m.polynomial(f, logFloat))
@@ -130,9 +182,7 @@ func (m maths) log(call *ir.Value, ofTwo, ofE float64) *ir.Value {
 	if ofE != 1 {
 		fraction = m.fma(f, m.n(ofE), m.Do(ir.FMul, rest, m.n(ofE)))
 	}
-	result := m.fma(m.Emit(ir.SToF, m.t, exponent), m.n(ofTwo), fraction)
-	least, infinity := uint64(1)<<shift, m.bits(m.n(math.Inf(1))).Imm
-	return m.unless(m.DoImm(ir.ULt, m.DoImm(ir.Sub, bits, least), infinity-least), result, call)
+	return m.unless(ok, m.fma(exponent, m.n(ofTwo), fraction), call)
 }
 
 // sine takes a whole number of half turns off its argument, for a cosine less a quarter.

@@ -1,7 +1,6 @@
 package widen
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -17,9 +16,10 @@ func accessed(v *ir.Value) ir.Type {
 // access loads or stores for the running lanes.
 func (e *emitter) access(v *ir.Value) *ir.Value {
 	p := v.Args[0]
-	scattered := func() *ir.Value { return e.accessAt(v, e.vector(p)) }
+	scattered := func() *ir.Value { return e.scatteredAt(v, p, 0) }
 	switch s := e.shape(p); {
 	case s.stride == int64(accessed(v).Size()):
+		e.readAhead(p, s.stride)
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, scattered)
 	case !s.varies && s.stride == 0 && v.Op == ir.Load:
 		return e.either(e.holds(p), func() *ir.Value { return e.spread(e.Emit(ir.Load, v.Type, e.base(p)), 0) }, scattered)
@@ -27,6 +27,23 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 		return e.Store(e.base(p), e.Emit(ir.Pick, v.Args[1].Type, e.vector(v.Args[1]), e.mask))
 	}
 	return scattered()
+}
+
+// readAhead asks for the memory that a later strand will want from a stream. The
+// processor's own prefetcher stops at each page.
+func (e *emitter) readAhead(p *ir.Value, stride int64) {
+	const distance, line, maxStreams = 2048, 64, 4
+	root := p
+	for root.Op == ir.PtrAdd {
+		root = root.Args[0]
+	}
+	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, root) || len(e.streams) == maxStreams || slices.Contains(e.streams, root) {
+		return
+	}
+	e.streams = append(e.streams, root)
+	for offset := uint64(0); offset < uint64(stride)*e.lanes; offset += line {
+		e.Emit(ir.Prefetch, ir.Void, e.Offset(e.base(p), distance+offset))
+	}
 }
 
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
@@ -53,150 +70,4 @@ func (e *emitter) atomic(v *ir.Value) *ir.Value {
 	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.Named(ir.Reduce, name, v.Type, x))
 	old.Unshared = v.Unshared
 	return e.Do(ir.Add, e.spread(old, 0), e.Emit(ir.Scan, t, x))
-}
-
-// group is the accesses of one block to the fields of an array of small records.
-// They are done together, on consecutive memory, and sorted by shuffles.
-type group struct {
-	root    *ir.Value // the address, but for a constant
-	members []*ir.Value
-	fields  int64 // in a record
-}
-
-func splitAddress(v *ir.Value) (root *ir.Value, offset int64) {
-	if p := v.Args[0]; p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
-		return p.Args[0], p.Args[1].Int()
-	}
-	return v.Args[0], 0
-}
-
-// admits reports whether v is to another field of the group's record.
-func (g *group) admits(v *ir.Value) bool {
-	root, offset := splitAddress(v)
-	size := int64(accessed(v).Size())
-	return root == g.root && !slices.ContainsFunc(g.members, func(other *ir.Value) bool {
-		_, at := splitAddress(other)
-		gap := max(offset-at, at-offset)
-		return other.Op != v.Op || int64(accessed(other).Size()) != size || gap == 0 || gap%size != 0 || gap >= g.fields*size
-	})
-}
-
-// groupAccesses returns the group of each access that has one. A group's loads
-// are done at the first, and its stores at the last.
-func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
-	const maxFields, maxPerMember = 16, 4
-	groups := map[*ir.Value]*group{}
-	var open []*group
-	for _, v := range b.Values {
-		if v.Op.IsPure() {
-			continue
-		}
-		// Loads pass each other. Nothing passes a store of another group.
-		open = slices.DeleteFunc(open, func(g *group) bool {
-			return !(v.Op == ir.Load && g.members[0].Op == ir.Load || v.Op == ir.Store && g.admits(v))
-		})
-		if v.Op != ir.Load && v.Op != ir.Store {
-			continue
-		}
-		root, _ := splitAddress(v)
-		stride, size := e.shape(root).stride, int64(accessed(v).Size())
-		if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 {
-			continue
-		}
-		i := slices.IndexFunc(open, func(g *group) bool { return g.admits(v) })
-		if i < 0 {
-			i, open = len(open), append(open, &group{root: root, fields: stride / size})
-		}
-		open[i].members, groups[v] = append(open[i].members, v), open[i]
-	}
-	for v, g := range groups {
-		if g.fields > maxPerMember*int64(len(g.members)) {
-			delete(groups, v)
-		}
-	}
-	return groups
-}
-
-func (e *emitter) accessGroup(g *group, at *ir.Value) {
-	if at.Op == ir.Load && at != g.members[0] || at.Op == ir.Store && at != g.members[len(g.members)-1] {
-		return
-	}
-	e.either(e.holds(g.root), func() *ir.Value {
-		e.accessRecords(g)
-		return nil
-	}, func() *ir.Value {
-		for _, v := range g.members {
-			_, offset := splitAddress(v)
-			e.define(v, allLanes, e.accessAt(v, e.Do(ir.PtrAdd, e.vector(g.root), ir.Signed(wideI64, offset))))
-		}
-		return nil
-	})
-}
-
-func (e *emitter) accessRecords(g *group) {
-	size, isLoad := accessed(g.members[0]).Size(), g.members[0].Op == ir.Load
-	t := accessed(g.members[0]) | ir.Wide
-	_, start := splitAddress(g.members[0])
-	for _, v := range g.members {
-		_, offset := splitAddress(v)
-		start = min(start, offset)
-	}
-	field := func(v *ir.Value) int64 {
-		_, offset := splitAddress(v)
-		return (offset - start) / int64(size)
-	}
-	masks, fields := slices.Repeat([]*ir.Value{ir.Bits(ir.Lanes, 0)}, int(g.fields)), slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, int(g.fields))
-	for _, v := range g.members {
-		if masks[field(v)] = e.mask; !isLoad {
-			fields[field(v)] = e.Emit(ir.Bitcast, t, e.vector(v.Args[1]))
-		}
-	}
-	masks, chunks := e.zip(masks), e.zip(fields)
-	for i, mask := range masks {
-		if p := e.Offset(e.base(g.root), uint64(start)+uint64(i)*size*e.lanes); isLoad {
-			chunks[i] = e.Emit(ir.Load, t, p, mask)
-		} else {
-			e.Emit(ir.Store, ir.Void, p, chunks[i], mask)
-		}
-	}
-	if isLoad {
-		fields = e.unzip(chunks)
-		for _, v := range g.members {
-			e.define(v, allLanes, e.Emit(ir.Bitcast, v.Type|ir.Wide, fields[field(v)]))
-		}
-	}
-}
-
-// zip turns a vector for each field into vectors in the order of memory.
-func (e *emitter) zip(fields []*ir.Value) (chunks []*ir.Value) {
-	if len(fields) == 1 {
-		return fields
-	}
-	var halves [2][]*ir.Value
-	for i, v := range fields {
-		halves[i%2] = append(halves[i%2], v)
-	}
-	even, odd := e.zip(halves[0]), e.zip(halves[1])
-	for i, v := range even {
-		chunks = append(chunks, e.With(ir.Zip, 0, v.Type, v, odd[i]), e.With(ir.Zip, 1, v.Type, v, odd[i]))
-	}
-	return chunks
-}
-
-// unzip undoes zip.
-func (e *emitter) unzip(chunks []*ir.Value) (fields []*ir.Value) {
-	if len(chunks) == 1 {
-		return chunks
-	}
-	var halves [2][]*ir.Value
-	for pair := range slices.Chunk(chunks, 2) {
-		for i := range halves {
-			halves[i] = append(halves[i], e.With(ir.Unzip, uint64(i), pair[0].Type, pair...))
-		}
-	}
-	even, odd := e.unzip(halves[0]), e.unzip(halves[1])
-	for i, v := range even {
-		fields = append(fields, v, odd[i])
-	}
-	return fields
 }

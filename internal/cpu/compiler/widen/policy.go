@@ -21,8 +21,13 @@ func interleaving(f *ir.Func, plan *flow.Plan, target Target) uint64 {
 		}
 	}
 	factor := uint64(4)
-	if strays { // all lanes wait for the slowest
+	if strays { // all lanes wait for the slowest, and a 64-bit value spans two registers already
 		factor = 2
+		for v := range f.Values {
+			if plan.Loops[plan.Home(v)] != nil && v.Op.IsComparison() && v.Args[0].Type.Size() == 8 && a.shapes[v].varies {
+				return 1
+			}
+		}
 	}
 	for factor > 1 && (registers == 0 || int(factor)*(registers+2) > target.Registers || int(factor)*f.Size() > maxCopied) {
 		factor /= 2

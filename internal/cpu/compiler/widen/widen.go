@@ -69,7 +69,7 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	}
 	spreadPrivateMemory(f, lanes)
 	plan, _ = flow.New(f)
-	wide := emit(f, analyse(plan, lanes), target)
+	wide := emit(f, k.Args, analyse(plan, lanes), target)
 	opt.Func(wide)
 	k.Func = m.AddFunc(wide)
 	if fuses {
