@@ -123,7 +123,7 @@ func (m maths) exp2(x *ir.Value) *ir.Value {
 
 // unless gives the library's answer to call where usual doesn't hold.
 func (m maths) unless(usual, quick, call *ir.Value) *ir.Value {
-	return m.Choose(usual, func() *ir.Value { return quick }, func() *ir.Value { return m.Append(call) })
+	return m.Choose(usual, func() *ir.Value { return quick }, func() *ir.Value { return m.call(call.Name, call.Args...) })
 }
 
 // split gives x as (1+f)·2ⁿ with 1+f between √½ and √2, if x is positive and normal.
