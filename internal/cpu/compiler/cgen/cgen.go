@@ -23,6 +23,8 @@ var (
 	simd string
 	//go:embed openmp.h
 	openMP string
+	//go:embed openmp_libc.h
+	openMPLibc string
 )
 
 // Options describe the C to print.
@@ -59,7 +61,7 @@ func Source(m *ir.Module, options Options) []byte {
 		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n%s", options.Lanes, lanes(1), lanes(2), simd)
 	}
 	if p.needsOpenMP {
-		out = append(out, openMP...)
+		out = append(append(out, openMP...), openMPLibc...)
 	}
 	return append(append(out, p.types.Bytes()...), p.body.Bytes()...)
 }

@@ -54,6 +54,7 @@ func Module(link Link) (_ *ir.Module, err error) {
 	if len(m.unresolved) > 0 {
 		return nil, m.unresolved
 	}
+	m.adaptOpenMP()
 	return m.out, nil
 }
 
