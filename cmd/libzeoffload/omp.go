@@ -1,0 +1,107 @@
+package main
+
+/*
+#cgo CFLAGS: -Wall -Werror
+#include <stdlib.h>
+#include "omp_calls.h"
+*/
+import "C"
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/omptarget"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// omp is the process's OpenMP runtime. Its devices stay open to the end, as a
+// library may be loaded, or a mapping used, after the last image has gone.
+var omp = sync.OnceValue(func() *omptarget.Runtime {
+	p, err := plugin.Open()
+	ompCheck(err)
+	r, err := omptarget.New(omptarget.Host{Plugin: p, Getenv: ompGetenv, Stderr: os.Stderr, Expand: ompExpand})
+	ompCheck(err)
+	return r
+})
+
+// ompGetenv asks C, as Go's copy of the environment lacks what the program has set.
+func ompGetenv(name string) string {
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	return C.GoString(C.getenv(text))
+}
+
+func ompExpand(items []omptarget.Item, mapper unsafe.Pointer, of omptarget.Item) []omptarget.Item {
+	list := C.zeo_omp_expand(mapper, *(*C.zeo_omp_item)(unsafe.Pointer(&of)))
+	defer C.free(unsafe.Pointer(list.items))
+	return append(items, unsafe.Slice((*omptarget.Item)(unsafe.Pointer(list.items)), list.count)...)
+}
+
+func ompReport(err error) { fmt.Fprintf(os.Stderr, "omptarget error: %v\n", err) }
+
+// ompCheck ends the program on an error, as a directive has no way to return one.
+func ompCheck(err error) {
+	if err != nil {
+		ompReport(err)
+		C.zeo_omp_abort()
+	}
+}
+
+// ompRecover is deferred by each export, so that no panic unwinds into C.
+func ompRecover() {
+	if cause := recover(); cause != nil {
+		ompCheck(fmt.Errorf("%v\n%s", cause, debug.Stack()))
+	}
+}
+
+//export zeo_omp_register
+func zeo_omp_register(descriptor unsafe.Pointer) {
+	defer ompRecover()
+	ompCheck(omp().Register((*omptarget.Descriptor)(descriptor)))
+}
+
+//export zeo_omp_unregister
+func zeo_omp_unregister(descriptor unsafe.Pointer) {
+	defer ompRecover()
+	ompCheck(omp().Unregister((*omptarget.Descriptor)(descriptor)))
+}
+
+//export zeo_omp_move
+func zeo_omp_move(directive C.int, where unsafe.Pointer, device C.int64_t, count C.int32_t, bases, begins, sizes, types, names, mappers unsafe.Pointer) {
+	defer ompRecover()
+	ompCheck(omp().Move(omptarget.Data(directive), (*omptarget.Location)(where), int(device), int(count), omptarget.Clauses{
+		Bases: (*uint64)(bases), Begins: (*uint64)(begins), Sizes: (*uint64)(sizes), Types: (*uint64)(types),
+		Names: (**byte)(names), Mappers: (*unsafe.Pointer)(mappers),
+	}))
+}
+
+//export zeo_omp_launch
+func zeo_omp_launch(where unsafe.Pointer, device C.int64_t, region C.uint64_t, args unsafe.Pointer) C.int {
+	defer ompRecover()
+	ran, err := omp().Launch((*omptarget.Location)(where), int(device), uint64(region), (*omptarget.KernelArgs)(args))
+	ompCheck(err)
+	return ompBool(ran)
+}
+
+func ompBool(b bool) C.int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+//export zeo_omp_set_info
+func zeo_omp_set_info(bits C.uint32_t) {
+	defer ompRecover()
+	omp().SetInfo(uint32(bits))
+}
+
+//export zeo_omp_print_tables
+func zeo_omp_print_tables() {
+	defer ompRecover()
+	omp().PrintTables(os.Stdout)
+}

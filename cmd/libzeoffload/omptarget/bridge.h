@@ -1,0 +1,60 @@
+/* What libomptarget's shim asks of libzeoffload. The files omp*.go define these,
+ * and cgo checks them against this header. */
+#ifndef ZEOFFLOAD_OMP_BRIDGE_H
+#define ZEOFFLOAD_OMP_BRIDGE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* omptarget.Item */
+typedef struct {
+  uint64_t base, begin, size, type;
+  void *name;
+} zeo_omp_item;
+
+/* What a user-defined mapper pushes its items to. */
+typedef struct {
+  zeo_omp_item *items;
+  size_t count, room;
+} zeo_omp_items;
+
+enum { ZEO_OMP_ENTER, ZEO_OMP_EXIT, ZEO_OMP_UPDATE };
+enum { ZEO_OMP_DEVICE_MEMORY, ZEO_OMP_HOST_MEMORY, ZEO_OMP_SHARED_MEMORY };
+
+/* One side of a copy. */
+typedef struct {
+  uint64_t address;
+  int device;
+  const size_t *offsets, *extent;
+} zeo_omp_array;
+
+typedef struct {
+  uintptr_t self, driver, device, context, list;
+  int number;
+  uint32_t vendor;
+} zeo_omp_interop;
+
+void zeo_omp_register(void *descriptor);
+void zeo_omp_unregister(void *descriptor);
+void zeo_omp_move(int directive, void *where, int64_t device, int32_t count, void *bases, void *begins, void *sizes, void *types,
+                  void *names, void *mappers);
+int zeo_omp_launch(void *where, int64_t device, uint64_t region, void *args);
+void zeo_omp_set_info(uint32_t bits);
+void zeo_omp_print_tables(void);
+
+int zeo_omp_num_devices(void);
+int zeo_omp_is_host(int device);
+int zeo_omp_uuid(int device, uint8_t *uuid);
+uint64_t zeo_omp_alloc(int kind, size_t size, int device);
+void zeo_omp_free(uint64_t address, int device);
+uint64_t zeo_omp_mapped(uint64_t address, int device);
+int zeo_omp_accessible(uint64_t address, size_t size, int device);
+int zeo_omp_associate(uint64_t host, uint64_t on_device, size_t size, int device);
+int zeo_omp_disassociate(uint64_t host, int device);
+void zeo_omp_fill(uint64_t address, uint8_t value, size_t size, int device);
+int zeo_omp_copy(zeo_omp_array *dst, zeo_omp_array *src, size_t element_size, int dimensions, size_t *volume);
+
+int zeo_omp_new_interop(void *where, int device, int with_list, zeo_omp_interop *out);
+void zeo_omp_use_interop(void *where, uintptr_t self, int destroy);
+
+#endif

@@ -1,0 +1,149 @@
+package omptarget
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/image"
+)
+
+const (
+	environmentSuffix = "_kernel_environment"
+	environmentSize22 = 48 // clang 23's is smaller
+)
+
+// configuration is what clang records of a kernel in its environment.
+type configuration struct {
+	mode                   uint8
+	minThreads, maxThreads int32
+	recordSize             uint64 // of one team's part of a reduction
+	records                uint64 // clang 22's count; later there is one for each team
+}
+
+const (
+	modeGeneric = 1
+	modeSPMD    = 2
+	modeNoLoop  = 6
+)
+
+func (c *configuration) read(environment device.Memory) error {
+	var stored struct {
+		_                      [2]uint8
+		Mode, _                uint8
+		MinThreads, MaxThreads int32
+		_                      [2]int32
+		RecordSize, Records    uint32
+	}
+	data := make([]byte, binary.Size(stored))
+	err := environment.Read(data)
+	if err == nil {
+		_, err = binary.Decode(data, binary.LittleEndian, &stored)
+	}
+	if err != nil {
+		return fmt.Errorf("read the kernel's environment: %w", err)
+	}
+	*c = configuration{mode: stored.Mode, minThreads: stored.MinThreads, maxThreads: stored.MaxThreads, recordSize: uint64(stored.RecordSize)}
+	if environment.Size() == environmentSize22 {
+		c.records = uint64(stored.Records)
+	}
+	return nil
+}
+
+// pack lays values out one after another.
+func pack[T uint32 | uint64](data []byte, values ...T) []byte {
+	return append(data, device.Bytes(values)...)
+}
+
+// describeDevice gives the image's device runtime what its queries answer.
+func (p *program) describeDevice() (err error) {
+	t := p.target
+	if t.properties.Type == device.CPU && p.library.needsRuntime() {
+		p.environment, err = device.Upload(t.device, device.DeviceMemory, p.ourEnvironment(0))
+		return err
+	}
+	global, err := p.loaded.Global("__omp_rtl_device_environment")
+	if errors.Is(err, device.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var calls []uint64 // pairs of addresses: the host's, and the device's
+	for _, twin := range p.twins {
+		for at := uint64(0); at < twin.Size; at += wordSize {
+			calls = append(calls, twin.Host+at, twin.Device+at)
+		}
+	}
+	if calls != nil {
+		if p.environment, err = device.Upload(t.device, device.DeviceMemory, calls); err != nil {
+			return err
+		}
+	}
+	const clockRate = 1e9
+	data := pack[uint32](nil, 0, uint32(len(t.runtime.targets())), uint32(t.number), 0)
+	data = pack(data, clockRate, p.environment.Address(), uint64(len(calls)/2), uint64(t.properties.ComputeUnits))
+	return global.Write(data[:min(len(data), global.Size())])
+}
+
+// ourEnvironment is zx_omp_launch, in the CPU compiler's openmp.h.
+func (p *program) ourEnvironment(dynamicSize uint32) []byte {
+	const version = 0x7a6f0001
+	t := p.target
+	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(t.properties.ComputeUnits), dynamicSize, uint32(len(p.twins)))
+	for _, twin := range p.twins {
+		data = pack(data, twin.Host, twin.Size, twin.Device)
+	}
+	return data
+}
+
+// launchEnvironment returns the argument that clang calls dyn_ptr.
+func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Arg, error) {
+	var data []byte
+	switch {
+	case k.style == ourRuntime && args.dynamicSize == 0:
+		return c.environmentArg(k, args, p.environment), nil
+	case k.style == ourRuntime:
+		data = p.ourEnvironment(args.dynamicSize)
+	case args.dynamicSize > 0:
+		return device.Arg{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
+	case k.config.recordSize == 0:
+		return c.environmentArg(k, args, c.at(math.MaxUint64, 0)), nil
+	default:
+		buffer, err := c.borrow(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
+		if err != nil {
+			return device.Arg{}, err
+		}
+		// The rest is the counters, which start at zero.
+		if data = pack(nil, buffer.Address(), 0, 0, 0); args.version == versionEnvironmentFirst {
+			data = pack(nil, 0, buffer.Address())
+		}
+	}
+	memory, err := c.borrow(len(data))
+	if err != nil {
+		return device.Arg{}, err
+	}
+	return c.environmentArg(k, args, memory), c.queue.Write(memory, data)
+}
+
+func (c *construct) environmentArg(k *kernel, args *KernelArgs, memory device.Memory) device.Arg {
+	i := 0
+	if args.version >= versionEnvironmentLast {
+		i = max(len(k.params)-1, 0)
+	}
+	if i < len(k.params) && k.params[i].Kind == image.Pointer {
+		return device.Pointer(memory) // which the kernel needn't be sent twice
+	}
+	return c.word(k, i, memory.Address())
+}
+
+// borrow allocates memory until the construct ends.
+func (c *construct) borrow(size int) (device.Memory, error) {
+	memory, err := c.device.Alloc(device.DeviceMemory, size)
+	if err == nil {
+		c.temporary = append(c.temporary, memory)
+	}
+	return memory, err
+}

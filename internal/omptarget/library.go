@@ -1,0 +1,178 @@
+package omptarget
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/zeoffload/zeoffload/image"
+)
+
+// library is a registered executable or shared library. It is a copy, as
+// dlclose may take the original while another thread is loading it.
+type library struct {
+	descriptor *Descriptor
+	image      *image.Image // or nil
+	noImage    error        // then why
+	entries    []entry
+
+	// The runtime's lock guards these.
+	programs []*program // one for each device that has loaded it
+	gone     bool       // it was unregistered
+}
+
+// entry pairs a host address with a symbol of the image. One of no size is a target region.
+type entry struct {
+	name          string
+	address, size uint64
+	flags         uint32
+}
+
+// Register is __tgt_register_lib. The image is loaded when a device is next used.
+func (r *Runtime) Register(d *Descriptor) error {
+	l := &library{descriptor: d}
+	const entrySize = uint64(unsafe.Sizeof(hostEntry{}))
+	for at := d.entries; at < d.entriesEnd; at += entrySize {
+		switch e := hostAt[hostEntry](at); {
+		case e.reserved != 0 || at+entrySize > d.entriesEnd:
+			return errors.New("the program's offload entries are in an old format; build it with clang 22 or later")
+		case e.kind != kindOpenMP:
+		case e.flags&entryRequires != 0:
+			r.requires.Or(e.data)
+		case e.address != 0:
+			l.entries = append(l.entries, entry{unix.BytePtrToString(e.name), e.address, e.size, e.flags})
+		}
+	}
+	if l.image, l.noImage = chooseImage(unsafe.Slice(d.images, d.imageCount)); l.image != nil {
+		r.noteCompiler(l.image)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.libraries = append(r.libraries, l)
+	r.noteChange()
+	return nil
+}
+
+// chooseImage prefers SPIR-V, which every device takes.
+func chooseImage(images []deviceImage) (*image.Image, error) {
+	var usable []*image.Image
+	var failures []error
+	for _, raw := range images {
+		found, err := image.Parse(hostBytes(raw.start, raw.end-raw.start))
+		usable, failures = append(usable, found...), append(failures, err)
+	}
+	if len(usable) == 0 {
+		const advice = "the program has no image for spirv64-intel (see -fopenmp-targets)"
+		if err := errors.Join(failures...); err != nil {
+			return nil, fmt.Errorf("%s: %w", advice, err)
+		}
+		return nil, errors.New(advice)
+	}
+	chosen := usable[max(slices.IndexFunc(usable, func(i *image.Image) bool { return i.Format == image.SPIRV }), 0)]
+	chosen.Data = bytes.Clone(chosen.Data)
+	return chosen, nil
+}
+
+// noteChange needs r.mu. A program whose regions can only run on the host must
+// see no device, or its data constructs would copy stale values back.
+func (r *Runtime) noteChange() {
+	usable := slices.ContainsFunc(r.libraries, func(l *library) bool { return l.image != nil })
+	needed := slices.ContainsFunc(r.libraries, func(l *library) bool { return len(l.entries) > 0 })
+	r.hidden.Store(needed && !usable)
+	r.changes.Add(1)
+}
+
+func (r *Runtime) registered() []*library {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.libraries)
+}
+
+func (r *Runtime) whyHidden() error {
+	for _, l := range r.registered() {
+		if l.image == nil {
+			return l.noImage
+		}
+	}
+	return errors.New("there is no device")
+}
+
+// Unregister is __tgt_unregister_lib. It runs the image's destructors on each
+// device that loaded it.
+func (r *Runtime) Unregister(d *Descriptor) error {
+	r.mu.Lock()
+	var programs []*program
+	if i := slices.IndexFunc(r.libraries, func(l *library) bool { return l.descriptor == d }); i >= 0 {
+		l := r.libraries[i]
+		l.gone, programs = true, l.programs
+		r.libraries = slices.Delete(r.libraries, i, i+1)
+		r.noteChange()
+	}
+	for _, p := range programs {
+		p.uninstall()
+	}
+	r.mu.Unlock()
+
+	var errs []error
+	for _, p := range slices.Backward(programs) {
+		errs = append(errs, p.unload())
+	}
+	return errors.Join(errs...)
+}
+
+// catchUp loads the libraries that were registered since the last call.
+func (t *target) catchUp() error {
+	r := t.runtime
+	if t.changes.Load() == r.changes.Load() {
+		return nil
+	}
+	t.loading.Lock()
+	defer t.loading.Unlock()
+	changes := r.changes.Load()
+	for _, l := range r.registered() {
+		r.mu.Lock()
+		done := slices.ContainsFunc(l.programs, func(p *program) bool { return p.target == t })
+		r.mu.Unlock()
+		if done {
+			continue
+		}
+		p, err := t.load(l)
+		if err != nil {
+			return t.blame(fmt.Errorf("load the program's image: %w", err))
+		}
+		r.mu.Lock()
+		gone := l.gone
+		if !gone {
+			l.programs = append(l.programs, p)
+			p.install()
+		}
+		r.mu.Unlock()
+		if gone {
+			if err := p.unload(); err != nil {
+				return err
+			}
+		}
+	}
+	t.changes.Store(changes)
+	return nil
+}
+
+// needsRuntime reports whether the image leaves OpenMP's device runtime to the driver.
+func (l *library) needsRuntime() bool {
+	return slices.ContainsFunc(l.image.Imports, func(name string) bool {
+		return strings.HasPrefix(name, "__kmpc_") || strings.HasPrefix(name, "omp_") || strings.HasPrefix(name, "ompx_")
+	})
+}
+
+// noteCompiler tells clang 22 from 23 by the size of a kernel's environment.
+func (r *Runtime) noteCompiler(img *image.Image) {
+	if i := slices.IndexFunc(img.Globals, func(g image.Global) bool { return strings.HasSuffix(g.Name, environmentSuffix) }); i >= 0 {
+		r.fromClang22.Store(img.Globals[i].Size == environmentSize22)
+	}
+}

@@ -1,0 +1,260 @@
+package omptarget
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/device"
+)
+
+// The device memory routines. Memory for the host's device number is the caller's to allocate and free.
+
+var errHost = errors.New("the device is the host")
+
+func (r *Runtime) notHost(find func(*Runtime, int) (*target, error), number int) (*target, error) {
+	t, err := find(r, number)
+	if t == nil && err == nil {
+		err = errHost
+	}
+	return t, err
+}
+
+// Alloc is omp_target_alloc. It returns null, and no error, if the memory is not to be had.
+func (r *Runtime) Alloc(kind device.MemoryKind, size uint64, number int) (uint64, error) {
+	t, err := r.notHost((*Runtime).opened, number)
+	if err != nil || size == 0 || size > math.MaxInt64 {
+		return 0, err
+	}
+	memory, err := t.device.Alloc(kind, int(size))
+	if errors.Is(err, device.ErrOutOfResources) {
+		return 0, nil
+	} else if err != nil {
+		return 0, t.blame(err)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.allocations[memory.Address()] = memory
+	return memory.Address(), nil
+}
+
+// Free is omp_target_free.
+func (r *Runtime) Free(address uint64, number int) error {
+	t, err := r.notHost((*Runtime).opened, number)
+	if err != nil || address == 0 {
+		return err
+	}
+	t.mu.Lock()
+	memory, ok := t.allocations[address]
+	delete(t.allocations, address)
+	t.mu.Unlock()
+	if !ok {
+		return t.blame(fmt.Errorf("%#x is not from omp_target_alloc, or was freed already", address))
+	}
+	return memory.Free()
+}
+
+// MappedPointer is omp_get_mapped_ptr. It returns null for an address that is not mapped.
+func (r *Runtime) MappedPointer(address uint64, number int) (uint64, error) {
+	t, err := r.loaded(number)
+	if err != nil {
+		return 0, err
+	}
+	if t == nil || address == 0 {
+		return address, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for {
+		m := t.table.overlap(address, address+1)
+		switch {
+		case m == nil:
+			return 0, nil
+		case m.owner == nil:
+			return m.translate(address), nil
+		}
+		t.settled.Wait()
+	}
+}
+
+// Accessible is omp_target_is_accessible: whether regions can use host memory without mapping it.
+func (r *Runtime) Accessible(address, size uint64, number int) (bool, error) {
+	t, err := r.opened(number)
+	if err != nil || address == 0 {
+		return false, err
+	}
+	if t == nil || t.sharesMemory() && t.properties.Type == device.CPU {
+		return true, nil
+	}
+	memory, ok := t.device.Lookup(address)
+	return ok && size <= uint64(memory.Size())-(address-memory.Address()), nil
+}
+
+// Associate is omp_target_associate_ptr.
+func (r *Runtime) Associate(host, onDevice, size uint64, number int) error {
+	t, err := r.notHost((*Runtime).loaded, number)
+	if err != nil {
+		return err
+	}
+	if host == 0 || onDevice == 0 || host+size <= host {
+		return errors.New("a pointer is null, or the size is zero or too large")
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch m := t.table.overlap(host, host+size); {
+	case m == nil:
+		t.table.insert(&mapping{base: host, begin: host, end: host + size, device: onDevice, origin: associated})
+	case m.begin != host || m.device != onDevice || m.end != host+size:
+		return fmt.Errorf("%v has storage on the device already", m.item())
+	}
+	return nil
+}
+
+// Disassociate is omp_target_disassociate_ptr.
+func (r *Runtime) Disassociate(host uint64, number int) error {
+	t, err := r.notHost((*Runtime).loaded, number)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	m := t.table.overlap(host, host+1)
+	if m == nil || m.begin != host || m.origin != associated {
+		return fmt.Errorf("%#x was not given to omp_target_associate_ptr", host)
+	}
+	t.table.remove(m)
+	return nil
+}
+
+// Fill is omp_target_memset.
+func (r *Runtime) Fill(address uint64, value byte, size uint64, number int) error {
+	t, err := r.notHost((*Runtime).opened, number)
+	if err != nil || address == 0 || size == 0 {
+		return err
+	}
+	if err := t.bounds(address, size); err != nil {
+		return err
+	}
+	c, err := t.begin(0, nil)
+	if err == nil {
+		err = c.queue.Fill(t.at(address, size), []byte{value})
+	}
+	if err == nil {
+		err = c.wait()
+	}
+	return c.end(err)
+}
+
+// bounds refuses a range that starts in one of our allocations and runs past it.
+func (t *target) bounds(address, size uint64) error {
+	if size > math.MaxInt64 {
+		return fmt.Errorf("the size is %d", int64(size))
+	}
+	if t == nil {
+		return nil
+	}
+	if m, ok := t.device.Lookup(address); ok && size > uint64(m.Size())-(address-m.Address()) {
+		return fmt.Errorf("%d bytes at %#x run past the allocation of %d bytes at %#x", size, address, m.Size(), m.Address())
+	}
+	return nil
+}
+
+// Array is one side of a copy.
+type Array struct {
+	Address         uint64
+	Device          int
+	Offsets, Extent []uint64 // in elements, for each dimension
+}
+
+// Copy is omp_target_memcpy_rect. With no dimensions, it copies one element.
+func (r *Runtime) Copy(dst, src Array, elementSize uint64, volume []uint64) error {
+	to, err := r.opened(dst.Device)
+	if err != nil {
+		return err
+	}
+	from, err := r.opened(src.Device)
+	if err != nil || elementSize == 0 || slices.Contains(volume, 0) {
+		return err
+	}
+	dstSteps, err := dst.steps(to, elementSize, volume)
+	if err != nil {
+		return fmt.Errorf("the destination: %w", err)
+	}
+	srcSteps, err := src.steps(from, elementSize, volume)
+	if err != nil {
+		return fmt.Errorf("the source: %w", err)
+	}
+	run := elementSize
+	for n := len(volume); n > 0 && dstSteps[n-1] == run && srcSteps[n-1] == run; n-- {
+		run, volume = run*volume[n-1], volume[:n-1]
+	}
+	var walk func(dimension int, dst, src uint64, move func(dst, src uint64) error) error
+	walk = func(dimension int, dst, src uint64, move func(dst, src uint64) error) error {
+		if dimension == len(volume) {
+			return move(dst, src)
+		}
+		for i := range volume[dimension] {
+			if err := walk(dimension+1, dst+i*dstSteps[dimension], src+i*srcSteps[dimension], move); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return copyRuns(to, from, run, func(move func(dst, src uint64) error) error { return walk(0, dst.Address, src.Address, move) })
+}
+
+// steps returns the bytes between neighbours in each dimension, and moves the address to the first element to copy.
+func (a *Array) steps(t *target, elementSize uint64, volume []uint64) ([]uint64, error) {
+	if a.Address == 0 {
+		return nil, errors.New("the pointer is null")
+	}
+	steps, step, span := make([]uint64, len(volume)), elementSize, elementSize
+	for i, count := range slices.Backward(volume) {
+		if count > a.Extent[i] || a.Offsets[i] > a.Extent[i]-count {
+			return nil, fmt.Errorf("%d elements from number %d are outside dimension %d, which has %d", count, a.Offsets[i], i, a.Extent[i])
+		}
+		steps[i], span = step, span+(count-1)*step
+		a.Address += a.Offsets[i] * step
+		step *= a.Extent[i]
+	}
+	return steps, t.bounds(a.Address, span)
+}
+
+// copyRuns copies size bytes for each pair of addresses. A nil target is the host.
+func copyRuns(to, from *target, size uint64, each func(move func(dst, src uint64) error) error) error {
+	switch {
+	case to == nil && from == nil:
+		return each(func(dst, src uint64) error {
+			copy(hostBytes(dst, size), hostBytes(src, size))
+			return nil
+		})
+	case to != nil && from != nil && to != from:
+		return each(func(dst, src uint64) error { return to.at(dst, size).CopyFrom(from.at(src, size)) })
+	}
+	c, err := cmp.Or(to, from).begin(0, nil)
+	if err == nil {
+		err = each(func(dst, src uint64) error {
+			switch {
+			case from == nil:
+				return c.queue.Write(c.at(dst, size), hostBytes(src, size))
+			case to == nil:
+				return c.queue.Read(hostBytes(dst, size), c.at(src, size))
+			}
+			return c.queue.Copy(c.at(dst, size), c.at(src, size))
+		})
+	}
+	if err == nil {
+		err = c.wait()
+	}
+	return c.end(err)
+}
+
+// Properties describes a device, and reports whether the number is one's.
+func (r *Runtime) Properties(number int) (device.Properties, bool) {
+	if number < 0 || number >= r.NumDevices() {
+		return device.Properties{}, false
+	}
+	return r.targets()[number].properties, true
+}

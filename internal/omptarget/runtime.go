@@ -1,0 +1,179 @@
+// Package omptarget is OpenMP's offload runtime over package plugin: the device
+// data environment, and the launch of target regions. It reads the structures
+// that clang passes to libomptarget; cmd/libzeoffload gives it the C names.
+//
+// Everything here is safe for concurrent use.
+package omptarget
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// Host is what the runtime needs from the process.
+type Host struct {
+	Plugin *plugin.Plugin
+	Getenv func(name string) string
+	Stderr io.Writer
+	// Expand calls a user-defined mapper, and appends what it gives to items.
+	Expand func(items []Item, mapper unsafe.Pointer, of Item) []Item
+}
+
+// Runtime is the state of offloading in one process.
+type Runtime struct {
+	host                Host
+	disabled, mandatory bool
+	defaultTeams        uint64 // or zero
+	info                atomic.Uint32
+	targets             func() []*target
+
+	requires    atomic.Uint64
+	fromClang22 atomic.Bool   // the last library that has a region is
+	hidden      atomic.Bool   // there are images, but none for these devices
+	changes     atomic.Uint64 // counts registrations
+
+	// The dynamic loader calls Register and Unregister under its own lock, which a
+	// driver needs to load an image. So mu is never held during a load.
+	mu        sync.Mutex
+	libraries []*library // in the order of registration
+}
+
+// New reads the environment variables. It looks for devices only when one is needed.
+func New(host Host) (*Runtime, error) {
+	r := &Runtime{host: host}
+	switch policy := r.setting("OMP_TARGET_OFFLOAD"); strings.ToLower(policy) {
+	case "mandatory":
+		r.mandatory = true
+	case "disabled":
+		r.disabled = true
+	case "default", "":
+	default:
+		return nil, fmt.Errorf("OMP_TARGET_OFFLOAD is %q; expected mandatory, disabled or default", policy)
+	}
+	if text := r.setting("LIBOMPTARGET_INFO"); text != "" {
+		bits, err := strconv.ParseInt(text, 0, 33)
+		if err != nil {
+			return nil, fmt.Errorf("LIBOMPTARGET_INFO is %q; expected a number, such as -1 for everything", text)
+		}
+		r.SetInfo(uint32(bits))
+	}
+	// libomp reads this one too, and is the one to complain of it.
+	if teams, err := strconv.ParseUint(r.setting("OMP_NUM_TEAMS"), 10, 31); err == nil {
+		r.defaultTeams = teams
+	}
+	r.targets = sync.OnceValue(func() (targets []*target) {
+		for number, properties := range host.Plugin.Devices() {
+			targets = append(targets, newTarget(r, number, properties))
+		}
+		return targets
+	})
+	return r, nil
+}
+
+func (r *Runtime) setting(name string) string { return strings.TrimSpace(r.host.Getenv(name)) }
+
+// NumDevices is omp_get_num_devices. It is also the host's device number.
+func (r *Runtime) NumDevices() int {
+	if r.disabled || r.hidden.Load() {
+		return 0
+	}
+	return len(r.targets())
+}
+
+// initialDevice is OpenMP 5.2's other number for the host.
+const initialDevice = -1
+
+// IsHost reports whether a device number is the host's.
+func (r *Runtime) IsHost(number int) bool { return number == initialDevice || number == r.NumDevices() }
+
+// Mandatory reports whether a routine that is given a bad device must end the program.
+func (r *Runtime) Mandatory() bool { return r.mandatory }
+
+// DeviceError is a device number that names no device.
+type DeviceError struct{ number, count int }
+
+func (e *DeviceError) Error() string {
+	return fmt.Sprintf("there is no device %d: the host is number %d, after the devices", e.number, e.count)
+}
+
+// opened returns a device for a routine, or nil for the host.
+func (r *Runtime) opened(number int) (*target, error) {
+	switch count := r.NumDevices(); {
+	case r.IsHost(number):
+		return nil, nil
+	case number < 0 || number > count:
+		return nil, &DeviceError{number, count}
+	}
+	t := r.targets()[number]
+	return t, t.open()
+}
+
+// loaded is opened, with every image loaded and constructed.
+func (r *Runtime) loaded(number int) (*target, error) {
+	t, err := r.opened(number)
+	if t == nil || err != nil {
+		return nil, err
+	}
+	return t, t.catchUp()
+}
+
+// forConstruct returns nil if the construct is to run on the host.
+func (r *Runtime) forConstruct(number int) (*target, error) {
+	switch {
+	case r.hidden.Load() && r.mandatory:
+		return nil, fmt.Errorf("OMP_TARGET_OFFLOAD is mandatory, but %w", r.whyHidden())
+	case r.NumDevices() == 0:
+		return nil, nil
+	}
+	return r.loaded(number)
+}
+
+// target is one device and its data environment.
+type target struct {
+	runtime    *Runtime
+	number     int
+	properties device.Properties
+	open       func() error
+	device     *plugin.Device
+
+	loading sync.Mutex
+	changes atomic.Uint64 // the runtime's count, when the images were last loaded
+
+	mu          sync.Mutex
+	table       table
+	busy        int       // how many constructs are copying for mappings that they hold
+	settled     sync.Cond // one of them has finished
+	steps       uint64    // numbers each entry to a construct, and each exit
+	programs    []*program
+	regions     map[uint64]*region
+	idle        []*construct
+	allocations map[uint64]device.Memory // from omp_target_alloc and its kin
+}
+
+func newTarget(r *Runtime, number int, properties device.Properties) *target {
+	t := &target{runtime: r, number: number, properties: properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
+	t.settled.L = &t.mu
+	t.open = sync.OnceValue(func() (err error) {
+		if t.device, err = r.host.Plugin.Device(plugin.Index(number)); err != nil {
+			return t.blame(err)
+		}
+		return nil
+	})
+	return t
+}
+
+func (t *target) blame(err error) error {
+	return fmt.Errorf("device %d (%s): %w", t.number, t.properties.Name, err)
+}
+
+func (t *target) sharesMemory() bool { return t.runtime.requires.Load()&requiresSharedMemory != 0 }
+
+func (t *target) at(address, size uint64) device.Memory { return t.device.MemoryAt(address, int(size)) }

@@ -1,0 +1,29 @@
+// A shared library for loader.cpp. clang 22 can compile neither a device constructor nor printf.
+#include <stdio.h>
+
+#pragma omp begin declare target
+int calls = 100;
+
+#if __clang_major__ >= 23
+volatile int seven = 7;
+struct Noisy {
+  int value = seven;
+  Noisy() { say("constructed"); }
+  ~Noisy() { say("destructed"); }
+  void say(const char *what) {
+#ifdef __SPIRV__
+    printf("library %s at %d\n", what, value + calls);
+#endif
+  }
+} noisy;
+#endif
+#pragma omp end declare target
+
+extern "C" int *counter() { return &calls; }
+
+extern "C" int count() {
+  int seen;
+#pragma omp target map(from : seen)
+  seen = ++calls;
+  return seen;
+}

@@ -1,0 +1,98 @@
+package omptarget
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+)
+
+// transfer is a copy that a step has planned.
+type transfer struct {
+	toDevice           bool
+	host, device, size uint64
+	name               *byte
+	// With pointers, the copy goes through staged. Each side keeps its own value of them.
+	pointers []attachment
+	staged   []byte
+}
+
+type attachment struct{ offset, value uint64 }
+
+// plan adds a copy of the part of a range that is in m.
+func (c *construct) plan(toDevice bool, m *mapping, begin, end uint64, name *byte) {
+	if begin, end = max(begin, m.begin), min(end, m.end); begin >= end {
+		return
+	}
+	t := transfer{toDevice: toDevice, host: begin, device: m.translate(begin), size: end - begin, name: name}
+	if m.attached != nil {
+		m.attached.Ascend(begin, func(slot, value uint64) bool {
+			if slot+wordSize <= end {
+				t.pointers = append(t.pointers, attachment{slot - begin, value})
+			}
+			return slot < end
+		})
+	}
+	if n := len(c.transfers); n > 0 && t.pointers == nil {
+		last := &c.transfers[n-1]
+		if last.toDevice == toDevice && last.pointers == nil && last.host >= m.begin && last.host+last.size == begin && last.name == name {
+			last.size += t.size
+			return
+		}
+	}
+	c.transfers = append(c.transfers, t)
+}
+
+func (t *transfer) enqueue(c *construct) error {
+	data := hostBytes(t.host, t.size)
+	if t.pointers != nil {
+		t.staged = slices.Clone(data)
+		data = t.staged
+	}
+	if !t.toDevice {
+		return c.queue.Read(data, c.at(t.device, t.size))
+	}
+	for _, p := range t.pointers {
+		binary.LittleEndian.PutUint64(data[p.offset:], p.value)
+	}
+	return c.queue.Write(c.at(t.device, t.size), data)
+}
+
+// deliver gives the host the staged bytes around its pointers.
+func (t *transfer) deliver() {
+	data, at := hostBytes(t.host, t.size), uint64(0)
+	for _, p := range t.pointers {
+		copy(data[at:max(p.offset, at)], t.staged[at:])
+		at = p.offset + wordSize
+	}
+	copy(data[at:], t.staged[at:])
+}
+
+func (c *construct) copyAll() error {
+	var err error
+	for i := 0; i < len(c.transfers) && err == nil; i++ {
+		t := &c.transfers[i]
+		c.traceCopy(t)
+		err = t.enqueue(c)
+	}
+	if waitErr := c.wait(); err == nil {
+		err = waitErr
+	}
+	if err != nil {
+		return c.blame(fmt.Errorf("copy %s: %w", c.describeTransfers(), err))
+	}
+	for i := range c.transfers {
+		if t := &c.transfers[i]; !t.toDevice && t.pointers != nil {
+			t.deliver()
+		}
+	}
+	return nil
+}
+
+func (c *construct) describeTransfers() string {
+	first := &c.transfers[0]
+	text := (&Item{begin: first.host, size: first.size, name: first.name}).String()
+	if more := len(c.transfers) - 1; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}

@@ -1,0 +1,38 @@
+LIB ?= lib
+LLVM22 := /usr/lib/llvm-22
+
+.PHONY: run-openmp bench-openmp clang22-tools clang23-tools mpi-tools
+
+# $(call llvm-shim,FOLDER) builds a shim over libzeoffload.so, under the names of LLVM's library.
+llvm-shim = $(CC) -O2 -Wall -Wextra -Werror $(CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden -o $@.22.1 $(1)/*.c \
+	-Wl,-soname,$(@F).22.1,--version-script=cmd/libzeoffload/llvm.map,-z,nodelete,-rpath,'$$ORIGIN' \
+	-L$(LIB) -lzeoffload && ln -sf $(@F).22.1 $@
+
+# They find the libraries from their own place, so that the folder can be moved.
+$(LIB)/pkgconfig/%.pc: cmd/libzeoffload/pkgconfig/%.pc
+	install -D -m 644 $< $@
+
+build: $(LIB)/libomptarget.so
+$(LIB)/libomptarget.so: $(LIB)/libzeoffload.so $(LIB)/pkgconfig/zeoffload-openmp.pc $(LIB)/pkgconfig/zeoffload-openmp-clang22.pc
+	$(call llvm-shim,cmd/libzeoffload/omptarget)
+
+test-tools: clang22-tools
+clang22-tools:
+	@scripts/debian clang-22 clang-tools-22 llvm-22 libomp-22-dev liboffload-22-dev spirv-tools pkgconf
+
+ci-tools: clang23-tools mpi-tools
+clang23-tools: clang22-tools
+	@scripts/tool clang23
+mpi-tools:
+	@scripts/debian mpich libmpich-dev
+
+# clang 23 is the first to give SPIR-V constructors. It takes LLVM 22's linker wrapper.
+run-openmp: $(LIB)/libomptarget.so clang23-tools
+	@mkdir -p bin
+	PATH="$$PATH:$(LLVM22)/bin" $(ZEOFFLOAD_TOOLS)/clang23/bin/clang++ -O2 examples/openmp/main.cpp -o bin/openmp-example \
+		$$(pkg-config --cflags --libs $(abspath $(LIB))/pkgconfig/zeoffload-openmp.pc)
+	OMP_TARGET_OFFLOAD=mandatory bin/openmp-example
+
+bench: bench-openmp
+bench-openmp: $(LIB)/libomptarget.so clang22-tools
+	$(GO) run ./bench/openmp
