@@ -14,6 +14,8 @@ require (
 	golang.org/x/text v0.45.0
 )
 
+require golang.org/x/sync v0.25.0 // indirect
+
 require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/rogpeppe/go-internal v1.16.0

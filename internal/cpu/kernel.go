@@ -231,16 +231,15 @@ func suggestGroupSize(global [3]uint32, workers int) (size [3]uint32) {
 
 // prepare takes a snapshot of the kernel's state for a launch.
 func (k *kernel) prepare(l *exec.Launch) result {
-	l.GlobalOffset = k.offset
-	l.Kernel, l.GroupSize, l.Args, l.LocalSize = k.code, k.size, append(l.Args[:0], k.args...), k.code.LocalSize
+	l.Start(k.code)
+	l.GlobalOffset, l.GroupSize, l.Args, l.Constructs = k.offset, k.size, append(l.Args[:0], k.args...), k.Name == "spirv$device$init"
 	for i := range k.Params {
 		if !k.isSet[i] {
 			return explain(badArgument, fmt.Errorf("argument %d of kernel %q is not set", i, k.Name))
 		}
 		if k.Params[i].Local() {
-			slot, start := l.Args[k.offsets[i]:], spirv.AlignUp(l.LocalSize, abi.Align)
-			l.LocalSize = start + binary.NativeEndian.Uint64(slot)
-			binary.NativeEndian.PutUint64(slot, start)
+			slot := l.Args[k.offsets[i]:]
+			binary.NativeEndian.PutUint64(slot, l.PlaceLocal(i, binary.NativeEndian.Uint64(slot)))
 		}
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/hostmem"
 )
@@ -43,7 +44,10 @@ func allocate(handle C.ze_context_handle_t, kind C.ze_memory_type_t, device C.ze
 			}
 		}
 	}
-	r.insert()
+	if r.insert(); c.checked {
+		name := map[C.ze_memory_type_t]string{C.ZE_MEMORY_TYPE_DEVICE: "device", C.ZE_MEMORY_TYPE_HOST: "host", C.ZE_MEMORY_TYPE_SHARED: "shared"}[kind]
+		check.Add(&check.Object{Start: uint64(r.base()), Size: uint64(size), Kind: name + " buffer"})
+	}
 	*out = block.Pointer()
 	return success
 }

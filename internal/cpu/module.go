@@ -113,7 +113,7 @@ func newModule(c *context, desc *C.ze_module_desc_t) (_ *module, log string, _ r
 // input is the module by itself.
 func (m *module) input() compiler.Input {
 	in := m.source
-	in.Library, in.Host = m.isLibrary, map[string]bool{}
+	in.Library, in.Checked, in.Host = m.isLibrary, m.context.checked, map[string]bool{}
 	for name, function := range m.context.imports {
 		in.Host[name] = function != nil
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/hostmem"
 )
 
@@ -89,7 +90,10 @@ func (r *region) remove() (err error) {
 	if r.shield != nil {
 		err = r.shield.retire()
 	}
-	if r.block != nil {
+	switch {
+	case r.block != nil && r.context.checked:
+		err = errors.Join(err, check.Free(uint64(r.base()), r.block.Free))
+	case r.block != nil:
 		err = errors.Join(err, r.block.Free())
 	}
 	return err

@@ -99,16 +99,16 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 		return err
 	}
 	b.Notes = append(b.Notes, notes...)
-	source := cgen.Source(m, o.printing())
+	files := cgen.Files(m, o.printing())
 	if o.debugDir != "" {
-		path, err := keepSource(o.debugDir, b.Code, source)
+		path, err := keepSource(o.debugDir, b.Code, files[0].Text)
 		if err != nil {
 			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
 		}
 		b.note("the generated C is in " + path)
-		source = append(cgen.Origin(path), source...)
+		files[0].Text = append(cgen.Origin(path), files[0].Text...)
 	}
-	object, err := cc.compile(source, o.flags...)
+	object, err := cc.compile(files, o.flags)
 	if err != nil {
 		return err
 	}

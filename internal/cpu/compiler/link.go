@@ -17,9 +17,10 @@ type Input struct {
 	// Parts are the modules that it imports from, and theirs in turn.
 	// The module itself is number 0, and these count from 1.
 	Parts []Linked
-	// Host and Lenient are as in lower.Link.
+	// Host, Lenient and Checked are as in lower.Link.
 	Host    map[string]bool
 	Lenient bool
+	Checked bool
 }
 
 // Part is a module's place in a link; see lower.Unit.
@@ -52,7 +53,7 @@ func (in *Input) usedHost(face *spirv.Interface) map[string]bool {
 
 // key identifies all that the link adds to a binary.
 func (in *Input) key(face *spirv.Interface) cache.Key {
-	parts := [][]byte{fmt.Appendf(nil, "%#v %#v %v", in.Part.withoutNil(), in.usedHost(face), in.Lenient)}
+	parts := [][]byte{fmt.Appendf(nil, "%#v %#v %v %v", in.Part.withoutNil(), in.usedHost(face), in.Lenient, in.Checked)}
 	for _, p := range in.Parts {
 		parts = append(parts, fmt.Appendf(nil, "%#v", p.Part.withoutNil()), p.Code)
 	}
@@ -68,7 +69,7 @@ func (p Part) withoutNil() Part {
 
 // link parses the other modules anew, as a parsed one serves only one goroutine.
 func (in *Input) link(src *spirv.Module, face *spirv.Interface) (lower.Link, error) {
-	link := lower.Link{Units: []lower.Unit{{Source: src, Interface: face, Library: in.Library, Bound: in.Bound}}, Host: in.Host, Lenient: in.Lenient}
+	link := lower.Link{Units: []lower.Unit{{Source: src, Interface: face, Library: in.Library, Bound: in.Bound}}, Host: in.Host, Lenient: in.Lenient, Checked: in.Checked}
 	for _, p := range in.Parts {
 		src, err := spirv.Parse(p.Code)
 		if err != nil {

@@ -81,7 +81,11 @@ func (o *options) key() cache.Key {
 }
 
 func (o *options) printing() cgen.Options {
-	return cgen.Options{Lanes: int(o.target.Lanes), Lines: o.debugDir != "", VectorFunction: o.vectorFunction}
+	printing := cgen.Options{Lanes: int(o.target.Lanes), Lines: o.debugDir != "", VectorFunction: o.vectorFunction}
+	if o.debugDir == "" {
+		printing.Files = runtime.GOMAXPROCS(0)
+	}
+	return printing
 }
 
 // vectorFunction names a function of glibc's libmvec, by x86's vector function ABI.

@@ -1,9 +1,11 @@
 package compiler
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/barrier"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/instrument"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
@@ -21,14 +23,20 @@ func translate(link lower.Link, o *options) (m *ir.Module, notes []string, err e
 			opt.Func(f)
 		}
 	}
+	if m.Checked {
+		instrument.Module(m)
+	}
 	for _, k := range m.Kernels {
 		reason := o.whyScalar
+		if m.Checked {
+			reason = errors.New("it is built with checks")
+		}
 		if reason == nil {
 			reason = widen.Kernel(m, k, o.target)
 		}
 		if reason == nil {
 			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time", k.Name, k.Func.Lanes))
-		} else {
+		} else if !k.Once {
 			notes = append(notes, fmt.Sprintf("kernel %q runs one work-item at a time: %v", k.Name, reason))
 		}
 	}

@@ -25,6 +25,7 @@ typedef struct {
   char *volatile message;
   sigset_t mask;
   zecpu_control *control;
+  zecpu_checker *checker;
   volatile int locking; /* in a call that takes a lock, so not to be interrupted */
 } guard;
 
@@ -76,6 +77,17 @@ int zecpu_interrupt(zecpu_control *control) {
 /* Evaluates a call that an interrupt must not leave half done. */
 #define LOCKING(call) ({ active->locking = 1; __auto_type result = (call); active->locking = 0; result; })
 
+void *zecpu_swap_guard(void *next) {
+  guard *g = active;
+  active = next;
+  return g;
+}
+
+void zecpu_fail_with(char *message) {
+  active->locking = 1, active->message = message;
+  siglongjmp(active->exit, 1);
+}
+
 __attribute__((noreturn, format(printf, 1, 2))) static void fail(const char *format, ...) {
   char message[1024];
   va_list args;
@@ -83,8 +95,7 @@ __attribute__((noreturn, format(printf, 1, 2))) static void fail(const char *for
   va_start(args, format);
   vsnprintf(message, sizeof message, format, args);
   va_end(args);
-  active->message = strdup(message);
-  siglongjmp(active->exit, 1);
+  zecpu_fail_with(strdup(message));
 }
 
 /* Tells whether an address is on this thread's stack, or within margin below it. */
@@ -105,10 +116,7 @@ static int near_stack(const void *address, uintptr_t margin) {
 static zecpu_u32 on_stack(char *address) { return LOCKING(near_stack(address, 0)); }
 
 static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
-  guard *g = active;
-  active = NULL; /* a jump must never cross Go's frames */
-  int status = zecpuPrintf(format, (zecpu_printf_arg *)args, count);
-  active = g;
+  int status = ZECPU_IN_GO(zecpuPrintf(format, (zecpu_printf_arg *)args, count));
   if (status == -2) fail("invalid memory access: printf was given a bad string");
   return (zecpu_u32)status;
 }
@@ -116,10 +124,16 @@ static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
 /* The device's widest type needs more alignment than malloc gives. */
 static char *allocate(zecpu_u64 size) {
   void *block;
+  if (active->checker) return zecpu_check_malloc(active->checker, size);
   return LOCKING(posix_memalign(&block, 128, size)) ? NULL : block;
 }
 
-static void release(char *block) { LOCKING((free(block), 0)); }
+static void release(char *block) {
+  if (active->checker) zecpu_check_free(active->checker, block);
+  else LOCKING((free(block), 0));
+}
+
+static void enter(char *function) { active->control->structor = (uintptr_t)function; }
 
 static void yield(void) { sched_yield(); }
 
@@ -130,7 +144,8 @@ static void call(char *function, char *block, char *name) {
 }
 
 static const zecpu_environment environment = {
-    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call};
+    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
+    .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
 static char *explain(guard *g) {
   char text[80];
@@ -150,13 +165,12 @@ static char *explain(guard *g) {
   return message;
 }
 
-char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, zecpu_groups groups, zecpu_control *control) {
+char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   static __thread uint32_t thread;
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
   g.signal = g.locking = 0;
-  g.control = control;
-  dispatch.args = args;
+  g.control = control, g.checker = work.checker;
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
@@ -164,7 +178,7 @@ char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, z
   }
   active = &g;
   __atomic_store_n(&control->thread, thread, __ATOMIC_SEQ_CST);
-  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) entry(&environment, &dispatch, &groups);
+  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(&work, args, &environment);
   active = NULL;
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
   return NULL;

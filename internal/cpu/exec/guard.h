@@ -4,19 +4,41 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "../compiler/abi/abi.h"
+#include "check.h"
 
 /* Installs the handlers by which a kernel's fault ends only its launch. */
 void zecpu_catch_faults(void);
 
-/* How one thread stops another's work-groups. Both fields are atomic. */
+/* A run of work-groups for one worker, numbered with x fastest. */
 typedef struct {
+  zecpu_kernel kernel;
+  uint32_t group_count[3], group_size[3], global_offset[3];
+  uint32_t lanes; /* work-items in a strand: the kernel's, or 1 */
+  uint64_t first, end;
+  char *local, *frames;
+  uint64_t local_size, frames_size;
+  zecpu_checker *checker; /* or NULL */
+} zecpu_work;
+
+/* How other threads see and stop a worker. The fields are atomic. */
+typedef struct {
+  uintptr_t structor; /* the last constructor or destructor that it entered, or 0 */
   uint32_t thread; /* the id of the one that is running them, or 0 */
   uint32_t stop;
 } zecpu_control;
 
 /* Runs work-groups. Returns NULL, or the reason for a failure, to be freed. */
-char *zecpu_run(zecpu_entry *entry, zecpu_dispatch dispatch, const char *args, zecpu_groups groups, zecpu_control *control);
+char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control);
+
+/* The same without a guard. */
+void zecpu_run_groups(const zecpu_work *work, const char *args, const zecpu_environment *env);
+
+/* Ends the launch that this thread is in. It takes the message, which is from malloc. */
+__attribute__((noreturn)) void zecpu_fail_with(char *message);
+
+/* Evaluates a call with the guard down, as a jump must never cross Go's frames. */
+#define ZECPU_IN_GO(call) ({ void *guard_ = zecpu_swap_guard(NULL); __auto_type result_ = (call); zecpu_swap_guard(guard_); result_; })
+void *zecpu_swap_guard(void *guard);
 
 /* Asks a zecpu_run to return, and tells whether one was under way. It may have
  * to be asked again, as it can't be stopped inside the C library's allocator. */

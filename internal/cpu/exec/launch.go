@@ -14,6 +14,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
@@ -22,13 +23,15 @@ import (
 type Launch struct {
 	Kernel                          *Kernel
 	Groups, GroupSize, GlobalOffset [3]uint32
+	Constructs                      bool // it runs the constructors
 	Args                            []byte
 	LocalSize                       uint64 // variables and arguments together
 
-	shares  []share
-	joined  int          // how many workers have joined; guarded by the pool's lock
-	helping atomic.Int32 // how many of those are still at work
-	failure atomic.Pointer[error]
+	localArgs []check.LocalArg
+	shares    []share
+	joined    int          // how many workers have joined; guarded by the pool's lock
+	helping   atomic.Int32 // how many of those are still at work
+	failure   atomic.Pointer[error]
 
 	mu      sync.Mutex // keeps shares and running still for Abort
 	running bool
@@ -41,7 +44,7 @@ type share struct {
 	next      atomic.Uint64
 	end, step uint64
 	control   C.zecpu_control
-	_         [96]byte // a pair of cache lines each
+	_         [88]byte // a pair of cache lines each
 }
 
 // Run returns when every group is done, or with the first fault.
@@ -77,6 +80,9 @@ func (l *Launch) Run() error {
 	l.running = false
 	if failure := l.failure.Load(); failure != nil {
 		l.failure.Store(nil)
+		if name := l.structor(); name != "" {
+			return fmt.Errorf("in %s: %w", name, *failure)
+		}
 		return *failure
 	}
 	return nil
@@ -106,29 +112,53 @@ func (l *Launch) lanes() uint32 {
 			return 1
 		}
 	}
-	return l.Kernel.lanes
+	return uint32(l.Kernel.code.lanes)
+}
+
+// structor names the constructor or destructor that the launch has got to, if any.
+func (l *Launch) structor() string {
+	return l.Kernel.library.structors[uintptr(l.shares[0].control.structor)]
+}
+
+// Start begins a new launch of k, with no work-group memory for arguments yet.
+func (l *Launch) Start(k *Kernel) {
+	l.Kernel, l.LocalSize, l.localArgs = k, k.LocalSize, l.localArgs[:0]
+}
+
+// PlaceLocal returns the offset of an argument's work-group memory.
+func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
+	offset := spirv.AlignUp(l.LocalSize, abi.Align)
+	if l.LocalSize = offset + size; l.Kernel.library.checks != nil {
+		l.localArgs, l.LocalSize = append(l.localArgs, check.LocalArg{Index: index, Offset: offset, Size: size}), l.LocalSize+abi.Align
+	}
+	return offset
 }
 
 // work runs groups, from share number own onwards, until none is left.
 func (l *Launch) work(own int) {
-	var groups C.zecpu_groups
-	localSize := spirv.AlignUp(l.LocalSize, abi.Align)
-	lanes := l.lanes()
-	size := localSize + l.Kernel.FrameSize*uint64((l.GroupSize[0]+lanes-1)/lanes*l.GroupSize[1]*l.GroupSize[2])
-	if size > 0 {
+	localSize, lanes := spirv.AlignUp(l.LocalSize, abi.Align), l.lanes()
+	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[0]+lanes-1)/lanes*l.GroupSize[1]*l.GroupSize[2])
+	work := C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
+	for d := range 3 {
+		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[d]), C.uint32_t(l.GroupSize[d])
+		work.global_offset[d] = C.uint32_t(l.GlobalOffset[d])
+	}
+	if size := localSize + framesSize; size > 0 {
 		block, err := takeScratch(size)
 		if err != nil {
 			l.Abort(fmt.Errorf("no room for %d bytes of work-group memory: %w", size, err))
 			return
 		}
 		defer giveBackScratch(block)
-		groups.local = (*C.char)(block.Pointer())
-		groups.frames = (*C.char)(unsafe.Add(block.Pointer(), localSize))
+		work.local, work.frames = (*C.char)(block.Pointer()), (*C.char)(unsafe.Add(block.Pointer(), localSize))
 	}
-	dispatch := C.zecpu_dispatch{local_size: C.zecpu_u32(l.LocalSize), lanes: C.zecpu_u32(lanes)}
-	for d := range 3 {
-		dispatch.group_count[d], dispatch.group_size[d] = C.zecpu_u32(l.Groups[d]), C.zecpu_u32(l.GroupSize[d])
-		dispatch.global_offset[d] = C.zecpu_u32(l.GlobalOffset[d])
+	if l.Kernel.library.checks != nil {
+		var err error
+		if work.checker, err = l.newChecker(work.local); err != nil {
+			l.Abort(err)
+			return
+		}
+		defer closeChecker(work.checker)
 	}
 	args := (*C.char)(unsafe.Pointer(unsafe.SliceData(l.Args)))
 	for i := range l.shares {
@@ -138,8 +168,8 @@ func (l *Launch) work(own int) {
 			if first >= s.end {
 				break
 			}
-			groups.first, groups.end = C.zecpu_u64(first), C.zecpu_u64(min(first+s.step, s.end))
-			if reason := C.zecpu_run(l.Kernel.entry, dispatch, args, groups, &l.shares[own].control); reason != nil {
+			work.first, work.end = C.uint64_t(first), C.uint64_t(min(first+s.step, s.end))
+			if reason := C.zecpu_run(work, args, &l.shares[own].control); reason != nil {
 				l.Abort(errors.New(C.GoString(reason))) // the others may be waiting for this one
 				C.free(unsafe.Pointer(reason))
 			}

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 )
 
@@ -30,8 +31,10 @@ type Library struct {
 	Kernels []Kernel
 	Globals []unsafe.Pointer
 
-	handle unsafe.Pointer
-	file   *os.File
+	structors map[uintptr]string
+	checks    *check.Module // or nil
+	handle    unsafe.Pointer
+	file      *os.File
 }
 
 // Kernel is an entry point of a Library.
@@ -40,8 +43,8 @@ type Kernel struct {
 	// FrameSize what each strand keeps across barriers.
 	LocalSize, FrameSize uint64
 
-	lanes uint32
-	entry *C.zecpu_entry
+	library *Library
+	code    C.zecpu_kernel
 }
 
 var catchFaults = sync.OnceFunc(func() { C.zecpu_catch_faults() })
@@ -75,7 +78,7 @@ func Load(binary []byte) (_ *Library, err error) {
 	return l, nil
 }
 
-func (l *Library) open(path string) error {
+func (l *Library) open(path string) (err error) {
 	cPath, cName := C.CString(path), C.CString(abi.Library)
 	defer C.free(unsafe.Pointer(cPath))
 	defer C.free(unsafe.Pointer(cName))
@@ -88,15 +91,29 @@ func (l *Library) open(path string) error {
 	if table == nil || table.abi_version != C.ZECPU_ABI_VERSION {
 		return fmt.Errorf("the binary has no %s of version %d", abi.Library, C.ZECPU_ABI_VERSION)
 	}
+	// These are copies, as strict mode may hide the tables.
 	for _, k := range unsafe.Slice(table.kernels, table.kernel_count) {
-		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), uint32(k.lanes), k.entry})
+		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), l, k})
 	}
-	l.Globals = slices.Clone(unsafe.Slice(table.globals, table.global_count)) // strict mode may hide the table
-	return nil
+	l.Globals, l.structors = slices.Clone(unsafe.Slice(table.globals, table.global_count)), map[uintptr]string{}
+	for s := table.structors; s.function != nil; s = (*C.zecpu_structor)(unsafe.Add(unsafe.Pointer(s), C.sizeof_zecpu_structor)) {
+		l.structors[uintptr(unsafe.Pointer(s.function))] = C.GoString(s.name)
+	}
+	if table.checks != nil {
+		addresses := make([]uint64, len(l.Globals))
+		for i, p := range l.Globals {
+			addresses[i] = uint64(uintptr(p))
+		}
+		l.checks, err = check.Load([]byte(C.GoString(table.checks)), addresses)
+	}
+	return err
 }
 
 // Close unmaps the binary. None of its kernels may be running.
 func (l *Library) Close() error {
+	if l.checks != nil {
+		l.checks.Close()
+	}
 	if l.handle != nil && C.dlclose(l.handle) != 0 {
 		return errors.New("dlclose failed") // and so the descriptor's number must stay taken
 	}

@@ -16,6 +16,24 @@ typedef struct {
   zecpu_u32 lanes; /* of the argument that starts here, else 0 */
 } zecpu_printf_arg;
 
+typedef struct zecpu_item zecpu_item;
+
+/* What one worker's checks have in common with the code that makes them. */
+typedef struct {
+  /* For each site, the addresses that it has been granted: count from low on. */
+  struct { zecpu_u64 low, count; } *granted;
+  char *slots; /* the innermost function's list of its private variables */
+  /* A work-item's turn is round plus twice the linear id of the first in its sub-group. */
+  zecpu_u32 round, turn;
+  zecpu_u32 waiting, barrier, first; /* how many, at which site, and one of them */
+} zecpu_checks;
+
+/* The bits of check_access's how. */
+enum { ZECPU_WRITES = 1, ZECPU_ATOMIC = 2, ZECPU_FROM_ARGUMENT = 4, ZECPU_KNOWN_VALUE = 8, ZECPU_ANY_SIZE = 16 };
+
+/* The faults, which checks.go explains. */
+enum { ZECPU_OUTSIDE, ZECPU_OUTSIDE_SLOT, ZECPU_MISALIGNED, ZECPU_DIVISION, ZECPU_RACE, ZECPU_OTHER_BARRIER, ZECPU_NO_BARRIER };
+
 /* The import table: what a kernel can ask of the driver. */
 typedef struct {
   /* Ends the launch with a message. */
@@ -30,33 +48,41 @@ typedef struct {
   /* Calls a function that an extension has added, and fails the launch if it
    * does. block has the result and then the arguments, in 8 bytes each. */
   void (*call)(char *function, char *block, char *name);
+  /* Says which constructor or destructor is about to run. */
+  void (*enter)(char *function);
+  /* For checked code; see cgen/check.h. */
+  void (*check_access)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail);
+  __attribute__((noreturn)) void (*check_failed)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail);
 } zecpu_environment;
 
-/* What is the same for a whole launch. */
-typedef struct {
-  zecpu_u32 group_count[3];
-  zecpu_u32 group_size[3];
-  zecpu_u32 global_offset[3];
-  zecpu_u32 local_size; /* bytes of work-group memory, arguments included */
-  zecpu_u32 lanes;      /* work-items in a strand: the kernel's, or 1 */
-  const char *args;
-} zecpu_dispatch;
+/* The work-item. Every function takes it first; after inlining it is registers. */
+struct zecpu_item {
+  zecpu_u64 facts[8][3]; /* indexed as ir.Fact */
+  const zecpu_environment *env;
+  char *local, *local_end;   /* work-group memory */
+  char *frames, *frames_end; /* frame_size bytes for each strand of the group */
+  struct zx_omp_thread *omp; /* see cgen/openmp.h */
+  zecpu_checks *checks;      /* if the kernel was built with them */
+};
 
-/* A run of work-groups for one worker, numbered with x fastest. */
-typedef struct {
-  zecpu_u64 first, end;
-  char *local;  /* work-group memory */
-  char *frames; /* frame_size bytes for each strand of a group */
-} zecpu_groups;
+enum { ZX_LOCAL_ID, ZX_GROUP_ID, ZX_GROUP_SIZE, ZX_GROUP_COUNT, ZX_GLOBAL_OFFSET, ZX_ROW, ZX_SUBGROUP_SIZE = 7 };
 
-typedef void zecpu_entry(const zecpu_environment *, const zecpu_dispatch *, const zecpu_groups *);
+/* Runs one work-group, or one row of fused ones. group has all but the local ids. */
+typedef void zecpu_entry(const zecpu_item *group, const char *args);
 
 typedef struct {
   zecpu_entry *entry;
   zecpu_u64 frame_size;
   zecpu_u32 lanes; /* neighbours along x that run together, as a strand */
   zecpu_u32 subgroup_size;
+  zecpu_u32 fuse;   /* as ir.Kernel's */
+  zecpu_u32 zeroed; /* bytes of work-group memory that start as zeros */
 } zecpu_kernel;
+
+/* A constructor or a destructor. */
+typedef struct {
+  const char *function, *name;
+} zecpu_structor;
 
 /* A binary's one dynamic symbol, zecpu_module. Its arrays follow the order of
  * the SPIR-V's entry points and exported variables, which gives the names. */
@@ -66,10 +92,11 @@ typedef struct {
   zecpu_u32 kernel_count, global_count;
   const zecpu_kernel *kernels;
   void *const *globals;
+  const zecpu_structor *structors; /* up to one of zeros */
+  const char *checks;              /* an abi.Checks as JSON, or null */
 } zecpu_library;
 
-_Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/printf.go writes these");
-_Static_assert(sizeof(zecpu_dispatch) == 56 && sizeof(zecpu_groups) == 32, "a new layout needs a new version");
-_Static_assert(sizeof(zecpu_kernel) == 24 && sizeof(zecpu_library) == 32, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/call.go writes these");
+_Static_assert(sizeof(zecpu_item) == 248 && sizeof(zecpu_kernel) == 32 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
 
 #endif

@@ -1,4 +1,4 @@
-// Package cgen prints the compiler's IR as one C translation unit.
+// Package cgen prints the compiler's IR as C.
 //
 // Everything is named by number. The user's names may hold any bytes and may
 // equal those of the C library, so none of them appears in the C.
@@ -8,6 +8,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
@@ -25,43 +26,69 @@ var (
 	openMP string
 	//go:embed openmp_libc.h
 	openMPLibc string
+	//go:embed check.h
+	checks string
 )
 
 // Options describe the C to print.
 type Options struct {
 	Lanes int  // of 32 bits, in a register
+	Files int  // how many are worth compiling at once; with zero, there is just one
 	Lines bool // give each statement its line in the user's source
 	// VectorFunction returns the C library's symbol for a maths function on vectors, or "".
 	VectorFunction func(name string, lanes, params int) string
 }
 
-// Source returns the C for m.
-func Source(m *ir.Module, options Options) []byte {
-	p := &printer{module: m, options: options, declared: map[string]bool{}}
-	for _, f := range m.Funcs {
-		p.printf("%s;\n", p.signature(f))
+// File is a translation unit.
+type File struct {
+	Text []byte
+	// Cold is set if all of its code runs once, and so is not worth optimising.
+	Cold bool
+	// Maths is set if it needs the C library's maths functions.
+	Maths bool
+}
+
+// Files returns the C for m.
+func Files(m *ir.Module, options Options) (files []File) {
+	addressTaken := m.Prune()
+	hasOpenMP := slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
+	for i, u := range partition(m, addressTaken, options.Files) {
+		p := &printer{
+			module: m, options: options, hasOpenMP: hasOpenMP, addressTaken: addressTaken,
+			declared: map[string]bool{}, headers: map[string]bool{}, printed: map[*ir.Func]bool{},
+		}
+		files = append(files, File{p.file(u, i == 0), u.cold, p.callsMaths})
 	}
-	p.globals()
-	for _, f := range m.Funcs {
+	return files
+}
+
+func (p *printer) file(u *unit, withData bool) []byte {
+	if withData {
+		p.globals()
+	}
+	for _, f := range u.funcs {
+		p.prototype(f)
 		p.function(f)
 	}
-	for i, k := range m.Kernels {
-		p.entry(i, k)
+	for _, i := range u.kernels {
+		p.entry(i, p.module.Kernels[i])
 	}
-	p.library()
-
+	for i := 0; i < len(p.callees); i++ {
+		p.function(p.callees[i])
+	}
+	if withData {
+		p.library()
+	}
 	out := []byte(abi.Header + prelude)
-	if p.needsMaths {
-		out = append(out, maths...)
+	if n := p.options.Lanes; p.headers[simd] {
+		lanes := func(step int) string { return numbers(n, func(l int) uint64 { return uint64(l * step) }) }
+		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n", n, lanes(1), lanes(2))
 	}
-	if p.needsSIMD {
-		lanes := func(step int) string {
-			return numbers(options.Lanes, func(l int) uint64 { return uint64(l * step) })
+	p.headers[openMPLibc] = p.headers[openMP]
+	for _, header := range []string{maths, simd, openMP, openMPLibc, checks} {
+		if p.headers[header] {
+			out = append(out, header...)
 		}
-		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n%s", options.Lanes, lanes(1), lanes(2), simd)
-	}
-	if p.needsOpenMP {
-		out = append(append(out, openMP...), openMPLibc...)
 	}
 	return append(append(out, p.types.Bytes()...), p.body.Bytes()...)
 }
@@ -72,15 +99,19 @@ func GlobalName(g *ir.Global) string { return fmt.Sprintf("g%d", g.ID) }
 // EntryName is the symbol of the entry point of kernel number i.
 func EntryName(i int) string { return fmt.Sprintf("k%d", i) }
 
+// printer prints one file.
 type printer struct {
-	module      *ir.Module
-	types, body bytes.Buffer
-	options     Options
-	declared    map[string]bool
-	pos         *ir.Pos // of the line being printed
-	needsSIMD   bool
-	needsMaths  bool
-	needsOpenMP bool
+	module       *ir.Module
+	options      Options
+	addressTaken map[*ir.Func]bool
+	hasOpenMP    bool
+
+	types, body       bytes.Buffer
+	declared, headers map[string]bool
+	callees           []*ir.Func        // of which the file needs a copy of its own
+	printed           map[*ir.Func]bool // or to be
+	callsMaths        bool
+	pos               *ir.Pos // of the line being printed
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.body, format, args...) }
@@ -114,20 +145,6 @@ func (p *printer) declare(name, text string) {
 		p.declared[name] = true
 		p.types.WriteString(text)
 	}
-}
-
-func (p *printer) library() {
-	m := p.module
-	p.printf("static const zecpu_kernel kernels[] = {\n")
-	for i, k := range m.Kernels {
-		p.printf("{%s, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize)
-	}
-	p.printf("{0}};\nstatic void *const globals[] = {\n")
-	for _, g := range m.Exports {
-		p.printf("&%s,\n", GlobalName(g))
-	}
-	p.printf("0};\nconst zecpu_library %s = {ZECPU_ABI_VERSION, %d, %d, %d, kernels, globals};\n",
-		abi.Library, m.LocalSize, len(m.Kernels), len(m.Exports))
 }
 
 // quote returns data as a C string literal.

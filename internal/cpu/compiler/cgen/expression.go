@@ -112,10 +112,13 @@ func (s scope) expression(v *ir.Value) string {
 	case ir.Host:
 		return "it->env->" + v.Name + "(" + strings.TrimPrefix(s.list(v.Args), ", ") + ")"
 	case ir.OpenMP:
-		s.needsOpenMP = true
+		s.headers[openMP] = true
 		return "zx_omp_" + v.Name + "(it" + s.list(v.Args) + ")"
+	case ir.Check:
+		s.headers[checks] = true
+		return "zx_check_" + v.Name + "(it" + s.list(v.Args) + ")"
 	case ir.Call:
-		return fmt.Sprintf("fn%d(it%s)", v.Func.ID, s.list(v.Args))
+		return s.callee(v.Func) + "(it" + s.list(v.Args) + ")"
 	case ir.CallIndirect:
 		var params strings.Builder
 		for _, arg := range v.Args[1:] {
@@ -154,11 +157,12 @@ func atomicTemplate(v *ir.Value) string {
 
 func (s scope) mathName(v *ir.Value) string {
 	name := v.Name
+	s.callsMaths = true
 	if v.Type == ir.F32 {
 		name += "f"
 	}
 	if strings.HasPrefix(name, "zx_") {
-		s.needsMaths = true
+		s.headers[maths] = true
 		return name
 	}
 	return "__builtin_" + name

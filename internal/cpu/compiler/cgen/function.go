@@ -24,15 +24,36 @@ func (p *printer) signature(f *ir.Func) string {
 		fmt.Fprintf(&params, ", %s v%d", typeNames[v.Type], i)
 	}
 	storage := "static"
-	if f.Lanes > 0 { // its one caller is its entry point
+	switch {
+	case p.addressTaken[f]:
+		storage = "ZX_SHARED"
+	case f.Lanes > 0: // its one caller is its entry point
 		storage = "ZX_INLINE"
 	}
 	return fmt.Sprintf("%s %s fn%d(const zx_item *it%s)", storage, p.resultType(f.Results), f.ID, &params)
 }
 
+// prototype declares f and returns its name.
+func (p *printer) prototype(f *ir.Func) string {
+	name := fmt.Sprintf("fn%d", f.ID)
+	if !p.declared[name] {
+		p.declare(name, p.signature(f)+";\n")
+	}
+	return name
+}
+
+// callee is prototype for a function that is called. Only one whose address is
+// taken is left to another file.
+func (p *printer) callee(f *ir.Func) string {
+	if !p.addressTaken[f] && !p.printed[f] {
+		p.printed[f], p.callees = true, append(p.callees, f)
+	}
+	return p.prototype(f)
+}
+
 func (p *printer) function(f *ir.Func) {
 	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}}
-	p.needsSIMD = p.needsSIMD || f.Lanes > 0
+	p.headers[simd] = p.headers[simd] || f.Lanes > 0
 	p.startAt(f)
 	p.printf("%s {", p.signature(f))
 	for i, slot := range f.Slots {
@@ -107,7 +128,7 @@ func (s scope) operand(v *ir.Value) string {
 		}
 		return fmt.Sprintf("((%s)%#xull)", t, v.Imm)
 	case ir.GlobalAddr, ir.FuncAddr:
-		pointer = address(v)
+		pointer = s.address(v)
 	case ir.LocalAddr:
 		pointer = offset("it->local", v.Imm)
 	case ir.SlotAddr:

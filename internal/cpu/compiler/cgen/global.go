@@ -12,8 +12,10 @@ import (
 func (p *printer) globals() {
 	definitions := make([]string, 0, len(p.module.Globals))
 	for _, g := range p.module.Globals {
+		p.declared[GlobalName(g)] = g.Extern == ""
+	}
+	for _, g := range p.module.Globals {
 		if g.Extern != "" {
-			p.printf("extern char %s[] __asm__(%q) __attribute__((weak));\n", GlobalName(g), g.Extern)
 			continue
 		}
 		var members, values strings.Builder
@@ -27,7 +29,7 @@ func (p *printer) globals() {
 			pad(c.Offset)
 			if c.Address != nil {
 				fmt.Fprintf(&members, " ptr m%d;", i)
-				fmt.Fprintf(&values, " .m%d = %s,", i, address(c.Address))
+				fmt.Fprintf(&values, " .m%d = %s,", i, p.address(c.Address))
 				end = c.Offset + ir.Ptr.Size()
 			} else {
 				fmt.Fprintf(&members, " char m%d[%d];", i, len(c.Bytes))
@@ -35,10 +37,10 @@ func (p *printer) globals() {
 				end = c.Offset + uint64(len(c.Bytes))
 			}
 		}
-		pad(max(g.Size, 1))
-		storage := "static"
+		pad(max(g.Size+p.module.RedZone(), 1))
+		storage := "ZX_SHARED"
 		if g.ReadOnly {
-			storage = "static const"
+			storage = "ZX_SHARED const"
 		}
 		p.printf("%s struct __attribute__((packed)) t%d {%s } %s __attribute__((aligned(%d)));\n", storage, g.ID, &members, GlobalName(g), g.Align)
 		if len(g.Chunks) > 0 {
@@ -50,12 +52,24 @@ func (p *printer) globals() {
 	}
 }
 
-// address returns a global's or a function's address as a ptr.
-func address(v *ir.Value) string {
-	if v.Op == ir.FuncAddr {
-		return offset(fmt.Sprintf("(ptr)fn%d", v.Func.ID), v.Imm)
+// global declares a variable that the file doesn't define, and returns its name.
+func (p *printer) global(g *ir.Global) string {
+	switch name := GlobalName(g); {
+	case p.declared[name]:
+	case g.Extern != "":
+		p.declare(name, fmt.Sprintf("extern char %s[] __asm__(%q) __attribute__((weak));\n", name, g.Extern))
+	default:
+		p.declare(name, fmt.Sprintf("extern ZX_SHARED char %s[] __attribute__((aligned(%d)));\n", name, g.Align))
 	}
-	return offset("(ptr)&"+GlobalName(v.Global), v.Imm)
+	return GlobalName(g)
+}
+
+// address returns a global's or a function's address as a ptr.
+func (p *printer) address(v *ir.Value) string {
+	if v.Op == ir.FuncAddr {
+		return offset("(ptr)"+p.prototype(v.Func), v.Imm)
+	}
+	return offset("(ptr)&"+p.global(v.Global), v.Imm)
 }
 
 func offset(base string, n uint64) string {

@@ -86,7 +86,7 @@ ZX_INLINE void zx_omp_release_nest(const zx_item *it, ptr lock) {
 
 /* Kernels and teams */
 
-static u32 zx_omp_reduction_lock;
+ZX_SHARED __attribute__((weak)) u32 zx_omp_reduction_lock;
 
 ZX_INLINE u32 zx_omp_team(const zx_item *it) { return it->facts[ZX_GROUP_ID][0]; }
 ZX_INLINE u32 zx_omp_teams(const zx_item *it) { return it->facts[ZX_GROUP_COUNT][0]; }

@@ -242,6 +242,7 @@ func (s scope) wideMaths(v *ir.Value, i int) string {
 		args[n] = s.part(arg, i)
 	}
 	name := kindOf(v.Type).name
+	s.callsMaths = true
 	x86, c := floatNames(v.Type)
 	if symbol := s.options.VectorFunction(v.Name+c, s.perPart(v.Type), len(args)); symbol != "" {
 		s.declare(symbol, fmt.Sprintf("%s %s(%[1]s%[3]s) __attribute__((const));\n", name, symbol, strings.Repeat(", "+name, len(args)-1)))

@@ -2,6 +2,7 @@
 package inline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -45,6 +46,9 @@ func splice(f *ir.Func, b *ir.Block, at int, results map[*ir.Value]*ir.Value) {
 	}
 	b.Values, b.Exit = b.Values[:at:at], ir.JumpTo(body.Blocks[0], call.Args...)
 	for _, block := range body.Blocks {
+		for _, v := range block.Values {
+			v.Pos = cmp.Or(v.Pos, call.Pos)
+		}
 		if block.Exit.Kind == ir.Return {
 			block.Exit = ir.JumpTo(after, block.Exit.Args...)
 		}

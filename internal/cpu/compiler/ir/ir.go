@@ -19,6 +19,22 @@ type Module struct {
 	ZeroLocal bool
 	// Subgroups is set if a kernel requires sub-groups of more than one work-item.
 	Subgroups bool
+	// Structors are the constructors and destructors.
+	Structors []*Func
+
+	// Checked is set from the start for a module that is to get checks, and
+	// Checks, for the driver, when it has them.
+	Checked bool
+	Checks  []byte
+	Locals  []*Global // the work-group variables
+}
+
+// RedZone is the unused room after each variable, where checks catch a stray access.
+func (m *Module) RedZone() uint64 {
+	if m.Checked {
+		return 64
+	}
+	return 0
 }
 
 // Kernel is an entry point.
@@ -35,6 +51,8 @@ type Kernel struct {
 	Fuse uint64
 	// SubgroupSize is the size that the kernel requires, or else one.
 	SubgroupSize uint64
+	// Once is set for the kernels that run the Structors.
+	Once bool
 }
 
 // Schedule says how a kernel's function is to be called.
@@ -66,8 +84,11 @@ const (
 // Global is a variable in device memory. Bytes outside its chunks are zero.
 type Global struct {
 	ID          int
+	Name        string // for messages only
 	Size, Align uint64
-	ReadOnly    bool
+	Offset      uint64  // of a work-group variable
+	Constant    bool    // kernels may not write it
+	ReadOnly    bool    // nor may the host
 	Chunks      []Chunk // by rising offset
 	Extern      string  // if it lies outside the binary, the symbol that is bound to it after loading
 }
@@ -82,12 +103,13 @@ type Chunk struct {
 // Func is a function. Its parameters are those of its first block, which has
 // no predecessors.
 type Func struct {
-	ID      int
-	Name    string // for messages only
-	Results []Type
-	Blocks  []*Block
-	Slots   []*Slot
-	Lanes   uint64 // of its wide values, or zero
+	ID       int
+	Name     string // for messages only
+	Results  []Type
+	Blocks   []*Block
+	Slots    []*Slot
+	Supplied bool   // by the device, for an import
+	Lanes    uint64 // of its wide values, or zero
 }
 
 // Params returns the function's parameters.
@@ -109,6 +131,7 @@ func (f *Func) NewSlot(size, align uint64) *Value {
 
 // Slot is memory that one call of a function has to itself.
 type Slot struct {
+	Name        string // for messages only
 	Size, Align uint64
 }
 

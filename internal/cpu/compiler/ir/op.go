@@ -83,7 +83,8 @@ const (
 
 	Result // result Imm of the call Args[0], which it directly follows
 
-	// Memory needs no alignment, but for atomics. A wide value is in consecutive
+	// Memory needs no alignment, but for atomics; the Imm of a Load or a Store is
+	// what the image promises, or zero. A wide value is in consecutive
 	// elements, and a last operand may give the lanes that take part.
 	Load     // pointer
 	Store    // pointer, value
@@ -103,6 +104,7 @@ const (
 	Call         // Func, with Args
 	CallIndirect // Args[0], with the rest
 	Host         // the driver's function Name, with Args
+	Check        // zx_check_Name of cgen/check.h, with Args
 	OpenMP       // zx_omp_Name of the device's OpenMP runtime, with Args
 )
 

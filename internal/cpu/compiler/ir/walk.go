@@ -144,7 +144,8 @@ func (f *Func) Clone() *Func {
 	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results, Lanes: f.Lanes}
 	values, blocks, slots := map[*Value]*Value{}, map[*Block]*Block{}, map[*Slot]*Slot{}
 	for _, s := range f.Slots {
-		slots[s] = c.NewSlot(s.Size, s.Align).Slot
+		twin := *s
+		slots[s], c.Slots = &twin, append(c.Slots, &twin)
 	}
 	copyAll := func(list []*Value) []*Value {
 		copies := make([]*Value, len(list))

@@ -20,6 +20,9 @@ func (m *module) alignment(id spirv.ID, t *spirv.Type) uint64 {
 	if in := m.src.Decoration(id, spirv.DecorationAlignment); in != nil {
 		align = max(align, uint64(in.Word(2)))
 	}
+	if m.out.Checked && align < 16 { // so that a check of alignment doesn't depend on where a variable falls
+		align = 16
+	}
 	if align > maxAlign || bits.OnesCount64(align) != 1 {
 		refuse("alignment %d is not a power of two up to %d", align, maxAlign)
 	}
@@ -51,12 +54,15 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 		// The host may write an export, even a constant one.
 		constant := m.src.Decoration(in.Result, spirv.DecorationConstant) != nil || spirv.StorageClass(in.Args[0]) == spirv.StorageClassUniformConstant
 		address = m.newGlobal(t.Size, m.alignment(in.Result, t), constant && linkage == spirv.Internal)
-		if in.ID(1) != 0 {
+		if address.Global.Constant = constant; in.ID(1) != 0 {
 			m.pending = append(m.pending, func() {
 				m.in, m.at = "variable "+m.readable(in.Result), in
 				m.initialise(address.Global, in.ID(1))
 			})
 		}
+	}
+	if g := address.Global; g.Name == "" {
+		g.Name = m.readable(in.Result)
 	}
 	m.addresses[in.Result] = address
 	return address
@@ -66,7 +72,7 @@ func (m *module) newGlobal(size, align uint64, readOnly bool) *ir.Value {
 	if m.dataSize += size + align; m.dataSize > maxDataSize {
 		refuse("the image's variables are over the CPU device's limit of %d bytes", maxDataSize)
 	}
-	g := &ir.Global{ID: len(m.out.Globals), Size: size, Align: align, ReadOnly: readOnly}
+	g := &ir.Global{ID: len(m.out.Globals), Size: size, Align: align, Constant: readOnly, ReadOnly: readOnly}
 	m.out.Globals = append(m.out.Globals, g)
 	return &ir.Value{Op: ir.GlobalAddr, Type: ir.Ptr, Global: g}
 }
@@ -85,10 +91,12 @@ func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
 
 func (m *module) reserveLocal(size, align uint64) *ir.Value {
 	offset := spirv.AlignUp(m.out.LocalSize, align)
-	if m.out.LocalSize = offset + size; m.out.LocalSize > abi.MaxLocalSize {
+	if m.out.LocalSize = offset + size + m.out.RedZone(); m.out.LocalSize > abi.MaxLocalSize {
 		refuse("the image's work-group variables are over the CPU device's limit of %d bytes", abi.MaxLocalSize)
 	}
-	return &ir.Value{Op: ir.LocalAddr, Type: ir.Ptr, Imm: offset}
+	g := &ir.Global{Size: size, Align: align, Offset: offset}
+	m.out.Locals = append(m.out.Locals, g)
+	return &ir.Value{Op: ir.LocalAddr, Type: ir.Ptr, Imm: offset, Global: g}
 }
 
 // initialise gives g the value of a constant.

@@ -21,6 +21,8 @@ type Link struct {
 	Host map[string]bool
 	// Lenient takes an unresolved import for a weak one.
 	Lenient bool
+	// Checked leaves room between variables; see package instrument.
+	Checked bool
 }
 
 // Unit is one module of a Link.

@@ -18,7 +18,7 @@ import (
 // Module translates the first unit of a link. The error for what it can't
 // translate names the instruction and the function.
 func Module(link Link) (_ *ir.Module, err error) {
-	p := &program{link: link, out: &ir.Module{}, externs: map[Extern]*ir.Value{}}
+	p := &program{link: link, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}}
 	for i, unit := range link.Units {
 		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
@@ -51,6 +51,7 @@ func Module(link Link) (_ *ir.Module, err error) {
 		m.in, m.at = "", nil
 		m.pending[i]()
 	}
+	m.findStructors(face)
 	if len(m.unresolved) > 0 {
 		return nil, m.unresolved
 	}
@@ -121,11 +122,12 @@ func (m *module) where() (text string) {
 func (m *module) readable(id spirv.ID) string {
 	const maxLengthLog2 = 12
 	name := m.src.Name(id)
+	object := strings.TrimPrefix(name, "__dtor_") // clang's wrapper of an object's destructor
 	switch {
 	case name == "":
 		return fmt.Sprintf("%%%d", id)
-	case strings.HasPrefix(name, "_Z"):
-		name = demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
+	case strings.HasPrefix(object, "_Z") && len(object) < 1<<maxLengthLog2:
+		name = name[:len(name)-len(object)] + demangle.Filter(object, demangle.MaxLength(maxLengthLog2))
 	}
 	return strconv.Quote(name)
 }
@@ -179,6 +181,7 @@ func (m *module) function(id spirv.ID) *ir.Func {
 	m.pending = append(m.pending, func() {
 		m.in = "function " + out.Name
 		if len(src.Blocks) == 0 {
+			out.Supplied = true
 			m.newFunction(out).supply(id)
 		} else {
 			m.newFunction(out).translate(src)

@@ -5,7 +5,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-const volatileAccess = 1 // the bit in a memory operand
+// The bits of a memory operand.
+const volatileAccess, alignedAccess = 1, 2
 
 func memory() map[spirv.Op]handler {
 	return map[spirv.Op]handler{
@@ -22,13 +23,17 @@ func memory() map[spirv.Op]handler {
 			}
 			p := f.pointer(in.ID(0))
 			var result []*ir.Value
+			start := len(f.Block.Values)
 			for _, s := range scalarsOf(f.typeNamed(in.Type)) {
 				result = append(result, f.load(s.t, f.Offset(p, s.offset), in.Word(1)&volatileAccess != 0))
 			}
+			f.promise(start, in, 1)
 			return result
 		},
 		spirv.OpStore: func(f *function, in *spirv.Inst) []*ir.Value {
-			f.storeValue(f.pointer(in.ID(0)), in.ID(1), in.Word(2)&volatileAccess != 0)
+			p, start := f.pointer(in.ID(0)), len(f.Block.Values)
+			f.storeValue(p, in.ID(1), in.Word(2)&volatileAccess != 0)
+			f.promise(start, in, 2)
 			return nil
 		},
 		spirv.OpCopyMemory: func(f *function, in *spirv.Inst) []*ir.Value {
@@ -61,7 +66,22 @@ func (f *function) slot(id spirv.ID, t *spirv.Type) *ir.Value {
 	if t.Size > maxSize {
 		refuse("a private variable of %d bytes is over the CPU device's limit of %d", t.Size, maxSize)
 	}
-	return f.Func.NewSlot(t.Size, f.alignment(id, t))
+	p := f.Func.NewSlot(t.Size, f.alignment(id, t))
+	if f.out.Checked && f.src.Name(id) != "" {
+		p.Slot.Name = f.readable(id)
+	}
+	return p
+}
+
+// promise gives the first access from start on the alignment in a memory operand.
+func (f *function) promise(start int, in *spirv.Inst, operand int) {
+	align := uint64(in.Word(operand + 1))
+	for _, v := range f.Block.Values[start:] {
+		if (v.Op == ir.Load || v.Op == ir.Store) && in.Word(operand)&alignedAccess != 0 {
+			v.Imm = min(align&-align, 1<<16)
+			return
+		}
+	}
 }
 
 func (f *function) load(t ir.Type, p *ir.Value, volatile bool) *ir.Value {

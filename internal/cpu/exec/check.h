@@ -1,0 +1,38 @@
+#ifndef ZECPU_CHECK_H
+#define ZECPU_CHECK_H
+
+#include <stdint.h>
+
+#include "../compiler/abi/abi.h"
+
+typedef struct {
+  uint64_t start, size;
+  uint8_t writable, local, heap;
+} zecpu_grant;
+
+enum { ZECPU_RECENT = 32 };
+
+/* One worker's checks, for one launch. */
+typedef struct zecpu_checker {
+  zecpu_checks shared; /* first, as the two are cast to each other */
+  uintptr_t worker;    /* a handle to the Go side */
+  uint8_t lends_stack; /* OpenMP's runtime passes pointers to variables of its own */
+  struct { uint64_t low, count; } *granted_local;
+  /* For each byte of work-group memory, the turn of its last write, plus one if
+   * that was atomic, and the turn of the round's first read. */
+  uint32_t *wrote, *read;
+  uint64_t local_size;
+  uint32_t last_round, next_recent;
+  zecpu_grant recent[ZECPU_RECENT];
+} zecpu_checker;
+
+/* Returns NULL without memory. free frees it. */
+zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size);
+
+/* The environment's functions for a checked kernel. */
+void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail);
+__attribute__((noreturn)) void zecpu_check_failed(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail);
+char *zecpu_check_malloc(zecpu_checker *c, uint64_t size);
+void zecpu_check_free(zecpu_checker *c, char *block);
+
+#endif
