@@ -83,7 +83,11 @@ func (d *Device) create(s ze.Source) (ze.Module, string, error) {
 }
 
 // build keeps a GPU's binaries on disk. A CPU's binary depends on more than its driver tells, so that is left to the driver.
-func (d *Device) build(s ze.Source) (ze.Module, string, error) {
+func (d *Device) build(img *image.Image, config *loadConfig) (ze.Module, string, error) {
+	s, err := d.adapter.source(img, config)
+	if err != nil {
+		return ze.Module{}, "", err
+	}
 	if s.Native || d.adapter.limits.Type != ze.GPU {
 		return d.create(s)
 	}

@@ -73,7 +73,7 @@ func (q *Queue) serveCalls() {
 		q.mu.Lock()
 		q.failure = both(q.failure, observerErr)
 		q.calls[0], q.calls = call{}, q.calls[1:]
-		if err := c.gate.event.Signal(); err != nil {
+		if _, err := persist(c.gate.event.Signal); err != nil {
 			q.failure = errors.Join(q.failure, err)
 		}
 		c.gate.drop()

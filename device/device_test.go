@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -13,11 +14,20 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+	"github.com/zeoffload/zeoffload/plugin"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
+func TestMain(m *testing.M) {
+	if chosen != "" && os.Getenv(cache.DirVariable) != "" { // the run that started this one shares its cache
+		os.Exit(m.Run())
+	}
+	os.Exit(testenv.Run(m))
+}
 
 var (
 	check   = testenv.Check
@@ -25,7 +35,19 @@ var (
 	single  = device.Grid{Groups: device.Dim{X: 1}}
 )
 
-// rig is an open device with a queue and testdata/programs/basics.cl loaded.
+// The tests that use newRig are the suite for any device. These variables choose
+// one other than the embedded CPU device; drivers_test.go and make test-gpu set them.
+const (
+	deviceVariable = "ZEOFFLOAD_TEST_DEVICE" // a plugin.Selector
+	inertVariable  = "ZEOFFLOAD_TEST_INERT"  // the device executes nothing, so its values mean nothing
+)
+
+var (
+	chosen = plugin.Selector(os.Getenv(deviceVariable))
+	inert  = os.Getenv(inertVariable) != ""
+)
+
+// rig is an open device with a queue and testdata/programs/portable.cl loaded.
 type rig struct {
 	*testing.T
 	*device.Device
@@ -33,18 +55,106 @@ type rig struct {
 	module *device.Module
 }
 
-func newRig(t *testing.T) rig {
+func chosenAdapter(t *testing.T) *device.Adapter {
 	t.Helper()
-	adapters, err := device.Discover(cpu.Lookup)
+	if chosen == "" || chosen == plugin.CPU {
+		return adapterOf(t, cpu.Lookup)
+	}
+	adapters, err := device.DiscoverSystem()
 	check(t, err)
-	r := rig{T: t}
-	r.Device, err = adapters[0].Open()
+	for i, a := range adapters {
+		if chosen == plugin.Index(i) || chosen == plugin.GPU && a.Properties().Type == device.GPU {
+			return a
+		}
+	}
+	t.Fatalf("%s is %q, but the system's drivers have no such device", deviceVariable, chosen)
+	return nil
+}
+
+func adapterOf(t *testing.T, lookup ze.Lookup) *device.Adapter {
+	t.Helper()
+	adapters, err := device.Discover(lookup)
 	check(t, err)
-	t.Cleanup(func() { check(t, r.Close()) })
-	r.queue, err = r.NewQueue()
+	return adapters[0]
+}
+
+func newRig(t *testing.T, options ...device.Option) rig {
+	t.Helper()
+	return openRig(t, chosenAdapter(t), options...)
+}
+
+// ownDriver is for a test that picks its driver, and so is no part of the suite.
+func ownDriver(t *testing.T) {
+	if chosen != "" {
+		t.SkipNow()
+	}
+}
+
+func newCPURig(t *testing.T, options ...device.Option) rig {
+	t.Helper()
+	ownDriver(t)
+	return newRig(t, options...)
+}
+
+func newSpy(t *testing.T) *zetest.Spy {
+	ownDriver(t)
+	return zetest.New(t, cpu.Lookup)
+}
+
+func newSpyRig(t *testing.T, options ...device.Option) (rig, *zetest.Spy) {
+	t.Helper()
+	spy := newSpy(t)
+	return openRig(t, adapterOf(t, spy.Lookup), options...), spy
+}
+
+func openRig(t *testing.T, adapter *device.Adapter, options ...device.Option) rig {
+	t.Helper()
+	opened, err := adapter.Open(options...)
 	check(t, err)
-	r.module = r.load(testenv.Fixture(t, "programs/basics.O2.spv"))
+	t.Cleanup(func() { check(t, opened.Close()) })
+	r := rig{T: t, Device: opened}
+	r.queue, r.module = r.newQueue(), r.load(testenv.Fixture(t, portable))
 	return r
+}
+
+const portable = "programs/portable.O2.spv"
+
+func (r rig) newQueue() *device.Queue {
+	r.Helper()
+	q, err := r.NewQueue()
+	check(r, err)
+	return q
+}
+
+func (r rig) global(name string) device.Memory {
+	r.Helper()
+	m, err := r.module.Global(name)
+	check(r, err)
+	return m
+}
+
+// hold keeps the queue's later work from starting until release is called.
+func (r rig) hold() (release func()) {
+	r.Helper()
+	released := make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	r.Cleanup(release)
+	check(r, r.queue.Call(func(error) { <-released }))
+	return release
+}
+
+func same[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s differs (-want +got):\n%s", what, diff)
+	}
+}
+
+// computed is same for what the device has worked out.
+func computed[T any](t testing.TB, what string, got, want T) {
+	if t.Helper(); !inert {
+		same(t, what, got, want)
+	}
 }
 
 func parse(t *testing.T, data []byte) *image.Image {
@@ -54,9 +164,9 @@ func parse(t *testing.T, data []byte) *image.Image {
 	return images[0]
 }
 
-func (r rig) load(data []byte) *device.Module {
+func (r rig) load(data []byte, options ...device.LoadOption) *device.Module {
 	r.Helper()
-	m, err := r.Load(parse(r.T, data))
+	m, err := r.Load(parse(r.T, data), options...)
 	check(r, err)
 	return m
 }
@@ -88,9 +198,7 @@ func expect[T device.Scalar](r rig, m device.Memory, want ...T) {
 	got := make([]T, len(want))
 	check(r, r.queue.Read(device.Bytes(got), m))
 	check(r, r.queue.Wait(forever))
-	if diff := cmp.Diff(want, got); diff != "" {
-		r.Errorf("memory differs (-want +got):\n%s", diff)
-	}
+	computed(r, "memory", got, want)
 }
 
 // linger starts a kernel that runs until release is called.

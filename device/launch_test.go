@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"math"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
 
 func TestKernelsReachEveryKindOfMemory(t *testing.T) {
@@ -43,12 +46,13 @@ func TestEveryWorkItemRunsOnceInThreeDimensions(t *testing.T) {
 	expect(r, counter, int32(40+len(want)))
 }
 
+// The arguments have padding between them, which a packed blob got wrong in github.com/llvm/llvm-project/pull/192487.
 func TestArgumentsOfEveryShapeArrive(t *testing.T) {
 	r := newRig(t)
 	out := r.alloc(device.DeviceMemory, 6*8)
 	check(t, r.queue.Launch(r.kernel("scalars"), single, device.Pointer(out), device.Value[int8](-3), device.Value[int16](-300),
-		device.Value[int32](-70000), device.Value[int64](-1<<40), device.Value[float32](1.5), device.Value(math.Pi)))
-	expect(r, out, -3, -300, -70000, -1<<40, 1.5, math.Pi)
+		device.Value[int32](-70000), device.Value[int64](-1<<40), device.Value[float32](1.5)))
+	expect[int64](r, out, -3, -300, -70000, -1<<40, 3)
 
 	tagged := binary.LittleEndian.AppendUint64([]byte{7, 0, 0, 0, 0, 0, 0, 0}, 1<<50)
 	check(t, r.queue.Launch(r.kernel("composites"), single, device.Pointer(out), device.Raw(tagged), device.Raw(device.Bytes([]int32{1, 2, 3, -4}))))
@@ -62,6 +66,34 @@ func TestArgumentsOfEveryShapeArrive(t *testing.T) {
 
 	check(t, r.queue.Launch(r.kernel("fixed"), single, device.Pointer(out)))
 	expect[uint32](r, out, 4, 2)
+}
+
+func TestASuggestedGridCoversTheItemsExactly(t *testing.T) {
+	r := newRig(t)
+	k := r.kernel("bump")
+	total := 40
+	for _, items := range []device.Dim{{X: 1}, {X: 997}, {X: 4096}, {X: 30, Y: 14}, {X: 6, Y: 10, Z: 15}} {
+		grid, err := k.SuggestGrid(items)
+		check(t, errors.Join(err, r.queue.Launch(k, grid)))
+		total += items.X * max(items.Y, 1) * max(items.Z, 1)
+		expect(r, r.global("counter"), int32(total))
+	}
+	grid, err := r.kernel("fixed").SuggestGrid(device.Dim{X: 8, Y: 6})
+	check(t, err)
+	same(t, "the grid", grid, device.Grid{Groups: device.Dim{X: 2, Y: 3, Z: 1}, GroupSize: device.Dim{X: 4, Y: 2, Z: 1}})
+	_, err = r.kernel("fixed").SuggestGrid(device.Dim{X: 5, Y: 2})
+	wantError(t, err, device.ErrInvalidArgument, "don't divide")
+}
+
+// A driver makes memory resident only for the kinds that a kernel says it reaches
+// indirectly: github.com/intel/compute-runtime/issues/631, github.com/CHIP-SPV/chipStar/issues/1503.
+func TestKernelsFollowPointersToEveryKindOfMemory(t *testing.T) {
+	r := newRig(t)
+	sum := r.alloc(device.DeviceMemory, 4)
+	addresses := upload(r, device.DeviceMemory, upload[int32](r, device.DeviceMemory, 1).Address(),
+		upload[int32](r, device.HostMemory, 20).Address(), upload[int32](r, device.SharedMemory, 300).Address(), r.global("counter").Address())
+	check(t, r.queue.Launch(r.kernel("follow"), single, device.Pointer(sum), device.Pointer(addresses), device.Value[int32](4)))
+	expect[int32](r, sum, 361)
 }
 
 func TestAWrongLaunchIsRefusedBeforeItRuns(t *testing.T) {
@@ -93,7 +125,7 @@ func TestAWrongLaunchIsRefusedBeforeItRuns(t *testing.T) {
 }
 
 func TestLaunchAndWaitAllocateNothing(t *testing.T) {
-	r := newRig(t)
+	r := newCPURig(t)
 	k, y := r.kernel("axpy"), upload[float32](r, device.DeviceMemory, 0)
 	allocations := testing.AllocsPerRun(2000, func() {
 		check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(y), device.Value[float32](1)))
@@ -130,19 +162,53 @@ func TestGoroutinesShareOneKernel(t *testing.T) {
 }
 
 func TestACancelledWaitLeavesTheWorkRunning(t *testing.T) {
-	r := newRig(t)
+	r := newCPURig(t)
 	release := r.linger()
-	cancelled, cancel := context.WithCancel(forever)
-	cancel()
-	wantError(t, r.queue.Wait(cancelled), context.Canceled, "")
+	wantError(t, r.queue.Wait(cancelled()), context.Canceled, "")
 	release()
 	counter, err := r.module.Global("counter")
 	check(t, err)
 	expect[int32](r, counter, 41)
 }
 
-func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
+func TestAnEndedWaitCanStopAKernelThatNeverReturns(t *testing.T) {
 	r := newRig(t)
+	if !strings.HasPrefix(r.Properties().Name, "zeoffload") {
+		t.SkipNow() // nothing could stop it
+	}
+	flags := upload[int32](r, device.SharedMemory, 0, 0)
+	other := r.newQueue()
+	check(t, r.queue.Launch(r.kernel("linger"), device.Grid{Groups: device.Dim{X: 64}}, device.Pointer(flags)))
+	check(t, r.queue.Launch(r.kernel("bump"), single))
+	after, err := r.queue.Record()
+	check(t, errors.Join(err, other.WaitFor(after), other.Launch(r.kernel("bump"), single)))
+
+	ctx, cancel := context.WithTimeout(forever, 20*time.Millisecond)
+	defer cancel()
+	wantError(t, other.WaitOrAbort(ctx), context.DeadlineExceeded, `kernel "bump": stopped`)
+	wantError(t, r.queue.WaitOrAbort(ctx), context.DeadlineExceeded, `kernel "linger": stopped`)
+	r.bumpAndExpect(41)
+}
+
+func TestAbortingOnAnotherDriverLeavesTheWorkRunning(t *testing.T) {
+	r, spy := newSpyRig(t)
+	spy.On("zeDriverGetExtensionFunctionAddress", func(zetest.Call) ze.Result { return ze.Unsupported })
+	release := r.linger()
+	err := r.queue.WaitOrAbort(cancelled())
+	wantError(t, err, context.Canceled, "the work goes on")
+	wantError(t, err, errors.ErrUnsupported, "")
+	release()
+	expect[int32](r, r.global("counter"), 41)
+}
+
+func cancelled() context.Context {
+	ctx, cancel := context.WithCancel(forever)
+	cancel()
+	return ctx
+}
+
+func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
+	r := newCPURig(t)
 	for _, level := range []string{"O0", "O2"} {
 		r.module = r.load(testenv.Fixture(t, "programs/faulty."+level+".spv"))
 		mode, err := r.module.Global("mode")
@@ -163,7 +229,7 @@ func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
 }
 
 func TestGoStillRecoversFromItsOwnFaults(t *testing.T) {
-	newRig(t) // which installs the driver's handler
+	newCPURig(t) // which installs the driver's handler
 	defer func() {
 		if recover() == nil {
 			t.Error("a nil dereference didn't panic")

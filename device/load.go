@@ -60,30 +60,54 @@ func LinkedTo(libraries ...*Module) LoadOption {
 // Load builds an image. It runs none of its code: package plugin adds the
 // constructors. The error for an image that the driver refuses holds a *BuildError.
 func (d *Device) Load(img *image.Image, options ...LoadOption) (*Module, error) {
+	var m *Module
+	err := d.building(img, options, func(config *loadConfig) (err error) {
+		m, err = d.load(img, config)
+		return err
+	})
+	if err != nil && m != nil { // it is the observer that failed
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, err
+}
+
+// Build returns the driver's native binary of an image, for image.Parse and a
+// later Load on the same kind of device. Its imports are left for that Load to link.
+func (d *Device) Build(img *image.Image, options ...LoadOption) (binary []byte, err error) {
+	// Without it, Intel's older drivers leave out the symbols that lead to the constructors.
+	options = append(slices.Clip(options), WithBuildOptions("-ze-allow-zebin"))
+	err = d.building(img, options, func(config *loadConfig) error {
+		handle, _, err := d.build(img, config)
+		if err != nil {
+			return err
+		}
+		binary, err = handle.NativeBinary()
+		return during("build", errors.Join(err, handle.Destroy()))
+	})
+	return binary, err
+}
+
+// building does the work of Load or Build, and tells the observer.
+func (d *Device) building(img *image.Image, options []LoadOption, work func(*loadConfig) error) error {
 	if img == nil || len(img.Data) == 0 {
-		return nil, invalidf("build: the image is empty")
+		return invalidf("build: the image is empty")
 	}
 	var config loadConfig
 	for _, option := range options {
 		option(&config)
 	}
+	if err := d.admit(); err != nil {
+		return err
+	}
 	start := time.Now()
-	m, err := d.load(img, &config)
-	if d.observer == nil {
-		return m, err
+	err := work(&config)
+	if d.creating.Done(); d.observer == nil {
+		return err
 	}
-	observerErr := d.observer(Activity{Kind: Building, Module: config.name, Bytes: len(img.Data), Start: start, Duration: time.Since(start), Err: err})
-	if err == nil && observerErr != nil {
-		m, err = nil, m.Close()
-	}
-	return m, errors.Join(err, observerErr)
+	return errors.Join(err, d.observer(Activity{Kind: Building, Module: config.name, Bytes: len(img.Data), Start: start, Duration: time.Since(start), Err: err}))
 }
 
-func (d *Device) load(img *image.Image, config *loadConfig) (*Module, error) {
-	if err := d.admit(); err != nil {
-		return nil, err
-	}
-	defer d.creating.Done()
+func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err error) {
 	m := &Module{device: d, image: img, name: config.name, libraries: config.libraries, kernels: map[string]*Kernel{}}
 	m.close = firstCallOnly(m.release)
 	m.globalSizes = sync.OnceValue(func() map[string]int {
@@ -93,11 +117,7 @@ func (d *Device) load(img *image.Image, config *loadConfig) (*Module, error) {
 		}
 		return sizes
 	})
-	source, err := d.adapter.source(img, config)
-	if err == nil {
-		m.handle, m.log, err = d.build(source)
-	}
-	if err != nil {
+	if m.handle, m.log, err = d.build(img, config); err != nil {
 		return nil, err
 	}
 	if err = d.adopt(m); err == nil {

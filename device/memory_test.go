@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -17,9 +18,8 @@ func TestCopiesRunInOrder(t *testing.T) {
 	check(t, r.queue.Write(a, []byte{5, 6, 7}))
 	expect[byte](r, a, 5, 6, 7, 4)
 	view, err := device.View[byte](b)
-	if check(t, err); !slices.Equal(view, []byte{9, 3, 4, 9}) {
-		t.Errorf("shared memory holds %v; want [9 3 4 9]", view)
-	}
+	check(t, err)
+	computed(t, "shared memory", view, []byte{9, 3, 4, 9})
 }
 
 func TestMisusedMemoryIsAnError(t *testing.T) {
@@ -50,16 +50,77 @@ func TestMisusedMemoryIsAnError(t *testing.T) {
 	wantError(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(m)), device.ErrClosed, "argument 0: the memory was freed")
 }
 
+// Others freed the source of a copy, and memory that a kernel used, too soon:
+// github.com/llvm/llvm-project/pull/215270, github.com/JuliaGPU/oneAPI.jl/issues/439.
 func TestQueuedWorkOutlivesFreeAndTheCollector(t *testing.T) {
 	r := newRig(t)
-	release := r.linger()
+	release := r.hold()
 	const size = 1 << 20
 	staging, out := upload(r, device.DeviceMemory, slices.Repeat([]byte{7}, size)...), r.alloc(device.DeviceMemory, size)
 	check(t, errors.Join(r.queue.Copy(out, staging), staging.Free()))
+	if next := r.alloc(device.DeviceMemory, size); next.Address() == staging.Address() {
+		t.Error("memory was given out again while queued work still used it")
+	}
 	for range 4 {
 		runtime.GC()
 		runtime.KeepAlive(slices.Repeat([]byte{1}, size)) // would reuse the source, had it been collected
 	}
 	release()
 	expect[byte](r, out.Slice(size-2, 2), 7, 7)
+}
+
+// Level Zero takes only short patterns whose length is a power of two: github.com/llvm/llvm-project/pull/209724.
+func TestFillTakesAPatternOfAnyLength(t *testing.T) {
+	r := newRig(t)
+	for _, c := range []struct{ length, count, offset int }{
+		{1, 77, 1}, {2, 9, 1}, {3, 1, 0}, {3, 20001, 1}, {4, 100, 4}, {8, 3, 8}, {12, 5000, 4}, {16, 4, 16}, {2048, 3, 0}, {20001, 3, 5},
+	} {
+		pattern := make([]byte, c.length)
+		for i := range pattern {
+			pattern[i] = byte(i%251 + 1)
+		}
+		want := slices.Concat(make([]byte, c.offset), slices.Repeat(pattern, c.count), []byte{0})
+		m := upload(r, device.DeviceMemory, make([]byte, len(want))...)
+		check(t, r.queue.Fill(m.Slice(c.offset, c.length*c.count), pattern))
+		clear(pattern) // the queue has its own copy
+		got := make([]byte, len(want))
+		check(t, errors.Join(r.queue.Read(got, m), r.queue.Wait(forever), m.Free()))
+		computed(t, fmt.Sprint("the fill ", c), string(got), string(want))
+	}
+	wantError(t, r.queue.Fill(r.alloc(device.DeviceMemory, 4), []byte{1, 2, 3}), device.ErrInvalidArgument, "whole number of patterns")
+}
+
+func TestAllocationsAreAlignedAndCanBeLookedUp(t *testing.T) {
+	r := newRig(t)
+	for _, kind := range []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory} {
+		for _, align := range []int{1, 256, 4096, 1 << 20} {
+			m, err := r.AllocAligned(kind, 100, align)
+			if check(t, err); m.Address()%uint64(align) != 0 {
+				t.Errorf("%s memory at %#x is not aligned to %d", kind, m.Address(), align)
+			}
+			if found, ok := r.Lookup(m.Address() + 99); !ok || found != m || found.Kind() != kind {
+				t.Errorf("its last byte is in %v, %v; want %v", found, ok, m)
+			}
+			_, past := r.Lookup(m.Address() + 100)
+			check(t, errors.Join(r.queue.Prefetch(m), r.queue.Wait(forever), m.Free()))
+			if _, freed := r.Lookup(m.Address()); past || freed {
+				t.Errorf("found the byte past its end: %v; found it when freed: %v", past, freed)
+			}
+		}
+	}
+}
+
+func TestMemoryIsCopiedBetweenDevices(t *testing.T) {
+	r, other := newRig(t), newRig(t)
+	want := make([]uint32, 1<<20+3) // more than one step of the copy
+	for i := range want {
+		want[i] = uint32(i)
+	}
+	from, err := device.Upload(r, device.DeviceMemory, want)
+	check(t, err)
+	to := other.alloc(device.DeviceMemory, from.Size())
+	check(t, to.CopyFrom(from))
+	got, err := device.Download[uint32](to)
+	check(t, err)
+	computed(t, "being equal", slices.Equal(got, want), true)
 }

@@ -26,7 +26,7 @@ func TestEachLoadHasItsOwnGlobals(t *testing.T) {
 	r.bumpAndExpect(41)
 	for range 3 { // the later ones reuse a closed module's resources
 		second := r
-		second.module = r.load(testenv.Fixture(t, "programs/basics.O2.spv"))
+		second.module = r.load(testenv.Fixture(t, portable))
 		second.bumpAndExpect(41)
 		check(t, second.module.Close())
 	}
@@ -34,7 +34,7 @@ func TestEachLoadHasItsOwnGlobals(t *testing.T) {
 }
 
 func TestANativeBinaryLoadsWithoutACompiler(t *testing.T) {
-	r := newRig(t)
+	r := newCPURig(t)
 	r.bumpAndExpect(41)
 	native, err := r.module.NativeBinary()
 	check(t, err)
@@ -51,7 +51,7 @@ func TestANativeBinaryLoadsWithoutACompiler(t *testing.T) {
 }
 
 func TestAFailedBuildCarriesTheLog(t *testing.T) {
-	r := newRig(t)
+	r := newCPURig(t)
 	_, err := r.Load(parse(t, spvtest.Assemble(spvtest.Preamble+`
 		OpEntryPoint Kernel %k "k"
 		OpName %k "k"
@@ -69,7 +69,7 @@ func TestAFailedBuildCarriesTheLog(t *testing.T) {
 }
 
 func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {
-	r := newRig(t)
+	r := newCPURig(t)
 	t.Setenv("PATH", t.TempDir())
 	_, err := r.Load(parse(t, testenv.Fixture(t, "images/hello.spv")))
 	const dependencyUnavailable = device.Result(0x70020000)
@@ -79,10 +79,10 @@ func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {
 func TestTheCacheServesASecondLoadAndSurvivesDamage(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("ZEOFFLOAD_CACHE_DIR", dir)
-	r := newRig(t)
+	r := newCPURig(t)
 	reload := func(want string) {
 		t.Helper()
-		r.module = r.load(testenv.Fixture(t, "programs/basics.O2.spv"))
+		r.module = r.load(testenv.Fixture(t, portable))
 		if r.bumpAndExpect(41); !strings.Contains(r.module.BuildLog(), want) {
 			t.Errorf("the log is %q; want %q", r.module.BuildLog(), want)
 		}
@@ -106,4 +106,85 @@ func TestUnknownNamesAreNotFound(t *testing.T) {
 	if !slices.Contains(r.module.KernelNames(), "axpy") {
 		t.Errorf("the kernels are %v; want axpy among them", r.module.KernelNames())
 	}
+}
+
+func TestABuiltBinaryLoadsAgain(t *testing.T) {
+	r := newRig(t)
+	binary, err := r.Build(parse(t, testenv.Fixture(t, portable)))
+	check(t, err)
+	r.module = r.load(binary)
+	r.bumpAndExpect(41)
+}
+
+var specialised = spvtest.Assemble(`
+	OpCapability Addresses
+	OpCapability Kernel
+	OpCapability Int64
+	OpMemoryModel Physical64 OpenCL
+	OpEntryPoint Kernel %k "k"
+	OpDecorate %small SpecId 1
+	OpDecorate %large SpecId 2
+	OpDecorate %flag SpecId 3
+	%void = OpTypeVoid
+	%bool = OpTypeBool
+	%i32 = OpTypeInt 32 0
+	%i64 = OpTypeInt 64 0
+	%ptr = OpTypePointer CrossWorkgroup %i64
+	%proc = OpTypeFunction %void %ptr
+	%small = OpSpecConstant %i32 5
+	%large = OpSpecConstant %i64 100 0
+	%flag = OpSpecConstantFalse %bool
+	%k = OpFunction %void None %proc
+	%out = OpFunctionParameter %ptr
+	%start = OpLabel
+	%wide = OpUConvert %i64 %small
+	%sum = OpIAdd %i64 %large %wide
+	%difference = OpISub %i64 %large %wide
+	%result = OpSelect %i64 %flag %difference %sum
+	OpStore %out %result
+	OpReturn
+	OpFunctionEnd`)
+
+func TestSpecialisationConstantsTakeTheirValues(t *testing.T) {
+	r := newRig(t)
+	out := r.alloc(device.DeviceMemory, 8)
+	for want, options := range map[int64][]device.LoadOption{
+		105:       nil,
+		107:       {device.WithSpecConstant[int32](1, 6), device.WithSpecConstant[int32](1, 7)},
+		1<<40 - 5: {device.WithSpecConstant[uint8](3, 1), device.WithSpecConstant[int64](2, 1<<40)},
+	} {
+		r.module = r.load(specialised, options...)
+		check(t, r.queue.Launch(r.kernel("k"), single, device.Pointer(out)))
+		expect(r, out, want)
+	}
+	for want, option := range map[string]device.LoadOption{
+		"no specialisation constant 9":      device.WithSpecConstant[int32](9, 1),
+		"constant 2 has 8 bytes, but got 4": device.WithSpecConstant[int32](2, 1),
+	} {
+		_, err := r.Load(parse(t, specialised), option)
+		wantError(t, err, device.ErrInvalidArgument, want)
+	}
+}
+
+func TestALibraryIsLinkedAndOutlivesItsDependants(t *testing.T) {
+	r := newRig(t)
+	program := testenv.Fixture(t, "libraries/sums.spv")
+	_, err := r.Load(parse(t, program))
+	if build := new(device.BuildError); !errors.As(err, &build) || !slices.Equal(build.Unresolved, []string{"weighted_sum"}) {
+		t.Errorf("without its library, the load gave %v", err)
+	}
+	binary, err := r.Build(parse(t, program))
+	check(t, err)
+	library := r.load(testenv.Fixture(t, "libraries/reduce.spv"), device.AsLibrary())
+	for _, code := range [][]byte{program, binary} {
+		r.module = r.load(code, device.LinkedTo(library))
+		values := upload[int32](r, device.DeviceMemory, 1, 2, 3, 4, 5, 6, 7, 8)
+		check(t, r.queue.Launch(r.kernel("sums"), device.Grid{Groups: device.Dim{X: 2}, GroupSize: device.Dim{X: 4}}, device.Pointer(values), device.Local(16)))
+		expect[int32](r, values, 4321, 4321, 4321, 4321, 8765, 8765, 8765, 8765)
+		wantError(t, library.Close(), device.ErrInvalidArgument, "still linked")
+		check(t, r.module.Close())
+	}
+	check(t, library.Close())
+	_, err = r.Load(parse(t, program), device.LinkedTo(library))
+	wantError(t, err, device.ErrClosed, "a library")
 }

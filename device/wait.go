@@ -78,9 +78,14 @@ func (q *Queue) finish(ctx context.Context) error {
 		return nil
 	}
 	if n := len(q.marks); n == 0 || q.marks[n-1].count < q.enqueued {
-		if _, err := q.placeMark(false); err != nil {
+		placed, err := persist(func() error {
+			_, err := q.placeMark(false)
+			return err
+		})
+		if !placed {
 			return err
 		}
+		q.failure = both(q.failure, err)
 	}
 	return q.reach(ctx, q.enqueued)
 }
@@ -158,7 +163,28 @@ func (q *Queue) reach(ctx context.Context, count uint64) error {
 	return nil
 }
 
+// persist repeats a call that has run out of memory, for those without which we
+// would let go of what the device still uses. The first failure is reported all the same.
+func persist(call func() error) (succeeded bool, first error) {
+	const tries = 4
+	first = call()
+	err := first
+	for try := 1; try < tries && errors.Is(err, ErrOutOfResources); try++ {
+		time.Sleep(time.Millisecond)
+		err = call()
+	}
+	return err == nil, first
+}
+
 func await(ctx context.Context, event *ze.Event) (done bool, err error) {
+	_, err = persist(func() (err error) {
+		done, err = awaitOnce(ctx, event)
+		return err
+	})
+	return done, err
+}
+
+func awaitOnce(ctx context.Context, event *ze.Event) (done bool, err error) {
 	if ctx.Done() == nil {
 		for !done {
 			done, err = event.Wait(ze.Forever)

@@ -27,6 +27,11 @@ type deviceEntry struct {
 	MaxAllocSize  int         `json:"max_alloc_size"`
 	MaxLocalSize  int         `json:"max_local_size"`
 	MaxGroupItems int         `json:"max_group_items"`
+	MemorySize    int         `json:"memory_size"`
+	SubDevices    int         `json:"sub_devices"`
+	Float64       bool        `json:"float64"`
+	APIVersion    string      `json:"api_version"`
+	SPIRVVersion  string      `json:"spirv_version"`
 }
 
 func (a *app) devicesCommand() *cobra.Command {
@@ -53,7 +58,10 @@ func (r *devicesReport) fill(p *plugin.Plugin) {
 		notice(r.NoGPU)
 	}
 	for i, d := range all {
-		r.Devices = append(r.Devices, deviceEntry{i, d.Type, d.Name, i == preferred, d.ComputeUnits, d.MaxAllocSize, d.MaxLocalSize, d.MaxGroupItems})
+		r.Devices = append(r.Devices, deviceEntry{
+			i, d.Type, d.Name, i == preferred, d.ComputeUnits, d.MaxAllocSize, d.MaxLocalSize, d.MaxGroupItems,
+			d.MemorySize, d.SubDevices, d.Float64, d.APIVersion, d.SPIRVVersion,
+		})
 	}
 }
 
@@ -61,6 +69,9 @@ func (r *devicesReport) text() string {
 	var out strings.Builder
 	for _, d := range r.Devices {
 		fmt.Fprintf(&out, "%d  %s  %s, %d compute units", d.Index, d.Type, printable(d.Name), d.ComputeUnits)
+		if d.SubDevices > 0 {
+			fmt.Fprintf(&out, ", sub-devices %[1]d.0 to %[1]d.%[2]d", d.Index, d.SubDevices-1)
+		}
 		if d.Default {
 			out.WriteString(" (default)")
 		}

@@ -36,7 +36,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	root.SetVersionTemplate("zeoffload {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
-	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.testCommand(), a.childCommand())
+	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
 	root.SetArgs(append([]string{}, args...)) // for nil, cobra would read os.Args
 
 	cmd, err := root.ExecuteC()

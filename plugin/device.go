@@ -12,7 +12,6 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/errkind"
 )
 
 // Device is a device that stays open until its plugin closes.
@@ -54,6 +53,16 @@ func (d *Device) MemoryAt(address uint64, size int) device.Memory {
 // NewQueue creates a queue for copies and launches.
 func (d *Device) NewQueue() (*device.Queue, error) { return d.device.NewQueue() }
 
+// Build returns the device's native binary of an image, and runs none of its
+// code; see device.Device.Build. Extensions transform the image first.
+func (d *Device) Build(img *image.Image, options ...device.LoadOption) ([]byte, error) {
+	img, err := d.transform(img)
+	if err != nil {
+		return nil, err
+	}
+	return d.device.Build(img, options...)
+}
+
 // Load builds an image, links it to the libraries that it needs and runs its
 // global constructors. If they fail, nothing stays loaded and none of its
 // destructors runs. Each load has its own globals.
@@ -65,9 +74,6 @@ func (d *Device) Load(img *image.Image, options ...device.LoadOption) (*Program,
 // device.Queue.WaitOrAbort does, and fails. It waits for a build that has begun,
 // and for constructors that the device can't stop.
 func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...device.LoadOption) (*Program, error) {
-	if img == nil {
-		return nil, errkind.Errorf(ErrInvalidArgument, "load: the image is nil")
-	}
 	p := d.plugin
 	p.mu.Lock()
 	if p.closed {

@@ -138,6 +138,9 @@ func (p *Plugin) addImports(imports []Import) error {
 }
 
 func (d *Device) transform(img *image.Image) (*image.Image, error) {
+	if img == nil {
+		return nil, errkind.Errorf(ErrInvalidArgument, "the image is nil")
+	}
 	for _, e := range d.plugin.extensions {
 		if e.Transform == nil {
 			continue
@@ -148,10 +151,9 @@ func (d *Device) transform(img *image.Image) (*image.Image, error) {
 			if err := e.Transform(&changed, d.Properties()); err != nil || bytes.Equal(changed.Data, img.Data) {
 				return err
 			}
-			parsed, err := image.Parse(changed.Data)
+			parsed, err := withData(&changed, changed.Data)
 			if err == nil {
-				parsed[0].CompileOptions, parsed[0].LinkOptions = changed.CompileOptions, changed.LinkOptions
-				changed = *parsed[0]
+				changed = *parsed
 			}
 			return err
 		})

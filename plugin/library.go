@@ -12,9 +12,11 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
 // Library is an image whose exported functions and variables other images import.
+// If it exports no function, as under OpenMP, those that have names count as exported.
 type Library struct {
 	Name  string // for errors and observers
 	Image *image.Image
@@ -45,7 +47,12 @@ func (c *catalogue) add(libraries []Library) error {
 			return errkind.Errorf(ErrInvalidArgument, "library %s has no image", l.Name)
 		case l.Image.Stripped:
 			return errkind.Errorf(ErrInvalidBinary, "library %s has no symbol table, so its exports are unknown", l.Name)
-		case slices.ContainsFunc(c.all, func(other *Library) bool { return bytes.Equal(other.Image.Data, l.Image.Data) }):
+		}
+		var err error
+		if l.Image, err = withFunctions(l.Image); err != nil {
+			return fmt.Errorf("library %s: %w", l.Name, err)
+		}
+		if slices.ContainsFunc(c.all, func(other *Library) bool { return bytes.Equal(other.Image.Data, l.Image.Data) }) {
 			continue
 		}
 		c.all = append(c.all, &l)
@@ -56,6 +63,31 @@ func (c *catalogue) add(libraries []Library) error {
 		}
 	}
 	return nil
+}
+
+// withFunctions exports the functions of an image that exports none.
+func withFunctions(img *image.Image) (*image.Image, error) {
+	if img.Format != image.SPIRV || len(img.Functions) > 0 {
+		return img, nil
+	}
+	m, err := spirv.Parse(img.Data)
+	if err != nil {
+		return nil, err
+	}
+	if data := m.ExportHidden(); data != nil {
+		return withData(img, data)
+	}
+	return img, nil
+}
+
+// withData returns an image with other code, and the same options.
+func withData(img *image.Image, data []byte) (*image.Image, error) {
+	parsed, err := image.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	parsed[0].CompileOptions, parsed[0].LinkOptions = img.CompileOptions, img.LinkOptions
+	return parsed[0], nil
 }
 
 // needs returns the libraries that an image imports from, in the order in which they were registered.

@@ -1,0 +1,293 @@
+package device_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+)
+
+// The tests here watch the calls that reach a driver, or make it answer as others have.
+
+func TestThePoolServesWithoutTheDriverAndKeepsToItsCap(t *testing.T) {
+	const limit, size = 1 << 20, 64 << 10
+	r, spy := newSpyRig(t, device.WithPoolSize(limit))
+	kinds := []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory}
+	for round := range 3 {
+		spy.Calls()
+		for _, kind := range kinds {
+			check(t, r.alloc(kind, size-round).Free())
+		}
+		same(t, "the number of calls", len(spy.Calls()), []int{len(kinds), 0, 0}[round])
+	}
+	var many []device.Memory
+	for range 4 * limit / size {
+		many = append(many, r.alloc(device.DeviceMemory, size))
+	}
+	for _, m := range many {
+		check(t, m.Free())
+	}
+	if kept := spy.Live()["zeMem"]; kept < 1 || kept > limit/size {
+		t.Errorf("the pool keeps %d blocks of %d bytes or more, with a cap of %d", kept, size, limit)
+	}
+}
+
+func TestThePoolGivesWayWhenTheDeviceIsFull(t *testing.T) {
+	r, spy := newSpyRig(t)
+	check(t, r.alloc(device.DeviceMemory, 1000).Free())
+	spy.On("zeMemAllocDevice", func(c zetest.Call) ze.Result {
+		if spy.Live()["zeMem"] > 0 {
+			return zetest.OutOfMemory
+		}
+		return c.Forward()
+	})
+	r.alloc(device.DeviceMemory, 5000)
+	_, err := r.Alloc(device.DeviceMemory, 5000)
+	wantError(t, err, device.ErrOutOfResources, "allocate 5000 bytes of device memory: zeMemAllocDevice")
+}
+
+func TestCloseCanListWhatWasNeverFreed(t *testing.T) {
+	r := newRig(t, device.WithLeakCheck())
+	r.alloc(device.SharedMemory, 100)
+	check(t, r.alloc(device.DeviceMemory, 7).Free())
+	if err := r.Close(); err == nil || !strings.Contains(err.Error(), "100 bytes in all:\n\t100 bytes of shared memory at 0x") {
+		t.Errorf("got %v; want the one allocation", err)
+	}
+}
+
+func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
+	r, spy := newSpyRig(t)
+	k, y := r.kernel("axpy"), device.Pointer(r.alloc(device.DeviceMemory, 4))
+	check(t, errors.Join(r.queue.Launch(k, single, y, y, device.Value[float32](1)), r.queue.Wait(forever)))
+	spy.Calls()
+	check(t, r.queue.Launch(k, single, y, y, device.Value[float32](2)))
+	same(t, "the calls", spy.Calls(), []string{"zeKernelSetArgumentValue", "zeCommandListAppendLaunchKernel"})
+}
+
+// A loader has every symbol, whatever the driver can do: github.com/llvm/llvm-project/pull/214215.
+func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
+	spy := newSpy(t)
+	for _, name := range []string{
+		"zeCommandListAppendMemoryFill", "zeCommandListAppendMemoryPrefetch", "zeModuleGetProperties", "zeDeviceGetSubDevices",
+		"zeDeviceGetMemoryProperties", "zeDeviceGetModuleProperties", "zeDriverGetExtensionProperties", "zeDeviceGetGlobalTimestamps",
+	} {
+		spy.On(name, func(zetest.Call) ze.Result { return ze.Unsupported })
+	}
+	r := openRig(t, adapterOf(t, spy.Lookup), device.WithObserver(func(device.Activity) error { return nil }))
+	m := r.alloc(device.SharedMemory, 4)
+	check(t, errors.Join(r.queue.Prefetch(m), r.queue.Fill(m, []byte{1, 2})))
+	expect[byte](r, m, 1, 2, 1, 2)
+}
+
+// github.com/intel/compute-runtime/issues/425
+func TestAGlobalsSizeIsTheImages(t *testing.T) {
+	r, spy := newSpyRig(t)
+	spy.On("zeModuleGetGlobalPointer", func(c zetest.Call) ze.Result {
+		defer func() { *zetest.Out[uint64](c, 2) = 0 }()
+		return c.Forward()
+	})
+	same(t, "the size", r.global("counter").Size(), 4)
+}
+
+// github.com/CHIP-SPV/chipStar/issues/1503
+func TestKernelsMayReachAllThreeKindsIndirectly(t *testing.T) {
+	r, spy := newSpyRig(t)
+	var flags uint32
+	spy.On("zeKernelSetIndirectAccess", func(c zetest.Call) ze.Result {
+		flags = uint32(c.Args[1])
+		return c.Forward()
+	})
+	r.kernel("follow")
+	same(t, "the flags", flags, 1|2|4)
+}
+
+// A queue was used after its context: github.com/CHIP-SPV/chipStar/issues/497.
+func TestCloseDrainsAndThenDestroysChildrenBeforeParents(t *testing.T) {
+	r, spy := newSpyRig(t)
+	check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(r.alloc(device.DeviceMemory, 4))))
+	spy.Calls()
+	check(t, r.Close())
+	calls := spy.Calls()
+	calls = slices.Compact(calls[max(slices.Index(calls, "zeEventHostSynchronize"), 0):])
+	same(t, "the calls", calls, []string{
+		"zeEventHostSynchronize", "zeCommandListDestroy", "zeKernelDestroy", "zeModuleDestroy", "zeMemFree",
+		"zeEventDestroy", "zeEventPoolDestroy", "zeMemFree", "zeContextDestroy",
+	})
+	same(t, "what is left", spy.Live(), map[string]int{})
+}
+
+// Calls from finalisers and unload hooks have met dead drivers: github.com/llvm/llvm-project/pull/86830,
+// github.com/oneapi-src/unified-runtime/pull/2024.
+func TestNothingButCloseReleasesAnything(t *testing.T) {
+	r, spy := newSpyRig(t)
+	r.alloc(device.DeviceMemory, 1)
+	r.newQueue()
+	r.record(r.queue)
+	r.load(testenv.Fixture(t, portable))
+	collect := func() {
+		spy.Calls()
+		for range 3 {
+			runtime.GC()
+		}
+	}
+	collect()
+	same(t, "the collector's calls", spy.Calls(), nil)
+
+	k := r.kernel("empty")
+	check(t, r.Close())
+	collect()
+	check(t, errors.Join(r.Close(), r.queue.Close(), r.module.Close()))
+	wantError(t, r.queue.Launch(k, single), device.ErrClosed, "")
+	same(t, "the calls after Close", spy.Calls(), nil)
+}
+
+// asSeveral makes the driver's one device appear once for each disguise.
+func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
+	all := slices.Concat(roots, parts)
+	var truth uintptr
+	list := func(count *uint32, out *[8]uintptr, first, n int) ze.Result {
+		for i := range min(int(*count), n) {
+			out[i] = uintptr(1 + first + i)
+		}
+		*count = uint32(n)
+		return zetest.Success
+	}
+	spy.Intercept(func(c zetest.Call) ze.Result {
+		if !strings.HasPrefix(c.Name, "zeDeviceGet") {
+			return c.Forward()
+		}
+		count, out := zetest.Out[uint32](c, 1), zetest.Out[[8]uintptr](c, 2)
+		switch {
+		case c.Name == "zeDeviceGet":
+			if *count > 0 && c.Forward() == zetest.Success {
+				truth, *count = out[0], uint32(len(roots))
+			}
+			return list(count, out, 0, len(roots))
+		case c.Name != "zeDeviceGetSubDevices":
+			disguise := all[c.Args[0]-1]
+			c.Args[0] = truth
+			return disguise.Apply(c)
+		case int(c.Args[0]) == len(roots):
+			return list(count, out, len(roots), len(parts))
+		}
+		return list(count, out, 0, 0)
+	})
+}
+
+// With an NPU beside a GPU, one's limits were taken for the other's: github.com/pocl/pocl/issues/2005.
+func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
+	spy := newSpy(t)
+	asSeveral(spy, []zetest.Disguise{
+		{DeviceID: 1, Type: zetest.NPU, MaxAlloc: 10}, {DeviceID: 2, MaxAlloc: 20}, {DeviceID: 3, Type: ze.GPU, MaxAlloc: 30},
+		{DeviceID: 4, Type: ze.GPU, Discrete: true, MaxAlloc: 40},
+	}, []zetest.Disguise{{DeviceID: 5, Type: ze.GPU, MaxAlloc: 50}, {DeviceID: 6, Type: ze.GPU, MaxAlloc: 60}})
+	adapters, err := device.Discover(spy.Lookup)
+	check(t, err)
+	var got [][3]int
+	for _, a := range append(adapters, adapters[0].SubDevices()...) {
+		p := a.Properties()
+		got = append(got, [3]int{int(p.DeviceID), p.MaxAllocSize, p.SubDevices})
+	}
+	same(t, "the ids, limits and sub-devices", got, [][3]int{{4, 40, 2}, {3, 30, 0}, {2, 20, 0}, {5, 50, 0}, {6, 60, 0}})
+}
+
+// sources makes the device a GPU, and returns what it is given to build.
+func sources(spy *zetest.Spy, disguise zetest.Disguise) (last *ze.Source) {
+	last, disguise.Type = &ze.Source{}, ze.GPU
+	spy.Intercept(func(c zetest.Call) ze.Result {
+		if c.Name == "zeModuleCreate" {
+			*last = c.Source()
+		}
+		return disguise.Apply(c)
+	})
+	return last
+}
+
+func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
+	spy, dir := newSpy(t), t.TempDir()
+	t.Setenv(cache.DirVariable, dir)
+	last := sources(spy, zetest.Disguise{DeviceID: 1})
+	r := openRig(t, adapterOf(t, spy.Lookup))
+	cached := func(what string, want bool, options ...device.LoadOption) {
+		t.Helper()
+		check(t, r.load(specialised, options...).Close())
+		same(t, "being cached "+what, last.Native, want)
+	}
+	cached("at first", false)
+	cached("the second time", true)
+	cached("with other options", false, device.WithBuildOptions("-ze-opt-disable"))
+	cached("with another constant", false, device.WithSpecConstant[int32](1, 6))
+	t.Setenv("IGC_Anything", "1")
+	cached("with a setting of the compiler's", false)
+	cached("with that again", true)
+
+	entries, err := filepath.Glob(dir + "/*")
+	check(t, err)
+	for _, entry := range entries {
+		check(t, os.Truncate(entry, 100))
+	}
+	cached("once damaged", false)
+	cached("once rebuilt", true)
+	spy.On("zeModuleCreate", func(c zetest.Call) ze.Result {
+		if *last = c.Source(); last.Native {
+			return zetest.OutOfMemory
+		}
+		return c.Forward()
+	})
+	cached("if the driver refuses the entry", false)
+
+	last = sources(spy, zetest.Disguise{DeviceID: 2})
+	r = openRig(t, adapterOf(t, spy.Lookup))
+	cached("for another model", false)
+}
+
+func TestOptionsComeFromTheImageTheEnvironmentAndTheCaller(t *testing.T) {
+	spy := newSpy(t)
+	last := sources(spy, zetest.Disguise{})
+	r := openRig(t, adapterOf(t, spy.Lookup))
+	t.Setenv("ZEOFFLOAD_BUILD_OPTIONS", "-environment")
+	img := parse(t, specialised)
+	img.CompileOptions, img.LinkOptions = "-compile -foffload-fp32-prec-div", "-link"
+	_, err := r.Load(img, device.WithBuildOptions("-caller"))
+	check(t, err)
+	same(t, "the options", last.Options, "-cl-std=CL2.0 -cl-take-global-address -compile -ze-fp32-correctly-rounded-divide-sqrt -link -environment -caller")
+}
+
+// The rewritten image runs on the CPU device, as Intel's driver executes nothing here.
+func TestAnOlderDriverGetsNoPointerComparisons(t *testing.T) {
+	spy := newSpy(t)
+	last := sources(spy, zetest.Disguise{OlderSPIRV: true})
+	_, d := openPluginOn(t, spy)
+	program := loadProgram(t, d, testenv.Fixture(t, "images/order.O0.spv"))
+	check(t, program.Destruct())
+	expectGlobal(t, program, "trace", 7, 14, 21, 28, -2, -4, -1, -3)
+	m, err := spirv.Parse(last.Code)
+	if check(t, err); slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual }) {
+		t.Error("the driver was given a comparison of pointers")
+	}
+}
+
+// Destructors have needed other images still loaded, and their output has been lost for want
+// of a wait: github.com/llvm/llvm-project/pull/205594, github.com/CHIP-SPV/chipStar/issues/64.
+func TestEveryDestructorIsWaitedForBeforeAnyModuleGoes(t *testing.T) {
+	spy := newSpy(t)
+	p, d := openPluginOn(t, spy)
+	for range 2 {
+		loadProgram(t, d, testenv.Fixture(t, "images/order.O2.spv"))
+	}
+	spy.Calls()
+	check(t, p.Close())
+	const launch, wait, unload = "zeCommandListAppendLaunchKernel", "zeEventHostSynchronize", "zeModuleDestroy"
+	calls := slices.DeleteFunc(spy.Calls(), func(name string) bool { return name != launch && name != wait && name != unload })
+	same(t, "the calls", calls, []string{launch, wait, launch, wait, unload, unload})
+}

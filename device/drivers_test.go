@@ -1,0 +1,69 @@
+package device_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// runSuite runs this package's tests again, on another device, and returns all that they printed.
+func runSuite(t *testing.T, selector plugin.Selector, environment ...string) string {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	cmd := exec.Command(self, "-test.v", "-test.run=^Test", "-test.timeout=5m")
+	cmd.Env = slices.Concat(os.Environ(), environment, []string{deviceVariable + "=" + string(selector), "GORACE=atexit_sleep_ms=0"})
+	out, err := cmd.CombinedOutput()
+	const atLeast = 20
+	if passed := strings.Count(string(out), "\n--- PASS"); err != nil || passed < atLeast {
+		t.Fatalf("%v, with %d tests passed:\n%s", err, passed, out)
+	}
+	return string(out)
+}
+
+func TestTheSuiteInStrictMode(t *testing.T) {
+	ownDriver(t)
+	t.Parallel()
+	runSuite(t, plugin.CPU, cpu.StrictVariable+"=1")
+}
+
+// The layer fails a call that it objects to, and 1.33's counts each kind of object at exit.
+func TestTheSuiteBehindEachLoadersValidation(t *testing.T) {
+	ownDriver(t)
+	t.Parallel()
+	driver := "ZE_ENABLE_ALT_DRIVERS=" + filepath.Join(zetest.Make(t, "libze_cpu.so"), "libze_cpu.so")
+	for _, loader := range zetest.Loaders {
+		t.Run(loader.Name, func(t *testing.T) {
+			// Intercepting is what a loader does when it has several drivers.
+			out := runSuite(t, plugin.Index(0), append(loader.Environment(t), driver, "ZE_ENABLE_LOADER_INTERCEPT=1")...)
+			if loader.Name == "1.33" && !regexp.MustCompile(`zeModuleCreate = [1-9]`).MatchString(out) || strings.Contains(out, "LEAK") {
+				t.Errorf("the leak checker didn't run, or found one:\n%s", out)
+			}
+		})
+	}
+}
+
+func TestTheSuiteOnIntelsDriverWithoutHardware(t *testing.T) {
+	ownDriver(t)
+	t.Parallel()
+	runSuite(t, plugin.GPU, slices.Concat(zetest.NoHardware(t), zetest.Loaders[0].Environment(t), []string{inertVariable + "=1"})...)
+}
+
+func TestIntelsOwnBinaryNeedsItsSymbols(t *testing.T) {
+	if !inert {
+		t.SkipNow() // they are for one model of GPU
+	}
+	_, d := openPlugin(t)
+	check(t, loadProgram(t, d, testenv.Fixture(t, "images/order.tgllp.zebin")).Unload())
+	_, err := d.Load(parse(t, testenv.Fixture(t, "images/order.tgllp.nosymtab.elf")))
+	wantError(t, err, plugin.ErrInvalidBinary, "no symbol table")
+}

@@ -1,0 +1,115 @@
+package device_test
+
+import (
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+)
+
+func (r rig) record(q *device.Queue) *device.Event {
+	r.Helper()
+	e, err := q.Record()
+	check(r, err)
+	return e
+}
+
+func TestAQueueWaitsForAnothersEvent(t *testing.T) {
+	r := newRig(t)
+	from, to := upload[int32](r, device.DeviceMemory, 1), upload[int32](r, device.DeviceMemory, 0)
+	check(t, r.queue.Wait(forever))
+	release := r.hold()
+	check(t, r.queue.Write(from, device.Bytes([]int32{7})))
+	written, second := r.record(r.queue), r
+	second.queue = r.newQueue()
+	check(t, errors.Join(second.queue.WaitFor(written), written.Close(), second.queue.Copy(to, from)))
+
+	done, err := r.record(second.queue).Done()
+	check(t, err)
+	computed(t, "being done before the release", done, false)
+	release()
+	expect[int32](second, to, 7)
+	wantError(t, second.queue.WaitFor(written), device.ErrClosed, "the event was closed")
+}
+
+func TestEventsGiveTheTimeBetweenThem(t *testing.T) {
+	r := newRig(t)
+	const pause = 20 * time.Millisecond
+	began, start := time.Now(), r.record(r.queue)
+	check(t, r.queue.Call(func(error) { time.Sleep(pause) }))
+	took, err := r.record(r.queue).Since(forever, start)
+	check(t, err)
+	if all := time.Since(began); !inert && (took < pause*9/10 || took > all*11/10) {
+		t.Errorf("the device says %v; want from %v to %v", took, pause, all)
+	}
+}
+
+func TestHostFunctionsRunInTheQueuesOrder(t *testing.T) {
+	r := newRig(t)
+	m := r.alloc(device.HostMemory, 4)
+	value, err := device.View[float32](m)
+	check(t, err)
+	value[0] = 1
+	var seen []float32
+	for range 3 { // the device doubles it, and the host adds one
+		check(t, r.queue.Launch(r.kernel("axpy"), single, device.Pointer(m), device.Pointer(m), device.Value[float32](1)))
+		check(t, r.queue.Call(func(failure error) {
+			if seen = append(seen, value[0]); failure == nil {
+				value[0]++
+			}
+		}))
+	}
+	check(t, r.queue.Wait(forever))
+	same(t, "the number of calls", len(seen), 3)
+	computed(t, "what the host saw", seen, []float32{2, 6, 14})
+}
+
+func TestAFaultReachesEventsHostFunctionsAndOneWait(t *testing.T) {
+	r := newCPURig(t)
+	check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})))
+	var told error
+	check(t, r.queue.Call(func(failure error) { told = failure }))
+	after := r.record(r.queue)
+	for _, err := range []error{after.Wait(forever), told, r.queue.Wait(forever)} {
+		wantError(t, err, device.Result(0x7ffffffe), `kernel "where": invalid memory access`)
+	}
+	check(t, r.queue.Wait(forever))
+}
+
+func TestAnObserverSeesEachCommandWithItsTimes(t *testing.T) {
+	var mu sync.Mutex
+	var seen []device.Activity
+	began := time.Now()
+	r := newRig(t, device.WithObserver(func(a device.Activity) error {
+		mu.Lock()
+		defer mu.Unlock()
+		seen = append(seen, a)
+		return nil
+	}))
+	code := testenv.Fixture(t, portable)
+	r.module = r.load(code, device.WithName("mine"))
+	m := upload[uint32](r, device.DeviceMemory, 1, 2)
+	check(t, errors.Join(r.queue.Fill(m, []byte{9}), r.queue.Launch(r.kernel("where"), single, device.Pointer(m))))
+	expect[uint32](r, m, 0)
+
+	const slack = 5 * time.Millisecond // for putting one clock's times on another
+	previous := began
+	for i := range seen {
+		a := &seen[i]
+		if !inert && (a.Start.Before(previous.Add(-slack)) || a.Start.Add(a.Duration).After(time.Now().Add(slack)) || a.Duration < 0) {
+			t.Errorf("%s %s took %v from %v after the one before it", a.Kind, a.Name, a.Duration, a.Start.Sub(previous))
+		}
+		previous, a.Start, a.Duration = a.Start, time.Time{}, 0
+	}
+	same(t, "the activity", seen, []device.Activity{
+		{Kind: device.Building, Bytes: len(code)},
+		{Kind: device.Building, Bytes: len(code), Module: "mine"},
+		{Kind: device.Copying, Name: "write", Bytes: 8, Queue: 1},
+		{Kind: device.Copying, Name: "fill", Bytes: 8, Queue: 1},
+		{Kind: device.Launching, Module: "mine", Name: "where", Grid: single, Queue: 1},
+		{Kind: device.Copying, Name: "read", Bytes: 4, Queue: 1},
+	})
+}
