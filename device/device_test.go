@@ -24,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if chosen != "" && os.Getenv(cache.DirVariable) != "" { // the run that started this one shares its cache
-		os.Exit(m.Run())
+		zetest.Exit(m.Run())
 	}
 	os.Exit(testenv.Run(m))
 }

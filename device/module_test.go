@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
@@ -66,6 +67,15 @@ func TestAFailedBuildCarriesTheLog(t *testing.T) {
 	}
 	const buildFailure = device.Result(0x70000004)
 	wantError(t, err, buildFailure, "OpGetDefaultQueue")
+}
+
+func TestARefusedImageIsABuildError(t *testing.T) {
+	r := newRig(t)
+	img := parse(t, specialised)
+	img.Format = image.Native
+	if _, err := r.Load(img); !errors.As(err, new(*device.BuildError)) || strings.Contains(err.Error(), "zeModuleBuildLog") {
+		t.Errorf("got %v; want the driver's refusal, and no failure to read its log", err)
+	}
 }
 
 func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {

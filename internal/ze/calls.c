@@ -5,7 +5,8 @@
 #define NAME(name, parameters, arguments) "ze" #name,
 
 const char *const *zo_names(void) {
-  static const char *const names[] = {ZO_CALLS(NAME) "zeDriverGetLastErrorDescription", "zelLoaderTranslateHandle", NULL};
+  static const char *const names[] = {ZO_CALLS(NAME) "zeDriverGetLastErrorDescription", "zeDeviceGetRootDevice",
+                                      "zelLoaderTranslateHandle", NULL};
   _Static_assert(sizeof names == sizeof(zo_table) + sizeof(void *), "one name for each field");
   return names;
 }
@@ -67,13 +68,4 @@ zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t list, ze_event_handle_t
 
 zo_outcome zo_wait(ZO_T, ze_driver_handle_t driver, ze_event_handle_t event, uint64_t timeout) {
   return described(t, driver, (zo_outcome){.step = ZO_SYNCHRONIZE, .result = zoEventHostSynchronize(t, event, timeout)});
-}
-
-ze_result_t zo_abort(ZO_T, ze_driver_handle_t driver, ze_command_list_handle_t list) {
-  enum { command_list = 4 }; /* in ze_loader.h, which older releases wrote for C++ alone */
-  void *function = NULL, *handle = list;
-  if (zoDriverGetExtensionFunctionAddress(t, driver, "zeoffloadCommandListAbort", &function) != ZE_RESULT_SUCCESS || !function)
-    return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-  ze_result_t result = t->lLoaderTranslateHandle ? t->lLoaderTranslateHandle(command_list, list, &handle) : ZE_RESULT_SUCCESS;
-  return result != ZE_RESULT_SUCCESS ? result : ((ze_result_t(*)(void *))function)(handle);
 }

@@ -62,6 +62,7 @@ typedef uintptr_t zo_address;
   X(CommandListCreateImmediate,                                                                                       \
     (ZO_T, ze_context_handle_t a, ze_device_handle_t b, const ze_command_queue_desc_t *c, ze_command_list_handle_t *d), \
     (a, b, c, d))                                                                                                     \
+  X(CommandListReset, (ZO_T, ze_command_list_handle_t a), (a))                                                        \
   X(CommandListDestroy, (ZO_T, ze_command_list_handle_t a), (a))                                                      \
   X(CommandListAppendBarrier, (ZO_T, ze_command_list_handle_t a, ZO_EVENTS), (a, signal, wait_count, waits))          \
   X(CommandListAppendMemoryCopy, (ZO_T, ze_command_list_handle_t a, zo_address b, zo_address c, size_t d, ZO_EVENTS), \
@@ -90,6 +91,7 @@ typedef struct {
   ZO_CALLS(ZO_FIELD)
   /* Newer than API 1.4, whose header we must build with. */
   ze_result_t (*DriverGetLastErrorDescription)(ze_driver_handle_t, const char **);
+  ze_result_t (*DeviceGetRootDevice)(ze_device_handle_t, ze_device_handle_t *);
   /* The loader's own, for calls that bypass it. */
   ze_result_t (*lLoaderTranslateHandle)(int kind, void *handle, void **drivers);
 } zo_table;
@@ -143,7 +145,13 @@ zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t, ze_event_handle_t);
 
 zo_outcome zo_wait(ZO_T, ze_driver_handle_t, ze_event_handle_t, uint64_t timeout);
 
-/* Calls the CPU driver's extension that stops a list's kernels. */
-ze_result_t zo_abort(ZO_T, ze_driver_handle_t, ze_command_list_handle_t);
+static inline void *zo_unwrap(ZO_T, int kind, void *handle) {
+  void *own;
+  return t->lLoaderTranslateHandle && t->lLoaderTranslateHandle(kind, handle, &own) == ZE_RESULT_SUCCESS ? own : handle;
+}
+
+static inline ze_result_t zo_call_extension(void *function, void *handle) {
+  return function ? ((ze_result_t(*)(void *))function)(handle) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
 
 #endif

@@ -13,6 +13,9 @@ type Device struct {
 	t      *C.zo_table
 	driver C.ze_driver_handle_t
 	h      C.ze_device_handle_t
+
+	describer C.ze_driver_handle_t // the driver, as zeDriverGetLastErrorDescription takes it
+	bypass    bypass
 }
 
 // Devices lists the root devices of every driver. One driver's failure
@@ -33,8 +36,9 @@ func (a API) Devices() ([]Device, error) {
 			err = errors.Join(err, failure)
 			continue
 		}
-		for _, h := range handles {
-			devices = append(devices, Device{a.t, driver, h})
+		d := a.forDriver(driver)
+		for _, d.h = range handles {
+			devices = append(devices, d)
 		}
 	}
 	return devices, err
@@ -46,8 +50,8 @@ func (d Device) SubDevices() ([]Device, error) {
 		return C.zoDeviceGetSubDevices(d.t, d.h, n, out)
 	})
 	var devices []Device
-	for _, h := range handles {
-		devices = append(devices, Device{d.t, d.driver, h})
+	for _, d.h = range handles {
+		devices = append(devices, d)
 	}
 	return devices, err
 }

@@ -68,7 +68,7 @@ func (e *Event) Wait(timeout time.Duration) (done bool, err error) {
 	if timeout == Forever {
 		nanoseconds = math.MaxUint64
 	}
-	o := C.zo_wait(e.device.t, e.device.driver, e.h, nanoseconds)
+	o := C.zo_wait(e.device.t, e.device.describer, e.h, nanoseconds)
 	if o.result == C.ZE_RESULT_NOT_READY {
 		return false, nil
 	}

@@ -19,6 +19,9 @@ func (c *Context) NewList(ordinal int) (List, error) {
 	}
 	var h C.ze_command_list_handle_t
 	err := check("zeCommandListCreateImmediate", C.zoCommandListCreateImmediate(c.device.t, c.h, c.device.h, &desc, &h))
+	if err == nil && checksLifetimes {
+		C.zoCommandListReset(c.device.t, h) // for the layer's sake, so the driver's answer doesn't matter
+	}
 	return List{c.device, h}, err
 }
 
@@ -73,7 +76,7 @@ func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
 		group_size:     [3]C.uint32_t{C.uint32_t(s[0]), C.uint32_t(s[1]), C.uint32_t(s[2])},
 		argument_count: C.uint32_t(len(launch.arguments)),
 	}
-	return checkOutcome(C.zo_append_launch(l.device.t, l.device.driver, l.h, cBool(after), k.h, desc,
+	return checkOutcome(C.zo_append_launch(l.device.t, l.device.describer, l.h, cBool(after), k.h, desc,
 		unsafe.SliceData(launch.arguments), (*C.char)(unsafe.Pointer(unsafe.SliceData(launch.values)))))
 }
 
@@ -103,5 +106,6 @@ func (l *List) Handle() uintptr { return uintptr(unsafe.Pointer(l.h)) }
 // Abort stops the kernels that are in the list. Only the CPU driver can. It may
 // be called while another thread uses the list.
 func (l *List) Abort() error {
-	return check("zeoffloadCommandListAbort", C.zo_abort(l.device.t, l.device.driver, l.h))
+	const name = "zeoffloadCommandListAbort"
+	return check(name, C.zo_call_extension(l.device.extension(name), unwrap(l.device.t, listHandle, unsafe.Pointer(l.h))))
 }

@@ -4,6 +4,7 @@ package ze
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"strings"
@@ -12,8 +13,9 @@ import (
 
 // Module is a ze_module_handle_t.
 type Module struct {
-	t *C.zo_table
-	h C.ze_module_handle_t
+	t      *C.zo_table
+	h      C.ze_module_handle_t
+	bypass bypass
 }
 
 // Source is what a module is made from.
@@ -49,7 +51,7 @@ func describeConstants(constants []Constant, pins *runtime.Pinner) *C.ze_module_
 
 // NewModule builds SPIR-V, or loads a native binary. It returns the build log
 // whether or not that succeeds.
-func (c *Context) NewModule(s Source) (m Module, log string, err error) {
+func (c *Context) NewModule(s Source) (m Module, _ string, err error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	desc := C.ze_module_desc_t{
@@ -64,26 +66,19 @@ func (c *Context) NewModule(s Source) (m Module, log string, err error) {
 	pins.Pin(desc.pBuildFlags)
 
 	var h C.ze_module_handle_t
-	var logHandle C.ze_module_build_log_handle_t
+	var log C.ze_module_build_log_handle_t
 	t := c.device.t
-	err = check("zeModuleCreate", C.zoModuleCreate(t, c.h, c.device.h, &desc, &h, &logHandle))
-	m = Module{t, h}
-	log, logErr := takeLog(t, logHandle)
-	if logErr != nil && err == nil {
-		err = m.Destroy()
-	}
-	return m, log, errors.Join(err, logErr)
+	err = check("zeModuleCreate", C.zoModuleCreate(t, c.h, c.device.h, &desc, &h, &log))
+	m = Module{t, h, c.device.bypass}
+	return m, m.bypass.takeLog(t, log, err != nil), err
 }
 
-// takeLog reads a log, if there is one, and destroys it.
-func takeLog(t *C.zo_table, log C.ze_module_build_log_handle_t) (string, error) {
-	if log == nil {
-		return "", nil
-	}
+// readLog destroys the log too.
+func readLog(t *C.zo_table, log C.ze_module_build_log_handle_t) (string, error) {
 	text, err := fetch("zeModuleBuildLogGetString", func(n *C.size_t, out unsafe.Pointer) C.ze_result_t {
 		return C.zoModuleBuildLogGetString(t, log, n, (*C.char)(out))
 	})
-	err = errors.Join(err, check("zeModuleBuildLogDestroy", C.zoModuleBuildLogDestroy(t, log)))
+	err = cmp.Or(err, check("zeModuleBuildLogDestroy", C.zoModuleBuildLogDestroy(t, log)))
 	return strings.TrimRight(string(text), "\x00\n "), err
 }
 
@@ -98,15 +93,18 @@ func (m Module) HasImports() (bool, error) {
 }
 
 // Link binds the module's imports to the exports of others, and returns the log.
-func (m Module) Link(libraries []Module) (log string, err error) {
+func (m Module) Link(libraries []Module) (string, error) {
 	handles := []C.ze_module_handle_t{m.h}
 	for _, library := range libraries {
 		handles = append(handles, library.h)
 	}
-	var logHandle C.ze_module_build_log_handle_t
-	err = check("zeModuleDynamicLink", C.zoModuleDynamicLink(m.t, C.uint32_t(len(handles)), &handles[0], &logHandle))
-	log, logErr := takeLog(m.t, logHandle)
-	return log, errors.Join(err, logErr)
+	t, err := m.bypass.link(m.t, handles)
+	if err != nil {
+		return "", err
+	}
+	var log C.ze_module_build_log_handle_t
+	err = check("zeModuleDynamicLink", C.zoModuleDynamicLink(t, C.uint32_t(len(handles)), &handles[0], &log))
+	return m.bypass.takeLog(t, log, false), err
 }
 
 // Destroy unloads the module.

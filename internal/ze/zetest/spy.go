@@ -5,6 +5,7 @@ package zetest
 /*
 #cgo CFLAGS: -Wall -Werror
 #include <level_zero/ze_api.h>
+#include <stdlib.h>
 #include "spy.h"
 */
 import "C"
@@ -204,3 +205,6 @@ func (c Call) Source() ze.Source {
 		Native: desc.format == C.ZE_MODULE_FORMAT_NATIVE, Options: C.GoString(desc.pBuildFlags),
 	}
 }
+
+// Exit ends the process as C does, so that the loader's leak checker reports.
+func Exit(code int) { C.exit(C.int(code)) }
