@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -76,8 +77,10 @@ func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
 
 // A loader has every symbol, whatever the driver can do: github.com/llvm/llvm-project/pull/214215.
 func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
-	spy := newSpy(t)
+	ownDriver(t)
+	spy := zetest.New(t, cpu.Lookup)
 	for _, name := range []string{
+		"zeCommandListHostSynchronize",
 		"zeCommandListAppendMemoryFill", "zeCommandListAppendMemoryPrefetch", "zeModuleGetProperties", "zeDeviceGetSubDevices",
 		"zeDeviceGetMemoryProperties", "zeDeviceGetModuleProperties", "zeDriverGetExtensionProperties", "zeDeviceGetGlobalTimestamps",
 	} {

@@ -98,7 +98,7 @@ func newCPURig(t *testing.T, options ...device.Option) rig {
 
 func newSpy(t *testing.T) *zetest.Spy {
 	ownDriver(t)
-	return zetest.New(t, cpu.Lookup)
+	return zetest.New(t, zetest.WithoutListWaits(cpu.Lookup))
 }
 
 func newSpyRig(t *testing.T, options ...device.Option) (rig, *zetest.Spy) {

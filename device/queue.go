@@ -24,6 +24,7 @@ type Queue struct {
 	mu       sync.Mutex
 	list     ze.List
 	closed   bool
+	direct   bool // a wait may do without a mark
 	enqueued uint64
 	marked   uint64     // how many commands the last barrier follows
 	modules  []*Module  // those that commands which may not have ended use
@@ -44,11 +45,13 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, during("create queue", err)
 	}
 	defer d.creating.Done()
-	list, err := d.context.NewList(d.adapter.limits.ComputeOrdinal)
+	// Barriers and events cost a GPU little beside its launches, and work on every driver.
+	limits := &d.adapter.limits
+	list, err := d.context.NewList(limits.ComputeOrdinal, limits.Type == ze.CPU && limits.API >= 1<<16|7)
 	if err != nil {
 		return nil, during("create queue", err)
 	}
-	q := &Queue{device: d, number: int(d.lastQueue.Add(1)), list: list}
+	q := &Queue{device: d, number: int(d.lastQueue.Add(1)), list: list, direct: list.InOrder}
 	q.close, q.changed.L = firstCallOnly(q.release), &q.mu
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -59,7 +62,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 var errQueueClosed = errkind.Errorf(ErrClosed, "the queue was closed")
 
 // needsBarrier reports whether the next command has to be told to wait. A mark is a barrier.
-func (q *Queue) needsBarrier() bool { return q.enqueued > q.marked }
+func (q *Queue) needsBarrier() bool { return q.enqueued > q.marked && !q.list.InOrder }
 
 func (q *Queue) use(m *Module) {
 	if m != nil && !slices.Contains(q.modules, m) {

@@ -77,6 +77,10 @@ func (q *Queue) finish(ctx context.Context) error {
 	if q.done.Load() == q.enqueued {
 		return nil
 	}
+	if q.direct && len(q.marks) == 0 && ctx.Done() == nil {
+		q.finishList()
+		return nil
+	}
 	if n := len(q.marks); n == 0 || q.marks[n-1].count < q.enqueued {
 		placed, err := persist(func() error {
 			_, err := q.placeMark(false)
@@ -88,6 +92,35 @@ func (q *Queue) finish(ctx context.Context) error {
 		q.failure = both(q.failure, err)
 	}
 	return q.reach(ctx, q.enqueued)
+}
+
+// finishList waits for the list itself.
+func (q *Queue) finishList() {
+	held, count := q.open, q.enqueued
+	q.open = nil
+	q.waiting++
+	q.mu.Unlock()
+	_, failure := persist(q.list.Finish)
+	q.mu.Lock()
+	if q.waiting--; q.closed {
+		q.changed.Broadcast()
+	}
+	q.failure = both(q.failure, failure)
+	if q.advance(count); held != nil {
+		held.release()
+		held.drop()
+	}
+}
+
+// advance notes that the first count commands have ended.
+func (q *Queue) advance(count uint64) {
+	if count > q.done.Load() {
+		q.done.Store(count)
+	}
+	if count == q.enqueued {
+		clear(q.modules)
+		q.modules = q.modules[:0]
+	}
 }
 
 func (q *Queue) finishOrAbort(ctx context.Context) error {
@@ -209,6 +242,7 @@ func (q *Queue) retire(failure error) {
 	}
 	if failure != nil {
 		q.failure = errors.Join(q.failure, failure)
+		q.direct = false // a wait for the list would tell of it again
 	}
 	if m.reached, m.failure = true, q.failure; m.timed {
 		m.ticks = *(*uint64)(ze.Pointer(m.stamp))
@@ -216,10 +250,7 @@ func (q *Queue) retire(failure error) {
 	if m.ends != nil {
 		q.observe(m, failure)
 	}
-	if q.done.Store(m.count); m.count == q.enqueued {
-		clear(q.modules)
-		q.modules = q.modules[:0]
-	}
+	q.advance(m.count)
 	m.release()
 	m.drop()
 }

@@ -1,3 +1,5 @@
+LIB ?= lib
+
 .PHONY: test-gpu bench-device newest-loader
 
 # DEVICE is gpu, or a number from 'zeoffload devices'.
@@ -8,3 +10,10 @@ test-gpu: setup
 ci-tools: newest-loader
 newest-loader:
 	@scripts/tool level-zero
+
+bench: bench-device
+bench-device: $(LIB)/libzeoffload.so $(LIB)/libze_cpu.so
+	@scripts/tool intel-opencl pocl
+	@mkdir -p bin
+	$(CC) -O2 -Wall -Werror -o bin/bench-client bench/device/client/client.c -lze_loader
+	$(GO) run ./bench/device -driver $(LIB)/libze_cpu.so

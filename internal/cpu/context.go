@@ -1,9 +1,6 @@
 package cpu
 
-/*
-#include <level_zero/ze_api.h>
-static inline void *zecpu_pointer(uintptr_t handle) { return (void *)handle; }
-*/
+// #include <level_zero/ze_api.h>
 import "C"
 
 import (
@@ -33,7 +30,7 @@ type Settings struct {
 
 // Configure sets up a context that has no module and no memory yet.
 func Configure(handle uintptr, s Settings) {
-	c := contexts.get(C.zecpu_pointer(C.uintptr_t(handle)))
+	c := contexts.get(asHandle(handle))
 	c.checked, c.imports = s.Checked, s.Imports
 }
 

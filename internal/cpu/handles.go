@@ -1,13 +1,8 @@
 package cpu
 
-/*
-#include <stdlib.h>
-#include <level_zero/ze_api.h>
-*/
-import "C"
-
 import (
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -17,11 +12,26 @@ type object interface {
 }
 
 // registry maps handles to objects. C may not hold Go's pointers, and this way
-// a stale or mistyped handle is an error, not a crash.
+// a stale or mistyped handle is an error, not a crash. A handle is no address:
+// it is a slot's index under a serial number, so that a look-up takes no lock.
 type registry[T object] struct {
-	mu   sync.RWMutex
-	live map[unsafe.Pointer]*T
+	slots atomic.Pointer[[]atomic.Pointer[entryOf[T]]]
+
+	mu   sync.Mutex
+	free []uint32
 }
+
+type entryOf[T object] struct {
+	handle uintptr
+	value  *T
+}
+
+const (
+	indexBits  = 28
+	handleMark = 1 << 62 // far from any memory, so that Go's collector takes no interest
+)
+
+var lastSerial atomic.Uintptr
 
 var (
 	contexts     registry[context]
@@ -36,31 +46,57 @@ var (
 )
 
 func (r *registry[T]) add(v *T) unsafe.Pointer {
-	handle := C.malloc(1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.live == nil {
-		r.live = map[unsafe.Pointer]*T{}
+	if len(r.free) == 0 {
+		r.grow()
 	}
-	r.live[handle] = v
-	return handle
+	last := len(r.free) - 1
+	index := r.free[last]
+	r.free = r.free[:last]
+	handle := handleMark | lastSerial.Add(1)<<indexBits&(handleMark-1) | uintptr(index)
+	(*r.slots.Load())[index].Store(&entryOf[T]{handle, v})
+	return asHandle(handle)
 }
+
+func asHandle(number uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&number)) }
+
+func (r *registry[T]) grow() {
+	var old []atomic.Pointer[entryOf[T]]
+	if p := r.slots.Load(); p != nil {
+		old = *p
+	}
+	slots := make([]atomic.Pointer[entryOf[T]], max(2*len(old), 16))
+	for i := range slots {
+		if i < len(old) {
+			slots[i].Store(old[i].Load())
+		} else {
+			r.free = append(r.free, uint32(i))
+		}
+	}
+	r.slots.Store(&slots)
+}
+
+func indexOf(handle unsafe.Pointer) uint32 { return uint32(uintptr(handle) & (1<<indexBits - 1)) }
 
 // get returns nil for a handle that is not live.
 func (r *registry[T]) get(handle unsafe.Pointer) *T {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return r.live[handle]
+	if slots := r.slots.Load(); slots != nil && int(indexOf(handle)) < len(*slots) {
+		if e := (*slots)[indexOf(handle)].Load(); e != nil && e.handle == uintptr(handle) {
+			return e.value
+		}
+	}
+	return nil
 }
 
 // remove ends a handle and returns its object, or nil.
 func (r *registry[T]) remove(handle unsafe.Pointer) *T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	v := r.live[handle]
+	v := r.get(handle)
 	if v != nil {
-		delete(r.live, handle)
-		C.free(handle)
+		(*r.slots.Load())[indexOf(handle)].Store(nil)
+		r.free = append(r.free, indexOf(handle))
 	}
 	return v
 }

@@ -147,7 +147,9 @@ func zecpuDriverGetApiVersion(handle C.ze_driver_handle_t, p *C.ze_api_version_t
 	if code := checkQuery(driverOf(handle), p != nil); code != success {
 		return code
 	}
-	*p = 1<<16 | 6
+	if *p = 1<<16 | 7; driverOf(handle).strict {
+		*p = 1<<16 | 4 // as on Debian 12's GPUs, so that callers do without in-order lists
+	}
 	return success
 }
 

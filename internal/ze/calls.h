@@ -91,6 +91,7 @@ typedef struct {
   ZO_CALLS(ZO_FIELD)
   /* Newer than API 1.4, whose header we must build with. */
   ze_result_t (*DriverGetLastErrorDescription)(ze_driver_handle_t, const char **);
+  ze_result_t (*CommandListHostSynchronize)(ze_command_list_handle_t, uint64_t);
   ze_result_t (*DeviceGetRootDevice)(ze_device_handle_t, ze_device_handle_t *);
   /* The loader's own, for calls that bypass it. */
   ze_result_t (*lLoaderTranslateHandle)(int kind, void *handle, void **drivers);
@@ -108,7 +109,7 @@ ZO_CALLS(ZO_WRAPPER)
 /* The sequences below are one crossing from Go each. */
 
 typedef enum {
-  ZO_BARRIER, ZO_GROUP_SIZE, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_FILL, ZO_TIMESTAMP, ZO_SYNCHRONIZE, ZO_RESET
+  ZO_BARRIER, ZO_GROUP_SIZE, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_FILL, ZO_TIMESTAMP, ZO_SYNCHRONIZE, ZO_RESET, ZO_FINISH
 } zo_step;
 
 typedef struct {
@@ -131,19 +132,24 @@ typedef struct {
   uint32_t argument_count;
 } zo_launch;
 
+/* What a list's or an event's calls need. They are integers, as Go would check
+ * each pointer on every call. */
+typedef struct {
+  uintptr_t table, driver, handle;
+} zo_object;
+
 /* With after set, a command waits for the list's earlier ones. */
-zo_outcome zo_append_launch(ZO_T, ze_driver_handle_t, ze_command_list_handle_t, int after, ze_kernel_handle_t, zo_launch,
-                            const zo_argument *, const char *values);
-zo_outcome zo_append_copy(ZO_T, ze_command_list_handle_t, int after, zo_address dst, zo_address src, size_t size);
-zo_outcome zo_append_fill(ZO_T, ze_command_list_handle_t, int after, zo_address dst, size_t size, const void *pattern,
-                          size_t pattern_size);
+zo_outcome zo_append_launch(zo_object list, int after, uintptr_t kernel, zo_launch, const zo_argument *, const char *values);
+zo_outcome zo_append_copy(zo_object list, int after, zo_address dst, zo_address src, size_t size);
+zo_outcome zo_append_fill(zo_object list, int after, zo_address dst, size_t size, const char *pattern, size_t pattern_size);
 
 /* Resets an event, and appends a barrier that signals it. Unless stamp is zero,
  * the device first writes its time there. */
-zo_outcome zo_append_signal(ZO_T, ze_command_list_handle_t, int after, ze_event_handle_t, zo_address stamp);
-zo_outcome zo_append_wait(ZO_T, ze_command_list_handle_t, ze_event_handle_t);
+zo_outcome zo_append_signal(zo_object list, int after, uintptr_t event, zo_address stamp);
+zo_outcome zo_append_wait(zo_object list, uintptr_t event);
 
-zo_outcome zo_wait(ZO_T, ze_driver_handle_t, ze_event_handle_t, uint64_t timeout);
+zo_outcome zo_wait(zo_object event, uint64_t timeout);
+zo_outcome zo_finish(zo_object list);
 
 static inline void *zo_unwrap(ZO_T, int kind, void *handle) {
   void *own;

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"time"
+	"unsafe"
 )
 
 // Event is an event whose signal makes the device's writes visible to the host.
@@ -68,7 +69,7 @@ func (e *Event) Wait(timeout time.Duration) (done bool, err error) {
 	if timeout == Forever {
 		nanoseconds = math.MaxUint64
 	}
-	o := C.zo_wait(e.device.t, e.device.describer, e.h, nanoseconds)
+	o := C.zo_wait(e.device.object(unsafe.Pointer(e.h)), nanoseconds)
 	if o.result == C.ZE_RESULT_NOT_READY {
 		return false, nil
 	}

@@ -3,27 +3,55 @@ package ze
 // #include "calls.h"
 import "C"
 
-import "unsafe"
+import (
+	"errors"
+	"unsafe"
+)
 
 // List is an asynchronous immediate command list. Its commands may overlap,
 // but for those appended with after set, which wait for all before them.
 type List struct {
 	device Device
 	h      C.ze_command_list_handle_t
+	// InOrder says that its commands never overlap, and that it has Finish.
+	InOrder bool
 }
 
-// NewList creates a list on a queue group.
-func (c *Context) NewList(ordinal int) (List, error) {
+func number(handle unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(handle)) }
+
+// object is valid for as long as d, whose table is on the heap, is kept alive.
+func (d *Device) object(handle unsafe.Pointer) C.zo_object {
+	return C.zo_object{number(unsafe.Pointer(d.t)), number(unsafe.Pointer(d.describer)), number(handle)}
+}
+
+func (l *List) object() C.zo_object { return l.device.object(unsafe.Pointer(l.h)) }
+
+// NewList creates a list on a queue group. If inOrder is set, the driver must
+// have API 1.7, and the list is in order if the loader has that too.
+func (c *Context) NewList(ordinal int, inOrder bool) (List, error) {
+	const inOrderFlag = 1 << 1 // which the header of API 1.4 lacks
+	t := c.device.t
 	desc := C.ze_command_queue_desc_t{
 		stype: C.ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, ordinal: C.uint32_t(ordinal), mode: C.ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
 	}
-	var h C.ze_command_list_handle_t
-	err := check("zeCommandListCreateImmediate", C.zoCommandListCreateImmediate(c.device.t, c.h, c.device.h, &desc, &h))
-	if err == nil && checksLifetimes {
-		C.zoCommandListReset(c.device.t, h) // for the layer's sake, so the driver's answer doesn't matter
+	// The validation layers of the loaders that have the first call but not the flag refuse it.
+	if inOrder = inOrder && t.CommandListHostSynchronize != nil && (t.lLoaderTranslateHandle == nil || t.DeviceGetRootDevice != nil); inOrder {
+		desc.flags = inOrderFlag
 	}
-	return List{c.device, h}, err
+	var h C.ze_command_list_handle_t
+	if err := check("zeCommandListCreateImmediate", C.zoCommandListCreateImmediate(t, c.h, c.device.h, &desc, &h)); err != nil {
+		return List{}, err
+	}
+	if checksLifetimes {
+		C.zoCommandListReset(t, h) // for the layer's sake, so the driver's answer doesn't matter
+	}
+	l := List{device: c.device, h: h}
+	l.InOrder = inOrder && !errors.Is(l.Finish(), Unsupported) // a loader has the call whether or not the driver does
+	return l, nil
 }
+
+// Finish waits for all the commands of a list that is InOrder.
+func (l *List) Finish() error { return checkOutcome(C.zo_finish(l.object())) }
 
 // Destroy ends the list, which must be idle.
 func (l *List) Destroy() error {
@@ -39,7 +67,7 @@ func cBool(b bool) C.int {
 
 // Copy appends a copy. Go memory must be pinned until it is done.
 func (l *List) Copy(after bool, dst, src, size uint64) error {
-	return checkOutcome(C.zo_append_copy(l.device.t, l.h, cBool(after), C.zo_address(dst), C.zo_address(src), C.size_t(size)))
+	return checkOutcome(C.zo_append_copy(l.object(), cBool(after), C.zo_address(dst), C.zo_address(src), C.size_t(size)))
 }
 
 // Launch is a launch, with the changes to make to the kernel's state first.
@@ -76,14 +104,14 @@ func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
 		group_size:     [3]C.uint32_t{C.uint32_t(s[0]), C.uint32_t(s[1]), C.uint32_t(s[2])},
 		argument_count: C.uint32_t(len(launch.arguments)),
 	}
-	return checkOutcome(C.zo_append_launch(l.device.t, l.device.describer, l.h, cBool(after), k.h, desc,
+	return checkOutcome(C.zo_append_launch(l.object(), cBool(after), number(unsafe.Pointer(k.h)), desc,
 		unsafe.SliceData(launch.arguments), (*C.char)(unsafe.Pointer(unsafe.SliceData(launch.values)))))
 }
 
 // Fill appends a fill. A pattern in Go's memory must be pinned until it is done.
 func (l *List) Fill(after bool, dst, size uint64, pattern []byte) error {
-	return checkOutcome(C.zo_append_fill(l.device.t, l.h, cBool(after), C.zo_address(dst), C.size_t(size),
-		unsafe.Pointer(unsafe.SliceData(pattern)), C.size_t(len(pattern))))
+	return checkOutcome(C.zo_append_fill(l.object(), cBool(after), C.zo_address(dst), C.size_t(size),
+		(*C.char)(unsafe.Pointer(unsafe.SliceData(pattern))), C.size_t(len(pattern))))
 }
 
 // Prefetch appends a hint to move shared memory to the device.
@@ -94,11 +122,13 @@ func (l *List) Prefetch(address, size uint64) error {
 // Signal resets e and appends a barrier that signals it. Unless stamp is zero,
 // the device first writes its time to that address.
 func (l *List) Signal(after bool, e *Event, stamp uint64) error {
-	return checkOutcome(C.zo_append_signal(l.device.t, l.h, cBool(after), e.h, C.zo_address(stamp)))
+	return checkOutcome(C.zo_append_signal(l.object(), cBool(after), number(unsafe.Pointer(e.h)), C.zo_address(stamp)))
 }
 
 // Await appends a barrier that waits for e, but not for the list's earlier commands.
-func (l *List) Await(e *Event) error { return checkOutcome(C.zo_append_wait(l.device.t, l.h, e.h)) }
+func (l *List) Await(e *Event) error {
+	return checkOutcome(C.zo_append_wait(l.object(), number(unsafe.Pointer(e.h))))
+}
 
 // Handle returns the ze_command_list_handle_t.
 func (l *List) Handle() uintptr { return uintptr(unsafe.Pointer(l.h)) }

@@ -60,7 +60,7 @@ var stepNames = map[C.zo_step]string{
 	C.ZO_BARRIER: "zeCommandListAppendBarrier", C.ZO_GROUP_SIZE: "zeKernelSetGroupSize", C.ZO_ARGUMENT: "zeKernelSetArgumentValue",
 	C.ZO_LAUNCH: "zeCommandListAppendLaunchKernel", C.ZO_COPY: "zeCommandListAppendMemoryCopy",
 	C.ZO_FILL: "zeCommandListAppendMemoryFill", C.ZO_TIMESTAMP: "zeCommandListAppendWriteGlobalTimestamp",
-	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize", C.ZO_RESET: "zeEventHostReset",
+	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize", C.ZO_RESET: "zeEventHostReset", C.ZO_FINISH: "zeCommandListHostSynchronize",
 }
 
 func checkOutcome(o C.zo_outcome) error {

@@ -208,3 +208,13 @@ func (c Call) Source() ze.Source {
 
 // Exit ends the process as C does, so that the loader's leak checker reports.
 func Exit(code int) { C.exit(C.int(code)) }
+
+// WithoutListWaits hides a driver's way to wait for a list, so that it gets the calls that a GPU's does.
+func WithoutListWaits(driver ze.Lookup) ze.Lookup {
+	return func(name string) unsafe.Pointer {
+		if name == "zeCommandListHostSynchronize" {
+			return nil
+		}
+		return driver(name)
+	}
+}

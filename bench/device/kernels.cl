@@ -1,0 +1,3 @@
+kernel void empty(void) {}
+
+kernel void set(global int *out, int value) { *out = value; }
