@@ -35,13 +35,18 @@ func (o ours) Build(spirv []byte) (Program, error) {
 		return nil, err
 	}
 	program, err := o.device.Load(images[0])
-	return ourProgram{o.device, program}, err
+	return Loaded(o.device, program), err
 }
+
+// Loaded takes a program that is on a device already.
+func Loaded(d *plugin.Device, p *plugin.Program) Program { return ourProgram{d, p} }
 
 type ourProgram struct {
 	device  *plugin.Device
 	program *plugin.Program
 }
+
+func (p ourProgram) Log() string { return p.program.BuildLog() }
 
 func (p ourProgram) Close() error { return p.program.Unload() }
 

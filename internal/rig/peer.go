@@ -29,6 +29,8 @@ type peerProgram struct {
 	program *opencl.Program
 }
 
+func (p peerProgram) Log() string { return p.program.Log }
+
 func (p peerProgram) Close() error { return p.program.Release() }
 
 type peerLaunch struct {

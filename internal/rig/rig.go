@@ -27,6 +27,7 @@ type Runtime interface {
 
 // Program is a built module.
 type Program interface {
+	Log() string // of the build
 	Prepare(Job) (Launch, error)
 	Close() error
 }

@@ -34,9 +34,9 @@ var corpus = map[string]string{
 var variants = []struct {
 	name string
 	also mode
-}{{"llvm.O0", bit256}, {"llvm.O2", scalar}, {"khronos.O0", plain}, {"khronos.O2", bit128}}
+}{{"llvm.O0", bit256}, {"llvm.O2", scalar}, {"khronos.O0", plain}, {"khronos.O2", checked}}
 
-func image(t *testing.T, file, variant string) []byte {
+func compiled(t *testing.T, file, variant string) []byte {
 	return testenv.Fixture(t, "kernels/"+file+"."+variant+".spv")
 }
 
@@ -111,11 +111,11 @@ func TestKernelsGiveWhatThePeersGave(t *testing.T) {
 		for _, v := range variants {
 			modes := []mode{widest, v.also}
 			if *thorough {
-				modes = []mode{widest, bit256, bit128, scalar, plain}
+				modes = []mode{widest, bit256, bit128, scalar, plain, checked}
 			}
 			for _, m := range modes {
 				t.Run(fmt.Sprintf("%s/%s/%s", file, v.name, m), func(t *testing.T) {
-					code := image(t, file, v.name)
+					code := compiled(t, file, v.name)
 					expectResults(t, file, results(t, m.build(t, code), code))
 				})
 			}
@@ -126,7 +126,7 @@ func TestKernelsGiveWhatThePeersGave(t *testing.T) {
 func TestExpectedResultsAreThePeers(t *testing.T) {
 	for file, tool := range corpus {
 		t.Run(file, func(t *testing.T) {
-			code := image(t, file, "khronos.O2")
+			code := compiled(t, file, "khronos.O2")
 			got := results(t, buildOnPeer(t, tool, code), code)
 			if *record {
 				testenv.Check(t, os.WriteFile(testenv.Path("testdata/kernels", file+".txt"), []byte(strings.Join(got, "\n")+"\n"), 0o644))

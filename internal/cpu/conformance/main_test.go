@@ -10,6 +10,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/rig"
 	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/plugin"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
@@ -18,11 +19,12 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
 type mode string
 
 const (
-	widest mode = "widest"
-	plain  mode = "plain" // not optimised at all
-	scalar mode = "0"
-	bit128 mode = "128"
-	bit256 mode = "256"
+	widest  mode = "widest"
+	plain   mode = "plain" // not optimised at all
+	checked mode = "checked"
+	scalar  mode = "0"
+	bit128  mode = "128"
+	bit256  mode = "256"
 )
 
 // build loads a module on the CPU device until the test ends.
@@ -37,13 +39,16 @@ func (m mode) tryBuild(t *testing.T, code []byte) (rig.Program, error) {
 	t.Helper()
 	t.Setenv(compiler.DebugVariable, "")
 	t.Setenv(compiler.VectorVariable, "")
+	var options []plugin.Option
 	switch m {
+	case checked:
+		options = append(options, plugin.WithCheck())
 	case plain:
 		t.Setenv(compiler.DebugVariable, t.TempDir())
 	case scalar, bit128, bit256:
 		t.Setenv(compiler.VectorVariable, string(m))
 	}
-	r, err := rig.Ours()
+	r, err := rig.Ours(options...)
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, r.Close()) })
 	return r.Build(code)

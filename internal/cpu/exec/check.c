@@ -45,7 +45,7 @@ static inline __attribute__((always_inline)) void check_race(const zecpu_item *i
     }
   }
   if (how & ZECPU_WRITES)
-    for (uint64_t i = 0; i < size; i++) wrote[i] = wrote[i] - round < earlier ? wrote[i] : turn + !!(how & ZECPU_ATOMIC);
+    for (uint64_t i = 0; i < size; i++) wrote[i] = wrote[i] - round <= earlier ? wrote[i] : turn + !!(how & ZECPU_ATOMIC);
   else if (!(how & ZECPU_ATOMIC))
     for (uint64_t i = 0; i < size; i++) read[i] = read[i] - round < earlier ? read[i] : turn;
 }

@@ -18,8 +18,8 @@ typedef struct zecpu_checker {
   uintptr_t worker;    /* a handle to the Go side */
   uint8_t lends_stack; /* OpenMP's runtime passes pointers to variables of its own */
   struct { uint64_t low, count; } *granted_local;
-  /* For each byte of work-group memory, the turn of its last write, plus one if
-   * that was atomic, and the turn of the round's first read. */
+  /* For each byte of work-group memory, the turn of the round's first write, plus
+   * one if that was atomic, and of its first read. */
   uint32_t *wrote, *read;
   uint64_t local_size;
   uint32_t last_round, next_recent;

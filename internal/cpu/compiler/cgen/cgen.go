@@ -81,8 +81,11 @@ func (p *printer) file(u *unit, withData bool) []byte {
 	}
 	out := []byte(abi.Header + prelude)
 	if n := p.options.Lanes; p.headers[simd] {
-		lanes := func(step int) string { return numbers(n, func(l int) uint64 { return uint64(l * step) }) }
-		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n", n, lanes(1), lanes(2))
+		lanes := func(count, first, step int) string {
+			return numbers(count, func(l int) uint64 { return uint64(first + l*step) })
+		}
+		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n#define ZX_HALF_0 %s\n#define ZX_HALF_1 %s\n",
+			n, lanes(n, 0, 1), lanes(n, 0, 2), lanes(n/2, 0, 1), lanes(n/2, n/2, 1))
 	}
 	p.headers[openMPLibc] = p.headers[openMP]
 	for _, header := range []string{maths, simd, openMP, openMPLibc, checks} {

@@ -15,11 +15,13 @@ ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
 ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
 #define ZX_AS(T, x) __builtin_convertvector(x, T)
-#define ZX_HALF(H, x, i) (((union { __typeof__(x) whole; H half[2]; }){x}).half[i])
 #if defined __clang__ || __GNUC__ >= 12
+/* A union would do, but can crash gcc 12. */
+#define ZX_HALF(H, x, i) ((H)__builtin_shufflevector(x, x, ZX_HALF_##i))
 #define ZX_SHUFFLE(I, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #define ZX_CONCAT(T, a, b) ((T)__builtin_shufflevector(a, b, ZX_EVERY_LANE))
 #else
+#define ZX_HALF(H, x, i) (((union { __typeof__(x) whole; H half[2]; }){x}).half[i])
 #define ZX_SHUFFLE(I, a, b, ...) __builtin_shuffle(a, b, (I){__VA_ARGS__})
 #define ZX_CONCAT(T, a, b) (((union { __typeof__(a) half[2]; T whole; }){{a, b}}).whole)
 #endif

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -34,14 +35,9 @@ func (f *function) arguments(call *spirv.Inst) []*ir.Value {
 
 func extended(f *function, in *spirv.Inst) []*ir.Value {
 	set, _ := f.def(in.ID(0)).Text(0)
-	const debugLine = 103
 	switch {
-	case strings.HasPrefix(set, "NonSemantic.Shader.DebugInfo.") && in.Args[1] == debugLine:
-		file, _ := f.def(f.def(in.ID(2)).ID(2)).Text(0) // by way of a DebugSource
-		line, _ := f.src.Literal(in.ID(3))
-		f.Pos = &ir.Pos{File: file, Line: uint32(line)}
-		return nil
 	case strings.HasPrefix(set, "NonSemantic."), strings.Contains(set, "DebugInfo"), set == "SPIRV.debug":
+		f.debugInfo(set, in)
 		return zeros(typesOf(f.typeNamed(in.Type)))
 	case set != "OpenCL.std":
 		refuse("the instruction set %q is not supported by the CPU device", set)
@@ -89,4 +85,25 @@ func (f *function) printf(in *spirv.Inst, first int) *ir.Value {
 	}
 	records.Slot.Size = count * recordSize
 	return f.Named(ir.Host, "printf", ir.I32, f.pointer(in.ID(first)), records, ir.Bits(ir.I32, count))
+}
+
+// debugInfo takes lines and the names of private variables from what it is sure of.
+func (f *function) debugInfo(set string, in *spirv.Inst) {
+	const debugDeclare, debugLine = 28, 103
+	if !strings.Contains(set, "DebugInfo") || f.src.Def(in.ID(2)) == nil {
+		return
+	}
+	// Both name a source or a variable first, and that names a string first.
+	text := f.src.Def(f.def(in.ID(2)).ID(2))
+	if text == nil || text.Op != spirv.OpString {
+		return
+	}
+	name, _ := text.Text(0)
+	switch v := f.values[in.ID(3)]; {
+	case in.Args[1] == debugLine:
+		line, _ := f.src.Literal(in.ID(3))
+		f.Pos = &ir.Pos{File: name, Line: uint32(line)}
+	case in.Args[1] == debugDeclare && len(v) == 1 && v[0].Op == ir.SlotAddr:
+		v[0].Slot.Name = strconv.Quote(name)
+	}
 }

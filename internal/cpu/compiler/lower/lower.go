@@ -135,6 +135,7 @@ func (m *module) readable(id spirv.ID) string {
 func (m *module) addKernel(k spirv.Kernel) {
 	m.in, m.at = "kernel "+strconv.Quote(k.Name), m.src.Def(k.ID)
 	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
+	out.Func.Name = strconv.Quote(k.Name)
 	if out.SubgroupSize > abi.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
 		refuse("it requires sub-groups of %d; the CPU device has powers of two up to %d", out.SubgroupSize, abi.MaxSubgroupSize)
 	}
