@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
@@ -89,7 +90,12 @@ func Build(in Input) (*Binary, error) {
 
 func (b *Binary) note(text string) { b.Notes = append(b.Notes, text) }
 
-func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options) error {
+func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options) (err error) {
+	defer func() { // the caller is a driver, in somebody else's process
+		if r := recover(); r != nil {
+			err = fmt.Errorf("a bug in the CPU device's compiler: %v\n%s", r, debug.Stack())
+		}
+	}()
 	link, err := in.link(src, b.Interface)
 	if err != nil {
 		return err

@@ -87,6 +87,21 @@ func TestSingleInstructions(t *testing.T) {
 			a.declare("%more = OpSpecConstantOp %bool OpSGreaterThan %fifteen %five\n%chosen = OpSpecConstantOp %i32 OpSelect %more %fifteen %one")
 			return a.op("IAdd", "i32", id, "%chosen")
 		}, func(id int) int { return id + 15 }},
+		"undominated_use": {func(a *assembly, _ params, id string) string {
+			loop, odd, next, after, turns := a.fresh(), a.fresh(), a.fresh(), a.fresh(), a.variable(4)
+			a.do("OpStore", turns, "%one\nOpBranch", loop)
+			a.label(loop)
+			turn := a.op("Load", "i32", turns)
+			a.do("OpBranchConditional", a.op("IEqual", "bool", turn, "%two"), next, odd)
+			a.label(odd)
+			last := a.op("IMul", "i32", id, turn)
+			a.do("OpBranch", next)
+			a.label(next)
+			a.do("OpStore", turns, a.op("IAdd", "i32", turn, "%one"))
+			a.do("OpBranchConditional", a.op("IEqual", "bool", turn, "%two"), after, loop)
+			a.label(after)
+			return last
+		}, func(id int) int { return id }},
 		"decoration_group": {func(a *assembly, _ params, id string) string {
 			narrow := a.op("UConvert", "i8", a.op("IMul", "i32", id, i32(a, 20)))
 			a.declare("OpDecorate %group SaturatedConversion\n%group = OpDecorationGroup\nOpGroupDecorate %group", narrow)

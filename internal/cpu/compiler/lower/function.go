@@ -55,6 +55,7 @@ func (f *function) translate(src *spirv.Function) {
 		exit.Pos = f.Pos
 		f.Block.Exit = exit
 	}
+	f.mendDominance()
 }
 
 func (f *function) bindParams(params []*spirv.Inst) {
