@@ -108,7 +108,7 @@ func TestWhatHasNoMeaningIsRefusedByName(t *testing.T) {
 		"shader (execution model GLCompute)": module(strings.Replace(emptyKernel, "Kernel", "GLCompute", 1)),
 		"contains itself":                    module("%t = OpTypeStruct %i32 %t" + export),
 		"is not defined":                     module(export),
-		"not a plain constant":               module("%t = OpTypeArray %i8 %void" + export),
+		"not an integer constant":            module("%t = OpTypeArray %i8 %void" + export),
 		"are too many":                       module("%n = OpConstant %i64 0 0x10000\n%t = OpTypeArray %i8 %n" + export),
 		"can't hold 0":                       module("%t = OpTypeVector %i8 0" + export),
 	} {

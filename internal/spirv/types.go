@@ -141,7 +141,7 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 	}
 	var known bool
 	if t.Len, known = m.Literal(in.ID(1)); !known {
-		return in.Errorf("its length %%%d is not a plain constant", in.ID(1))
+		return in.Errorf("its length %%%d is not an integer constant that can be worked out", in.ID(1))
 	}
 	if t.Len > maxTypeSize/max(t.Elem.Size, 1) {
 		return in.Errorf("%d elements of %d bytes are too many", t.Len, t.Elem.Size)
@@ -173,23 +173,6 @@ func (m *Module) layOutStruct(t *Type, depth int) error {
 		return t.Def.Errorf("%d bytes are too many", t.Size)
 	}
 	return nil
-}
-
-// Literal returns the bits of a scalar constant.
-func (m *Module) Literal(id ID) (value uint64, ok bool) {
-	in := m.Def(id)
-	if in == nil {
-		return 0, false
-	}
-	switch in.Op {
-	case OpConstant, OpSpecConstant:
-		return in.Literal(0), true
-	case OpConstantTrue, OpSpecConstantTrue:
-		return 1, true
-	case OpConstantNull, OpConstantFalse, OpSpecConstantFalse:
-		return 0, true
-	}
-	return 0, false
 }
 
 // AlignUp rounds n up to a multiple of align, a power of two.

@@ -1,0 +1,151 @@
+package spirv
+
+// Literal returns the bits of a scalar constant. That may be an
+// OpSpecConstantOp on integers and Booleans whose result is defined.
+func (m *Module) Literal(id ID) (value uint64, ok bool) {
+	const maxSteps = 1024 // operands may be shared, or lead back to their own result
+	e := evaluation{m, maxSteps}
+	v, ok := e.value(id)
+	return v.bits, ok
+}
+
+type evaluation struct {
+	m     *Module
+	steps int
+}
+
+// scalar is a constant. Its width is 1 for a Boolean, and 0 if it is no integer.
+type scalar struct {
+	bits  uint64
+	width uint32
+}
+
+func (s scalar) signed() int64 { return int64(s.bits<<(64-s.width)) >> (64 - s.width) }
+
+func (e *evaluation) value(id ID) (v scalar, ok bool) {
+	in := e.m.Def(id)
+	if e.steps--; in == nil || e.steps < 0 {
+		return v, false
+	}
+	switch t := e.m.Def(in.Type); {
+	case t != nil && t.Op == OpTypeBool:
+		v.width = 1
+	case t != nil && t.Op == OpTypeInt && t.Args[0] <= 64:
+		v.width = t.Args[0]
+	}
+	switch in.Op {
+	case OpConstant, OpSpecConstant:
+		v.bits, ok = in.Literal(0), true
+	case OpConstantTrue, OpSpecConstantTrue:
+		v.bits, ok = 1, true
+	case OpConstantNull, OpConstantFalse, OpSpecConstantFalse:
+		ok = true
+	case OpSpecConstantOp:
+		if v.width > 0 {
+			v.bits, ok = e.operation(Op(in.Args[0]), in.Args[1:])
+		}
+	}
+	if v.width > 0 {
+		v.bits &= 1<<v.width - 1
+	}
+	return v, ok
+}
+
+func (e *evaluation) operation(op Op, ids []uint32) (bits uint64, ok bool) {
+	var args [3]scalar
+	if s := op.shape(); s == nil || len(ids) != s.required || len(ids) > len(args) {
+		return 0, false
+	}
+	for i, id := range ids {
+		if args[i], ok = e.value(ID(id)); !ok || args[i].width == 0 {
+			return 0, false
+		}
+	}
+	if op == OpSelect {
+		return args[2-args[0].bits&1].bits, true
+	}
+	if holds, ok := compare(op, args[0], args[1]); ok {
+		if holds {
+			bits = 1
+		}
+		return bits, true
+	}
+	return calculate(op, args[0], args[1])
+}
+
+func compare(op Op, x, y scalar) (holds, ok bool) {
+	switch op {
+	case OpIEqual, OpLogicalEqual:
+		return x.bits == y.bits, true
+	case OpINotEqual, OpLogicalNotEqual:
+		return x.bits != y.bits, true
+	case OpULessThan:
+		return x.bits < y.bits, true
+	case OpULessThanEqual:
+		return x.bits <= y.bits, true
+	case OpUGreaterThan:
+		return x.bits > y.bits, true
+	case OpUGreaterThanEqual:
+		return x.bits >= y.bits, true
+	case OpSLessThan:
+		return x.signed() < y.signed(), true
+	case OpSLessThanEqual:
+		return x.signed() <= y.signed(), true
+	case OpSGreaterThan:
+		return x.signed() > y.signed(), true
+	case OpSGreaterThanEqual:
+		return x.signed() >= y.signed(), true
+	}
+	return false, false
+}
+
+// calculate leaves the caller to cut its result to the width of the type.
+func calculate(op Op, x, y scalar) (bits uint64, ok bool) {
+	switch op {
+	case OpUConvert, OpBitcast:
+		return x.bits, true
+	case OpSConvert:
+		return uint64(x.signed()), true
+	case OpSNegate:
+		return -x.bits, true
+	case OpNot, OpLogicalNot:
+		return ^x.bits, true
+	case OpIAdd:
+		return x.bits + y.bits, true
+	case OpISub:
+		return x.bits - y.bits, true
+	case OpIMul:
+		return x.bits * y.bits, true
+	case OpBitwiseAnd, OpLogicalAnd:
+		return x.bits & y.bits, true
+	case OpBitwiseOr, OpLogicalOr:
+		return x.bits | y.bits, true
+	case OpBitwiseXor:
+		return x.bits ^ y.bits, true
+	case OpShiftLeftLogical:
+		return x.bits << y.bits, y.bits < uint64(x.width)
+	case OpShiftRightLogical:
+		return x.bits >> y.bits, y.bits < uint64(x.width)
+	case OpShiftRightArithmetic:
+		return uint64(x.signed() >> y.bits), y.bits < uint64(x.width)
+	}
+	if y.bits == 0 {
+		return 0, false
+	}
+	switch rest := x.signed() % y.signed(); op {
+	case OpUDiv:
+		return x.bits / y.bits, true
+	case OpUMod:
+		return x.bits % y.bits, true
+	case OpSDiv:
+		return uint64(x.signed() / y.signed()), true
+	case OpSRem:
+		return uint64(rest), true
+	case OpSMod: // which takes the divisor's sign
+		if rest != 0 && (rest < 0) != (y.signed() < 0) {
+			rest += y.signed()
+		}
+		return uint64(rest), true
+	}
+	return 0, false
+}
