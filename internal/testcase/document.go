@@ -32,9 +32,9 @@ type node struct {
 }
 
 type table struct {
-	byKey  map[string]*node
+	byKey          map[string]*node
 	inline, dotted bool // how it was written, if not with a header
-	last   int // the end of its last key and value
+	last           int  // the end of its last key and value
 }
 
 const bom = "\ufeff"
@@ -51,6 +51,9 @@ func parseDocument(path string, data []byte) (*document, error) {
 			d.newlines = append(d.newlines, i)
 		}
 	}
+	if err := d.checkKeys(); err != nil {
+		return nil, err
+	}
 	// The parser below knows the grammar, but not the rules on defining a key twice.
 	var all map[string]any
 	if err := toml.Unmarshal(d.text, &all); err != nil {
@@ -58,7 +61,9 @@ func parseDocument(path string, data []byte) (*document, error) {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = at.Position()
 		}
-		return nil, fmt.Errorf("%s:%d: %.200s", path, line, err)
+		// Quoting the line shows up what is invisible, such as a no-break space.
+		lines := bytes.SplitN(d.text, []byte("\n"), line+1)
+		return nil, fmt.Errorf("%s:%d: %.200s, in %.80q", path, line, err, lines[min(line, len(lines))-1])
 	}
 	var p unstable.Parser
 	p.Reset(d.text)
@@ -70,6 +75,32 @@ func parseDocument(path string, data []byte) (*document, error) {
 		}
 	}
 	return d, p.Error()
+}
+
+// checkKeys bounds the decoder's search for a repeated key, which is quadratic.
+// It leaves bad syntax for the decoder to describe.
+func (d *document) checkKeys() error {
+	const maxKeys = 10_000
+	keys := 0
+	var visit func(*unstable.Node) error
+	visit = func(n *unstable.Node) (err error) {
+		if n.Kind == unstable.Key {
+			if keys++; keys > maxKeys {
+				return fmt.Errorf("%s: over the limit of %d keys", d.where(&node{start: int(n.Raw.Offset)}), maxKeys)
+			}
+		}
+		for children := n.Children(); err == nil && children.Next(); {
+			err = visit(children.Node())
+		}
+		return err
+	}
+	var p unstable.Parser
+	for p.Reset(d.text); p.NextExpression(); {
+		if err := visit(p.Expression()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newTable(key string, at int) *node {

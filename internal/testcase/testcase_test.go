@@ -43,6 +43,7 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 		"version = 1\nimages = [\n'a',\n7]":                  "4: images: expected a string, but got an integer",
 		least + "images = 'b'":                               "3: toml: key images is already defined",
 		least + "output = \"open\n":                          "3: toml: ",
+		least + "check =\u00a0true":                          `3: toml: unexpected character U+00C2 'Â' at start of value, in "check =\u00a0true"`,
 		least + "Output = ''":                                `3: unknown key "Output"`,
 		least + "[launch.more]":                              `3: unknown key "more"`,
 		least + "check = 'yes'":                              "3: check: expected true or false, but got a string",
@@ -206,6 +207,18 @@ func TestWhateverIsRecordedThenPassesExactly(t *testing.T) {
 			t.Fatalf("problems %q with\n%s", problems, c.doc.text)
 		}
 	})
+}
+
+func TestTooManyKeysAreRefused(t *testing.T) {
+	for text, line := range map[string]int{
+		strings.Repeat("[[k]]\n", 10_001):                10_001,
+		"x = [" + strings.Repeat("{k=1},", 10_000) + "]": 1,
+		strings.Repeat("k.", 10_000) + "k = 1":           1,
+	} {
+		if _, err := parse("c.toml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("c.toml:%d: over the limit", line)) {
+			t.Errorf("%.20q: %v", text, err)
+		}
+	}
 }
 
 func TestMemoryGrowsLinearly(t *testing.T) {
