@@ -1,0 +1,125 @@
+// Package layers holds the test that imports point one way, as docs/design.md draws them.
+package layers
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/testenv"
+)
+
+const module = "github.com/zeoffload/zeoffload/"
+
+// api is package plugin and the packages whose types it uses.
+const api = "plugin device image ctordtor elfscan "
+
+// mayImport gives what each layer may import, besides its own subfolders. "C" is cgo.
+// Any other internal package is a helper, whose imports count as its importer's.
+var mayImport = map[string]string{
+	"internal/spirv":     "",
+	"internal/ze":        "C",
+	"internal/cpu":       "C internal/spirv",
+	"elfscan":            "",
+	"image":              "elfscan internal/spirv",
+	"ctordtor":           "elfscan",
+	"device":             "image elfscan internal/spirv internal/ze",
+	"plugin":             api + "internal/spirv internal/ze internal/cpu",
+	"plugintest":         api,
+	"harness":            api + "C",
+	"internal/omptarget": api,
+	"cmd/zeoffload":      "harness",
+	"cmd/libzeoffload":   api + "C internal/omptarget internal/cpu",
+	"examples":           api + "C harness",
+}
+
+// forTests are the folders that nothing of the product may import.
+var forTests = strings.Fields("bench internal/bench internal/opencl internal/rig internal/testenv " +
+	"internal/elffile/elftest internal/spirv/spvtest internal/ze/zetest internal/omptarget/clang")
+
+func within(pkg, folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") }
+
+func isForTests(pkg string) bool {
+	return slices.ContainsFunc(forTests, func(folder string) bool { return within(pkg, folder) })
+}
+
+// layerOf returns "" for a helper.
+func layerOf(pkg string) string {
+	for layer := range mayImport {
+		if within(pkg, layer) {
+			return layer
+		}
+	}
+	if within(pkg, "internal") {
+		return ""
+	}
+	return pkg
+}
+
+// graph is the imports of each package, within the module.
+type graph map[string][]string
+
+func (g graph) violations() (found []string) {
+	for pkg := range g {
+		layer := layerOf(pkg)
+		if _, known := mayImport[layer]; !known && layer != "" && !isForTests(pkg) {
+			found = append(found, pkg+" is in no layer")
+		} else if known && !isForTests(pkg) {
+			found = append(found, g.follow(layer, pkg, pkg)...)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+func (g graph) follow(layer, pkg, route string) (found []string) {
+	for _, next := range g[pkg] {
+		switch to := layerOf(next); {
+		case isForTests(next), layer == "examples" && within(next, "internal"):
+			found = append(found, route+" imports "+next)
+		case to == "":
+			found = append(found, g.follow(layer, next, route+" imports "+next+", which")...)
+		case to != layer && !slices.Contains(strings.Fields(mayImport[layer]), to):
+			found = append(found, route+" imports "+next)
+		}
+	}
+	return found
+}
+
+func TestImportsPointAsTheDesignDrawsThem(t *testing.T) {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = testenv.Path()
+	out, err := list.Output()
+	testenv.Check(t, err)
+	g := graph{}
+	for line := range strings.Lines(string(out)) {
+		var ours []string
+		for _, path := range strings.Fields(line) {
+			if pkg, ok := strings.CutPrefix(path, module); ok || path == "C" {
+				ours = append(ours, pkg)
+			}
+		}
+		g[ours[0]] = ours[1:]
+	}
+	if !slices.Contains(g["plugin"], "device") {
+		t.Fatalf("go list gave %s", out)
+	}
+	for _, violation := range g.violations() {
+		t.Error(violation)
+	}
+}
+
+func TestAWrongImportIsFound(t *testing.T) {
+	got := graph{
+		"image": {"internal/helper", "internal/spirv"}, "internal/helper": {"device", "C"},
+		"device": {"internal/cpu/exec", "internal/testenv"}, "examples/x": {"internal/errkind"}, "novelty": nil,
+	}.violations()
+	want := []string{
+		"device imports internal/cpu/exec", "device imports internal/testenv", "examples/x imports internal/errkind",
+		"image imports internal/helper, which imports C", "image imports internal/helper, which imports device", "novelty is in no layer",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
