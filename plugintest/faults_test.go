@@ -49,19 +49,19 @@ func TestFaultsAreErrorsInEveryModeAndStage(t *testing.T) {
 					t.Errorf("after %s, the next kernel gives %v", fault, got)
 				}
 				testenv.Check(t, p.Run("arm", single, how))
-				names(t, p.Unload(), "failed to call global destructors", fault)
+				names(t, p.Unload(), "failed to call global destructors", "trap::leave()", fault)
 			}
 		})
 	}
 }
 
-func TestAFaultInAConstructorFailsTheLoad(t *testing.T) {
+func TestAFaultInAConstructorNamesIt(t *testing.T) {
 	d := plugintest.Device(t)
 	for i, fault := range faults {
 		how := binary.LittleEndian.AppendUint32(nil, uint32(i+1))
 		images, err := image.Parse(bytes.Replace(testenv.Fixture(t, "programs/traps.O2.spv"), []byte("\xed\x5e\xed\x5e"), how, 1))
 		testenv.Check(t, err)
 		_, err = d.Load(images[0])
-		names(t, err, "failed to call global constructors", fault)
+		names(t, err, "failed to call global constructors", "trap::enter()", fault)
 	}
 }
