@@ -1,6 +1,7 @@
 # Each file in mk/ adds to build, bench and ci-tools, and may bring targets of its own.
 
 GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # Compilers, peers and linters that aren't Debian packages go here.
 ZEOFFLOAD_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/zeoffload-tools
 export ZEOFFLOAD_TOOLS
@@ -14,7 +15,7 @@ setup:
 	@scripts/setup
 
 build: setup
-	$(GO) build -o bin/zeoffload ./cmd/zeoffload
+	$(GO) build -ldflags=-X=github.com/zeoffload/zeoffload/harness.release=$(VERSION) -o bin/zeoffload ./cmd/zeoffload
 
 run: setup
 	$(GO) run ./examples/lifecycle
@@ -37,6 +38,6 @@ generate:
 	$(GO) generate ./...
 
 clean:
-	rm -rf bin lib
+	rm -rf bin lib dist
 
 include mk/*.mk

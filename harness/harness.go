@@ -51,8 +51,14 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	return 2
 }
 
-// version is this module's, which the go command takes from the version control system.
+// release is set by the Makefile.
+var release string
+
+// version is the Makefile's, or else what the go command recorded for this module.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(info.Deps, &info.Main) {
 			if m.Path == "github.com/zeoffload/zeoffload" && m.Version != "" {
