@@ -11,6 +11,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/bench"
@@ -24,6 +25,7 @@ import (
 var (
 	only      = flag.String("run", "", "time only the kernels, or the `build`, that match")
 	imagePath = flag.String("image", testenv.Path("bench/kernels/suite.spv"), "suite.cl, compiled")
+	checks    = flag.Bool("checks", false, "time --check, beside unchecked scalar code and Oclgrind")
 	budget    = flag.Duration("time", 1500*time.Millisecond, "for each kernel")
 )
 
@@ -34,10 +36,22 @@ func main() {
 	bench.Check(errors.Join(os.Setenv(cache.DirVariable, dir+"/ours"), os.Setenv("POCL_CACHE_DIR", dir+"/pocl")))
 	fmt.Printf("%s, %d cores\n\n", compiler.Processor()["model name"], runtime.GOMAXPROCS(0))
 
+	if *checks {
+		costOfChecks(code, wanted)
+	} else {
+		speed(code, wanted, dir)
+	}
+	bench.Check(os.RemoveAll(dir))
+}
+
+func speed(code []byte, wanted *regexp.Regexp, dir string) {
 	runtimes := []rig.Runtime{bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Intel)), bench.Must(rig.Peer(opencl.PoCL))}
-	var programs []rig.Program
+	var (
+		names    []string
+		programs []rig.Program
+	)
 	for _, r := range runtimes {
-		programs = append(programs, bench.Must(r.Build(code)))
+		names, programs = append(names, r.Name()), append(programs, bench.Must(r.Build(code)))
 	}
 	var (
 		table  bench.Table
@@ -45,7 +59,7 @@ func main() {
 	)
 	for _, b := range suite(0) {
 		if wanted.MatchString(b.Kernel) {
-			results := measure(b, runtimes, programs)
+			results := measure(b, names, programs)
 			table.Add(b.Kernel, results)
 			ratios = append(ratios, min(results[0].Speedup(results[1]), results[0].Speedup(results[2])))
 		}
@@ -54,19 +68,14 @@ func main() {
 		table.Add("cold build", bench.Must(bench.Compare(0, builder(runtimes[0], code, dir), builder(runtimes[1], code, dir))))
 	}
 	bench.Check(table.Print(os.Stdout))
-	logSum, worst := 0.0, math.Inf(1)
-	for _, r := range ratios {
-		logSum, worst = logSum+math.Log(r), min(worst, r)
-	}
-	fmt.Printf("\nAgainst the faster peer on each kernel: geometric mean %.2fx, worst %.2fx\n", math.Exp(logSum/float64(len(ratios))), worst)
+	summarise("Our speed against the faster peer on each kernel", ratios)
 	for _, r := range runtimes {
 		bench.Check(r.Close())
 	}
-	bench.Check(os.RemoveAll(dir))
 }
 
 // measure first checks our result against each peer's.
-func measure(b benchmark, runtimes []rig.Runtime, programs []rig.Program) []bench.Result {
+func measure(b benchmark, names []string, programs []rig.Program) []bench.Result {
 	var (
 		contenders []bench.Contender
 		ours       []byte
@@ -78,9 +87,9 @@ func measure(b benchmark, runtimes []rig.Runtime, programs []rig.Program) []benc
 		if out := bench.Must(l.Read(0)); i == 0 {
 			ours = out
 		} else if err := b.result.differ(ours, out); err != nil {
-			bench.Check(fmt.Errorf("%s, against %s: %w", b.Kernel, runtimes[i].Name(), err))
+			bench.Check(fmt.Errorf("%s, against %s: %w", b.Kernel, names[i], err))
 		}
-		contenders = append(contenders, bench.Contender{Name: runtimes[i].Name(), Run: l.Run})
+		contenders = append(contenders, bench.Contender{Name: names[i], Run: l.Run})
 	}
 	return bench.Must(bench.Compare(*budget, contenders...))
 }
@@ -90,4 +99,15 @@ func builder(r rig.Runtime, code []byte, cacheDir string) bench.Contender {
 		_, err := r.Build(code)
 		return err
 	}}
+}
+
+func summarise(title string, ratios []float64) {
+	if len(ratios) == 0 {
+		return
+	}
+	logSum := 0.0
+	for _, r := range ratios {
+		logSum += math.Log(r)
+	}
+	fmt.Printf("\n%s: geometric mean %.2fx, least %.2fx, most %.2fx\n\n", title, math.Exp(logSum/float64(len(ratios))), slices.Min(ratios), slices.Max(ratios))
 }

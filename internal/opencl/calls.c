@@ -16,6 +16,11 @@ void *ocl_context(void *device, int32_t *status) {
   return create(NULL, 1, &device, NULL, NULL, status);
 }
 
+void *ocl_program(void *context, const char *source, int32_t *status) {
+  void *(*create)(void *, uint32_t, const char **, const size_t *, int32_t *) = (*(void ***)context)[26];
+  return create(context, 1, &source, NULL, status);
+}
+
 int32_t ocl_launch(void *queue, void *kernel, ocl_range r) {
   return oclEnqueueNDRangeKernel(queue, kernel, r.dims, NULL, r.global, r.local[0] ? r.local : NULL, 0, NULL, NULL);
 }

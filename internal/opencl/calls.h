@@ -38,6 +38,7 @@ OCL_CALL(EnqueueNDRangeKernel, 59, int32_t,
 OCL_CALL(CreateProgramWithIL, 138, void *, (void *self, const void *il, size_t n, int32_t *status), (self, il, n, status))
 
 void *ocl_context(void *device, int32_t *status);
+void *ocl_program(void *context, const char *source, int32_t *status);
 
 /* By value, so that a launch makes no Go allocation. A local[0] of 0 lets the runtime choose. */
 typedef struct {

@@ -28,6 +28,8 @@ import (
 const (
 	Intel = "intel-opencl"
 	PoCL  = "pocl"
+	// Oclgrind is Debian's package instead. It takes no SPIR-V.
+	Oclgrind = "oclgrind"
 )
 
 // ErrNotInstalled says that scripts/tool has not installed the peer.
@@ -92,12 +94,19 @@ func OpenForTest(t testing.TB, tool string) *Device {
 	return d
 }
 
-func openPlatform(tool string) (platform unsafe.Pointer, err error) {
+func libraryOf(tool string) ([]byte, error) {
+	if tool == Oclgrind {
+		return []byte("/usr/lib/oclgrind/liboclgrind-rt-icd.so"), nil
+	}
 	files, _ := filepath.Glob(testenv.ToolPath(tool, "etc/OpenCL/vendors/*.icd")) // a bad pattern matches nothing
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%w; run scripts/tool %s", ErrNotInstalled, tool)
 	}
-	library, err := os.ReadFile(files[0])
+	return os.ReadFile(files[0])
+}
+
+func openPlatform(tool string) (platform unsafe.Pointer, err error) {
+	library, err := libraryOf(tool)
 	if err != nil {
 		return nil, err
 	}

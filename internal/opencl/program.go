@@ -23,6 +23,20 @@ func (d *Device) Build(spirv []byte, options string) (*Program, error) {
 	if status != 0 {
 		return nil, check("clCreateProgramWithIL", status)
 	}
+	return d.build(handle, options)
+}
+
+// BuildSource is Build for OpenCL C.
+func (d *Device) BuildSource(source, options string) (*Program, error) {
+	var status C.int32_t
+	handle := C.ocl_program(d.context, cString(source), &status)
+	if status != 0 {
+		return nil, check("clCreateProgramWithSource", status)
+	}
+	return d.build(handle, options)
+}
+
+func (d *Device) build(handle unsafe.Pointer, options string) (*Program, error) {
 	p := &Program{device: d, handle: handle}
 	p.releaser = d.own("clReleaseProgram", func() C.int32_t { return C.oclReleaseProgram(handle) })
 	err := check("clBuildProgram", C.oclBuildProgram(handle, 0, nil, cString(options), nil, nil))

@@ -11,15 +11,19 @@ type peer struct {
 	name string
 }
 
-// Peer opens opencl.Intel or opencl.PoCL.
+// Peer opens one of package opencl's. Oclgrind builds OpenCL C in place of SPIR-V.
 func Peer(tool string) (Runtime, error) {
 	d, err := opencl.Open(tool)
-	return peer{d, map[string]string{opencl.Intel: "Intel CPU OpenCL", opencl.PoCL: "PoCL"}[tool]}, err
+	return peer{d, map[string]string{opencl.Intel: "Intel CPU OpenCL", opencl.PoCL: "PoCL", opencl.Oclgrind: "Oclgrind"}[tool]}, err
 }
 
 func (p peer) Name() string { return p.name }
 
 func (p peer) Build(spirv []byte) (Program, error) {
+	if p.name == "Oclgrind" {
+		program, err := p.BuildSource(string(spirv), "")
+		return peerProgram{p.Device, program}, err
+	}
 	program, err := p.Device.Build(spirv, "")
 	return peerProgram{p.Device, program}, err
 }

@@ -11,12 +11,13 @@
 enum { RED_ZONE = 128 };
 
 zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size) {
-  zecpu_checker *c = calloc(1, sizeof *c + 32 * sites + 8 * local_size);
+  zecpu_checker *c = calloc(1, sizeof *c + sizeof *c->shared + 32 * sites + 9 * local_size + 4);
   if (!c) return NULL;
-  c->shared.granted = (void *)(c + 1);
-  c->granted_local = (void *)(c->shared.granted + sites);
+  c->shared = (zecpu_checks *)(c + 1);
+  c->granted_local = (void *)(c->shared->granted + sites);
   c->wrote = (uint32_t *)(c->granted_local + sites), c->read = c->wrote + local_size;
-  c->local_size = local_size, c->shared.round = 2;
+  c->shared->quiet = c->read + local_size;
+  c->local_size = local_size, c->shared->round = 2;
   return c;
 }
 
@@ -26,36 +27,57 @@ void zecpu_check_failed(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, c
 
 static int holds(uint64_t start, uint64_t room, uint64_t p, uint64_t size) { return size <= room && p - start <= room - size; }
 
-/* Work-items take their turns in order, so one from the round's start up to the
- * running one's is another's, with no barrier since. Two writes of one value are no race. */
-static inline __attribute__((always_inline)) void check_race(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, uint64_t size, uint64_t value) {
-  zecpu_checker *c = (zecpu_checker *)it->checks;
-  uint32_t round = c->shared.round, turn = c->shared.turn, earlier = turn - round;
-  if (__builtin_expect((round ^ c->last_round) >> 30, 0)) /* old turns must go before the count wraps */
-    for (uint64_t i = 0; i < 2 * c->local_size; i++) c->wrote[i] = round - 2;
+/* How far the running work-item's turn is into the round. */
+static uint32_t turn_of(const zecpu_item *it) {
+  const zecpu_u64 *id = it->facts[ZX_LOCAL_ID], *size = it->facts[ZX_GROUP_SIZE];
+  return 2 * (((id[2] * size[1] + id[1]) * size[0] + id[0]) & -it->facts[ZX_SUBGROUP_SIZE][0]);
+}
+
+/* Work-items take their turns in order, so an earlier turn of this round is
+ * another's, with no barrier since. Two writes of one value are no race. */
+__attribute__((noinline)) static void check_race(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, uint64_t size, uint64_t value) {
+  zecpu_checker *c = zecpu_checker_of(it);
+  uint32_t round = it->checks->round, turn = turn_of(it), atomic = !!(how & ZECPU_ATOMIC);
+  if ((round ^ c->last_round) >> 30) /* old turns must go before the count wraps */
+    for (uint64_t i = 0; i < 2 * c->local_size + (c->local_size + 3) / 4; i++) c->wrote[i] = round - 2;
   c->last_round = round;
-  uint32_t *restrict wrote = c->wrote + (p - it->local), *restrict read = c->read + (p - it->local), suspect = 0;
-  for (uint64_t i = 0; i < size; i++) suspect |= (wrote[i] - round < earlier) | (how & ZECPU_WRITES && read[i] - round < earlier);
-  if (__builtin_expect(suspect, 0) && !(how & ZECPU_ATOMIC && !(how & ZECPU_WRITES) && wrote[0] % 2)) {
-    int same = how & ZECPU_KNOWN_VALUE && !memcmp(p, &value, size);
-    for (uint64_t i = 0; i < size; i++) {
-      if (wrote[i] - round < earlier && !(wrote[i] % 2 ? how & ZECPU_ATOMIC : same))
-        zecpu_check_failed(it, site, ZECPU_RACE, p, size, (wrote[i] - round) | 1);
-      if (how & ZECPU_WRITES && read[i] - round < earlier) zecpu_check_failed(it, site, ZECPU_RACE, p, size, read[i] - round);
+  int same = how & ZECPU_KNOWN_VALUE && !memcmp(p, &value, size);
+  for (uint64_t i = p - it->local, end = i + size; i < end; i++) {
+    uint32_t wrote = c->wrote[i] - round, read = c->read[i] - round;
+    if (wrote < turn && !(wrote % 2 ? atomic : same)) zecpu_check_failed(it, site, ZECPU_RACE, p, size, wrote | 1);
+    if (how & ZECPU_WRITES) {
+      if (read < turn) zecpu_check_failed(it, site, ZECPU_RACE, p, size, read);
+      if (wrote > turn) c->wrote[i] = round + turn + atomic;
+      it->checks->quiet[i / 4] = round - 2;
+    } else if (!atomic && read > turn) {
+      c->read[i] = round + turn;
     }
   }
-  if (how & ZECPU_WRITES)
-    for (uint64_t i = 0; i < size; i++) wrote[i] = wrote[i] - round <= earlier ? wrote[i] : turn + !!(how & ZECPU_ATOMIC);
-  else if (!(how & ZECPU_ATOMIC))
-    for (uint64_t i = 0; i < size; i++) read[i] = read[i] - round < earlier ? read[i] : turn;
+}
+
+/* The same for a plain access to a word that no other work-item has touched in this round. */
+static inline int settle_word(const zecpu_item *it, zecpu_u32 how, uint64_t offset) {
+  typedef uint32_t turns __attribute__((vector_size(16), aligned(4)));
+  typedef uint64_t halves __attribute__((vector_size(16)));
+  zecpu_checker *c = zecpu_checker_of(it);
+  uint32_t round = it->checks->round, *quiet = &it->checks->quiet[offset / 4];
+  if (!(how & ZECPU_WRITES) && *quiet == round) return 1;
+  uint32_t turn = turn_of(it);
+  turns *wrote = (turns *)(c->wrote + offset), *read = (turns *)(c->read + offset);
+  halves touched = (halves)((*wrote - round < turn) | (*read - round < turn));
+  if (touched[0] | touched[1] || (round ^ c->last_round) >> 30) return 0;
+  halves written = (halves)(*wrote - round <= turn + 1);
+  *quiet = how & ZECPU_WRITES || written[0] | written[1] ? round - 2 : round;
+  *(how & ZECPU_WRITES ? wrote : read) = (turns){0} + round + turn;
+  return 1;
 }
 
 /* Tells whether an access is to private memory, and fails if it is a bad one. */
 static int check_private(const zecpu_item *it, zecpu_u32 site, char *p, uint64_t size) {
-  zecpu_checker *c = (zecpu_checker *)it->checks;
+  zecpu_checker *c = zecpu_checker_of(it);
   int in_frames = p >= it->frames && p < it->frames_end, near = 0;
   if (!in_frames && !it->env->on_stack(p)) return 0;
-  for (uint64_t *list = (uint64_t *)c->shared.slots; list; list = (uint64_t *)list[0])
+  for (uint64_t *list = (uint64_t *)it->checks->slots; list; list = (uint64_t *)list[0])
     for (uint64_t *slot = list + 2; slot < list + 2 + 3 * list[1]; slot += 3) {
       if (holds(slot[0], slot[1], (uintptr_t)p, size)) return 1;
       near |= (uintptr_t)p - slot[0] < slot[1] + 64;
@@ -65,7 +87,7 @@ static int check_private(const zecpu_item *it, zecpu_u32 site, char *p, uint64_t
 }
 
 static zecpu_grant find(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, uint64_t size, uint64_t detail) {
-  zecpu_checker *c = (zecpu_checker *)it->checks;
+  zecpu_checker *c = zecpu_checker_of(it);
   if (!(how & ZECPU_FROM_ARGUMENT)) detail = 0;
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
     if (holds(g->start, g->size, (uintptr_t)p, size) && (g->writable || !(how & ZECPU_WRITES)) && (!detail || detail - g->start <= g->size)) return *g;
@@ -76,21 +98,21 @@ static zecpu_grant find(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, cha
   return g;
 }
 
+/* Fails a bad access, and tells whether a good one is to work-group memory. */
+__attribute__((noinline)) static int approve(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, uint64_t size, uint64_t detail) {
+  zecpu_checker *c = zecpu_checker_of(it);
+  if (check_private(it, site, p, size)) return 0;
+  zecpu_grant g = find(it, site, how, p, size, detail);
+  uint64_t count = g.size && !g.heap && !(how & ZECPU_ANY_SIZE) ? g.size - size + 1 : 0;
+  if (g.local) c->granted_local[site].low = g.start, c->granted_local[site].count = count;
+  else it->checks->granted[site].low = g.start, it->checks->granted[site].count = count;
+  return g.local;
+}
+
 void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail) {
-  zecpu_checker *c = (zecpu_checker *)it->checks;
-  if ((uintptr_t)p - c->granted_local[site].low >= c->granted_local[site].count) {
-    if (check_private(it, site, p, size)) return;
-    zecpu_grant g = find(it, site, how, p, size, detail);
-    uint64_t count = g.size && !g.heap && !(how & ZECPU_ANY_SIZE) ? g.size - size + 1 : 0;
-    if (!g.local) {
-      c->shared.granted[site].low = g.start, c->shared.granted[site].count = count;
-      return;
-    }
-    c->granted_local[site].low = g.start, c->granted_local[site].count = count;
-  }
-  if (size == 4 && !(how & (ZECPU_WRITES | ZECPU_ATOMIC))) check_race(it, site, 0, p, 4, 0);
-  else if (size == 4) check_race(it, site, how, p, 4, detail);
-  else check_race(it, site, how, p, size, detail);
+  zecpu_checker *c = zecpu_checker_of(it);
+  if ((uintptr_t)p - c->granted_local[site].low >= c->granted_local[site].count && !approve(it, site, how, p, size, detail)) return;
+  if (size != 4 || (uintptr_t)p % 4 || how & ZECPU_ATOMIC || !settle_word(it, how, p - it->local)) check_race(it, site, how, p, size, detail);
 }
 
 char *zecpu_check_malloc(zecpu_checker *c, uint64_t size) {

@@ -42,7 +42,7 @@ func closeChecker(c *C.zecpu_checker) {
 }
 
 func eventOf(it *C.zecpu_item, site C.zecpu_u32, p C.uintptr_t, size, detail C.zecpu_u64) (checker, check.Event) {
-	c := cgo.Handle((*C.zecpu_checker)(unsafe.Pointer(it.checks)).worker).Value().(checker)
+	c := cgo.Handle(C.zecpu_checker_of(it).worker).Value().(checker)
 	fact := func(i int) [3]uint64 { return *(*[3]uint64)(unsafe.Pointer(&it.facts[i])) }
 	e := check.Event{
 		Site: uint32(site), Address: uint64(p), Size: uint64(size), Detail: uint64(detail),

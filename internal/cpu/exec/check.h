@@ -14,17 +14,20 @@ enum { ZECPU_RECENT = 32 };
 
 /* One worker's checks, for one launch. */
 typedef struct zecpu_checker {
-  zecpu_checks shared; /* first, as the two are cast to each other */
+  zecpu_checks *shared; /* which directly follows this */
   uintptr_t worker;    /* a handle to the Go side */
   uint8_t lends_stack; /* OpenMP's runtime passes pointers to variables of its own */
   struct { uint64_t low, count; } *granted_local;
   /* For each byte of work-group memory, the turn of the round's first write, plus
-   * one if that was atomic, and of its first read. */
+   * one if that was atomic, and of its first read. A work-item's turn is the round
+   * plus twice the linear id of the first in its sub-group. */
   uint32_t *wrote, *read;
   uint64_t local_size;
   uint32_t last_round, next_recent;
   zecpu_grant recent[ZECPU_RECENT];
 } zecpu_checker;
+
+static inline zecpu_checker *zecpu_checker_of(const zecpu_item *it) { return (zecpu_checker *)it->checks - 1; }
 
 /* Returns NULL without memory. free frees it. */
 zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size);

@@ -17,7 +17,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
   }
   it.facts[ZX_ROW][1] = w->lanes;
   it.facts[ZX_SUBGROUP_SIZE][0] = k->subgroup_size;
-  it.env = env, it.checks = (zecpu_checks *)w->checker;
+  it.env = env, it.checks = w->checker ? w->checker->shared : NULL;
   it.local = w->local, it.local_end = w->local + w->local_size;
   it.frames = w->frames, it.frames_end = w->frames + w->frames_size;
 

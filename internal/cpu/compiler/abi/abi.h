@@ -20,12 +20,13 @@ typedef struct zecpu_item zecpu_item;
 
 /* What one worker's checks have in common with the code that makes them. */
 typedef struct {
-  /* For each site, the addresses that it has been granted: count from low on. */
-  struct { zecpu_u64 low, count; } *granted;
   char *slots; /* the innermost function's list of its private variables */
-  /* A work-item's turn is round plus twice the linear id of the first in its sub-group. */
-  zecpu_u32 round, turn;
+  /* For each word of work-group memory, the last round in which it was read and not written. */
+  zecpu_u32 *quiet;
+  zecpu_u32 round;                   /* grows by twice the group's size at each barrier */
   zecpu_u32 waiting, barrier, first; /* how many, at which site, and one of them */
+  /* For each site, the addresses that it has been granted: count from low on. */
+  struct { zecpu_u64 low, count; } granted[];
 } zecpu_checks;
 
 /* The bits of check_access's how. */

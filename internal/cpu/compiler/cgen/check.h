@@ -18,6 +18,11 @@ ZX_INLINE void zx_check_access(const zx_item *it, u32 site, u32 how, ptr p, u64 
   if ((u64)p - it->checks->granted[site].low >= it->checks->granted[site].count) it->env->check_access(it, site, how, p, size, detail);
 }
 
+/* For a read of four bytes that are known to be in a work-group variable. */
+ZX_INLINE void zx_check_word(const zx_item *it, u32 site, u32 how, ptr p, u64 size, u64 detail) {
+  if ((u64)p % 4 || *(u32 *)((ptr)it->checks->quiet + (p - it->local)) != it->checks->round) it->env->check_access(it, site, how, p, size, detail);
+}
+
 ZX_INLINE void zx_check_block(const zx_item *it, u32 site, u32 how, ptr p, u64 size, u64 detail) {
   if (size) it->env->check_access(it, site, how, p, size, detail);
 }
@@ -36,11 +41,6 @@ ZX_INLINE void zx_check_barrier(const zx_item *it, u32 site) {
   zecpu_checks *c = it->checks;
   if (!c->waiting++) c->barrier = site, c->first = zx_check_item(it);
   ZX_FAULT_IF(c->barrier != site, ZECPU_OTHER_BARRIER, 0, c->barrier, c->first);
-}
-
-ZX_INLINE void zx_check_turn(const zx_item *it) {
-  it->checks->slots = 0;
-  it->checks->turn = it->checks->round + 2 * (zx_check_item(it) & -it->facts[ZX_SUBGROUP_SIZE][0]);
 }
 
 ZX_INLINE void zx_check_round(const zx_item *it) {

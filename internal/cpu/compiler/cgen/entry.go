@@ -23,7 +23,9 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 	}
 	if p.module.Checks != nil {
 		p.headers[checks] = true
-		begin, end = "("+begin+", zx_check_turn(&it))", "zx_check_round(&it)"
+		if end = "zx_check_round(&it)"; k.Schedule != ir.EachStrand {
+			begin = "zx_check_set_slots(&it, 0)"
+		}
 	}
 	var args strings.Builder
 	for n, arg := range k.Args {

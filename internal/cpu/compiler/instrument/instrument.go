@@ -150,8 +150,11 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 			how, detail = how|abi.KnownValue, b.Emit(ir.Bitcast, ir.Int(x.Type.Size()), x)
 		}
 		name := "access"
-		if size.Op != ir.Const || size.Imm == 0 {
+		switch {
+		case size.Op != ir.Const || size.Imm == 0:
 			name, how = "block", how|abi.AnySize
+		case root.Op == ir.LocalAddr && how == 0 && size.Imm == 4 && room > 0:
+			name = "word"
 		}
 		b.Named(ir.Check, name, ir.Void, site, ir.Bits(ir.I32, how), p, size, detail)
 	}

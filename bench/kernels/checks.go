@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"regexp"
+
+	"github.com/zeoffload/zeoffload/internal/bench"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/opencl"
+	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// costOfChecks gives Oclgrind, which interprets, far smaller launches. Its
+// search for races is left off, as it is by default; ours is on.
+func costOfChecks(code []byte, wanted *regexp.Regexp) {
+	bench.Check(os.Setenv(compiler.VectorVariable, "0"))
+	checked, scalar, oclgrind := bench.Must(rig.Ours(plugin.WithCheck())), bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Oclgrind))
+	ours, source := bench.Must(checked.Build(code)), bench.Must(os.ReadFile(testenv.Path("bench/kernels/suite.cl")))
+	compare := func(shift int, name string, other rig.Program, ratio func(ours, other bench.Result) float64) (ratios []float64) {
+		var table bench.Table
+		for _, b := range suite(shift) {
+			if wanted.MatchString(b.Kernel) {
+				results := measure(b, []string{"with checks", name}, []rig.Program{ours, other})
+				table.Add(b.Kernel, results)
+				ratios = append(ratios, ratio(results[0], results[1]))
+			}
+		}
+		bench.Check(table.Print(os.Stdout))
+		return ratios
+	}
+	summarise("Time with checks over time without", compare(1, "scalar", bench.Must(scalar.Build(code)), func(ours, other bench.Result) float64 { return other.Speedup(ours) }))
+	summarise("Our speed against Oclgrind", compare(5, oclgrind.Name(), bench.Must(oclgrind.Build(source)), bench.Result.Speedup))
+	bench.Check(errors.Join(checked.Close(), scalar.Close(), oclgrind.Close()))
+}
