@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
@@ -105,14 +104,13 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 		return err
 	}
 	b.Notes = append(b.Notes, notes...)
-	files := cgen.Files(m, o.printing())
-	if o.debugDir != "" {
-		path, err := keepSource(o.debugDir, b.Code, files[0].Text)
-		if err != nil {
+	printing := o.printing(b.Code)
+	files := cgen.Files(m, printing)
+	if printing.Path != "" {
+		if err := cmp.Or(os.MkdirAll(o.debugDir, 0o700), os.WriteFile(printing.Path, files[0].Text, 0o600)); err != nil {
 			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
 		}
-		b.note("the generated C is in " + path)
-		files[0].Text = append(cgen.Origin(path), files[0].Text...)
+		b.note("the generated C is in " + printing.Path)
 	}
 	object, err := cc.compile(files, o.flags)
 	if err != nil {
@@ -130,17 +128,4 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	}
 	b.note("built with " + cc.path)
 	return nil
-}
-
-// keepSource saves the C of a module under a name that its SPIR-V gives.
-func keepSource(dir string, code, source []byte) (string, error) {
-	key := cache.KeyOf(code)
-	path, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("module-%x.c", key[:8])))
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		err = os.WriteFile(path, source, 0o600)
-	}
-	return path, err
 }

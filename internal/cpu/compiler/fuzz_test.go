@@ -30,7 +30,7 @@ func printed(t *testing.T, code []byte, checked bool) []cgen.File {
 	if err != nil {
 		return nil
 	}
-	return cgen.Files(m, o.printing())
+	return cgen.Files(m, o.printing(code))
 }
 
 func images(t testing.TB) (list [][]byte) {

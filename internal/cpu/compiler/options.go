@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -59,6 +60,10 @@ func readOptions() (*options, error) {
 		}
 	}
 	if o.debugDir != "" {
+		var err error
+		if o.debugDir, err = filepath.Abs(o.debugDir); err != nil {
+			return nil, err
+		}
 		o.vectorBits, o.flags = 0, append(o.flags, "-g", "-O0")
 		o.whyScalar = errors.New(DebugVariable + " is set")
 	}
@@ -80,10 +85,14 @@ func (o *options) key() cache.Key {
 	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags), o.link[:])
 }
 
-func (o *options) printing() cgen.Options {
-	printing := cgen.Options{Lanes: int(o.target.Lanes), Lines: o.debugDir != "", VectorFunction: o.vectorFunction}
+// printing names the kept C after the module's SPIR-V.
+func (o *options) printing(code []byte) cgen.Options {
+	printing := cgen.Options{Lanes: int(o.target.Lanes), VectorFunction: o.vectorFunction}
 	if o.debugDir == "" {
 		printing.Files = runtime.GOMAXPROCS(0)
+	} else {
+		key := cache.KeyOf(code, o.link[:])
+		printing.Path = filepath.Join(o.debugDir, fmt.Sprintf("module-%x.c", key[:8]))
 	}
 	return printing
 }

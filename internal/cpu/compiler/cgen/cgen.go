@@ -32,9 +32,10 @@ var (
 
 // Options describe the C to print.
 type Options struct {
-	Lanes int  // of 32 bits, in a register
-	Files int  // how many are worth compiling at once; with zero, there is just one
-	Lines bool // give each statement its line in the user's source
+	Lanes int // of 32 bits, in a register
+	Files int // how many are worth compiling at once; with zero, there is just one
+	// Path, if set, is where the one file will be kept. Each statement then gets its line in the user's source.
+	Path string
 	// VectorFunction returns the C library's symbol for a maths function on vectors, or "".
 	VectorFunction func(name string, lanes, params int) string
 }
@@ -93,7 +94,10 @@ func (p *printer) file(u *unit, withData bool) []byte {
 			out = append(out, header...)
 		}
 	}
-	return append(append(out, p.types.Bytes()...), p.body.Bytes()...)
+	if out = slices.Concat(out, p.types.Bytes(), p.body.Bytes()); p.options.Path != "" {
+		return locate(out, p.options.Path)
+	}
+	return out
 }
 
 // GlobalName is the symbol of a global in the compiled code.

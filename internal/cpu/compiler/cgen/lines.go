@@ -1,6 +1,11 @@
 package cgen
 
-import "github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+)
 
 // newLine starts a line of C. For a debugger, it is said to be the user's line
 // at pos, or without one, the same line as the last.
@@ -8,7 +13,7 @@ func (p *printer) newLine(pos *ir.Pos) {
 	if pos != nil && pos.Line > 0 && pos.Line < 1<<31 {
 		p.pos = pos
 	}
-	if p.printf("\n"); p.options.Lines && p.pos != nil {
+	if p.printf("\n"); p.options.Path != "" && p.pos != nil {
 		p.printf("#line %d %s\n", p.pos.Line, quote([]byte(p.pos.File)))
 	}
 }
@@ -23,13 +28,25 @@ func (p *printer) startAt(f *ir.Func) {
 	}
 }
 
+// ownLine stands for the directive that returns to the C file's own lines.
+const ownLine = "#line\n"
+
 // endOfSource keeps what follows from being taken for the user's next lines.
 func (p *printer) endOfSource() {
-	if p.printf("\n"); p.options.Lines && p.pos != nil {
-		p.printf("#line 1 \"generated\"\n")
+	if p.printf("\n"); p.options.Path != "" && p.pos != nil {
+		p.printf(ownLine)
 	}
 	p.pos = nil
 }
 
-// Origin returns the line that tells a debugger which file the C after it is kept in.
-func Origin(path string) []byte { return []byte("#line 1 " + quote([]byte(path)) + "\n") }
+// locate tells a debugger that text is kept at path.
+func locate(text []byte, path string) (out []byte) {
+	number := 1
+	for line := range bytes.Lines(append([]byte(ownLine), text...)) {
+		if number++; string(line) == ownLine {
+			line = fmt.Appendf(nil, "#line %d %s\n", number, quote([]byte(path)))
+		}
+		out = append(out, line...)
+	}
+	return out
+}
