@@ -20,7 +20,8 @@ build: setup
 run: setup
 	$(GO) run ./examples/lifecycle
 
-test: setup test-tools
+test: setup
+	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
 	$(GO) test -race ./...
 
 lint: setup
