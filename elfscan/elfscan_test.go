@@ -126,6 +126,16 @@ func TestANameCannotExpandWithoutBound(t *testing.T) {
 	}
 }
 
+func TestNestedConversionOperatorsCannotMultiplyTheWork(t *testing.T) {
+	if got, want := elfscan.Demangle("_ZN1AcvT_IiEEv"), "A::operator int<int>()"; got != want { // as c++filt prints it
+		t.Errorf("got %q; want %q", got, want)
+	}
+	for n := range 18 {
+		name := "_Z" + strings.Repeat("N1AcvT_I", n) + "i" + strings.Repeat("EE", n) + "v"
+		testenv.InProportion(t, len(name), func() { elfscan.Demangle(name) })
+	}
+}
+
 func FuzzScan(f *testing.F) {
 	f.Add(withSymbols("__init_array_object__Z6beforev_99f7a56660fd58bb_101", "__init_array_object_7"))
 	f.Fuzz(func(t *testing.T, data []byte) {

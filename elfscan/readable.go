@@ -3,7 +3,7 @@ package elfscan
 import (
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/zeoffload/zeoffload/internal/cxxname"
 )
 
 // Readable returns the function's name as its source spells it: "before()"
@@ -20,18 +20,5 @@ func (s Symbol) Readable() string {
 }
 
 // Demangle returns a C++ name in source form, cut at 4,096 bytes. Any other
-// name, and one that is longer than that to begin with, stays as it is.
-func Demangle(name string) (readable string) {
-	const maxLengthLog2 = 12 // back-references let a short name expand exponentially
-	// The demangler would also rewrite clang's _GLOBAL__I_000101, as if it
-	// were keyed to a variable 000101.
-	if !strings.HasPrefix(name, "_Z") || len(name) > 1<<maxLengthLog2 {
-		return name
-	}
-	defer func() {
-		if recover() != nil {
-			readable = name
-		}
-	}()
-	return demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
-}
+// name, and one too long or too involved to read quickly, stays as it is.
+func Demangle(name string) string { return cxxname.Demangle(name) }

@@ -160,7 +160,7 @@ func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCaus
 		select {
 		case <-clock.Expired():
 			stop(context.DeadlineExceeded)
-			for range messages { //nolint:revive // what it did after that is of no interest
+			for range messages { // what it did after that is of no interest
 			}
 			return false
 		case m, more := <-messages:

@@ -91,7 +91,9 @@ func (a *app) run(r *runRequest) (err error) {
 	f.endStage()
 	err = a.finish(&f.report, errors.Join(err, f.err, trace.write(timeline.Encode(&f.track))))
 	if a.json && ended { // else the device could still print, after the result
-		err = errors.Join(err, f.capture.stop())
+		if stopErr := f.capture.stop(); stopErr != nil {
+			return failure{errors.Join(err, stopErr)}
+		}
 	}
 	return err
 }
@@ -100,7 +102,7 @@ func (a *app) run(r *runRequest) (err error) {
 // and ends only with the process.
 func awaitBriefly(done <-chan error) bool {
 	select {
-	case <-done:
+	case <-done: //nolint:errcheck // the error only echoes why it was stopped
 		return true
 	case <-time.After(500 * time.Millisecond):
 		return false

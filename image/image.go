@@ -92,7 +92,7 @@ func (img *Image) GlobalNames() []string {
 	return names
 }
 
-// ReadFile returns the device images in a file; see Parse.
+// ReadFile returns the device images in a file or a pipe of up to 4 GiB; see Parse.
 func ReadFile(path string) ([]*Image, error) {
 	data, err := infile.Read(path, maxFileSize)
 	if err != nil {

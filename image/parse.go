@@ -20,7 +20,7 @@ const (
 
 // Parse returns the device images in data, in file order: at least one, or an
 // error that says what data is instead. Images for other vendors' devices are
-// passed over.
+// passed over. An image may have up to 1 GiB, within up to 8 levels of container.
 func Parse(data []byte) ([]*Image, error) {
 	p := parser{budget: 2*maxDepth*len(data) + 1<<16}
 	if err := p.visit(data, Image{}); err != nil {

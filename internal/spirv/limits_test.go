@@ -69,3 +69,9 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 		return func() { mustList(t, data) }
 	})
 }
+
+func TestAModuleOverTheLimitIsRefusedUnread(t *testing.T) {
+	data := make([]byte, 1<<30+4) // which takes no memory until it is touched
+	copy(data, module(emptyKernel))
+	testenv.InProportion(t, 0, func() { refuses(t, data, "the limit is 1073741824") })
+}

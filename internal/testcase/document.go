@@ -63,7 +63,7 @@ func parseDocument(path string, data []byte) (*document, error) {
 		}
 		// Quoting the line shows up what is invisible, such as a no-break space.
 		lines := bytes.SplitN(d.text, []byte("\n"), line+1)
-		return nil, fmt.Errorf("%s:%d: %.200s, in %.80q", path, line, err, lines[min(line, len(lines))-1])
+		return nil, fmt.Errorf("%s:%d: %.200s, in %.80q", path, line, err.Error(), lines[min(line, len(lines))-1])
 	}
 	var p unstable.Parser
 	p.Reset(d.text)
