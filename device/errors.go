@@ -1,7 +1,6 @@
 package device
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -62,8 +61,11 @@ func during(what string, err error) error {
 
 // both is errors.Join for two errors that tell one story, on one line.
 func both(first, second error) error {
-	if first == nil || second == nil {
-		return cmp.Or(first, second)
+	switch {
+	case second == nil:
+		return first
+	case first == nil:
+		return second
 	}
 	return fmt.Errorf("%w: %w", first, second)
 }

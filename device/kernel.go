@@ -27,6 +27,7 @@ type Kernel struct {
 	// launch. We remember them so as to send only what changes.
 	mu        sync.Mutex
 	launch    ze.Launch
+	grid      Grid // of the last launch
 	groupSize [3]uint32
 	sent      []sentArg
 }
@@ -195,21 +196,28 @@ func (k *Kernel) shape(g Grid) (groups, size [3]uint32, err error) {
 }
 
 // appendTo checks a launch and appends it to a list.
-func (k *Kernel) appendTo(list *ze.List, after bool, grid Grid, args []Arg) error {
+func (k *Kernel) appendTo(list *ze.List, after bool, grid *Grid, args []Arg) error {
 	if k.revoked.Load() || k.module.closed.Load() {
 		return errkind.Errorf(ErrClosed, "its program was unloaded")
 	}
-	groups, size, err := k.shape(grid)
-	if err == nil {
-		err = k.checkArgs(args)
+	k.mu.Lock()
+	err := k.appendLocked(list, after, grid, args)
+	k.mu.Unlock()
+	return err
+}
+
+func (k *Kernel) appendLocked(list *ze.List, after bool, grid *Grid, args []Arg) (err error) {
+	groups, size := k.launch.Groups, k.groupSize
+	if *grid != k.grid || size[0] == 0 {
+		if groups, size, err = k.shape(*grid); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	if err := k.checkArgs(args); err != nil {
 		return err
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
 	k.launch.Reset()
-	if k.launch.Groups = groups; size != k.groupSize {
+	if k.launch.Groups, k.grid = groups, *grid; size != k.groupSize {
 		k.launch.GroupSize, k.groupSize = size, size
 	}
 	for i := range args {

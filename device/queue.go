@@ -88,32 +88,36 @@ func (q *Queue) Launch(k *Kernel, grid Grid, args ...Arg) error {
 	if k == nil {
 		return invalidf("launch: the kernel is nil")
 	}
-	if err := q.launch(k, grid, args); err != nil {
+	q.mu.Lock()
+	err := q.launch(k, &grid, args)
+	if q.mu.Unlock(); err != nil {
 		return fmt.Errorf("launch %q: %w", k.name, err)
 	}
 	return nil
 }
 
-func (q *Queue) launch(k *Kernel, grid Grid, args []Arg) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+func (q *Queue) launch(k *Kernel, grid *Grid, args []Arg) error {
 	switch {
 	case q.closed:
 		return errQueueClosed
 	case k.module.device != q.device:
 		return invalidf("the kernel belongs to another device")
+	case q.device.observer == nil:
+		return q.appendLaunch(k, grid, args)
 	}
-	return q.timed(&Activity{Kind: Launching, Module: k.module.name, Name: k.name, Grid: grid}, func() error {
-		if err := k.appendTo(&q.list, q.needsBarrier(), grid, args); err != nil {
-			return err
-		}
-		q.enqueued++
-		q.use(k.module)
-		for i := range args {
-			q.use(args[i].memory.module)
-		}
-		return nil
-	})
+	return q.timed(&Activity{Kind: Launching, Module: k.module.name, Name: k.name, Grid: *grid}, func() error { return q.appendLaunch(k, grid, args) })
+}
+
+func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
+	if err := k.appendTo(&q.list, q.needsBarrier(), grid, args); err != nil {
+		return err
+	}
+	q.enqueued++
+	q.use(k.module)
+	for i := range args {
+		q.use(args[i].memory.module)
+	}
+	return nil
 }
 
 // Handle returns the queue's immediate command list, for code that calls Level

@@ -9,6 +9,7 @@ import "C"
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -87,7 +88,7 @@ func show(fill func(*bench.Table)) {
 
 func (r rig) launchEmpty() bench.Contender {
 	empty := bench.Must(r.module.Kernel("empty"))
-	return repeated("zeoffload", func(int32) error { return errors.Join(r.queue.Launch(empty, single), r.queue.Wait(forever)) })
+	return repeated("zeoffload", func(int32) error { return cmp.Or(r.queue.Launch(empty, single), r.queue.Wait(forever)) })
 }
 
 func (r rig) launches() {
@@ -96,7 +97,7 @@ func (r rig) launches() {
 		peer := bench.Must(opencl.Open(tool))
 		defer func() { bench.Check(peer.Close()) }()
 		empty, one := bench.Must(bench.Must(peer.Build(kernels, "")).Kernel("empty")), []int{1}
-		contenders = append(contenders, repeated(tool, func(int32) error { return errors.Join(empty.Launch(one, one), peer.Finish()) }))
+		contenders = append(contenders, repeated(tool, func(int32) error { return cmp.Or(empty.Launch(one, one), peer.Finish()) }))
 	}
 	results := compare(batch, contenders...)
 	show(func(t *bench.Table) {
@@ -107,9 +108,12 @@ func (r rig) launches() {
 
 func (r rig) overhead() {
 	set, out := bench.Must(r.module.Kernel("set")), bench.Must(r.device.Alloc(device.HostMemory, 4))
-	view := bench.Must(device.View[int32](out))
+	view, buffer := bench.Must(device.View[int32](out)), device.Pointer(out)
 	fromGo := repeated("Go API", func(i int32) error {
-		err := errors.Join(r.queue.Launch(set, single, device.Pointer(out), device.Value(i)), r.queue.Wait(forever))
+		err := r.queue.Launch(set, single, buffer, device.Value(i))
+		if err == nil {
+			err = r.queue.Wait(forever)
+		}
 		if err == nil && view[0] != i {
 			err = fmt.Errorf("the kernel wrote %d; want %d", view[0], i)
 		}
@@ -167,7 +171,7 @@ func (r rig) idling() {
 	empty := bench.Must(r.module.Kernel("empty"))
 	inC := bench.Must(r.client.do("event", batch))
 	bench.Check(repeated("", func(int32) error {
-		return errors.Join(r.queue.Launch(empty, device.Grid{Groups: device.Dim{X: 4096}}), r.queue.Wait(forever))
+		return cmp.Or(r.queue.Launch(empty, device.Grid{Groups: device.Dim{X: 4096}}), r.queue.Wait(forever))
 	}).Run())
 	inGo := cpuTime()
 	time.Sleep(time.Second)
