@@ -10,6 +10,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/cgo"
@@ -145,7 +146,7 @@ func (d *Device) release() error {
 				leaked = append(leaked, a)
 			}
 		}
-		errs = append(errs, during("free memory", d.context.Free(b.address)))
+		d.freeErr = cmp.Or(d.freeErr, during("free memory", d.context.Free(b.address)))
 	}
 	if d.leakCheck && len(leaked) > 0 {
 		errs = append(errs, leakError(leaked))

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,10 +122,11 @@ func (m *Module) release() error {
 	m.closed.Store(true)
 	errs := []error{m.Drain(context.Background())}
 	m.mu.Lock()
+	var kernelErr error // a lost device would fail them all alike
 	for _, k := range m.kernels {
-		errs = append(errs, k.handle.Destroy())
+		kernelErr = cmp.Or(kernelErr, k.handle.Destroy())
 	}
-	errs = append(errs, m.handle.Destroy())
+	errs = append(errs, kernelErr, m.handle.Destroy())
 	m.mu.Unlock()
 
 	d := m.device

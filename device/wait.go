@@ -86,7 +86,7 @@ func (q *Queue) finish(ctx context.Context) error {
 			_, err := q.placeMark(false)
 			return err
 		})
-		if !placed {
+		if err = during("wait", err); !placed {
 			return err
 		}
 		q.failure = both(q.failure, err)

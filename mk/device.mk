@@ -1,6 +1,6 @@
 LIB ?= lib
 
-.PHONY: test-gpu bench-device newest-loader
+.PHONY: test-gpu soak bench-device newest-loader
 
 # DEVICE is gpu, or a number from 'zeoffload devices'.
 DEVICE ?= gpu
@@ -17,3 +17,6 @@ bench-device: $(LIB)/libzeoffload.so $(LIB)/libze_cpu.so
 	@mkdir -p bin
 	$(CC) -O2 -Wall -Werror -o bin/bench-client bench/device/client/client.c -lze_loader
 	$(GO) run ./bench/device -driver $(LIB)/libze_cpu.so
+
+soak: setup
+	$(GO) test -count=1 -v -timeout 1h -run LeaveTheProcess ./plugin -cycles 10000

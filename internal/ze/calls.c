@@ -11,11 +11,14 @@ const char *const *zo_names(void) {
   return names;
 }
 
-/* The description is per thread, so it is read before Go can move the caller. */
+/* The description is per thread, so it is read before Go can move the caller.
+ * Drivers leave an old one in place for the results that speak for themselves. */
 static zo_outcome described(zo_object of, zo_outcome o) {
   const zo_table *t = (void *)of.table;
   const char *text = NULL;
-  if (o.result != ZE_RESULT_SUCCESS && o.result != ZE_RESULT_NOT_READY && t->DriverGetLastErrorDescription &&
+  int plain = o.result == ZE_RESULT_SUCCESS || o.result == ZE_RESULT_NOT_READY || o.result == ZE_RESULT_ERROR_DEVICE_LOST ||
+              o.result == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+  if (!plain && t->DriverGetLastErrorDescription &&
       t->DriverGetLastErrorDescription((void *)of.driver, &text) == ZE_RESULT_SUCCESS && text && *text)
     o.detail = strdup(text);
   return o;

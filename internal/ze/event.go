@@ -4,6 +4,7 @@ package ze
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"time"
@@ -47,7 +48,7 @@ func (c *Context) NewEventPool(count int) (*EventPool, error) {
 // Destroy ends the events and the pool.
 func (p *EventPool) Destroy() (err error) {
 	for _, e := range p.Events {
-		err = errors.Join(err, check("zeEventDestroy", C.zoEventDestroy(p.t, e.h)))
+		err = cmp.Or(err, check("zeEventDestroy", C.zoEventDestroy(p.t, e.h)))
 	}
 	return errors.Join(err, check("zeEventPoolDestroy", C.zoEventPoolDestroy(p.t, p.h)))
 }

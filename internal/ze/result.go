@@ -74,6 +74,8 @@ func checkOutcome(o C.zo_outcome) error {
 	case o.detail != nil:
 		defer C.free(unsafe.Pointer(o.detail))
 		return fmt.Errorf("%s (%w)", C.GoString(o.detail), err)
+	case o.step == C.ZO_SYNCHRONIZE || o.step == C.ZO_FINISH:
+		return fmt.Errorf("wait: %w", err)
 	}
 	return err
 }

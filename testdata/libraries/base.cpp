@@ -5,7 +5,7 @@
 int journal[32];
 static volatile int length; // its own, which its functions reach from inside other modules
 
-void note(int event) { journal[length++] = event; }
+void note(int event) { journal[length++ & 31] = event; }
 
 namespace {
 struct Life {
