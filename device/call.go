@@ -1,9 +1,6 @@
 package device
 
-import (
-	"context"
-	"errors"
-)
+import "context"
 
 // call is a host function in a queue. It lies between a mark and a wait for
 // an event that we signal, which works on every driver.
@@ -74,7 +71,7 @@ func (q *Queue) serveCalls() {
 		q.failure = both(q.failure, observerErr)
 		q.calls[0], q.calls = call{}, q.calls[1:]
 		if _, err := persist(c.gate.event.Signal); err != nil {
-			q.failure = errors.Join(q.failure, err)
+			q.failure = both(q.failure, during("end host function", err))
 		}
 		c.gate.drop()
 		q.changed.Broadcast()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/cache"
@@ -158,9 +159,9 @@ func TestNothingButCloseReleasesAnything(t *testing.T) {
 func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 	all := slices.Concat(roots, parts)
 	var truth uintptr
-	list := func(count *uint32, out *[8]uintptr, first, n int) ze.Result {
+	list := func(count *uint32, out *uintptr, first, n int) ze.Result {
 		for i := range min(int(*count), n) {
-			out[i] = uintptr(1 + first + i)
+			unsafe.Slice(out, n)[i] = uintptr(1 + first + i)
 		}
 		*count = uint32(n)
 		return zetest.Success
@@ -169,17 +170,18 @@ func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 		if !strings.HasPrefix(c.Name, "zeDeviceGet") {
 			return c.Forward()
 		}
-		count, out := zetest.Out[uint32](c, 1), zetest.Out[[8]uintptr](c, 2)
-		switch {
-		case c.Name == "zeDeviceGet":
-			if *count > 0 && c.Forward() == zetest.Success {
-				truth, *count = out[0], uint32(len(roots))
-			}
-			return list(count, out, 0, len(roots))
-		case c.Name != "zeDeviceGetSubDevices":
+		if c.Name != "zeDeviceGet" && c.Name != "zeDeviceGetSubDevices" {
 			disguise := all[c.Args[0]-1]
 			c.Args[0] = truth
 			return disguise.Apply(c)
+		}
+		count, out := zetest.Out[uint32](c, 1), zetest.Out[uintptr](c, 2)
+		switch {
+		case c.Name == "zeDeviceGet":
+			if *count > 0 && c.Forward() == zetest.Success {
+				truth, *count = *out, uint32(len(roots))
+			}
+			return list(count, out, 0, len(roots))
 		case int(c.Args[0]) == len(roots):
 			return list(count, out, len(roots), len(parts))
 		}

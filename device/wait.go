@@ -183,6 +183,8 @@ func (q *Queue) reach(ctx context.Context, count uint64) error {
 		}
 		if done && !m.reached {
 			q.retire(failure)
+		} else if m.reached && m.failure == nil { // another waiter came first, and met no failure
+			q.failure = both(q.failure, failure)
 		}
 		done = m.reached
 		m.drop()
