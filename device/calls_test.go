@@ -296,3 +296,25 @@ func TestEveryDestructorIsWaitedForBeforeAnyModuleGoes(t *testing.T) {
 	calls := slices.DeleteFunc(spy.Calls(), func(name string) bool { return name != launch && name != wait && name != unload })
 	same(t, "the calls", calls, []string{launch, wait, launch, wait, unload, unload})
 }
+
+// Intel's older drivers finish each command of an immediate list before the append returns.
+func TestHostFunctionsDontHangADriverWhoseAppendsBlock(t *testing.T) {
+	spy := newSpy(t)
+	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) ze.Result {
+		c.MakeSynchronous()
+		return c.Forward()
+	})
+	r := openRig(t, adapterOf(t, spy.Lookup))
+	waitForAnotherQueue(r)
+}
+
+// That is when Intel's newer drivers print the output of kernels: github.com/CHIP-SPV/chipStar/issues/64.
+func TestAWaitOnAGPUEndsWithOneForTheList(t *testing.T) {
+	ownDriver(t)
+	spy := zetest.New(t, cpu.Lookup)
+	sources(spy, zetest.Disguise{})
+	r := openRig(t, adapterOf(t, spy.Lookup))
+	check(t, errors.Join(r.queue.Launch(r.kernel("empty"), single), r.queue.Wait(forever)))
+	calls := spy.Calls()
+	same(t, "the last calls", calls[len(calls)-2:], []string{"zeEventHostSynchronize", "zeCommandListHostSynchronize"})
+}

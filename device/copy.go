@@ -81,7 +81,11 @@ func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 }
 
 func (q *Queue) appendCopy(dst, src uint64, size int) error {
-	err := q.list.Copy(q.needsBarrier(), dst, src, uint64(size))
+	after := q.needsBarrier()
+	if len(q.calls) > 0 {
+		return q.submit(nil, func() error { return during("copy", q.list.Copy(after, dst, src, uint64(size))) })
+	}
+	err := q.list.Copy(after, dst, src, uint64(size))
 	if err == nil {
 		q.enqueued++
 	}
@@ -109,7 +113,8 @@ func (q *Queue) fill(dst Memory, pattern []byte) error {
 func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	q.use(dst.module)
 	d, n := q.device, len(pattern)
-	if n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load() {
+	// Behind a call, it would be too late to learn that the driver can't fill.
+	if len(q.calls) > 0 || n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load() {
 		return q.fillByCopies(dst, pattern)
 	}
 	own := bytes.Clone(pattern)
@@ -157,7 +162,7 @@ func (q *Queue) Prefetch(m Memory) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	err := q.accepts(&m)
-	if err != nil || m.Kind() != SharedMemory || m.size == 0 {
+	if err != nil || m.Kind() != SharedMemory || m.size == 0 || len(q.calls) > 0 { // a host function may well move it back
 		return during("prefetch", err)
 	}
 	switch err := q.list.Prefetch(m.address, uint64(m.size)); {

@@ -41,6 +41,7 @@ func (q *Queue) waitFor(e *Event) error {
 	}
 	e.queue.mu.Lock()
 	m := e.mark
+	postponed := m != nil && m.postponed
 	if m != nil {
 		defer m.hold().drop()
 	}
@@ -56,17 +57,23 @@ func (q *Queue) waitFor(e *Event) error {
 	case q == e.queue:
 		return nil
 	}
-	return q.holdUntil(m)
-}
-
-// holdUntil enqueues a wait for a mark's event. It needs q.mu.
-func (q *Queue) holdUntil(m *mark) error {
+	if postponed { // so the host has to do the waiting
+		m.hold()
+		err := q.call(func(ctx context.Context, _ error) error {
+			defer m.drop()
+			_, failure := await(ctx, m.event)
+			return failure
+		})
+		if err != nil {
+			m.drop()
+		}
+		return err
+	}
 	err := q.openMark()
 	if err == nil {
-		err = q.list.Await(m.event)
+		err = q.submit(nil, func() error { return q.list.Await(m.event) })
 	}
 	if err == nil {
-		q.enqueued++
 		q.open.awaited = append(q.open.awaited, m.hold())
 	}
 	return err

@@ -27,7 +27,6 @@ type Kernel struct {
 	// launch. We remember them so as to send only what changes.
 	mu        sync.Mutex
 	launch    ze.Launch
-	grid      Grid // of the last launch
 	groupSize [3]uint32
 	sent      []sentArg
 }
@@ -69,7 +68,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		}
 	}
 	k.sent = make([]sentArg, k.properties.Args)
-	m.kernels[name] = k
+	m.kernels[name], m.made = k, append(m.made, k)
 	return k, nil
 }
 
@@ -174,8 +173,11 @@ type Grid struct {
 	GroupSize Dim
 }
 
+// shape is a grid as the driver takes it.
+type shape struct{ groups, size [3]uint32 }
+
 // shape checks a grid against the limits of the kernel and the device.
-func (k *Kernel) shape(g Grid) (groups, size [3]uint32, err error) {
+func (k *Kernel) shape(g Grid) (_ shape, err error) {
 	limits, required := &k.module.device.adapter.limits, k.properties.GroupSize
 	if g.GroupSize == (Dim{}) {
 		g.GroupSize = dimOf(required)
@@ -183,49 +185,32 @@ func (k *Kernel) shape(g Grid) (groups, size [3]uint32, err error) {
 	}
 	groups, ok := g.Groups.within(limits.MaxGroupCount)
 	if !ok {
-		return groups, size, invalidf("%v groups: each count must be from 1 to the device's %v", g.Groups, dimOf(limits.MaxGroupCount))
+		return shape{}, invalidf("%v groups: each count must be from 1 to the device's %v", g.Groups, dimOf(limits.MaxGroupCount))
 	}
-	size, ok = g.GroupSize.within(limits.MaxGroupSize)
+	size, ok := g.GroupSize.within(limits.MaxGroupSize)
 	switch {
 	case !ok || uint64(size[0])*uint64(size[1])*uint64(size[2]) > uint64(limits.MaxGroupItems):
 		err = invalidf("group size %v: the device takes from 1 to %d work-items, and at most %v", g.GroupSize, limits.MaxGroupItems, dimOf(limits.MaxGroupSize))
 	case required != [3]uint32{} && size != required:
 		err = invalidf("group size %v: the kernel requires %v", g.GroupSize, dimOf(required))
 	}
-	return groups, size, err
+	return shape{groups, size}, err
 }
 
-// appendTo checks a launch and appends it to a list.
-func (k *Kernel) appendTo(list *ze.List, after bool, grid *Grid, args []Arg) error {
-	if k.revoked.Load() || k.module.closed.Load() {
-		return errkind.Errorf(ErrClosed, "its program was unloaded")
-	}
+func (k *Kernel) appendTo(list *ze.List, after bool, s shape, args []Arg) error {
 	k.mu.Lock()
-	err := k.appendLocked(list, after, grid, args)
-	k.mu.Unlock()
-	return err
-}
-
-func (k *Kernel) appendLocked(list *ze.List, after bool, grid *Grid, args []Arg) (err error) {
-	groups, size := k.launch.Groups, k.groupSize
-	if *grid != k.grid || size[0] == 0 {
-		if groups, size, err = k.shape(*grid); err != nil {
-			return err
-		}
-	}
-	if err := k.checkArgs(args); err != nil {
-		return err
-	}
 	k.launch.Reset()
-	if k.launch.Groups, k.grid = groups, *grid; size != k.groupSize {
-		k.launch.GroupSize, k.groupSize = size, size
+	if k.launch.Groups = s.groups; s.size != k.groupSize {
+		k.launch.GroupSize, k.groupSize = s.size, s.size
 	}
 	for i := range args {
 		k.send(i, &args[i])
 	}
-	if err = list.Launch(after, k.handle, &k.launch); err != nil {
+	err := list.Launch(after, k.handle, &k.launch)
+	if err != nil {
 		k.groupSize = [3]uint32{} // the driver's state is unknown now
 		clear(k.sent)
 	}
+	k.mu.Unlock()
 	return err
 }

@@ -18,14 +18,15 @@ type mark struct {
 	users atomic.Int32 // it goes back to the pool at zero
 
 	// The lock of the queue that it is in guards the rest.
-	count   uint64         // of the commands before it
-	pins    runtime.Pinner // the Go memory that those use
-	awaited []*mark        // the marks that those wait for
-	timed   bool
-	reached bool
-	ticks   uint64
-	failure error   // of the work before it
-	ends    *timing // the observed command just before it, or nil
+	count     uint64         // of the commands before it
+	pins      runtime.Pinner // the Go memory that those use
+	awaited   []*mark        // the marks that those wait for
+	postponed bool           // behind a call, so that no device may wait for it yet
+	timed     bool
+	reached   bool
+	ticks     uint64
+	failure   error   // of the work before it
+	ends      *timing // the observed command just before it, or nil
 }
 
 func (m *mark) hold() *mark {

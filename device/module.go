@@ -29,6 +29,7 @@ type Module struct {
 	mu      sync.Mutex // held for every use of the handle
 	handle  ze.Module
 	kernels map[string]*Kernel
+	made    []*Kernel // in order, as an older driver prints what a constructor has only when its kernel is destroyed
 
 	close func() error
 }
@@ -123,7 +124,7 @@ func (m *Module) release() error {
 	errs := []error{m.Drain(context.Background())}
 	m.mu.Lock()
 	var kernelErr error // a lost device would fail them all alike
-	for _, k := range m.kernels {
+	for _, k := range m.made {
 		kernelErr = cmp.Or(kernelErr, k.handle.Destroy())
 	}
 	errs = append(errs, kernelErr, m.handle.Destroy())

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,20 +22,27 @@ type Queue struct {
 
 	// Whoever frees memory or unloads a module sets its flag and then takes mu.
 	// So a command either sees the flag, or is in the queue by then.
-	mu       sync.Mutex
-	list     ze.List
-	closed   bool
-	direct   bool // a wait may do without a mark
-	enqueued uint64
-	marked   uint64     // how many commands the last barrier follows
-	modules  []*Module  // those that commands which may not have ended use
-	open     *mark      // the next mark, if it holds something already
-	marks    []*mark    // placed and not yet reached, in order
-	calls    []call     // that have not returned, in order
-	failure  error      // that no Wait has returned yet
-	waiting  int        // how many goroutines use the marks without the lock
-	changed  sync.Cond  // waiting or calls has shrunk
-	observed []observed // commands that have ended, for the observer
+	mu        sync.Mutex
+	list      ze.List
+	closed    bool
+	direct    bool // a wait may do without a mark
+	enqueued  uint64
+	marked    uint64             // how many commands the last barrier follows
+	modules   []*Module          // those that commands which may not have ended use
+	open      *mark              // the next mark, if it holds something already
+	marks     []*mark            // placed and not yet reached, in order
+	calls     []call             // that have not returned, in order
+	aborted   uint64             // work up to this count is dropped, if it is still behind a call
+	interrupt context.CancelFunc // of the latest call
+	failure   error              // that no Wait has returned yet
+	waiting   int                // how many goroutines use the marks without the lock
+	changed   sync.Cond          // waiting or calls has shrunk
+	observed  []observed         // commands that have ended, for the observer
+	last      struct {           // launch, whose grid needn't be checked again
+		kernel *Kernel
+		grid   Grid
+		shape  shape
+	}
 
 	close func() error
 }
@@ -47,7 +55,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 	defer d.creating.Done()
 	// Barriers and events cost a GPU little beside its launches, and work on every driver.
 	limits := &d.adapter.limits
-	list, err := d.context.NewList(limits.ComputeOrdinal, limits.Type == ze.CPU && limits.API >= 1<<16|7)
+	list, err := d.context.NewList(limits.ComputeOrdinal, limits.API, limits.Type == ze.CPU)
 	if err != nil {
 		return nil, during("create queue", err)
 	}
@@ -109,15 +117,46 @@ func (q *Queue) launch(k *Kernel, grid *Grid, args []Arg) error {
 }
 
 func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
-	if err := k.appendTo(&q.list, q.needsBarrier(), grid, args); err != nil {
+	s, err := q.check(k, grid, args)
+	switch {
+	case err != nil:
+		return err
+	case len(q.calls) > 0:
+		after, own := q.needsBarrier(), slices.Clone(args)
+		for i := range own {
+			own[i].raw = bytes.Clone(own[i].raw)
+		}
+		err = q.submit(nil, func() error {
+			return during(fmt.Sprintf("launch %q", k.name), k.appendTo(&q.list, after, s, own))
+		})
+	default: // apart from submit, so that nothing escapes to the heap
+		if err = k.appendTo(&q.list, q.needsBarrier(), s, args); err == nil {
+			q.enqueued++
+		}
+	}
+	if err != nil {
 		return err
 	}
-	q.enqueued++
 	q.use(k.module)
 	for i := range args {
 		q.use(args[i].memory.module)
 	}
 	return nil
+}
+
+// check returns the shape of a launch that is right.
+func (q *Queue) check(k *Kernel, grid *Grid, args []Arg) (_ shape, err error) {
+	if k.revoked.Load() || k.module.closed.Load() {
+		return shape{}, errkind.Errorf(ErrClosed, "its program was unloaded")
+	}
+	if last := &q.last; k != last.kernel || *grid != last.grid {
+		if last.shape, err = k.shape(*grid); err != nil {
+			last.kernel = nil
+			return shape{}, err
+		}
+		last.kernel, last.grid = k, *grid
+	}
+	return q.last.shape, k.checkArgs(args)
 }
 
 // Handle returns the queue's immediate command list, for code that calls Level

@@ -1,6 +1,7 @@
 package device_test
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -17,8 +18,10 @@ func (r rig) record(q *device.Queue) *device.Event {
 	return e
 }
 
-func TestAQueueWaitsForAnothersEvent(t *testing.T) {
-	r := newRig(t)
+func TestAQueueWaitsForAnothersEvent(t *testing.T) { waitForAnotherQueue(newRig(t)) }
+
+func waitForAnotherQueue(r rig) {
+	t := r.T
 	from, to := upload[int32](r, device.DeviceMemory, 1), upload[int32](r, device.DeviceMemory, 0)
 	check(t, r.queue.Wait(forever))
 	release := r.hold()
@@ -33,6 +36,11 @@ func TestAQueueWaitsForAnothersEvent(t *testing.T) {
 	release()
 	expect[int32](second, to, 7)
 	wantError(t, second.queue.WaitFor(written), device.ErrClosed, "the event was closed")
+
+	// This time no host function is in the way, and the device does the waiting.
+	check(t, r.queue.Fill(from, []byte{1}))
+	check(t, errors.Join(second.queue.WaitFor(r.record(r.queue)), second.queue.Copy(to, from)))
+	expect[int32](second, to, 0x01010101)
 }
 
 func TestEventsGiveTheTimeBetweenThem(t *testing.T) {
@@ -65,6 +73,35 @@ func TestHostFunctionsRunInTheQueuesOrder(t *testing.T) {
 	check(t, r.queue.Wait(forever))
 	same(t, "the number of calls", len(seen), 3)
 	computed(t, "what the host saw", seen, []float32{2, 6, 14})
+}
+
+func TestWorkBehindAHostFunctionIsAsItWasEnqueued(t *testing.T) {
+	r := newRig(t)
+	out, other := r.alloc(device.DeviceMemory, 4*8), r
+	other.queue = r.newQueue()
+	release := r.hold()
+	tagged, vector := device.Bytes([]int64{7, 8}), device.Bytes([]int32{1, 2, 3, 4})
+	check(t, r.queue.Launch(r.kernel("composites"), single, device.Pointer(out), device.Raw(tagged), device.Raw(vector)))
+	check(t, r.queue.Fill(out.Slice(24, 8), device.Bytes([]int64{5})))
+
+	clear(tagged)
+	scratch := r.alloc(device.DeviceMemory, 4*8)
+	check(t, other.queue.Launch(r.kernel("composites"), single, device.Pointer(scratch), device.Raw(tagged), device.Raw(vector)))
+	expect[int64](other, scratch, 0, 0, 1, 4)
+	release()
+	expect[int64](r, out, 7, 8, 1, 5)
+}
+
+func TestAnAbortReachesWorkBehindHostFunctions(t *testing.T) {
+	r := newCPURig(t)
+	flags, other := upload[int32](r, device.SharedMemory, 0, 0), r.newQueue()
+	for range 2 {
+		check(t, errors.Join(r.queue.Launch(r.kernel("linger"), single, device.Pointer(flags)), r.queue.Call(func(error) {})))
+	}
+	check(t, errors.Join(other.WaitFor(r.record(r.queue)), other.Launch(r.kernel("bump"), single)))
+	wantError(t, other.WaitOrAbort(cancelled()), context.Canceled, "")
+	wantError(t, r.queue.WaitOrAbort(cancelled()), context.Canceled, `kernel "linger"`)
+	r.bumpAndExpect(41)
 }
 
 func TestAFaultReachesEventsHostFunctionsAndOneWait(t *testing.T) {

@@ -77,7 +77,7 @@ func (q *Queue) finish(ctx context.Context) error {
 	if q.done.Load() == q.enqueued {
 		return nil
 	}
-	if q.direct && len(q.marks) == 0 && ctx.Done() == nil {
+	if q.direct && len(q.marks)+len(q.calls) == 0 && ctx.Done() == nil {
 		q.finishList()
 		return nil
 	}
@@ -91,7 +91,12 @@ func (q *Queue) finish(ctx context.Context) error {
 		}
 		q.failure = both(q.failure, err)
 	}
-	return q.reach(ctx, q.enqueued)
+	err := q.reach(ctx, q.enqueued)
+	if err == nil && q.done.Load() == q.enqueued && q.list.CanFinish && !q.list.InOrder {
+		// There is nothing to wait for, but only this has Intel's driver print what the kernels have.
+		_ = q.list.Finish() // the events have told of any failure
+	}
+	return err
 }
 
 // finishList waits for the list itself.
@@ -137,6 +142,9 @@ func (q *Queue) finishOrAbort(ctx context.Context) error {
 	if abortErr := q.list.Abort(); abortErr != nil {
 		return fmt.Errorf("%w; the work goes on (%w)", err, abortErr)
 	}
+	if q.aborted = q.enqueued; q.interrupt != nil {
+		q.interrupt()
+	}
 	return both(err, q.finish(context.Background()))
 }
 
@@ -158,10 +166,18 @@ func (q *Queue) placeMark(timed bool) (*mark, error) {
 	if timed {
 		stamp = m.stamp
 	}
-	if err := q.list.Signal(q.needsBarrier(), m.event, stamp); err != nil {
-		return nil, err
+	after := q.needsBarrier()
+	if m.postponed = len(q.calls) > 0; m.postponed {
+		if err := m.event.Reset(); err != nil {
+			return nil, err
+		}
+		_ = q.submit(m, func() error { return q.list.Signal(after, m.event, stamp, false) }) // which only keeps it
+	} else {
+		if err := q.list.Signal(after, m.event, stamp, true); err != nil {
+			return nil, err
+		}
+		q.enqueued++
 	}
-	q.enqueued++
 	m.count, m.timed, q.marked = q.enqueued, timed, q.enqueued
 	q.marks, q.open = append(q.marks, m), nil
 	return m, nil

@@ -58,9 +58,9 @@ zo_outcome zo_append_fill(zo_object of, int after, zo_address dst, size_t size, 
   return o;
 }
 
-zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, zo_address stamp) {
+zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, zo_address stamp, int reset) {
   zo_outcome o = {0};
-  TRY(ZO_RESET, CALL(EventHostReset, event));
+  if (reset) TRY(ZO_RESET, CALL(EventHostReset, event));
   if (stamp && after) BARRIER(NULL);
   if (stamp) TRY(ZO_TIMESTAMP, CALL(CommandListAppendWriteGlobalTimestamp, of.handle, stamp));
   BARRIER(event);

@@ -143,9 +143,9 @@ zo_outcome zo_append_launch(zo_object list, int after, uintptr_t kernel, zo_laun
 zo_outcome zo_append_copy(zo_object list, int after, zo_address dst, zo_address src, size_t size);
 zo_outcome zo_append_fill(zo_object list, int after, zo_address dst, size_t size, const char *pattern, size_t pattern_size);
 
-/* Resets an event, and appends a barrier that signals it. Unless stamp is zero,
+/* Appends a barrier that signals an event. Unless stamp is zero,
  * the device first writes its time there. */
-zo_outcome zo_append_signal(zo_object list, int after, uintptr_t event, zo_address stamp);
+zo_outcome zo_append_signal(zo_object list, int after, uintptr_t event, zo_address stamp, int reset);
 zo_outcome zo_append_wait(zo_object list, uintptr_t event);
 
 zo_outcome zo_wait(zo_object event, uint64_t timeout);

@@ -13,8 +13,8 @@ import (
 type List struct {
 	device Device
 	h      C.ze_command_list_handle_t
-	// InOrder says that its commands never overlap, and that it has Finish.
-	InOrder bool
+	// CanFinish says that it has Finish. InOrder says that too, and that its commands never overlap.
+	CanFinish, InOrder bool
 }
 
 func number(handle unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(handle)) }
@@ -26,16 +26,16 @@ func (d *Device) object(handle unsafe.Pointer) C.zo_object {
 
 func (l *List) object() C.zo_object { return l.device.object(unsafe.Pointer(l.h)) }
 
-// NewList creates a list on a queue group. If inOrder is set, the driver must
-// have API 1.7, and the list is in order if the loader has that too.
-func (c *Context) NewList(ordinal int, inOrder bool) (List, error) {
+// NewList creates a list on a queue group. api is the driver's. With inOrder,
+// the list is in order if both the driver and the loader know of that.
+func (c *Context) NewList(ordinal int, api Version, inOrder bool) (List, error) {
 	const inOrderFlag = 1 << 1 // which the header of API 1.4 lacks
 	t := c.device.t
 	desc := C.ze_command_queue_desc_t{
 		stype: C.ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, ordinal: C.uint32_t(ordinal), mode: C.ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
 	}
 	// The validation layers of the loaders that have the first call but not the flag refuse it.
-	if inOrder = inOrder && t.CommandListHostSynchronize != nil && (t.lLoaderTranslateHandle == nil || t.DeviceGetRootDevice != nil); inOrder {
+	if inOrder = inOrder && api >= 1<<16|7 && t.CommandListHostSynchronize != nil && (t.lLoaderTranslateHandle == nil || t.DeviceGetRootDevice != nil); inOrder {
 		desc.flags = inOrderFlag
 	}
 	var h C.ze_command_list_handle_t
@@ -46,11 +46,13 @@ func (c *Context) NewList(ordinal int, inOrder bool) (List, error) {
 		C.zoCommandListReset(t, h) // for the layer's sake, so the driver's answer doesn't matter
 	}
 	l := List{device: c.device, h: h}
-	l.InOrder = inOrder && !errors.Is(l.Finish(), Unsupported) // a loader has the call whether or not the driver does
+	// A loader has the call whether or not the driver does.
+	l.CanFinish = api >= 1<<16|6 && t.CommandListHostSynchronize != nil && !errors.Is(l.Finish(), Unsupported)
+	l.InOrder = inOrder && l.CanFinish
 	return l, nil
 }
 
-// Finish waits for all the commands of a list that is InOrder.
+// Finish waits for all the commands of a list that CanFinish.
 func (l *List) Finish() error { return checkOutcome(C.zo_finish(l.object())) }
 
 // Destroy ends the list, which must be idle.
@@ -119,10 +121,10 @@ func (l *List) Prefetch(address, size uint64) error {
 	return check("zeCommandListAppendMemoryPrefetch", C.zoCommandListAppendMemoryPrefetch(l.device.t, l.h, C.zo_address(address), C.size_t(size)))
 }
 
-// Signal resets e and appends a barrier that signals it. Unless stamp is zero,
-// the device first writes its time to that address.
-func (l *List) Signal(after bool, e *Event, stamp uint64) error {
-	return checkOutcome(C.zo_append_signal(l.object(), cBool(after), number(unsafe.Pointer(e.h)), C.zo_address(stamp)))
+// Signal appends a barrier that signals e, which it resets first if asked to.
+// Unless stamp is zero, the device first writes its time to that address.
+func (l *List) Signal(after bool, e *Event, stamp uint64, reset bool) error {
+	return checkOutcome(C.zo_append_signal(l.object(), cBool(after), number(unsafe.Pointer(e.h)), C.zo_address(stamp), cBool(reset)))
 }
 
 // Await appends a barrier that waits for e, but not for the list's earlier commands.

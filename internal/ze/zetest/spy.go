@@ -218,3 +218,8 @@ func WithoutListWaits(driver ze.Lookup) ze.Lookup {
 		return driver(name)
 	}
 }
+
+// MakeSynchronous changes the mode that a zeCommandListCreateImmediate asks for.
+func (c Call) MakeSynchronous() {
+	Out[C.ze_command_queue_desc_t](c, 2).mode = C.ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS
+}
