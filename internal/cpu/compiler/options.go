@@ -75,6 +75,7 @@ func readOptions() (*options, error) {
 	if x86 && hasVectorMaths() {
 		// The library is within 4 units in the last place, which OpenCL allows these.
 		o.target.Maths = strings.Fields("sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc hypot pow")
+		o.target.RoughMaths = strings.Fields("exp10 expm1 log1p zx_cbrt")
 	}
 	return o, nil
 }
@@ -99,8 +100,8 @@ func (o *options) printing(code []byte) cgen.Options {
 
 // vectorFunction names a function of glibc's libmvec, by x86's vector function ABI.
 func (o *options) vectorFunction(name string, lanes, params int) string {
-	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
+	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.RoughMaths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
 		return ""
 	}
-	return fmt.Sprintf("_ZGV%cN%d%s_%s", map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits], lanes, strings.Repeat("v", params), name)
+	return fmt.Sprintf("_ZGV%cN%d%s_%s", map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits], lanes, strings.Repeat("v", params), strings.TrimPrefix(name, "zx_"))
 }

@@ -17,7 +17,7 @@ import (
 
 // function is an instruction of OpenCL.std, the error that the OpenCL
 // specification allows it in units in the last place, and its definition in C
-// on long doubles. Its operands are floats x, y and z, an integer n, and a
+// on long doubles. Its operands are floats x, y and z, an integer n or 7, and a
 // pointer to a second result, which is the one checked if it is written F or I.
 type function struct {
 	name, operands string
@@ -44,7 +44,7 @@ var functions = []function{
 	{"maxmag", "xy", 0, "x == y ? SKIP : fabsl(x) > fabsl(y) ? x : fabsl(y) > fabsl(x) ? y : fmaxl(x, y)"},
 	{"minmag", "xy", 0, "x == y ? SKIP : fabsl(x) < fabsl(y) ? x : fabsl(y) < fabsl(x) ? y : fminl(x, y)"},
 	{"nextafter", "xy", 0, "isinf(x) ? SKIP : x == y ? y : isnan(y) ? y : next(x, y > x ? 1 : -1)"},
-	{"pown", "xn", 16, "powl(x, n)"}, {"powr", "xy", 16, "x > 0 && x != 1 && isfinite(x) ? powl(x, y) : expl(y * logl(x))"},
+	{"pown", "xn", 16, "powl(x, n)"}, {"pown", "x7", 16, "powl(x, 7)"}, {"powr", "xy", 16, "x > 0 && x != 1 && isfinite(x) ? powl(x, y) : expl(y * logl(x))"},
 	{"rootn", "xn", 16, "!n || x < 0 && n % 2 == 0 ? NAN : copysignl(powl(fabsl(x), 1.0L / n), n % 2 ? x : 1)"},
 	{"sincos", "xf", 4, "sinl(x)"}, {"sincos", "xF", 4, "cosl(x)"},
 	{"fract", "xf", 1, "isinf(x) || x == 0 ? copysignl(0, x) : x - floorl(x)"}, {"fract", "xF", 0, "floorl(x)"},
@@ -148,6 +148,8 @@ func (f format) inputs() (inputs []float64) {
 			x, y = special[i%len(special)], special[i/len(special)]
 		} else if i/64%2 == 0 { // whole vectors of arguments that take no rare path
 			x, y = math.Abs(f.round(1+random.NormFloat64()/float64(1+i%5))), f.round(random.NormFloat64()*float64(1+i%40))
+		} else if i%8 == 0 { // where reducing the argument loses most
+			x = f.round(float64(random.IntN(1<<random.IntN(30))) * math.Pi / 2)
 		}
 		inputs = append(inputs, x, y, anySize(), float64(random.IntN(41)-20))
 	}
@@ -159,7 +161,7 @@ func (f format) kernel() []byte {
 	a := &assembly{}
 	a.kernel("all", func(p params) {
 		item, second := a.builtin("GlobalInvocationId", 0), a.variable(8)
-		operands := map[rune]string{'f': second, 'F': second, 'i': second, 'I': second}
+		operands := map[rune]string{'f': second, 'F': second, 'i': second, 'I': second, '7': a.constant("i32", 7)}
 		for i, name := range "xyzn" {
 			x := a.op("Load", "f64", a.at(p.in, "f64", a.plus(a.op("IMul", "i64", item, a.constant("i64", 4)), i)))
 			if operands[name] = a.op("FConvert", f.name, x); name == 'n' {

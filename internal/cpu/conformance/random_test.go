@@ -22,12 +22,12 @@ type generator struct {
 	array                              string
 	loops                              [][2]string // where to continue and to break
 	together, waits                    bool        // all work-items are here; the kernel may have barriers
-	budget                             int
+	budget, records                    int
 }
 
 const (
 	inputSize  = 1 << 13 // elements that an index may reach
-	outputRows = 48
+	outputRows = 64
 )
 
 var (
@@ -117,7 +117,7 @@ func (g *generator) load(t string, depth int) string {
 	case 0:
 		return g.resize(t, g.op("Load", "i32", g.at(g.array, "i32", g.index(depth-1, 8))))
 	case 1: // fields of a record
-		record := g.op("IMul", "i64", g.one(g.item, g.index(depth-1, inputSize/16)), g.constant("i64", 2<<g.IntN(3)))
+		record := g.op("IMul", "i64", g.one(g.item, g.index(depth-1, inputSize/16)), g.constant("i64", []uint64{2, 3, 4, 8}[g.IntN(4)]))
 		field := func() string { return g.op("Load", t, g.at(g.in, t, g.plus(record, g.IntN(5)))) }
 		return g.op("ISub", t, field(), field())
 	}
@@ -182,11 +182,25 @@ func (g *generator) statement(depth int) {
 		g.do("OpControlBarrier %two %two %zero")
 	case choice == 8:
 		g.do("OpStore", g.at(g.array, "i32", g.index(1, 8)), g.value("i32", 1))
+	case choice == 9 && g.IntN(3) == 0: // fields of a record, in four rows that only this statement has
+		fields, values := uint64(2+g.IntN(3)), []string{g.value(t, 1), g.value(t, 1), g.value(t, 0), g.value(t, 0)}
+		if t[0] == 'f' {
+			return
+		}
+		start := g.at(g.out, "i64", g.op("IMul", "i64", g.items, g.constant("i64", 28+uint64(g.records*4))))
+		if g.records++; g.records <= 9 {
+			record := g.op("IMul", "i64", g.item, g.constant("i64", fields))
+			for i := g.IntN(2); i < int(fields); i++ {
+				g.do("OpStore", g.at(start, t, g.plus(record, i)), values[i])
+			}
+		}
 	case choice == 9:
 		g.put(2*kind+g.IntN(2), t, g.value(t, 2))
-	case choice == 10 && g.IntN(3) == 0:
-		cell := g.at(g.out, "i64", g.plus(g.op("IMul", "i64", g.items, g.constant("i64", outputRows)), 0))
-		g.op("AtomicIAdd", "i32", g.at(cell, "i32", g.index(0, 8)), "%one %zero", g.value("i32", 1))
+	case choice == 10:
+		cell := g.at(g.out, "i64", g.op("IMul", "i64", g.items, g.constant("i64", outputRows)))
+		which := g.IntN(5) // each has eight cells of its own
+		g.op([]string{"AtomicIAdd", "AtomicSMin", "AtomicUMax", "AtomicXor", "AtomicSMax"}[which], "i32",
+			g.at(cell, "i32", g.plus(g.index(0, 8), 8*which)), "%one %zero", g.value("i32", 1))
 	default:
 		g.do("OpStore", g.one(g.variables[t]...), g.value(t, 1+g.IntN(3)))
 	}
@@ -237,7 +251,7 @@ func (g *generator) loop(depth int) {
 }
 
 func (g *generator) body(p params) {
-	g.params, g.together, g.waits, g.budget, g.variables = p, true, g.IntN(3) == 0, 14, map[string][]string{}
+	g.params, g.together, g.waits, g.budget, g.records, g.variables = p, true, g.IntN(3) == 0, 14, 0, map[string][]string{}
 	linear := func(id, size string) (index, count string) {
 		width := g.builtin(size, 0)
 		return g.op("IAdd", "i64", g.op("IMul", "i64", g.builtin(id, 1), width), g.builtin(id, 0)), g.op("IMul", "i64", width, g.builtin(size, 1))
@@ -283,7 +297,7 @@ func TestRandomKernelsGiveTheSameWidenedAsUnoptimised(t *testing.T) {
 				for _, shape := range [][4]int{{5, 1, 64, 1}, {3, 2, 21, 2}, {7, 1, 1, 3}} {
 					items := shape[0] * shape[1] * shape[2] * shape[3]
 					job := rig.Job{Kernel: fmt.Sprint("k", k), Groups: [3]int{shape[0], shape[1], 1}, GroupSize: [3]int{shape[2], shape[3], 1}, Args: []rig.Arg{
-						{Buffer: make([]byte, 8*items*outputRows+32)}, {Buffer: bytesOf(in...)}, {Value: bytesOf(uint32(g.IntN(80)))}, {Local: 256},
+						{Buffer: make([]byte, 8*items*outputRows+160)}, {Buffer: bytesOf(in...)}, {Value: bytesOf(uint32(g.IntN(80)))}, {Local: 256},
 					}}
 					got, want := run(t, tried, job), run(t, reference, job)
 					for i := range want {

@@ -37,8 +37,10 @@ ZX_HELPER f64 zx_cospi(f64 x) {
 
 ZX_HELPER f64 zx_tanpi(f64 x) { return zx_sinpi(x) / zx_cospi(x); }
 
-ZX_HELPER f64 zx_exp10(f64 x) { return __builtin_pow(10, x); }
+#define zx_sinpif (f32) zx_sinpi
+#define zx_cospif (f32) zx_cospi
 
+#define zx_cbrtf __builtin_cbrtf
 ZX_HELPER f64 zx_cbrt(f64 x) { return (f64)cbrtl(x); }
 
 ZX_HELPER f64 zx_rootn(f64 x, u32 n) {

@@ -90,13 +90,15 @@ ZX_INLINE u32 zx_space_of(const zx_item *it, ptr p) {
 
 #define ZX_NONZERO(b) (__builtin_expect((b) == 0, 0) ? it->env->fail("integer division by zero") : (void)0)
 
-/* Replaces *p with NEW, an expression of old, and gives old. */
+/* Replaces *p with NEW, an expression of old, and gives old. Most updates of
+ * a minimum or a maximum change nothing, and so need not own the cache line. */
 #define ZX_UPDATE(T, p, NEW)                                                                  \
   ({                                                                                          \
     T old, next;                                                                              \
-    __atomic_load((T *)(p), &old, __ATOMIC_RELAXED);                                          \
+    __atomic_load((T *)(p), &old, __ATOMIC_SEQ_CST);                                          \
     do next = (NEW);                                                                          \
-    while (!__atomic_compare_exchange((T *)(p), &old, &next, 1, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)); \
+    while (__builtin_memcmp(&next, &old, sizeof old) &&                                       \
+           !__atomic_compare_exchange((T *)(p), &old, &next, 1, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)); \
     old;                                                                                      \
   })
 

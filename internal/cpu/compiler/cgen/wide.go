@@ -2,6 +2,7 @@ package cgen
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -90,7 +91,7 @@ func (s scope) allParts(v *ir.Value) []string {
 // wideInstruction prints one that has a wide result or operand.
 func (s scope) wideInstruction(v *ir.Value) {
 	switch v.Op {
-	case ir.Each, ir.Pick, ir.Reduce, ir.Scan:
+	case ir.Each, ir.Pick, ir.Scan:
 		s.acrossLanes(v)
 	case ir.Any:
 		s.printf("v%d = ZX_BITS(%s) != 0;", s.values[v], strings.Join(s.allParts(v.Args[0]), " | "))
@@ -172,18 +173,42 @@ func (s scope) splat(v *ir.Value) string {
 	return fmt.Sprintf("%s - (%s){0}", x, name) // a sum would lose a zero's sign
 }
 
+// shuffle takes lanes from one source after another, two vectors at a time.
 func (s scope) shuffle(v *ir.Value, i int) string {
-	a, b, n := s.allParts(v.Args[0]), s.allParts(v.Args[1]), s.perPart(v.Type)
-	if v.Op == ir.Unzip {
-		both := append(a, b...)
-		return fmt.Sprintf("ZX_SHUFFLE(%s, %s, %s, %s)", kindOf(v.Type).signed, both[2*i], both[2*i+1], numbers(n, func(l int) uint64 { return uint64(2*l) + v.Imm }))
+	n, count, lanes := s.perPart(v.Type), len(v.Args), int(s.f.Lanes)
+	var sources []string
+	from := make([]int, n) // as if the sources were one long vector
+	for l := range from {
+		at := int(v.Imm)*lanes + i*n + l
+		arg, lane := at%count, at/count
+		if v.Op == ir.Unzip {
+			at = (i*n+l)*count + int(v.Imm)
+			arg, lane = at/lanes, at%lanes
+		}
+		part := s.part(v.Args[arg], lane/n)
+		if !slices.Contains(sources, part) {
+			sources = append(sources, part)
+		}
+		from[l] = slices.Index(sources, part)*n + lane%n
 	}
-	i += int(v.Imm) * len(a)
-	order := numbers(n, func(l int) uint64 { return uint64(i%2*n/2 + l/2 + l%2*n) })
-	if v.Type == ir.Lanes {
-		return fmt.Sprintf("ZX_ZIP_LANES(%s, %s, %d, %s)", a[i/2], b[i/2], i%2, order)
+	text := sources[0]
+	for step := 1; step < max(len(sources), 2); step++ {
+		next := sources[step%len(sources)]
+		order := numbers(n, func(l int) uint64 {
+			switch source := from[l] / n; {
+			case source == step:
+				return uint64(n + from[l]%n)
+			case source == 0 && step == 1:
+				return uint64(from[l])
+			}
+			return uint64(l)
+		})
+		if v.Type == ir.Lanes {
+			return fmt.Sprintf("ZX_ZIP_LANES(%s, %s, %d, %s)", text, next, from[0]*2/n, order)
+		}
+		text = fmt.Sprintf("ZX_SHUFFLE(%s, %s, %s, %s)", kindOf(v.Type).signed, text, next, order)
 	}
-	return fmt.Sprintf("ZX_SHUFFLE(%s, %s, %s, %s)", kindOf(v.Type).signed, a[i/2], b[i/2], order)
+	return text
 }
 
 // comparisons have C's operator and AVX-512's code.

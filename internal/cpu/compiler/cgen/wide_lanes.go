@@ -33,12 +33,9 @@ func (s scope) acrossLanes(v *ir.Value) {
 	if v.Type.IsWide() {
 		array("r", v.Type, "{0}")
 	}
-	switch lanes, t := strings.Join(bits, " | "), typeNames[scalar.Type]; v.Op {
+	switch lanes := strings.Join(bits, " | "); v.Op {
 	case ir.Pick:
 		s.printf("u64 l = __builtin_ctzll(%s); v%d = %s;", lanes, s.values[v], s.operand(scalar.Args[0]))
-	case ir.Reduce:
-		scalar.Args = append(scalar.Args, scalar.Args[0])
-		s.printf("%s old = x0.lanes[0]; for (int l = 1; l < %d; l++) old = %s; v%d = old;", t, s.f.Lanes, s.expand(updates[v.Name], &scalar), s.values[v])
 	case ir.Scan:
 		s.printf("for (int l = 1; l < %d; l++) r.lanes[l] = r.lanes[l - 1] + x0.lanes[l - 1];", s.f.Lanes)
 	default:
@@ -56,6 +53,10 @@ func (s scope) acrossLanes(v *ir.Value) {
 			s.printf(`if ((%s) == ~0ull >> %d) { _Pragma("GCC unroll 16") for (int l = 0; l < %d; l++) %s } else `, lanes, 64-s.f.Lanes, s.f.Lanes, statement)
 		case atomic && v.Args[0].Type.IsWide(): // locked operations would miss the cache one after another
 			s.printf("ZX_FOR_LANES(l, %s) __builtin_prefetch(x0.lanes[l], 1);", lanes)
+			// Nor does a load get past one, so each address is read a turn ahead.
+			statement = strings.ReplaceAll(statement, "x0.lanes[l]", "at")
+			s.printf("ptr next = x0.lanes[__builtin_ctzll(%s | 1ull << %d)];", lanes, s.f.Lanes-1)
+			statement = fmt.Sprintf("{ ptr at = next; next = x0.lanes[__builtin_ctzll(left_ & left_ - 1 | 1ull << %d)]; %s }", s.f.Lanes-1, statement)
 		}
 		s.printf("ZX_FOR_LANES(l, %s) %s", lanes, statement)
 	}

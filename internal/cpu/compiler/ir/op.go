@@ -76,10 +76,9 @@ const (
 	FirstLanes // the lanes whose number is below an I64, which is at most their count
 	Any        // whether a set of lanes has one
 	Pick       // value, lanes; the value in the first of them
-	Reduce     // the atomic operation Name over all lanes
 	Scan       // the sum of the lanes before each
-	Zip        // a, b; half Imm of a0 b0 a1 b1 …
-	Unzip      // a, b; every other lane of a0 a1 … b0 b1 …, from lane Imm
+	Zip        // two or three operands; of a0 b0 a1 b1 …, vector number Imm
+	Unzip      // undoes Zip, and gives operand number Imm
 
 	Result // result Imm of the call Args[0], which it directly follows
 

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -54,8 +55,8 @@ var floatFunctions = func() map[string]floatFunction {
 		"acospi": {1, scaled(libm("acos"), 1/math.Pi)}, "asinpi": {1, scaled(libm("asin"), 1/math.Pi)},
 		"atanpi": {1, scaled(libm("atan"), 1/math.Pi)}, "atan2pi": {2, scaled(libm("atan2"), 1/math.Pi)},
 		"degrees": {1, scaled(first, 180/math.Pi)}, "radians": {1, scaled(first, math.Pi/180)},
-		"sinpi": {1, helper("sinpi")}, "cospi": {1, helper("cospi")}, "tanpi": {1, helper("tanpi")},
-		"powr": {2, positivePower}, "exp10": {1, helper("exp10")}, "lgamma": {1, helper("lgamma")}, "cbrt": {1, helper("cbrt")},
+		"sinpi": {1, libm("zx_sinpi")}, "cospi": {1, libm("zx_cospi")}, "tanpi": {1, helper("tanpi")},
+		"powr": {2, positivePower}, "round": {1, roundAway}, "fdim": {2, positiveDifference}, "lgamma": {1, helper("lgamma")}, "cbrt": {1, libm("zx_cbrt")},
 		"nearbyint": {1, libm("rint")}, "nextafter": {2, nextAfter},
 		"fma": {3, fusedMultiplyAdd}, "mad": {3, libm("zx_mad")},
 		"fmin": {2, minFloat}, "fmax": {2, maxFloat}, "fmin_common": {2, minFloat}, "fmax_common": {2, maxFloat},
@@ -64,8 +65,8 @@ var floatFunctions = func() map[string]floatFunction {
 		"divide": {2, plain(ir.FDiv)}, "recip": {1, reciprocal(first)}, "rsqrt": {1, reciprocalRoot},
 	}
 	for arity, names := range []string{
-		1: "acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 fabs floor log log2 log10 log1p logb rint round sin sinh sqrt tan tanh tgamma trunc",
-		2: "atan2 copysign fdim fmod hypot pow remainder",
+		1: "acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 exp10 expm1 fabs floor log log2 log10 log1p logb rint sin sinh sqrt tan tanh tgamma trunc",
+		2: "atan2 copysign fmod hypot pow remainder",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			table[name] = floatFunction{arity, libm(name)}
@@ -76,7 +77,7 @@ var floatFunctions = func() map[string]floatFunction {
 
 func openCLMath() map[string]handler {
 	table := map[string]handler{
-		"ldexp": withInt(libm("ldexp")), "pown": withInt(inDouble(wholePower)), "rootn": withInt(helper("rootn")),
+		"ldexp": withInt(libm("ldexp")), "pown": withInt(wholePower), "rootn": withInt(helper("rootn")),
 		"ilogb": func(f *function, in *spirv.Inst) []*ir.Value {
 			return f.lanewise(in, 0, 1, func(x []*ir.Value) *ir.Value { return f.intHelper("ilogb", x) })
 		},
@@ -150,7 +151,22 @@ func reciprocalRoot(f *function, x []*ir.Value) *ir.Value {
 }
 
 func wholePower(f *function, x []*ir.Value) *ir.Value {
-	return f.math("pow", x[0], f.Emit(ir.SToF, ir.F64, x[1]))
+	const fewFactors = 8 // each adds half a unit to the error
+	if n := x[1]; n.Op == ir.Const && n.Imm-1 < fewFactors {
+		return f.Emit(ir.FConvert, x[0].Type, f.reduce(ir.FMul, slices.Repeat(one(f.widenHalf(x[0])), int(n.Imm))))
+	}
+	return inDouble(libm("pow"))(f, []*ir.Value{x[0], f.Emit(ir.SToF, ir.F64, x[1])})
+}
+
+// roundAway adds the float below one half, as one half would carry that very float to one.
+func roundAway(f *function, x []*ir.Value) *ir.Value {
+	v := f.widenHalf(x[0])
+	nearlyHalf := ir.Bits(v.Type, f.Float(v.Type, 0.5).Imm-1)
+	return f.Emit(ir.FConvert, x[0].Type, f.math("trunc", f.Do(ir.FAdd, v, f.math("copysign", nearlyHalf, v))))
+}
+
+func positiveDifference(f *function, x []*ir.Value) *ir.Value {
+	return f.Do(ir.Select, f.Do(ir.FLe, x...), ir.Bits(x[0].Type, 0), f.Do(ir.FSub, x...))
 }
 
 // positivePower is exp(y log x), and so has no value where that product has none.

@@ -160,6 +160,8 @@ func (e *emitter) maths(v *ir.Value, x []*ir.Value) *ir.Value {
 		return e.Emit(ir.Bitcast, t, e.Do(ir.Or, e.DoImm(ir.And, e.bits(x[0]), ^signBit(t)), e.DoImm(ir.And, e.bits(x[1]), signBit(t))))
 	case slices.Contains(vectorMaths, v.Name), slices.Contains(e.target.Maths, v.Name):
 		return e.Named(ir.Math, v.Name, t, x...)
+	case t == wideF32 && slices.Contains(e.target.RoughMaths, v.Name):
+		return e.Emit(ir.FConvert, t, e.Named(ir.Math, v.Name, wideF64, e.Emit(ir.FConvert, wideF64, x[0])))
 	}
 	return e.each(v, e.mask)
 }

@@ -27,9 +27,15 @@ func expandMaths(f *ir.Func) {
 			return m.log(v, 1, math.Log2E)
 		case v.Name == "log10":
 			return m.log(v, math.Ln2/math.Ln10, math.Log10E)
-		case v.Type == ir.F32 && (v.Name == "sin" || v.Name == "cos"):
+		case v.Name == "sin", v.Name == "cos":
 			return m.sine(v)
-		case v.Type == ir.F32 && v.Name == "pow":
+		case v.Type == ir.F32 && (v.Name == "zx_sinpi" || v.Name == "zx_cospi"):
+			return m.sineOfHalfTurns(v)
+		case v.Name == "fmod":
+			return m.fmod(v)
+		case v.Name == "ldexp":
+			return m.ldexp(v)
+		case v.Name == "pow":
 			return m.pow(v)
 		case v.Type == ir.F32 && v.Name == "tanh":
 			return m.tanh(x)
@@ -45,6 +51,7 @@ var (
 	logFloat  = []float64{-0.499999911, 0.333339512, -0.250017524, 0.199620441, -0.165706024, 0.149184242, -0.143069148, 0.0873258561} // (ln(1+f)-f)/f², √½ ≤ 1+f ≤ √2
 	sinFloat  = []float64{-0.166666582, 0.00833304599, -0.000198080117, 2.60210322e-06}                                                // (sin r-r)/r³ in r², |r| ≤ π/2
 	expDouble = series(12, func(i float64) float64 { return 1 / math.Round(math.Gamma(i+3)) })
+	sinDouble = series(10, func(i float64) float64 { return math.Pow(-1, i+1) / math.Round(math.Gamma(2*i+4)) })
 	logDouble = series(10, func(i float64) float64 { return 2 / (2*i + 3) }) // (2 atanh s-2s)/s³ in s²
 )
 
@@ -137,19 +144,20 @@ func (m maths) split(x *ir.Value) (f, n, ok *ir.Value) {
 
 // pow keeps log₂x as the sum of two floats, as y magnifies its error.
 func (m maths) pow(call *ir.Value) *ir.Value {
-	const factor, factorHigh = 2 * math.Log2E, 0x1.715476p1
+	const factor, factorFloat, factorDouble = 2 * math.Log2E, 0x1.715476p1, 0x1.71547652b82fep1
+	factorHigh, factorLow := pick(m.t, factorFloat, factorDouble), pick(m.t, factor-factorFloat, factor-factorDouble)
 	y := call.Args[1]
 	f, exponent, ok := m.split(call.Args[0])
 	inverse := m.Do(ir.FDiv, m.n(1), m.Do(ir.FAdd, f, m.n(2)))
 	s := m.Do(ir.FMul, f, inverse)
 	missed := m.Do(ir.FMul, m.fma(m.Do(ir.FNeg, s), f, m.fma(s, m.n(-2), f)), inverse)
 	square := m.Do(ir.FMul, s, s)
-	tail := m.Do(ir.FMul, square, m.polynomial(square, series(5, func(i float64) float64 { return factor / (2*i + 3) })))
+	tail := m.Do(ir.FMul, square, m.polynomial(square, series(int(pick[uint64](m.t, 5, 11)), func(i float64) float64 { return factor / (2*i + 3) })))
 	head := m.Do(ir.FMul, s, m.n(factorHigh))
 	low := m.fma(missed, m.fma(square, m.n(factor), m.n(factor)), m.fma(s, m.n(factorHigh), m.Do(ir.FNeg, head)))
 	high := m.Do(ir.FAdd, exponent, head)
 	low = m.Do(ir.FAdd, low, m.Do(ir.FSub, head, m.Do(ir.FSub, high, exponent)))
-	low = m.fma(s, m.Do(ir.FAdd, tail, m.n(factor-factorHigh)), low)
+	low = m.fma(s, m.Do(ir.FAdd, tail, m.n(factorLow)), low)
 	n := m.call("rint", m.Do(ir.FMul, y, m.Do(ir.FAdd, high, low)))
 	r := m.fma(y, low, m.fma(y, high, m.Do(ir.FNeg, n)))
 	ok = m.Do(ir.And, ok, m.Do(ir.FLt, m.call("fabs", n), m.n(160)))
@@ -185,26 +193,19 @@ func (m maths) log(call *ir.Value, ofTwo, ofE float64) *ir.Value {
 	return m.unless(ok, m.fma(exponent, m.n(ofTwo), fraction), call)
 }
 
-// sine takes a whole number of half turns off its argument, for a cosine less a quarter.
-func (m maths) sine(call *ir.Value) *ir.Value {
-	const (
-		limit    = 1 << 15
-		rounding = 0x1.8p23 // added to a float, it leaves the nearest integer in the low bits
-		pi1, pi2 = 0x1.921fb6p1, -0x1.777a5cp-24
-	)
-	x := call.Args[0]
-	size := m.call("fabs", x)
-	var turns, n, sign *ir.Value
-	if call.Name == "sin" {
-		turns = m.fma(size, m.n(1/math.Pi), m.n(rounding))
-		n, sign = m.Do(ir.FSub, turns, m.n(rounding)), m.Do(ir.Xor, m.bits(x), m.bits(size))
-	} else {
-		turns = m.Do(ir.FAdd, m.fma(size, m.n(1/math.Pi), m.n(0.5)), m.n(rounding))
-		n, sign = m.Do(ir.FSub, m.Do(ir.FSub, turns, m.n(rounding)), m.n(0.5)), ir.Bits(ir.I32, 0)
-	}
-	r := m.fma(n, m.n(pi1+pi2-math.Pi), m.fma(n, m.n(-pi2), m.fma(n, m.n(-pi1), size)))
-	square := m.Do(ir.FMul, r, r)
-	y := m.fma(m.Do(ir.FMul, square, m.polynomial(square, sinFloat)), r, r)
-	sign = m.Do(ir.Xor, m.DoImm(ir.Shl, m.bits(turns), 31), sign)
-	return m.unless(m.Do(ir.FLt, size, m.n(limit)), m.Emit(ir.Bitcast, m.t, m.Do(ir.Xor, m.bits(y), sign)), call)
+// fmod corrects a quotient that was rounded up to a whole number.
+func (m maths) fmod(call *ir.Value) *ir.Value {
+	x, y := m.call("fabs", call.Args[0]), m.call("fabs", call.Args[1])
+	q := m.call("trunc", m.Do(ir.FDiv, x, y))
+	r := m.fma(m.Do(ir.FNeg, q), y, x)
+	r = m.Do(ir.Select, m.Do(ir.FLt, r, m.n(0)), m.Do(ir.FAdd, r, y), r)
+	exact := m.Do(ir.And, m.Do(ir.FLt, q, m.n(pick(m.t, 0x1p23, 0x1p52))), m.Do(ir.FLt, y, m.n(math.Inf(1))))
+	return m.unless(exact, m.call("copysign", r, call.Args[0]), call)
+}
+
+func (m maths) ldexp(call *ir.Value) *ir.Value {
+	bias := pick[uint64](m.t, 127, 1023)
+	exponent := m.DoImm(ir.Add, call.Args[1], bias)
+	power := m.Emit(ir.Bitcast, m.t, m.DoImm(ir.Shl, m.Emit(ir.UConvert, ir.Int(m.t.Size()), exponent), pick[uint64](m.t, 23, 52)))
+	return m.unless(m.DoImm(ir.ULt, m.DoImm(ir.Sub, exponent, 1), 2*bias), m.Do(ir.FMul, call.Args[0], power), call)
 }

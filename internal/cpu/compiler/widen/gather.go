@@ -11,6 +11,9 @@ type indexed struct {
 // scatteredAt loads or stores at p + offset, wherever that is in each lane.
 func (e *emitter) scatteredAt(v, p *ir.Value, offset int64) *ir.Value {
 	at := e.index(p)
+	if v.Op == ir.Load && v.Type.Size() == 1 {
+		return e.gatherBytes(at, offset)
+	}
 	if accessed(v).Size() != 4 { // a narrow index helps only where it fills one register, as the data does
 		at.index = e.convert(ir.SConvert, wideI64, at.index)
 	}
@@ -19,6 +22,20 @@ func (e *emitter) scatteredAt(v, p *ir.Value, offset int64) *ir.Value {
 		return e.With(ir.Gather, at.scale, v.Type|ir.Wide, base, at.index, e.mask)
 	}
 	return e.With(ir.Scatter, at.scale, ir.Void, base, at.index, e.vector(v.Args[1]), e.mask)
+}
+
+// gatherBytes loads the aligned word that each byte is in, which is on the byte's own page.
+func (e *emitter) gatherBytes(at indexed, offset int64) *ir.Value {
+	address := e.DoImm(ir.Add, e.Emit(ir.Bitcast, ir.I64, at.base), uint64(offset))
+	if at.scale != 1 {
+		at.index = e.DoImm(ir.Mul, e.convert(ir.SConvert, wideI64, at.index), at.scale)
+	}
+	t := at.index.Type
+	// Both are rounded down, so their low bits may add up to one more word.
+	low := e.Do(ir.Add, e.DoImm(ir.And, at.index, 3), e.Emit(ir.Splat, t, e.Emit(ir.UConvert, t.Lane(), e.DoImm(ir.And, address, 3))))
+	index := e.Do(ir.Add, e.DoImm(ir.AShr, at.index, 2), e.DoImm(ir.LShr, low, 2))
+	words := e.With(ir.Gather, 4, wideI32, e.Emit(ir.Bitcast, ir.Ptr, e.DoImm(ir.And, address, ^uint64(3))), index, e.mask)
+	return e.convert(ir.UConvert, ir.Wide|ir.I8, e.Do(ir.LShr, words, e.DoImm(ir.Shl, e.convert(ir.UConvert, wideI32, low), 3)))
 }
 
 // index takes an address apart as far as a gather instruction can put it together again.

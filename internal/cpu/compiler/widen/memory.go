@@ -2,6 +2,7 @@ package widen
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
@@ -67,7 +68,22 @@ func (e *emitter) atomic(v *ir.Value) *ir.Value {
 	if name == "sub" {
 		x, name = e.Do(ir.Sub, ir.Bits(t, 0), x), "add"
 	}
-	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.Named(ir.Reduce, name, v.Type, x))
+	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.reduce(name, x))
 	old.Unshared = v.Unshared
 	return e.Do(ir.Add, e.spread(old, 0), e.Emit(ir.Scan, t, x))
+}
+
+// reduce combines neighbouring lanes until the first has them all.
+func (e *emitter) reduce(name string, x *ir.Value) *ir.Value {
+	op := map[string]ir.Op{"add": ir.Add, "or": ir.Or, "xor": ir.Xor, "and": ir.And, "umin": ir.ULt, "umax": ir.ULt, "smin": ir.SLt, "smax": ir.SLt}[name]
+	for n := e.lanes; n > 1; n /= 2 {
+		even, odd := e.With(ir.Unzip, 0, x.Type, x, x), e.With(ir.Unzip, 1, x.Type, x, x)
+		switch x = e.Do(op, even, odd); {
+		case strings.HasSuffix(name, "min"):
+			x = e.Do(ir.Select, x, even, odd)
+		case strings.HasSuffix(name, "max"):
+			x = e.Do(ir.Select, x, odd, even)
+		}
+	}
+	return e.Emit(ir.Pick, x.Type.Lane(), x, ir.Bits(ir.Lanes, 1))
 }

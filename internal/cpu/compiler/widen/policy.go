@@ -62,12 +62,21 @@ func (a *analysis) carried(l *ir.Loop) (registers int) {
 	return registers
 }
 
-// rowLength bounds the fusing of groups. Long rows stream best, but a kernel
-// with loops may reuse what the group's other rows have just read.
-func rowLength(plan *flow.Plan, lanes uint64) uint64 {
-	for _, l := range plan.Loops {
-		if l != nil {
-			return 4 * lanes
+// rowLength bounds the fusing of groups. Long rows stream best, but a kernel with
+// loops or scattered accesses may reuse what the group's other rows have just touched.
+func (a *analysis) rowLength(f *ir.Func) uint64 {
+	hasRows, scatters := false, false
+	for v := range f.Values {
+		fact, dimension := v.Queried()
+		hasRows = hasRows || v.Op == ir.Query && dimension > 0 && (fact == ir.GlobalID || fact == ir.LocalID)
+		scatters = scatters || (v.Op == ir.Load || v.Op == ir.Store) && a.shapes[v.Args[0]].varies
+	}
+	if hasRows && scatters {
+		return a.lanes
+	}
+	for _, l := range a.plan.Loops {
+		if l != nil && hasRows {
+			return 4 * a.lanes
 		}
 	}
 	return 1 << 20

@@ -52,7 +52,7 @@ func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
 		}
 		root, _ := splitAddress(v)
 		stride, size := e.shape(root).stride, int64(accessed(v).Size())
-		if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 {
+		if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 && stride != 3*size {
 			continue
 		}
 		i := slices.IndexFunc(open, func(g *group) bool { return g.admits(v) })
@@ -75,7 +75,9 @@ func (e *emitter) accessGroup(g *group, at *ir.Value) {
 	}
 	e.readAhead(g.root, e.shape(g.root).stride)
 	access, usual := e.accessRecords, e.holds(g.root)
-	if start, size, ok := g.word(); ok {
+	if g.fields == 3 { // sets of lanes are only zipped in twos
+		usual = e.Do(ir.And, usual, e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))))
+	} else if start, size, ok := g.word(); ok {
 		access = e.accessWords
 		if len(g.members) < int(g.fields) { // an aligned word doesn't stray into another page
 			address := e.DoImm(ir.Add, e.Emit(ir.Bitcast, ir.I64, e.base(g.root)), uint64(start))
@@ -148,7 +150,12 @@ func (e *emitter) accessRecords(g *group) {
 			fields[field(v)] = e.Emit(ir.Bitcast, t, e.vector(v.Args[1]))
 		}
 	}
-	masks, chunks := e.zip(masks), e.zip(fields)
+	chunks := e.zip(fields)
+	if g.fields == 3 {
+		masks = e.wholeRecords(masks)
+	} else {
+		masks = e.zip(masks)
+	}
 	for i, mask := range masks {
 		if p := e.Offset(e.base(g.root), uint64(start)+uint64(i)*size*e.lanes); isLoad {
 			chunks[i] = e.Emit(ir.Load, t, p, mask)
@@ -164,10 +171,35 @@ func (e *emitter) accessRecords(g *group) {
 	}
 }
 
+// wholeRecords stands in for zipping three masks, each of which has all lanes or none.
+func (e *emitter) wholeRecords(fields []*ir.Value) (masks []*ir.Value) {
+	for i, mask := range fields {
+		fields[i] = ir.Signed(wideI32, -1)
+		if mask.Is(0) {
+			fields[i] = ir.Bits(wideI32, 0)
+		}
+	}
+	for _, chunk := range e.zip(fields) {
+		masks = append(masks, e.DoImm(ir.Ne, chunk, 0))
+	}
+	return masks
+}
+
+// threeWays applies a Zip or an Unzip to three vectors.
+func (e *emitter) threeWays(op ir.Op, in []*ir.Value) (out []*ir.Value) {
+	for i := range in {
+		out = append(out, e.With(op, uint64(i), in[0].Type, slices.Clone(in)...))
+	}
+	return out
+}
+
 // zip turns a vector for each field into vectors in the order of memory.
 func (e *emitter) zip(fields []*ir.Value) (chunks []*ir.Value) {
-	if len(fields) == 1 {
+	switch len(fields) {
+	case 1:
 		return fields
+	case 3:
+		return e.threeWays(ir.Zip, fields)
 	}
 	var halves [2][]*ir.Value
 	for i, v := range fields {
@@ -182,8 +214,11 @@ func (e *emitter) zip(fields []*ir.Value) (chunks []*ir.Value) {
 
 // unzip undoes zip.
 func (e *emitter) unzip(chunks []*ir.Value) (fields []*ir.Value) {
-	if len(chunks) == 1 {
+	switch len(chunks) {
+	case 1:
 		return chunks
+	case 3:
+		return e.threeWays(ir.Unzip, chunks)
 	}
 	var halves [2][]*ir.Value
 	for pair := range slices.Chunk(chunks, 2) {

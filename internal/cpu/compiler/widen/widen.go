@@ -23,6 +23,8 @@ type Target struct {
 	Registers int
 	FMA       bool     // it multiplies and adds in one step
 	Maths     []string // the C library's functions that it has for vectors
+	// RoughMaths are more of those, which are accurate enough only for a float that is computed as a double.
+	RoughMaths []string
 }
 
 const (
@@ -69,11 +71,12 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	}
 	spreadPrivateMemory(f, lanes)
 	plan, _ = flow.New(f)
-	wide := emit(f, k.Args, analyse(plan, lanes), target)
+	a := analyse(plan, lanes)
+	wide := emit(f, k.Args, a, target)
 	opt.Func(wide)
 	k.Func = m.AddFunc(wide)
 	if fuses {
-		k.Fuse = rowLength(plan, lanes)
+		k.Fuse = a.rowLength(f)
 	}
 	return nil
 }
