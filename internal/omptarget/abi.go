@@ -45,6 +45,7 @@ const (
 	entryRequires = 0x10
 	entryVTable   = 0x20
 
+	requiresReverseOffload = 0x2
 	requiresUnifiedAddress = 0x4
 	requiresSharedMemory   = 0x8
 )

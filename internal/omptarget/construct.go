@@ -31,12 +31,17 @@ type construct struct {
 	dead      []*mapping
 	temporary []device.Memory
 	args      []device.Arg
+	shelf     []device.Memory // see brief.go
+	blanks    []*mapping
+	last      *region // that it ran, which saves a look-up
 }
 
 type clause struct {
 	Item
-	pointer uint64 // on the device, for the item's base
-	found   bool
+	pointer uint64        // on the device, for the item's base
+	memory  device.Memory // that it points into, if that is known
+	found   bool          // in a mapping
+	nulled  bool          // as it strays
 }
 
 // part is an item that may be mapped: a clause, or what its mapper gives.
@@ -47,11 +52,13 @@ type part struct {
 
 // begin reads the clauses. The caller must call end, even after an error.
 func (t *target) begin(count int, list *Clauses) (c *construct, err error) {
-	t.mu.Lock()
-	if last := len(t.idle) - 1; last >= 0 {
-		c, t.idle = t.idle[last], t.idle[:last]
+	if c = t.spare.Swap(nil); c == nil {
+		t.mu.Lock()
+		if last := len(t.idle) - 1; last >= 0 {
+			c, t.idle = t.idle[last], t.idle[:last]
+		}
+		t.mu.Unlock()
 	}
-	t.mu.Unlock()
 	if c == nil {
 		c = &construct{target: t}
 		if c.queue, err = t.device.NewQueue(); err != nil {
@@ -133,9 +140,11 @@ func (c *construct) end(err error) error {
 		}
 	}
 	c.clauses, c.parts, c.temporary, c.args = emptied(c.clauses), emptied(c.parts), emptied(c.temporary), emptied(c.args)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.idle = append(c.idle, c)
+	if !c.spare.CompareAndSwap(nil, c) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.idle = append(c.idle, c)
+	}
 	return err
 }
 
@@ -144,7 +153,6 @@ func emptied[T any](s []T) []T {
 	if cap(s) > 4096 {
 		return nil
 	}
-	clear(s)
 	return s[:0]
 }
 
@@ -155,21 +163,38 @@ func (c *construct) perform(plan func(*construct) error) error {
 	if len(c.parts) == 0 {
 		return nil
 	}
+	c.lockForStep()
+	err := plan(c)
+	if err == nil && len(c.transfers) > 0 {
+		c.unlockForCopies()
+		err = c.awaitCopies(c.enqueue(c.transfers))
+		c.relock()
+	}
+	return c.endStep(err)
+}
+
+func (c *construct) lockForStep() {
 	c.mu.Lock()
 	for c.busy > 0 && c.mustWait() {
 		c.settled.Wait()
 	}
 	c.steps++
 	c.step = c.steps
-	err := plan(c)
-	if err == nil && len(c.transfers) > 0 {
-		c.busy++
-		c.mu.Unlock()
-		err = c.copyAll()
-		c.mu.Lock()
-		c.busy--
-		c.settled.Broadcast()
-	}
+}
+
+func (c *construct) unlockForCopies() {
+	c.busy++
+	c.mu.Unlock()
+}
+
+func (c *construct) relock() {
+	c.mu.Lock()
+	c.busy--
+	c.settled.Broadcast()
+}
+
+// endStep releases the lock.
+func (c *construct) endStep(err error) error {
 	for _, m := range c.owned {
 		m.owner = nil
 	}

@@ -218,6 +218,8 @@ func TestGeometryForLLVMsRuntime(t *testing.T) {
 		{"a middling loop", spmd, request{trips: 440*64 + 1}, 221, 128},
 		{"a short loop", spmd, request{trips: 100}, 4, 32},
 		{"a short loop with a thread limit", spmd, request{trips: 100, threads: 64}, 2, 64},
+		{"the environment's limits", spmd, request{trips: 1 << 30, mostTeams: 5, mostThreads: 100}, 5, 100},
+		{"clauses override them", spmd, request{teams: 9, threads: 200, mostTeams: 5, mostThreads: 100}, 9, 200},
 		{"no loop in the kernel", configuration{mode: modeNoLoop}, request{trips: 1 << 20}, 4096, 256},
 	} {
 		if teams, threads := c.request.byLLVM(&c.config, 512); teams != c.teams || threads != c.threads {

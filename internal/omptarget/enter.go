@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/tidwall/btree"
-
-	"github.com/zeoffload/zeoffload/device"
 )
 
 // enter plans the entry to a construct, by the rules of the map clause in
@@ -110,7 +108,8 @@ func errExtends(it *Item, m *mapping) error {
 // this step has made within the item. If it meets an older one, it returns that.
 func (c *construct) create(it *Item, first *mapping) *mapping {
 	if first == nil {
-		m := &mapping{begin: it.begin, end: it.end(), base: it.origin(), name: it.name, created: c.step}
+		m := c.newMapping()
+		*m = mapping{begin: it.begin, end: it.end(), base: it.origin(), name: it.name, created: c.step}
 		c.table.insert(m)
 		c.own(m)
 		return m
@@ -139,7 +138,7 @@ func (c *construct) allocate(m *mapping) (err error) {
 		padding = m.begin % widestVector
 	}
 	bits := m.begin | size | page
-	if m.memory, err = c.device.AllocAligned(device.DeviceMemory, int(padding+size), int(bits&-bits)); err == nil {
+	if m.memory, err = c.newMemory(padding+size, bits&-bits); err == nil {
 		m.device = m.memory.Address() + padding
 	}
 	return err
@@ -208,7 +207,7 @@ func (c *construct) translate(it *clause) {
 	m := c.table.find(&wanted)
 	switch it.pointer, it.found = it.origin(), m != nil; {
 	case it.found:
-		it.pointer = m.translate(it.pointer)
+		it.pointer, it.memory = m.translate(it.pointer), m.memory
 	case it.is(mapNullify):
 		it.pointer = 0
 	case !c.sharesMemory():

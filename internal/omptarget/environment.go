@@ -8,7 +8,6 @@ import (
 	"math"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/image"
 )
 
 const (
@@ -25,6 +24,7 @@ type configuration struct {
 }
 
 const (
+	modeBare    = 0
 	modeGeneric = 1
 	modeSPMD    = 2
 	modeNoLoop  = 6
@@ -92,29 +92,32 @@ func (p *program) describeDevice() (err error) {
 func (p *program) ourEnvironment(dynamicSize uint32) []byte {
 	const version = 0x7a6f0001
 	t := p.target
-	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(t.properties.ComputeUnits), dynamicSize, uint32(len(p.twins)))
+	cores := uint64(t.properties.ComputeUnits)
+	mostTeams := request{mostTeams: t.runtime.mostTeams, trips: math.MaxUint64}.teamsOnCPU(cores)
+	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(cores), uint32(mostTeams), dynamicSize)
+	data = pack(data, uint64(len(p.twins)))
 	for _, twin := range p.twins {
 		data = pack(data, twin.Host, twin.Size, twin.Device)
 	}
 	return data
 }
 
-// launchEnvironment returns the argument that clang calls dyn_ptr.
-func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Arg, error) {
+// launchEnvironment returns what clang calls dyn_ptr.
+func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
 	var data []byte
 	switch {
 	case k.style == ourRuntime && args.dynamicSize == 0:
-		return c.environmentArg(k, args, p.environment), nil
+		return p.environment, nil
 	case k.style == ourRuntime:
 		data = p.ourEnvironment(args.dynamicSize)
 	case args.dynamicSize > 0:
-		return device.Arg{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
+		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
 	case k.config.recordSize == 0:
-		return c.environmentArg(k, args, c.at(math.MaxUint64, 0)), nil
+		return c.at(math.MaxUint64, 0), nil
 	default:
 		buffer, err := c.borrow(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
 		if err != nil {
-			return device.Arg{}, err
+			return device.Memory{}, err
 		}
 		// The rest is the counters, which start at zero.
 		if data = pack(nil, buffer.Address(), 0, 0, 0); args.version == versionEnvironmentFirst {
@@ -123,20 +126,9 @@ func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, g
 	}
 	memory, err := c.borrow(len(data))
 	if err != nil {
-		return device.Arg{}, err
+		return device.Memory{}, err
 	}
-	return c.environmentArg(k, args, memory), c.queue.Write(memory, data)
-}
-
-func (c *construct) environmentArg(k *kernel, args *KernelArgs, memory device.Memory) device.Arg {
-	i := 0
-	if args.version >= versionEnvironmentLast {
-		i = max(len(k.params)-1, 0)
-	}
-	if i < len(k.params) && k.params[i].Kind == image.Pointer {
-		return device.Pointer(memory) // which the kernel needn't be sent twice
-	}
-	return c.word(k, i, memory.Address())
+	return memory, c.queue.Write(memory, data)
 }
 
 // borrow allocates memory until the construct ends.

@@ -1,6 +1,7 @@
 package omptarget
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -8,19 +9,19 @@ import (
 )
 
 // request is what a region asks for. Zero leaves the choice to the runtime.
-type request struct{ teams, threads, trips uint64 }
+type request struct {
+	teams, threads, trips  uint64
+	mostTeams, mostThreads uint64 // from the environment
+}
 
 func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 	if k.style == noRuntime {
 		dim := func(e [3]uint32) device.Dim { return device.Dim{X: int(max(e[0], 1)), Y: int(e[1]), Z: int(e[2])} }
 		return device.Grid{Groups: dim(args.teams), GroupSize: dim(args.threads)}
 	}
-	r := request{teams: uint64(args.teams[0]), threads: uint64(max(int32(args.threads[0]), 0)), trips: args.trips}
-	switch {
-	case r.teams > math.MaxInt32: // there is no teams construct
+	r := request{uint64(args.teams[0]), uint64(max(int32(args.threads[0]), 0)), args.trips, c.runtime.mostTeams, c.runtime.mostThreads}
+	if r.teams > math.MaxInt32 { // there is no teams construct
 		r.teams = 1
-	case r.teams == 0 && k.config.mode != modeNoLoop:
-		r.teams = c.runtime.defaultTeams
 	}
 	teams, threads := uint64(0), uint64(1)
 	if k.style == ourRuntime {
@@ -36,8 +37,8 @@ func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 func (r request) teamsOnCPU(cores uint64) uint64 {
 	const teamsPerCore = 8
 	switch {
-	case r.teams > 0:
-		return r.teams
+	case r.teams > 0 || r.mostTeams > 0:
+		return cmp.Or(r.teams, r.mostTeams)
 	case r.trips == 0 || cores == 1:
 		return cores
 	}
@@ -60,7 +61,8 @@ func (r request) byLLVM(config *configuration, groupLimit uint64) (teams, thread
 	if config.maxThreads > 0 {
 		limit = min(limit, uint64(config.maxThreads))
 	}
-	threads = uint64(max(config.minThreads, usualThreads))
+	threads = min(uint64(max(config.minThreads, usualThreads)), cmp.Or(r.mostThreads, limit))
+	usual := min(usualTeams, cmp.Or(r.mostTeams, usualTeams))
 	if r.threads > 0 {
 		if threads = r.threads; config.mode == modeGeneric {
 			threads += warpSize // the main thread has a warp to itself
@@ -73,14 +75,14 @@ func (r request) byLLVM(config *configuration, groupLimit uint64) (teams, thread
 	case config.mode == modeNoLoop: // each thread runs one iteration
 		return ceiling(max(r.trips, 1), threads), threads
 	case r.trips == 0:
-		return usualTeams, threads
+		return usual, threads
 	case config.mode != modeSPMD:
-		return min(r.trips, usualTeams), threads
+		return min(r.trips, usual), threads
 	case r.threads == 0: // a short loop is spread over many small teams
-		even := uint64(1) << bits.Len64(ceiling(r.trips, usualTeams)-1)
+		even := uint64(1) << bits.Len64(ceiling(r.trips, usual)-1)
 		threads = min(threads, max(even, fewestThreads))
 	}
-	return min(ceiling(r.trips, threads), usualTeams), threads
+	return min(ceiling(r.trips, threads), usual), threads
 }
 
 func ceiling(n, divisor uint64) uint64 { return (n-1)/divisor + 1 }

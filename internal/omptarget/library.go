@@ -43,7 +43,10 @@ func (r *Runtime) Register(d *Descriptor) error {
 			return errors.New("the program's offload entries are in an old format; build it with clang 22 or later")
 		case e.kind != kindOpenMP:
 		case e.flags&entryRequires != 0:
-			r.requires.Or(e.data)
+			const shared = requiresReverseOffload | requiresUnifiedAddress | requiresSharedMemory
+			if before := r.requires.Or(e.data); before&shared != 0 && e.data&shared != 0 && (before^e.data)&shared != 0 {
+				return errors.New("the program's files disagree on requires unified_address, unified_shared_memory or reverse_offload")
+			}
 		case e.address != 0:
 			l.entries = append(l.entries, entry{unix.BytePtrToString(e.name), e.address, e.size, e.flags})
 		}

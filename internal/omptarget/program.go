@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -25,7 +26,9 @@ type program struct {
 	regions     map[uint64]*region
 	variables   []*mapping
 	twins       []twin
+	followed    func() map[string][]bool
 	environment device.Memory
+	retired     atomic.Bool
 	shadowed    bool // another program has an entry for one of its host addresses
 }
 
@@ -36,12 +39,13 @@ func (t *target) load(l *library) (*program, error) {
 	p := &program{target: t, library: l, regions: map[uint64]*region{}}
 	for _, e := range l.entries {
 		if e.size == 0 {
-			p.regions[e.address] = &region{p, e.name, sync.OnceValues(func() (*kernel, error) { return p.kernel(e.name) })}
+			p.regions[e.address] = &region{p, e.address, e.name, sync.OnceValues(func() (*kernel, error) { return p.kernel(e.name) })}
 		}
 	}
 	if l.image == nil || len(l.entries)+len(l.image.Kernels) == 0 {
 		return p, nil
 	}
+	p.followed = sync.OnceValue(func() map[string][]bool { return followedParams(l.image.Data) })
 	err := t.accepts(l)
 	if err == nil {
 		p.loaded, err = t.device.Load(l.image)
@@ -152,6 +156,7 @@ func (p *program) uninstall() {
 	t := p.target
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	p.retired.Store(true)
 	maps.DeleteFunc(t.regions, func(_ uint64, r *region) bool { return r.program == p })
 	for _, m := range p.variables {
 		if t.table.overlap(m.begin, m.end) == m {

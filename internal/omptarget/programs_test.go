@@ -113,6 +113,11 @@ func TestPrograms(t *testing.T) {
 		run(t, "LD_LIBRARY_PATH="+lib, "OMP_TARGET_OFFLOAD=default", program, "where").prints(t, "host, 2, no devices\n")
 		run(t, "LD_LIBRARY_PATH="+lib, program, "where").failsWith(t, "no image for spirv64-intel")
 	})
+	parallel("a library brings the runtime into a plain program", clang.V22, func(t *testing.T, c toolchain) {
+		library, plain := c.build(t, "library.cpp", "-shared", "-fPIC", "-DEARLY"), filepath.Join(t.TempDir(), "plain")
+		run(t, "gcc", testenv.Path("internal", "omptarget", "testdata", "plain.c"), "-o", plain).prints(t, "")
+		run(t, plain, library).prints(t, "101\n101\n")
+	})
 	parallel("the example", clang.V23, func(t *testing.T, c toolchain) {
 		run(t, c.build(t, testenv.Path("examples", "openmp", "main.cpp"))).
 			prints(t, "device: built a sieve up to 10000\nhost: 1229 of the numbers are prime\ndevice: questions answered: 10000\n")

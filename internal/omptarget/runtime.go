@@ -29,11 +29,12 @@ type Host struct {
 
 // Runtime is the state of offloading in one process.
 type Runtime struct {
-	host                Host
-	disabled, mandatory bool
-	defaultTeams        uint64 // or zero
-	info                atomic.Uint32
-	targets             func() []*target
+	host                   Host
+	disabled, mandatory    bool
+	freshMemory            bool   // the user wants no memory reused
+	mostTeams, mostThreads uint64 // where a construct has no clause for them; or zero
+	info                   atomic.Uint32
+	targets                func() []*target
 
 	requires    atomic.Uint64
 	fromClang22 atomic.Bool   // the last library that has a region is
@@ -65,9 +66,12 @@ func New(host Host) (*Runtime, error) {
 		}
 		r.SetInfo(uint32(bits))
 	}
-	// libomp reads this one too, and is the one to complain of it.
-	if teams, err := strconv.ParseUint(r.setting("OMP_NUM_TEAMS"), 10, 31); err == nil {
-		r.defaultTeams = teams
+	r.freshMemory = r.setting("ZEOFFLOAD_STRICT")+r.setting("ZEOFFLOAD_CHECK")+r.setting("ZEOFFLOAD_POOL_SIZE") != ""
+	for name, limit := range map[string]*uint64{"OMP_NUM_TEAMS": &r.mostTeams, "OMP_TEAMS_THREAD_LIMIT": &r.mostThreads} {
+		// libomp reads these too, and is the one to complain of them.
+		if n, err := strconv.ParseUint(r.setting(name), 10, 31); err == nil {
+			*limit = n
+		}
 	}
 	r.targets = sync.OnceValue(func() (targets []*target) {
 		for number, properties := range host.Plugin.Devices() {
@@ -107,7 +111,7 @@ func (e *DeviceError) Error() string {
 // opened returns a device for a routine, or nil for the host.
 func (r *Runtime) opened(number int) (*target, error) {
 	switch count := r.NumDevices(); {
-	case r.IsHost(number):
+	case number == initialDevice || number == count:
 		return nil, nil
 	case number < 0 || number > count:
 		return nil, &DeviceError{number, count}
@@ -143,6 +147,8 @@ type target struct {
 	properties device.Properties
 	open       func() error
 	device     *plugin.Device
+
+	spare atomic.Pointer[construct] // the idle one that a lone thread keeps using
 
 	loading sync.Mutex
 	changes atomic.Uint64 // the runtime's count, when the images were last loaded

@@ -57,35 +57,45 @@ func (t *transfer) enqueue(c *construct) error {
 	return c.queue.Write(c.at(t.device, t.size), data)
 }
 
-// deliver gives the host the staged bytes around its pointers.
-func (t *transfer) deliver() {
-	data, at := hostBytes(t.host, t.size), uint64(0)
-	for _, p := range t.pointers {
-		copy(data[at:max(p.offset, at)], t.staged[at:])
-		at = p.offset + wordSize
+func (c *construct) enqueue(transfers []transfer) error {
+	for i := range transfers {
+		c.traceCopy(&transfers[i])
+		if err := transfers[i].enqueue(c); err != nil {
+			return err
+		}
 	}
-	copy(data[at:], t.staged[at:])
+	return nil
 }
 
-func (c *construct) copyAll() error {
-	var err error
-	for i := 0; i < len(c.transfers) && err == nil; i++ {
-		t := &c.transfers[i]
-		c.traceCopy(t)
-		err = t.enqueue(c)
-	}
+// awaitCopies takes the result of enqueueing them.
+func (c *construct) awaitCopies(err error) error {
 	if waitErr := c.wait(); err == nil {
 		err = waitErr
 	}
 	if err != nil {
 		return c.blame(fmt.Errorf("copy %s: %w", c.describeTransfers(), err))
 	}
-	for i := range c.transfers {
-		if t := &c.transfers[i]; !t.toDevice && t.pointers != nil {
-			t.deliver()
-		}
-	}
+	c.deliver()
 	return nil
+}
+
+// deliver gives the host the staged bytes around its pointers.
+func (c *construct) deliver() {
+	for i := range c.transfers {
+		t := &c.transfers[i]
+		if t.pointers == nil {
+			continue
+		}
+		data, at := hostBytes(t.host, t.size), uint64(0)
+		if !t.toDevice {
+			for _, p := range t.pointers {
+				copy(data[at:max(p.offset, at)], t.staged[at:])
+				at = p.offset + wordSize
+			}
+			copy(data[at:], t.staged[at:])
+		}
+		t.staged = nil
+	}
 }
 
 func (c *construct) describeTransfers() string {

@@ -100,6 +100,13 @@ static void queries_tell_the_truth() {
   EXPECT(threads >= 4 && limit >= 1 && limit <= 8, 1);
   EXPECT(teams, 4);
   EXPECT(levels, 2);
+
+#pragma omp target map(from : limit)
+  limit = omp_get_max_teams();
+#pragma omp target teams distribute map(teams)
+  for (int i = 0; i < 100000; i++)
+    if (i == 0) teams = omp_get_num_teams();
+  EXPECT(teams <= limit, 1);
 }
 
 static void exclusion() {

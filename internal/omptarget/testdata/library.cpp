@@ -27,3 +27,10 @@ extern "C" int count() {
   seen = ++calls;
   return seen;
 }
+
+#ifdef EARLY
+// This region runs inside dlopen.
+extern "C" {
+int early = count();
+}
+#endif

@@ -172,10 +172,15 @@ static void device_pointers() {
   }
   EXPECT(x, 6);
 
-  int is_null = 0;
-#pragma omp target map(from : is_null)
-  is_null = !absent;
-  EXPECT(is_null, 1);
+  uintptr_t kept = 0;
+#pragma omp target map(from : kept)
+  kept = (uintptr_t)absent;
+  EXPECT(kept, &x);
+
+  int seen = 0;
+#pragma omp target teams distribute parallel for map(seen)
+  for (int i = 0; i < 1; i++) seen = absent ? absent[i] : -1;
+  EXPECT(seen, -1);
 }
 
 struct Vector {
@@ -283,6 +288,23 @@ static void lambdas() {
   EXPECT(total, 3);
 }
 
+// A region that is short takes another way after its first runs.
+static void repeated_regions() {
+  int kept = 0, values[100][3] = {};
+#pragma omp target data map(kept)
+  for (int round = 0; round < 100; round++) {
+    int in = round, length = round % 3 + 1;
+    Record r = {'r', round, {}, 0, values[round]};
+#pragma omp target map(to : in) map(r, r.data[0 : length], kept)
+    r.data[length - 1] = r.first++ + in++, kept++;
+    EXPECT(values[round][length - 1], 2 * round);
+    EXPECT(r.first - in, 1);
+    EXPECT(r.data, values[round]);
+    EXPECT(PRESENT(&r) + kept, 0);
+  }
+  EXPECT(kept, 100);
+}
+
 int main() {
   memory_is_separate();
   only_the_first_and_last_reference_copy();
@@ -298,5 +320,6 @@ int main() {
   strided_updates<int>();
   declared_variables();
   lambdas();
+  repeated_regions();
   return finish();
 }

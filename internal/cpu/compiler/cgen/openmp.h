@@ -14,12 +14,13 @@ typedef struct {
 /* What a kernel's dyn_ptr points to. internal/omptarget/environment.go writes it. */
 #define ZX_OMP_LAUNCH_VERSION 0x7a6f0001u
 typedef struct {
-  u32 version, device, devices, cores, dynamic_size, twin_count;
+  u32 version, device, devices, cores, most_teams, dynamic_size;
+  u64 twin_count;
   zx_omp_twin twins[]; /* by rising host address */
 } zx_omp_launch;
 
 /* For constructors, and for kernels that no libomptarget launches. */
-static const zx_omp_launch zx_omp_alone = {.devices = 1, .cores = 1};
+static const zx_omp_launch zx_omp_alone = {.devices = 1, .cores = 1, .most_teams = 1};
 
 /* The control variables, of which each task has its own copy. */
 typedef struct {
@@ -378,6 +379,7 @@ ZX_OMP_CONTROL(level) ZX_OMP_CONTROL(default_device) ZX_OMP_CONTROL(allocator) Z
 ZX_INLINE u32 zx_omp_device(const zx_item *it) { return it->omp->launch->device; }
 ZX_INLINE u32 zx_omp_devices(const zx_item *it) { return it->omp->launch->devices; }
 ZX_INLINE u32 zx_omp_cores(const zx_item *it) { return it->omp->launch->cores; }
+ZX_INLINE u32 zx_omp_most_teams(const zx_item *it) { return it->omp->launch->most_teams; }
 ZX_INLINE u32 zx_omp_at_level(const zx_item *it, u32 level, u32 answer) { return level <= zx_omp_level(it) ? answer : -1; }
 
 ZX_INLINE void zx_omp_set_schedule(const zx_item *it, u32 kind, u32 chunk) {

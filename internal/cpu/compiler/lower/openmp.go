@@ -168,7 +168,7 @@ func addOpenMPQueries() {
 	add(`set_num_threads set_dynamic set_nested set_max_active_levels set_num_teams set_teams_thread_limit
 		get_place_proc_ids get_partition_place_nums`, ompZero)
 	for names, function := range map[string]string{
-		"get_team_num": "team", "get_num_teams get_max_teams": "teams", "get_level": "level", "in_final": "is_final",
+		"get_team_num": "team", "get_num_teams": "teams", "get_max_teams": "most_teams", "get_level": "level", "in_final": "is_final",
 		"in_explicit_task": "is_explicit", "get_device_num": "device", "get_num_devices get_initial_device": "devices",
 		"get_default_device": "default_device", "get_num_procs": "cores",
 	} {

@@ -1,0 +1,134 @@
+package omptarget
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/image"
+)
+
+func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environment device.Memory) error {
+	clauses := c.clauses
+	if args.version >= versionEnvironmentLast {
+		clauses = clauses[:max(len(clauses)-1, 0)]
+	} else {
+		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+	}
+	for i := range clauses {
+		it := &clauses[i]
+		switch {
+		case !it.is(mapParameter):
+			continue
+		case it.is(mapLiteral):
+			it.pointer = it.base
+		case it.is(mapPrivate):
+			if err := c.privatise(i); err != nil {
+				return fmt.Errorf("make a private copy of %v: %w", &it.Item, err)
+			}
+		case c.strays(it) && p.follows(k, len(c.args)):
+			it.pointer, it.nulled = 0, true
+		}
+		c.args = append(c.args, c.word(k, len(c.args), it.pointer, it.memory))
+	}
+	if args.version >= versionEnvironmentLast {
+		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+	}
+	return nil
+}
+
+// word passes a value in the type of the kernel's parameter number i. A pointer
+// into known memory needn't be sent to the driver at every launch.
+func (c *construct) word(k *kernel, i int, value uint64, known device.Memory) device.Arg {
+	switch offset := value - known.Address(); {
+	case i >= len(k.params) || k.params[i].Kind == image.Integer && k.params[i].Size == wordSize:
+		return device.Value(value)
+	case k.params[i].Kind == image.Pointer && offset < uint64(known.Size()):
+		return device.Pointer(known.Slice(int(offset), 0))
+	case k.params[i].Kind == image.Pointer:
+		return device.Pointer(c.at(value, 0))
+	}
+	return device.Raw(binary.LittleEndian.AppendUint64(nil, value)[:min(k.params[i].Size, wordSize)])
+}
+
+// privatise gives clause i memory that lasts for the region.
+func (c *construct) privatise(i int) error {
+	it := &c.clauses[i]
+	begin, patched := it.begin, []byte(nil)
+	if it.is(mapAttach) { // a pointer, which starts as the device's address of its target
+		begin = it.base
+		patched = slices.Clone(hostBytes(begin, max(it.size, wordSize)))
+		binary.LittleEndian.PutUint64(patched, it.pointer)
+	}
+	for j := i + 1; j < len(c.clauses); j++ {
+		held := &c.clauses[j]
+		offset := held.base - begin
+		if held.kind&mapCapture != mapCapture || int(held.kind>>memberOfShift) != i+1 || offset >= it.size || it.size-offset < wordSize {
+			continue
+		}
+		if address, ok := c.mappedPointer(held.begin); ok {
+			if patched == nil {
+				patched = slices.Clone(hostBytes(begin, it.size))
+			}
+			binary.LittleEndian.PutUint64(patched[offset:], address)
+		}
+	}
+	m := mapping{base: it.base, begin: begin, end: begin + max(it.size, uint64(len(patched)), 1)}
+	if err := c.allocate(&m); err != nil {
+		return err
+	}
+	c.temporary, it.pointer, it.memory = append(c.temporary, m.memory), m.translate(it.base), m.memory
+	switch {
+	case patched != nil:
+		return c.queue.Write(c.at(m.device, uint64(len(patched))), patched)
+	case it.is(mapTo):
+		return c.queue.Write(c.at(m.device, it.size), hostBytes(begin, it.size))
+	}
+	return nil
+}
+
+func (t *target) mappedPointer(pointer uint64) (uint64, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if m := t.table.match(pointer); m != nil {
+		return m.translate(pointer), true
+	}
+	return 0, false
+}
+
+// strays reports whether a clause passes a pointer to host memory that is not
+// mapped. A GPU would fault on it, but the CPU device would reach the host's own
+// data and hide the missing map clause. So a kernel that may follow it gets null,
+// as OpenMP 5.1 says. Any other gets its value, as 5.2 says and LLVM does.
+func (c *construct) strays(it *clause) bool {
+	const sameAddresses = requiresUnifiedAddress | requiresSharedMemory
+	if it.found || it.origin() == 0 || !it.is(mapImplicit) || c.properties.Type != device.CPU || c.runtime.requires.Load()&sameAddresses != 0 {
+		return false
+	}
+	for _, address := range []uint64{it.begin, it.begin - 1} { // it may point just past the end
+		if _, ok := c.device.Lookup(address); ok {
+			return false
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(c.programs, func(p *program) bool {
+		return slices.ContainsFunc(p.variables, func(m *mapping) bool { return it.begin-m.device <= m.end-m.begin })
+	})
+}
+
+// suspectUnmapped adds the likely cause to a kernel's failure.
+func (c *construct) suspectUnmapped(err error) error {
+	var suspects []string
+	for i := range c.clauses {
+		if it := &c.clauses[i]; it.nulled {
+			suspects = append(suspects, fmt.Sprintf("%s (%#x)", variableName(it.name), it.begin))
+		}
+	}
+	if suspects == nil {
+		return err
+	}
+	return fmt.Errorf("%w\n\tthese point to host memory that is not mapped, and so were null: %s", err, strings.Join(suspects, ", "))
+}
