@@ -1,7 +1,7 @@
 LIB ?= lib
 LLVM22 := /usr/lib/llvm-22
 
-.PHONY: run-openmp bench-openmp clang22-tools clang23-tools mpi-tools
+.PHONY: run-openmp run-liboffload bench-openmp clang22-tools clang23-tools mpi-tools
 
 # $(call llvm-shim,FOLDER) builds a shim over libzeoffload.so, under the names of LLVM's library.
 llvm-shim = $(CC) -O2 -Wall -Wextra -Werror $(CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden -o $@.22.1 $(1)/*.c \
@@ -36,3 +36,14 @@ run-openmp: $(LIB)/libomptarget.so clang23-tools
 bench: bench-openmp
 bench-openmp: $(LIB)/libomptarget.so clang22-tools
 	$(GO) run ./bench/openmp
+
+build: $(LIB)/libLLVMOffload.so
+$(LIB)/libLLVMOffload.so: $(LIB)/libzeoffload.so $(LIB)/pkgconfig/zeoffload-liboffload.pc
+	$(call llvm-shim,cmd/libzeoffload/ol)
+
+run-liboffload: $(LIB)/libLLVMOffload.so
+	@scripts/debian liboffload-22-dev pkgconf
+	@mkdir -p bin
+	$(CC) -Wall -Werror examples/liboffload/main.c -o bin/liboffload-example \
+		$$(pkg-config --cflags --libs $(abspath $(LIB))/pkgconfig/zeoffload-liboffload.pc)
+	bin/liboffload-example examples/lifecycle/kernels/histogram.spv

@@ -1,0 +1,56 @@
+/* The programs run in the repository's testdata folder. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <offload/OffloadAPI.h>
+
+static int failures;
+
+#define EXPECT(condition) ((condition) ? (void)0 : (void)(failures++, printf("line %d: %s\n", __LINE__, #condition)))
+#define FAILS(code, call) expect_code(__LINE__, OL_ERRC_##code, call)
+#define OK(call) FAILS(SUCCESS, call)
+
+static void expect_code(int line, ol_errc_t want, ol_result_t got) {
+  if (got ? got->Code == want && *got->Details : want == OL_ERRC_SUCCESS) return;
+  failures++, printf("line %d: got %d (%s), want %d\n", line, got ? got->Code : 0, got ? got->Details : "success", want);
+}
+
+static ol_device_handle_t cpu, host;
+
+static bool note_device(ol_device_handle_t device, void *count) {
+  ol_device_type_t type;
+  OK(olGetDeviceInfo(device, OL_DEVICE_INFO_TYPE, sizeof type, &type));
+  if (type == OL_DEVICE_TYPE_CPU) cpu = device;
+  if (type == OL_DEVICE_TYPE_HOST) host = device;
+  return !count || ++*(int *)count == 0;
+}
+
+static char bytes[1 << 20];
+
+static size_t read_file(const char *path) {
+  FILE *file = fopen(path, "rb");
+  if (!file) perror(path), exit(1);
+  size_t size = fread(bytes, 1, sizeof bytes, file);
+  fclose(file);
+  return size;
+}
+
+static ol_program_handle_t load(const char *path) {
+  ol_program_handle_t program = NULL;
+  OK(olCreateProgram(cpu, bytes, read_file(path), &program));
+  memset(bytes, 0, sizeof bytes); /* the library has its own copy */
+  return program;
+}
+
+static ol_symbol_handle_t symbol(ol_program_handle_t program, const char *name, ol_symbol_kind_t kind) {
+  ol_symbol_handle_t found = NULL;
+  OK(olGetSymbol(program, name, kind, &found));
+  return found;
+}
+
+static void *address_of(ol_program_handle_t program, const char *name) {
+  void *address = NULL;
+  OK(olGetSymbolInfo(symbol(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE), OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address, &address));
+  return address;
+}
