@@ -76,6 +76,17 @@ func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
 	same(t, "the calls", spy.Calls(), []string{"zeKernelSetArgumentValue", "zeCommandListAppendLaunchKernel"})
 }
 
+func TestALaunchCrossesIntoCOnce(t *testing.T) {
+	ownDriver(t)
+	r := openRig(t, adapterOf(t, cpu.LookupStrict)) // where nothing runs meanwhile
+	k, y := r.kernel("axpy"), device.Pointer(r.alloc(device.DeviceMemory, 4))
+	before := runtime.NumCgoCall()
+	for n := range 10 {
+		check(t, r.queue.Launch(k, single, y, y, device.Value(float32(n))))
+	}
+	same(t, "the number of crossings", runtime.NumCgoCall()-before, 10)
+}
+
 // A loader has every symbol, whatever the driver can do: github.com/llvm/llvm-project/pull/214215.
 func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
 	ownDriver(t)

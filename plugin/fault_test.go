@@ -95,7 +95,7 @@ func (f *failing) answer(c zetest.Call) ze.Result {
 	f.first.CompareAndSwap(nil, &c.Name)
 	// An object is gone even if its release fails, and a lost device has stopped: so it waits for nothing.
 	if c.Releases() || f.result == zetest.DeviceLost && (strings.HasSuffix(c.Name, "Synchronize") || c.Name == "zeEventHostSignal") {
-		c.Forward()
+		_ = c.Forward()
 	}
 	return f.result
 }

@@ -123,6 +123,10 @@ func zecpuKernelSetArgumentValue(handle C.ze_kernel_handle_t, index C.uint32_t, 
 	switch {
 	case p.Local() && size <= abi.MaxLocalSize:
 		binary.NativeEndian.PutUint64(slot, uint64(size))
+	case p.Type.Kind == spirv.Int && value != nil && size > 0 && size <= 8 && !k.module.context.strict:
+		// Intel's driver takes an integer of the wrong width, and programs rely on it.
+		clear(slot)
+		copy(slot, unsafe.Slice((*byte)(value), size))
 	case p.Local() || int(size) != len(slot):
 		return C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE
 	case value == nil:

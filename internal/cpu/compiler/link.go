@@ -53,9 +53,9 @@ func (in *Input) usedHost(face *spirv.Interface) map[string]bool {
 
 // key identifies all that the link adds to a binary.
 func (in *Input) key(face *spirv.Interface) cache.Key {
-	parts := [][]byte{fmt.Appendf(nil, "%#v %#v %v %v", in.Part.withoutNil(), in.usedHost(face), in.Lenient, in.Checked)}
+	parts := [][]byte{fmt.Appendf(nil, "%#v %#v %v %v", in.withoutNil(), in.usedHost(face), in.Lenient, in.Checked)}
 	for _, p := range in.Parts {
-		parts = append(parts, fmt.Appendf(nil, "%#v", p.Part.withoutNil()), p.Code)
+		parts = append(parts, fmt.Appendf(nil, "%#v", p.withoutNil()), p.Code)
 	}
 	return cache.KeyOf(parts...)
 }
