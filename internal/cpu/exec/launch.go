@@ -144,13 +144,13 @@ func (l *Launch) work(own int) {
 		work.global_offset[d] = C.uint32_t(l.GlobalOffset[d])
 	}
 	if size := localSize + framesSize; size > 0 {
-		block, err := takeScratch(size)
+		block, err := takeScratch(size + 2*abi.Margin)
 		if err != nil {
 			l.Abort(fmt.Errorf("no room for %d bytes of work-group memory: %w", size, err))
 			return
 		}
 		defer giveBackScratch(block)
-		work.local, work.frames = (*C.char)(block.Pointer()), (*C.char)(unsafe.Add(block.Pointer(), localSize))
+		work.local, work.frames = (*C.char)(unsafe.Add(block.Pointer(), abi.Margin)), (*C.char)(unsafe.Add(block.Pointer(), abi.Margin+localSize))
 	}
 	if l.Kernel.library.checks != nil {
 		var err error

@@ -29,6 +29,9 @@ const (
 	// Align is the alignment of work-group memory and of frames: that of the
 	// largest vector, 16 doubles.
 	Align = 128
+	// Margin is readable on both sides of work-group memory, so that a vector
+	// can be loaded from it whole, whichever of its lanes are wanted.
+	Margin = 512
 )
 
 // ArgOffsets lays out the argument block of a kernel. It returns each

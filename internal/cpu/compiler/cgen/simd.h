@@ -196,6 +196,39 @@ ZX_LANE_BY_LANE(u32) ZX_LANE_BY_LANE(u64)
 #define ZX_SCALE_pd(x, n) ZX_SCALE(vf64, vs64, vu64, 52, 1023, x, n)
 #define ZX_zx_scale(suffix, f, T, x, n) ZX_SCALE_##suffix(x, n)
 
+/* gcc 12 takes the long way round for these on AVX2. */
+#if ZX_L == 8 && defined __AVX2__ && defined __F16C__ && !defined __clang__
+ZX_VECTOR(zx_bytes, char, 32) ZX_VECTOR(zx_half_bytes, char, 16) ZX_VECTOR(zx_pair, u64, 2)
+#undef ZX_RESIZE
+#define ZX_RESIZE(mnemonic, T, Via, x) ((T)ZX_##mnemonic(x))
+#define ZX_pmovzxbd(x) ZX_X86(pmovzxbd)((zx_half_bytes)(zx_pair){(u64)(x)})
+#define ZX_pmovsxbd(x) ZX_X86(pmovsxbd)((zx_half_bytes)(zx_pair){(u64)(x)})
+#define ZX_pmovzxwd ZX_X86(pmovzxwd)
+#define ZX_pmovsxwd ZX_X86(pmovsxwd)
+#define ZX_pmovzxdq ZX_X86(pmovzxdq)
+#define ZX_pmovsxdq ZX_X86(pmovsxdq)
+#define ZX_cvtdq2pd ZX_X86(cvtdq2pd)
+#define ZX_cvtudq2pd(x) (ZX_cvtdq2pd(x ^ 1u << 31) + 0x1p31)
+#define ZX_PACK(x, bytes, ...) ZX_X86(permvarsi)((vs32)ZX_X86(pshufb)(x, (zx_bytes)((vu64){0} + bytes)), (vs32){__VA_ARGS__})
+#define ZX_pmovdb(x) ((vu64)ZX_PACK(x, 0x0c080400, 0, 4))[0]
+#define ZX_pmovdw(x) __builtin_ia32_si_si256(ZX_PACK(x, 0x0d0c090805040100, 0, 1, 4, 5))
+#undef ZX_SPLIT
+#define ZX_SPLIT(m, i) ((zh)ZX_pmovsxdq(ZX_HALF(hs32, m, i)))
+#undef ZX_TO_DOUBLE
+#define ZX_TO_DOUBLE ZX_X86(cvtps2pd)
+#undef ZX_FROM_HALVES
+#define ZX_FROM_HALVES ZX_X86(vcvtph2ps)
+#undef ZX_TO_HALVES
+#define ZX_TO_HALVES(x) ZX_X86(vcvtps2ph)(x, 0)
+#undef ZX_SELECT
+#define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))ZX_BLEND_##S(m, a, b))
+#define ZX_BLEND_vs8(m, a, b) ZX_BLEND_BITS((vs8)ZX_pmovdb(m), a, b)
+#define ZX_BLEND_vs16(m, a, b) ZX_BLEND_BITS((vs16)ZX_pmovdw(m), a, b)
+#define ZX_BLEND_BITS(m, a, b) ((a) & (__typeof__(a))(m) | (b) & ~(__typeof__(a))(m))
+#define ZX_BLEND_vs32(m, a, b) ZX_X86(blendvps)((vf32)(b), (vf32)(a), (vf32)(m))
+#define ZX_BLEND_vs64(m, a, b) ZX_X86(blendvpd)((vf64)(b), (vf64)(a), (vf64)(m))
+#endif
+
 #endif
 
 #define ZX_ALL ((zm)~ZX_NONE)

@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/cxxname"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
@@ -120,15 +119,12 @@ func (m *module) where() (text string) {
 
 // readable quotes the name of id for a message.
 func (m *module) readable(id spirv.ID) string {
-	const maxLengthLog2 = 12
 	name := m.src.Name(id)
-	object := strings.TrimPrefix(name, "__dtor_") // clang's wrapper of an object's destructor
-	switch {
-	case name == "":
+	if name == "" {
 		return fmt.Sprintf("%%%d", id)
-	case strings.HasPrefix(object, "_Z") && len(object) < 1<<maxLengthLog2:
-		name = name[:len(name)-len(object)] + demangle.Filter(object, demangle.MaxLength(maxLengthLog2))
 	}
+	object := strings.TrimPrefix(name, "__dtor_") // clang's wrapper of an object's destructor
+	name = name[:len(name)-len(object)] + cxxname.Demangle(object)
 	return strconv.Quote(name)
 }
 

@@ -18,6 +18,7 @@ type emitter struct {
 	running  ir.Variable
 	blocks   map[*ir.Block]*twin
 
+	locals           []*ir.Value // the parameters that point to work-group memory
 	buffers, streams []*ir.Value // the parameters that point to global memory, and those that are read ahead
 }
 
@@ -36,8 +37,11 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 		e.blocks[b] = &twin{wide.NewBlock(), wide.NewBlock(), wide.NewVariable(ir.Lanes)}
 	}
 	for i, p := range f.Params() {
-		if args[i].Kind == ir.ArgValue {
+		switch args[i].Kind {
+		case ir.ArgValue:
 			e.buffers = append(e.buffers, p)
+		case ir.ArgLocal:
+			e.locals = append(e.locals, p)
 		}
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
 	}

@@ -30,14 +30,18 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	return scattered()
 }
 
+func rootOf(p *ir.Value) *ir.Value {
+	for p.Op == ir.PtrAdd {
+		p = p.Args[0]
+	}
+	return p
+}
+
 // readAhead asks for the memory that a later strand will want from a stream. The
 // processor's own prefetcher stops at each page.
 func (e *emitter) readAhead(p *ir.Value, stride int64) {
 	const distance, line, maxStreams = 2048, 64, 4
-	root := p
-	for root.Op == ir.PtrAdd {
-		root = root.Args[0]
-	}
+	root := rootOf(p)
 	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, root) || len(e.streams) == maxStreams || slices.Contains(e.streams, root) {
 		return
 	}
@@ -48,7 +52,10 @@ func (e *emitter) readAhead(p *ir.Value, stride int64) {
 }
 
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
-	if v.Op == ir.Load {
+	switch root := rootOf(v.Args[0]); {
+	case v.Op == ir.Load && (root.Op == ir.LocalAddr || slices.Contains(e.locals, root)): // within abi.Margin of a running lane's
+		return e.Emit(ir.Load, v.Type|ir.Wide, p)
+	case v.Op == ir.Load:
 		return e.Emit(ir.Load, v.Type|ir.Wide, p, e.mask)
 	}
 	return e.Emit(ir.Store, ir.Void, p, e.vector(v.Args[1]), e.mask)
