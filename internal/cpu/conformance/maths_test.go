@@ -144,11 +144,12 @@ func (f format) inputs() (inputs []float64) {
 	}
 	for i := range count {
 		x, y := anySize(), anySize()
-		if i < len(special)*len(special) {
+		switch {
+		case i < len(special)*len(special):
 			x, y = special[i%len(special)], special[i/len(special)]
-		} else if i/64%2 == 0 { // whole vectors of arguments that take no rare path
+		case i/64%2 == 0: // whole vectors of arguments that take no rare path
 			x, y = math.Abs(f.round(1+random.NormFloat64()/float64(1+i%5))), f.round(random.NormFloat64()*float64(1+i%40))
-		} else if i%8 == 0 { // where reducing the argument loses most
+		case i%8 == 0: // where reducing the argument loses most
 			x = f.round(float64(random.IntN(1<<random.IntN(30))) * math.Pi / 2)
 		}
 		inputs = append(inputs, x, y, anySize(), float64(random.IntN(41)-20))

@@ -174,7 +174,7 @@ func (p *printer) number(spec string, bits C.zecpu_u64, float bool) {
 		if float {
 			n = C.zecpu_format_float(out, size, cSpec, C.double(math.Float64frombits(uint64(bits))))
 		} else {
-			n = C.zecpu_format_int(out, size, cSpec, C.uint64_t(bits))
+			n = C.zecpu_format_int(out, size, cSpec, bits)
 		}
 		if int(n) < len(buf) {
 			p.out = append(p.out, buf[:max(n, 0)]...)

@@ -158,7 +158,7 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 		}
 		b.Named(ir.Check, name, ir.Void, site, ir.Bits(ir.I32, how), p, size, detail)
 	}
-	if align > 1 && !(certain && offset%align == 0) {
+	if align > 1 && (!certain || offset%align != 0) {
 		b.Named(ir.Check, "aligned", ir.Void, site, p, size, number(align))
 	}
 }

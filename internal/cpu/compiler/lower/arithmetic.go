@@ -129,9 +129,9 @@ func insertBits(f *function, x []*ir.Value) *ir.Value {
 	return f.blend(mask, f.Do(ir.Shl, insert, offset), base)
 }
 
-// blend takes the bits of set where mask has ones, and the others from clear.
-func (f *function) blend(mask, set, clear *ir.Value) *ir.Value {
-	return f.Do(ir.Or, f.Do(ir.And, set, mask), f.Do(ir.And, clear, f.Not(mask)))
+// blend takes the bits of set where mask has ones, and the others from rest.
+func (f *function) blend(mask, set, rest *ir.Value) *ir.Value {
+	return f.Do(ir.Or, f.Do(ir.And, set, mask), f.Do(ir.And, rest, f.Not(mask)))
 }
 
 func extractBits(shiftRight ir.Op) laneOp {

@@ -45,7 +45,8 @@ func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
 		}
 		// Loads pass each other. Nothing passes a store of another group.
 		open = slices.DeleteFunc(open, func(g *group) bool {
-			return !(v.Op == ir.Load && g.members[0].Op == ir.Load || v.Op == ir.Store && g.admits(v))
+			passes := v.Op == ir.Load && g.members[0].Op == ir.Load || v.Op == ir.Store && g.admits(v)
+			return !passes
 		})
 		if v.Op != ir.Load && v.Op != ir.Store {
 			continue
