@@ -42,20 +42,21 @@ func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error
 	}
 	options = slices.DeleteFunc(options, func(s string) bool { return strings.TrimSpace(s) == "" })
 	s := ze.Source{Code: img.Data, Native: img.Format == image.Native, Options: strings.Join(options, " "), Constants: config.constants}
+	mend := old || a.limits.Type == ze.GPU
 	switch {
 	case strings.ContainsRune(s.Options, 0):
 		return s, invalidf("build: the options hold a NUL")
 	case s.Native && len(s.Constants) > 0:
 		return s, invalidf("build: a native binary's specialisation constants were set when it was built")
-	case s.Native || !old && len(s.Constants) == 0:
+	case s.Native || !mend && len(s.Constants) == 0:
 		return s, nil
 	}
 	m, err := spirv.Parse(img.Data)
 	if err == nil {
 		err = checkConstants(m, s.Constants)
 	}
-	if err == nil && old {
-		s.Code, err = m.Downgrade()
+	if err == nil && mend {
+		s.Code, err = m.Mend(old)
 	}
 	return s, during("build", err)
 }

@@ -215,6 +215,13 @@ func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
 		got = append(got, [3]int{int(p.DeviceID), p.MaxAllocSize, p.SubDevices})
 	}
 	same(t, "the ids, limits and sub-devices", got, [][3]int{{4, 40, 2}, {3, 30, 0}, {2, 20, 0}, {5, 50, 0}, {6, 60, 0}})
+
+	p, _ := openPluginOn(t, spy)
+	part, err := p.Device("0.1")
+	check(t, err)
+	same(t, "the id of device 0.1", part.Properties().DeviceID, 6)
+	_, err = p.Device("0.2")
+	wantError(t, err, device.ErrNotFound, "its parent has 2 sub-devices")
 }
 
 // sources makes the device a GPU, and returns what it is given to build.
@@ -328,4 +335,15 @@ func TestAWaitOnAGPUEndsWithOneForTheList(t *testing.T) {
 	check(t, errors.Join(r.queue.Launch(r.kernel("empty"), single), r.queue.Wait(forever)))
 	calls := spy.Calls()
 	same(t, "the last calls", calls[len(calls)-2:], []string{"zeEventHostSynchronize", "zeCommandListHostSynchronize"})
+}
+
+func TestAGPUGetsThoseInitialValuesMended(t *testing.T) {
+	spy := newSpy(t)
+	t.Setenv(cache.SizeVariable, "0")
+	last := sources(spy, zetest.Disguise{})
+	readInside(openRig(t, adapterOf(t, spy.Lookup)))
+	m, err := spirv.Parse(last.Code)
+	if check(t, err); slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return m.CountsBytes(&in) }) {
+		t.Error("the driver was given an index that counts bytes")
+	}
 }

@@ -198,3 +198,15 @@ func TestALibraryIsLinkedAndOutlivesItsDependants(t *testing.T) {
 	_, err = r.Load(parse(t, program), device.LinkedTo(library))
 	wantError(t, err, device.ErrClosed, "a library")
 }
+
+// LLVM 23 gives these initial values as invalid SPIR-V, which read plainly would point elsewhere.
+func TestInitialValuesPointInsideOtherVariables(t *testing.T) { readInside(newRig(t)) }
+
+func readInside(r rig) {
+	out := r.alloc(device.DeviceMemory, 4*4)
+	for _, level := range []string{"O0", "O2"} {
+		r.module = r.load(testenv.Fixture(r, "programs/inside."+level+".spv"))
+		check(r, r.queue.Launch(r.kernel("read_all"), single, device.Pointer(out)))
+		expect[int32](r, out, 12, 19, 24, 35)
+	}
+}

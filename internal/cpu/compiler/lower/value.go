@@ -81,6 +81,9 @@ func (f *function) specConstantOp(in *spirv.Inst) []*ir.Value {
 	if err != nil {
 		refuse("%v", err)
 	}
+	if f.src.CountsBytes(in) {
+		return one(f.element(f.pointer(inner.ID(0)), f.index(inner.ID(2)), 1))
+	}
 	outer := f.at
 	f.at = inner
 	if !inner.Op.IsConstantOperation() {

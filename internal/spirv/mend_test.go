@@ -55,12 +55,12 @@ OpStore %p3 %v3
 OpReturn
 OpFunctionEnd`
 
-func TestADowngradedModuleComputesTheSame(t *testing.T) {
+func TestAMendedModuleComputesTheSame(t *testing.T) {
 	t.Setenv(cache.SizeVariable, "0")
 	original := spvtest.Assemble(pointers)
 	m, err := spirv.Parse(original)
 	testenv.Check(t, err)
-	older, err := m.Downgrade()
+	older, err := m.Mend(true)
 	testenv.Check(t, err)
 	m, err = spirv.Parse(older)
 	testenv.Check(t, err)

@@ -1,11 +1,14 @@
 package spirv
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
-// Downgrade returns the module without the operations on pointers that came with
-// SPIR-V 1.4, as LLVM emits them whatever the driver. They become operations on
-// the pointers' addresses. The Module itself is left as it is.
-func (m *Module) Downgrade() ([]byte, error) {
+// Mend returns the module with the initial values that LLVM gets wrong put right,
+// for another's driver. For an older one, the operations on pointers that came with
+// SPIR-V 1.4 become operations on their addresses. The Module is left as it is.
+func (m *Module) Mend(older bool) ([]byte, error) {
 	r := &rewriter{Module: &Module{Major: m.Major, Minor: m.Minor, generator: m.generator, bound: m.bound}, from: m}
 	body := slices.IndexFunc(m.Insts, func(in Inst) bool { return in.Op == OpFunction })
 	if body < 0 {
@@ -15,12 +18,13 @@ func (m *Module) Downgrade() ([]byte, error) {
 		r.declare(in, m.Insts[body].Offset)
 	}
 	for _, in := range m.Insts[body:] {
-		switch in.Op {
-		case OpPtrEqual:
+		switch {
+		case !older:
+		case in.Op == OpPtrEqual:
 			in.Op, in.Args = OpIEqual, r.addresses(in.Args)
-		case OpPtrNotEqual:
+		case in.Op == OpPtrNotEqual:
 			in.Op, in.Args = OpINotEqual, r.addresses(in.Args)
-		case OpPtrDiff:
+		case in.Op == OpPtrDiff:
 			if err := r.difference(&in); err != nil {
 				return nil, err
 			}
@@ -48,6 +52,7 @@ func (r *rewriter) add(to *[]Inst, op Op, t ID, args ...uint32) uint32 {
 // declare mends an initial value for which LLVM has reused a cast that a
 // function makes of a variable. Intel's compiler crashes on that.
 func (r *rewriter) declare(in Inst, bodyOffset uint32) {
+	inBytes := r.from.CountsBytes(&in)
 	if in.Op == OpVariable || in.Op == OpSpecConstantOp || in.Op == OpConstantComposite || in.Op == OpSpecConstantComposite {
 		in.Args = slices.Clone(in.Args)
 		for i, id := range in.Args {
@@ -57,7 +62,30 @@ func (r *rewriter) declare(in Inst, bodyOffset uint32) {
 			}
 		}
 	}
+	if inBytes {
+		bytes := r.add(&r.Insts, OpSpecConstantOp, in.Type, uint32(OpBitcast), in.Args[1])
+		in.Args = []uint32{in.Args[0], bytes, in.Args[3]}
+	}
 	r.Insts = append(r.Insts, in)
+}
+
+// CountsBytes reports whether a constant is an access chain whose last index is
+// an offset in bytes. LLVM 23 gives an address inside a variable, such as &a[2] or
+// a vtable's, the indexes 0 and that offset. Its result is then a pointer to a
+// byte, which those indexes can't lead to.
+func (m *Module) CountsBytes(in *Inst) bool {
+	if op := Op(in.Word(0)); in.Op != OpSpecConstantOp || len(in.Args) != 4 || op != OpInBoundsPtrAccessChain && op != OpPtrAccessChain {
+		return false
+	}
+	base, offset := m.Def(in.ID(1)), m.Def(in.ID(3))
+	if first, known := m.Literal(in.ID(2)); base == nil || offset == nil || !known || first != 0 {
+		return false
+	}
+	whole, wholeErr := m.Pointee(base.Type)
+	part, partErr := m.Pointee(in.Type)
+	index, indexErr := m.Type(offset.Type)
+	return errors.Join(wholeErr, partErr, indexErr) == nil && part.Kind == Int && part.Bits == 8 && index.Bits == 64 && // a member's index has 32
+		(whole.Kind == Struct || whole.Kind == Array && whole.Elem.Size > 1)
 }
 
 // addressType returns the 64-bit integer, which a module may declare only once.
