@@ -29,46 +29,56 @@ func findWaiting(m *ir.Module) calls {
 		return c
 	}
 	addressTaken := m.Prune()
-	for grew := true; grew; {
-		grew = false
-		for _, f := range m.Funcs {
-			if c.waits[f] || !f.Has(ir.Barrier) && !c.callsAny(f, c.waits) {
-				continue
+	callers, indirect := map[*ir.Func][]*ir.Func{}, []*ir.Func(nil)
+	var work []*ir.Func
+	wait := func(f *ir.Func) {
+		if !c.waits[f] {
+			c.waits[f], work = true, append(work, f)
+		}
+	}
+	for _, f := range m.Funcs {
+		for v := range f.Values {
+			if v.Op == ir.Call {
+				callers[v.Func] = append(callers[v.Func], f)
 			}
-			c.waits[f], grew = true, true
-			for _, caller := range m.Funcs {
-				if addressTaken[f] {
-					guessCallee(caller, f)
-				}
+		}
+		if f.Has(ir.CallIndirect) {
+			indirect = append(indirect, f)
+		}
+		if f.Has(ir.Barrier) {
+			wait(f)
+		}
+	}
+	waitingCalls := map[*ir.Func]int{} // that each function makes
+	for i := 0; i < len(work); i++ {
+		f := work[i]
+		for _, caller := range indirect {
+			if addressTaken[f] && guessCallee(caller, f) {
+				callers[f] = append(callers[f], caller)
+			}
+		}
+		for _, caller := range callers[f] {
+			waitingCalls[caller]++
+			wait(caller)
+		}
+	}
+	// Peel off those whose calls all end, and the rest reach a recursion.
+	ends := slices.DeleteFunc(slices.Clone(work), func(f *ir.Func) bool { return waitingCalls[f] > 0 })
+	for i := 0; i < len(ends); i++ {
+		for _, caller := range callers[ends[i]] {
+			if waitingCalls[caller]--; waitingCalls[caller] == 0 {
+				ends = append(ends, caller)
 			}
 		}
 	}
-	for f := range c.waits {
-		c.recursive[f] = true
-	}
-	for shrank := true; shrank; {
-		shrank = false
-		for f := range c.recursive {
-			if !c.callsAny(f, c.recursive) {
-				delete(c.recursive, f)
-				shrank = true
-			}
-		}
+	for _, f := range work {
+		c.recursive[f] = waitingCalls[f] > 0
 	}
 	return c
 }
 
-func (calls) callsAny(f *ir.Func, set map[*ir.Func]bool) bool {
-	for v := range f.Values {
-		if v.Op == ir.Call && set[v.Func] {
-			return true
-		}
-	}
-	return false
-}
-
 // guessCallee tests each pointer that f calls through, if its type allows, for callee.
-func guessCallee(f, callee *ir.Func) {
+func guessCallee(f, callee *ir.Func) (found bool) {
 	sameType := func(a, b *ir.Value) bool { return a.Type == b.Type }
 	results := map[*ir.Value][]ir.Variable{}
 	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
@@ -78,6 +88,7 @@ func guessCallee(f, callee *ir.Func) {
 		if v.Op != ir.CallIndirect || !slices.EqualFunc(v.Args[1:], callee.Params(), sameType) || !slices.Equal(v.Results, callee.Results) {
 			return nil
 		}
+		found = true
 		for _, t := range v.Results {
 			results[v] = append(results[v], f.NewVariable(t))
 		}
@@ -95,6 +106,7 @@ func guessCallee(f, callee *ir.Func) {
 		return v
 	})
 	f.Order()
+	return found
 }
 
 // inline brings every barrier that f can reach into it.

@@ -13,7 +13,8 @@ import (
 // given f's parameters and the address of their frames. It returns nil unless
 // the strands are sure to meet at each barrier.
 func wholeGroup(f *ir.Func) (group *ir.Func, frameSize uint64) {
-	const maxGrowth = 6 // code between two barriers is copied for each that leads to it
+	const maxGrowth = 6  // code between two barriers is copied for each that leads to it
+	const maxPauses = 32 // each costs a copy of the whole function to begin with
 	differs, ok := agreement(f)
 	if !ok {
 		return nil, 0
@@ -26,6 +27,9 @@ func wholeGroup(f *ir.Func) (group *ir.Func, frameSize uint64) {
 	s.frames = s.Block.AddParam(ir.Ptr)
 
 	pauses := cut(f, f.Blocks)
+	if len(pauses) > maxPauses {
+		return nil, 0
+	}
 	entry := f.Blocks[0]
 	point := entry.AddParam(ir.I32)
 	s.frame = &frame{f: f, address: entry.AddParam(ir.Ptr), align: 1, sharedIn: entry.AddParam(ir.Ptr), sharedOut: entry.AddParam(ir.Ptr)}

@@ -1,5 +1,10 @@
 package ir
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Graph is the shape of a function's control flow. It holds until an edge changes.
 type Graph struct {
 	Index    map[*Block]int // in reverse postorder
@@ -68,6 +73,62 @@ func (g *Graph) Dominator(b *Block) *Block { return g.blocks[g.idom[g.Index[b]]]
 func (g *Graph) Dominates(a, b *Block) bool {
 	i, at := g.Index[a], g.enter[g.Index[b]]
 	return g.enter[i] <= at && at <= g.leave[i]
+}
+
+// Frontiers lists for each block the first ones after it that it doesn't strictly dominate.
+func (g *Graph) Frontiers() map[*Block][]*Block {
+	frontiers := map[*Block][]*Block{}
+	for _, join := range g.blocks {
+		for _, b := range g.Preds[join] {
+			for ; b != g.Dominator(join); b = g.Dominator(b) {
+				if known := frontiers[b]; len(known) > 0 && known[len(known)-1] == join {
+					break
+				}
+				frontiers[b] = append(frontiers[b], join)
+			}
+		}
+	}
+	return frontiers
+}
+
+// Dominators is some of a graph's blocks, in the order of its dominator tree.
+type Dominators struct {
+	graph  *Graph
+	blocks []*Block
+	above  []int // the nearest of them that dominates each, or -1
+}
+
+// Among takes the blocks, and reorders them.
+func (g *Graph) Among(blocks []*Block) Dominators {
+	slices.SortFunc(blocks, g.compare)
+	d := Dominators{g, blocks, make([]int, len(blocks))}
+	for i, b := range blocks {
+		d.above[i] = d.climb(i-1, b)
+	}
+	return d
+}
+
+func (g *Graph) compare(a, b *Block) int {
+	return cmp.Compare(g.enter[g.Index[a]], g.enter[g.Index[b]])
+}
+
+func (d Dominators) climb(i int, b *Block) int {
+	for i >= 0 && !d.graph.Dominates(d.blocks[i], b) {
+		i = d.above[i]
+	}
+	return i
+}
+
+// Nearest returns the last of them that every path to b goes through, or nil.
+func (d Dominators) Nearest(b *Block) *Block {
+	i, found := slices.BinarySearchFunc(d.blocks, b, d.graph.compare)
+	if !found {
+		i = d.climb(i-1, b)
+	}
+	if i < 0 {
+		return nil
+	}
+	return d.blocks[i]
 }
 
 // Loop is a natural loop.

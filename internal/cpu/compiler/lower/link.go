@@ -3,7 +3,6 @@ package lower
 import (
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -138,8 +137,8 @@ func (m *module) bound(id spirv.ID) (*module, spirv.ID) {
 
 // miss notes an import that nothing supplies.
 func (m *module) miss(id spirv.ID) {
-	if name := m.src.Name(id); !m.link.Lenient && !slices.Contains(m.unresolved, name) {
-		m.unresolved = append(m.unresolved, name)
+	if name := m.src.Name(id); !m.link.Lenient && !m.missed[name] {
+		m.unresolved, m.missed[name] = append(m.unresolved, name), true
 	}
 }
 

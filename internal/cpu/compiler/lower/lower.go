@@ -17,7 +17,7 @@ import (
 // Module translates the first unit of a link. The error for what it can't
 // translate names the instruction and the function.
 func Module(link Link) (_ *ir.Module, err error) {
-	p := &program{link: link, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}}
+	p := &program{link: link, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, missed: map[string]bool{}}
 	for i, unit := range link.Units {
 		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
@@ -77,6 +77,7 @@ type program struct {
 	out         *ir.Module
 	pending     []func() // bodies and initial values still to translate
 	unresolved  Unresolved
+	missed      map[string]bool // the same, as a set
 	dataSize    uint64
 	collectives *ir.Value // their work-group memory
 

@@ -1,6 +1,9 @@
 package opt
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
 
@@ -8,7 +11,8 @@ import (
 type variable struct {
 	t       ir.Type
 	atEnd   map[*ir.Block]*ir.Value // its value after each block that writes it
-	atStart map[*ir.Block]*ir.Value
+	atStart map[*ir.Block]*ir.Value // of each block where writes meet
+	sources ir.Dominators           // both kinds of block
 }
 
 // promote turns the loads and stores of slots that nothing else can reach into
@@ -25,6 +29,7 @@ func promote(f *ir.Func) bool {
 		layouts = findLayouts(f)
 	}
 	p := promotion{graph: f.Graph(), edges: incoming(f), layouts: layouts, variables: map[place]*variable{}, starts: map[*ir.Value]start{}}
+	p.frontiers = p.graph.Frontiers()
 	f.Rewrite(p.access)
 	with := make(map[*ir.Value]*ir.Value, len(p.order))
 	for _, stand := range p.order {
@@ -54,6 +59,7 @@ type start struct {
 type promotion struct {
 	graph     *ir.Graph
 	edges     map[*ir.Block][]*ir.Edge // in the order of graph.Preds
+	frontiers map[*ir.Block][]*ir.Block
 	layouts   map[*ir.Slot]layout
 	variables map[place]*variable
 	starts    map[*ir.Value]start // what each stand-in stands for
@@ -64,7 +70,7 @@ type promotion struct {
 func (p *promotion) variable(slot *ir.Slot, c cell) *variable {
 	v := p.variables[place{slot, c.offset}]
 	if v == nil {
-		v = &variable{c.t, map[*ir.Block]*ir.Value{}, map[*ir.Block]*ir.Value{}}
+		v = &variable{t: c.t, atEnd: map[*ir.Block]*ir.Value{}}
 		p.variables[place{slot, c.offset}] = v
 	}
 	return v
@@ -118,25 +124,38 @@ func (p *promotion) atEnd(x *variable, b *ir.Block) *ir.Value {
 
 // atStart gives a variable that was never written the value zero.
 func (p *promotion) atStart(x *variable, b *ir.Block) *ir.Value {
-	if v := x.atStart[b]; v != nil {
-		return v
+	if x.atStart == nil {
+		p.placeJoins(x)
 	}
-	if len(x.atEnd) == 1 {
-		for writer, v := range x.atEnd {
-			if writer != b && p.graph.Dominates(writer, b) {
-				return v
+	v, joins := x.atStart[b]
+	switch {
+	case joins && v == nil:
+		v, p.joins = b.AddParam(x.t), append(p.joins, start{x, b})
+		x.atStart[b] = v
+	case joins:
+	case p.graph.Index[b] == 0:
+		v = ir.Bits(x.t, 0)
+	default:
+		if above := x.sources.Nearest(p.graph.Dominator(b)); above != nil {
+			return p.atEnd(x, above)
+		}
+		v = ir.Bits(x.t, 0)
+	}
+	return v
+}
+
+// placeJoins finds where different writes may meet. Each gets its parameter when it is first asked for.
+func (p *promotion) placeJoins(x *variable) {
+	x.atStart = map[*ir.Block]*ir.Value{}
+	work := slices.Collect(maps.Keys(x.atEnd))
+	for i := 0; i < len(work); i++ {
+		for _, b := range p.frontiers[work[i]] {
+			if _, known := x.atStart[b]; !known {
+				if x.atStart[b] = nil; x.atEnd[b] == nil {
+					work = append(work, b)
+				}
 			}
 		}
 	}
-	var v *ir.Value
-	switch preds := p.graph.Preds[b]; len(preds) {
-	case 0:
-		v = ir.Bits(x.t, 0)
-	case 1:
-		v = p.atEnd(x, preds[0])
-	default:
-		v, p.joins = b.AddParam(x.t), append(p.joins, start{x, b})
-	}
-	x.atStart[b] = v
-	return v
+	x.sources = p.graph.Among(work)
 }

@@ -29,6 +29,7 @@ type Target struct {
 
 const (
 	maxSize    = 1 << 15 // instructions after inlining
+	maxBlocks  = 1 << 9  // as the work grows with their square where branches nest
 	maxPrivate = 1 << 20 // bytes of stack for all lanes' private memory
 )
 
@@ -57,6 +58,10 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	plan, ok := flow.New(f)
 	if !ok {
 		return errors.New("it has a loop with several entries")
+	}
+	barriers := slices.DeleteFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Op != ir.Barrier })
+	if len(plan.Blocks)+len(barriers) > maxBlocks {
+		return fmt.Errorf("it has over %d blocks and barriers with its calls inlined", maxBlocks)
 	}
 	if spins(f, plan) {
 		return errors.New("a loop waits on atomic or volatile memory, which could hold up the lane that is to write it")
