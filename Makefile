@@ -9,7 +9,7 @@ export CGO_ENABLED := 1
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run test lint bench fixtures generate setup test-tools ci-tools clean
+.PHONY: build run test lint bench fixtures generate setup test-tools ci-tools lint-tools clean
 
 setup:
 	@scripts/setup
@@ -24,8 +24,11 @@ test: setup
 	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
 	$(GO) test -race ./...
 
-lint: setup
+ci-tools: lint-tools
+lint-tools:
 	@scripts/tool golangci-lint
+
+lint: setup lint-tools
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	CGO_ENABLED=0 $(GO) build ./image ./elfscan ./ctordtor

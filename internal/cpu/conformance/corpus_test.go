@@ -30,11 +30,8 @@ var corpus = map[string]string{
 	"conversions": opencl.Intel, "integers": opencl.PoCL, "subgroups": opencl.Intel,
 }
 
-// variants pairs each producer and level with a second mode to run it in.
-var variants = []struct {
-	name string
-	also mode
-}{{"llvm.O0", bit256}, {"llvm.O2", scalar}, {"khronos.O0", plain}, {"khronos.O2", checked}}
+// variants has each producer and level, with the modes to run it in when time is short.
+var variants = map[string][]mode{"llvm.O0": {bit256}, "llvm.O2": {widest}, "khronos.O0": {plain}, "khronos.O2": {widest, checked}}
 
 func compiled(t *testing.T, file, variant string) []byte {
 	return testenv.Fixture(t, "kernels/"+file+"."+variant+".spv")
@@ -108,14 +105,13 @@ func expectResults(t *testing.T, file string, got []string) {
 
 func TestKernelsGiveWhatThePeersGave(t *testing.T) {
 	for file := range corpus {
-		for _, v := range variants {
-			modes := []mode{widest, v.also}
+		for variant, modes := range variants {
 			if *thorough {
 				modes = []mode{widest, bit256, bit128, scalar, plain, checked}
 			}
 			for _, m := range modes {
-				t.Run(fmt.Sprintf("%s/%s/%s", file, v.name, m), func(t *testing.T) {
-					code := compiled(t, file, v.name)
+				t.Run(fmt.Sprintf("%s/%s/%s", file, variant, m), func(t *testing.T) {
+					code := compiled(t, file, variant)
 					expectResults(t, file, results(t, m.build(t, code), code))
 				})
 			}

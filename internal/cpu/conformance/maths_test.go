@@ -208,7 +208,7 @@ func TestMathsIsWithinOpenCLsBounds(t *testing.T) {
 		inputs := f.inputs()
 		items, want := len(inputs)/4, f.reference(t, inputs)
 		modes := []mode{widest, scalar}
-		if *thorough || f.name == "f32" {
+		if *thorough {
 			modes = append(modes, bit256, bit128)
 		}
 		for _, m := range modes {
