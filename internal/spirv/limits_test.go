@@ -64,7 +64,7 @@ func TestSharingCannotMultiplyTheWork(t *testing.T) {
 }
 
 func TestMemoryGrowsLinearly(t *testing.T) {
-	testenv.Linear(t, 100, func(n int) func() {
+	testenv.Linear(t, 40, func(n int) func() {
 		data := spvtest.Logging(strings.Fields(repeat(n, "__init_array_object_f%[1]s_101")))
 		return func() { mustList(t, data) }
 	})
