@@ -65,26 +65,27 @@ func (p *program) describeDevice() (err error) {
 		p.environment, err = device.Upload(t.device, device.DeviceMemory, p.ourEnvironment(0))
 		return err
 	}
+	// The table of calls follows an empty launch environment. LLVM passes an address
+	// of all ones for that, which Intel's driver refuses as an argument.
+	const emptyWords = 4
+	words := make([]uint64, emptyWords)
+	for _, twin := range p.twins {
+		for at := uint64(0); at < twin.Size; at += wordSize {
+			words = append(words, twin.Host+at, twin.Device+at)
+		}
+	}
+	if p.environment, err = device.Upload(t.device, device.DeviceMemory, words); err != nil {
+		return err
+	}
 	global, err := p.loaded.Global("__omp_rtl_device_environment")
 	if errors.Is(err, device.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	var calls []uint64 // pairs of addresses: the host's, and the device's
-	for _, twin := range p.twins {
-		for at := uint64(0); at < twin.Size; at += wordSize {
-			calls = append(calls, twin.Host+at, twin.Device+at)
-		}
-	}
-	if calls != nil {
-		if p.environment, err = device.Upload(t.device, device.DeviceMemory, calls); err != nil {
-			return err
-		}
-	}
 	const clockRate = 1e9
 	data := pack[uint32](nil, 0, uint32(len(t.runtime.targets())), uint32(t.number), 0)
-	data = pack(data, clockRate, p.environment.Address(), uint64(len(calls)/2), uint64(t.properties.ComputeUnits))
+	data = pack(data, clockRate, p.environment.Address()+emptyWords*wordSize, uint64(len(words)-emptyWords)/2, uint64(t.properties.ComputeUnits))
 	return global.Write(data[:min(len(data), global.Size())])
 }
 
@@ -113,7 +114,7 @@ func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, g
 	case args.dynamicSize > 0:
 		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
 	case k.config.recordSize == 0:
-		return c.at(math.MaxUint64, 0), nil
+		return p.environment, nil
 	default:
 		buffer, err := c.borrow(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
 		if err != nil {

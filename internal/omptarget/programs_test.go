@@ -90,9 +90,14 @@ func TestPrograms(t *testing.T) {
 				run(t, "ZEOFFLOAD_STRICT=1", program).prints(t, "ok\n")
 			})
 		}
-		for _, source := range []string{"unified.c", "linked.c"} {
-			parallel(source, c, func(t *testing.T, c toolchain) { run(t, c.build(t, source)).prints(t, "ok\n") })
-		}
+		parallel("unified.c", c, func(t *testing.T, c toolchain) { run(t, c.build(t, "unified.c")).prints(t, "ok\n") })
+		parallel("linked.c", c, func(t *testing.T, c toolchain) {
+			program := c.build(t, "linked.c")
+			run(t, program).prints(t, "ok\n")
+			t.Run("Intel's driver takes the launch", func(t *testing.T) {
+				run(t, append(zetest.NoHardware(t), "OMP_DEFAULT_DEVICE=0", program, "only launch")...).prints(t, "ok\n")
+			})
+		})
 		parallel("shared libraries come and go", c, testSharedLibraries)
 	}
 	parallel("cases", clang.V22, func(t *testing.T, c toolchain) {
@@ -118,6 +123,7 @@ func TestPrograms(t *testing.T) {
 		run(t, "gcc", testenv.Path("internal", "omptarget", "testdata", "plain.c"), "-o", plain).prints(t, "")
 		run(t, plain, library).prints(t, "101\n101\n")
 	})
+	parallel("indirect.cpp", clang.V23, func(t *testing.T, c toolchain) { run(t, c.build(t, "indirect.cpp")).prints(t, "ok\n") })
 	parallel("the example", clang.V23, func(t *testing.T, c toolchain) {
 		run(t, c.build(t, testenv.Path("examples", "openmp", "main.cpp"))).
 			prints(t, "device: built a sieve up to 10000\nhost: 1229 of the numbers are prime\ndevice: questions answered: 10000\n")
@@ -129,7 +135,7 @@ func testSharedLibraries(t *testing.T, c toolchain) {
 	library, loader := c.build(t, "library.cpp", "-shared", "-fPIC"), c.build(t, "loader.cpp")
 	want := "loading\nloading\nok\n"
 	if c.Name == clang.V23.Name {
-		want = strings.Repeat("loading\nlibrary constructed at 107\nlibrary destructed at 109\n", 2) + "ok\nprogram destructed at 1\n"
+		want = strings.Repeat("loading\nlibrary constructed at 107\nlibrary destructed at 109\n", 2) + "ok\nprogram destructed at\n1\n"
 	}
 	run(t, loader, library).prints(t, want)
 

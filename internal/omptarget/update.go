@@ -52,13 +52,29 @@ type dimension struct {
 	offset, count, stride uint64 // the stride is in bytes
 }
 
-// updateStrided takes an item whose begin and size are those of an array of dimensions.
-func (c *construct) updateStrided(it *Item) error {
-	const maxDimensions = 64
-	if it.size < 2 || it.size > maxDimensions {
-		return fmt.Errorf("update %s: the section has %d dimensions", variableName(it.name), int64(it.size-1))
+// dimensionsOf reads the array that a strided item begins at. The item's size is
+// the array's length, unless the program works out a length of the section as it
+// runs: then clang 22 gives that length in bytes, and the array's end has to be found.
+func dimensionsOf(it *Item) []dimension {
+	const maxDimensions = 32
+	for n := uint64(2); n <= maxDimensions; n++ {
+		all := unsafe.Slice(hostAt[dimension](it.begin), n)
+		last := all[n-1]
+		if last.offset != 0 || last.count != 1 && last.stride != 1 {
+			continue
+		}
+		if it.size == n || last.count == 1 && slices.ContainsFunc(all[:n-1], func(d dimension) bool { return d.count*last.stride == it.size }) {
+			return all
+		}
 	}
-	all := slices.Clone(unsafe.Slice(hostAt[dimension](it.begin), it.size))
+	return nil
+}
+
+func (c *construct) updateStrided(it *Item) error {
+	all := dimensionsOf(it)
+	if all == nil {
+		return fmt.Errorf("update %s: the compiler's description of the strided section can't be read", variableName(it.name))
+	}
 	dimensions, last := all[:len(all)-1], all[len(all)-1]
 	run := *it
 	run.begin, run.size = it.base, last.count*last.stride

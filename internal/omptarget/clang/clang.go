@@ -43,7 +43,7 @@ var (
 )
 
 func (c Compiler) withLLVM(flags ...string) Compiler {
-	c.pkg, c.flags = "", append(flags, "-fopenmp", "-L"+debian+"/lib", "-lomptarget")
+	c.pkg, c.flags = "", slices.Concat(flags, []string{"-fopenmp", "-L" + debian + "/lib", "-lomptarget"})
 	c.needs = append(slices.Clone(c.needs), debian+"/bin/llvm-offload-device-info")
 	return c
 }

@@ -111,15 +111,19 @@ static void queries_tell_the_truth() {
 
 static void exclusion() {
   int guarded = 0, counted = 0, once = 0, parts = 0;
-#pragma omp target teams distribute parallel for map(guarded, counted)
+  double halves = 0;
+#pragma omp target teams distribute parallel for map(guarded, counted, halves)
   for (int i = 0; i < 200000; i++) {
 #pragma omp critical
     guarded++;
 #pragma omp atomic
     counted += 2;
+#pragma omp atomic
+    halves += 0.5;
   }
   EXPECT(guarded, 200000);
   EXPECT(counted, 400000);
+  EXPECT(halves, 100000);
 #pragma omp target parallel map(once, parts)
   {
 #pragma omp single

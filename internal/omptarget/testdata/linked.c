@@ -3,26 +3,28 @@
 #include "check.h"
 
 #pragma omp begin declare target
-int items, has_environment;
+int items, has_buffer;
 struct {
   unsigned debug, devices, number;
 } __omp_rtl_device_environment;
 
 #ifdef __SPIRV__
-int __kmpc_target_init(void *kernel, void *launch) {
+int __kmpc_target_init(void *kernel, long *launch) {
   __atomic_add_fetch(&items, 1, __ATOMIC_RELAXED);
-  has_environment = launch != (void *)-1;
+  has_buffer = launch[0] || launch[1];
   return 0; /* so that no thread runs the region */
 }
 void __kmpc_target_deinit(void) {}
 #endif
 #pragma omp end declare target
 
-int main(void) {
+/* With an argument it only launches, for a driver that executes nothing. */
+int main(int argc, char **argv) {
 #pragma omp target
   items = -1;
+  if (argc > 1) return finish();
   EXPECT(on_device(&items), 256);
-  EXPECT(on_device(&has_environment), 0);
+  EXPECT(on_device(&has_buffer), 0);
   EXPECT(on_device((int *)&__omp_rtl_device_environment.devices), omp_get_num_devices());
   return finish();
 }

@@ -11,7 +11,8 @@ struct Noisy {
   int value = one;
   ~Noisy() {
 #ifdef __SPIRV__
-    printf("program destructed at %d\n", value);
+    puts("program destructed at");
+    putchar('0' + value), putchar('\n');
 #endif
   }
 } noisy;

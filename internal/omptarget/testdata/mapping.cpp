@@ -239,6 +239,23 @@ template <class T> static void strided_updates() {
     for (int x = 0; x < 8; x++) EXPECT(grid[y][x], ((y == 0 || y == 2) && (x == 1 || x == 3 || x == 5)) || (y >= 4 && x >= 6));
 }
 
+template <class T> static void strided_updates_of_any_length(int n) {
+  T grid[6][8] = {}, line[20] = {};
+#pragma omp target data map(grid, line)
+  {
+    for (int i = 0; i < 48; i++) grid[i / 8][i % 8] = line[i % 20] = 1;
+#pragma omp target update to(line[1 : n : 3])
+#pragma omp target update to(grid[0 : n : 2][0 : 1])
+#pragma omp target update to(grid[1 : 1][2 : n : 2])
+#pragma omp target update to(grid[3 : n][5 : n])
+  }
+  for (int i = 0; i < 20; i++) EXPECT(line[i], i % 3 == 1 && i < 3 * n);
+  for (int y = 0; y < 6; y++)
+    for (int x = 0; x < 8; x++)
+      EXPECT(grid[y][x], (x == 0 && y % 2 == 0 && y < 2 * n) || (y == 1 && x >= 2 && x % 2 == 0 && x < 2 + 2 * n) ||
+                             (y >= 3 && y < 3 + n && x >= 5 && x < 5 + n));
+}
+
 #pragma omp begin declare target
 int resident = 4;
 #pragma omp end declare target
@@ -318,6 +335,7 @@ int main() {
   mappers();
   strided_updates<char>();
   strided_updates<int>();
+  for (int n = 0; n <= 3; n++) strided_updates_of_any_length<char>(n), strided_updates_of_any_length<double>(n);
   declared_variables();
   lambdas();
   repeated_regions();
