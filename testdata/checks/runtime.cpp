@@ -1,5 +1,11 @@
 // What OpenCL C can't say: recursion, function pointers, the heap and C's
 // library. The kernels have the parameters of those in bugs.cl.
+#include <array>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vector>
+
 #pragma omp begin declare target
 #define GLOBAL __attribute__((address_space(1)))
 #define KERNEL(name) \
@@ -11,12 +17,6 @@ __attribute__((convergent)) void __spirv_ControlBarrier(int, int, int);
 #define ID ((int)__spirv_BuiltInGlobalInvocationId(0))
 #define LID ((int)__spirv_BuiltInLocalInvocationId(0))
 
-extern "C" {
-void *malloc(unsigned long), free(void *), *memcpy(void *, const void *, unsigned long), *memset(void *, int, unsigned long);
-unsigned long strlen(const char *);
-double pow(double, double);
-float sqrtf(float);
-}
 
 NOINLINE static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
@@ -55,6 +55,21 @@ KERNEL(c_library) {
   out[ID] = strlen(text) + (int)pow(n, 2) + (int)sqrtf(4.0f * ID * ID);
   free(text);
 }
+
+KERNEL(containers) {
+  std::vector<int> squares;
+  for (int i = 0; i <= ID; i++) squares.push_back(i * i);
+  out[ID] = squares.at(ID);
+}
+
+KERNEL(thrown) { out[ID] = std::array<int, 8>{}.at(n); }
+
+NOINLINE static int *escape(int n) {
+  int gone = n, *volatile p = &gone;
+  return p;
+}
+
+KERNEL(after_return) { out[ID] = *escape(n); }
 
 KERNEL(heap_end) {
   volatile int *block = (int *)malloc(4 * n);

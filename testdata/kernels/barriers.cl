@@ -91,6 +91,17 @@ SHAPED(uniform_by_value, 6, 3, 2) {
   put(sum);
 }
 
+KERNEL(async_copy_of_an_array) {
+  START
+  local uint own[40];
+  own[lid] = a;
+  WAIT;
+  if (get_group_id(0) == 0) {
+    event_t e = async_work_group_copy(out, own, 40, 0);
+    wait_group_events(1, &e);
+  }
+}
+
 KERNEL(async_copies) {
   START
   local uint2 pairs[50];
@@ -98,6 +109,8 @@ KERNEL(async_copies) {
   e = async_work_group_strided_copy(pairs, (global const uint2 *)in, 50, 3, e);
   wait_group_events(1, &e);
   put(scratch[89 - lid]), put(pairs[lid + 10].y);
+  e = async_work_group_copy((global uint2 *)(out + 12 * items) + 50 * get_group_id(0), pairs, 50, 0);
+  wait_group_events(1, &e);
   e = async_work_group_strided_copy(out + 8 * items + get_group_id(0), scratch, 70, 3, 0);
   wait_group_events(1, &e);
 }

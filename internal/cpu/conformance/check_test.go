@@ -122,6 +122,7 @@ func TestChecksFollowTheHeapAndTheConstructors(t *testing.T) {
 	}
 	for kernel, want := range map[string][]string{
 		"heap_end":         {"out of bounds: write", "work-item (15,0,0)", "0 bytes past the end of the heap block of 64"},
+		"after_return":     {"read of 4", "in no private variable of a function that is running"},
 		"heap_freed":       {"use after free: read", "0 bytes into the heap block of 64"},
 		"heap_freed_twice": {"second free of the heap block of 64"},
 	} {

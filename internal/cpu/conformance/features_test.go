@@ -30,6 +30,9 @@ func TestRecursionFunctionPointersAndTheCLibrary(t *testing.T) {
 			expectWords(t, p, "recursion", func(id int) int { return int(math.Round(math.Pow(math.Phi, float64(id)) / math.Sqrt(5))) })
 			expectWords(t, p, "barrier_in_recursion", func(id int) int { return 3000 + 4*next(id, 2) })
 			expectWords(t, p, "barrier_behind_pointer", func(id int) int { return []int{1000 + 2*next(id, 1), -id}[id/8] })
+			expectWords(t, p, "containers", func(id int) int { return id * id })
+			_, err := rig.Once(p, small("thrown", 1))
+			expectError(t, err, "the C++ library threw out_of_range")
 			expectWords(t, p, "c_library", func(id int) int { return 2*id + 256 + 2*id })
 		})
 	}

@@ -29,7 +29,7 @@ func (l *Launch) newChecker(local *C.char) (*C.zecpu_checker, error) {
 	if c == nil {
 		return nil, errors.New("no memory for the checks")
 	}
-	if m.OpenMP {
+	if m.LendsStack {
 		c.lends_stack = 1
 	}
 	c.worker = C.uintptr_t(cgo.NewHandle(checker{m.NewWorker(address(local), l.localArgs, address(unsafe.SliceData(l.Args)), uint64(len(l.Args))), l}))

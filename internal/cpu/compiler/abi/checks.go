@@ -8,8 +8,8 @@ type Checks struct {
 	Globals, Locals []Variable
 	Slots           []Variable // private ones, by the number that their function lists
 	// OpenMP is set if the module calls that runtime, whose pointers may lie
-	// outside what they index, and which lends memory of its own.
-	OpenMP bool
+	// outside what they index. LendsStack is set if it may pass variables of its own.
+	OpenMP, LendsStack bool
 }
 
 // Site is the place of a check.

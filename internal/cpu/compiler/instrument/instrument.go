@@ -96,6 +96,8 @@ func number(n uint64) *ir.Value { return ir.Bits(ir.I64, n) }
 
 func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 	switch op := v.Op; {
+	case op == ir.OpenMP && v.Name == "parallel":
+		c.table.LendsStack = true
 	case v.Unshared: // the collectives' own
 	case op == ir.Load:
 		c.access(b, v, 0, v.Args[0], number(v.Type.Size()), v.Imm)

@@ -193,7 +193,11 @@ func wordFor(t ir.Type) ir.Type { return ir.Int(t.Size()) }
 
 // asyncCopy has each work-item copy its share at once. Waiting is then a barrier.
 func asyncCopy(f *function, in *spirv.Inst) []*ir.Value {
-	to, from, size := f.pointer(in.ID(1)), f.pointer(in.ID(2)), f.pointeeOf(in.ID(1)).Size
+	element := f.pointeeOf(in.ID(1))
+	for element.Kind == spirv.Array { // LLVM may give both pointers the type of a whole variable
+		element = element.Elem
+	}
+	to, from, size := f.pointer(in.ID(1)), f.pointer(in.ID(2)), element.Size
 	count, stride := f.as(ir.I64, f.scalar(in.ID(3))), f.as(ir.I64, f.scalar(in.ID(4)))
 	own, step := f.localIndex(), f.groupItems()
 	if f.ofSubgroup(in) {

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -10,6 +11,7 @@ import (
 // importedVariables are those that C++ code names but never reads, with sizes
 // that cover the addresses taken in them.
 var importedVariables = map[string]uint64{
+	"_ZSt7nothrow":                              8,
 	"__dso_handle":                              8,
 	"_ZTVN10__cxxabiv117__class_type_infoE":     32,
 	"_ZTVN10__cxxabiv120__si_class_type_infoE":  32,
@@ -43,7 +45,7 @@ func init() {
 			return x[0]
 		}
 	}
-	add(supplied{params: params(ir.I64), body: host("malloc", ir.Ptr)}, "malloc", "_Znwm", "_Znam")
+	add(supplied{params: params(ir.I64), body: host("malloc", ir.Ptr)}, "malloc", "_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t")
 	add(supplied{params: params(ir.Ptr), body: host("free", ir.Void)}, "free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: block(ir.MemCopy)}, "memcpy", "memmove")
 	add(supplied{params: params(ir.Ptr, ir.I8, ir.I64), body: block(ir.MemSet)}, "memset")
@@ -56,8 +58,13 @@ func init() {
 		add(supplied{params: params(ir.Ptr), body: func(f *function, x []*ir.Value) *ir.Value { return f.onlyIn(space, x[0]) }}, name)
 	}
 	add(supplied{trap: "called abort"}, "abort")
+	add(supplied{trap: "called std::terminate"}, "_ZSt9terminatev")
+	add(supplied{params: params(ir.Ptr, ir.I32, ir.Ptr, ir.Ptr), trap: "%1$s:%2$u: %3$s: assertion failed: %4$s"}, "_ZSt21__glibcxx_assert_failPKciS0_S0_")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I32), trap: "%2$s:%3$u: assertion failed: %1$s"}, "__assert_fail")
 }
+
+// libraryThrow matches such as std::__throw_length_error(char const*).
+var libraryThrow = regexp.MustCompile(`^_ZSt\d+__throw_([a-z_]+)(?:v|i|PKcz?)$`)
 
 // supply gives a body to the imported function id.
 func (f *function) supply(id spirv.ID) {
@@ -79,6 +86,9 @@ func (f *function) supply(id spirv.ID) {
 	}
 	if !ok {
 		s, ok = openCLImport(name)
+	}
+	if m := libraryThrow.FindStringSubmatch(name); !ok && m != nil {
+		s, ok = supplied{trap: "the C++ library threw " + m[1] + ", and a device has no exceptions"}, true
 	}
 	if !ok {
 		f.miss(id)
