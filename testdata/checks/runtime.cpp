@@ -64,7 +64,7 @@ KERNEL(containers) {
 
 KERNEL(thrown) { out[ID] = std::array<int, 8>{}.at(n); }
 
-NOINLINE static int *escape(int n) {
+NOINLINE __attribute__((optnone)) static int *escape(int n) {
   int gone = n, *volatile p = &gone;
   return p;
 }
