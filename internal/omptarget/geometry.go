@@ -16,7 +16,9 @@ type request struct {
 
 func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 	if k.style == noRuntime {
-		dim := func(e [3]uint32) device.Dim { return device.Dim{X: int(max(int32(e[0]), 1)), Y: int(e[1]), Z: int(e[2])} }
+		dim := func(e [3]uint32) device.Dim {
+			return device.Dim{X: int(max(int32(e[0]), 1)), Y: int(e[1]), Z: int(e[2])}
+		}
 		return device.Grid{Groups: dim(args.teams), GroupSize: dim(args.threads)}
 	}
 	r := request{uint64(args.teams[0]), uint64(max(int32(args.threads[0]), 0)), args.trips, c.runtime.mostTeams, c.runtime.mostThreads}

@@ -42,7 +42,7 @@ func Module(m *ir.Module) {
 		}
 	}
 	for _, f := range m.Funcs {
-		c := function{table: &table, f: f}
+		c := function{table: &table, f: f, spans: loadSpans(f)}
 		if k := kernels[f]; k != nil && !called[f] && !addressTaken[f] && !table.OpenMP {
 			for i, arg := range k.Args {
 				if arg.Kind == ir.ArgValue {
@@ -80,7 +80,39 @@ func listVariables(m *ir.Module, table *abi.Checks) {
 type function struct {
 	table   *abi.Checks
 	f       *ir.Func
+	spans   map[*ir.Value]uint64
 	buffers []*ir.Value // the parameters that are pointers just as the host passed them
+}
+
+// loadSpans gives the bytes to check at each load. The lanes of a vector, or the
+// members of a structure, are checked at once, with the first.
+func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
+	split := func(p *ir.Value) (base *ir.Value, offset uint64) {
+		if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
+			return p.Args[0], p.Args[1].Imm
+		}
+		return p, 0
+	}
+	spans := map[*ir.Value]uint64{}
+	for _, b := range f.Blocks {
+		var first *ir.Value
+		for _, v := range b.Values {
+			switch {
+			case v.Op.IsPure():
+			case v.Op != ir.Load || v.Unshared:
+				first = nil
+			default:
+				if base, offset := split(v.Args[0]); first != nil && v.Imm == 0 && v.Pos == first.Pos {
+					if from, start := split(first.Args[0]); from == base && start+spans[first] == offset {
+						spans[first] += v.Type.Size()
+						continue
+					}
+				}
+				first, spans[v] = v, v.Type.Size()
+			}
+		}
+	}
+	return spans
 }
 
 func (c function) site(v *ir.Value, writes bool) *ir.Value {
@@ -100,7 +132,9 @@ func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 		c.table.LendsStack = true
 	case v.Unshared: // the collectives' own
 	case op == ir.Load:
-		c.access(b, v, 0, v.Args[0], number(v.Type.Size()), v.Imm)
+		if size := c.spans[v]; size > 0 {
+			c.access(b, v, 0, v.Args[0], number(size), v.Imm)
+		}
 	case op == ir.Store:
 		c.access(b, v, abi.Writes, v.Args[0], number(v.Args[1].Type.Size()), v.Imm)
 	case op == ir.AtomicLoad:
