@@ -24,8 +24,8 @@ const (
 // The kinds of failure, for errors.Is. The Module's own errors stay in the
 // chain too.
 var (
-	ErrInvalidBinary  = errkind.InvalidBinary
-	ErrOutOfResources = errkind.OutOfResources
+	ErrInvalidBinary  = errkind.ErrInvalidBinary
+	ErrOutOfResources = errkind.ErrOutOfResources
 )
 
 // Module is an image loaded on a device, with one in-order queue. Addresses
@@ -165,7 +165,7 @@ func (s stage) locate(symbols []elfscan.Symbol) (l layout, err error) {
 func (s stage) pointer(name string) (uint64, error) {
 	address, size, err := s.m.Global(name)
 	switch {
-	case errors.Is(err, errkind.NotFound):
+	case errors.Is(err, errkind.ErrNotFound):
 		err = errkind.Errorf(ErrInvalidBinary, "%w", err)
 	case err == nil && size != pointerSize:
 		err = errkind.Errorf(ErrInvalidBinary, "it has %d bytes; expected a pointer of %d", size, pointerSize)

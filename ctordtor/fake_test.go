@@ -69,7 +69,7 @@ func (f *fake) Exports() ([]string, bool)     { return f.exports, f.exports != n
 func (f *fake) Global(name string) (address, size uint64, err error) {
 	address, ok := f.globals[name]
 	if !ok {
-		return 0, 0, errkind.NotFound
+		return 0, 0, errkind.ErrNotFound
 	}
 	if size, ok = f.sizes[name]; !ok {
 		size = 8

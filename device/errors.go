@@ -11,11 +11,11 @@ import (
 // The kinds of failure, for errors.Is. Where two packages of this module have
 // a variable of one name, it is the same value.
 var (
-	ErrInvalidBinary   = errkind.InvalidBinary
-	ErrOutOfResources  = errkind.OutOfResources
-	ErrInvalidArgument = errkind.InvalidArgument
-	ErrNotFound        = errkind.NotFound // no such kernel, global or device
-	ErrClosed          = errkind.Closed   // also for memory that was freed
+	ErrInvalidBinary   = errkind.ErrInvalidBinary
+	ErrOutOfResources  = errkind.ErrOutOfResources
+	ErrInvalidArgument = errkind.ErrInvalidArgument
+	ErrNotFound        = errkind.ErrNotFound // no such kernel, global or device
+	ErrClosed          = errkind.ErrClosed   // also for memory that was freed
 )
 
 // Result is the ze_result_t of a failed Level Zero call, for errors.As.

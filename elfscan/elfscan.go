@@ -21,7 +21,7 @@ import (
 
 var (
 	// ErrInvalidBinary matches the errors for a damaged ELF and a malformed symbol.
-	ErrInvalidBinary = errkind.InvalidBinary
+	ErrInvalidBinary = errkind.ErrInvalidBinary
 	// ErrNoSymbolTable says that a binary has no names to scan, which is not
 	// to say that it has no constructors.
 	ErrNoSymbolTable = errors.New("the binary has no symbol table")

@@ -160,7 +160,8 @@ func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCaus
 		select {
 		case <-clock.Expired():
 			stop(context.DeadlineExceeded)
-			for range messages { // what it did after that is of no interest
+			for more := true; more; { // what it did after that is of no interest
+				_, more = <-messages
 			}
 			return false
 		case m, more := <-messages:

@@ -102,7 +102,7 @@ func (a *app) run(r *runRequest) (err error) {
 // and ends only with the process.
 func awaitBriefly(done <-chan error) bool {
 	select {
-	case <-done: //nolint:errcheck // the error only echoes why it was stopped
+	case <-done: // the error only echoes why it was stopped
 		return true
 	case <-time.After(500 * time.Millisecond):
 		return false

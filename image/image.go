@@ -11,7 +11,7 @@ import (
 )
 
 // ErrInvalidBinary matches every error about what a file holds.
-var ErrInvalidBinary = errkind.InvalidBinary
+var ErrInvalidBinary = errkind.ErrInvalidBinary
 
 // Format is the encoding of an image's code.
 type Format string

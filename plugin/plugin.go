@@ -22,11 +22,11 @@ import (
 
 // The kinds of failure, for errors.Is. They are the same values as package device's.
 var (
-	ErrInvalidBinary   = errkind.InvalidBinary
-	ErrOutOfResources  = errkind.OutOfResources
-	ErrInvalidArgument = errkind.InvalidArgument
-	ErrNotFound        = errkind.NotFound
-	ErrClosed          = errkind.Closed
+	ErrInvalidBinary   = errkind.ErrInvalidBinary
+	ErrOutOfResources  = errkind.ErrOutOfResources
+	ErrInvalidArgument = errkind.ErrInvalidArgument
+	ErrNotFound        = errkind.ErrNotFound
+	ErrClosed          = errkind.ErrClosed
 )
 
 // Plugin is a set of open devices and the programs loaded on them.

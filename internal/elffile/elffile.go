@@ -47,7 +47,7 @@ func (f *File) Contents(s *elf.Section) ([]byte, error) {
 	}
 	contents, ok := span(f.data, s.Offset, s.FileSize)
 	if !ok {
-		return nil, errkind.Errorf(errkind.InvalidBinary, "truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, len(f.data))
+		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, len(f.data))
 	}
 	return contents, nil
 }
@@ -62,10 +62,10 @@ func span(data []byte, offset, size uint64) ([]byte, bool) {
 func explain(err *error) {
 	switch r := recover(); {
 	case r != nil:
-		*err = errkind.Errorf(errkind.InvalidBinary, "damaged ELF: %v", r)
+		*err = errkind.Errorf(errkind.ErrInvalidBinary, "damaged ELF: %v", r)
 	case errors.Is(*err, io.EOF), errors.Is(*err, io.ErrUnexpectedEOF):
-		*err = errkind.Errorf(errkind.InvalidBinary, "truncated ELF: its headers or tables run past its end")
-	case *err != nil && !errors.Is(*err, elf.ErrNoSymbols) && !errors.Is(*err, errkind.InvalidBinary):
-		*err = errkind.Errorf(errkind.InvalidBinary, "damaged ELF: %w", *err)
+		*err = errkind.Errorf(errkind.ErrInvalidBinary, "truncated ELF: its headers or tables run past its end")
+	case *err != nil && !errors.Is(*err, elf.ErrNoSymbols) && !errors.Is(*err, errkind.ErrInvalidBinary):
+		*err = errkind.Errorf(errkind.ErrInvalidBinary, "damaged ELF: %w", *err)
 	}
 }

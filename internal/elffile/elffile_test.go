@@ -123,7 +123,7 @@ func TestDamageIsAnErrorAtNoGreatCost(t *testing.T) {
 		"short strings":         {small(2, func(s *elf.Section64) { s.Size = 2 }), "outside the string table"},
 	} {
 		testenv.InProportion(t, len(c.data), func() {
-			if _, err := defined(c.data); !errors.Is(err, errkind.InvalidBinary) || !strings.Contains(err.Error(), c.want) {
+			if _, err := defined(c.data); !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%s: got %v; want an invalid binary with %q", name, err, c.want)
 			}
 		})

@@ -9,14 +9,12 @@ import (
 )
 
 // The kinds.
-//
-//nolint:revive // the package's name says that they are errors
 var (
-	InvalidBinary   = errors.New("invalid binary")
-	OutOfResources  = errors.New("out of resources")
-	InvalidArgument = errors.New("invalid argument")
-	NotFound        = errors.New("not found")
-	Closed          = errors.New("use after close")
+	ErrInvalidBinary   = errors.New("invalid binary")
+	ErrOutOfResources  = errors.New("out of resources")
+	ErrInvalidArgument = errors.New("invalid argument")
+	ErrNotFound        = errors.New("not found")
+	ErrClosed          = errors.New("use after close")
 )
 
 // Errorf formats an error that matches kind without repeating its words.

@@ -15,7 +15,7 @@ import (
 // reading it, and a device, which may never end.
 func Read(path string, limit int64) ([]byte, error) {
 	refuse := func(format string, args ...any) ([]byte, error) {
-		return nil, errkind.Errorf(errkind.InvalidArgument, "%s: %s", path, fmt.Sprintf(format, args...))
+		return nil, errkind.Errorf(errkind.ErrInvalidArgument, "%s: %s", path, fmt.Sprintf(format, args...))
 	}
 	f, err := os.Open(path)
 	if err != nil {

@@ -108,7 +108,7 @@ func kernelNames(img *image.Image) (names []string) {
 // bring more of those, so with imports about, only the loaded programs can say no.
 func (j *Job) findWatch(w Watch, p *plan) (place, error) {
 	at, err := j.find("global", w.Global, p.images, (*image.Image).GlobalNames)
-	if errors.Is(err, errkind.NotFound) && slices.ContainsFunc(p.images, func(img *image.Image) bool { return img.Stripped || len(img.Imports) > 0 }) {
+	if errors.Is(err, errkind.ErrNotFound) && slices.ContainsFunc(p.images, func(img *image.Image) bool { return img.Stripped || len(img.Imports) > 0 }) {
 		at = place{Any, w.Global.Name}
 		for _, l := range p.libraries {
 			if found := matches(w.Global.Name, l.Image.GlobalNames()); len(found) == 1 {
@@ -157,7 +157,7 @@ func (j *Job) find(what string, s Symbol, images []*image.Image, list func(*imag
 	switch len(found) {
 	case 0:
 		all = slices.DeleteFunc(all, isPlumbing)
-		return place{}, s.locate(errkind.Errorf(errkind.NotFound, "no %s %q in %s, which has %s", what, s.Name, strings.Join(paths, " and "), some(all, elfscan.Demangle)))
+		return place{}, s.locate(errkind.Errorf(errkind.ErrNotFound, "no %s %q in %s, which has %s", what, s.Name, strings.Join(paths, " and "), some(all, elfscan.Demangle)))
 	case 1:
 		return found[0], nil
 	}

@@ -96,7 +96,7 @@ func (in *Inst) Errorf(format string, args ...any) error {
 }
 
 func invalidf(format string, args ...any) error {
-	return errkind.Errorf(errkind.InvalidBinary, format, args...)
+	return errkind.Errorf(errkind.ErrInvalidBinary, format, args...)
 }
 
 // Unwrap returns the instruction that an OpSpecConstantOp performs.

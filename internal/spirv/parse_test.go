@@ -43,7 +43,7 @@ func mustList(t testing.TB, data []byte) *spirv.Interface {
 
 func refuses(t *testing.T, data []byte, want string) {
 	t.Helper()
-	if _, err := list(data); !errors.Is(err, errkind.InvalidBinary) || !strings.Contains(err.Error(), want) {
+	if _, err := list(data); !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v; want an invalid binary with %q", err, want)
 	}
 }
@@ -134,7 +134,7 @@ func FuzzParse(f *testing.F) {
 		var err error
 		testenv.InProportion(t, len(data), func() { _, err = list(data) })
 		if err != nil {
-			if !errors.Is(err, errkind.InvalidBinary) {
+			if !errors.Is(err, errkind.ErrInvalidBinary) {
 				t.Fatalf("%v is of no kind", err)
 			}
 			return

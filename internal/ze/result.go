@@ -37,14 +37,14 @@ func (r Result) Is(target error) bool {
 	case Unsupported:
 		return target == errors.ErrUnsupported
 	case C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY:
-		return target == errkind.OutOfResources
+		return target == errkind.ErrOutOfResources
 	case C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY:
-		return target == errkind.InvalidBinary
+		return target == errkind.ErrInvalidBinary
 	case C.ZE_RESULT_ERROR_INVALID_GLOBAL_NAME, C.ZE_RESULT_ERROR_INVALID_KERNEL_NAME, C.ZE_RESULT_ERROR_INVALID_FUNCTION_NAME:
-		return target == errkind.NotFound
+		return target == errkind.ErrNotFound
 	case C.ZE_RESULT_ERROR_INVALID_ARGUMENT, C.ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION, C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION,
 		C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX, C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE:
-		return target == errkind.InvalidArgument
+		return target == errkind.ErrInvalidArgument
 	}
 	return false
 }

@@ -40,7 +40,7 @@ func checksum(data []byte, stampAt uint64) uint32 {
 }
 
 func openNative(data []byte) (*native, error) {
-	invalid := func(text string) error { return errkind.Errorf(errkind.InvalidBinary, "%s", text) }
+	invalid := func(text string) error { return errkind.Errorf(errkind.ErrInvalidBinary, "%s", text) }
 	f, err := elffile.Open(data)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func TestDamagedAndLaterBinariesAreRefused(t *testing.T) {
 	for section, want := range map[string]string{".text": "checksum", ".spv": "checksum", ".zeoffload": "version 2, from a later release"} {
 		changed := slices.Clone(saved)
 		changed[f.Section(section).Offset]++
-		if _, err := Build(Input{Code: changed, Native: true}); !errors.Is(err, errkind.InvalidBinary) || !strings.Contains(err.Error(), want) {
+		if _, err := Build(Input{Code: changed, Native: true}); !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %s changed, got %v; want %q", section, err, want)
 		}
 	}
