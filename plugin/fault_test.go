@@ -79,17 +79,19 @@ func work(p *plugin.Plugin, selector plugin.Selector, user *image.Image) (err er
 	return nil
 }
 
-// failing makes call number n fail, and with a lost device all after it.
+// failing makes call number n of one kind fail, and with a lost device all after it.
 type failing struct {
 	n      int64
 	result ze.Result
-	only   string // if set, other calls don't count
+	only   string
+	seen   sync.Map // the kinds of call that were made
 	count  atomic.Int64
 	first  atomic.Pointer[string]
 }
 
 func (f *failing) answer(c zetest.Call) ze.Result {
-	if lost := f.result == zetest.DeviceLost && f.first.Load() != nil; !lost && (f.only != "" && c.Name != f.only || f.count.Add(1) != f.n) {
+	f.seen.Store(c.Name, true)
+	if lost := f.result == zetest.DeviceLost && f.first.Load() != nil; !lost && (c.Name != f.only || f.count.Add(1) != f.n) {
 		return c.Forward()
 	}
 	f.first.CompareAndSwap(nil, &c.Name)
@@ -118,14 +120,22 @@ func TestEachCallCanFail(t *testing.T) {
 				testenv.Stdout(t, func() {
 					t.Setenv("TMPDIR", temporary)
 					var before string
-					for n := int64(1); !t.Failed(); n++ {
-						f := &failing{n: n, result: result, only: only}
+					// Calls are counted by kind, as timing decides how often a wait polls.
+					kinds := []string{cmp.Or(only, "zeInit")}
+					for i, n := 0, int64(1); i < len(kinds) && !t.Failed(); n++ {
+						f := &failing{n: n, result: result, only: kinds[i]}
 						spy.Intercept(f.answer)
 						err := attempt(t, f, user, options)
 						call := f.first.Load()
 						if call == nil {
 							check(t, err)
-							break
+							for name := range f.seen.Range {
+								if only == "" && !slices.Contains(kinds, name.(string)) {
+									kinds = append(kinds, name.(string))
+								}
+							}
+							i, n = i+1, 0
+							continue
 						}
 						if failed[*call] = true; err == nil && !slices.Contains(dispensable, *call) ||
 							err != nil && (!errors.Is(err, result) || strings.HasPrefix(err.Error(), "ze") || strings.Contains(err.Error(), "the values are")) {

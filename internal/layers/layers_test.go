@@ -18,20 +18,21 @@ const api = "plugin device image ctordtor elfscan "
 // mayImport gives what each layer may import, besides its own subfolders. "C" is cgo.
 // Any other internal package is a helper, whose imports count as its importer's.
 var mayImport = map[string]string{
-	"internal/spirv":     "",
-	"internal/ze":        "C",
-	"internal/cpu":       "C internal/spirv",
-	"elfscan":            "",
-	"image":              "elfscan internal/spirv",
-	"ctordtor":           "elfscan",
-	"device":             "image elfscan internal/spirv internal/ze",
-	"plugin":             api + "internal/spirv internal/ze internal/cpu",
-	"plugintest":         api,
-	"harness":            api + "C",
-	"internal/omptarget": api,
-	"cmd/zeoffload":      "harness",
-	"cmd/libzeoffload":   api + "C internal/omptarget internal/cpu",
-	"examples":           api + "C harness",
+	"internal/spirv":      "",
+	"internal/ze":         "C",
+	"internal/cpu":        "C internal/spirv",
+	"elfscan":             "",
+	"image":               "elfscan internal/spirv",
+	"ctordtor":            "elfscan",
+	"device":              "image elfscan internal/spirv internal/ze",
+	"plugin":              api + "internal/spirv internal/ze internal/cpu",
+	"plugintest":          api,
+	"harness":             api + "C",
+	"internal/omptarget":  api + "internal/spirv",
+	"internal/liboffload": api + "internal/spirv",
+	"cmd/zeoffload":       "harness",
+	"cmd/libzeoffload":    api + "C internal/omptarget internal/liboffload internal/cpu",
+	"examples":            api + "C harness",
 }
 
 // forTests are the folders that nothing of the product may import.
