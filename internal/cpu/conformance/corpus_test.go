@@ -31,7 +31,7 @@ var corpus = map[string]string{
 }
 
 // variants has each producer and level, with the modes to run it in when time is short.
-var variants = map[string][]mode{"llvm.O0": {bit256}, "llvm.O2": {widest}, "khronos.O0": {plain}, "khronos.O2": {widest, checked}}
+var variants = map[string][]mode{"llvm.O0": {plain}, "llvm.O2": {widest}, "khronos.O0": {checked}, "khronos.O2": {bit256}}
 
 func compiled(t *testing.T, file, variant string) []byte {
 	return testenv.Fixture(t, "kernels/"+file+"."+variant+".spv")
