@@ -14,7 +14,7 @@ require (
 	golang.org/x/text v0.45.0
 )
 
-require golang.org/x/sync v0.25.0 // indirect
+require golang.org/x/sync v0.25.0
 
 require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
