@@ -87,12 +87,6 @@ type function struct {
 // loadSpans gives the bytes to check at each load. The lanes of a vector, or the
 // members of a structure, are checked at once, with the first.
 func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
-	split := func(p *ir.Value) (base *ir.Value, offset uint64) {
-		if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
-			return p.Args[0], p.Args[1].Imm
-		}
-		return p, 0
-	}
 	spans := map[*ir.Value]uint64{}
 	for _, b := range f.Blocks {
 		var first *ir.Value
@@ -102,8 +96,8 @@ func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
 			case v.Op != ir.Load || v.Unshared:
 				first = nil
 			default:
-				if base, offset := split(v.Args[0]); first != nil && v.Imm == 0 && v.Pos == first.Pos {
-					if from, start := split(first.Args[0]); from == base && start+spans[first] == offset {
+				if base, offset := v.Address(); first != nil && v.Imm == 0 && v.Pos == first.Pos {
+					if from, start := first.Address(); from == base && start+int64(spans[first]) == offset {
 						spans[first] += v.Type.Size()
 						continue
 					}
@@ -160,10 +154,7 @@ func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 }
 
 func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Value, align uint64) {
-	site, root := c.site(v, how&abi.Writes != 0), p
-	for root.Op == ir.PtrAdd {
-		root = root.Args[0]
-	}
+	site, root := c.site(v, how&abi.Writes != 0), p.Root()
 	start, room, fault := *root, uint64(0), abi.Outside
 	switch start.Imm = 0; root.Op {
 	case ir.SlotAddr:

@@ -27,13 +27,6 @@ func (l layout) within(offset, size uint64) layout {
 	return l[find(offset):find(offset+size)]
 }
 
-func accessed(v *ir.Value) ir.Type {
-	if v.Op == ir.Store {
-		return v.Args[1].Type
-	}
-	return v.Type
-}
-
 func isSmallBlock(v *ir.Value) bool {
 	return (v.Op == ir.MemCopy || v.Op == ir.MemSet) && v.Args[2].Op == ir.Const && v.Args[2].Imm <= maxBlock
 }
@@ -59,7 +52,7 @@ func findLayouts(f *ir.Func) map[*ir.Slot]layout {
 				switch {
 				case p.Op != ir.SlotAddr:
 				case i == 0 && !v.Volatile && (v.Op == ir.Load && len(v.Args) == 1 || v.Op == ir.Store && len(v.Args) == 2):
-					note(p, cell{0, f.Room(accessed(v)), accessed(v)})
+					note(p, cell{0, f.Room(v.Accessed()), v.Accessed()})
 				case isSmallBlock(v):
 					note(p, cell{0, v.Args[2].Imm, ir.Void})
 					if i == 1 && v.Args[0].Op == ir.SlotAddr {

@@ -81,7 +81,7 @@ func (p *promotion) access(b *ir.Builder, v *ir.Value) *ir.Value {
 	if v.Op != ir.Load && v.Op != ir.Store || v.Args[0].Op != ir.SlotAddr || p.layouts[v.Args[0].Slot] == nil {
 		return nil
 	}
-	slot, offset, t := v.Args[0].Slot, v.Args[0].Imm, accessed(v)
+	slot, offset, t := v.Args[0].Slot, v.Args[0].Imm, v.Accessed()
 	cells := p.layouts[slot].within(offset, b.Func.Room(t))
 	if len(cells) == 1 {
 		x := p.variable(slot, cells[0])

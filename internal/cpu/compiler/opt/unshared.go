@@ -11,10 +11,7 @@ func MarkUnshared(f *ir.Func, args []ir.Arg) {
 	}
 	for v := range f.Values {
 		if v.Op == ir.AtomicRMW || v.Op == ir.AtomicCAS {
-			p := v.Args[0]
-			for p.Op == ir.PtrAdd {
-				p = p.Args[0]
-			}
+			p := v.Args[0].Root()
 			v.Unshared = v.Unshared || p.Op == ir.LocalAddr || local[p]
 		}
 	}

@@ -14,7 +14,7 @@ func (e *emitter) scatteredAt(v, p *ir.Value, offset int64) *ir.Value {
 	if v.Op == ir.Load && v.Type.Size() == 1 {
 		return e.gatherBytes(at, offset)
 	}
-	if accessed(v).Size() != 4 { // a narrow index helps only where it fills one register, as the data does
+	if v.Accessed().Size() != 4 { // a narrow index helps only where it fills one register, as the data does
 		at.index = e.convert(ir.SConvert, wideI64, at.index)
 	}
 	base := e.Offset(at.base, uint64(offset))

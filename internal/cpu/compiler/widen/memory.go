@@ -7,19 +7,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
 
-func accessed(v *ir.Value) ir.Type {
-	if v.Op == ir.Store {
-		return v.Args[1].Type
-	}
-	return v.Type
-}
-
 // access loads or stores for the running lanes.
 func (e *emitter) access(v *ir.Value) *ir.Value {
 	p := v.Args[0]
 	scattered := func() *ir.Value { return e.scatteredAt(v, p, 0) }
 	switch s := e.shape(p); {
-	case s.stride == int64(accessed(v).Size()):
+	case s.stride == int64(v.Accessed().Size()):
 		e.readAhead(p, s.stride)
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, scattered)
 	case !s.varies && s.stride == 0 && v.Op == ir.Load:
@@ -30,18 +23,11 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	return scattered()
 }
 
-func rootOf(p *ir.Value) *ir.Value {
-	for p.Op == ir.PtrAdd {
-		p = p.Args[0]
-	}
-	return p
-}
-
 // readAhead asks for the memory that a later strand will want from a stream. The
 // processor's own prefetcher stops at each page.
 func (e *emitter) readAhead(p *ir.Value, stride int64) {
 	const distance, line, maxStreams = 2048, 64, 4
-	root := rootOf(p)
+	root := p.Root()
 	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, root) || len(e.streams) == maxStreams || slices.Contains(e.streams, root) {
 		return
 	}
@@ -52,7 +38,7 @@ func (e *emitter) readAhead(p *ir.Value, stride int64) {
 }
 
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
-	switch root := rootOf(v.Args[0]); {
+	switch root := v.Args[0].Root(); {
 	case v.Op == ir.Load && (root.Op == ir.LocalAddr || slices.Contains(e.locals, root)): // within abi.Margin of a running lane's
 		return e.Emit(ir.Load, v.Type|ir.Wide, p)
 	case v.Op == ir.Load:

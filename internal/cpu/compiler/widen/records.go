@@ -15,21 +15,14 @@ type group struct {
 	fields  int64 // in a record
 }
 
-func splitAddress(v *ir.Value) (root *ir.Value, offset int64) {
-	if p := v.Args[0]; p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
-		return p.Args[0], p.Args[1].Int()
-	}
-	return v.Args[0], 0
-}
-
 // admits reports whether v is to another field of the group's record.
 func (g *group) admits(v *ir.Value) bool {
-	root, offset := splitAddress(v)
-	size := int64(accessed(v).Size())
+	root, offset := v.Address()
+	size := int64(v.Accessed().Size())
 	return root == g.root && !slices.ContainsFunc(g.members, func(other *ir.Value) bool {
-		_, at := splitAddress(other)
+		_, at := other.Address()
 		gap := max(offset-at, at-offset)
-		return other.Op != v.Op || int64(accessed(other).Size()) != size || gap == 0 || gap%size != 0 || gap >= g.fields*size
+		return other.Op != v.Op || int64(other.Accessed().Size()) != size || gap == 0 || gap%size != 0 || gap >= g.fields*size
 	})
 }
 
@@ -51,8 +44,8 @@ func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
 		if v.Op != ir.Load && v.Op != ir.Store {
 			continue
 		}
-		root, _ := splitAddress(v)
-		stride, size := e.shape(root).stride, int64(accessed(v).Size())
+		root, _ := v.Address()
+		stride, size := e.shape(root).stride, int64(v.Accessed().Size())
 		if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 && stride != 3*size {
 			continue
 		}
@@ -90,7 +83,7 @@ func (e *emitter) accessGroup(g *group, at *ir.Value) {
 		return nil
 	}, func() *ir.Value {
 		for _, v := range g.members {
-			_, offset := splitAddress(v)
+			_, offset := v.Address()
 			e.define(v, allLanes, e.scatteredAt(v, g.root, offset))
 		}
 		return nil
@@ -101,13 +94,13 @@ func (e *emitter) accessGroup(g *group, at *ir.Value) {
 // that integer's offset and size.
 func (g *group) word() (start, size int64, ok bool) {
 	first := g.members[0]
-	field := int64(accessed(first).Size())
-	_, start = splitAddress(first)
+	field := int64(first.Accessed().Size())
+	_, start = first.Address()
 	size = field * g.fields
 	start &^= size - 1
 	return start, size, field < 4 && size <= 8 && (first.Op == ir.Load || len(g.members) == int(g.fields)) &&
 		!slices.ContainsFunc(g.members, func(v *ir.Value) bool {
-			_, offset := splitAddress(v)
+			_, offset := v.Address()
 			return offset < start || offset+field > start+size
 		})
 }
@@ -120,7 +113,7 @@ func (e *emitter) accessWords(g *group) {
 		word = e.Emit(ir.Load, t, p, e.mask)
 	}
 	for _, v := range g.members {
-		_, offset := splitAddress(v)
+		_, offset := v.Address()
 		if shift := 8 * uint64(offset-start); v.Op == ir.Load {
 			field := e.convert(ir.UConvert, ir.Int(v.Type.Size())|ir.Wide, e.DoImm(ir.LShr, word, shift))
 			e.define(v, allLanes, e.Emit(ir.Bitcast, v.Type|ir.Wide, field))
@@ -134,15 +127,15 @@ func (e *emitter) accessWords(g *group) {
 }
 
 func (e *emitter) accessRecords(g *group) {
-	size, isLoad := accessed(g.members[0]).Size(), g.members[0].Op == ir.Load
-	t := accessed(g.members[0]) | ir.Wide
-	_, start := splitAddress(g.members[0])
+	size, isLoad := g.members[0].Accessed().Size(), g.members[0].Op == ir.Load
+	t := g.members[0].Accessed() | ir.Wide
+	_, start := g.members[0].Address()
 	for _, v := range g.members {
-		_, offset := splitAddress(v)
+		_, offset := v.Address()
 		start = min(start, offset)
 	}
 	field := func(v *ir.Value) int64 {
-		_, offset := splitAddress(v)
+		_, offset := v.Address()
 		return (offset - start) / int64(size)
 	}
 	masks, fields := slices.Repeat([]*ir.Value{ir.Bits(ir.Lanes, 0)}, int(g.fields)), slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, int(g.fields))
