@@ -73,12 +73,16 @@ func (a *app) run(r *runRequest) (err error) {
 	ctx, stop := interruptible()
 	defer stop()
 	f.clock = job.NewClock(r.timeout)
-	done := make(chan error, 1)
-	go func() { done <- r.job.Run(ctx, f.follow, a.options()...) }()
+	var result error // of a job that was stopped, it only echoes why
+	done := make(chan struct{})
+	go func() {
+		result = r.job.Run(ctx, f.follow, a.options()...)
+		close(done)
+	}()
 	ended := true
 	select {
-	case err = <-done:
-		if err != nil && ctx.Err() != nil {
+	case <-done:
+		if err = result; err != nil && ctx.Err() != nil {
 			err = f.stop(f.interrupted)
 		}
 	case <-ctx.Done():
@@ -100,9 +104,9 @@ func (a *app) run(r *runRequest) (err error) {
 
 // awaitBriefly gives a job time to clean up. A GPU's kernel can't be stopped,
 // and ends only with the process.
-func awaitBriefly(done <-chan error) bool {
+func awaitBriefly(done <-chan struct{}) bool {
 	select {
-	case <-done: // the error only echoes why it was stopped
+	case <-done:
 		return true
 	case <-time.After(500 * time.Millisecond):
 		return false
