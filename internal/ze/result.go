@@ -73,6 +73,9 @@ func checkOutcome(o C.zo_outcome) error {
 		return fmt.Errorf("argument %d: %w", o.argument, err)
 	case o.detail != nil:
 		defer C.free(unsafe.Pointer(o.detail))
+		if o.result == C.ZE_RESULT_ERROR_UNKNOWN { // a name that would add nothing
+			return fmt.Errorf("%s%.0w", C.GoString(o.detail), err)
+		}
 		return fmt.Errorf("%s (%w)", C.GoString(o.detail), err)
 	case o.step == C.ZO_SYNCHRONIZE || o.step == C.ZO_FINISH:
 		return fmt.Errorf("wait: %w", err)
