@@ -22,9 +22,6 @@ type Binary struct {
 	Notes     []string // for the build log
 }
 
-// FromSPIRV builds a module that needs no other.
-func FromSPIRV(code []byte) (*Binary, error) { return Build(Input{Code: code}) }
-
 // Build builds a module for this processor. A native binary that was built by
 // another release, for another processor or with other modules is built again
 // from the SPIR-V in it. With a lower.Unresolved error comes a Binary without Data.

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
 func TestABinaryOfFormatOneOpens(t *testing.T) {
 	b, err := Build(Input{Code: testenv.Fixture(t, "images/order.cpu.v1.elf"), Native: true})
 	testenv.Check(t, err)
-	fresh, err := FromSPIRV(testenv.Fixture(t, "images/order.O2.spv"))
+	fresh, err := Build(Input{Code: testenv.Fixture(t, "images/order.O2.spv")})
 	testenv.Check(t, err)
 	if !bytes.Equal(b.Data, fresh.Data) {
 		t.Errorf("it didn't become the binary that its SPIR-V gives; the log is %q", b.Notes)
@@ -26,7 +26,7 @@ func TestABinaryOfFormatOneOpens(t *testing.T) {
 }
 
 func TestABinaryFromThisReleaseNeedsNoCompiler(t *testing.T) {
-	saved, err := FromSPIRV(testenv.Fixture(t, "images/order.O2.spv"))
+	saved, err := Build(Input{Code: testenv.Fixture(t, "images/order.O2.spv")})
 	testenv.Check(t, err)
 	t.Setenv(CompilerVariable, "/no/such/compiler")
 	if _, err := Build(Input{Code: saved.Data, Native: true}); err != nil {

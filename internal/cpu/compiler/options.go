@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
@@ -34,9 +35,10 @@ type options struct {
 	link       cache.Key
 }
 
+var features = sync.OnceValue(func() []string { return strings.Fields(Processor()["flags"]) })
+
 func hasFeatures(names ...string) bool {
-	have := strings.Fields(Processor()["flags"])
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(have, name) })
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(features(), name) })
 }
 
 func readOptions() (*options, error) {

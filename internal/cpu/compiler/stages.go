@@ -9,6 +9,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/strip"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/widen"
 )
 
@@ -19,7 +20,7 @@ func translate(link lower.Link, o *options) (m *ir.Module, notes []string, err e
 		return nil, nil, err
 	}
 	for _, f := range m.Funcs {
-		if o.debugDir == "" {
+		if opt.PostponeFaults(f); o.debugDir == "" {
 			opt.Func(f)
 		}
 	}
@@ -41,5 +42,13 @@ func translate(link lower.Link, o *options) (m *ir.Module, notes []string, err e
 		}
 	}
 	m.Prune()
-	return m, notes, barrier.Split(m)
+	if err := barrier.Split(m); err != nil {
+		return nil, nil, err
+	}
+	for _, f := range m.Funcs {
+		if f.Lanes == 0 && o.debugDir == "" && !m.Checked {
+			strip.Loops(f)
+		}
+	}
+	return m, notes, nil
 }

@@ -204,3 +204,50 @@ func TestBuildLogSaysHowEachKernelRuns(t *testing.T) {
 		}
 	}
 }
+
+// LLVM lifts a division above the test of its divisor.
+func TestADivisionByZeroFailsOnlyWhereItIsUsed(t *testing.T) {
+	a := &assembly{}
+	for _, divisor := range []string{"own", "shared"} {
+		for guard, test := range map[string]string{"guarded": "INotEqual", "unguarded": "UGreaterThanEqual"} {
+			for _, use := range []string{"stored", "passed"} {
+				a.kernel(divisor+" "+guard+" "+use, func(p params) {
+					id, d := a.builtin("GlobalInvocationId", 0), a.op("ISub", "i32", p.n, p.n)
+					if divisor == "own" {
+						d = a.op("BitwiseAnd", "i32", a.op("UConvert", "i32", id), "%three")
+					}
+					hundred, choice, then, after := a.constant("i32", 100), a.fresh(), a.fresh(), a.fresh()
+					early := a.op("IAdd", "i32", a.op("SDiv", "i32", hundred, d), a.op("UMod", "i32", hundred, d))
+					a.do("OpBranch", choice)
+					a.label(choice)
+					cell, result, safe := a.at(p.out, "i32", id), a.op("IMul", "i32", early, "%two"), a.op(test, "bool", d, "%zero")
+					if use == "stored" {
+						a.do("OpStore", cell, "%one\nOpBranchConditional", safe, then, after)
+						a.label(then)
+						a.do("OpStore", cell, result, "\nOpBranch", after)
+						a.label(after)
+						return
+					}
+					a.do("OpBranchConditional", safe, after, then)
+					a.label(then)
+					a.do("OpBranch", after)
+					a.label(after)
+					a.do("OpStore", cell, a.op("Phi", "i32", result, choice, "%one", then))
+				})
+			}
+		}
+	}
+	for _, m := range []mode{widest, scalar, plain, checked} {
+		t.Run(string(m), func(t *testing.T) {
+			p := m.build(t, a.bytes())
+			for _, use := range []string{"stored", "passed"} {
+				expectWords(t, p, "own guarded "+use, func(id int) int { return []int{1, 200, 100, 68}[id%4] })
+				expectWords(t, p, "shared guarded "+use, func(int) int { return 1 })
+				for _, divisor := range []string{"own", "shared"} {
+					_, err := rig.Once(p, small(divisor+" unguarded "+use, 2))
+					expectError(t, err, "integer division by zero")
+				}
+			}
+		})
+	}
+}

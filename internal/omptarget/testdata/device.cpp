@@ -36,6 +36,9 @@ static void schedules() {
   LOOP(unsigned, parallel for schedule(runtime))
   LOOP(int, parallel for schedule(auto))
   LOOP(int, parallel for schedule(static, 4))
+  LOOP(unsigned, parallel for)
+  LOOP(long, parallel for simd schedule(static, 1))
+  LOOP(int, teams distribute parallel for schedule(static, 1))
 
   int owner[12], order = 0;
 #pragma omp target teams distribute num_teams(3) dist_schedule(static, 2) map(from : owner)
@@ -48,6 +51,24 @@ static void schedules() {
     order = order * 10 + i;
   }
   EXPECT(order, 531);
+}
+
+// Long loops run in strips, which must give what the turns would one by one.
+static void strips() {
+  volatile int hidden = 0;
+  int none = hidden, columns = 100 + none, grid[700] = {}, sums[N] = {}, spared[N] = {};
+#pragma omp target teams distribute parallel for collapse(2) num_teams(2) map(grid)
+  for (int y = 0; y < 7; y++)
+    for (int x = 1; x < columns; x++) grid[y * columns + x] += 1000 * y + x;
+  for (int i = 0; i < 700; i++) EXPECT(grid[i], i % 100 ? i / 100 * 1000 + i % 100 : 0);
+
+#pragma omp target map(sums, spared)
+  {
+    int *to = sums + 1 + none;
+    for (int i = 0; i < N - 1; i++) to[i] = sums[i] + i + 1;
+    for (int i = 0; i < N; i++) spared[i] = i > columns * 20 ? i / none + columns / none : i;
+  }
+  for (int i = 0; i < N; i++) EXPECT(sums[i] + spared[i], i * (i + 1) / 2 + i);
 }
 
 struct Range {
@@ -246,6 +267,7 @@ static void bare_kernels() {
 
 int main() {
   schedules();
+  strips();
   reductions();
   queries_tell_the_truth();
   exclusion();

@@ -34,6 +34,8 @@ var templates = map[ir.Op]string{
 	ir.UConvert: "($T)$0", ir.SConvert: "($T)($S)$0", ir.FConvert: "($T)$0",
 	ir.UToF: "($T)$0", ir.SToF: "($T)($S)$0", ir.FToU: "($T)$0",
 
+	ir.Divisible: "ZX_NONZERO($0)",
+
 	ir.PtrAdd: "$0 + (s64)$1", ir.SpaceOf: "zx_space_of(it, $0)",
 	ir.Prefetch: "__builtin_prefetch($0)", ir.MemCopy: "__builtin_memmove($0, $1, $2)", ir.MemSet: "__builtin_memset($0, $1, $2)",
 
@@ -90,6 +92,10 @@ func (s scope) expression(v *ir.Value) string {
 			return fmt.Sprintf("zx_global_id(it, %d)", dimension)
 		}
 		return fmt.Sprintf("it->facts[%d][%d]", fact, dimension)
+	case ir.UDiv, ir.URem, ir.SDiv, ir.SRem:
+		if v.Type == ir.I64 && v.Args[1].Op != ir.Const { // many processors take thrice as long over 64 bits
+			return s.expand("(($0 | $1) >> 32 ? "+templates[v.Op]+" : (ZX_NONZERO($1), (u32)$0 "+infix[v.Op]+" (u32)$1))", v)
+		}
 	case ir.FToS:
 		return s.expand("($T)($R)$0", v)
 	case ir.Bitcast:

@@ -142,6 +142,8 @@ func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 		c.access(b, v, abi.Writes, v.Args[0], v.Args[2], 0)
 	case op.IsDivision() && (v.Args[1].Op != ir.Const || v.Args[1].Imm == 0):
 		b.Named(ir.Check, "divisor", ir.Void, c.site(v, false), v.Args[1])
+	case op == ir.Divisible:
+		return b.Named(ir.Check, "divisor", ir.Void, c.site(v, false), v.Args[0])
 	case op == ir.Barrier:
 		if v.Imm == ir.ScopeGroup {
 			b.Named(ir.Check, "barrier", ir.Void, c.site(v, false))

@@ -70,6 +70,11 @@ func foldConversion(v, x *Value) *Value {
 // Int returns an integer constant, sign-extended.
 func (v *Value) Int() int64 { return v.Type.Signed(v.Imm) }
 
+// Extends reports whether v makes an integer wider.
+func (v *Value) Extends() bool {
+	return (v.Op == UConvert || v.Op == SConvert) && v.Type > v.Args[0].Type
+}
+
 // Is reports whether v is the constant n.
 func (v *Value) Is(n uint64) bool { return v.Op == Const && v.Imm == n&v.Type.Mask() }
 

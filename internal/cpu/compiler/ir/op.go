@@ -100,6 +100,7 @@ const (
 	Barrier // Imm is a Scope
 	Each    // the operation Imm, in turn for each of the lanes in its last operand
 
+	Divisible    // Bool; fails as a division by zero does, unless it holds
 	Call         // Func, with Args
 	CallIndirect // Args[0], with the rest
 	Host         // the driver's function Name, with Args

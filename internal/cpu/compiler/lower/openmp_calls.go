@@ -9,6 +9,8 @@ import (
 
 // The schedules that are rewritten; cgen/openmp.h has them all.
 const (
+	ompChunked                = 33
+	ompEven                   = 34
 	ompTeamsChunked           = 91
 	ompTeamsEven              = 92
 	ompTeamsAndThreadsChunked = 93
@@ -40,11 +42,17 @@ type ompAdapter struct {
 	names    map[*ir.Func]string // of the runtime's functions
 	replaced map[*ir.Value]*ir.Value
 	results  map[*ir.Value]*ir.Value // of the calls that were expanded
+	read     map[*ir.Slot]bool       // those that the function loads from
 	blocked  bool                    // the function's loop wants its team's block
 }
 
 func (a *ompAdapter) adapt() {
-	a.results = map[*ir.Value]*ir.Value{}
+	a.results, a.read = map[*ir.Value]*ir.Value{}, map[*ir.Slot]bool{}
+	for v := range a.Func.Values {
+		if v.Op == ir.Load && v.Args[0].Op == ir.SlotAddr {
+			a.read[v.Args[0].Slot] = true
+		}
+	}
 	for _, b := range a.Func.Blocks {
 		values := b.Values
 		a.Block, b.Values = b, nil
@@ -78,6 +86,10 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 		x[2] = ir.Bits(ir.I32, ompTeamsEven)
 	case loop && strings.HasPrefix(name, "__kmpc_for_static_init") && is(2, ompTeamsAndThreadsChunked) && is(8, 1) && a.takesBounds():
 		x[2], a.blocked = ir.Bits(ir.I32, ompTeamBlock), true
+	// A lone thread has every chunk, and may as well take them as one. The body of a
+	// combined loop can't: it ignores a chunk's end, and steps by the stride.
+	case loop && strings.HasPrefix(name, "__kmpc_for_static_init") && is(2, ompChunked) && a.read[x[5].Slot]:
+		x[2] = ir.Bits(ir.I32, ompEven)
 
 	case strings.HasPrefix(name, "__kmpc_parallel_") && len(x) > 8 && x[5].Op == ir.FuncAddr && len(x[5].Func.Params()) >= 2 && is(8, uint64(len(x[5].Func.Params())-2)):
 		a.callParallel(x[5].Func, a.as(ir.Ptr, x[7]))
@@ -90,7 +102,35 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 	case name == "__kmpc_free_shared" && len(x) == 2 && a.replaced[x[0]] != nil && a.replaced[x[0]].Op == ir.SlotAddr:
 		return nil
 	}
-	return ompRoutines[name](a.function, x)
+	switch routine := ompRoutines[name]; {
+	case len(x) == 9 && strings.Contains(name, "_static_init_"):
+		stride := a.as(ir.Ptr, x[6])
+		a.withCopies(routine, x, 4)
+		if (is(2, ompChunked) || is(2, ompTeamBlock)) && is(8, 1) {
+			a.Store(stride, x[8])
+		}
+		return nil
+	case len(x) == 6 && strings.HasPrefix(name, "__kmpc_dispatch_next_"):
+		return a.withCopies(routine, x, 3)
+	default:
+		return routine(a.function, x)
+	}
+}
+
+// withCopies gives a routine copies of a loop's two bounds and its stride, which
+// are the arguments from first on. The loop's own then stay in registers, where
+// its turns can be counted.
+func (a *ompAdapter) withCopies(routine ompRoutine, x []*ir.Value, first int) *ir.Value {
+	own := slices.Clone(x)
+	for i := first; i < first+3; i++ {
+		if x[i].Op == ir.SlotAddr && x[i].Imm == 0 && ir.Int(x[i].Slot.Size) != ir.Void {
+			t := ir.Int(x[i].Slot.Size)
+			own[i] = a.Func.NewSlot(t.Size(), t.Size())
+			a.Store(own[i], a.load(t, x[i], false))
+			defer func() { a.Store(x[i], a.load(t, own[i], false)) }()
+		}
+	}
+	return routine(a.function, own)
 }
 
 // isTeamSize tells the default chunk from a dist_schedule clause of the same value.

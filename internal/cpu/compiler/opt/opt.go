@@ -47,7 +47,7 @@ func same(a, b *ir.Value) bool {
 	return a == b || a.Op.IsConstant() && constantOf(a) == constantOf(b)
 }
 
-// dropCopies replaces each parameter that can have only one value.
+// dropCopies replaces each parameter that can have only one value, or that follows from another.
 func dropCopies(f *ir.Func) bool {
 	edges, with := incoming(f), map[*ir.Value]*ir.Value{}
 	for before := -1; before < len(with); {
@@ -62,8 +62,34 @@ func dropCopies(f *ir.Func) bool {
 			}
 		}
 	}
+	for _, b := range f.Blocks[1:] {
+		dropExtensions(b, edges[b], with)
+	}
 	f.Replace(with)
 	return len(with) > 0
+}
+
+// dropExtensions finds the parameters that are always the extension of another.
+// LLVM carries an unsigned counter round a loop in both widths.
+func dropExtensions(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value) {
+	last := edges[len(edges)-1].Args
+	for i, x := range last {
+		if !x.Extends() || with[b.Params[i]] != nil {
+			continue
+		}
+		narrow := slices.Index(last, x.Args[0])
+		differs := func(e *ir.Edge) bool {
+			arg, want := e.Args[i], &ir.Value{Op: x.Op, Type: x.Type, Args: e.Args[narrow : narrow+1]}
+			if folded := ir.Fold(want); folded != nil {
+				return !same(arg, folded)
+			}
+			return arg.Op != x.Op || arg.Args[0] != want.Args[0]
+		}
+		if narrow >= 0 && !slices.ContainsFunc(edges, differs) {
+			v := &ir.Value{Op: x.Op, Type: x.Type, Args: []*ir.Value{b.Params[narrow]}, Pos: x.Pos}
+			with[b.Params[i]], b.Values = v, slices.Insert(b.Values, 0, v)
+		}
+	}
 }
 
 func onlyValue(p *ir.Value, i int, edges []*ir.Edge, with map[*ir.Value]*ir.Value) (only *ir.Value) {

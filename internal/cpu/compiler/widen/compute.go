@@ -136,9 +136,7 @@ func (e *emitter) divide(op ir.Op, x, y *ir.Value) *ir.Value {
 		return e.Do(op, x, y)
 	}
 	zero := e.DoImm(ir.Eq, y, 0)
-	trap, rest := e.Func.NewBlock(), e.Func.NewBlock()
-	trap.Exit = ir.Exit{Kind: ir.Trap, Text: "integer division by zero"}
-	e.Block.Exit, e.Block = ir.BranchTo(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, zero)), trap, rest), rest
+	e.refuseDivisors(zero)
 
 	toFloat, back := ir.UToF, ir.FToU
 	if op == ir.SDiv || op == ir.SRem {
@@ -150,6 +148,11 @@ func (e *emitter) divide(op ir.Op, x, y *ir.Value) *ir.Value {
 		return e.Do(ir.Sub, x, e.Do(ir.Mul, q, y))
 	}
 	return q
+}
+
+// refuseDivisors fails the launch if any of the lanes is running.
+func (e *emitter) refuseDivisors(zero *ir.Value) {
+	e.Emit(ir.Divisible, ir.Void, e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, zero))))
 }
 
 func (e *emitter) maths(v *ir.Value, x []*ir.Value) *ir.Value {

@@ -139,6 +139,8 @@ func (e *emitter) instruction(v *ir.Value) {
 		e.define(v, allLanes, e.access(v))
 	case v.Op == ir.AtomicRMW:
 		e.define(v, allLanes, e.atomic(v))
+	case v.Op == ir.Divisible:
+		e.refuseDivisors(e.Not(e.vector(v.Args[0])))
 	case v.Op.IsPure():
 		e.define(v, allLanes, e.compute(v))
 	default:
