@@ -114,3 +114,26 @@ KERNEL(async_copies) {
   e = async_work_group_strided_copy(out + 8 * items + get_group_id(0), scratch, 70, 3, 0);
   wait_group_events(1, &e);
 }
+
+/* Most of each row has nothing to do between two barriers, but not always the end of it. */
+SHAPED(idle_stretches, 70, 3, 1) {
+  START
+  const int x = get_local_id(0), y = get_local_id(1);
+  local uint *own = scratch + 140 * y;
+  own[x] = a, own[70 + x] = b;
+  WAIT;
+  if (x < n - 9 * y) own[x] += own[x + 70];
+  for (int s = n; s > 0; s /= 2) {
+    WAIT;
+    if (x < s - y && own[x + s] > own[x]) own[x] = own[x + s];
+    WAIT;
+    if (x == s + 20) own[70 + x] += 5;
+    WAIT;
+    if (x <= s) own[x] ^= 1;
+    else if (x > 60) own[x] += s;
+    WAIT;
+    if (x > s + 30) own[70 + x] *= 3;
+  }
+  WAIT;
+  put(own[69 - x]), put(own[139 - x]), put(c);
+}

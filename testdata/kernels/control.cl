@@ -78,3 +78,43 @@ SHAPED(ids, 5, 3, 2) {
   put(get_work_dim()), put(get_global_linear_id()), put(get_local_linear_id()), put(get_enqueued_local_size(1)), put(get_global_offset(0));
   put(get_group_id(0) * get_local_size(0) + get_local_id(0));
 }
+
+/* Each work-item reads along a row of its own. Some rows cross a page, and in some the index wraps. */
+KERNEL(rows) {
+  START
+  uint whole = 0, ragged = 0, bytes = 0, wrapping = 0;
+  ulong longs = 0;
+  for (int i = 0; i < n; i++) whole = whole * 3 + in[id * (n - 5) + i];
+  for (uint i = a % 3000; i < a % 3000 + b % 29; i++) ragged = ragged * 5 + in[i];
+  for (int i = 0; i < n; i++) bytes = bytes * 7 + ((global const uchar *)in)[c % 16000 + i];
+  for (int i = 0; i < n; i++) longs = longs * 9 + ((global const ulong *)in)[b % 2000 + i];
+  for (int i = 0; i < n; i++) wrapping = wrapping * 11 + in[1000 + (char)(a + i)] + in[(uchar)(b + i)];
+  put(whole), put(ragged), put(bytes), put64(longs), put(wrapping);
+}
+
+KERNEL(backwards) {
+  START
+  out[2 * items - 1 - id] = in[3000 - id] + ((global const uchar *)in)[999 - id];
+  if (id != 50) out[id] = ((global const ulong *)in)[500 - id] >> 17;
+}
+
+/* An exact multiple is where a product with the reciprocal could fall short. */
+KERNEL(one_divisor) {
+  START
+  for (int i = 0; i < n; i++) {
+    uint d = in[i] >> i % 32 | 1, multiple = a - a % d;
+    int e = i % 2 ? -(int)(d >> 1 | 2) : d >> 1 | 1, signed_multiple = (int)b - (int)b % e;
+    put(multiple / d + 3 * ((multiple - 1) / d) + 5 * (~0u - id) / d);
+    put(signed_multiple / e + 3 * ((signed_multiple ^ 1) / e) + 5 * ((int)c % e));
+  }
+}
+
+/* LLVM gives the arms one store. */
+KERNEL(edges) {
+  START
+  if (id < 1 || id >= items - 1 || a % 16 == 0) {
+    out[n * items + id] = 1;
+    return;
+  }
+  out[n * items + id] = in[n * 3 + id - 1] + in[n * 3 + id + 1];
+}

@@ -41,6 +41,9 @@ func wholeGroup(f *ir.Func) (group *ir.Func, frameSize uint64) {
 	room := uint64(len(s.frame.shared)) * s.frame.sharedRoom()
 	s.in, s.out = group.NewSlot(room, 64), group.NewSlot(room, 64)
 	s.starts, s.budget = map[uint64]*ir.Block{Done: group.NewBlock()}, maxGrowth*f.Size()
+	// A strand is as wide as the function, or else one work-item.
+	length, one := s.Query(ir.Row, 0), s.DoImm(ir.Eq, s.Query(ir.Row, 1), 1)
+	s.rowFrames = s.DoImm(ir.Mul, s.Do(ir.Select, one, length, s.DoImm(ir.UDiv, s.DoImm(ir.Add, length, f.Lanes-1), f.Lanes)), s.frame.total())
 	s.Block.Exit = ir.JumpTo(s.start(0))
 	for i := 0; i < len(s.points); i++ {
 		if s.loop(s.points[i]); s.budget < 0 {
@@ -109,6 +112,7 @@ type stretches struct {
 	frame           *frame
 	args            []*ir.Value
 	frames, in, out *ir.Value
+	rowFrames       *ir.Value            // the bytes that a row's frames take
 	starts          map[uint64]*ir.Block // by point
 	points          []uint64
 	budget          int
@@ -128,20 +132,22 @@ func (s *stretches) loop(point uint64) {
 	stretch.Replace(map[*ir.Value]*ir.Value{stretch.Params()[len(s.args)]: at})
 	opt.Simplify(stretch)
 	s.budget -= stretch.Size()
+	own := stretch.Params()[len(s.args)+1:]
+	noteIdleness(stretch, own[0], own[1], own[2], own[3])
 
 	s.Block = s.starts[point]
 	zero := ir.Bits(ir.I64, 0)
 	var next *ir.Value
 	s.repeat([]*ir.Value{s.Do(ir.Mul, s.Query(ir.GroupSize, 1), s.Query(ir.GroupSize, 2)), zero, zero, s.frames}, func(row []*ir.Value) (*ir.Value, []*ir.Value) {
 		left, y, z := s.DoImm(ir.Sub, row[0], 1), row[1], row[2]
-		var frame *ir.Value
 		s.repeat([]*ir.Value{zero, row[3]}, func(strand []*ir.Value) (*ir.Value, []*ir.Value) {
 			args := append(slices.Clone(s.args), at, strand[1], s.in, s.out, strand[0], y, z)
-			next = s.Call(&ir.Value{Op: ir.Call, Func: stretch, Args: args, Results: stretch.Results})[0]
+			results := s.Call(&ir.Value{Op: ir.Call, Func: stretch, Args: args, Results: stretch.Results})
+			next = results[0]
 			x := s.Do(ir.Add, strand[0], s.Query(ir.Row, 1))
-			frame = s.Offset(strand[1], s.frame.total())
-			return s.Do(ir.ULt, x, s.Query(ir.Row, 0)), []*ir.Value{x, frame}
+			return s.Do(ir.And, s.Do(ir.ULt, x, s.Query(ir.Row, 0)), s.Not(results[1])), []*ir.Value{x, s.Offset(strand[1], s.frame.total())}
 		})
+		frame := s.Do(ir.PtrAdd, row[3], s.rowFrames)
 		y = s.DoImm(ir.Add, y, 1)
 		wraps := s.Do(ir.Eq, y, s.Query(ir.GroupSize, 1))
 		return s.DoImm(ir.Ne, left, 0), []*ir.Value{left, s.Do(ir.Select, wraps, zero, y), s.Do(ir.Add, z, s.Emit(ir.UConvert, ir.I64, wraps)), frame}

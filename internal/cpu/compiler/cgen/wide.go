@@ -130,7 +130,7 @@ func (s scope) wideExpression(v *ir.Value, i int) string {
 		return fmt.Sprintf("(%s){%s}", kind.name, numbers(n, func(l int) uint64 { return uint64(i*n+l) * v.Imm & v.Type.Mask() }))
 	case op == ir.FirstLanes:
 		return fmt.Sprintf("ZX_FIRST(%s, %d)", arg(0), i*n)
-	case op == ir.Zip, op == ir.Unzip:
+	case op == ir.Zip, op == ir.Unzip, op == ir.Reverse:
 		return s.shuffle(v, i)
 	case op.IsComparison():
 		if v.Args[0].Type.Size() == 8 {
@@ -181,9 +181,12 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 	for l := range from {
 		at := int(v.Imm)*lanes + i*n + l
 		arg, lane := at%count, at/count
-		if v.Op == ir.Unzip {
+		switch v.Op {
+		case ir.Unzip:
 			at = (i*n+l)*count + int(v.Imm)
 			arg, lane = at/lanes, at%lanes
+		case ir.Reverse:
+			lane = lanes - 1 - at
 		}
 		part := s.part(v.Args[arg], lane/n)
 		if !slices.Contains(sources, part) {

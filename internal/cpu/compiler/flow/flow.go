@@ -199,6 +199,25 @@ func (p *Plan) Stale(v *ir.Value, in *ir.Block) bool {
 // Strays reports whether work-items may leave l in different turns.
 func (p *Plan) Strays(l *ir.Loop) bool { return p.straying[l] }
 
+// Within returns a loop's blocks.
+func (p *Plan) Within(l *ir.Loop) []*ir.Block { return p.Blocks[p.place[l.Header] : p.last[l]+1] }
+
+// Destination returns the block at which work-items that leave l in different
+// turns all come to wait, or nil if there is no such one.
+func (p *Plan) Destination(l *ir.Loop) (to *ir.Block) {
+	for _, b := range p.Within(l) {
+		for _, e := range b.Exit.Edges {
+			if !l.Holds(p.Loops[e.To]) {
+				if to != nil && to != e.To || !p.MayWait(l.Header, e.To) {
+					return nil
+				}
+				to = e.To
+			}
+		}
+	}
+	return to
+}
+
 // Induction returns the first value of a loop header's parameter, and its value
 // for the next turn. Unless test is nil, there is a next turn only if test is holds.
 func (p *Plan) Induction(param *ir.Value) (start, next, test *ir.Value, holds bool) {

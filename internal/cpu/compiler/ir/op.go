@@ -79,6 +79,7 @@ const (
 	Scan       // the sum of the lanes before each
 	Zip        // two or three operands; of a0 b0 a1 b1 …, vector number Imm
 	Unzip      // undoes Zip, and gives operand number Imm
+	Reverse    // the lanes, last first
 
 	Result // result Imm of the call Args[0], which it directly follows
 

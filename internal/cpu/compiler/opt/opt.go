@@ -43,68 +43,6 @@ func incoming(f *ir.Func) map[*ir.Block][]*ir.Edge {
 	return edges
 }
 
-func same(a, b *ir.Value) bool {
-	return a == b || a.Op.IsConstant() && constantOf(a) == constantOf(b)
-}
-
-// dropCopies replaces each parameter that can have only one value, or that follows from another.
-func dropCopies(f *ir.Func) bool {
-	edges, with := incoming(f), map[*ir.Value]*ir.Value{}
-	for before := -1; before < len(with); {
-		before = len(with)
-		for _, b := range f.Blocks[1:] {
-			for i, p := range b.Params {
-				if with[p] == nil {
-					if only := onlyValue(p, i, edges[b], with); only != nil {
-						with[p] = only
-					}
-				}
-			}
-		}
-	}
-	for _, b := range f.Blocks[1:] {
-		dropExtensions(b, edges[b], with)
-	}
-	f.Replace(with)
-	return len(with) > 0
-}
-
-// dropExtensions finds the parameters that are always the extension of another.
-// LLVM carries an unsigned counter round a loop in both widths.
-func dropExtensions(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value) {
-	last := edges[len(edges)-1].Args
-	for i, x := range last {
-		if !x.Extends() || with[b.Params[i]] != nil {
-			continue
-		}
-		narrow := slices.Index(last, x.Args[0])
-		differs := func(e *ir.Edge) bool {
-			arg, want := e.Args[i], &ir.Value{Op: x.Op, Type: x.Type, Args: e.Args[narrow : narrow+1]}
-			if folded := ir.Fold(want); folded != nil {
-				return !same(arg, folded)
-			}
-			return arg.Op != x.Op || arg.Args[0] != want.Args[0]
-		}
-		if narrow >= 0 && !slices.ContainsFunc(edges, differs) {
-			v := &ir.Value{Op: x.Op, Type: x.Type, Args: []*ir.Value{b.Params[narrow]}, Pos: x.Pos}
-			with[b.Params[i]], b.Values = v, slices.Insert(b.Values, 0, v)
-		}
-	}
-}
-
-func onlyValue(p *ir.Value, i int, edges []*ir.Edge, with map[*ir.Value]*ir.Value) (only *ir.Value) {
-	for _, e := range edges {
-		switch ir.Follow(with, &e.Args[i]); {
-		case e.Args[i] == p:
-		case only == nil:
-			only = e.Args[i]
-		case !same(only, e.Args[i]):
-			return nil
-		}
-	}
-	return only
-}
-
 // harmless reports whether v may go if nothing uses it.
 func harmless(v *ir.Value) bool {
 	op := v.Op

@@ -9,6 +9,7 @@ import (
 // loop is one that has no other inside it.
 type loop struct {
 	blocks  []*ir.Block // in reverse postorder
+	always  []*ir.Block // those that each whole turn goes through
 	entries []*ir.Edge  // to the header, from outside
 	repeats []*ir.Edge  // and from inside
 	test    *ir.Block   // the only block that leaves it, which every turn goes through
@@ -56,6 +57,7 @@ func innermost(f *ir.Func) (loops []*loop) {
 	for _, b := range f.Blocks {
 		l := found[loopOf[b]]
 		if l != nil && l.test == b && exits[l] == 1 && b.Exit.Kind == ir.Branch && len(l.repeats) == 1 && graph.Dominates(b, latches[l]) {
+			l.always = slices.DeleteFunc(slices.Clone(l.blocks), func(b *ir.Block) bool { return !graph.Dominates(b, latches[l]) })
 			loops = append(loops, l)
 		}
 	}

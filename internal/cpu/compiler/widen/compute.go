@@ -47,7 +47,7 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		result := e.Do(op, e.convert(ir.FConvert, wideF32, x[0]), e.convert(ir.FConvert, wideF32, x[1]))
 		return e.Emit(ir.FConvert, t, result)
 	case op.IsDivision() && t != wideI64:
-		return e.divide(op, x[0], x[1])
+		return e.divide(v, x[0], x[1])
 	case (op == ir.UMulHi || op == ir.SMulHi) && t != wideI64:
 		extend := extension(op == ir.SMulHi)
 		product := e.Do(ir.Mul, e.convert(extend, wideI64, x[0]), e.convert(extend, wideI64, x[1]))
@@ -131,20 +131,26 @@ func (e *emitter) convert(op ir.Op, to ir.Type, x *ir.Value) *ir.Value {
 
 // divide uses doubles, which hold the quotient of 32-bit integers closely
 // enough to round it down. The C compiler does better for a constant.
-func (e *emitter) divide(op ir.Op, x, y *ir.Value) *ir.Value {
+func (e *emitter) divide(v, x, y *ir.Value) *ir.Value {
 	if y.Op == ir.Const && y.Int() > 0 {
-		return e.Do(op, x, y)
+		return e.Do(v.Op, x, y)
 	}
-	zero := e.DoImm(ir.Eq, y, 0)
-	e.refuseDivisors(zero)
-
 	toFloat, back := ir.UToF, ir.FToU
-	if op == ir.SDiv || op == ir.SRem {
+	if v.Op == ir.SDiv || v.Op == ir.SRem {
 		toFloat, back = ir.SToF, ir.FToS
 	}
-	divisor := e.Do(ir.Select, zero, ir.Bits(y.Type, 1), y)
-	q := e.convert(back, x.Type, e.Do(ir.FDiv, e.convert(toFloat, wideF64, x), e.convert(toFloat, wideF64, divisor)))
-	if op == ir.URem || op == ir.SRem {
+	q := e.convert(toFloat, wideF64, x)
+	if e.shape(v.Args[1]) == uniform {
+		// A little over the reciprocal keeps a whole quotient from falling short.
+		divisor := e.base(v.Args[1])
+		e.Emit(ir.Divisible, ir.Void, e.DoImm(ir.Ne, divisor, 0))
+		q = e.Do(ir.FMul, q, e.spread(e.Do(ir.FDiv, e.Float(ir.F64, 1+0x1p-48), e.Emit(toFloat, ir.F64, divisor)), 0))
+	} else {
+		zero := e.DoImm(ir.Eq, y, 0)
+		e.refuseDivisors(zero)
+		q = e.Do(ir.FDiv, q, e.convert(toFloat, wideF64, e.Do(ir.Select, zero, ir.Bits(y.Type, 1), y)))
+	}
+	if q = e.convert(back, x.Type, q); v.Op == ir.URem || v.Op == ir.SRem {
 		return e.Do(ir.Sub, x, e.Do(ir.Mul, q, y))
 	}
 	return q

@@ -17,9 +17,12 @@ type emitter struct {
 	everyone *ir.Value // the lanes that have a work-item
 	running  ir.Variable
 	blocks   map[*ir.Block]*twin
+	// destinations has the plan's, for the loops that have been entered.
+	destinations map[*ir.Loop]*ir.Block
+	windows      map[*ir.Value]ir.Variable
 
-	locals           []*ir.Value // the parameters that point to work-group memory
-	buffers, streams []*ir.Value // the parameters that point to global memory, and those that are read ahead
+	locals, buffers []*ir.Value // the parameters that point to work-group memory, and to global memory
+	ahead           []*ir.Value // the addresses that are read ahead of
 }
 
 // twin is what stands for a block.
@@ -31,6 +34,7 @@ type twin struct {
 func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	wide := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
 	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: wide, Block: wide.NewBlock()}, blocks: map[*ir.Block]*twin{}}
+	e.destinations, e.windows = map[*ir.Loop]*ir.Block{}, map[*ir.Value]ir.Variable{}
 	e.survey()
 	e.running = wide.NewVariable(ir.Lanes)
 	for _, b := range a.plan.Blocks {
@@ -105,6 +109,10 @@ func (e *emitter) exit(b *ir.Block) {
 		}
 		e.Block.Exit = ir.Exit{Kind: ir.Trap, Text: exit.Text, Args: args}
 	case exit.Kind == ir.Jump:
+		if l := e.plan.Loops[exit.Edges[0].To]; !l.Holds(e.plan.Loops[b]) {
+			e.enter(l)
+			e.closeWindows(l)
+		}
 		e.leave(exit.Edges[0])
 	case e.plan.Splits(b):
 		condition := e.vector(exit.Args[0])
@@ -121,6 +129,14 @@ func (e *emitter) exit(b *ir.Block) {
 	}
 }
 
+// enter has the lanes wait after a loop from the start, if they can't go anywhere
+// else. The loop then needn't note which of them leave in each turn.
+func (e *emitter) enter(l *ir.Loop) {
+	if e.destinations[l] = e.plan.Destination(l); e.destinations[l] != nil {
+		e.queue(e.destinations[l], e.mask)
+	}
+}
+
 // leave sends all the running lanes along an edge.
 func (e *emitter) leave(edge ir.Edge) {
 	if e.plan.Direct(e.in, edge.To) {
@@ -134,9 +150,17 @@ func (e *emitter) leave(edge ir.Edge) {
 
 // wait leaves some lanes at the end of an edge.
 func (e *emitter) wait(edge ir.Edge, lanes *ir.Value) {
+	if e.destinations[e.plan.Loops[e.in]] == edge.To {
+		e.pass(edge, e.mask) // those that stay will pass again
+		return
+	}
 	e.pass(edge, lanes)
-	waiting := e.blocks[edge.To].waiting
-	if e.plan.MayWait(e.in, edge.To) {
+	e.queue(edge.To, lanes)
+}
+
+func (e *emitter) queue(at *ir.Block, lanes *ir.Value) {
+	waiting := e.blocks[at].waiting
+	if e.plan.MayWait(e.in, at) {
 		lanes = e.Do(ir.Or, e.Get(waiting), lanes)
 	}
 	e.Set(waiting, lanes)

@@ -21,6 +21,14 @@ func expandMaths(f *ir.Func) {
 			return m.exp(x)
 		case v.Name == "exp2":
 			return m.exp2(x)
+		case v.Name == "exp10":
+			return m.exp10(x)
+		case v.Name == "expm1":
+			return m.expm1(v)
+		case v.Name == "log1p":
+			return m.log1p(v)
+		case v.Type == ir.F32 && v.Name == "zx_cbrt":
+			return m.cbrt(v)
 		case v.Name == "log":
 			return m.log(v, math.Ln2, 1)
 		case v.Name == "log2":
@@ -31,6 +39,12 @@ func expandMaths(f *ir.Func) {
 			return m.sine(v)
 		case v.Type == ir.F32 && (v.Name == "zx_sinpi" || v.Name == "zx_cospi"):
 			return m.sineOfHalfTurns(v)
+		case v.Name == "tan":
+			return m.tan(v)
+		case v.Name == "sinh", v.Name == "cosh":
+			return m.hyperbolic(v)
+		case v.Name == "hypot":
+			return m.hypot(v)
 		case v.Name == "fmod":
 			return m.fmod(v)
 		case v.Name == "ldexp":
@@ -108,89 +122,33 @@ func (m maths) clamp(x *ir.Value, limit float64) *ir.Value {
 	return m.Do(ir.Select, m.Do(ir.FLt, x, low), low, x)
 }
 
-// power returns eʳ·2ⁿ.
-func (m maths) power(r, n *ir.Value) *ir.Value {
-	tail := m.polynomial(r, pick(m.t, expFloat, expDouble))
-	return m.call("zx_scale", m.fma(m.fma(tail, r, m.n(1)), r, m.n(1)), n)
-}
-
-func (m maths) exp(x *ir.Value) *ir.Value {
-	x = m.clamp(x, pick(m.t, 110.0, 760))
-	n := m.call("rint", m.Do(ir.FMul, x, m.n(math.Log2E)))
-	const ln2Float, ln2Double = 0x1.62e43p-1, 0x1.62e42fefa39efp-1
-	r := m.fma(n, m.n(pick(m.t, -ln2Float, -ln2Double)), x)
-	return m.power(m.fma(n, m.n(pick(m.t, ln2Float-math.Ln2, ln2Double-math.Ln2)), r), n)
-}
-
-func (m maths) exp2(x *ir.Value) *ir.Value {
-	x = m.clamp(x, pick(m.t, 160.0, 1100))
-	n := m.call("rint", x)
-	return m.power(m.Do(ir.FMul, m.Do(ir.FSub, x, n), m.n(math.Ln2)), n)
-}
-
 // unless gives the library's answer to call where usual doesn't hold.
 func (m maths) unless(usual, quick, call *ir.Value) *ir.Value {
 	return m.Choose(usual, func() *ir.Value { return quick }, func() *ir.Value { return m.call(call.Name, call.Args...) })
 }
 
-// split gives x as (1+f)·2ⁿ with 1+f between √½ and √2, if x is positive and normal.
-func (m maths) split(x *ir.Value) (f, n, ok *ir.Value) {
-	bits, shift := m.bits(x), pick[uint64](m.t, 23, 52)
-	exponent := m.DoImm(ir.AShr, m.Do(ir.Sub, bits, m.bits(m.n(math.Sqrt2/2))), shift)
-	f = m.Do(ir.FSub, m.Emit(ir.Bitcast, m.t, m.Do(ir.Sub, bits, m.DoImm(ir.Shl, exponent, shift))), m.n(1))
-	least, infinity := uint64(1)<<shift, m.bits(m.n(math.Inf(1))).Imm
-	return f, m.Emit(ir.SToF, m.t, exponent), m.DoImm(ir.ULt, m.DoImm(ir.Sub, bits, least), infinity-least)
-}
-
-// pow keeps log₂x as the sum of two floats, as y magnifies its error.
-func (m maths) pow(call *ir.Value) *ir.Value {
-	const factor, factorFloat, factorDouble = 2 * math.Log2E, 0x1.715476p1, 0x1.71547652b82fep1
-	factorHigh, factorLow := pick(m.t, factorFloat, factorDouble), pick(m.t, factor-factorFloat, factor-factorDouble)
-	y := call.Args[1]
-	f, exponent, ok := m.split(call.Args[0])
-	inverse := m.Do(ir.FDiv, m.n(1), m.Do(ir.FAdd, f, m.n(2)))
-	s := m.Do(ir.FMul, f, inverse)
-	missed := m.Do(ir.FMul, m.fma(m.Do(ir.FNeg, s), f, m.fma(s, m.n(-2), f)), inverse)
-	square := m.Do(ir.FMul, s, s)
-	tail := m.Do(ir.FMul, square, m.polynomial(square, series(int(pick[uint64](m.t, 5, 11)), func(i float64) float64 { return factor / (2*i + 3) })))
-	head := m.Do(ir.FMul, s, m.n(factorHigh))
-	low := m.fma(missed, m.fma(square, m.n(factor), m.n(factor)), m.fma(s, m.n(factorHigh), m.Do(ir.FNeg, head)))
-	high := m.Do(ir.FAdd, exponent, head)
-	low = m.Do(ir.FAdd, low, m.Do(ir.FSub, head, m.Do(ir.FSub, high, exponent)))
-	low = m.fma(s, m.Do(ir.FAdd, tail, m.n(factorLow)), low)
-	n := m.call("rint", m.Do(ir.FMul, y, m.Do(ir.FAdd, high, low)))
-	r := m.fma(y, low, m.fma(y, high, m.Do(ir.FNeg, n)))
-	ok = m.Do(ir.And, ok, m.Do(ir.FLt, m.call("fabs", n), m.n(160)))
-	return m.unless(ok, m.power(m.Do(ir.FMul, r, m.n(math.Ln2)), n), call)
-}
-
-// tanh is t/(t+2), where t = e²ˣ-1 is computed without cancellation.
-func (m maths) tanh(x *ir.Value) *ir.Value {
-	const ln2 = 0x1.62e43p-1
-	twice := m.clamp(m.Do(ir.FMul, m.call("fabs", x), m.n(2)), 20)
-	n := m.call("rint", m.Do(ir.FMul, twice, m.n(math.Log2E)))
-	r := m.fma(n, m.n(ln2-math.Ln2), m.fma(n, m.n(-ln2), twice))
-	scale := m.call("zx_scale", m.n(1), n)
-	t := m.fma(m.fma(m.Do(ir.FMul, r, r), m.polynomial(r, expFloat), r), scale, m.Do(ir.FSub, scale, m.n(1)))
-	return m.call("copysign", m.Do(ir.FDiv, t, m.Do(ir.FAdd, t, m.n(2))), x)
-}
-
-// log takes the logarithms, in its own base, of two and of e.
-func (m maths) log(call *ir.Value, ofTwo, ofE float64) *ir.Value {
-	f, exponent, ok := m.split(call.Args[0])
-	var rest *ir.Value // ln(1+f) - f
-	if m.t == ir.F32 {
-		rest = m.Do(ir.FMul, m.Do(ir.FMul, f, f), m.polynomial(f, logFloat))
-	} else { // with s = f/(2+f), ln(1+f) is 2 atanh s, and 2s is f-fs
-		s := m.Do(ir.FDiv, f, m.Do(ir.FAdd, f, m.n(2)))
-		square := m.Do(ir.FMul, s, s)
-		rest = m.Do(ir.FMul, s, m.fma(square, m.polynomial(square, logDouble), m.Do(ir.FNeg, f)))
+// cbrt refines a guess at 1/∛x by Newton's method, which takes no division, and then ∛x itself.
+func (m maths) cbrt(call *ir.Value) *ir.Value {
+	const guess, third = 0x54a2fa8c, 1.0 / 3 // less a third of x's bits, guess is within 4% of it
+	x := m.call("fabs", call.Args[0])
+	bits := m.Emit(ir.FToS, ir.I32, m.fma(m.Emit(ir.SToF, m.t, m.bits(x)), m.n(-third), m.n(guess)))
+	inverse := m.Emit(ir.Bitcast, m.t, bits)
+	for range 2 {
+		miss := m.fma(m.Do(ir.FMul, m.Do(ir.FMul, x, m.n(-third)), inverse), m.Do(ir.FMul, inverse, inverse), m.n(third))
+		inverse = m.fma(inverse, miss, inverse)
 	}
-	fraction := m.Do(ir.FAdd, f, rest)
-	if ofE != 1 {
-		fraction = m.fma(f, m.n(ofE), m.Do(ir.FMul, rest, m.n(ofE)))
-	}
-	return m.unless(ok, m.fma(exponent, m.n(ofTwo), fraction), call)
+	square := m.Do(ir.FMul, inverse, inverse)
+	root := m.Do(ir.FMul, x, square)
+	root = m.fma(m.fma(m.Do(ir.FMul, root, root), root, m.Do(ir.FNeg, x)), m.Do(ir.FMul, square, m.n(-third)), root)
+	ok := m.Do(ir.Or, m.DoImm(ir.FEq, x, 0), m.Do(ir.And, m.Do(ir.FLt, m.n(0x1p-100), x), m.Do(ir.FLt, x, m.n(0x1p126))))
+	return m.unless(ok, m.call("copysign", root, call.Args[0]), call)
+}
+
+func (m maths) hypot(call *ir.Value) *ir.Value {
+	x, y := call.Args[0], call.Args[1]
+	square := m.fma(x, x, m.Do(ir.FMul, y, y))
+	inRange := m.Do(ir.And, m.Do(ir.FLt, m.n(pick(m.t, 0x1p-100, 0x1p-960)), square), m.Do(ir.FLt, square, m.n(math.Inf(1))))
+	return m.unless(m.Do(ir.Or, inRange, m.Do(ir.And, m.DoImm(ir.FEq, x, 0), m.DoImm(ir.FEq, y, 0))), m.call("sqrt", square), call)
 }
 
 // fmod corrects a quotient that was rounded up to a whole number.

@@ -15,8 +15,19 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	case s.stride == int64(v.Accessed().Size()):
 		e.readAhead(p, s.stride)
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, scattered)
+	case s.stride == -int64(v.Accessed().Size()):
+		whole := e.Do(ir.And, e.holds(p), e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))))
+		return e.either(whole, func() *ir.Value {
+			low := e.Offset(e.base(p), uint64(s.stride)*(e.lanes-1))
+			if v.Op == ir.Load {
+				return e.Do(ir.Reverse, e.Emit(ir.Load, v.Type|ir.Wide, low))
+			}
+			return e.Store(low, e.Do(ir.Reverse, e.vector(v.Args[1])))
+		}, scattered)
 	case !s.varies && s.stride == 0 && v.Op == ir.Load:
 		return e.either(e.holds(p), func() *ir.Value { return e.spread(e.Emit(ir.Load, v.Type, e.base(p)), 0) }, scattered)
+	case e.hasWindow(v):
+		return e.throughWindow(v, scattered)
 	case s == uniform: // the lanes race, and any may win
 		return e.Store(e.base(p), e.Emit(ir.Pick, v.Args[1].Type, e.vector(v.Args[1]), e.mask))
 	}
@@ -26,12 +37,15 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 // readAhead asks for the memory that a later strand will want from a stream. The
 // processor's own prefetcher stops at each page.
 func (e *emitter) readAhead(p *ir.Value, stride int64) {
-	const distance, line, maxStreams = 2048, 64, 4
-	root := p.Root()
-	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, root) || len(e.streams) == maxStreams || slices.Contains(e.streams, root) {
+	const distance, line, maxStreams = 2048, 64, 8
+	stream := p
+	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
+		stream = p.Args[0]
+	}
+	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, p.Root()) || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
 		return
 	}
-	e.streams = append(e.streams, root)
+	e.ahead = append(e.ahead, stream)
 	for offset := uint64(0); offset < uint64(stride)*e.lanes; offset += line {
 		e.Emit(ir.Prefetch, ir.Void, e.Offset(e.base(p), distance+offset))
 	}

@@ -1,38 +1,93 @@
 package widen
 
 import (
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler/flow"
+	"slices"
+
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
 
+// writesApart reports whether the kernel's loops do little but fill memory that is
+// far apart for neighbouring lanes. One work-item at a time has strips for that.
+func (a *analysis) writesApart() bool {
+	const scatterCost = 12 // in other instructions
+	saved, filling := 0, map[*ir.Loop]bool{}
+	for v := range a.streams {
+		if v.Op == ir.Store && a.apart(v) {
+			filling[a.plan.Loops[a.plan.Home(v)]] = true
+		}
+	}
+	for _, b := range a.plan.Blocks {
+		for _, v := range b.Values {
+			switch _, streams := a.streams[v]; {
+			case a.plan.Loops[b] == nil || !a.shapes[v].varies:
+			case filling[a.plan.Loops[b]] && streams && a.apart(v):
+				saved -= scatterCost
+			case v.Op == ir.Math && !slices.Contains(vectorMaths, v.Name), v.Op == ir.FDiv, v.Op.IsDivision():
+				saved += scatterCost
+			case v.Op != ir.PtrAdd && !v.Extends():
+				saved++
+			}
+		}
+	}
+	return saved < 0
+}
+
 // interleaving returns how many registers each value should span. A loop that
 // carries a value from turn to turn waits on its own results, unless it has
-// independent ones to work on meanwhile.
-func interleaving(f *ir.Func, plan *flow.Plan, target Target) uint64 {
+// independent ones to work on meanwhile. So does a long formula, as the processor
+// doesn't look as far ahead as the next strand.
+func (a *analysis) interleaving(f *ir.Func, target Target) uint64 {
 	const maxCopied = 600 // instructions, counting each copy; more only costs build time
-	if len(f.Slots) > 0 {
+	const longFormula = 12
+	if len(f.Slots) > 0 || slices.ContainsFunc(slices.Collect(f.Values), a.hasWindow) {
 		return 1
 	}
-	a := analyse(plan, target.Lanes)
-	registers, strays := 0, false
+	plan, registers, strays := a.plan, 0, false
 	for _, b := range plan.Blocks {
 		if l := plan.Loops[b]; l != nil && l.Header == b {
 			registers, strays = max(registers, a.carried(l)), strays || plan.Strays(l)
 		}
 	}
 	factor := uint64(4)
-	if strays { // all lanes wait for the slowest, and a 64-bit value spans two registers already
+	switch {
+	case registers == 0 && a.longestFormula(f) < longFormula:
+		return 1
+	case registers == 0:
+		factor = 2
+	case strays: // all lanes wait for the slowest, and 64-bit integers keep the processor busy already
 		factor = 2
 		for v := range f.Values {
-			if plan.Loops[plan.Home(v)] != nil && v.Op.IsComparison() && v.Args[0].Type.Size() == 8 && a.shapes[v].varies {
+			if plan.Loops[plan.Home(v)] != nil && v.Op.IsComparison() && v.Args[0].Type == ir.I64 && a.shapes[v].varies {
 				return 1
 			}
 		}
 	}
-	for factor > 1 && (registers == 0 || int(factor)*(registers+2) > target.Registers || int(factor)*f.Size() > maxCopied) {
+	for factor > 1 && (int(factor)*(registers+2) > target.Registers || int(factor)*f.Size() > maxCopied) {
 		factor /= 2
 	}
 	return factor
+}
+
+// longestFormula counts the most operations on vectors of floats that each wait for the one before.
+func (a *analysis) longestFormula(f *ir.Func) (longest int) {
+	length := map[*ir.Value]int{}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			for _, arg := range v.Args {
+				length[v] = max(length[v], length[arg])
+			}
+			if v.Op >= ir.FAdd && v.Op <= ir.Math && a.shapes[v].varies {
+				length[v]++
+			}
+			longest = max(longest, length[v])
+		}
+		for _, e := range b.Exit.Edges {
+			for i, p := range e.To.Params {
+				length[p] = max(length[p], length[e.Args[i]])
+			}
+		}
+	}
+	return longest
 }
 
 // carried returns how many registers l's vectors take from turn to turn, or

@@ -3,6 +3,7 @@ package widen
 import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/flow"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/strip"
 )
 
 // shape says how a value goes from lane to lane. The zero shape is a value that
@@ -26,16 +27,17 @@ func (s shape) meet(other shape) shape {
 }
 
 type analysis struct {
-	plan   *flow.Plan
-	lanes  uint64
-	shapes map[*ir.Value]shape
-	ranges map[*ir.Value]interval
+	plan    *flow.Plan
+	lanes   uint64
+	shapes  map[*ir.Value]shape
+	ranges  map[*ir.Value]interval
+	streams map[*ir.Value]strip.Stream
 }
 
 // analyse starts from the hope that no branch splits the lanes, and gives up
 // what it must.
-func analyse(plan *flow.Plan, lanes uint64) *analysis {
-	a := &analysis{plan, lanes, map[*ir.Value]shape{}, map[*ir.Value]interval{}}
+func analyse(plan *flow.Plan, lanes uint64, streams map[*ir.Value]strip.Stream) *analysis {
+	a := &analysis{plan, lanes, map[*ir.Value]shape{}, map[*ir.Value]interval{}, streams}
 	changed := true
 	note := func(v *ir.Value, s shape) {
 		old, known := a.shapes[v]

@@ -26,19 +26,30 @@ func (m maths) signed(x, sign *ir.Value) *ir.Value {
 }
 
 func (m maths) sine(call *ir.Value) *ir.Value {
+	y, ok := m.smallSine(call.Args[0], call.Name == "cos")
+	return m.unless(ok, y, call)
+}
+
+func (m maths) tan(call *ir.Value) *ir.Value {
+	sine, ok := m.smallSine(call.Args[0], false)
+	cosine, _ := m.smallSine(call.Args[0], true)
+	return m.unless(ok, m.Do(ir.FDiv, sine, cosine), call)
+}
+
+func (m maths) smallSine(x *ir.Value, cosine bool) (y, ok *ir.Value) {
 	const (
 		float1, float2   = 0x1.921fb6p1, -0x1.777a5cp-24
 		double1, double2 = 0x1.921fb54442d18p1, 0x1.1a62633145c07p-53
 	)
-	size := m.call("fabs", call.Args[0])
-	n, sign := m.halfTurns(call.Args[0], m.Do(ir.FMul, size, m.n(1/math.Pi)), call.Name == "cos")
+	size := m.call("fabs", x)
+	n, sign := m.halfTurns(x, m.Do(ir.FMul, size, m.n(1/math.Pi)), cosine)
 	r := size
 	for _, part := range pick(m.t, []float64{float1, float2, math.Pi - float1 - float2}, []float64{double1, double2, math.Pi - double1 - double2}) {
 		r = m.fma(n, m.n(-part), r)
 	}
 	square := m.Do(ir.FMul, r, r)
-	y := m.fma(m.Do(ir.FMul, square, m.polynomial(square, pick(m.t, sinFloat, sinDouble))), r, r)
-	return m.unless(m.Do(ir.FLt, size, m.n(pick(m.t, 0x1p15, 0x1p30))), m.signed(y, sign), call)
+	y = m.fma(m.Do(ir.FMul, square, m.polynomial(square, pick(m.t, sinFloat, sinDouble))), r, r)
+	return m.signed(y, sign), m.Do(ir.FLt, size, m.n(pick(m.t, 0x1p15, 0x1p30)))
 }
 
 // sineOfHalfTurns is sinpi or cospi, whose zeros have the sign of x or none.

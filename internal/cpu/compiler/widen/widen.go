@@ -9,12 +9,14 @@ package widen
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/flow"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/inline"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/strip"
 )
 
 // Target describes the processor's vectors.
@@ -55,6 +57,8 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	if !asks(f, ir.LocalID, ir.GlobalID) {
 		return errors.New("it doesn't ask for its work-item's id along x")
 	}
+	streams := strip.Streams(f)
+	maps.DeleteFunc(streams, func(v *ir.Value, _ strip.Stream) bool { return v.Args[0].Root().Op == ir.SlotAddr }) // which may be interleaved
 	plan, ok := flow.New(f)
 	if !ok {
 		return errors.New("it has a loop with several entries")
@@ -67,16 +71,19 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 		return errors.New("a loop waits on atomic or volatile memory, which could hold up the lane that is to write it")
 	}
 	fuses := !f.Has(ir.Barrier) && !asks(f, ir.LocalID, ir.GroupID) && !usesLocalMemory(f, k)
-	lanes := target.Lanes
+	lanes, trial := target.Lanes, analyse(plan, target.Lanes, streams)
+	if len(barriers) == 0 && trial.writesApart() {
+		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
+	}
 	if fuses {
-		lanes *= interleaving(f, plan, target)
+		lanes *= trial.interleaving(f, target)
 	}
 	if size := privateSize(f); size*lanes > maxPrivate {
 		return fmt.Errorf("it has %d bytes of private memory", size)
 	}
 	spreadPrivateMemory(f, lanes)
 	plan, _ = flow.New(f)
-	a := analyse(plan, lanes)
+	a := analyse(plan, lanes, streams)
 	wide := emit(f, k.Args, a, target)
 	opt.Func(wide)
 	k.Func = m.AddFunc(wide)
@@ -131,10 +138,13 @@ func asks(f *ir.Func, facts ...ir.Fact) bool {
 	return false
 }
 
-func usesLocalMemory(f *ir.Func, k *ir.Kernel) bool {
-	uses := slices.ContainsFunc(k.Args, func(a ir.Arg) bool { return a.Kind == ir.ArgLocal })
+func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {
+	local := map[*ir.Value]bool{}
+	for i, arg := range k.Args {
+		local[f.Params()[i]] = arg.Kind == ir.ArgLocal
+	}
 	for _, b := range f.Blocks {
-		b.Operands(func(v **ir.Value) { uses = uses || (*v).Op == ir.LocalAddr })
+		b.Operands(func(v **ir.Value) { uses = uses || (*v).Op == ir.LocalAddr || local[*v] })
 	}
 	return uses
 }
