@@ -236,7 +236,7 @@ func suggestGroupSize(global [3]uint32, workers int) (size [3]uint32) {
 // prepare takes a snapshot of the kernel's state for a launch.
 func (k *kernel) prepare(l *exec.Launch) result {
 	l.Start(k.code)
-	l.GlobalOffset, l.GroupSize, l.Args, l.Constructs = k.offset, k.size, append(l.Args[:0], k.args...), k.Name == "spirv$device$init"
+	l.GlobalOffset, l.GroupSize, l.Args = k.offset, k.size, append(l.Args[:0], k.args...)
 	for i := range k.Params {
 		if !k.isSet[i] {
 			return explain(badArgument, fmt.Errorf("argument %d of kernel %q is not set", i, k.Name))

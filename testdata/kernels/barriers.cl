@@ -137,3 +137,15 @@ SHAPED(idle_stretches, 70, 3, 1) {
   WAIT;
   put(own[69 - x]), put(own[139 - x]), put(c);
 }
+
+/* x is the row of each matrix here, so lanes do better along y. */
+SHAPED(rows_along_x, 3, 20, 2) {
+  const uint x = get_global_id(0), y = get_global_id(1), height = get_global_size(1);
+  const uint id = (get_global_id(2) * get_global_size(0) + x) * height + y;
+  const uint lid = (get_local_id(2) * get_local_size(0) + get_local_id(0)) * get_local_size(1) + get_local_id(1);
+  uint sum = get_local_linear_id() + 1000 * get_global_linear_id() + (get_group_id(0) << 20) + (get_num_groups(1) << 24);
+  scratch[lid] = in[id];
+  WAIT;
+  for (int k = 0; k < n; k++) sum += in[x * n + k] * in[k * height + y];
+  out[id] = sum + scratch[119 - lid];
+}

@@ -36,7 +36,8 @@ func translate(link lower.Link, o *options) (m *ir.Module, notes []string, err e
 			reason = widen.Kernel(m, k, o.target)
 		}
 		if reason == nil {
-			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time", k.Name, k.Func.Lanes))
+			along := map[bool]string{true: ", along y"}[k.Transposed]
+			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time%s", k.Name, k.Func.Lanes, along))
 		} else if !k.Once {
 			notes = append(notes, fmt.Sprintf("kernel %q runs one work-item at a time: %v", k.Name, reason))
 		}

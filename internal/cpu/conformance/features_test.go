@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -188,7 +189,13 @@ func TestCapabilitiesThatAreOutAreNamed(t *testing.T) {
 
 func TestBuildLogSaysHowEachKernelRuns(t *testing.T) {
 	for range 2 { // built, and from the cache
-		log := widest.build(t, testenv.Fixture(t, "checks/runtime.spv")).Log() + widest.build(t, compiled(t, "control", "llvm.O2")).Log()
+		log := widest.build(t, testenv.Fixture(t, "checks/runtime.spv")).Log()
+		for _, file := range []string{"control", "barriers"} {
+			log += widest.build(t, compiled(t, file, "llvm.O2")).Log()
+		}
+		if !regexp.MustCompile(`"rows_along_x" runs \d+ work-items at a time, along y`).MatchString(log) {
+			t.Errorf("rows_along_x has its lanes along x:\n%s", log)
+		}
 		for kernel, how := range map[string]string{
 			"recursion": `one work-item at a time: "fibonacci(int)" is recursive`, "c_library": "one work-item at a time: it calls malloc",
 			"two_entries": "one work-item at a time: it has a loop with several entries",

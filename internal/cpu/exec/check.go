@@ -68,7 +68,7 @@ func cBool(b bool) C.uint8_t {
 //export zecpuAccess
 func zecpuAccess(it *C.zecpu_item, site, how C.zecpu_u32, p C.uintptr_t, size, detail C.zecpu_u64, out *C.zecpu_grant) *C.char {
 	c, e := eventOf(it, site, p, size, detail)
-	if c.launch.Constructs {
+	if c.launch.Kernel.code.constructs != 0 {
 		e.Constructor = c.launch.structor()
 	}
 	g, err := c.Access(e, uint32(how))

@@ -23,7 +23,6 @@ import (
 type Launch struct {
 	Kernel                          *Kernel
 	Groups, GroupSize, GlobalOffset [3]uint32
-	Constructs                      bool // it runs the constructors
 	Args                            []byte
 	LocalSize                       uint64 // variables and arguments together
 
@@ -137,11 +136,15 @@ func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 // work runs groups, from share number own onwards, until none is left.
 func (l *Launch) work(own int) {
 	localSize, lanes := spirv.AlignUp(l.LocalSize, abi.Align), l.lanes()
-	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[0]+lanes-1)/lanes*l.GroupSize[1]*l.GroupSize[2])
+	axes := [3]int{0, 1, 2}
+	if l.Kernel.code.transposed != 0 {
+		axes = [3]int{1, 0, 2}
+	}
+	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
 	work := C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
-	for d := range 3 {
-		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[d]), C.uint32_t(l.GroupSize[d])
-		work.global_offset[d] = C.uint32_t(l.GlobalOffset[d])
+	for d, axis := range axes {
+		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[axis]), C.uint32_t(l.GroupSize[axis])
+		work.global_offset[d] = C.uint32_t(l.GlobalOffset[axis])
 	}
 	if size := localSize + framesSize; size > 0 {
 		block, err := takeScratch(size + 2*abi.Margin)

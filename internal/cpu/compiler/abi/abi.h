@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 1
+#define ZECPU_ABI_VERSION 2
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -78,6 +78,8 @@ typedef struct {
   zecpu_u32 subgroup_size;
   zecpu_u32 fuse;   /* as ir.Kernel's */
   zecpu_u32 zeroed; /* bytes of work-group memory that start as zeros */
+  zecpu_u32 transposed; /* it wants x and y exchanged */
+  zecpu_u32 constructs; /* it runs the constructors */
 } zecpu_kernel;
 
 /* A constructor or a destructor. */
@@ -98,6 +100,6 @@ typedef struct {
 } zecpu_library;
 
 _Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/call.go writes these");
-_Static_assert(sizeof(zecpu_item) == 248 && sizeof(zecpu_kernel) == 32 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_item) == 248 && sizeof(zecpu_kernel) == 40 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
 
 #endif

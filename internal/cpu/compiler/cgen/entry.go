@@ -56,7 +56,7 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 
 // library prints the binary's zecpu_library.
 func (p *printer) library() {
-	m := p.module
+	m, flag := p.module, map[bool]int{true: 1}
 	for i := range m.Kernels {
 		p.printf("ZX_SHARED zecpu_entry %s;\n", EntryName(i))
 	}
@@ -66,7 +66,7 @@ func (p *printer) library() {
 		if m.ZeroLocal {
 			zeroed = m.LocalSize
 		}
-		p.printf("{%s, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize, k.Fuse, zeroed)
+		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize, k.Fuse, zeroed, flag[k.Transposed], flag[k.Constructs])
 	}
 	p.printf("{0}};\nstatic void *const globals[] = {\n")
 	for _, g := range m.Exports {

@@ -36,14 +36,18 @@ func New(f *ir.Func) (*Plan, bool) {
 	if !ok {
 		return nil, false
 	}
-	p := &Plan{
-		Graph: f.Graph(), home: f.Homes(), place: map[*ir.Block]int{}, last: map[*ir.Loop]int{},
-		splits: map[*ir.Block]bool{}, joins: map[*ir.Block]bool{}, resumed: map[*ir.Block]bool{}, straying: map[*ir.Loop]bool{},
-	}
+	p := &Plan{Graph: f.Graph(), home: f.Homes(), place: map[*ir.Block]int{}, last: map[*ir.Loop]int{}}
 	p.Loops, _ = p.Graph.Loops()
 	p.order(f, exit)
-	p.waiting = make([][]int, len(p.Blocks))
-	return p, true
+	return p.Afresh(), true
+}
+
+// Afresh returns a copy of the plan with no branch taken to split.
+func (p *Plan) Afresh() *Plan {
+	c := *p
+	c.waiting, c.straying = make([][]int, len(p.Blocks)), map[*ir.Loop]bool{}
+	c.splits, c.joins, c.resumed = map[*ir.Block]bool{}, map[*ir.Block]bool{}, map[*ir.Block]bool{}
+	return &c
 }
 
 // order keeps each loop, and within it each subtree of dominators, together.

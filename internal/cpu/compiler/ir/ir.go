@@ -49,10 +49,12 @@ type Kernel struct {
 	// Fuse is how long a row of work-items may grow by joining neighbouring
 	// groups, if the kernel can't tell groups apart along x; else zero.
 	Fuse uint64
+	// Transposed is set if what Func takes for x is the launch's y, and the other way round.
+	Transposed bool
 	// SubgroupSize is the size that the kernel requires, or else one.
 	SubgroupSize uint64
-	// Once is set for the kernels that run the Structors.
-	Once bool
+	// Once is set for the kernels that run the Structors, and Constructs for the first of the two.
+	Once, Constructs bool
 }
 
 // Schedule says how a kernel's function is to be called.

@@ -17,7 +17,8 @@ func (m *module) findStructors(face *spirv.Interface) {
 		}
 	}
 	for _, k := range m.out.Kernels {
-		if k.Once = k.Name == "spirv$device$init" || k.Name == "spirv$device$fini"; !k.Once {
+		k.Constructs = k.Name == "spirv$device$init"
+		if k.Once = k.Constructs || k.Name == "spirv$device$fini"; !k.Once {
 			continue
 		}
 		k.Func.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {

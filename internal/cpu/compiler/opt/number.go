@@ -187,18 +187,24 @@ func rewriteAddress(b *ir.Builder, p, offset *ir.Value) *ir.Value {
 // rewritePosition recognises group × size + local id, which doesn't tell groups
 // apart as its terms do.
 func rewritePosition(b *ir.Builder, v *ir.Value) *ir.Value {
-	is := func(x *ir.Value, fact ir.Fact) bool {
+	along := func(x *ir.Value, want ir.Fact) int {
 		if x.Op == ir.UConvert {
 			x = x.Args[0]
 		}
-		return x.Op == ir.Query && x.Imm == 3*uint64(fact)
+		if fact, dimension := x.Queried(); x.Op == ir.Query && fact == want {
+			return dimension
+		}
+		return -1
 	}
 	for i, product := range v.Args {
-		if product.Op != ir.Mul || !is(v.Args[1-i], ir.LocalID) {
+		d := along(v.Args[1-i], ir.LocalID)
+		if product.Op != ir.Mul || d < 0 {
 			continue
 		}
-		if x, y := product.Args[0], product.Args[1]; is(x, ir.GroupID) && is(y, ir.GroupSize) || is(y, ir.GroupID) && is(x, ir.GroupSize) {
-			return b.Emit(ir.UConvert, v.Type, b.Do(ir.Sub, b.Query(ir.GlobalID, 0), b.Query(ir.GlobalOffset, 0)))
+		for n, group := range product.Args {
+			if along(group, ir.GroupID) == d && along(product.Args[1-n], ir.GroupSize) == d {
+				return b.Emit(ir.UConvert, v.Type, b.Do(ir.Sub, b.Query(ir.GlobalID, d), b.Query(ir.GlobalOffset, d)))
+			}
 		}
 	}
 	return nil

@@ -13,7 +13,9 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	scattered := func() *ir.Value { return e.scatteredAt(v, p, 0) }
 	switch s := e.shape(p); {
 	case s.stride == int64(v.Accessed().Size()):
-		e.readAhead(p, s.stride)
+		if _, steps := e.streams[v]; !steps {
+			e.readAhead(p, s.stride)
+		}
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, scattered)
 	case s.stride == -int64(v.Accessed().Size()):
 		whole := e.Do(ir.And, e.holds(p), e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))))
@@ -37,12 +39,16 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 // readAhead asks for the memory that a later strand will want from a stream. The
 // processor's own prefetcher stops at each page.
 func (e *emitter) readAhead(p *ir.Value, stride int64) {
-	const distance, line, maxStreams = 2048, 64, 8
-	stream := p
+	const line, maxStreams = 64, 8
+	distance, stream := uint64(2048), p
 	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
 		stream = p.Args[0]
 	}
-	if e.plan.Loops[e.in] != nil || !slices.Contains(e.buffers, p.Root()) || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
+	inLoop := e.plan.Loops[e.in] != nil
+	if inLoop { // each turn is a stream, and the cache holds only so many
+		distance = 2 * uint64(stride) * e.lanes
+	}
+	if inLoop && e.hasRows || !slices.Contains(e.buffers, p.Root()) || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
 		return
 	}
 	e.ahead = append(e.ahead, stream)

@@ -120,17 +120,15 @@ func (a *analysis) carried(l *ir.Loop) (registers int) {
 // rowLength bounds the fusing of groups. Long rows stream best, but a kernel with
 // loops or scattered accesses may reuse what the group's other rows have just touched.
 func (a *analysis) rowLength(f *ir.Func) uint64 {
-	hasRows, scatters := false, false
+	scatters := false
 	for v := range f.Values {
-		fact, dimension := v.Queried()
-		hasRows = hasRows || v.Op == ir.Query && dimension > 0 && (fact == ir.GlobalID || fact == ir.LocalID)
 		scatters = scatters || (v.Op == ir.Load || v.Op == ir.Store) && a.shapes[v.Args[0]].varies
 	}
-	if hasRows && scatters {
+	if a.hasRows && scatters {
 		return a.lanes
 	}
 	for _, l := range a.plan.Loops {
-		if l != nil && hasRows {
+		if l != nil && a.hasRows {
 			return 4 * a.lanes
 		}
 	}

@@ -32,12 +32,13 @@ type analysis struct {
 	shapes  map[*ir.Value]shape
 	ranges  map[*ir.Value]interval
 	streams map[*ir.Value]strip.Stream
+	hasRows bool // it asks for an id along y or z
 }
 
 // analyse starts from the hope that no branch splits the lanes, and gives up
 // what it must.
 func analyse(plan *flow.Plan, lanes uint64, streams map[*ir.Value]strip.Stream) *analysis {
-	a := &analysis{plan, lanes, map[*ir.Value]shape{}, map[*ir.Value]interval{}, streams}
+	a := &analysis{plan, lanes, map[*ir.Value]shape{}, map[*ir.Value]interval{}, streams, false}
 	changed := true
 	note := func(v *ir.Value, s shape) {
 		old, known := a.shapes[v]
@@ -52,6 +53,8 @@ func analyse(plan *flow.Plan, lanes uint64, streams map[*ir.Value]strip.Stream) 
 			for _, v := range b.Values {
 				s, _ := a.derive(v, b)
 				note(v, s)
+				fact, dimension := v.Queried()
+				a.hasRows = a.hasRows || v.Op == ir.Query && dimension > 0 && (fact == ir.GlobalID || fact == ir.LocalID)
 			}
 			for _, e := range b.Exit.Edges {
 				for i, p := range e.To.Params {

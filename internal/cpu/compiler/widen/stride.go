@@ -48,6 +48,7 @@ func (a *analysis) stride(v *ir.Value, x, y shape) (stride int64, guess check, o
 			ones := b.DoImm(ir.Eq, b.Do(ir.And, x[1], b.DoImm(ir.Add, x[1], 1)), 0)
 			return b.Do(ir.And, ones, b.Do(ir.ULe, ir.Bits(t, span), b.Do(ir.Sub, x[1], b.Do(ir.And, x...))))
 		}, true
+	case v.Op.IsDivision() && a.plan.Loops[a.plan.Home(v.Args[1])] != nil: // such a divisor is no row's length, and often small
 	case v.Op == ir.URem, v.Op == ir.SRem:
 		return x.stride, oneQuotient(v.Op == ir.SRem, span), !constant || v.Args[1].Imm > span
 	case v.Op == ir.UDiv, v.Op == ir.SDiv:

@@ -53,6 +53,8 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 		expandMaths(f)
 	}
 	opt.Func(f)
+	// Collectives count on the order of the work-items.
+	ordered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
 	opt.MarkUnshared(f, k.Args)
 	if !asks(f, ir.LocalID, ir.GlobalID) {
 		return errors.New("it doesn't ask for its work-item's id along x")
@@ -70,8 +72,13 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	if spins(f, plan) {
 		return errors.New("a loop waits on atomic or volatile memory, which could hold up the lane that is to write it")
 	}
+	lanes, trial, transposed := target.Lanes, analyse(plan, target.Lanes, streams), false
+	if !ordered {
+		if other := trial.transposed(f); other != nil {
+			trial, transposed = other, true
+		}
+	}
 	fuses := !f.Has(ir.Barrier) && !asks(f, ir.LocalID, ir.GroupID) && !usesLocalMemory(f, k)
-	lanes, trial := target.Lanes, analyse(plan, target.Lanes, streams)
 	if len(barriers) == 0 && trial.writesApart() {
 		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
 	}
@@ -86,7 +93,7 @@ func Kernel(m *ir.Module, k *ir.Kernel, target Target) error {
 	a := analyse(plan, lanes, streams)
 	wide := emit(f, k.Args, a, target)
 	opt.Func(wide)
-	k.Func = m.AddFunc(wide)
+	k.Func, k.Transposed = m.AddFunc(wide), transposed
 	if fuses {
 		k.Fuse = a.rowLength(f)
 	}
