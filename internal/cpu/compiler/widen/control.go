@@ -11,6 +11,7 @@ type emitter struct {
 	ir.Builder
 	values
 	target Target
+	waits  bool // the kernel has a barrier
 
 	in       *ir.Block // the block being widened
 	mask     *ir.Value // the lanes that are running it
@@ -35,6 +36,7 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	wide := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
 	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: wide, Block: wide.NewBlock()}, blocks: map[*ir.Block]*twin{}}
 	e.destinations, e.windows = map[*ir.Loop]*ir.Block{}, map[*ir.Value]ir.Variable{}
+	e.waits = f.Has(ir.Barrier)
 	e.survey()
 	e.running = wide.NewVariable(ir.Lanes)
 	for _, b := range a.plan.Blocks {

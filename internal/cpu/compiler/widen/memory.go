@@ -36,27 +36,6 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	return scattered()
 }
 
-// readAhead asks for the memory that a later strand will want from a stream. The
-// processor's own prefetcher stops at each page.
-func (e *emitter) readAhead(p *ir.Value, stride int64) {
-	const line, maxStreams = 64, 8
-	distance, stream := uint64(2048), p
-	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
-		stream = p.Args[0]
-	}
-	inLoop := e.plan.Loops[e.in] != nil
-	if inLoop { // each turn is a stream, and the cache holds only so many
-		distance = 2 * uint64(stride) * e.lanes
-	}
-	if inLoop && e.hasRows || !slices.Contains(e.buffers, p.Root()) || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
-		return
-	}
-	e.ahead = append(e.ahead, stream)
-	for offset := uint64(0); offset < uint64(stride)*e.lanes; offset += line {
-		e.Emit(ir.Prefetch, ir.Void, e.Offset(e.base(p), distance+offset))
-	}
-}
-
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
 	switch root := v.Args[0].Root(); {
 	case v.Op == ir.Load && (root.Op == ir.LocalAddr || slices.Contains(e.locals, root)): // within abi.Margin of a running lane's
