@@ -277,11 +277,11 @@ func (g *generator) body(p params) {
 
 func TestRandomKernelsGiveTheSameWidenedAsUnoptimised(t *testing.T) {
 	const kernels = 8
-	modules := uint64(3)
+	first, end := uint64(24), uint64(27) // the first crashes gcc 12 without ZX_OPAQUE
 	if *thorough {
-		modules = 120
+		first, end = 0, 120
 	}
-	for seed := range modules {
+	for seed := first; seed < end; seed++ {
 		m := []mode{widest, bit256, bit128}[seed%3]
 		t.Run(fmt.Sprintf("seed %d/%s", seed, m), func(t *testing.T) {
 			g := &generator{assembly: &assembly{}, Rand: rand.New(rand.NewPCG(seed, 0))}

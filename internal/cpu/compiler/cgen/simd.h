@@ -15,13 +15,26 @@ ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
 ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
 #define ZX_AS(T, x) __builtin_convertvector(x, T)
+
+/* If gcc 12 sees that half is taken of a vector of equal lanes, as another type, it
+ * takes that half for a constant and lifts it above the scalar's definition. */
+#if defined __clang__
+#define ZX_OPAQUE(x) (x)
+#elif defined __x86_64__
+#define ZX_OPAQUE(x) ZX_HIDE(x, "+v")
+#elif defined __aarch64__
+#define ZX_OPAQUE(x) ZX_HIDE(x, "+w")
+#else
+#define ZX_OPAQUE(x) ZX_HIDE(x, "+m")
+#endif
+#define ZX_HIDE(x, place) ({ __typeof__(x) hidden_ = (x); __asm__("" : place(hidden_)); hidden_; })
+
 #if defined __clang__ || __GNUC__ >= 12
-/* A union would do, but can crash gcc 12. */
-#define ZX_HALF(H, x, i) ((H)__builtin_shufflevector(x, x, ZX_HALF_##i))
+#define ZX_HALF(H, x, i) ((H)__builtin_shufflevector(ZX_OPAQUE(x), x, ZX_HALF_##i))
 #define ZX_SHUFFLE(I, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #define ZX_CONCAT(T, a, b) ((T)__builtin_shufflevector(a, b, ZX_EVERY_LANE))
 #else
-#define ZX_HALF(H, x, i) (((union { __typeof__(x) whole; H half[2]; }){x}).half[i])
+#define ZX_HALF(H, x, i) (((union { __typeof__(x) whole; H half[2]; }){ZX_OPAQUE(x)}).half[i])
 #define ZX_SHUFFLE(I, a, b, ...) __builtin_shuffle(a, b, (I){__VA_ARGS__})
 #define ZX_CONCAT(T, a, b) (((union { __typeof__(a) half[2]; T whole; }){{a, b}}).whole)
 #endif
