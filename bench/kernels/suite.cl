@@ -26,6 +26,11 @@ kernel void heat(global float *out, global const float *in, int w, int h) {
   else out[i] = in[i] + 0.1f * (in[i - 1] + in[i + 1] + in[i - w] + in[i + w] - 4 * in[i]);
 }
 
+kernel void heat_by_rows(global float *out, global const float *in, int n) {
+  int row = get_global_id(0), column = get_global_id(1), i = row * n + column;
+  if (row > 0 && column > 0 && row < n - 1 && column < n - 1) out[i] = 0.25f * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+}
+
 kernel void blur(global float *out, global const float *in, int w, int h) {
   int x = get_global_id(0), y = get_global_id(1);
   float sum = 0;
@@ -124,6 +129,13 @@ kernel void plain_product(global float *c, global const float *a, global const f
   c[row * n + column] = sum;
 }
 
+kernel void row_products(global float *out, global const float *matrix, global const float *x, int n) {
+  int row = get_global_id(0);
+  float sum = 0;
+  for (int k = 0; k < n; k++) sum += matrix[row * n + k] * x[k];
+  out[row] = sum;
+}
+
 kernel void filter(global float *out, global const float *in, global const float *taps, int n) {
   int i = get_global_id(0);
   float sum = 0;
@@ -161,6 +173,19 @@ kernel void search(global int *out, global const float *keys, global const float
     else high = middle;
   }
   out[get_global_id(0)] = low;
+}
+
+kernel void sparse_rows(global float *out, global const float *values, global const float *x, global const uint *columns) {
+  int row = get_global_id(0);
+  float sum = 0;
+  for (int k = 8 * row, end = k + (columns[row] & 7); k < end; k++) sum += values[k] * x[columns[k] & 0xfff];
+  out[row] = sum;
+}
+
+kernel void primes(global int *out) {
+  uint x = get_global_id(0) + 2, d = 2;
+  while (d * d <= x && x % d) d++;
+  out[get_global_id(0)] = d * d > x;
 }
 
 /* Transcendentals */

@@ -15,7 +15,8 @@ ZX_INLINE void zx_check_aligned(const zx_item *it, u32 site, ptr p, u64 size, u6
 
 /* For an access whose size is always the same. */
 ZX_INLINE void zx_check_access(const zx_item *it, u32 site, u32 how, ptr p, u64 size, u64 detail) {
-  if ((u64)p - it->checks->granted[site].low >= it->checks->granted[site].count) it->env->check_access(it, site, how, p, size, detail);
+  if (__builtin_expect((u64)p - it->checks->granted[site].low >= it->checks->granted[site].count, 0))
+    it->env->check_access(it, site, how, p, size, detail);
 }
 
 /* For a read of four bytes that are known to be in a work-group variable. */
