@@ -204,7 +204,7 @@ func testRanks(t *testing.T, c toolchain) {
 	testenv.Check(t, script.Run()) // written here, it could still be open in another test's child
 	var calls [2]int
 	for i := range calls {
-		run(t, cache.DirVariable+"="+dir+"/cache", compiler.CompilerVariable+"="+counting, "mpiexec.mpich", "-n", "2", "-bind-to", "hwthread", program).prints(t, "ok\nok\n")
+		run(t, cache.DirVariable+"="+dir+"/cache", compiler.CompilerVariable+"="+counting, "mpiexec.mpich", "-n", "2", "-bind-to", "hwthread", program).prints(t, "ok\n")
 		lines, err := os.ReadFile(counting + ".calls")
 		testenv.Check(t, err)
 		calls[i] = len(lines)

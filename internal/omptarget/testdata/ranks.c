@@ -31,6 +31,7 @@ int main(int argc, char **argv) {
   MPI_Sendrecv(&own, sizeof own, MPI_BYTE, 1 - rank, 0, &other, sizeof other, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   CPU_AND(&common, &own, &other);
   EXPECT(CPU_COUNT(&common), 0);
+  MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   MPI_Finalize();
-  return finish();
+  return rank == 0 ? finish() : 0; /* the output of two could interleave */
 }
