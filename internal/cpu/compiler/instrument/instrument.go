@@ -44,11 +44,7 @@ func Module(m *ir.Module) {
 	for _, f := range m.Funcs {
 		c := function{table: &table, f: f, spans: loadSpans(f)}
 		if k := kernels[f]; k != nil && !called[f] && !addressTaken[f] && !table.OpenMP {
-			for i, arg := range k.Args {
-				if arg.Kind == ir.ArgValue {
-					c.buffers = append(c.buffers, f.Params()[i])
-				}
-			}
+			c.buffers = f.ParamsOf(k.Args, ir.ArgValue)
 		}
 		f.Rewrite(c.instruction)
 		c.listSlots(m.RedZone())
@@ -81,7 +77,7 @@ type function struct {
 	table   *abi.Checks
 	f       *ir.Func
 	spans   map[*ir.Value]uint64
-	buffers []*ir.Value // the parameters that are pointers just as the host passed them
+	buffers map[*ir.Value]bool // the parameters that are pointers just as the host passed them
 }
 
 // loadSpans gives the bytes to check at each load. The lanes of a vector, or the
@@ -172,7 +168,7 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 	if root.Op != ir.SlotAddr {
 		detail := number(0)
 		switch {
-		case slices.Contains(c.buffers, root):
+		case c.buffers[root]:
 			how, detail = how|abi.FromArgument, b.Emit(ir.Bitcast, ir.I64, root)
 		case v.Op == ir.Store:
 			x := v.Args[1]

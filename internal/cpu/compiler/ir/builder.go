@@ -55,6 +55,24 @@ func (b *Builder) With(op Op, imm uint64, t Type, args ...*Value) *Value {
 // Not inverts every bit.
 func (b *Builder) Not(x *Value) *Value { return b.DoImm(Xor, x, math.MaxUint64) }
 
+// NoWrap tells whether an integer can move by span and not pass an end of its range.
+func (b *Builder) NoWrap(x *Value, span int64, signed bool) *Value {
+	less, least := ULe, uint64(0)
+	if signed {
+		less, least = SLe, ^(x.Type.Mask() >> 1)
+	}
+	if span < 0 {
+		return b.Do(less, Bits(x.Type, least-uint64(span)), x)
+	}
+	return b.DoImm(less, x, least-1-uint64(span))
+}
+
+// SafeDivisor returns x, or one in place of zero, and whether it was not zero.
+func (b *Builder) SafeDivisor(x *Value) (safe, nonZero *Value) {
+	nonZero = b.DoImm(Ne, x, 0)
+	return b.Do(Select, nonZero, x, Bits(x.Type, 1)), nonZero
+}
+
 // Float returns x as a constant of a float type.
 func (b *Builder) Float(t Type, x float64) *Value {
 	if t == F64 {

@@ -117,6 +117,17 @@ type Func struct {
 // Params returns the function's parameters.
 func (f *Func) Params() []*Value { return f.Blocks[0].Params }
 
+// ParamsOf returns those of a kernel's parameters that are passed in one way.
+func (f *Func) ParamsOf(args []Arg, kind ArgKind) map[*Value]bool {
+	params := map[*Value]bool{}
+	for i, arg := range args {
+		if arg.Kind == kind {
+			params[f.Params()[i]] = true
+		}
+	}
+	return params
+}
+
 // NewBlock adds an empty block.
 func (f *Func) NewBlock() *Block {
 	b := &Block{}

@@ -81,8 +81,8 @@ func (p *postponed) inherit(b *ir.Builder, v *ir.Value, early bool) {
 		add(p.valid[arg])
 	}
 	if early {
-		nonZero := b.DoImm(ir.Ne, v.Args[1], 0)
-		v.Args = []*ir.Value{v.Args[0], b.Do(ir.Select, nonZero, v.Args[1], ir.Bits(v.Type, 1))}
+		safe, nonZero := b.SafeDivisor(v.Args[1])
+		v.Args = []*ir.Value{v.Args[0], safe}
 		add(nonZero)
 	}
 }

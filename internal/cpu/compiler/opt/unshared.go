@@ -5,10 +5,7 @@ import "github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 // MarkUnshared marks a kernel's atomic operations on work-group memory. A group
 // stays on one thread, so they need no lock.
 func MarkUnshared(f *ir.Func, args []ir.Arg) {
-	local := map[*ir.Value]bool{}
-	for i, arg := range args {
-		local[f.Params()[i]] = arg.Kind == ir.ArgLocal
-	}
+	local := f.ParamsOf(args, ir.ArgLocal)
 	for v := range f.Values {
 		if v.Op == ir.AtomicRMW || v.Op == ir.AtomicCAS {
 			p := v.Args[0].Root()

@@ -24,8 +24,7 @@ func (t *firstTurn) of(v *ir.Value) *ir.Value {
 			twin.Args[i] = t.of(arg)
 		}
 		if v.Op.IsDivision() { // its turn may never come, so it must not fail here
-			divisor := twin.Args[1]
-			twin.Args[1] = t.Do(ir.Select, t.DoImm(ir.Eq, divisor, 0), ir.Bits(v.Type, 1), divisor)
+			twin.Args[1], _ = t.SafeDivisor(twin.Args[1])
 		}
 		t.values[v] = t.Append(&twin)
 	}
@@ -98,14 +97,7 @@ func (t *firstTurn) staysIn() *ir.Value {
 }
 
 func (t *firstTurn) noWrap(v *ir.Value, signed bool) *ir.Value {
-	from, less, least := t.integer(v), ir.ULe, uint64(0)
-	if signed {
-		less, least = ir.SLe, ^(from.Type.Mask() >> 1)
-	}
-	if t.strides[v] < 0 {
-		return t.Do(less, ir.Bits(from.Type, least-t.span(v)), from)
-	}
-	return t.DoImm(less, from, least-1-t.span(v))
+	return t.NoWrap(t.integer(v), int64(t.span(v)), signed)
 }
 
 // readAhead asks for the memory that a later strip will want. The processor's

@@ -14,7 +14,7 @@ func (e *emitter) readAhead(p *ir.Value, stride int64) {
 	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
 		stream = p.Args[0]
 	}
-	if inLoop && e.hasRows || !slices.Contains(e.buffers, p.Root()) || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
+	if inLoop && e.hasRows || !e.buffers[p.Root()] || len(e.ahead) == maxStreams || slices.Contains(e.ahead, stream) {
 		return
 	}
 	e.ahead = append(e.ahead, stream)

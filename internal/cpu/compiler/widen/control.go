@@ -22,8 +22,8 @@ type emitter struct {
 	destinations map[*ir.Loop]*ir.Block
 	windows      map[*ir.Value]ir.Variable
 
-	locals, buffers []*ir.Value // the parameters that point to work-group memory, and to global memory
-	ahead           []*ir.Value // the addresses that are read ahead of
+	locals, buffers map[*ir.Value]bool // the parameters that point to work-group memory, and to global memory
+	ahead           []*ir.Value        // the addresses that are read ahead of
 }
 
 // twin is what stands for a block.
@@ -42,13 +42,8 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	for _, b := range a.plan.Blocks {
 		e.blocks[b] = &twin{wide.NewBlock(), wide.NewBlock(), wide.NewVariable(ir.Lanes)}
 	}
-	for i, p := range f.Params() {
-		switch args[i].Kind {
-		case ir.ArgValue:
-			e.buffers = append(e.buffers, p)
-		case ir.ArgLocal:
-			e.locals = append(e.locals, p)
-		}
+	e.buffers, e.locals = f.ParamsOf(args, ir.ArgValue), f.ParamsOf(args, ir.ArgLocal)
+	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
 	}
 	left, step := e.Do(ir.Sub, e.Query(ir.Row, 0), e.Query(ir.LocalID, 0)), e.Query(ir.Row, 1)

@@ -1,7 +1,6 @@
 package widen
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -18,7 +17,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 		}
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, scattered)
 	case s.stride == -int64(v.Accessed().Size()):
-		whole := e.Do(ir.And, e.holds(p), e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))))
+		whole := e.Do(ir.And, e.holds(p), e.allRunning())
 		return e.either(whole, func() *ir.Value {
 			low := e.Offset(e.base(p), uint64(s.stride)*(e.lanes-1))
 			if v.Op == ir.Load {
@@ -38,7 +37,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
 	switch root := v.Args[0].Root(); {
-	case v.Op == ir.Load && (root.Op == ir.LocalAddr || slices.Contains(e.locals, root)): // within abi.Margin of a running lane's
+	case v.Op == ir.Load && (root.Op == ir.LocalAddr || e.locals[root]): // within abi.Margin of a running lane's
 		return e.Emit(ir.Load, v.Type|ir.Wide, p)
 	case v.Op == ir.Load:
 		return e.Emit(ir.Load, v.Type|ir.Wide, p, e.mask)

@@ -70,7 +70,7 @@ func (e *emitter) accessGroup(g *group, at *ir.Value) {
 	e.readAhead(g.root, e.shape(g.root).stride)
 	access, usual := e.accessRecords, e.holds(g.root)
 	if g.fields == 3 { // sets of lanes are only zipped in twos
-		usual = e.Do(ir.And, usual, e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))))
+		usual = e.Do(ir.And, usual, e.allRunning())
 	} else if start, size, ok := g.word(); ok {
 		access = e.accessWords
 		if len(g.members) < int(g.fields) { // an aligned word doesn't stray into another page

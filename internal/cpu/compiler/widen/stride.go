@@ -77,17 +77,7 @@ func (a *analysis) noWrap(v *ir.Value, s shape, signed bool) check {
 	if r := a.rangeOf(v); !s.guessed && r.narrow(v.Type, s.stride) && (signed || r.low >= 0) {
 		return nil
 	}
-	less, least := ir.ULe, uint64(0)
-	if signed {
-		less, least = ir.SLe, ^(v.Type.Mask() >> 1)
-	}
-	span := uint64(s.stride) * (a.lanes - 1)
-	return func(b *ir.Builder, x []*ir.Value) *ir.Value {
-		if s.stride < 0 {
-			return b.Do(less, ir.Bits(v.Type, least-span), x[0])
-		}
-		return b.DoImm(less, x[0], least-1-span)
-	}
+	return func(b *ir.Builder, x []*ir.Value) *ir.Value { return b.NoWrap(x[0], s.stride*int64(a.lanes-1), signed) }
 }
 
 // endsAgree checks that op gives the same in the first lane and the last.

@@ -202,6 +202,9 @@ func (e *emitter) all(condition *ir.Value, want bool) *ir.Value {
 	return e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, dissent)))
 }
 
+// allRunning tells whether no lane is idle.
+func (e *emitter) allRunning() *ir.Value { return e.Not(e.Emit(ir.Any, ir.Bool, e.Not(e.mask))) }
+
 // either is Choose for arms that look values up.
 func (e *emitter) either(condition *ir.Value, usual, rare func() *ir.Value) *ir.Value {
 	arm := func(body func() *ir.Value) func() *ir.Value {

@@ -146,10 +146,7 @@ func asks(f *ir.Func, facts ...ir.Fact) bool {
 }
 
 func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {
-	local := map[*ir.Value]bool{}
-	for i, arg := range k.Args {
-		local[f.Params()[i]] = arg.Kind == ir.ArgLocal
-	}
+	local := f.ParamsOf(k.Args, ir.ArgLocal)
 	for _, b := range f.Blocks {
 		b.Operands(func(v **ir.Value) { uses = uses || (*v).Op == ir.LocalAddr || local[*v] })
 	}
