@@ -38,7 +38,7 @@ fixtures: setup
 	scripts/fixtures
 
 generate:
-	@scripts/debian spirv-headers
+	@scripts/tool spirv-headers
 	$(GO) generate ./...
 
 clean:

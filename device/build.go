@@ -10,6 +10,7 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
@@ -56,7 +57,7 @@ func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error
 		err = checkConstants(m, s.Constants)
 	}
 	if err == nil && mend {
-		s.Code, err = m.Mend(old)
+		s.Code, err = repair.ForDriver(m, old)
 	}
 	return s, during("build", err)
 }

@@ -56,7 +56,7 @@ func (d *Device) NewQueue() (*device.Queue, error) { return d.device.NewQueue() 
 // Build returns the device's native binary of an image, and runs none of its
 // code; see device.Device.Build. Extensions transform the image first.
 func (d *Device) Build(img *image.Image, options ...device.LoadOption) ([]byte, error) {
-	img, err := d.transform(img)
+	img, err := d.prepare(img)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (c *change) load(img *image.Image, as *Library, options []device.LoadOption
 			err = errors.Join(err, c.destructLibraries(p), p.free())
 		}
 	}()
-	if p.image, err = d.transform(img); err != nil {
+	if p.image, err = d.prepare(img); err != nil {
 		return nil, err
 	}
 	needs, err := d.plugin.libraries.needs(p.image)

@@ -1,5 +1,7 @@
 package spirv
 
+import "errors"
+
 // Literal returns the bits of a scalar constant. That may be an
 // OpSpecConstantOp on integers and Booleans whose result is defined.
 func (m *Module) Literal(id ID) (value uint64, ok bool) {
@@ -148,4 +150,23 @@ func calculate(op Op, x, y scalar) (bits uint64, ok bool) {
 		return uint64(rest), true
 	}
 	return 0, false
+}
+
+// CountsBytes reports whether a constant is an access chain whose last index is
+// an offset in bytes. LLVM 23 gives an address inside a variable, such as &a[2] or
+// a vtable's, the indexes 0 and that offset. Its result is then a pointer to a
+// byte, which those indexes can't lead to.
+func (m *Module) CountsBytes(in *Inst) bool {
+	if op := Op(in.Word(0)); in.Op != OpSpecConstantOp || len(in.Args) != 4 || op != OpInBoundsPtrAccessChain && op != OpPtrAccessChain {
+		return false
+	}
+	base, offset := m.Def(in.ID(1)), m.Def(in.ID(3))
+	if first, known := m.Literal(in.ID(2)); base == nil || offset == nil || !known || first != 0 {
+		return false
+	}
+	whole, wholeErr := m.Pointee(base.Type)
+	part, partErr := m.Pointee(in.Type)
+	index, indexErr := m.Type(offset.Type)
+	return errors.Join(wholeErr, partErr, indexErr) == nil && part.Kind == Int && part.Bits == 8 && index.Bits == 64 && // a member's index has 32
+		(whole.Kind == Struct || whole.Kind == Array && whole.Elem.Size > 1)
 }

@@ -14,12 +14,12 @@ const (
 	ExecutionModelKernel                 ExecutionModel = 6
 	ExecutionModelTaskNV                 ExecutionModel = 5267
 	ExecutionModelMeshNV                 ExecutionModel = 5268
-	ExecutionModelRayGenerationNV        ExecutionModel = 5313
-	ExecutionModelIntersectionNV         ExecutionModel = 5314
-	ExecutionModelAnyHitNV               ExecutionModel = 5315
-	ExecutionModelClosestHitNV           ExecutionModel = 5316
-	ExecutionModelMissNV                 ExecutionModel = 5317
-	ExecutionModelCallableNV             ExecutionModel = 5318
+	ExecutionModelRayGenerationKHR       ExecutionModel = 5313
+	ExecutionModelIntersectionKHR        ExecutionModel = 5314
+	ExecutionModelAnyHitKHR              ExecutionModel = 5315
+	ExecutionModelClosestHitKHR          ExecutionModel = 5316
+	ExecutionModelMissKHR                ExecutionModel = 5317
+	ExecutionModelCallableKHR            ExecutionModel = 5318
 	ExecutionModelTaskEXT                ExecutionModel = 5364
 	ExecutionModelMeshEXT                ExecutionModel = 5365
 )
@@ -36,12 +36,12 @@ var executionModelNames = map[ExecutionModel]string{
 	6:    "Kernel",
 	5267: "TaskNV",
 	5268: "MeshNV",
-	5313: "RayGenerationNV",
-	5314: "IntersectionNV",
-	5315: "AnyHitNV",
-	5316: "ClosestHitNV",
-	5317: "MissNV",
-	5318: "CallableNV",
+	5313: "RayGenerationKHR",
+	5314: "IntersectionKHR",
+	5315: "AnyHitKHR",
+	5316: "ClosestHitKHR",
+	5317: "MissKHR",
+	5318: "CallableKHR",
 	5364: "TaskEXT",
 	5365: "MeshEXT",
 }
@@ -49,82 +49,104 @@ var executionModelNames = map[ExecutionModel]string{
 type ExecutionMode uint32
 
 const (
-	ExecutionModeInvocations                      ExecutionMode = 0
-	ExecutionModeSpacingEqual                     ExecutionMode = 1
-	ExecutionModeSpacingFractionalEven            ExecutionMode = 2
-	ExecutionModeSpacingFractionalOdd             ExecutionMode = 3
-	ExecutionModeVertexOrderCw                    ExecutionMode = 4
-	ExecutionModeVertexOrderCcw                   ExecutionMode = 5
-	ExecutionModePixelCenterInteger               ExecutionMode = 6
-	ExecutionModeOriginUpperLeft                  ExecutionMode = 7
-	ExecutionModeOriginLowerLeft                  ExecutionMode = 8
-	ExecutionModeEarlyFragmentTests               ExecutionMode = 9
-	ExecutionModePointMode                        ExecutionMode = 10
-	ExecutionModeXfb                              ExecutionMode = 11
-	ExecutionModeDepthReplacing                   ExecutionMode = 12
-	ExecutionModeDepthGreater                     ExecutionMode = 14
-	ExecutionModeDepthLess                        ExecutionMode = 15
-	ExecutionModeDepthUnchanged                   ExecutionMode = 16
-	ExecutionModeLocalSize                        ExecutionMode = 17
-	ExecutionModeLocalSizeHint                    ExecutionMode = 18
-	ExecutionModeInputPoints                      ExecutionMode = 19
-	ExecutionModeInputLines                       ExecutionMode = 20
-	ExecutionModeInputLinesAdjacency              ExecutionMode = 21
-	ExecutionModeTriangles                        ExecutionMode = 22
-	ExecutionModeInputTrianglesAdjacency          ExecutionMode = 23
-	ExecutionModeQuads                            ExecutionMode = 24
-	ExecutionModeIsolines                         ExecutionMode = 25
-	ExecutionModeOutputVertices                   ExecutionMode = 26
-	ExecutionModeOutputPoints                     ExecutionMode = 27
-	ExecutionModeOutputLineStrip                  ExecutionMode = 28
-	ExecutionModeOutputTriangleStrip              ExecutionMode = 29
-	ExecutionModeVecTypeHint                      ExecutionMode = 30
-	ExecutionModeContractionOff                   ExecutionMode = 31
-	ExecutionModeInitializer                      ExecutionMode = 33
-	ExecutionModeFinalizer                        ExecutionMode = 34
-	ExecutionModeSubgroupSize                     ExecutionMode = 35
-	ExecutionModeSubgroupsPerWorkgroup            ExecutionMode = 36
-	ExecutionModeSubgroupsPerWorkgroupId          ExecutionMode = 37
-	ExecutionModeLocalSizeId                      ExecutionMode = 38
-	ExecutionModeLocalSizeHintId                  ExecutionMode = 39
-	ExecutionModeSubgroupUniformControlFlowKHR    ExecutionMode = 4421
-	ExecutionModePostDepthCoverage                ExecutionMode = 4446
-	ExecutionModeDenormPreserve                   ExecutionMode = 4459
-	ExecutionModeDenormFlushToZero                ExecutionMode = 4460
-	ExecutionModeSignedZeroInfNanPreserve         ExecutionMode = 4461
-	ExecutionModeRoundingModeRTE                  ExecutionMode = 4462
-	ExecutionModeRoundingModeRTZ                  ExecutionMode = 4463
-	ExecutionModeEarlyAndLateFragmentTestsAMD     ExecutionMode = 5017
-	ExecutionModeStencilRefReplacingEXT           ExecutionMode = 5027
-	ExecutionModeStencilRefUnchangedFrontAMD      ExecutionMode = 5079
-	ExecutionModeStencilRefGreaterFrontAMD        ExecutionMode = 5080
-	ExecutionModeStencilRefLessFrontAMD           ExecutionMode = 5081
-	ExecutionModeStencilRefUnchangedBackAMD       ExecutionMode = 5082
-	ExecutionModeStencilRefGreaterBackAMD         ExecutionMode = 5083
-	ExecutionModeStencilRefLessBackAMD            ExecutionMode = 5084
-	ExecutionModeOutputLinesNV                    ExecutionMode = 5269
-	ExecutionModeOutputPrimitivesNV               ExecutionMode = 5270
-	ExecutionModeDerivativeGroupQuadsNV           ExecutionMode = 5289
-	ExecutionModeDerivativeGroupLinearNV          ExecutionMode = 5290
-	ExecutionModeOutputTrianglesNV                ExecutionMode = 5298
-	ExecutionModePixelInterlockOrderedEXT         ExecutionMode = 5366
-	ExecutionModePixelInterlockUnorderedEXT       ExecutionMode = 5367
-	ExecutionModeSampleInterlockOrderedEXT        ExecutionMode = 5368
-	ExecutionModeSampleInterlockUnorderedEXT      ExecutionMode = 5369
-	ExecutionModeShadingRateInterlockOrderedEXT   ExecutionMode = 5370
-	ExecutionModeShadingRateInterlockUnorderedEXT ExecutionMode = 5371
-	ExecutionModeSharedLocalMemorySizeINTEL       ExecutionMode = 5618
-	ExecutionModeRoundingModeRTPINTEL             ExecutionMode = 5620
-	ExecutionModeRoundingModeRTNINTEL             ExecutionMode = 5621
-	ExecutionModeFloatingPointModeALTINTEL        ExecutionMode = 5622
-	ExecutionModeFloatingPointModeIEEEINTEL       ExecutionMode = 5623
-	ExecutionModeMaxWorkgroupSizeINTEL            ExecutionMode = 5893
-	ExecutionModeMaxWorkDimINTEL                  ExecutionMode = 5894
-	ExecutionModeNoGlobalOffsetINTEL              ExecutionMode = 5895
-	ExecutionModeNumSIMDWorkitemsINTEL            ExecutionMode = 5896
-	ExecutionModeSchedulerTargetFmaxMhzINTEL      ExecutionMode = 5903
-	ExecutionModeStreamingInterfaceINTEL          ExecutionMode = 6154
-	ExecutionModeNamedBarrierCountINTEL           ExecutionMode = 6417
+	ExecutionModeInvocations                         ExecutionMode = 0
+	ExecutionModeSpacingEqual                        ExecutionMode = 1
+	ExecutionModeSpacingFractionalEven               ExecutionMode = 2
+	ExecutionModeSpacingFractionalOdd                ExecutionMode = 3
+	ExecutionModeVertexOrderCw                       ExecutionMode = 4
+	ExecutionModeVertexOrderCcw                      ExecutionMode = 5
+	ExecutionModePixelCenterInteger                  ExecutionMode = 6
+	ExecutionModeOriginUpperLeft                     ExecutionMode = 7
+	ExecutionModeOriginLowerLeft                     ExecutionMode = 8
+	ExecutionModeEarlyFragmentTests                  ExecutionMode = 9
+	ExecutionModePointMode                           ExecutionMode = 10
+	ExecutionModeXfb                                 ExecutionMode = 11
+	ExecutionModeDepthReplacing                      ExecutionMode = 12
+	ExecutionModeDepthGreater                        ExecutionMode = 14
+	ExecutionModeDepthLess                           ExecutionMode = 15
+	ExecutionModeDepthUnchanged                      ExecutionMode = 16
+	ExecutionModeLocalSize                           ExecutionMode = 17
+	ExecutionModeLocalSizeHint                       ExecutionMode = 18
+	ExecutionModeInputPoints                         ExecutionMode = 19
+	ExecutionModeInputLines                          ExecutionMode = 20
+	ExecutionModeInputLinesAdjacency                 ExecutionMode = 21
+	ExecutionModeTriangles                           ExecutionMode = 22
+	ExecutionModeInputTrianglesAdjacency             ExecutionMode = 23
+	ExecutionModeQuads                               ExecutionMode = 24
+	ExecutionModeIsolines                            ExecutionMode = 25
+	ExecutionModeOutputVertices                      ExecutionMode = 26
+	ExecutionModeOutputPoints                        ExecutionMode = 27
+	ExecutionModeOutputLineStrip                     ExecutionMode = 28
+	ExecutionModeOutputTriangleStrip                 ExecutionMode = 29
+	ExecutionModeVecTypeHint                         ExecutionMode = 30
+	ExecutionModeContractionOff                      ExecutionMode = 31
+	ExecutionModeInitializer                         ExecutionMode = 33
+	ExecutionModeFinalizer                           ExecutionMode = 34
+	ExecutionModeSubgroupSize                        ExecutionMode = 35
+	ExecutionModeSubgroupsPerWorkgroup               ExecutionMode = 36
+	ExecutionModeSubgroupsPerWorkgroupId             ExecutionMode = 37
+	ExecutionModeLocalSizeId                         ExecutionMode = 38
+	ExecutionModeLocalSizeHintId                     ExecutionMode = 39
+	ExecutionModeNonCoherentColorAttachmentReadEXT   ExecutionMode = 4169
+	ExecutionModeNonCoherentDepthAttachmentReadEXT   ExecutionMode = 4170
+	ExecutionModeNonCoherentStencilAttachmentReadEXT ExecutionMode = 4171
+	ExecutionModeSubgroupUniformControlFlowKHR       ExecutionMode = 4421
+	ExecutionModePostDepthCoverage                   ExecutionMode = 4446
+	ExecutionModeDenormPreserve                      ExecutionMode = 4459
+	ExecutionModeDenormFlushToZero                   ExecutionMode = 4460
+	ExecutionModeSignedZeroInfNanPreserve            ExecutionMode = 4461
+	ExecutionModeRoundingModeRTE                     ExecutionMode = 4462
+	ExecutionModeRoundingModeRTZ                     ExecutionMode = 4463
+	ExecutionModeNonCoherentTileAttachmentReadQCOM   ExecutionMode = 4489
+	ExecutionModeTileShadingRateQCOM                 ExecutionMode = 4490
+	ExecutionModeEarlyAndLateFragmentTestsAMD        ExecutionMode = 5017
+	ExecutionModeStencilRefReplacingEXT              ExecutionMode = 5027
+	ExecutionModeCoalescingAMDX                      ExecutionMode = 5069
+	ExecutionModeIsApiEntryAMDX                      ExecutionMode = 5070
+	ExecutionModeMaxNodeRecursionAMDX                ExecutionMode = 5071
+	ExecutionModeStaticNumWorkgroupsAMDX             ExecutionMode = 5072
+	ExecutionModeShaderIndexAMDX                     ExecutionMode = 5073
+	ExecutionModeMaxNumWorkgroupsAMDX                ExecutionMode = 5077
+	ExecutionModeStencilRefUnchangedFrontAMD         ExecutionMode = 5079
+	ExecutionModeStencilRefGreaterFrontAMD           ExecutionMode = 5080
+	ExecutionModeStencilRefLessFrontAMD              ExecutionMode = 5081
+	ExecutionModeStencilRefUnchangedBackAMD          ExecutionMode = 5082
+	ExecutionModeStencilRefGreaterBackAMD            ExecutionMode = 5083
+	ExecutionModeStencilRefLessBackAMD               ExecutionMode = 5084
+	ExecutionModeQuadDerivativesKHR                  ExecutionMode = 5088
+	ExecutionModeRequireFullQuadsKHR                 ExecutionMode = 5089
+	ExecutionModeSharesInputWithAMDX                 ExecutionMode = 5102
+	ExecutionModeArithmeticPoisonKHR                 ExecutionMode = 5157
+	ExecutionModeOutputLinesEXT                      ExecutionMode = 5269
+	ExecutionModeOutputPrimitivesEXT                 ExecutionMode = 5270
+	ExecutionModeDerivativeGroupQuadsKHR             ExecutionMode = 5289
+	ExecutionModeDerivativeGroupLinearKHR            ExecutionMode = 5290
+	ExecutionModeOutputTrianglesEXT                  ExecutionMode = 5298
+	ExecutionModePixelInterlockOrderedEXT            ExecutionMode = 5366
+	ExecutionModePixelInterlockUnorderedEXT          ExecutionMode = 5367
+	ExecutionModeSampleInterlockOrderedEXT           ExecutionMode = 5368
+	ExecutionModeSampleInterlockUnorderedEXT         ExecutionMode = 5369
+	ExecutionModeShadingRateInterlockOrderedEXT      ExecutionMode = 5370
+	ExecutionModeShadingRateInterlockUnorderedEXT    ExecutionMode = 5371
+	ExecutionModeShader64BitIndexingEXT              ExecutionMode = 5427
+	ExecutionModeSharedLocalMemorySizeINTEL          ExecutionMode = 5618
+	ExecutionModeRoundingModeRTPINTEL                ExecutionMode = 5620
+	ExecutionModeRoundingModeRTNINTEL                ExecutionMode = 5621
+	ExecutionModeFloatingPointModeALTINTEL           ExecutionMode = 5622
+	ExecutionModeFloatingPointModeIEEEINTEL          ExecutionMode = 5623
+	ExecutionModeMaxWorkgroupSizeINTEL               ExecutionMode = 5893
+	ExecutionModeMaxWorkDimINTEL                     ExecutionMode = 5894
+	ExecutionModeNoGlobalOffsetINTEL                 ExecutionMode = 5895
+	ExecutionModeNumSIMDWorkitemsINTEL               ExecutionMode = 5896
+	ExecutionModeSchedulerTargetFmaxMhzINTEL         ExecutionMode = 5903
+	ExecutionModeMaximallyReconvergesKHR             ExecutionMode = 6023
+	ExecutionModeFPFastMathDefault                   ExecutionMode = 6028
+	ExecutionModeStreamingInterfaceINTEL             ExecutionMode = 6154
+	ExecutionModeRegisterMapInterfaceINTEL           ExecutionMode = 6160
+	ExecutionModeNamedBarrierCountINTEL              ExecutionMode = 6417
+	ExecutionModeMaximumRegistersINTEL               ExecutionMode = 6461
+	ExecutionModeMaximumRegistersIdINTEL             ExecutionMode = 6462
+	ExecutionModeNamedMaximumRegistersINTEL          ExecutionMode = 6463
 )
 
 func (v ExecutionMode) String() string { return enumName(executionModeNames, v) }
@@ -168,6 +190,9 @@ var executionModeNames = map[ExecutionMode]string{
 	37:   "SubgroupsPerWorkgroupId",
 	38:   "LocalSizeId",
 	39:   "LocalSizeHintId",
+	4169: "NonCoherentColorAttachmentReadEXT",
+	4170: "NonCoherentDepthAttachmentReadEXT",
+	4171: "NonCoherentStencilAttachmentReadEXT",
 	4421: "SubgroupUniformControlFlowKHR",
 	4446: "PostDepthCoverage",
 	4459: "DenormPreserve",
@@ -175,25 +200,38 @@ var executionModeNames = map[ExecutionMode]string{
 	4461: "SignedZeroInfNanPreserve",
 	4462: "RoundingModeRTE",
 	4463: "RoundingModeRTZ",
+	4489: "NonCoherentTileAttachmentReadQCOM",
+	4490: "TileShadingRateQCOM",
 	5017: "EarlyAndLateFragmentTestsAMD",
 	5027: "StencilRefReplacingEXT",
+	5069: "CoalescingAMDX",
+	5070: "IsApiEntryAMDX",
+	5071: "MaxNodeRecursionAMDX",
+	5072: "StaticNumWorkgroupsAMDX",
+	5073: "ShaderIndexAMDX",
+	5077: "MaxNumWorkgroupsAMDX",
 	5079: "StencilRefUnchangedFrontAMD",
 	5080: "StencilRefGreaterFrontAMD",
 	5081: "StencilRefLessFrontAMD",
 	5082: "StencilRefUnchangedBackAMD",
 	5083: "StencilRefGreaterBackAMD",
 	5084: "StencilRefLessBackAMD",
-	5269: "OutputLinesNV",
-	5270: "OutputPrimitivesNV",
-	5289: "DerivativeGroupQuadsNV",
-	5290: "DerivativeGroupLinearNV",
-	5298: "OutputTrianglesNV",
+	5088: "QuadDerivativesKHR",
+	5089: "RequireFullQuadsKHR",
+	5102: "SharesInputWithAMDX",
+	5157: "ArithmeticPoisonKHR",
+	5269: "OutputLinesEXT",
+	5270: "OutputPrimitivesEXT",
+	5289: "DerivativeGroupQuadsKHR",
+	5290: "DerivativeGroupLinearKHR",
+	5298: "OutputTrianglesEXT",
 	5366: "PixelInterlockOrderedEXT",
 	5367: "PixelInterlockUnorderedEXT",
 	5368: "SampleInterlockOrderedEXT",
 	5369: "SampleInterlockUnorderedEXT",
 	5370: "ShadingRateInterlockOrderedEXT",
 	5371: "ShadingRateInterlockUnorderedEXT",
+	5427: "Shader64BitIndexingEXT",
 	5618: "SharedLocalMemorySizeINTEL",
 	5620: "RoundingModeRTPINTEL",
 	5621: "RoundingModeRTNINTEL",
@@ -204,8 +242,14 @@ var executionModeNames = map[ExecutionMode]string{
 	5895: "NoGlobalOffsetINTEL",
 	5896: "NumSIMDWorkitemsINTEL",
 	5903: "SchedulerTargetFmaxMhzINTEL",
+	6023: "MaximallyReconvergesKHR",
+	6028: "FPFastMathDefault",
 	6154: "StreamingInterfaceINTEL",
+	6160: "RegisterMapInterfaceINTEL",
 	6417: "NamedBarrierCountINTEL",
+	6461: "MaximumRegistersINTEL",
+	6462: "MaximumRegistersIdINTEL",
+	6463: "NamedMaximumRegistersINTEL",
 }
 
 type StorageClass uint32
@@ -224,18 +268,22 @@ const (
 	StorageClassAtomicCounter           StorageClass = 10
 	StorageClassImage                   StorageClass = 11
 	StorageClassStorageBuffer           StorageClass = 12
-	StorageClassCallableDataNV          StorageClass = 5328
-	StorageClassIncomingCallableDataNV  StorageClass = 5329
-	StorageClassRayPayloadNV            StorageClass = 5338
-	StorageClassHitAttributeNV          StorageClass = 5339
-	StorageClassIncomingRayPayloadNV    StorageClass = 5342
-	StorageClassShaderRecordBufferNV    StorageClass = 5343
+	StorageClassTileImageEXT            StorageClass = 4172
+	StorageClassTileAttachmentQCOM      StorageClass = 4491
+	StorageClassNodePayloadAMDX         StorageClass = 5068
+	StorageClassCallableDataKHR         StorageClass = 5328
+	StorageClassIncomingCallableDataKHR StorageClass = 5329
+	StorageClassRayPayloadKHR           StorageClass = 5338
+	StorageClassHitAttributeKHR         StorageClass = 5339
+	StorageClassIncomingRayPayloadKHR   StorageClass = 5342
+	StorageClassShaderRecordBufferKHR   StorageClass = 5343
 	StorageClassPhysicalStorageBuffer   StorageClass = 5349
 	StorageClassHitObjectAttributeNV    StorageClass = 5385
 	StorageClassTaskPayloadWorkgroupEXT StorageClass = 5402
+	StorageClassHitObjectAttributeEXT   StorageClass = 5411
 	StorageClassCodeSectionINTEL        StorageClass = 5605
-	StorageClassDeviceOnlyINTEL         StorageClass = 5936
-	StorageClassHostOnlyINTEL           StorageClass = 5937
+	StorageClassDeviceOnlyALTERA        StorageClass = 5936
+	StorageClassHostOnlyALTERA          StorageClass = 5937
 )
 
 func (v StorageClass) String() string { return enumName(storageClassNames, v) }
@@ -254,133 +302,177 @@ var storageClassNames = map[StorageClass]string{
 	10:   "AtomicCounter",
 	11:   "Image",
 	12:   "StorageBuffer",
-	5328: "CallableDataNV",
-	5329: "IncomingCallableDataNV",
-	5338: "RayPayloadNV",
-	5339: "HitAttributeNV",
-	5342: "IncomingRayPayloadNV",
-	5343: "ShaderRecordBufferNV",
+	4172: "TileImageEXT",
+	4491: "TileAttachmentQCOM",
+	5068: "NodePayloadAMDX",
+	5328: "CallableDataKHR",
+	5329: "IncomingCallableDataKHR",
+	5338: "RayPayloadKHR",
+	5339: "HitAttributeKHR",
+	5342: "IncomingRayPayloadKHR",
+	5343: "ShaderRecordBufferKHR",
 	5349: "PhysicalStorageBuffer",
 	5385: "HitObjectAttributeNV",
 	5402: "TaskPayloadWorkgroupEXT",
+	5411: "HitObjectAttributeEXT",
 	5605: "CodeSectionINTEL",
-	5936: "DeviceOnlyINTEL",
-	5937: "HostOnlyINTEL",
+	5936: "DeviceOnlyALTERA",
+	5937: "HostOnlyALTERA",
 }
 
 type Decoration uint32
 
 const (
-	DecorationRelaxedPrecision                   Decoration = 0
-	DecorationSpecId                             Decoration = 1
-	DecorationBlock                              Decoration = 2
-	DecorationBufferBlock                        Decoration = 3
-	DecorationRowMajor                           Decoration = 4
-	DecorationColMajor                           Decoration = 5
-	DecorationArrayStride                        Decoration = 6
-	DecorationMatrixStride                       Decoration = 7
-	DecorationGLSLShared                         Decoration = 8
-	DecorationGLSLPacked                         Decoration = 9
-	DecorationCPacked                            Decoration = 10
-	DecorationBuiltIn                            Decoration = 11
-	DecorationNoPerspective                      Decoration = 13
-	DecorationFlat                               Decoration = 14
-	DecorationPatch                              Decoration = 15
-	DecorationCentroid                           Decoration = 16
-	DecorationSample                             Decoration = 17
-	DecorationInvariant                          Decoration = 18
-	DecorationRestrict                           Decoration = 19
-	DecorationAliased                            Decoration = 20
-	DecorationVolatile                           Decoration = 21
-	DecorationConstant                           Decoration = 22
-	DecorationCoherent                           Decoration = 23
-	DecorationNonWritable                        Decoration = 24
-	DecorationNonReadable                        Decoration = 25
-	DecorationUniform                            Decoration = 26
-	DecorationUniformId                          Decoration = 27
-	DecorationSaturatedConversion                Decoration = 28
-	DecorationStream                             Decoration = 29
-	DecorationLocation                           Decoration = 30
-	DecorationComponent                          Decoration = 31
-	DecorationIndex                              Decoration = 32
-	DecorationBinding                            Decoration = 33
-	DecorationDescriptorSet                      Decoration = 34
-	DecorationOffset                             Decoration = 35
-	DecorationXfbBuffer                          Decoration = 36
-	DecorationXfbStride                          Decoration = 37
-	DecorationFuncParamAttr                      Decoration = 38
-	DecorationFPRoundingMode                     Decoration = 39
-	DecorationFPFastMathMode                     Decoration = 40
-	DecorationLinkageAttributes                  Decoration = 41
-	DecorationNoContraction                      Decoration = 42
-	DecorationInputAttachmentIndex               Decoration = 43
-	DecorationAlignment                          Decoration = 44
-	DecorationMaxByteOffset                      Decoration = 45
-	DecorationAlignmentId                        Decoration = 46
-	DecorationMaxByteOffsetId                    Decoration = 47
-	DecorationNoSignedWrap                       Decoration = 4469
-	DecorationNoUnsignedWrap                     Decoration = 4470
-	DecorationExplicitInterpAMD                  Decoration = 4999
-	DecorationOverrideCoverageNV                 Decoration = 5248
-	DecorationPassthroughNV                      Decoration = 5250
-	DecorationViewportRelativeNV                 Decoration = 5252
-	DecorationSecondaryViewportRelativeNV        Decoration = 5256
-	DecorationPerPrimitiveNV                     Decoration = 5271
-	DecorationPerViewNV                          Decoration = 5272
-	DecorationPerTaskNV                          Decoration = 5273
-	DecorationPerVertexKHR                       Decoration = 5285
-	DecorationNonUniform                         Decoration = 5300
-	DecorationRestrictPointer                    Decoration = 5355
-	DecorationAliasedPointer                     Decoration = 5356
-	DecorationHitObjectShaderRecordBufferNV      Decoration = 5386
-	DecorationBindlessSamplerNV                  Decoration = 5398
-	DecorationBindlessImageNV                    Decoration = 5399
-	DecorationBoundSamplerNV                     Decoration = 5400
-	DecorationBoundImageNV                       Decoration = 5401
-	DecorationSIMTCallINTEL                      Decoration = 5599
-	DecorationReferencedIndirectlyINTEL          Decoration = 5602
-	DecorationClobberINTEL                       Decoration = 5607
-	DecorationSideEffectsINTEL                   Decoration = 5608
-	DecorationVectorComputeVariableINTEL         Decoration = 5624
-	DecorationFuncParamIOKindINTEL               Decoration = 5625
-	DecorationVectorComputeFunctionINTEL         Decoration = 5626
-	DecorationStackCallINTEL                     Decoration = 5627
-	DecorationGlobalVariableOffsetINTEL          Decoration = 5628
-	DecorationCounterBuffer                      Decoration = 5634
-	DecorationUserSemantic                       Decoration = 5635
-	DecorationUserTypeGOOGLE                     Decoration = 5636
-	DecorationFunctionRoundingModeINTEL          Decoration = 5822
-	DecorationFunctionDenormModeINTEL            Decoration = 5823
-	DecorationRegisterINTEL                      Decoration = 5825
-	DecorationMemoryINTEL                        Decoration = 5826
-	DecorationNumbanksINTEL                      Decoration = 5827
-	DecorationBankwidthINTEL                     Decoration = 5828
-	DecorationMaxPrivateCopiesINTEL              Decoration = 5829
-	DecorationSinglepumpINTEL                    Decoration = 5830
-	DecorationDoublepumpINTEL                    Decoration = 5831
-	DecorationMaxReplicatesINTEL                 Decoration = 5832
-	DecorationSimpleDualPortINTEL                Decoration = 5833
-	DecorationMergeINTEL                         Decoration = 5834
-	DecorationBankBitsINTEL                      Decoration = 5835
-	DecorationForcePow2DepthINTEL                Decoration = 5836
-	DecorationBurstCoalesceINTEL                 Decoration = 5899
-	DecorationCacheSizeINTEL                     Decoration = 5900
-	DecorationDontStaticallyCoalesceINTEL        Decoration = 5901
-	DecorationPrefetchINTEL                      Decoration = 5902
-	DecorationStallEnableINTEL                   Decoration = 5905
-	DecorationFuseLoopsInFunctionINTEL           Decoration = 5907
-	DecorationMathOpDSPModeINTEL                 Decoration = 5909
-	DecorationAliasScopeINTEL                    Decoration = 5914
-	DecorationNoAliasINTEL                       Decoration = 5915
-	DecorationInitiationIntervalINTEL            Decoration = 5917
-	DecorationMaxConcurrencyINTEL                Decoration = 5918
-	DecorationPipelineEnableINTEL                Decoration = 5919
-	DecorationBufferLocationINTEL                Decoration = 5921
-	DecorationIOPipeStorageINTEL                 Decoration = 5944
-	DecorationFunctionFloatingPointModeINTEL     Decoration = 6080
-	DecorationSingleElementVectorINTEL           Decoration = 6085
-	DecorationVectorComputeCallableFunctionINTEL Decoration = 6087
-	DecorationMediaBlockIOINTEL                  Decoration = 6140
+	DecorationRelaxedPrecision                            Decoration = 0
+	DecorationSpecId                                      Decoration = 1
+	DecorationBlock                                       Decoration = 2
+	DecorationBufferBlock                                 Decoration = 3
+	DecorationRowMajor                                    Decoration = 4
+	DecorationColMajor                                    Decoration = 5
+	DecorationArrayStride                                 Decoration = 6
+	DecorationMatrixStride                                Decoration = 7
+	DecorationGLSLShared                                  Decoration = 8
+	DecorationGLSLPacked                                  Decoration = 9
+	DecorationCPacked                                     Decoration = 10
+	DecorationBuiltIn                                     Decoration = 11
+	DecorationNoPerspective                               Decoration = 13
+	DecorationFlat                                        Decoration = 14
+	DecorationPatch                                       Decoration = 15
+	DecorationCentroid                                    Decoration = 16
+	DecorationSample                                      Decoration = 17
+	DecorationInvariant                                   Decoration = 18
+	DecorationRestrict                                    Decoration = 19
+	DecorationAliased                                     Decoration = 20
+	DecorationVolatile                                    Decoration = 21
+	DecorationConstant                                    Decoration = 22
+	DecorationCoherent                                    Decoration = 23
+	DecorationNonWritable                                 Decoration = 24
+	DecorationNonReadable                                 Decoration = 25
+	DecorationUniform                                     Decoration = 26
+	DecorationUniformId                                   Decoration = 27
+	DecorationSaturatedConversion                         Decoration = 28
+	DecorationStream                                      Decoration = 29
+	DecorationLocation                                    Decoration = 30
+	DecorationComponent                                   Decoration = 31
+	DecorationIndex                                       Decoration = 32
+	DecorationBinding                                     Decoration = 33
+	DecorationDescriptorSet                               Decoration = 34
+	DecorationOffset                                      Decoration = 35
+	DecorationXfbBuffer                                   Decoration = 36
+	DecorationXfbStride                                   Decoration = 37
+	DecorationFuncParamAttr                               Decoration = 38
+	DecorationFPRoundingMode                              Decoration = 39
+	DecorationFPFastMathMode                              Decoration = 40
+	DecorationLinkageAttributes                           Decoration = 41
+	DecorationNoContraction                               Decoration = 42
+	DecorationInputAttachmentIndex                        Decoration = 43
+	DecorationAlignment                                   Decoration = 44
+	DecorationMaxByteOffset                               Decoration = 45
+	DecorationAlignmentId                                 Decoration = 46
+	DecorationMaxByteOffsetId                             Decoration = 47
+	DecorationSaturatedToLargestFloat8NormalConversionEXT Decoration = 4216
+	DecorationNoSignedWrap                                Decoration = 4469
+	DecorationNoUnsignedWrap                              Decoration = 4470
+	DecorationWeightTextureQCOM                           Decoration = 4487
+	DecorationBlockMatchTextureQCOM                       Decoration = 4488
+	DecorationBlockMatchSamplerQCOM                       Decoration = 4499
+	DecorationExplicitInterpAMD                           Decoration = 4999
+	DecorationNodeSharesPayloadLimitsWithAMDX             Decoration = 5019
+	DecorationNodeMaxPayloadsAMDX                         Decoration = 5020
+	DecorationTrackFinishWritingAMDX                      Decoration = 5078
+	DecorationPayloadNodeNameAMDX                         Decoration = 5091
+	DecorationPayloadNodeBaseIndexAMDX                    Decoration = 5098
+	DecorationPayloadNodeSparseArrayAMDX                  Decoration = 5099
+	DecorationPayloadNodeArraySizeAMDX                    Decoration = 5100
+	DecorationPayloadDispatchIndirectAMDX                 Decoration = 5105
+	DecorationArrayStrideIdEXT                            Decoration = 5124
+	DecorationOffsetIdEXT                                 Decoration = 5125
+	DecorationUTFEncodedKHR                               Decoration = 5145
+	DecorationOverrideCoverageNV                          Decoration = 5248
+	DecorationPassthroughNV                               Decoration = 5250
+	DecorationViewportRelativeNV                          Decoration = 5252
+	DecorationSecondaryViewportRelativeNV                 Decoration = 5256
+	DecorationPerPrimitiveEXT                             Decoration = 5271
+	DecorationPerViewNV                                   Decoration = 5272
+	DecorationPerTaskNV                                   Decoration = 5273
+	DecorationPerVertexKHR                                Decoration = 5285
+	DecorationNonUniform                                  Decoration = 5300
+	DecorationRestrictPointer                             Decoration = 5355
+	DecorationAliasedPointer                              Decoration = 5356
+	DecorationMemberOffsetNV                              Decoration = 5358
+	DecorationHitObjectShaderRecordBufferNV               Decoration = 5386
+	DecorationHitObjectShaderRecordBufferEXT              Decoration = 5389
+	DecorationBankNV                                      Decoration = 5397
+	DecorationBindlessSamplerNV                           Decoration = 5398
+	DecorationBindlessImageNV                             Decoration = 5399
+	DecorationBoundSamplerNV                              Decoration = 5400
+	DecorationBoundImageNV                                Decoration = 5401
+	DecorationSIMTCallINTEL                               Decoration = 5599
+	DecorationReferencedIndirectlyINTEL                   Decoration = 5602
+	DecorationClobberINTEL                                Decoration = 5607
+	DecorationSideEffectsINTEL                            Decoration = 5608
+	DecorationVectorComputeVariableINTEL                  Decoration = 5624
+	DecorationFuncParamIOKindINTEL                        Decoration = 5625
+	DecorationVectorComputeFunctionINTEL                  Decoration = 5626
+	DecorationStackCallINTEL                              Decoration = 5627
+	DecorationGlobalVariableOffsetINTEL                   Decoration = 5628
+	DecorationCounterBuffer                               Decoration = 5634
+	DecorationUserSemantic                                Decoration = 5635
+	DecorationUserTypeGOOGLE                              Decoration = 5636
+	DecorationFunctionRoundingModeINTEL                   Decoration = 5822
+	DecorationFunctionDenormModeINTEL                     Decoration = 5823
+	DecorationRegisterALTERA                              Decoration = 5825
+	DecorationMemoryALTERA                                Decoration = 5826
+	DecorationNumbanksALTERA                              Decoration = 5827
+	DecorationBankwidthALTERA                             Decoration = 5828
+	DecorationMaxPrivateCopiesALTERA                      Decoration = 5829
+	DecorationSinglepumpALTERA                            Decoration = 5830
+	DecorationDoublepumpALTERA                            Decoration = 5831
+	DecorationMaxReplicatesALTERA                         Decoration = 5832
+	DecorationSimpleDualPortALTERA                        Decoration = 5833
+	DecorationMergeALTERA                                 Decoration = 5834
+	DecorationBankBitsALTERA                              Decoration = 5835
+	DecorationForcePow2DepthALTERA                        Decoration = 5836
+	DecorationStridesizeALTERA                            Decoration = 5883
+	DecorationWordsizeALTERA                              Decoration = 5884
+	DecorationTrueDualPortALTERA                          Decoration = 5885
+	DecorationBurstCoalesceALTERA                         Decoration = 5899
+	DecorationCacheSizeALTERA                             Decoration = 5900
+	DecorationDontStaticallyCoalesceALTERA                Decoration = 5901
+	DecorationPrefetchALTERA                              Decoration = 5902
+	DecorationStallEnableALTERA                           Decoration = 5905
+	DecorationFuseLoopsInFunctionALTERA                   Decoration = 5907
+	DecorationMathOpDSPModeALTERA                         Decoration = 5909
+	DecorationAliasScopeINTEL                             Decoration = 5914
+	DecorationNoAliasINTEL                                Decoration = 5915
+	DecorationInitiationIntervalALTERA                    Decoration = 5917
+	DecorationMaxConcurrencyALTERA                        Decoration = 5918
+	DecorationPipelineEnableALTERA                        Decoration = 5919
+	DecorationBufferLocationALTERA                        Decoration = 5921
+	DecorationIOPipeStorageALTERA                         Decoration = 5944
+	DecorationFunctionFloatingPointModeINTEL              Decoration = 6080
+	DecorationSingleElementVectorINTEL                    Decoration = 6085
+	DecorationVectorComputeCallableFunctionINTEL          Decoration = 6087
+	DecorationMediaBlockIOINTEL                           Decoration = 6140
+	DecorationStallFreeALTERA                             Decoration = 6151
+	DecorationFPMaxErrorDecorationINTEL                   Decoration = 6170
+	DecorationLatencyControlLabelALTERA                   Decoration = 6172
+	DecorationLatencyControlConstraintALTERA              Decoration = 6173
+	DecorationConduitKernelArgumentALTERA                 Decoration = 6175
+	DecorationRegisterMapKernelArgumentALTERA             Decoration = 6176
+	DecorationMMHostInterfaceAddressWidthALTERA           Decoration = 6177
+	DecorationMMHostInterfaceDataWidthALTERA              Decoration = 6178
+	DecorationMMHostInterfaceLatencyALTERA                Decoration = 6179
+	DecorationMMHostInterfaceReadWriteModeALTERA          Decoration = 6180
+	DecorationMMHostInterfaceMaxBurstALTERA               Decoration = 6181
+	DecorationMMHostInterfaceWaitRequestALTERA            Decoration = 6182
+	DecorationStableKernelArgumentALTERA                  Decoration = 6183
+	DecorationHostAccessINTEL                             Decoration = 6188
+	DecorationInitModeALTERA                              Decoration = 6190
+	DecorationImplementInRegisterMapALTERA                Decoration = 6191
+	DecorationConditionalINTEL                            Decoration = 6247
+	DecorationCacheControlLoadINTEL                       Decoration = 6442
+	DecorationCacheControlStoreINTEL                      Decoration = 6443
 )
 
 func (v Decoration) String() string { return enumName(decorationNames, v) }
@@ -433,21 +525,39 @@ var decorationNames = map[Decoration]string{
 	45:   "MaxByteOffset",
 	46:   "AlignmentId",
 	47:   "MaxByteOffsetId",
+	4216: "SaturatedToLargestFloat8NormalConversionEXT",
 	4469: "NoSignedWrap",
 	4470: "NoUnsignedWrap",
+	4487: "WeightTextureQCOM",
+	4488: "BlockMatchTextureQCOM",
+	4499: "BlockMatchSamplerQCOM",
 	4999: "ExplicitInterpAMD",
+	5019: "NodeSharesPayloadLimitsWithAMDX",
+	5020: "NodeMaxPayloadsAMDX",
+	5078: "TrackFinishWritingAMDX",
+	5091: "PayloadNodeNameAMDX",
+	5098: "PayloadNodeBaseIndexAMDX",
+	5099: "PayloadNodeSparseArrayAMDX",
+	5100: "PayloadNodeArraySizeAMDX",
+	5105: "PayloadDispatchIndirectAMDX",
+	5124: "ArrayStrideIdEXT",
+	5125: "OffsetIdEXT",
+	5145: "UTFEncodedKHR",
 	5248: "OverrideCoverageNV",
 	5250: "PassthroughNV",
 	5252: "ViewportRelativeNV",
 	5256: "SecondaryViewportRelativeNV",
-	5271: "PerPrimitiveNV",
+	5271: "PerPrimitiveEXT",
 	5272: "PerViewNV",
 	5273: "PerTaskNV",
 	5285: "PerVertexKHR",
 	5300: "NonUniform",
 	5355: "RestrictPointer",
 	5356: "AliasedPointer",
+	5358: "MemberOffsetNV",
 	5386: "HitObjectShaderRecordBufferNV",
+	5389: "HitObjectShaderRecordBufferEXT",
+	5397: "BankNV",
 	5398: "BindlessSamplerNV",
 	5399: "BindlessImageNV",
 	5400: "BoundSamplerNV",
@@ -466,150 +576,191 @@ var decorationNames = map[Decoration]string{
 	5636: "UserTypeGOOGLE",
 	5822: "FunctionRoundingModeINTEL",
 	5823: "FunctionDenormModeINTEL",
-	5825: "RegisterINTEL",
-	5826: "MemoryINTEL",
-	5827: "NumbanksINTEL",
-	5828: "BankwidthINTEL",
-	5829: "MaxPrivateCopiesINTEL",
-	5830: "SinglepumpINTEL",
-	5831: "DoublepumpINTEL",
-	5832: "MaxReplicatesINTEL",
-	5833: "SimpleDualPortINTEL",
-	5834: "MergeINTEL",
-	5835: "BankBitsINTEL",
-	5836: "ForcePow2DepthINTEL",
-	5899: "BurstCoalesceINTEL",
-	5900: "CacheSizeINTEL",
-	5901: "DontStaticallyCoalesceINTEL",
-	5902: "PrefetchINTEL",
-	5905: "StallEnableINTEL",
-	5907: "FuseLoopsInFunctionINTEL",
-	5909: "MathOpDSPModeINTEL",
+	5825: "RegisterALTERA",
+	5826: "MemoryALTERA",
+	5827: "NumbanksALTERA",
+	5828: "BankwidthALTERA",
+	5829: "MaxPrivateCopiesALTERA",
+	5830: "SinglepumpALTERA",
+	5831: "DoublepumpALTERA",
+	5832: "MaxReplicatesALTERA",
+	5833: "SimpleDualPortALTERA",
+	5834: "MergeALTERA",
+	5835: "BankBitsALTERA",
+	5836: "ForcePow2DepthALTERA",
+	5883: "StridesizeALTERA",
+	5884: "WordsizeALTERA",
+	5885: "TrueDualPortALTERA",
+	5899: "BurstCoalesceALTERA",
+	5900: "CacheSizeALTERA",
+	5901: "DontStaticallyCoalesceALTERA",
+	5902: "PrefetchALTERA",
+	5905: "StallEnableALTERA",
+	5907: "FuseLoopsInFunctionALTERA",
+	5909: "MathOpDSPModeALTERA",
 	5914: "AliasScopeINTEL",
 	5915: "NoAliasINTEL",
-	5917: "InitiationIntervalINTEL",
-	5918: "MaxConcurrencyINTEL",
-	5919: "PipelineEnableINTEL",
-	5921: "BufferLocationINTEL",
-	5944: "IOPipeStorageINTEL",
+	5917: "InitiationIntervalALTERA",
+	5918: "MaxConcurrencyALTERA",
+	5919: "PipelineEnableALTERA",
+	5921: "BufferLocationALTERA",
+	5944: "IOPipeStorageALTERA",
 	6080: "FunctionFloatingPointModeINTEL",
 	6085: "SingleElementVectorINTEL",
 	6087: "VectorComputeCallableFunctionINTEL",
 	6140: "MediaBlockIOINTEL",
+	6151: "StallFreeALTERA",
+	6170: "FPMaxErrorDecorationINTEL",
+	6172: "LatencyControlLabelALTERA",
+	6173: "LatencyControlConstraintALTERA",
+	6175: "ConduitKernelArgumentALTERA",
+	6176: "RegisterMapKernelArgumentALTERA",
+	6177: "MMHostInterfaceAddressWidthALTERA",
+	6178: "MMHostInterfaceDataWidthALTERA",
+	6179: "MMHostInterfaceLatencyALTERA",
+	6180: "MMHostInterfaceReadWriteModeALTERA",
+	6181: "MMHostInterfaceMaxBurstALTERA",
+	6182: "MMHostInterfaceWaitRequestALTERA",
+	6183: "StableKernelArgumentALTERA",
+	6188: "HostAccessINTEL",
+	6190: "InitModeALTERA",
+	6191: "ImplementInRegisterMapALTERA",
+	6247: "ConditionalINTEL",
+	6442: "CacheControlLoadINTEL",
+	6443: "CacheControlStoreINTEL",
 }
 
 type BuiltIn uint32
 
 const (
-	BuiltInPosition                    BuiltIn = 0
-	BuiltInPointSize                   BuiltIn = 1
-	BuiltInClipDistance                BuiltIn = 3
-	BuiltInCullDistance                BuiltIn = 4
-	BuiltInVertexId                    BuiltIn = 5
-	BuiltInInstanceId                  BuiltIn = 6
-	BuiltInPrimitiveId                 BuiltIn = 7
-	BuiltInInvocationId                BuiltIn = 8
-	BuiltInLayer                       BuiltIn = 9
-	BuiltInViewportIndex               BuiltIn = 10
-	BuiltInTessLevelOuter              BuiltIn = 11
-	BuiltInTessLevelInner              BuiltIn = 12
-	BuiltInTessCoord                   BuiltIn = 13
-	BuiltInPatchVertices               BuiltIn = 14
-	BuiltInFragCoord                   BuiltIn = 15
-	BuiltInPointCoord                  BuiltIn = 16
-	BuiltInFrontFacing                 BuiltIn = 17
-	BuiltInSampleId                    BuiltIn = 18
-	BuiltInSamplePosition              BuiltIn = 19
-	BuiltInSampleMask                  BuiltIn = 20
-	BuiltInFragDepth                   BuiltIn = 22
-	BuiltInHelperInvocation            BuiltIn = 23
-	BuiltInNumWorkgroups               BuiltIn = 24
-	BuiltInWorkgroupSize               BuiltIn = 25
-	BuiltInWorkgroupId                 BuiltIn = 26
-	BuiltInLocalInvocationId           BuiltIn = 27
-	BuiltInGlobalInvocationId          BuiltIn = 28
-	BuiltInLocalInvocationIndex        BuiltIn = 29
-	BuiltInWorkDim                     BuiltIn = 30
-	BuiltInGlobalSize                  BuiltIn = 31
-	BuiltInEnqueuedWorkgroupSize       BuiltIn = 32
-	BuiltInGlobalOffset                BuiltIn = 33
-	BuiltInGlobalLinearId              BuiltIn = 34
-	BuiltInSubgroupSize                BuiltIn = 36
-	BuiltInSubgroupMaxSize             BuiltIn = 37
-	BuiltInNumSubgroups                BuiltIn = 38
-	BuiltInNumEnqueuedSubgroups        BuiltIn = 39
-	BuiltInSubgroupId                  BuiltIn = 40
-	BuiltInSubgroupLocalInvocationId   BuiltIn = 41
-	BuiltInVertexIndex                 BuiltIn = 42
-	BuiltInInstanceIndex               BuiltIn = 43
-	BuiltInCoreIDARM                   BuiltIn = 4160
-	BuiltInCoreCountARM                BuiltIn = 4161
-	BuiltInCoreMaxIDARM                BuiltIn = 4162
-	BuiltInWarpIDARM                   BuiltIn = 4163
-	BuiltInWarpMaxIDARM                BuiltIn = 4164
-	BuiltInSubgroupEqMask              BuiltIn = 4416
-	BuiltInSubgroupGeMask              BuiltIn = 4417
-	BuiltInSubgroupGtMask              BuiltIn = 4418
-	BuiltInSubgroupLeMask              BuiltIn = 4419
-	BuiltInSubgroupLtMask              BuiltIn = 4420
-	BuiltInBaseVertex                  BuiltIn = 4424
-	BuiltInBaseInstance                BuiltIn = 4425
-	BuiltInDrawIndex                   BuiltIn = 4426
-	BuiltInPrimitiveShadingRateKHR     BuiltIn = 4432
-	BuiltInDeviceIndex                 BuiltIn = 4438
-	BuiltInViewIndex                   BuiltIn = 4440
-	BuiltInShadingRateKHR              BuiltIn = 4444
-	BuiltInBaryCoordNoPerspAMD         BuiltIn = 4992
-	BuiltInBaryCoordNoPerspCentroidAMD BuiltIn = 4993
-	BuiltInBaryCoordNoPerspSampleAMD   BuiltIn = 4994
-	BuiltInBaryCoordSmoothAMD          BuiltIn = 4995
-	BuiltInBaryCoordSmoothCentroidAMD  BuiltIn = 4996
-	BuiltInBaryCoordSmoothSampleAMD    BuiltIn = 4997
-	BuiltInBaryCoordPullModelAMD       BuiltIn = 4998
-	BuiltInFragStencilRefEXT           BuiltIn = 5014
-	BuiltInViewportMaskNV              BuiltIn = 5253
-	BuiltInSecondaryPositionNV         BuiltIn = 5257
-	BuiltInSecondaryViewportMaskNV     BuiltIn = 5258
-	BuiltInPositionPerViewNV           BuiltIn = 5261
-	BuiltInViewportMaskPerViewNV       BuiltIn = 5262
-	BuiltInFullyCoveredEXT             BuiltIn = 5264
-	BuiltInTaskCountNV                 BuiltIn = 5274
-	BuiltInPrimitiveCountNV            BuiltIn = 5275
-	BuiltInPrimitiveIndicesNV          BuiltIn = 5276
-	BuiltInClipDistancePerViewNV       BuiltIn = 5277
-	BuiltInCullDistancePerViewNV       BuiltIn = 5278
-	BuiltInLayerPerViewNV              BuiltIn = 5279
-	BuiltInMeshViewCountNV             BuiltIn = 5280
-	BuiltInMeshViewIndicesNV           BuiltIn = 5281
-	BuiltInBaryCoordKHR                BuiltIn = 5286
-	BuiltInBaryCoordNoPerspKHR         BuiltIn = 5287
-	BuiltInFragSizeEXT                 BuiltIn = 5292
-	BuiltInFragInvocationCountEXT      BuiltIn = 5293
-	BuiltInPrimitivePointIndicesEXT    BuiltIn = 5294
-	BuiltInPrimitiveLineIndicesEXT     BuiltIn = 5295
-	BuiltInPrimitiveTriangleIndicesEXT BuiltIn = 5296
-	BuiltInCullPrimitiveEXT            BuiltIn = 5299
-	BuiltInLaunchIdNV                  BuiltIn = 5319
-	BuiltInLaunchSizeNV                BuiltIn = 5320
-	BuiltInWorldRayOriginNV            BuiltIn = 5321
-	BuiltInWorldRayDirectionNV         BuiltIn = 5322
-	BuiltInObjectRayOriginNV           BuiltIn = 5323
-	BuiltInObjectRayDirectionNV        BuiltIn = 5324
-	BuiltInRayTminNV                   BuiltIn = 5325
-	BuiltInRayTmaxNV                   BuiltIn = 5326
-	BuiltInInstanceCustomIndexNV       BuiltIn = 5327
-	BuiltInObjectToWorldNV             BuiltIn = 5330
-	BuiltInWorldToObjectNV             BuiltIn = 5331
-	BuiltInHitTNV                      BuiltIn = 5332
-	BuiltInHitKindNV                   BuiltIn = 5333
-	BuiltInCurrentRayTimeNV            BuiltIn = 5334
-	BuiltInIncomingRayFlagsNV          BuiltIn = 5351
-	BuiltInRayGeometryIndexKHR         BuiltIn = 5352
-	BuiltInWarpsPerSMNV                BuiltIn = 5374
-	BuiltInSMCountNV                   BuiltIn = 5375
-	BuiltInWarpIDNV                    BuiltIn = 5376
-	BuiltInSMIDNV                      BuiltIn = 5377
-	BuiltInCullMaskKHR                 BuiltIn = 6021
+	BuiltInPosition                             BuiltIn = 0
+	BuiltInPointSize                            BuiltIn = 1
+	BuiltInClipDistance                         BuiltIn = 3
+	BuiltInCullDistance                         BuiltIn = 4
+	BuiltInVertexId                             BuiltIn = 5
+	BuiltInInstanceId                           BuiltIn = 6
+	BuiltInPrimitiveId                          BuiltIn = 7
+	BuiltInInvocationId                         BuiltIn = 8
+	BuiltInLayer                                BuiltIn = 9
+	BuiltInViewportIndex                        BuiltIn = 10
+	BuiltInTessLevelOuter                       BuiltIn = 11
+	BuiltInTessLevelInner                       BuiltIn = 12
+	BuiltInTessCoord                            BuiltIn = 13
+	BuiltInPatchVertices                        BuiltIn = 14
+	BuiltInFragCoord                            BuiltIn = 15
+	BuiltInPointCoord                           BuiltIn = 16
+	BuiltInFrontFacing                          BuiltIn = 17
+	BuiltInSampleId                             BuiltIn = 18
+	BuiltInSamplePosition                       BuiltIn = 19
+	BuiltInSampleMask                           BuiltIn = 20
+	BuiltInFragDepth                            BuiltIn = 22
+	BuiltInHelperInvocation                     BuiltIn = 23
+	BuiltInNumWorkgroups                        BuiltIn = 24
+	BuiltInWorkgroupSize                        BuiltIn = 25
+	BuiltInWorkgroupId                          BuiltIn = 26
+	BuiltInLocalInvocationId                    BuiltIn = 27
+	BuiltInGlobalInvocationId                   BuiltIn = 28
+	BuiltInLocalInvocationIndex                 BuiltIn = 29
+	BuiltInWorkDim                              BuiltIn = 30
+	BuiltInGlobalSize                           BuiltIn = 31
+	BuiltInEnqueuedWorkgroupSize                BuiltIn = 32
+	BuiltInGlobalOffset                         BuiltIn = 33
+	BuiltInGlobalLinearId                       BuiltIn = 34
+	BuiltInSubgroupSize                         BuiltIn = 36
+	BuiltInSubgroupMaxSize                      BuiltIn = 37
+	BuiltInNumSubgroups                         BuiltIn = 38
+	BuiltInNumEnqueuedSubgroups                 BuiltIn = 39
+	BuiltInSubgroupId                           BuiltIn = 40
+	BuiltInSubgroupLocalInvocationId            BuiltIn = 41
+	BuiltInVertexIndex                          BuiltIn = 42
+	BuiltInInstanceIndex                        BuiltIn = 43
+	BuiltInCoreIDARM                            BuiltIn = 4160
+	BuiltInCoreCountARM                         BuiltIn = 4161
+	BuiltInCoreMaxIDARM                         BuiltIn = 4162
+	BuiltInWarpIDARM                            BuiltIn = 4163
+	BuiltInWarpMaxIDARM                         BuiltIn = 4164
+	BuiltInSubgroupEqMask                       BuiltIn = 4416
+	BuiltInSubgroupGeMask                       BuiltIn = 4417
+	BuiltInSubgroupGtMask                       BuiltIn = 4418
+	BuiltInSubgroupLeMask                       BuiltIn = 4419
+	BuiltInSubgroupLtMask                       BuiltIn = 4420
+	BuiltInBaseVertex                           BuiltIn = 4424
+	BuiltInBaseInstance                         BuiltIn = 4425
+	BuiltInDrawIndex                            BuiltIn = 4426
+	BuiltInPrimitiveShadingRateKHR              BuiltIn = 4432
+	BuiltInDeviceIndex                          BuiltIn = 4438
+	BuiltInViewIndex                            BuiltIn = 4440
+	BuiltInShadingRateKHR                       BuiltIn = 4444
+	BuiltInTileOffsetQCOM                       BuiltIn = 4492
+	BuiltInTileDimensionQCOM                    BuiltIn = 4493
+	BuiltInTileApronSizeQCOM                    BuiltIn = 4494
+	BuiltInBaryCoordNoPerspAMD                  BuiltIn = 4992
+	BuiltInBaryCoordNoPerspCentroidAMD          BuiltIn = 4993
+	BuiltInBaryCoordNoPerspSampleAMD            BuiltIn = 4994
+	BuiltInBaryCoordSmoothAMD                   BuiltIn = 4995
+	BuiltInBaryCoordSmoothCentroidAMD           BuiltIn = 4996
+	BuiltInBaryCoordSmoothSampleAMD             BuiltIn = 4997
+	BuiltInBaryCoordPullModelAMD                BuiltIn = 4998
+	BuiltInFragStencilRefEXT                    BuiltIn = 5014
+	BuiltInRemainingRecursionLevelsAMDX         BuiltIn = 5021
+	BuiltInShaderIndexAMDX                      BuiltIn = 5073
+	BuiltInSamplerHeapEXT                       BuiltIn = 5122
+	BuiltInResourceHeapEXT                      BuiltIn = 5123
+	BuiltInViewportMaskNV                       BuiltIn = 5253
+	BuiltInSecondaryPositionNV                  BuiltIn = 5257
+	BuiltInSecondaryViewportMaskNV              BuiltIn = 5258
+	BuiltInPositionPerViewNV                    BuiltIn = 5261
+	BuiltInViewportMaskPerViewNV                BuiltIn = 5262
+	BuiltInFullyCoveredEXT                      BuiltIn = 5264
+	BuiltInTaskCountNV                          BuiltIn = 5274
+	BuiltInPrimitiveCountNV                     BuiltIn = 5275
+	BuiltInPrimitiveIndicesNV                   BuiltIn = 5276
+	BuiltInClipDistancePerViewNV                BuiltIn = 5277
+	BuiltInCullDistancePerViewNV                BuiltIn = 5278
+	BuiltInLayerPerViewNV                       BuiltIn = 5279
+	BuiltInMeshViewCountNV                      BuiltIn = 5280
+	BuiltInMeshViewIndicesNV                    BuiltIn = 5281
+	BuiltInBaryCoordKHR                         BuiltIn = 5286
+	BuiltInBaryCoordNoPerspKHR                  BuiltIn = 5287
+	BuiltInFragSizeEXT                          BuiltIn = 5292
+	BuiltInFragInvocationCountEXT               BuiltIn = 5293
+	BuiltInPrimitivePointIndicesEXT             BuiltIn = 5294
+	BuiltInPrimitiveLineIndicesEXT              BuiltIn = 5295
+	BuiltInPrimitiveTriangleIndicesEXT          BuiltIn = 5296
+	BuiltInCullPrimitiveEXT                     BuiltIn = 5299
+	BuiltInLaunchIdKHR                          BuiltIn = 5319
+	BuiltInLaunchSizeKHR                        BuiltIn = 5320
+	BuiltInWorldRayOriginKHR                    BuiltIn = 5321
+	BuiltInWorldRayDirectionKHR                 BuiltIn = 5322
+	BuiltInObjectRayOriginKHR                   BuiltIn = 5323
+	BuiltInObjectRayDirectionKHR                BuiltIn = 5324
+	BuiltInRayTminKHR                           BuiltIn = 5325
+	BuiltInRayTmaxKHR                           BuiltIn = 5326
+	BuiltInInstanceCustomIndexKHR               BuiltIn = 5327
+	BuiltInObjectToWorldKHR                     BuiltIn = 5330
+	BuiltInWorldToObjectKHR                     BuiltIn = 5331
+	BuiltInHitTNV                               BuiltIn = 5332
+	BuiltInHitKindKHR                           BuiltIn = 5333
+	BuiltInCurrentRayTimeNV                     BuiltIn = 5334
+	BuiltInHitTriangleVertexPositionsKHR        BuiltIn = 5335
+	BuiltInHitMicroTriangleVertexPositionsNV    BuiltIn = 5337
+	BuiltInHitMicroTriangleVertexBarycentricsNV BuiltIn = 5344
+	BuiltInIncomingRayFlagsKHR                  BuiltIn = 5351
+	BuiltInRayGeometryIndexKHR                  BuiltIn = 5352
+	BuiltInHitIsSphereNV                        BuiltIn = 5359
+	BuiltInHitIsLSSNV                           BuiltIn = 5360
+	BuiltInHitSpherePositionNV                  BuiltIn = 5361
+	BuiltInWarpsPerSMNV                         BuiltIn = 5374
+	BuiltInSMCountNV                            BuiltIn = 5375
+	BuiltInWarpIDNV                             BuiltIn = 5376
+	BuiltInSMIDNV                               BuiltIn = 5377
+	BuiltInHitLSSPositionsNV                    BuiltIn = 5396
+	BuiltInHitKindFrontFacingMicroTriangleNV    BuiltIn = 5405
+	BuiltInHitKindBackFacingMicroTriangleNV     BuiltIn = 5406
+	BuiltInHitSphereRadiusNV                    BuiltIn = 5420
+	BuiltInHitLSSRadiiNV                        BuiltIn = 5421
+	BuiltInClusterIDNV                          BuiltIn = 5436
+	BuiltInCullMaskKHR                          BuiltIn = 6021
 )
 
 func (v BuiltIn) String() string { return enumName(builtInNames, v) }
@@ -673,6 +824,9 @@ var builtInNames = map[BuiltIn]string{
 	4438: "DeviceIndex",
 	4440: "ViewIndex",
 	4444: "ShadingRateKHR",
+	4492: "TileOffsetQCOM",
+	4493: "TileDimensionQCOM",
+	4494: "TileApronSizeQCOM",
 	4992: "BaryCoordNoPerspAMD",
 	4993: "BaryCoordNoPerspCentroidAMD",
 	4994: "BaryCoordNoPerspSampleAMD",
@@ -681,6 +835,10 @@ var builtInNames = map[BuiltIn]string{
 	4997: "BaryCoordSmoothSampleAMD",
 	4998: "BaryCoordPullModelAMD",
 	5014: "FragStencilRefEXT",
+	5021: "RemainingRecursionLevelsAMDX",
+	5073: "ShaderIndexAMDX",
+	5122: "SamplerHeapEXT",
+	5123: "ResourceHeapEXT",
 	5253: "ViewportMaskNV",
 	5257: "SecondaryPositionNV",
 	5258: "SecondaryViewportMaskNV",
@@ -703,26 +861,38 @@ var builtInNames = map[BuiltIn]string{
 	5295: "PrimitiveLineIndicesEXT",
 	5296: "PrimitiveTriangleIndicesEXT",
 	5299: "CullPrimitiveEXT",
-	5319: "LaunchIdNV",
-	5320: "LaunchSizeNV",
-	5321: "WorldRayOriginNV",
-	5322: "WorldRayDirectionNV",
-	5323: "ObjectRayOriginNV",
-	5324: "ObjectRayDirectionNV",
-	5325: "RayTminNV",
-	5326: "RayTmaxNV",
-	5327: "InstanceCustomIndexNV",
-	5330: "ObjectToWorldNV",
-	5331: "WorldToObjectNV",
+	5319: "LaunchIdKHR",
+	5320: "LaunchSizeKHR",
+	5321: "WorldRayOriginKHR",
+	5322: "WorldRayDirectionKHR",
+	5323: "ObjectRayOriginKHR",
+	5324: "ObjectRayDirectionKHR",
+	5325: "RayTminKHR",
+	5326: "RayTmaxKHR",
+	5327: "InstanceCustomIndexKHR",
+	5330: "ObjectToWorldKHR",
+	5331: "WorldToObjectKHR",
 	5332: "HitTNV",
-	5333: "HitKindNV",
+	5333: "HitKindKHR",
 	5334: "CurrentRayTimeNV",
-	5351: "IncomingRayFlagsNV",
+	5335: "HitTriangleVertexPositionsKHR",
+	5337: "HitMicroTriangleVertexPositionsNV",
+	5344: "HitMicroTriangleVertexBarycentricsNV",
+	5351: "IncomingRayFlagsKHR",
 	5352: "RayGeometryIndexKHR",
+	5359: "HitIsSphereNV",
+	5360: "HitIsLSSNV",
+	5361: "HitSpherePositionNV",
 	5374: "WarpsPerSMNV",
 	5375: "SMCountNV",
 	5376: "WarpIDNV",
 	5377: "SMIDNV",
+	5396: "HitLSSPositionsNV",
+	5405: "HitKindFrontFacingMicroTriangleNV",
+	5406: "HitKindBackFacingMicroTriangleNV",
+	5420: "HitSphereRadiusNV",
+	5421: "HitLSSRadiiNV",
+	5436: "ClusterIDNV",
 	6021: "CullMaskKHR",
 }
 
@@ -800,6 +970,16 @@ const (
 	CapabilityShaderViewportIndex                         Capability = 70
 	CapabilityUniformDecoration                           Capability = 71
 	CapabilityCoreBuiltinsARM                             Capability = 4165
+	CapabilityTileImageColorReadAccessEXT                 Capability = 4166
+	CapabilityTileImageDepthReadAccessEXT                 Capability = 4167
+	CapabilityTileImageStencilReadAccessEXT               Capability = 4168
+	CapabilityTensorsARM                                  Capability = 4174
+	CapabilityStorageTensorArrayDynamicIndexingARM        Capability = 4175
+	CapabilityStorageTensorArrayNonUniformIndexingARM     Capability = 4176
+	CapabilityGraphARM                                    Capability = 4191
+	CapabilityCooperativeMatrixLayoutsARM                 Capability = 4201
+	CapabilityFloat8EXT                                   Capability = 4212
+	CapabilityFloat8CooperativeMatrixEXT                  Capability = 4213
 	CapabilityFragmentShadingRateKHR                      Capability = 4422
 	CapabilitySubgroupBallotKHR                           Capability = 4423
 	CapabilityDrawParameters                              Capability = 4427
@@ -827,8 +1007,15 @@ const (
 	CapabilityRoundingModeRTZ                             Capability = 4468
 	CapabilityRayQueryProvisionalKHR                      Capability = 4471
 	CapabilityRayQueryKHR                                 Capability = 4472
+	CapabilityUntypedPointersKHR                          Capability = 4473
 	CapabilityRayTraversalPrimitiveCullingKHR             Capability = 4478
 	CapabilityRayTracingKHR                               Capability = 4479
+	CapabilityTextureSampleWeightedQCOM                   Capability = 4484
+	CapabilityTextureBoxFilterQCOM                        Capability = 4485
+	CapabilityTextureBlockMatchQCOM                       Capability = 4486
+	CapabilityTileShadingQCOM                             Capability = 4495
+	CapabilityCooperativeMatrixConversionQCOM             Capability = 4496
+	CapabilityTextureBlockMatch2QCOM                      Capability = 4498
 	CapabilityFloat16ImageAMD                             Capability = 5008
 	CapabilityImageGatherBiasLodAMD                       Capability = 5009
 	CapabilityFragmentMaskAMD                             Capability = 5010
@@ -836,6 +1023,17 @@ const (
 	CapabilityImageReadWriteLodAMD                        Capability = 5015
 	CapabilityInt64ImageEXT                               Capability = 5016
 	CapabilityShaderClockKHR                              Capability = 5055
+	CapabilityShaderEnqueueAMDX                           Capability = 5067
+	CapabilityQuadControlKHR                              Capability = 5087
+	CapabilityInt4TypeINTEL                               Capability = 5112
+	CapabilityInt4CooperativeMatrixINTEL                  Capability = 5114
+	CapabilityBFloat16TypeKHR                             Capability = 5116
+	CapabilityBFloat16DotProductKHR                       Capability = 5117
+	CapabilityBFloat16CooperativeMatrixKHR                Capability = 5118
+	CapabilityAbortKHR                                    Capability = 5120
+	CapabilityDescriptorHeapEXT                           Capability = 5128
+	CapabilityConstantDataKHR                             Capability = 5146
+	CapabilityPoisonFreezeKHR                             Capability = 5156
 	CapabilitySampleMaskOverrideCoverageNV                Capability = 5249
 	CapabilityGeometryShaderPassthroughNV                 Capability = 5251
 	CapabilityShaderViewportIndexLayerEXT                 Capability = 5254
@@ -847,9 +1045,9 @@ const (
 	CapabilityImageFootprintNV                            Capability = 5282
 	CapabilityMeshShadingEXT                              Capability = 5283
 	CapabilityFragmentBarycentricKHR                      Capability = 5284
-	CapabilityComputeDerivativeGroupQuadsNV               Capability = 5288
+	CapabilityComputeDerivativeGroupQuadsKHR              Capability = 5288
 	CapabilityFragmentDensityEXT                          Capability = 5291
-	CapabilityGroupNonUniformPartitionedNV                Capability = 5297
+	CapabilityGroupNonUniformPartitionedEXT               Capability = 5297
 	CapabilityShaderNonUniform                            Capability = 5301
 	CapabilityRuntimeDescriptorArray                      Capability = 5302
 	CapabilityInputAttachmentArrayDynamicIndexing         Capability = 5303
@@ -862,12 +1060,13 @@ const (
 	CapabilityInputAttachmentArrayNonUniformIndexing      Capability = 5310
 	CapabilityUniformTexelBufferArrayNonUniformIndexing   Capability = 5311
 	CapabilityStorageTexelBufferArrayNonUniformIndexing   Capability = 5312
+	CapabilityRayTracingPositionFetchKHR                  Capability = 5336
 	CapabilityRayTracingNV                                Capability = 5340
 	CapabilityRayTracingMotionBlurNV                      Capability = 5341
 	CapabilityVulkanMemoryModel                           Capability = 5345
 	CapabilityVulkanMemoryModelDeviceScope                Capability = 5346
 	CapabilityPhysicalStorageBufferAddresses              Capability = 5347
-	CapabilityComputeDerivativeGroupLinearNV              Capability = 5350
+	CapabilityComputeDerivativeGroupLinearKHR             Capability = 5350
 	CapabilityRayTracingProvisionalKHR                    Capability = 5353
 	CapabilityCooperativeMatrixNV                         Capability = 5357
 	CapabilityFragmentShaderSampleInterlockEXT            Capability = 5363
@@ -875,9 +1074,29 @@ const (
 	CapabilityShaderSMBuiltinsNV                          Capability = 5373
 	CapabilityFragmentShaderPixelInterlockEXT             Capability = 5378
 	CapabilityDemoteToHelperInvocation                    Capability = 5379
+	CapabilityDisplacementMicromapNV                      Capability = 5380
 	CapabilityRayTracingOpacityMicromapEXT                Capability = 5381
 	CapabilityShaderInvocationReorderNV                   Capability = 5383
+	CapabilityShaderInvocationReorderEXT                  Capability = 5388
 	CapabilityBindlessTextureNV                           Capability = 5390
+	CapabilityRayQueryPositionFetchKHR                    Capability = 5391
+	CapabilityCooperativeVectorNV                         Capability = 5394
+	CapabilityAtomicFloat16VectorNV                       Capability = 5404
+	CapabilityRayTracingDisplacementMicromapNV            Capability = 5409
+	CapabilityRawAccessChainsNV                           Capability = 5414
+	CapabilityRayTracingSpheresGeometryNV                 Capability = 5418
+	CapabilityRayTracingLinearSweptSpheresGeometryNV      Capability = 5419
+	CapabilityPushConstantBanksNV                         Capability = 5423
+	CapabilityLongVectorEXT                               Capability = 5425
+	CapabilityShader64BitIndexingEXT                      Capability = 5426
+	CapabilityCooperativeMatrixReductionsNV               Capability = 5430
+	CapabilityCooperativeMatrixConversionsNV              Capability = 5431
+	CapabilityCooperativeMatrixPerElementOperationsNV     Capability = 5432
+	CapabilityCooperativeMatrixTensorAddressingNV         Capability = 5433
+	CapabilityCooperativeMatrixBlockLoadsNV               Capability = 5434
+	CapabilityCooperativeVectorTrainingNV                 Capability = 5435
+	CapabilityRayTracingClusterAccelerationStructureNV    Capability = 5437
+	CapabilityTensorAddressingNV                          Capability = 5439
 	CapabilitySubgroupShuffleINTEL                        Capability = 5568
 	CapabilitySubgroupBufferBlockIOINTEL                  Capability = 5569
 	CapabilitySubgroupImageBlockIOINTEL                   Capability = 5570
@@ -899,42 +1118,74 @@ const (
 	CapabilitySubgroupAvcMotionEstimationChromaINTEL      Capability = 5698
 	CapabilityVariableLengthArrayINTEL                    Capability = 5817
 	CapabilityFunctionFloatControlINTEL                   Capability = 5821
-	CapabilityFPGAMemoryAttributesINTEL                   Capability = 5824
+	CapabilityFPGAMemoryAttributesALTERA                  Capability = 5824
 	CapabilityFPFastMathModeINTEL                         Capability = 5837
-	CapabilityArbitraryPrecisionIntegersINTEL             Capability = 5844
-	CapabilityArbitraryPrecisionFloatingPointINTEL        Capability = 5845
+	CapabilityArbitraryPrecisionIntegersALTERA            Capability = 5844
+	CapabilityArbitraryPrecisionFloatingPointALTERA       Capability = 5845
 	CapabilityUnstructuredLoopControlsINTEL               Capability = 5886
-	CapabilityFPGALoopControlsINTEL                       Capability = 5888
+	CapabilityFPGALoopControlsALTERA                      Capability = 5888
 	CapabilityKernelAttributesINTEL                       Capability = 5892
 	CapabilityFPGAKernelAttributesINTEL                   Capability = 5897
-	CapabilityFPGAMemoryAccessesINTEL                     Capability = 5898
-	CapabilityFPGAClusterAttributesINTEL                  Capability = 5904
-	CapabilityLoopFuseINTEL                               Capability = 5906
-	CapabilityFPGADSPControlINTEL                         Capability = 5908
+	CapabilityFPGAMemoryAccessesALTERA                    Capability = 5898
+	CapabilityFPGAClusterAttributesALTERA                 Capability = 5904
+	CapabilityLoopFuseALTERA                              Capability = 5906
+	CapabilityFPGADSPControlALTERA                        Capability = 5908
 	CapabilityMemoryAccessAliasingINTEL                   Capability = 5910
-	CapabilityFPGAInvocationPipeliningAttributesINTEL     Capability = 5916
-	CapabilityFPGABufferLocationINTEL                     Capability = 5920
-	CapabilityArbitraryPrecisionFixedPointINTEL           Capability = 5922
-	CapabilityUSMStorageClassesINTEL                      Capability = 5935
-	CapabilityRuntimeAlignedAttributeINTEL                Capability = 5939
-	CapabilityIOPipesINTEL                                Capability = 5943
-	CapabilityBlockingPipesINTEL                          Capability = 5945
-	CapabilityFPGARegINTEL                                Capability = 5948
+	CapabilityFPGAInvocationPipeliningAttributesALTERA    Capability = 5916
+	CapabilityFPGABufferLocationALTERA                    Capability = 5920
+	CapabilityArbitraryPrecisionFixedPointALTERA          Capability = 5922
+	CapabilityUSMStorageClassesALTERA                     Capability = 5935
+	CapabilityRuntimeAlignedAttributeALTERA               Capability = 5939
+	CapabilityIOPipesALTERA                               Capability = 5943
+	CapabilityBlockingPipesALTERA                         Capability = 5945
+	CapabilityFPGARegALTERA                               Capability = 5948
 	CapabilityDotProductInputAll                          Capability = 6016
 	CapabilityDotProductInput4x8Bit                       Capability = 6017
 	CapabilityDotProductInput4x8BitPacked                 Capability = 6018
 	CapabilityDotProduct                                  Capability = 6019
 	CapabilityRayCullMaskKHR                              Capability = 6020
+	CapabilityCooperativeMatrixKHR                        Capability = 6022
+	CapabilityReplicatedCompositesEXT                     Capability = 6024
 	CapabilityBitInstructions                             Capability = 6025
 	CapabilityGroupNonUniformRotateKHR                    Capability = 6026
+	CapabilityFloatControls2                              Capability = 6029
+	CapabilityFMAKHR                                      Capability = 6030
 	CapabilityAtomicFloat32AddEXT                         Capability = 6033
 	CapabilityAtomicFloat64AddEXT                         Capability = 6034
-	CapabilityLongConstantCompositeINTEL                  Capability = 6089
-	CapabilityOptNoneINTEL                                Capability = 6094
+	CapabilityLongCompositesINTEL                         Capability = 6089
+	CapabilityOptNoneEXT                                  Capability = 6094
 	CapabilityAtomicFloat16AddEXT                         Capability = 6095
 	CapabilityDebugInfoModuleINTEL                        Capability = 6114
+	CapabilityBFloat16ConversionINTEL                     Capability = 6115
 	CapabilitySplitBarrierINTEL                           Capability = 6141
+	CapabilityArithmeticFenceEXT                          Capability = 6144
+	CapabilityFPGAClusterAttributesV2ALTERA               Capability = 6150
+	CapabilityFPGAKernelAttributesv2INTEL                 Capability = 6161
+	CapabilityTaskSequenceALTERA                          Capability = 6162
+	CapabilityFPMaxErrorINTEL                             Capability = 6169
+	CapabilityFPGALatencyControlALTERA                    Capability = 6171
+	CapabilityFPGAArgumentInterfacesALTERA                Capability = 6174
+	CapabilityGlobalVariableHostAccessINTEL               Capability = 6187
+	CapabilityGlobalVariableFPGADecorationsALTERA         Capability = 6189
+	CapabilitySubgroupBufferPrefetchINTEL                 Capability = 6220
+	CapabilitySubgroup2DBlockIOINTEL                      Capability = 6228
+	CapabilitySubgroup2DBlockTransformINTEL               Capability = 6229
+	CapabilitySubgroup2DBlockTransposeINTEL               Capability = 6230
+	CapabilitySubgroupMatrixMultiplyAccumulateINTEL       Capability = 6236
+	CapabilityTernaryBitwiseFunctionINTEL                 Capability = 6241
+	CapabilityUntypedVariableLengthArrayINTEL             Capability = 6243
+	CapabilitySpecConditionalINTEL                        Capability = 6245
+	CapabilityFunctionVariantsINTEL                       Capability = 6246
 	CapabilityGroupUniformArithmeticKHR                   Capability = 6400
+	CapabilityTensorFloat32RoundingINTEL                  Capability = 6425
+	CapabilityMaskedGatherScatterINTEL                    Capability = 6427
+	CapabilityCacheControlsINTEL                          Capability = 6441
+	CapabilityRegisterLimitsINTEL                         Capability = 6460
+	CapabilityBindlessImagesINTEL                         Capability = 6528
+	CapabilityDotProductFloat16AccFloat32VALVE            Capability = 6912
+	CapabilityDotProductFloat16AccFloat16VALVE            Capability = 6913
+	CapabilityDotProductBFloat16AccVALVE                  Capability = 6914
+	CapabilityDotProductFloat8AccFloat32VALVE             Capability = 6915
 )
 
 func (v Capability) String() string { return enumName(capabilityNames, v) }
@@ -1011,6 +1262,16 @@ var capabilityNames = map[Capability]string{
 	70:   "ShaderViewportIndex",
 	71:   "UniformDecoration",
 	4165: "CoreBuiltinsARM",
+	4166: "TileImageColorReadAccessEXT",
+	4167: "TileImageDepthReadAccessEXT",
+	4168: "TileImageStencilReadAccessEXT",
+	4174: "TensorsARM",
+	4175: "StorageTensorArrayDynamicIndexingARM",
+	4176: "StorageTensorArrayNonUniformIndexingARM",
+	4191: "GraphARM",
+	4201: "CooperativeMatrixLayoutsARM",
+	4212: "Float8EXT",
+	4213: "Float8CooperativeMatrixEXT",
 	4422: "FragmentShadingRateKHR",
 	4423: "SubgroupBallotKHR",
 	4427: "DrawParameters",
@@ -1038,8 +1299,15 @@ var capabilityNames = map[Capability]string{
 	4468: "RoundingModeRTZ",
 	4471: "RayQueryProvisionalKHR",
 	4472: "RayQueryKHR",
+	4473: "UntypedPointersKHR",
 	4478: "RayTraversalPrimitiveCullingKHR",
 	4479: "RayTracingKHR",
+	4484: "TextureSampleWeightedQCOM",
+	4485: "TextureBoxFilterQCOM",
+	4486: "TextureBlockMatchQCOM",
+	4495: "TileShadingQCOM",
+	4496: "CooperativeMatrixConversionQCOM",
+	4498: "TextureBlockMatch2QCOM",
 	5008: "Float16ImageAMD",
 	5009: "ImageGatherBiasLodAMD",
 	5010: "FragmentMaskAMD",
@@ -1047,6 +1315,17 @@ var capabilityNames = map[Capability]string{
 	5015: "ImageReadWriteLodAMD",
 	5016: "Int64ImageEXT",
 	5055: "ShaderClockKHR",
+	5067: "ShaderEnqueueAMDX",
+	5087: "QuadControlKHR",
+	5112: "Int4TypeINTEL",
+	5114: "Int4CooperativeMatrixINTEL",
+	5116: "BFloat16TypeKHR",
+	5117: "BFloat16DotProductKHR",
+	5118: "BFloat16CooperativeMatrixKHR",
+	5120: "AbortKHR",
+	5128: "DescriptorHeapEXT",
+	5146: "ConstantDataKHR",
+	5156: "PoisonFreezeKHR",
 	5249: "SampleMaskOverrideCoverageNV",
 	5251: "GeometryShaderPassthroughNV",
 	5254: "ShaderViewportIndexLayerEXT",
@@ -1058,9 +1337,9 @@ var capabilityNames = map[Capability]string{
 	5282: "ImageFootprintNV",
 	5283: "MeshShadingEXT",
 	5284: "FragmentBarycentricKHR",
-	5288: "ComputeDerivativeGroupQuadsNV",
+	5288: "ComputeDerivativeGroupQuadsKHR",
 	5291: "FragmentDensityEXT",
-	5297: "GroupNonUniformPartitionedNV",
+	5297: "GroupNonUniformPartitionedEXT",
 	5301: "ShaderNonUniform",
 	5302: "RuntimeDescriptorArray",
 	5303: "InputAttachmentArrayDynamicIndexing",
@@ -1073,12 +1352,13 @@ var capabilityNames = map[Capability]string{
 	5310: "InputAttachmentArrayNonUniformIndexing",
 	5311: "UniformTexelBufferArrayNonUniformIndexing",
 	5312: "StorageTexelBufferArrayNonUniformIndexing",
+	5336: "RayTracingPositionFetchKHR",
 	5340: "RayTracingNV",
 	5341: "RayTracingMotionBlurNV",
 	5345: "VulkanMemoryModel",
 	5346: "VulkanMemoryModelDeviceScope",
 	5347: "PhysicalStorageBufferAddresses",
-	5350: "ComputeDerivativeGroupLinearNV",
+	5350: "ComputeDerivativeGroupLinearKHR",
 	5353: "RayTracingProvisionalKHR",
 	5357: "CooperativeMatrixNV",
 	5363: "FragmentShaderSampleInterlockEXT",
@@ -1086,9 +1366,29 @@ var capabilityNames = map[Capability]string{
 	5373: "ShaderSMBuiltinsNV",
 	5378: "FragmentShaderPixelInterlockEXT",
 	5379: "DemoteToHelperInvocation",
+	5380: "DisplacementMicromapNV",
 	5381: "RayTracingOpacityMicromapEXT",
 	5383: "ShaderInvocationReorderNV",
+	5388: "ShaderInvocationReorderEXT",
 	5390: "BindlessTextureNV",
+	5391: "RayQueryPositionFetchKHR",
+	5394: "CooperativeVectorNV",
+	5404: "AtomicFloat16VectorNV",
+	5409: "RayTracingDisplacementMicromapNV",
+	5414: "RawAccessChainsNV",
+	5418: "RayTracingSpheresGeometryNV",
+	5419: "RayTracingLinearSweptSpheresGeometryNV",
+	5423: "PushConstantBanksNV",
+	5425: "LongVectorEXT",
+	5426: "Shader64BitIndexingEXT",
+	5430: "CooperativeMatrixReductionsNV",
+	5431: "CooperativeMatrixConversionsNV",
+	5432: "CooperativeMatrixPerElementOperationsNV",
+	5433: "CooperativeMatrixTensorAddressingNV",
+	5434: "CooperativeMatrixBlockLoadsNV",
+	5435: "CooperativeVectorTrainingNV",
+	5437: "RayTracingClusterAccelerationStructureNV",
+	5439: "TensorAddressingNV",
 	5568: "SubgroupShuffleINTEL",
 	5569: "SubgroupBufferBlockIOINTEL",
 	5570: "SubgroupImageBlockIOINTEL",
@@ -1110,40 +1410,72 @@ var capabilityNames = map[Capability]string{
 	5698: "SubgroupAvcMotionEstimationChromaINTEL",
 	5817: "VariableLengthArrayINTEL",
 	5821: "FunctionFloatControlINTEL",
-	5824: "FPGAMemoryAttributesINTEL",
+	5824: "FPGAMemoryAttributesALTERA",
 	5837: "FPFastMathModeINTEL",
-	5844: "ArbitraryPrecisionIntegersINTEL",
-	5845: "ArbitraryPrecisionFloatingPointINTEL",
+	5844: "ArbitraryPrecisionIntegersALTERA",
+	5845: "ArbitraryPrecisionFloatingPointALTERA",
 	5886: "UnstructuredLoopControlsINTEL",
-	5888: "FPGALoopControlsINTEL",
+	5888: "FPGALoopControlsALTERA",
 	5892: "KernelAttributesINTEL",
 	5897: "FPGAKernelAttributesINTEL",
-	5898: "FPGAMemoryAccessesINTEL",
-	5904: "FPGAClusterAttributesINTEL",
-	5906: "LoopFuseINTEL",
-	5908: "FPGADSPControlINTEL",
+	5898: "FPGAMemoryAccessesALTERA",
+	5904: "FPGAClusterAttributesALTERA",
+	5906: "LoopFuseALTERA",
+	5908: "FPGADSPControlALTERA",
 	5910: "MemoryAccessAliasingINTEL",
-	5916: "FPGAInvocationPipeliningAttributesINTEL",
-	5920: "FPGABufferLocationINTEL",
-	5922: "ArbitraryPrecisionFixedPointINTEL",
-	5935: "USMStorageClassesINTEL",
-	5939: "RuntimeAlignedAttributeINTEL",
-	5943: "IOPipesINTEL",
-	5945: "BlockingPipesINTEL",
-	5948: "FPGARegINTEL",
+	5916: "FPGAInvocationPipeliningAttributesALTERA",
+	5920: "FPGABufferLocationALTERA",
+	5922: "ArbitraryPrecisionFixedPointALTERA",
+	5935: "USMStorageClassesALTERA",
+	5939: "RuntimeAlignedAttributeALTERA",
+	5943: "IOPipesALTERA",
+	5945: "BlockingPipesALTERA",
+	5948: "FPGARegALTERA",
 	6016: "DotProductInputAll",
 	6017: "DotProductInput4x8Bit",
 	6018: "DotProductInput4x8BitPacked",
 	6019: "DotProduct",
 	6020: "RayCullMaskKHR",
+	6022: "CooperativeMatrixKHR",
+	6024: "ReplicatedCompositesEXT",
 	6025: "BitInstructions",
 	6026: "GroupNonUniformRotateKHR",
+	6029: "FloatControls2",
+	6030: "FMAKHR",
 	6033: "AtomicFloat32AddEXT",
 	6034: "AtomicFloat64AddEXT",
-	6089: "LongConstantCompositeINTEL",
-	6094: "OptNoneINTEL",
+	6089: "LongCompositesINTEL",
+	6094: "OptNoneEXT",
 	6095: "AtomicFloat16AddEXT",
 	6114: "DebugInfoModuleINTEL",
+	6115: "BFloat16ConversionINTEL",
 	6141: "SplitBarrierINTEL",
+	6144: "ArithmeticFenceEXT",
+	6150: "FPGAClusterAttributesV2ALTERA",
+	6161: "FPGAKernelAttributesv2INTEL",
+	6162: "TaskSequenceALTERA",
+	6169: "FPMaxErrorINTEL",
+	6171: "FPGALatencyControlALTERA",
+	6174: "FPGAArgumentInterfacesALTERA",
+	6187: "GlobalVariableHostAccessINTEL",
+	6189: "GlobalVariableFPGADecorationsALTERA",
+	6220: "SubgroupBufferPrefetchINTEL",
+	6228: "Subgroup2DBlockIOINTEL",
+	6229: "Subgroup2DBlockTransformINTEL",
+	6230: "Subgroup2DBlockTransposeINTEL",
+	6236: "SubgroupMatrixMultiplyAccumulateINTEL",
+	6241: "TernaryBitwiseFunctionINTEL",
+	6243: "UntypedVariableLengthArrayINTEL",
+	6245: "SpecConditionalINTEL",
+	6246: "FunctionVariantsINTEL",
 	6400: "GroupUniformArithmeticKHR",
+	6425: "TensorFloat32RoundingINTEL",
+	6427: "MaskedGatherScatterINTEL",
+	6441: "CacheControlsINTEL",
+	6460: "RegisterLimitsINTEL",
+	6528: "BindlessImagesINTEL",
+	6912: "DotProductFloat16AccFloat32VALVE",
+	6913: "DotProductFloat16AccFloat16VALVE",
+	6914: "DotProductBFloat16AccVALVE",
+	6915: "DotProductFloat8AccFloat32VALVE",
 }

@@ -32,6 +32,7 @@ type shape struct {
 	name          string
 	typed, result bool
 	required      int // operands after the type and the result
+	operands      pattern
 }
 
 func (op Op) shape() *shape {

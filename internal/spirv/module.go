@@ -26,6 +26,25 @@ type Function struct {
 	Blocks []Block
 }
 
+// All yields the function's OpFunction, its parameters and the instructions of its blocks.
+func (f *Function) All(yield func(*Inst) bool) {
+	if !yield(f.Def) {
+		return
+	}
+	for _, in := range f.Params {
+		if !yield(in) {
+			return
+		}
+	}
+	for _, block := range f.Blocks {
+		for i := range block.Insts {
+			if !yield(&block.Insts[i]) {
+				return
+			}
+		}
+	}
+}
+
 // Block is a basic block. Its last instruction ends it.
 type Block struct {
 	Label ID
@@ -41,6 +60,34 @@ type entity struct {
 
 // Def returns the instruction that defines id, or nil.
 func (m *Module) Def(id ID) *Inst { return m.entity(id).def }
+
+// TypeOf returns the type of the value id, or zero.
+func (m *Module) TypeOf(id ID) ID {
+	if in := m.Def(id); in != nil {
+		return in.Type
+	}
+	return 0
+}
+
+// Kernels lists the entry points.
+func (m *Module) Kernels() []Symbol {
+	kernels := make([]Symbol, len(m.entryPoints))
+	for i, in := range m.entryPoints {
+		kernels[i].Name, _ = in.Text(2)
+		kernels[i].ID = in.ID(1)
+	}
+	return kernels
+}
+
+// HasMode reports whether the entry point id has an execution mode.
+func (m *Module) HasMode(id ID, mode ExecutionMode) bool {
+	return slices.ContainsFunc(m.entity(id).notes, func(in *Inst) bool { return in.Op == OpExecutionMode && ExecutionMode(in.Args[1]) == mode })
+}
+
+// Generator returns the registered number of the tool that made the module, and the tool's version.
+func (m *Module) Generator() (tool, version int) {
+	return int(m.generator >> 16), int(m.generator & 0xffff)
+}
 
 // Function returns the function that id names, or nil.
 func (m *Module) Function(id ID) *Function { return m.entity(id).function }
@@ -113,9 +160,17 @@ const (
 	Imported
 )
 
+// The last operand of the decoration LinkageAttributes.
+const exportType, importType, linkOnceType = 0, 1, 2
+
+// LinkOnce reports whether any number of modules may define id, all alike.
+func (m *Module) LinkOnce(id ID) bool {
+	in := m.Decoration(id, DecorationLinkageAttributes)
+	return in != nil && in.Args[len(in.Args)-1] == linkOnceType
+}
+
 // Linkage returns the linkage of id and the name that goes with it.
 func (m *Module) Linkage(id ID) (string, Linkage) {
-	const importType = 1
 	in := m.Decoration(id, DecorationLinkageAttributes)
 	if in == nil {
 		return "", Internal

@@ -13,7 +13,7 @@ import (
 // Sources are the files that decide what a module means, for the key of
 // whatever is compiled from one.
 //
-//go:embed mend.go parse.go constant.go index.go limits.go module.go types.go interface.go instruction.go
+//go:embed parse.go constant.go index.go limits.go module.go types.go interface.go instruction.go
 var Sources embed.FS
 
 const (
@@ -116,33 +116,4 @@ func (in *Inst) takeResult() error {
 	}
 	in.Args = in.Args[lead:]
 	return nil
-}
-
-// Bytes encodes the module's instructions, little-endian.
-func (m *Module) Bytes() []byte {
-	size := headerWords
-	for i := range m.Insts {
-		size += 3 + len(m.Insts[i].Args)
-	}
-	out := make([]byte, 0, 4*size)
-	put := func(words ...uint32) {
-		for _, w := range words {
-			out = binary.LittleEndian.AppendUint32(out, w)
-		}
-	}
-	put(magic, uint32(m.Major<<16|m.Minor<<8), m.generator, uint32(m.bound), 0)
-	for i := range m.Insts {
-		in := &m.Insts[i]
-		start := len(out)
-		put(uint32(in.Op))
-		if s := in.Op.shape(); s != nil && s.typed {
-			put(uint32(in.Type))
-		}
-		if in.Result != 0 {
-			put(uint32(in.Result))
-		}
-		put(in.Args...)
-		binary.LittleEndian.PutUint16(out[start+2:], uint16((len(out)-start)/4))
-	}
-	return out
 }

@@ -1,11 +1,10 @@
 // Command gen writes package spirv's vocabulary from the Khronos Group's
-// machine-readable grammar (Debian's spirv-headers).
+// machine-readable grammar. `make generate` installs that and runs this.
 package main
 
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"go/format"
 	"log"
@@ -35,12 +34,13 @@ type instruction struct {
 var enums = []string{"Capability", "StorageClass", "Decoration", "BuiltIn", "ExecutionModel", "ExecutionMode"}
 
 func main() {
-	dir := flag.String("grammar", "/usr/include/spirv/unified1", "folder of the JSON grammars")
-	flag.Parse()
-	core := read(filepath.Join(*dir, "spirv.core.grammar.json"))
+	dir := filepath.Join(os.Getenv("ZEOFFLOAD_TOOLS"), "spirv-headers", "include", "spirv", "unified1")
+	core := read(filepath.Join(dir, "spirv.core.grammar.json"))
 	write("opcodes_gen.go", opcodes(core))
 	write("enums_gen.go", enumerations(core))
-	write("openclstd_gen.go", extended(read(filepath.Join(*dir, "extinst.opencl.std.100.grammar.json"))))
+	std := read(filepath.Join(dir, "extinst.opencl.std.100.grammar.json"))
+	debug := read(filepath.Join(dir, "extinst.opencl.debuginfo.100.grammar.json"))
+	write("extended_gen.go", slices.Concat(extendedNames(std), extendedOperands("openCLStdOperands", std), extendedOperands("debugInfoOperands", debug)))
 }
 
 func read(path string) (g grammar) {
@@ -82,7 +82,7 @@ func opcodes(g grammar) []byte {
 			}
 		}
 		fmt.Fprintf(&consts, "%s Op = %d\n", in.Opname, in.Opcode)
-		fmt.Fprintf(&table, "%s: {%q, %t, %t, %d},\n", in.Opname, in.Opname, typed, result, required)
+		fmt.Fprintf(&table, "%s: {%q, %t, %t, %d, %q},\n", in.Opname, in.Opname, typed, result, required, pattern(in))
 	}
 	return fmt.Appendf(nil, "const (\n%s)\n\nvar shapes = [...]*shape{\n%s}\n", &consts, &table)
 }
@@ -109,10 +109,49 @@ func enumerations(g grammar) []byte {
 	return out.Bytes()
 }
 
-func extended(g grammar) []byte {
+func extendedNames(g grammar) []byte {
 	var names bytes.Buffer
 	for _, in := range g.Instructions {
 		fmt.Fprintf(&names, "%d: %q,\n", in.Opcode, in.Opname)
 	}
 	return fmt.Appendf(nil, "var openCLStdNames = map[OpenCLStd]string{\n%s}\n", &names)
+}
+
+// extendedOperands lists the instructions of a set whose operands are not all ids.
+func extendedOperands(name string, g grammar) []byte {
+	var rows bytes.Buffer
+	for _, in := range g.Instructions {
+		if p := pattern(in); strings.Trim(p, "i*") != "" {
+			fmt.Fprintf(&rows, "%d: %q, // %s\n", in.Opcode, p, in.Opname)
+		}
+	}
+	return fmt.Appendf(nil, "\nvar %s = map[uint32]pattern{\n%s}\n", name, &rows)
+}
+
+// letters spell the kinds of operand as package spirv's type pattern does. Any other kind is one literal word.
+var letters = map[string]string{
+	"IdResultType": "", "IdResult": "",
+	"IdRef": "i", "IdScope": "i", "IdMemorySemantics": "i",
+	"LiteralString": "s", "MemoryAccess": "m",
+	"PairIdRefIdRef": "ii", "PairIdRefLiteralInteger": "in", "PairLiteralIntegerIdRef": "ni",
+	"ImageOperands": "n*i", "TensorOperands": "n*i", "TensorAddressingOperands": "n*i",
+}
+
+func pattern(in instruction) string {
+	var text string
+	for _, o := range in.Operands {
+		letter, special := letters[o.Kind]
+		if !special {
+			letter = "n"
+		}
+		if o.Quantifier == "*" {
+			text += "*"
+		}
+		text += letter
+	}
+	switch in.Opname {
+	case "OpDecorateId", "OpExecutionModeId", "OpMemberDecorateIdEXT": // the parameters of the enumerant
+		text += "*i"
+	}
+	return text
 }

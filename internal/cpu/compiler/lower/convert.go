@@ -60,7 +60,7 @@ func conversions() map[spirv.Op]handler {
 		// There is one address space, and the result's type does the rest.
 		spirv.OpConvertPtrToU: same, spirv.OpConvertUToPtr: same,
 		spirv.OpPtrCastToGeneric: same, spirv.OpGenericCastToPtr: same,
-		spirv.OpPtrCastToCrossWorkgroupINTEL: same, spirv.OpCrossWorkgroupCastToPtrINTEL: same,
+		spirv.OpPtrCastToCrossWorkgroupALTERA: same, spirv.OpCrossWorkgroupCastToPtrALTERA: same,
 		spirv.OpCopyObject: same, spirv.OpCopyLogical: same, spirv.OpExpectKHR: same,
 	}
 }

@@ -98,6 +98,22 @@ var openCLStdNames = map[OpenCLStd]string{
 	92:  "native_sin",
 	93:  "native_sqrt",
 	94:  "native_tan",
+	95:  "fclamp",
+	96:  "degrees",
+	97:  "fmax_common",
+	98:  "fmin_common",
+	99:  "mix",
+	100: "radians",
+	101: "step",
+	102: "smoothstep",
+	103: "sign",
+	104: "cross",
+	105: "distance",
+	106: "length",
+	107: "normalize",
+	108: "fast_distance",
+	109: "fast_length",
+	110: "fast_normalize",
 	141: "s_abs",
 	142: "s_abs_diff",
 	143: "s_add_sat",
@@ -128,28 +144,6 @@ var openCLStdNames = map[OpenCLStd]string{
 	168: "u_mad24",
 	169: "s_mul24",
 	170: "u_mul24",
-	201: "u_abs",
-	202: "u_abs_diff",
-	203: "u_mul_hi",
-	204: "u_mad_hi",
-	95:  "fclamp",
-	96:  "degrees",
-	97:  "fmax_common",
-	98:  "fmin_common",
-	99:  "mix",
-	100: "radians",
-	101: "step",
-	102: "smoothstep",
-	103: "sign",
-	104: "cross",
-	105: "distance",
-	106: "length",
-	107: "normalize",
-	108: "fast_distance",
-	109: "fast_length",
-	110: "fast_normalize",
-	186: "bitselect",
-	187: "select",
 	171: "vloadn",
 	172: "vstoren",
 	173: "vload_half",
@@ -165,4 +159,48 @@ var openCLStdNames = map[OpenCLStd]string{
 	183: "shuffle2",
 	184: "printf",
 	185: "prefetch",
+	186: "bitselect",
+	187: "select",
+	201: "u_abs",
+	202: "u_abs_diff",
+	203: "u_mul_hi",
+	204: "u_mad_hi",
+}
+
+var openCLStdOperands = map[uint32]pattern{
+	171: "iin",  // vloadn
+	174: "iin",  // vload_halfn
+	176: "iiin", // vstore_half_r
+	178: "iiin", // vstore_halfn_r
+	179: "iin",  // vloada_halfn
+	181: "iiin", // vstorea_halfn_r
+}
+
+var debugInfoOperands = map[uint32]pattern{
+	1:  "nnin",        // DebugCompilationUnit
+	2:  "iin",         // DebugTypeBasic
+	3:  "inn",         // DebugTypePointer
+	4:  "in",          // DebugTypeQualifier
+	6:  "in",          // DebugTypeVector
+	7:  "iiinni",      // DebugTypedef
+	8:  "ni*i",        // DebugTypeFunction
+	9:  "iiinniin*ii", // DebugTypeEnum
+	10: "ininniiin*i", // DebugTypeComposite
+	11: "iiinniiini",  // DebugTypeMember
+	12: "iiiin",       // DebugTypeInheritance
+	15: "iiiinn",      // DebugTypeTemplateParameter
+	16: "iiinn",       // DebugTypeTemplateTemplateParameter
+	17: "iinn*i",      // DebugTypeTemplateParameterPack
+	18: "iiinniiini",  // DebugGlobalVariable
+	19: "iiinniin",    // DebugFunctionDeclaration
+	20: "iiinniinnii", // DebugFunction
+	21: "innii",       // DebugLexicalBlock
+	22: "ini",         // DebugLexicalBlockDiscriminator
+	25: "nii",         // DebugInlinedAt
+	26: "iiinninn",    // DebugLocalVariable
+	30: "n*n",         // DebugOperation
+	32: "inii",        // DebugMacroDef
+	33: "ini",         // DebugMacroUndef
+	34: "iniinni",     // DebugImportedEntity
+	36: "iiiniiin",    // DebugModuleINTEL
 }

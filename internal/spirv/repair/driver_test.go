@@ -1,4 +1,4 @@
-package spirv_test
+package repair_test
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -55,12 +56,12 @@ OpStore %p3 %v3
 OpReturn
 OpFunctionEnd`
 
-func TestAMendedModuleComputesTheSame(t *testing.T) {
+func TestAModuleForAnOlderDriverComputesTheSame(t *testing.T) {
 	t.Setenv(cache.SizeVariable, "0")
 	original := spvtest.Assemble(pointers)
 	m, err := spirv.Parse(original)
 	testenv.Check(t, err)
-	older, err := m.Mend(true)
+	older, err := repair.ForDriver(m, true)
 	testenv.Check(t, err)
 	m, err = spirv.Parse(older)
 	testenv.Check(t, err)

@@ -1,0 +1,93 @@
+package spirv
+
+import "slices"
+
+// This file edits what a module says about its ids: names, decorations, linkage and entry points.
+
+func (e *Editor) note(in *Inst) {
+	if slot := e.slot(in.ID(0)); slot != nil {
+		slot.notes = append(slot.notes, in)
+	}
+}
+
+// DropNotes removes those of id's names, decorations and execution modes that match.
+func (e *Editor) DropNotes(id ID, match func(*Inst) bool) {
+	if slot := e.slot(id); slot != nil {
+		slot.notes = slices.DeleteFunc(slot.notes, match)
+	}
+}
+
+// SetName gives id a debug name.
+func (e *Editor) SetName(id ID, name string) {
+	e.DropNotes(id, func(in *Inst) bool { return in.Op == OpName })
+	e.note(&Inst{Op: OpName, Args: append([]uint32{uint32(id)}, Words(name)...)})
+}
+
+// Decorate gives id a decoration, in place of any of that kind.
+func (e *Editor) Decorate(id ID, kind Decoration, operands ...uint32) {
+	e.Undecorate(id, kind)
+	e.note(&Inst{Op: OpDecorate, Args: append([]uint32{uint32(id), uint32(kind)}, operands...)})
+}
+
+// Undecorate removes id's decorations of one kind.
+func (e *Editor) Undecorate(id ID, kind Decoration) {
+	e.DropNotes(id, func(in *Inst) bool { return in.Op == OpDecorate && Decoration(in.Args[1]) == kind })
+}
+
+// SetLinkage says whether other modules see a function or a variable, and by which name.
+func (e *Editor) SetLinkage(id ID, name string, linkage Linkage) {
+	e.SetName(id, name)
+	if linkage == Internal {
+		e.Undecorate(id, DecorationLinkageAttributes)
+		return
+	}
+	kind := uint32(exportType)
+	if linkage == Imported {
+		kind = importType
+	}
+	e.Require(CapabilityLinkage)
+	e.Decorate(id, DecorationLinkageAttributes, append(Words(name), kind)...)
+}
+
+// AddKernel makes a function an entry point.
+func (e *Editor) AddKernel(id ID, name string) {
+	e.entryPoints = append(e.entryPoints, &Inst{Op: OpEntryPoint, Args: append([]uint32{uint32(ExecutionModelKernel), uint32(id)}, Words(name)...)})
+}
+
+// DropKernels makes ordinary functions of the entry points that match.
+func (e *Editor) DropKernels(match func(Symbol) bool) {
+	e.entryPoints = slices.DeleteFunc(e.entryPoints, func(in *Inst) bool {
+		name, _ := in.Text(2)
+		if !match(Symbol{name, in.ID(1)}) {
+			return false
+		}
+		e.DropNotes(in.ID(1), func(note *Inst) bool { return note.Op == OpExecutionMode || note.Op == OpExecutionModeId })
+		return true
+	})
+}
+
+// Stamp records in the module, as a source extension, a fact about how it was made.
+func (e *Editor) Stamp(text string) {
+	if !slices.Contains(e.Stamps(), text) {
+		e.sources = append(e.sources, &Inst{Op: OpSourceExtension, Args: Words(text)})
+	}
+}
+
+// Unstamp removes the source extensions that match.
+func (e *Editor) Unstamp(match func(text string) bool) {
+	e.sources = slices.DeleteFunc(e.sources, func(in *Inst) bool {
+		text, _ := in.Text(0)
+		return in.Op == OpSourceExtension && match(text)
+	})
+}
+
+// Stamps returns the module's source extensions.
+func (e *Editor) Stamps() (texts []string) {
+	for _, in := range e.sources {
+		if in.Op == OpSourceExtension {
+			text, _ := in.Text(0)
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

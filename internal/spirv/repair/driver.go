@@ -1,0 +1,55 @@
+package repair
+
+import "github.com/zeoffload/zeoffload/internal/spirv"
+
+// ForDriver rewrites a module for a driver that is stricter than the CPU device.
+// For an older one, which predates SPIR-V 1.4, the operations on pointers that came
+// with that version become operations on their addresses.
+func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
+	defer spirv.Catch(&err)
+	e := m.Edit()
+	for _, in := range e.Globals {
+		if e.CountsBytes(in) {
+			bytes := e.AddGlobal(spirv.OpSpecConstantOp, in.Type, spirv.ID(spirv.OpBitcast), in.ID(1))
+			in.Args = []uint32{in.Args[0], uint32(bytes), in.Args[3]}
+		}
+	}
+	for _, f := range e.Functions {
+		if older {
+			e.Rewrite(f, compareAddresses)
+		}
+	}
+	return e.Bytes(), nil
+}
+
+func compareAddresses(b *spirv.Builder, in spirv.Inst) {
+	switch in.Op {
+	case spirv.OpPtrEqual:
+		in.Op, in.Args = spirv.OpIEqual, addresses(b, in)
+	case spirv.OpPtrNotEqual:
+		in.Op, in.Args = spirv.OpINotEqual, addresses(b, in)
+	case spirv.OpPtrDiff:
+		in.Op, in.Args = difference(b, in)
+	}
+	b.Add(in)
+}
+
+func addresses(b *spirv.Builder, in spirv.Inst) []uint32 {
+	first := b.Emit(spirv.OpConvertPtrToU, b.Int(64), in.ID(0))
+	second := b.Emit(spirv.OpConvertPtrToU, b.Int(64), in.ID(1))
+	return []uint32{uint32(first), uint32(second)}
+}
+
+// difference counts elements, not bytes, and gives an integer of any width.
+func difference(b *spirv.Builder, in spirv.Inst) (spirv.Op, []uint32) {
+	size := b.Layout(b.Layout(b.TypeOf(in.ID(0))).Pointee).Size
+	if size == 0 {
+		spirv.Refuse("%v at byte %d: its elements have no size", in.Op, in.Offset)
+	}
+	long, both := b.Int(64), addresses(b, in)
+	bytes := b.Emit(spirv.OpISub, long, spirv.ID(both[0]), spirv.ID(both[1]))
+	if in.Type == long {
+		return spirv.OpSDiv, []uint32{uint32(bytes), uint32(b.Constant(64, size))}
+	}
+	return spirv.OpSConvert, []uint32{uint32(b.Emit(spirv.OpSDiv, long, bytes, b.Constant(64, size)))}
+}
