@@ -32,5 +32,5 @@ func ExampleParse_notAnImage() {
 	fmt.Println(err)
 	// Output:
 	// true
-	// LLVM bitcode; expected SPIR-V, an LLVM offload container, a host binary that embeds one, or a native device binary
+	// LLVM bitcode (link an LTO object first, or compile it without -flto; translate device code with llvm-spirv); expected SPIR-V, an LLVM offload container, a host binary that embeds one, or a native device binary
 }

@@ -11,47 +11,54 @@ import (
 	"github.com/zeoffload/zeoffload/internal/elffile"
 )
 
+var (
+	bitcode       = finding{what: "LLVM bitcode", advice: "link an LTO object first, or compile it without -flto; translate device code with llvm-spirv"}
+	cudaFatBinary = finding{what: "a CUDA fat binary", advice: retargetAdvice[cuda]}
+)
+
 // lookalikes are the files that people mistake for a device image.
-var lookalikes = []struct{ magic, what string }{
-	{"BC\xc0\xde", "LLVM bitcode"},
-	{"\xde\xc0\x17\x0b", "LLVM bitcode"},
-	{"!<arch>\n", "a static library (extract its objects with ar)"},
-	{"__CLANG_OFFLOAD_BUNDLE__", "a clang offload bundle"},
-	{"CCOB", "a compressed clang offload bundle"},
-	{"\x50\xed\x55\xba", "a CUDA fat binary"},
-	{"MZ", "a Windows binary"},
-	{"\xcf\xfa\xed\xfe", "a macOS binary"},
-	{"\x1f\x8b", "gzip data"},
-	{"\x28\xb5\x2f\xfd", "zstd data"},
-	{"PK\x03\x04", "a zip archive"},
-	{"version https://git-lfs", "a Git LFS pointer (fetch the file with git lfs pull)"},
+var lookalikes = []struct {
+	magic string
+	finding
+}{
+	{"BC\xc0\xde", bitcode},
+	{"\xde\xc0\x17\x0b", bitcode},
+	{"\x50\xed\x55\xba", cudaFatBinary},
+	{"MZ", finding{what: "a Windows binary"}},
+	{"\xcf\xfa\xed\xfe", finding{what: "a macOS binary"}},
+	{"\x1f\x8b", finding{what: "gzip data", advice: "decompress it with gunzip"}},
+	{zstdMagic, finding{what: "zstd data", advice: "decompress it with unzstd"}},
+	{"PK\x03\x04", finding{what: "a zip archive", advice: "extract it with unzip"}},
+	{"version https://git-lfs", finding{what: "a Git LFS pointer", advice: "fetch the file with git lfs pull"}},
 }
 
 // identify says what data is, given that it is no format that we read.
-func identify(data []byte) string {
+func identify(data []byte) finding {
 	if len(data) == 0 {
-		return "an empty file"
+		return finding{what: "an empty file", notDeviceCode: true}
 	}
 	for _, l := range lookalikes {
 		if bytes.HasPrefix(data, []byte(l.magic)) {
-			return l.what
+			return l.finding
 		}
 	}
 	head := data[:min(len(data), 4096)]
 	has := func(s string) bool { return bytes.Contains(head, []byte(s)) }
 	switch {
 	case has("; SPIR-V") || has("OpCapability "):
-		return "SPIR-V assembly text (assemble it with spirv-as)"
+		return finding{what: "SPIR-V assembly text", advice: "assemble it with spirv-as"}
+	case has(bundleMagic + "__START__"):
+		return finding{what: "an offload bundle of text", advice: "compile its source without -E or -S"}
 	case has("; ModuleID") || has("target triple = "):
-		return "LLVM IR text"
+		return finding{what: "LLVM IR text", advice: "compile its source without -S and -emit-llvm"}
 	case has(".target sm_"):
-		return "CUDA PTX"
+		return finding{what: "CUDA PTX", advice: retargetAdvice[cuda]}
 	case len(data) < 4:
-		return fmt.Sprintf("a truncated file of %d bytes", len(data))
+		return finding{what: fmt.Sprintf("a truncated file of %d bytes", len(data)), notDeviceCode: true}
 	case !has("\x00") && utf8.Valid(head[:max(len(head)-utf8.UTFMax, 0)]):
-		return "a text file (source code must be compiled first)"
+		return finding{what: "a text file", advice: "compile source code first, with " + ourCompilers, notDeviceCode: true}
 	}
-	return fmt.Sprintf("unknown data that starts with % x", head[:4])
+	return finding{what: fmt.Sprintf("unknown data that starts with % x", head[:4]), notDeviceCode: true}
 }
 
 func isHost(f *elffile.File) bool {
@@ -78,14 +85,22 @@ func describeELF(f *elffile.File) string {
 	return machineName(f) + " " + kind
 }
 
-func describeForeignELF(f *elffile.File, outer Image) string {
+// identifyELF says what f is, given that it is no native binary and has no section that we read.
+func identifyELF(f *elffile.File, outer scope) finding {
+	host := "a host ELF (" + describeELF(f) + ")"
 	switch {
 	case f.Machine == elf.EM_CUDA:
-		return "a CUDA cubin"
+		return finding{what: "a CUDA cubin", advice: retargetAdvice[cuda]}
 	case f.Machine == elf.EM_AMDGPU:
-		return "an AMD GPU code object"
-	case len(outer.Containers) > 0:
-		return "host code (" + describeELF(f) + ")"
+		return finding{what: "an AMD GPU code object", advice: "it runs only on AMD's GPUs: compile its source for spirv64"}
+	case slices.ContainsFunc(f.Sections, isGCCOffload):
+		return finding{what: host + " built for GCC's offloading", advice: "GCC makes no SPIR-V: build it with " + ourCompilers}
+	case !outer.isWholeFile():
+		return finding{what: "host code (" + describeELF(f) + ")", notDeviceCode: true}
+	case len(f.Sections) == 0:
+		return finding{what: host + " with no section headers", advice: "device code is found by section: use a copy that still has them"}
 	}
-	return fmt.Sprintf("a host ELF (%s) with no %s section (build it with -fopenmp-targets=spirv64-intel)", describeELF(f), offloadSection)
+	return finding{what: host + " with no " + offloadSection + " section or other device code", advice: "build it with " + ourCompilers}
 }
+
+func isGCCOffload(s *elf.Section) bool { return strings.HasPrefix(s.Name, ".gnu.offload_") }

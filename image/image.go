@@ -1,6 +1,7 @@
 // Package image finds the device images in a file: raw SPIR-V, LLVM's offload
-// containers, host objects, executables and shared libraries that embed them,
-// and drivers' native binaries. It yields plain data and never touches a device.
+// containers and clang's offload bundles, the host objects, executables and
+// libraries of OpenMP, HIP and SYCL programs, and drivers' native binaries. It
+// yields plain data and never touches a device.
 package image
 
 import (
@@ -32,6 +33,9 @@ type Image struct {
 	Description string
 	// Containers are the layers that held the image, outermost first.
 	Containers []string
+	// Member names the archive member that held the image, and is "" outside an
+	// archive. Where archives nest it is the innermost. Names need not be unique.
+	Member string
 
 	// Triple is the container's target triple. For bare SPIR-V it is "spirv64".
 	Triple, Arch                string
@@ -93,12 +97,13 @@ func (img *Image) GlobalNames() []string {
 }
 
 // ReadFile returns the device images in a file or a pipe of up to 4 GiB; see Parse.
+// It also reads a thin archive, by opening the files that the archive names.
 func ReadFile(path string) ([]*Image, error) {
 	data, err := infile.Read(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	images, err := Parse(data)
+	images, err := parseFile(data, path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

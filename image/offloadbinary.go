@@ -34,11 +34,14 @@ const (
 // foreignKinds are the image kinds that only CUDA's toolchain makes.
 var foreignKinds = map[uint16]string{3: "a CUDA cubin", 4: "a CUDA or HIP fat binary", 5: "CUDA PTX"}
 
+// offloadKinds gives the language of an entry. Older releases of LLVM have 3 for HIP.
+var offloadKinds = map[uint16]language{1: openMP, 2: cuda, 3: hip, 4: hip, 8: sycl}
+
 func isOffloadBinary(data []byte) bool { return bytes.HasPrefix(data, []byte{0x10, 0xff, 0x10, 0xad}) }
 
 // visitOffloadBinaries reads the binaries that a linker concatenated, with
 // zeros between them for alignment.
-func (p *parser) visitOffloadBinaries(data []byte, outer Image) error {
+func (p *parser) visitOffloadBinaries(data []byte, outer scope) error {
 	total := len(data)
 	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; data = bytes.TrimLeft(data, "\x00") {
 		at := total - len(data)
@@ -71,7 +74,7 @@ type offloadBinary struct {
 	offloadHeader
 }
 
-func (p *parser) visitEntries(b offloadBinary, outer Image) error {
+func (p *parser) visitEntries(b offloadBinary, outer scope) error {
 	count := b.Entries
 	if b.Version == 1 {
 		count = 1
@@ -92,7 +95,7 @@ func (p *parser) visitEntries(b offloadBinary, outer Image) error {
 	return nil
 }
 
-func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img Image) error {
+func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img scope) error {
 	if b.Version == 2 && e.Flags&metadataOnly != 0 {
 		return nil
 	}
@@ -103,12 +106,13 @@ func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img Image) error {
 	img.Triple, img.Arch = cmp.Or(keys["triple"], img.Triple), cmp.Or(keys["arch"], img.Arch)
 	img.CompileOptions = cmp.Or(keys["compile-opts"], img.CompileOptions)
 	img.LinkOptions = cmp.Or(keys["link-opts"], img.LinkOptions)
+	img.language = cmp.Or(offloadKinds[e.OffloadKind], img.language)
 	payload, err := b.span("image", e.ImageOffset, e.ImageSize, 1)
 	if err != nil {
 		return err
 	}
 	if what, ok := foreignKinds[e.ImageKind]; ok {
-		return p.refuse(what, img)
+		return p.refuse(finding{what: what}, img)
 	}
 	// The other kinds aren't to be trusted: clang labels SPIR-V 0, 1 or 6.
 	return p.visit(payload, img)

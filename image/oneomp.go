@@ -90,7 +90,7 @@ func readOneOMPHeader(f *elffile.File) (oneOMPHeader, error) {
 	return h, nil
 }
 
-func (p *parser) visitOneOMP(f *elffile.File, outer Image) error {
+func (p *parser) visitOneOMP(f *elffile.File, outer scope) error {
 	h, err := readOneOMPHeader(f)
 	if err != nil {
 		return err

@@ -1,12 +1,17 @@
 package image_test
 
 import (
+	"bytes"
+	"compress/zlib"
+	"crypto/md5"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
@@ -82,4 +87,112 @@ func kernelNamed(name string) []byte {
 		%%entry = OpLabel
 		OpReturn
 		OpFunctionEnd`, name))
+}
+
+// part is an archive's member or a bundle's entry.
+type part struct {
+	name string
+	data []byte
+}
+
+const hipTarget = "hip-spirv64----generic"
+
+// bundle writes a plain offload bundle.
+func bundle(parts ...part) []byte {
+	out := le.AppendUint64([]byte("__CLANG_OFFLOAD_BUNDLE__"), uint64(len(parts)))
+	at := len(out)
+	for _, p := range parts {
+		at += 24 + len(p.name)
+	}
+	var code []byte
+	for _, p := range parts {
+		for _, field := range []int{at + len(code), len(p.data), len(p.name)} {
+			out = le.AppendUint64(out, uint64(field))
+		}
+		out, code = append(out, p.name...), append(code, p.data...)
+	}
+	return append(out, code...)
+}
+
+func hipBundle(kernel string) []byte { return bundle(part{hipTarget, kernelNamed(kernel)}) }
+
+// The compression methods, by their numbers in a compressed bundle's header.
+const (
+	withZlib = iota
+	withZstd
+)
+
+var zstdEncoder, _ = zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithSingleSegment(true)) // the options are valid
+
+func compress(method int, plain []byte) []byte {
+	if method == withZstd {
+		return zstdEncoder.EncodeAll(plain, nil)
+	}
+	var out bytes.Buffer
+	w := zlib.NewWriter(&out)
+	_, _ = w.Write(plain) // a buffer doesn't fail
+	_ = w.Close()
+	return out.Bytes()
+}
+
+// ccob writes a compressed offload bundle.
+func ccob(version, method int, plain []byte) []byte {
+	sum := md5.Sum(plain)
+	return ccobOf(version, method, len(plain), le.Uint64(sum[:]), compress(method, plain))
+}
+
+// ccobOf heads a stream with a size and a hash, true or not.
+func ccobOf(version, method, size int, hash uint64, stream []byte) []byte {
+	out := le.AppendUint16(le.AppendUint16([]byte("CCOB"), uint16(version)), uint16(method))
+	switch version {
+	case 1:
+		out = le.AppendUint32(out, uint32(size))
+	case 2:
+		out = le.AppendUint32(le.AppendUint32(out, uint32(24+len(stream))), uint32(size))
+	default:
+		out = le.AppendUint64(le.AppendUint64(out, uint64(32+len(stream))), uint64(size))
+	}
+	return append(le.AppendUint64(out, hash), stream...)
+}
+
+// zstdZeros writes a frame of size zeros, a multiple of 128 KiB, whose header gives no size (RFC 8878).
+func zstdZeros(size int) []byte {
+	const window128K = 7 << 3
+	out := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, window128K}
+	out = append(out, bytes.Repeat([]byte{0x02, 0x00, 0x10, 0}, size>>17)...) // run-length blocks
+	out[len(out)-4] |= 1                                                      // the last one
+	return out
+}
+
+// aligned joins parts as a linker does.
+func aligned(alignment int, parts ...[]byte) (out []byte) {
+	for _, p := range parts {
+		out = append(append(out, make([]byte, -len(out)&(alignment-1))...), p...)
+	}
+	return out
+}
+
+// hostWith writes a host object with those sections.
+func hostWith(parts ...part) []byte {
+	var sections []elftest.Section
+	for _, p := range parts {
+		sections = append(sections, elftest.Section{Name: p.name, Type: elf.SHT_PROGBITS, Data: p.data})
+	}
+	return elftest.Build(elf.EM_X86_64, sections...)
+}
+
+func entrySection(id string, data []byte) part { return part{"__CLANG_OFFLOAD_BUNDLE__" + id, data} }
+
+// syclBinary lays images out as DPC++ does when it links.
+func syclBinary(images ...[]byte) []byte {
+	return hostWith(entrySection("sycl-spir64", aligned(16, images...)))
+}
+
+// library writes an archive whose members have short names.
+func library(members ...part) []byte {
+	out := []byte("!<arch>\n")
+	for _, m := range members {
+		out = fmt.Appendf(out, "%-48s%-10d`\n%s%s", m.name+"/", len(m.data), m.data, "\n"[:len(m.data)%2])
+	}
+	return out
 }

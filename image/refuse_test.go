@@ -1,6 +1,7 @@
 package image_test
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"io/fs"
@@ -138,8 +139,18 @@ func FuzzParse(f *testing.F) {
 	f.Add(hostObject(offload(1, entry{payload: oneOMP(e)})))
 	f.Add(elftest.Build(205, elftest.Symbols("__init_array_object_1", "x")...))
 	f.Add(elftest.Build(205, elftest.Section{Type: 0xff000005, Data: testenv.Fixture(f, "images/order.tgllp.nosymtab.elf")[:256]}))
+	f.Add(library(part{"a.spv", kernelNamed("k")}, part{"b.o", hostWith(part{".nv_fatbin", nil})}))
+	f.Add(hostWith(part{".hip_fatbin", aligned(8, hipBundle("k"), ccob(1, withZlib, hipBundle("k")))}))
+	f.Add(syclBinary(kernelNamed("k"), compress(withZstd, kernelNamed("k"))))
+	for version := 1; version <= 3; version++ {
+		f.Add(ccobOf(version, withZstd, len(hipBundle("k")), 0, compress(withZstd, hipBundle("k"))))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		testenv.InProportion(t, len(data), func() {
+		size := len(data)
+		if bytes.Contains(data, []byte("CCOB")) || bytes.Contains(data, []byte("\x28\xb5\x2f\xfd")) {
+			size += 1 << 20 // room for the 64 MiB that any file may decompress to
+		}
+		testenv.InProportion(t, size, func() {
 			if images, err := image.Parse(data); (len(images) == 0) != errors.Is(err, image.ErrInvalidBinary) {
 				t.Fatalf("got %d images and %v", len(images), err)
 			}

@@ -8,10 +8,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-func (p *parser) addSPIRV(data []byte, img Image) error {
+func (p *parser) addSPIRV(data []byte, outer scope) error {
+	img := outer.Image
 	// AMD's flavour, for one, needs that vendor's runtime.
 	if strings.HasPrefix(img.Triple, "spirv64-amd") {
-		return p.refuse("SPIR-V", img)
+		return p.refuse(finding{what: "AMD's flavour of SPIR-V"}, outer)
 	}
 	m, err := spirv.Parse(data)
 	if err != nil {
