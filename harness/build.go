@@ -54,8 +54,7 @@ func (a *app) buildCommand() *cobra.Command {
 }
 
 func (b *buildRequest) read(path, output string, chosen bool) (*image.Image, error) {
-	in, _ := os.Stat(path) // SameFile is false for a file that is missing
-	if out, _ := os.Stat(output); os.SameFile(in, out) {
+	if isSameFile(path, output) {
 		return nil, fmt.Errorf("%s: the binary would overwrite the image", output)
 	}
 	switch images, err := image.ReadFile(path); {

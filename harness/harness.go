@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/zeoffload/zeoffload/internal/toolchain/driver"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -27,7 +28,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	a := &app{args: args, extensions: extensions, out: os.Stdout}
 	root := &cobra.Command{
 		Use:           "zeoffload",
-		Short:         "Inspect, run and test SPIR-V device images, through Level Zero or on the CPU",
+		Short:         "Compile, inspect, run and test SPIR-V device images, through Level Zero or on the CPU",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -37,11 +38,15 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
+	root.AddCommand(a.linkCommand(), compileCommand("cc", "C or OpenCL", driver.C), compileCommand("c++", "C++ or OpenCL", driver.CXX))
 	root.SetArgs(append([]string{}, args...)) // for nil, cobra would read os.Args
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errReported) {
+		return 1
 	}
 	notice(err.Error())
 	if errors.As(err, new(failure)) {

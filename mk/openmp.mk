@@ -13,7 +13,7 @@ $(LIB)/pkgconfig/%.pc: cmd/libzeoffload/pkgconfig/%.pc
 	install -D -m 644 $< $@
 
 build: $(LIB)/libomptarget.so
-$(LIB)/libomptarget.so: $(LIB)/libzeoffload.so $(LIB)/pkgconfig/zeoffload-openmp.pc $(LIB)/pkgconfig/zeoffload-openmp-clang22.pc
+$(LIB)/libomptarget.so: $(LIB)/libzeoffload.so $(LIB)/clang $(LIB)/pkgconfig/zeoffload-openmp.pc $(LIB)/pkgconfig/zeoffload-openmp-clang22.pc
 	$(call llvm-shim,cmd/libzeoffload/omptarget)
 
 test-tools: clang22-tools

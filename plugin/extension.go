@@ -11,6 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
@@ -151,7 +152,7 @@ func (d *Device) transform(img *image.Image) (*image.Image, error) {
 			if err := e.Transform(&changed, d.Properties()); err != nil || bytes.Equal(changed.Data, img.Data) {
 				return err
 			}
-			parsed, err := withData(&changed, changed.Data)
+			parsed, err := prepare.WithCode(&changed, changed.Data)
 			if err == nil {
 				changed = *parsed
 			}

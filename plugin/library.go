@@ -12,7 +12,8 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/errkind"
-	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/prepare"
+	"github.com/zeoffload/zeoffload/internal/spirv/link"
 )
 
 // Library is an image whose exported functions and variables other images import.
@@ -70,24 +71,11 @@ func withFunctions(img *image.Image) (*image.Image, error) {
 	if img.Format != image.SPIRV || len(img.Functions) > 0 {
 		return img, nil
 	}
-	m, err := spirv.Parse(img.Data)
-	if err != nil {
-		return nil, err
+	code, err := prepare.Edit(img.Data, link.ExportHidden)
+	if err != nil || code == nil {
+		return img, err
 	}
-	if data := m.ExportHidden(); data != nil {
-		return withData(img, data)
-	}
-	return img, nil
-}
-
-// withData returns an image with other code, and the same options.
-func withData(img *image.Image, data []byte) (*image.Image, error) {
-	parsed, err := image.Parse(data)
-	if err != nil {
-		return nil, err
-	}
-	parsed[0].CompileOptions, parsed[0].LinkOptions = img.CompileOptions, img.LinkOptions
-	return parsed[0], nil
+	return prepare.WithCode(img, code)
 }
 
 // needs returns the libraries that an image imports from, in the order in which they were registered.
@@ -159,8 +147,8 @@ func (c *change) acquire(l *Library) (*Program, error) {
 	}
 	if i := slices.Index(c.chain, l); i >= 0 {
 		var names []string
-		for _, link := range c.chain[i:] {
-			names = append(names, link.Name)
+		for _, dependant := range c.chain[i:] {
+			names = append(names, dependant.Name)
 		}
 		return nil, errkind.Errorf(ErrInvalidArgument, "link: the libraries import from each other in a cycle: %s -> %s", strings.Join(names, " -> "), l.Name)
 	}

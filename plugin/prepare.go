@@ -20,7 +20,7 @@ func (d *Device) prepare(img *image.Image) (*image.Image, error) {
 	if code == nil {
 		return img, nil
 	}
-	return withData(img, code)
+	return prepare.WithCode(img, code)
 }
 
 // supplies reports whether a registered library or an extension has the symbol.

@@ -114,3 +114,15 @@ func (b *Builder) Variable(t ID) ID {
 	b.variables = append(b.variables, in)
 	return in.Result
 }
+
+// While emits a loop. condition emits the test, and returns its Boolean.
+func (b *Builder) While(condition func() ID, body func()) {
+	head, inside, after := b.NewID(), b.NewID(), b.NewID()
+	b.Emit(OpBranch, 0, head)
+	b.Label(head)
+	b.Emit(OpBranchConditional, 0, condition(), inside, after)
+	b.Label(inside)
+	body()
+	b.Emit(OpBranch, 0, head)
+	b.Label(after)
+}

@@ -91,3 +91,26 @@ func (e *Editor) Stamps() (texts []string) {
 	}
 	return texts
 }
+
+// IsLinked reports whether spirv-link made the module of several.
+func (e *Editor) IsLinked() bool {
+	const spirvLink = 17 // its number as a generator
+	files := 0
+	for _, in := range e.sources {
+		if in.Op == OpSource {
+			files++
+		}
+	}
+	tool, _ := e.Generator()
+	return tool == spirvLink && files != 1
+}
+
+// SetLinkOnce exports a function or a variable that other modules may define too.
+func (e *Editor) SetLinkOnce(id ID, name string) {
+	e.Require(CapabilityLinkage)
+	e.RequireExtension(LinkOnceExtension)
+	e.Decorate(id, DecorationLinkageAttributes, append(Words(name), linkOnceType)...)
+}
+
+// LinkOnceExtension is what a module declares that has such symbols.
+const LinkOnceExtension = "SPV_KHR_linkonce_odr"

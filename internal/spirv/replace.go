@@ -105,13 +105,23 @@ func (e *Editor) substitute(in *Inst, with map[ID]ID) {
 
 // Remove deletes the functions and globals that match. Nothing may use them.
 func (e *Editor) Remove(match func(ID) bool) {
-	gone := func(in *Inst) bool { return in.Result != 0 && match(in.Result) }
+	var removed []ID
+	gone := func(in *Inst) bool {
+		if in.Result == 0 || !match(in.Result) {
+			return false
+		}
+		removed = append(removed, in.Result)
+		return true
+	}
 	e.entryPoints = slices.DeleteFunc(e.entryPoints, func(in *Inst) bool { return match(in.ID(1)) })
 	e.Functions = slices.DeleteFunc(e.Functions, func(f *Function) bool { return gone(f.Def) })
 	e.Variables = slices.DeleteFunc(e.Variables, gone)
 	e.Globals = slices.DeleteFunc(e.Globals, gone)
 	e.sets = slices.DeleteFunc(e.sets, gone)
 	e.strings = slices.DeleteFunc(e.strings, gone)
+	for _, id := range removed {
+		*e.slot(id) = entity{}
+	}
 	e.TypesChanged()
 }
 

@@ -1,0 +1,34 @@
+// Command zeoffload-clang-tools is the three programs that clang runs after its compiler,
+// when it is pointed at zeoffload's folder for them. It acts by the name that it is called by.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/zeoffload/zeoffload/internal/toolchain/tools"
+)
+
+func main() {
+	name := filepath.Base(os.Args[0])
+	tool := map[string]func(args []string) error{
+		"llvm-offload-binary":  tools.Package,
+		"spirv-link":           tools.LinkDevice,
+		"clang-linker-wrapper": tools.LinkProgram,
+	}[name]
+	if tool == nil {
+		fmt.Fprintln(os.Stderr, "zeoffload: this program is for clang to run, as llvm-offload-binary, spirv-link or clang-linker-wrapper")
+		os.Exit(2)
+	}
+	err := tool(os.Args[1:])
+	if err == nil {
+		return
+	}
+	if child := new(exec.ExitError); !errors.As(err, &child) || !child.Exited() { // otherwise it has said why
+		fmt.Fprintln(os.Stderr, "zeoffload: error:", err)
+	}
+	os.Exit(1)
+}

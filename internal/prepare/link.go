@@ -1,0 +1,82 @@
+package prepare
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/link"
+)
+
+// Unit is the device code of one source file.
+type Unit struct {
+	Name string // for errors
+	*image.Image
+}
+
+// Units returns the SPIR-V among a file's images, each named as a linker would: libx.a(y.o).
+func Units(path string, images []*image.Image) ([]Unit, error) {
+	var units []Unit
+	for _, img := range images {
+		// An object that was built for several devices has the same code for each.
+		isRepeat := func(u Unit) bool {
+			return u.Member == img.Member && u.Arch != img.Arch && bytes.Equal(u.Data, img.Data)
+		}
+		if img.Format != image.SPIRV || len(units) > 0 && isRepeat(units[len(units)-1]) {
+			continue
+		}
+		name := path
+		if img.Member != "" {
+			name += "(" + img.Member + ")"
+		}
+		units = append(units, Unit{name, img})
+	}
+	if len(units) == 0 {
+		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "%s: a native binary can't be linked; link the SPIR-V that it was built from", path)
+	}
+	return units, nil
+}
+
+// Link returns the one image that the units make, in their order. It has the options of the first that has any.
+func Link(units []Unit) (*image.Image, error) {
+	var linker link.Linker
+	for _, u := range units {
+		e, err := repaired(u.Data)
+		if err == nil {
+			err = linker.Add(u.Name, e)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", u.Name, err)
+		}
+	}
+	code, err := linker.Finish()
+	if err != nil {
+		return nil, err
+	}
+	withOptions := slices.IndexFunc(units, func(u Unit) bool { return u.CompileOptions+u.LinkOptions != "" })
+	return WithCode(units[max(withOptions, 0)].Image, code)
+}
+
+func repaired(code []byte) (e *spirv.Editor, err error) {
+	m, err := spirv.Parse(code)
+	if err != nil {
+		return nil, err
+	}
+	defer spirv.Catch(&err)
+	e = m.Edit()
+	Repair(e)
+	return e, nil
+}
+
+// WithCode returns an image with other code, and the same options.
+func WithCode(img *image.Image, code []byte) (*image.Image, error) {
+	parsed, err := image.Parse(code)
+	if err != nil {
+		return nil, err
+	}
+	parsed[0].CompileOptions, parsed[0].LinkOptions = img.CompileOptions, img.LinkOptions
+	return parsed[0], nil
+}

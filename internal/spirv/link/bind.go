@@ -1,0 +1,115 @@
+package link
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// apply makes each use of what gives way a use of what was chosen, with the casts that their types need.
+func apply(e *spirv.Editor, bindings map[spirv.ID]binding) {
+	with := make(map[spirv.ID]spirv.ID, len(bindings))
+	retyped := map[spirv.ID]*spirv.Function{} // the chosen function, where its signature is another
+	for _, id := range slices.Sorted(maps.Keys(bindings)) {
+		from, to := e.Defined(id), e.Defined(bindings[id].to.id)
+		with[id] = to.Result
+		switch {
+		case from.Op == spirv.OpFunction && from.ID(1) != to.ID(1):
+			retyped[id] = e.Function(to.Result)
+		case from.Op == spirv.OpVariable && from.Type != to.Type:
+			with[id] = e.AddGlobal(spirv.OpSpecConstantOp, from.Type, spirv.ID(spirv.OpBitcast), to.Result)
+		}
+	}
+	if len(retyped) > 0 {
+		castUses(e, retyped)
+	}
+	e.Replace(with)
+}
+
+func castUses(e *spirv.Editor, retyped map[spirv.ID]*spirv.Function) {
+	for _, in := range e.Globals {
+		if to := retyped[in.ID(0)]; in.Op == spirv.OpConstantFunctionPointerINTEL && to != nil {
+			address := e.FunctionPointer(to.Def.Result)
+			in.Op, in.Args = spirv.OpSpecConstantOp, []uint32{uint32(spirv.OpBitcast), uint32(address)}
+		}
+	}
+	e.TypesChanged()
+	needsCasts := func(in *spirv.Inst) bool { return in.Op == spirv.OpFunctionCall && retyped[in.ID(0)] != nil }
+	for _, f := range e.Functions {
+		if !contains(f, needsCasts) {
+			continue
+		}
+		e.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
+			if needsCasts(&in) {
+				castCall(b, in, retyped[in.ID(0)])
+			} else {
+				b.Add(in)
+			}
+		})
+	}
+}
+
+func contains(f *spirv.Function, match func(*spirv.Inst) bool) bool {
+	for in := range f.All {
+		if match(in) {
+			return true
+		}
+	}
+	return false
+}
+
+func castCall(b *spirv.Builder, call spirv.Inst, callee *spirv.Function) {
+	if len(call.Args)-1 != len(callee.Params) {
+		spirv.Refuse("%q takes %d arguments, but is called with %d", b.Name(callee.Def.Result), len(callee.Params), len(call.Args)-1)
+	}
+	args := []uint32{uint32(callee.Def.Result)}
+	for i, param := range callee.Params {
+		args = append(args, uint32(convert(b, call.ID(i+1), param.Type)))
+	}
+	if call.Type == callee.Def.Type || b.Layout(call.Type).Kind == spirv.Void {
+		call.Args = args
+		b.Add(call)
+		return
+	}
+	result := b.NewID()
+	b.Add(spirv.Inst{Op: spirv.OpFunctionCall, Type: callee.Def.Type, Result: result, Args: args})
+	b.Add(spirv.Inst{Op: spirv.OpCopyObject, Type: call.Type, Result: call.Result, Args: []uint32{uint32(convert(b, result, call.Type))}})
+}
+
+// convert gives a value another type of the same size.
+func convert(b *spirv.Builder, value, t spirv.ID) spirv.ID {
+	if b.TypeOf(value) == t || b.Function(value) != nil { // LLVM may use a function as its own address
+		return value
+	}
+	from, to := b.Layout(b.TypeOf(value)), b.Layout(t)
+	switch {
+	case from.Kind == spirv.Pointer && to.Kind == spirv.Pointer:
+		return convertPointer(b, value, from, to)
+	case from.Kind < spirv.Vector || to.Kind < spirv.Vector:
+		return value // the same type, declared twice
+	}
+	// Two files may spell a structure differently, so it goes through memory.
+	variable := b.Variable(from.Def.Result)
+	b.Emit(spirv.OpStore, 0, variable, value)
+	return b.Emit(spirv.OpLoad, t, b.Emit(spirv.OpBitcast, b.Pointer(spirv.StorageClassFunction, t), variable))
+}
+
+func convertPointer(b *spirv.Builder, value spirv.ID, from, to *spirv.Type) spirv.ID {
+	isWithinGeneric := func(class spirv.StorageClass) bool {
+		return class == spirv.StorageClassFunction || class == spirv.StorageClassCrossWorkgroup || class == spirv.StorageClassWorkgroup
+	}
+	switch {
+	case from.Storage == to.Storage:
+	case to.Storage == spirv.StorageClassGeneric && isWithinGeneric(from.Storage):
+		value = b.Emit(spirv.OpPtrCastToGeneric, b.Pointer(to.Storage, from.Pointee), value)
+	case from.Storage == spirv.StorageClassGeneric && isWithinGeneric(to.Storage):
+		value = b.Emit(spirv.OpGenericCastToPtr, b.Pointer(to.Storage, from.Pointee), value)
+	default:
+		return b.Emit(spirv.OpConvertUToPtr, to.Def.Result, b.Emit(spirv.OpConvertPtrToU, b.Int(64), value))
+	}
+	if b.TypeOf(value) == to.Def.Result {
+		return value
+	}
+	return b.Emit(spirv.OpBitcast, to.Def.Result, value)
+}

@@ -1,0 +1,104 @@
+package repair
+
+import (
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// A function that is `declare target indirect` may be called on the device through its host
+// address. clang 23 has the OpenMP runtime translate the pointer at each indirect call:
+//
+//	f(x)   becomes   __llvm_omp_indirect_call_lookup(f)(x)
+//
+// clang 22 doesn't, and so jumps to the host's address. The runtime returns any
+// address that it doesn't know as it is, so translating every callee is sound.
+
+const lookUp = "__llvm_omp_indirect_call_lookup"
+
+// IndirectCalls translates the callees in an image that clang 22 built for OpenMP, and that has no runtime of its own.
+func IndirectCalls(e *spirv.Editor) bool {
+	const environmentSize22 = 48 // clang 23's is smaller
+	fromClang22 := false
+	for _, v := range e.Variables {
+		if strings.HasSuffix(e.Name(v.Result), "_kernel_environment") {
+			t, err := e.Pointee(v.Type)
+			fromClang22 = fromClang22 || err == nil && t.Size == environmentSize22
+		}
+	}
+	return fromClang22 && imported(e, "__kmpc_target_init") != nil && LookUpCallees(e)
+}
+
+// LookUpCallees translates each callee that isn't yet, but for those of the functions that run constructors and destructors.
+func LookUpCallees(e *spirv.Editor) (changed bool) {
+	needsLookUp := func(in *spirv.Inst) bool {
+		return in.Op == spirv.OpFunctionPointerCallINTEL && !isLookedUp(e, in.ID(0))
+	}
+	var translator *spirv.Function
+	for _, f := range e.Functions {
+		name := e.Name(f.Def.Result)
+		if strings.HasPrefix(name, "spirv$device$") || strings.Contains(name, "_exit_handler") || !hasInstruction(f, needsLookUp) {
+			continue
+		}
+		if translator == nil {
+			translator = declareLookUp(e)
+		}
+		e.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
+			if needsLookUp(&in) {
+				callee := in.ID(0)
+				host := b.Emit(spirv.OpConvertUToPtr, translator.Params[0].Type, b.Emit(spirv.OpConvertPtrToU, b.Int(64), callee))
+				device := b.Emit(spirv.OpConvertPtrToU, b.Int(64), b.Call(translator.Def.Result, host))
+				in.Args[0] = uint32(b.Emit(spirv.OpConvertUToPtr, b.TypeOf(callee), device))
+			}
+			b.Add(in)
+		})
+		changed = true
+	}
+	return changed
+}
+
+func imported(e *spirv.Editor, name string) *spirv.Function {
+	for _, f := range e.Functions {
+		if len(f.Blocks) == 0 && e.Name(f.Def.Result) == name {
+			return f
+		}
+	}
+	return nil
+}
+
+func hasInstruction(f *spirv.Function, match func(*spirv.Inst) bool) bool {
+	for in := range f.All {
+		if match(in) {
+			return true
+		}
+	}
+	return false
+}
+
+func declareLookUp(e *spirv.Editor) *spirv.Function {
+	if f := imported(e, lookUp); f != nil && len(f.Params) == 1 {
+		return f
+	}
+	pointer := e.Pointer(spirv.StorageClassGeneric, e.Int(8))
+	f := e.AddFunction(e.Signature(pointer, pointer))
+	e.SetLinkage(f.Def.Result, lookUp, spirv.Imported)
+	return f
+}
+
+// isLookedUp looks through casts for the runtime's call. A function that is named outright needs none.
+func isLookedUp(e *spirv.Editor, callee spirv.ID) bool {
+	const mostCasts = 8
+	for range mostCasts {
+		switch in := e.Defined(callee); in.Op {
+		case spirv.OpFunction, spirv.OpConstantFunctionPointerINTEL:
+			return true
+		case spirv.OpFunctionCall:
+			return e.Name(in.ID(0)) == lookUp
+		case spirv.OpBitcast, spirv.OpConvertUToPtr, spirv.OpConvertPtrToU, spirv.OpPtrCastToGeneric, spirv.OpGenericCastToPtr, spirv.OpCopyObject:
+			callee = in.ID(0)
+		default:
+			return false
+		}
+	}
+	return false
+}

@@ -1,0 +1,180 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// Language chooses between cc and c++, which differ as clang and clang++ do.
+type Language string
+
+// The languages, as clang's --driver-mode names them.
+const (
+	C   Language = "gcc"
+	CXX Language = "g++"
+)
+
+// Run runs clang with a user's arguments. If clang fails, it has said why, and the error is an *exec.ExitError.
+func Run(language Language, args []string) error {
+	clang, err := Find()
+	if err != nil {
+		return err
+	}
+	folder, err := configFolder()
+	if err != nil {
+		return err
+	}
+	r, err := readRequest(args)
+	if err != nil {
+		return err
+	}
+	j := job{clang, language, folder, slices.Contains(args, "-###")}
+	switch {
+	case len(r.kernels) > 0 && len(r.sources) > 0:
+		return fmt.Errorf("%s is OpenCL and %s is not; compile them apart, and join their images with zeoffload link", args[r.kernels[0]], args[r.sources[0]])
+	case len(r.kernels) > 0 || r.onlyImages:
+		return j.run(slices.Concat(r.standard(), args), "opencl.cfg")
+	case r.deviceOnly && r.links:
+		return j.linkImage(args, r)
+	}
+	return j.run(args, "openmp.cfg", "openmp-link.cfg")
+}
+
+type job struct {
+	clang    string
+	language Language
+	folder   string
+	shows    bool // the commands, and runs none
+}
+
+func (j job) run(args []string, configs ...string) error {
+	cmd := exec.Command(j.clang, "--driver-mode="+string(j.language))
+	for _, config := range configs {
+		cmd.Args = append(cmd.Args, "--config="+filepath.Join(j.folder, config))
+	}
+	cmd.Args = append(cmd.Args, args...)
+	if j.shows {
+		fmt.Fprintln(os.Stderr, shellquote.Join(cmd.Args...))
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
+// linkImage makes one image of several sources. With --offload-device-only, clang itself never links.
+func (j job) linkImage(args []string, r *request) (err error) {
+	scratch, err := os.MkdirTemp("", "zeoffload-cc-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	var flags, inputs []string
+	for i, arg := range args {
+		if !slices.Contains(r.sources, i) && !slices.Contains(r.objects, i) {
+			flags = append(flags, arg)
+		}
+	}
+	for _, i := range slices.Sorted(slices.Values(slices.Concat(r.sources, r.objects))) {
+		input := args[i]
+		if slices.Contains(r.sources, i) {
+			input = filepath.Join(scratch, fmt.Sprintf("%d-%s.spv", i, filepath.Base(args[i])))
+			if err := j.run(slices.Concat(flags, []string{"-Qunused-arguments", "-c", args[i], "-o", input}), "openmp.cfg"); err != nil {
+				return err
+			}
+		}
+		inputs = append(inputs, input)
+	}
+	link := exec.Command(filepath.Join(j.folder, "spirv-link"), append(inputs, "-o", r.output)...)
+	if j.shows {
+		fmt.Fprintln(os.Stderr, shellquote.Join(link.Args...))
+		return nil
+	}
+	link.Stderr = os.Stderr
+	return link.Run()
+}
+
+// request is what matters here of clang's arguments. The lists hold indexes of them.
+type request struct {
+	kernels    []int // OpenCL C or C++
+	sources    []int // C or C++
+	objects    []int
+	hasC       bool // some kernels are OpenCL C
+	hasCXX     bool
+	hasStd     bool
+	onlyImages bool // all the inputs are SPIR-V
+	deviceOnly bool
+	links      bool
+	output     string
+}
+
+// takesValue has the options of clang that are followed by a word of their own, which may look like a source.
+var takesValue = strings.Fields(`-o -x -I -L -D -U -l -B -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter -isysroot
+	-include-pch -target --sysroot -Xclang -Xlinker -Xassembler -Xpreprocessor -Xoffload-linker -Xoffload-compiler -Xarch_device -Xarch_host -mllvm`)
+
+func readRequest(args []string) (*request, error) {
+	r := &request{links: true, output: "a.spv"}
+	language, images := "none", 0
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if slices.Contains(takesValue, arg) && i+1 < len(args) {
+			i++
+			arg += args[i]
+		}
+		switch {
+		case arg == "-c" || arg == "-S" || arg == "-E" || arg == "-M" || arg == "-MM" || arg == "-fsyntax-only":
+			r.links = false
+		case arg == "--offload-device-only":
+			r.deviceOnly = true
+		case strings.HasPrefix(arg, "-cl-std=") || strings.HasPrefix(arg, "-std="):
+			r.hasStd = true
+		case strings.HasPrefix(arg, "-x"):
+			language = arg[2:]
+		case strings.HasPrefix(arg, "-o"):
+			r.output = arg[2:]
+		case arg == "-" || !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "@"):
+			r.addInput(i, language, strings.TrimPrefix(filepath.Ext(arg), "."))
+			if filepath.Ext(arg) == ".spv" {
+				images++
+			}
+		}
+	}
+	r.onlyImages = images > 0 && images == len(r.sources)+len(r.objects) && !r.deviceOnly
+	if r.hasC && r.hasCXX && !r.hasStd {
+		return nil, errors.New("OpenCL C and C++ for OpenCL have different standards; compile them apart, and join their images with zeoffload link")
+	}
+	return r, nil
+}
+
+func (r *request) addInput(i int, language, extension string) {
+	if language == "none" {
+		language = extension
+	}
+	switch language {
+	case "cl":
+		r.kernels, r.hasC = append(r.kernels, i), true
+	case "clcpp":
+		r.kernels, r.hasCXX = append(r.kernels, i), true
+	case "c", "c++", "cc", "cp", "cpp", "cxx", "C", "CPP", "i", "ii":
+		r.sources = append(r.sources, i)
+	default:
+		r.objects = append(r.objects, i)
+	}
+}
+
+// standard returns the newest of the kernels' language, unless the user chose one.
+func (r *request) standard() []string {
+	switch {
+	case r.hasStd:
+	case r.hasC:
+		return []string{"-cl-std=CL3.0"}
+	case r.hasCXX:
+		return []string{"-cl-std=CLC++2021"}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package llvm
+
+// #include "llvm.h"
+import "C"
+
+// Builder emits instructions at one place.
+type Builder struct {
+	Module
+	builder C.Ref
+}
+
+// Before calls emit with a builder that inserts before an instruction, at its place in the source.
+func (m Module) Before(instruction Value, emit func(Builder)) {
+	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)}
+	defer C.LLVMDisposeBuilder(b.builder)
+	C.LLVMPositionBuilderBefore(b.builder, instruction.ref)
+	C.LLVMSetCurrentDebugLocation2(b.builder, C.LLVMInstructionGetDebugLoc(instruction.ref))
+	emit(b)
+}
+
+// Replace puts the value that emit returns in place of an instruction. It is nil if the instruction has no result.
+func (m Module) Replace(instruction Value, emit func(Builder) Value) {
+	m.Before(instruction, func(b Builder) {
+		if value := emit(b); !value.IsNil() {
+			instruction.ReplaceUses(value)
+		}
+	})
+	instruction.Erase()
+}
+
+// Define gives a declared function one block, which returns what emit does.
+func (m Module) Define(function Value, emit func(Builder) Value) {
+	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)}
+	defer C.LLVMDisposeBuilder(b.builder)
+	C.LLVMPositionBuilderAtEnd(b.builder, C.LLVMAppendBasicBlockInContext(m.context, function.ref, noName))
+	result := emit(b)
+	if function.ValueType().Result().Kind() == VoidKind {
+		C.LLVMBuildRetVoid(b.builder)
+	} else {
+		C.LLVMBuildRet(b.builder, result.ref)
+	}
+}
+
+// Local adds a private variable to a function.
+func (m Module) Local(function Value, t Type) (address Value) {
+	first := Value{C.LLVMGetFirstInstruction(C.LLVMGetFirstBasicBlock(function.ref))}
+	m.Before(first, func(b Builder) { address.ref = C.LLVMBuildAlloca(b.builder, t.ref, noName) })
+	return address
+}
+
+// Call calls a function.
+func (b Builder) Call(function Value, args ...Value) Value {
+	return b.CallAs(function.ValueType(), function, args...)
+}
+
+// CallAs calls any pointer as a function of type t.
+func (b Builder) CallAs(t Type, callee Value, args ...Value) Value {
+	first, count := refs(args)
+	call := Value{C.LLVMBuildCall2(b.builder, t.ref, callee.ref, first, count, noName)}
+	if f := callee.AsFunction(); f.IsNil() || !f.IsIntrinsic() {
+		call.SetConvention(SPIRFunction)
+	}
+	return call
+}
+
+// Load reads a t.
+func (b Builder) Load(t Type, address Value) Value {
+	return Value{C.LLVMBuildLoad2(b.builder, t.ref, address.ref, noName)}
+}
+
+// Store writes a value.
+func (b Builder) Store(value, address Value) Value {
+	return Value{C.LLVMBuildStore(b.builder, value.ref, address.ref)}
+}
+
+// Element is getelementptr, from the address of a t.
+func (b Builder) Element(t Type, address Value, indexes ...Value) Value {
+	first, count := refs(indexes)
+	return Value{C.LLVMBuildGEP2(b.builder, t.ref, address.ref, first, count, noName)}
+}
+
+// Cast converts a value.
+func (b Builder) Cast(op Opcode, value Value, t Type) Value {
+	return Value{C.LLVMBuildCast(b.builder, C.int(op), value.ref, t.ref, noName)}
+}
+
+// InSpace gives a pointer another address space.
+func (b Builder) InSpace(pointer Value, space int) Value {
+	return Value{C.LLVMBuildPointerCast(b.builder, pointer.ref, b.Pointer(space).ref, noName)}
+}
+
+// Binary is an arithmetic or bitwise operation.
+func (b Builder) Binary(op Opcode, left, right Value) Value {
+	return Value{C.LLVMBuildBinOp(b.builder, C.int(op), left.ref, right.ref, noName)}
+}
+
+// Predicate is a comparison.
+type Predicate int
+
+// The predicates, with the C API's numbers. Those of floats are false for a NaN, but for Unordered.
+const (
+	FloatEqual   Predicate = 1
+	FloatGreater Predicate = 2
+	FloatLess    Predicate = 4
+	Unordered    Predicate = 8
+	Equal        Predicate = 32
+	NotEqual     Predicate = 33
+	UGreater     Predicate = 34
+	ULess        Predicate = 36
+	SGreater     Predicate = 38
+	SLess        Predicate = 40
+)
+
+// Compare gives a Boolean.
+func (b Builder) Compare(p Predicate, left, right Value) Value {
+	if p < Equal {
+		return Value{C.LLVMBuildFCmp(b.builder, C.int(p), left.ref, right.ref, noName)}
+	}
+	return Value{C.LLVMBuildICmp(b.builder, C.int(p), left.ref, right.ref, noName)}
+}
+
+// Select chooses one of two values.
+func (b Builder) Select(condition, then, otherwise Value) Value {
+	return Value{C.LLVMBuildSelect(b.builder, condition.ref, then.ref, otherwise.ref, noName)}
+}
+
+// Lane returns one element of a vector.
+func (b Builder) Lane(vector Value, i int) Value {
+	return Value{C.LLVMBuildExtractElement(b.builder, vector.ref, b.Int(32).Const(uint64(i)).ref, noName)}
+}
+
+// WithLane returns a vector with one element changed.
+func (b Builder) WithLane(vector Value, i int, element Value) Value {
+	return Value{C.LLVMBuildInsertElement(b.builder, vector.ref, element.ref, b.Int(32).Const(uint64(i)).ref, noName)}
+}
+
+// WithMember returns a structure with one member changed.
+func (b Builder) WithMember(aggregate Value, i int, member Value) Value {
+	return Value{C.LLVMBuildInsertValue(b.builder, aggregate.ref, member.ref, C.uint(i), noName)}
+}

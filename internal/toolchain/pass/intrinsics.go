@@ -1,0 +1,3 @@
+package pass
+
+func (u *unit) expandIntrinsics() {}

@@ -1,0 +1,177 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/zeoffload/zeoffload/internal/prepare"
+)
+
+// LinkProgram is clang-linker-wrapper: it links the device code of a program's objects into
+// one image, and has the host's linker add an object that registers the image.
+//
+// LLVM's wrapper guesses which members of an archive the program has. It takes them all,
+// so that the device would construct objects that the host hasn't, or none if no other
+// object has device code. This one asks the host's linker, with a trial link.
+func LinkProgram(args []string) (err error) {
+	link, err := readCommand(args)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "zeoffload-link-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	units, err := link.deviceCode(scratch)
+	if job := new(foreignJob); errors.As(err, &job) {
+		return delegate("clang-linker-wrapper", job.what, append(forOurDeviceLinker(), args...))
+	}
+	if err != nil {
+		return err
+	}
+	if len(units) == 0 {
+		return link.run(scratch, link.hostArgs)
+	}
+	linked, err := prepare.Link(units)
+	if err != nil {
+		return fmt.Errorf("link the device code: %w", err)
+	}
+	object, err := registration(scratch, link.triple, linked.Data)
+	if err != nil {
+		return err
+	}
+	// It comes first, as it needs symbols of the libraries.
+	return link.run(scratch, append([]string{object}, link.hostArgs...))
+}
+
+// foreignJob is the error for a link that is left to LLVM's wrapper.
+type foreignJob struct{ what string }
+
+func (j *foreignJob) Error() string { return j.what }
+
+// forOurDeviceLinker returns the option with which LLVM's wrapper calls LinkDevice.
+func forOurDeviceLinker() []string {
+	return []string{"--device-compiler=spirv64-intel=-B" + filepath.Dir(os.Args[0])}
+}
+
+// command is a wrapper's command line.
+type command struct {
+	linker, triple string
+	hostArgs       []string
+	deviceArgs     []string // from -Xoffload-linker
+}
+
+// wrapperOptions are those that clang may give after the linker's path, though they are not the linker's.
+var wrapperOptions = []string{"--wrapper-", "--compress", "--compression-level=", "--device-compiler=", "--device-linker=", "--save-temps", "--should-extract="}
+
+func readCommand(args []string) (*command, error) {
+	if len(args) == 1 && strings.HasPrefix(args[0], "@") { // it was too long to pass
+		text, err := os.ReadFile(args[0][1:])
+		if err != nil {
+			return nil, err
+		}
+		if args, err = shellquote.Split(string(text)); err != nil {
+			return nil, fmt.Errorf("the linker's arguments: %w", err)
+		}
+	}
+	c := &command{}
+	for _, arg := range args {
+		option, value, _ := strings.Cut(arg, "=")
+		isWrappers := slices.ContainsFunc(wrapperOptions, func(prefix string) bool { return strings.HasPrefix(arg, prefix) })
+		switch {
+		case option == "--linker-path":
+			c.linker = value
+		case option == "--host-triple":
+			c.triple = value
+		case option == "--device-linker":
+			c.deviceArgs = append(c.deviceArgs, strings.TrimPrefix(value, "spirv64-intel="))
+		case c.linker != "" && arg != "--" && (!isWrappers || strings.HasPrefix(arg, "--compress-")):
+			c.hostArgs = append(c.hostArgs, arg)
+		}
+	}
+	if c.linker == "" || c.triple == "" {
+		return nil, errors.New("expected --linker-path and --host-triple, as clang gives them")
+	}
+	return c, nil
+}
+
+// deviceCode returns that of the program, in link order.
+func (c *command) deviceCode(scratch string) ([]prepare.Unit, error) {
+	if slices.Contains(c.hostArgs, "-r") || slices.Contains(c.hostArgs, "--relocatable") {
+		return nil, &foreignJob{"a relocatable link"}
+	}
+	inputs, err := c.trace(scratch)
+	if err != nil {
+		return nil, err
+	}
+	units, spare, err := inputs.deviceCode()
+	if err != nil {
+		return nil, err
+	}
+	for _, arg := range slices.DeleteFunc(c.deviceArgs, isImplied) {
+		if strings.HasPrefix(arg, "-") {
+			return nil, &foreignJob{"-Xoffload-linker " + arg}
+		}
+		more, err := readUnits(arg)
+		if err != nil {
+			return nil, err
+		}
+		units = append(units, more...)
+	}
+	return withNeeded(units, spare), nil
+}
+
+// withNeeded adds the spare members that only the device's code needs, as when it alone calls a function.
+func withNeeded(units, spare []prepare.Unit) []prepare.Unit {
+	exports := func(u prepare.Unit) []string { return append(u.GlobalNames(), u.Functions...) }
+	defined, supplier := map[string]bool{}, map[string]prepare.Unit{}
+	for _, u := range slices.Backward(spare) {
+		for _, name := range exports(u) {
+			supplier[name] = u
+		}
+	}
+	define := func(u prepare.Unit) {
+		for _, name := range exports(u) {
+			defined[name] = true
+		}
+	}
+	for _, u := range units {
+		define(u)
+	}
+	for i := 0; i < len(units); i++ {
+		for _, name := range units[i].Imports {
+			if u, supplied := supplier[name]; supplied && !defined[name] {
+				define(u)
+				units = append(units, u)
+			}
+		}
+	}
+	return units
+}
+
+// arguments returns args as the linker is to get them. They go in a file, as there may be more than a command line holds.
+func arguments(scratch string, args []string) (string, error) {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var text strings.Builder
+	for _, arg := range args {
+		text.WriteString(`"` + escape.Replace(arg) + "\"\n")
+	}
+	path := filepath.Join(scratch, "arguments")
+	return "@" + path, os.WriteFile(path, []byte(text.String()), 0o600)
+}
+
+func (c *command) run(scratch string, args []string) error {
+	file, err := arguments(scratch, args)
+	if err != nil {
+		return err
+	}
+	return run(c.linker, file)
+}

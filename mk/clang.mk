@@ -1,0 +1,13 @@
+LIB ?= lib
+
+.PHONY: $(LIB)/clang # go build knows best whether it is stale
+
+# What clang is given to compile and link for zeoffload: its flags, a plugin, and the tools that it runs.
+build: $(LIB)/clang
+$(LIB)/clang: setup
+	install -D -m 644 -t $@ cmd/zeoffload-clang-tools/config/*.cfg
+	install -D -m 644 -t $(LIB)/cmake/zeoffload cmd/zeoffload-clang-tools/config/*.cmake
+	$(GO) build -buildmode=c-shared -o $@/libzeoffload_clang.so ./cmd/libzeoffload_clang
+	@rm -f $@/libzeoffload_clang.h
+	$(GO) build -o $@/zeoffload-clang-tools ./cmd/zeoffload-clang-tools
+	for tool in llvm-offload-binary spirv-link clang-linker-wrapper; do ln -sf zeoffload-clang-tools $@/$$tool; done
