@@ -11,6 +11,7 @@ typedef struct LLVMOpaque *Ref; /* any of LLVM's handles */
 
 void LLVMGetVersion(unsigned *major, unsigned *minor, unsigned *patch);
 void LLVMDisposeMessage(char *message);
+void LLVMParseCommandLineOptions(int count, char **args, const char *overview);
 
 /* Modules */
 Ref LLVMGetModuleContext(Ref module);

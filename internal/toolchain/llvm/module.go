@@ -133,3 +133,9 @@ func (m Module) Emit() ([]byte, error) {
 	defer C.LLVMDisposeMemoryBuffer(buffer)
 	return C.GoBytes(unsafe.Pointer(C.LLVMGetBufferStart(buffer)), C.int(C.LLVMGetBufferSize(buffer))), nil
 }
+
+// SetOption sets one of LLVM's own options for the rest of the process, as -mllvm does.
+func SetOption(option string) {
+	args := []*C.char{C.CString("clang"), C.CString(option)} // LLVM keeps them
+	C.LLVMParseCommandLineOptions(C.int(len(args)), &args[0], noName)
+}

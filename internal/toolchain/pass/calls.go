@@ -11,7 +11,7 @@ import (
 
 // matchConventions gives every function and every call the same calling convention. clang's
 // OpenMP code leaves some with C's, and the optimiser takes a call whose convention is not its
-// callee's for unreachable code. That is how clang 22 drops calls, and 23 the bodies of some tasks.
+// callee's for unreachable code. The body of a task with an if clause is lost that way.
 func (u *unit) matchConventions() {
 	isOrdinary := func(f llvm.Value) bool { return f.IsNil() || !f.IsIntrinsic() && f.Convention() != llvm.SPIRKernel }
 	for _, f := range u.Functions() {
@@ -23,6 +23,14 @@ func (u *unit) matchConventions() {
 		if in.Opcode() == llvm.Call && isOrdinary(in.Callee().AsFunction()) {
 			in.SetConvention(llvm.SPIRFunction)
 		}
+	}
+}
+
+// keepCalls turns off clang 22's optimiser for OpenMP. It takes SPIR-V's generic address space
+// for the constant one of other GPUs, and so drops the calls of functions that only store.
+func (u *unit) keepCalls() {
+	if llvm.Version() == 22 {
+		llvm.SetOption("-openmp-opt-disable")
 	}
 }
 

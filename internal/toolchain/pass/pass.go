@@ -33,6 +33,7 @@ var (
 		(*unit).defineAliases,
 		(*unit).expandVariadics,
 		(*unit).matchConventions,
+		(*unit).keepCalls,
 		(*unit).keepSecondResults,
 		(*unit).takeStructors,
 	}
