@@ -10,7 +10,10 @@ import (
 )
 
 // repairs run in this order. Each reports whether it changed the module.
-var repairs = []func(*spirv.Editor) bool{}
+var repairs = []func(*spirv.Editor) bool{
+	repair.TypePointers,
+	repair.NarrowIntegers,
+}
 
 // Repair makes the repairs that need no more than one file of a program, and reports whether there were any.
 func Repair(e *spirv.Editor) (changed bool) {

@@ -126,3 +126,9 @@ func (b *Builder) While(condition func() ID, body func()) {
 	b.Emit(OpBranch, 0, head)
 	b.Label(after)
 }
+
+// SetParam replaces a function's parameter. The caller sees to the function's type.
+func (e *Editor) SetParam(f *Function, i int, param *Inst) {
+	f.Params[i] = param
+	e.define(param)
+}

@@ -170,3 +170,17 @@ func (m *Module) CountsBytes(in *Inst) bool {
 	return errors.Join(wholeErr, partErr, indexErr) == nil && part.Kind == Int && part.Bits == 8 && index.Bits == 64 && // a member's index has 32
 		(whole.Kind == Struct || whole.Kind == Array && whole.Elem.Size > 1)
 }
+
+// Fold performs a comparison or an operation on two integers of one width, which
+// is 1 for Booleans. It reports false if the result is undefined.
+func Fold(op Op, width int, x, y uint64) (result uint64, ok bool) {
+	a, b := scalar{x, uint32(width)}, scalar{y, uint32(width)}
+	if holds, ok := compare(op, a, b); ok {
+		if holds {
+			result = 1
+		}
+		return result, true
+	}
+	result, ok = calculate(op, a, b)
+	return result & (1<<width - 1), ok
+}

@@ -142,3 +142,9 @@ func (e *Editor) AddVariable(name string, linkage Linkage, t, initial ID) ID {
 	e.SetLinkage(id, name, linkage)
 	return id
 }
+
+// Reserve gives an id a type, so that it can be used before its instruction is added.
+func (e *Editor) Reserve(id, t ID) { e.define(&Inst{Op: OpUndef, Type: t, Result: id}) }
+
+// PutGlobal is AddGlobal for an instruction that has its result already.
+func (e *Editor) PutGlobal(in *Inst) { e.addGlobal(in) }

@@ -32,7 +32,7 @@ func (m *Module) index() error {
 			}
 		case OpEntryPoint:
 			m.entryPoints = append(m.entryPoints, in)
-		case OpVariable:
+		case OpVariable, OpUntypedVariableKHR:
 			m.Variables = append(m.Variables, in)
 		case OpFunction:
 			n, err := m.indexFunction(m.Insts[i:])
@@ -71,6 +71,8 @@ func (m *Module) indexFunction(insts []Inst) (int, error) {
 		case OpLine, OpNoLine: // may follow a block's last instruction
 		case OpFunction:
 			return 0, in.Errorf("the function before it has no OpFunctionEnd")
+		case OpEntryPoint:
+			return 0, in.Errorf("is inside a function")
 		case OpFunctionEnd:
 			m.Functions = append(m.Functions, f)
 			m.slot(f.Def.Result).function = f

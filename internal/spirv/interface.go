@@ -26,7 +26,7 @@ type Kernel struct {
 // Param is a kernel's parameter as the host passes it.
 type Param struct {
 	Name, Spelling string
-	Type           *Type // for a structure passed by value, the structure
+	Type           *Type // for a structure passed by value, the structure, if the module names it
 }
 
 // Local reports whether the parameter points to work-group memory, of which
@@ -59,7 +59,7 @@ func (m *Module) Interface() (*Interface, error) {
 		case linkage == Imported && m.Decoration(in.Result, DecorationBuiltIn) == nil:
 			face.Imports = append(face.Imports, Symbol{name, in.Result})
 		case linkage == Exported && StorageClass(in.Args[0]) != StorageClassWorkgroup:
-			t, err := m.Pointee(in.Type)
+			t, err := m.Contents(in)
 			if err != nil {
 				return nil, err
 			}
@@ -98,11 +98,10 @@ func (m *Module) kernel(entry *Inst) (Kernel, error) {
 		}
 	}
 	for _, in := range m.Function(k.ID).Params {
-		resolve := m.Type
-		if m.ByValue(in.Result) {
-			resolve = m.Pointee
+		t, err := m.Type(in.Type)
+		if err == nil && m.ByValue(in.Result) && t.Def.Op != OpTypeUntypedPointerKHR {
+			t, err = m.Pointee(in.Type)
 		}
-		t, err := resolve(in.Type)
 		if err != nil {
 			return k, err
 		}

@@ -24,7 +24,8 @@ const (
 	Struct
 )
 
-// Type is a type with its layout, which is OpenCL C's.
+// Type is a type with its layout, which is OpenCL C's, and for integers of
+// other widths LLVM's.
 type Type struct {
 	Def         *Inst
 	Kind        Kind
@@ -35,7 +36,7 @@ type Type struct {
 	Fields      []Field // of a Struct
 	Scalars     uint64  // how many scalars a value holds in all
 	Storage     StorageClass
-	Pointee     ID // left unresolved, as it may refer back to this type
+	Pointee     ID // left unresolved, as it may refer back to this type; zero for an untyped pointer
 
 	height int    // how many levels of type it holds
 	name   string // of a Struct, for people
@@ -68,7 +69,21 @@ func (m *Module) Pointee(id ID) (*Type, error) {
 	if t.Kind != Pointer {
 		return nil, t.Def.Errorf("used as a pointer type")
 	}
+	if t.Pointee == 0 {
+		return nil, t.Def.Errorf("doesn't say what it points to")
+	}
 	return m.Type(t.Pointee)
+}
+
+// Contents returns the type that a variable holds.
+func (m *Module) Contents(variable *Inst) (*Type, error) {
+	if variable.Op != OpUntypedVariableKHR {
+		return m.Pointee(variable.Type)
+	}
+	if len(variable.Args) < 2 {
+		return nil, variable.Errorf("doesn't say what it holds")
+	}
+	return m.Type(variable.ID(1))
 }
 
 func (m *Module) resolve(id ID, depth int) (*Type, error) {
@@ -100,7 +115,7 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 		if len(in.Args) == 1 { // a second operand names an encoding other than IEEE 754
 			t.setScalar(Float, int(in.Args[0]&0xffff))
 		}
-	case OpTypePointer:
+	case OpTypePointer, OpTypeUntypedPointerKHR:
 		t.setScalar(Pointer, 64)
 		t.Storage, t.Pointee = StorageClass(in.Args[0]), in.ID(1)
 	case OpTypeVector, OpTypeArray:
@@ -120,8 +135,21 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 }
 
 func (t *Type) setScalar(kind Kind, width int) {
-	size := ceilPow2(uint64(width+7) / 8)
-	t.Kind, t.Bits, t.Size, t.Align, t.Scalars = kind, width, size, size, 1
+	bytes := uint64(width+7) / 8
+	t.Kind, t.Bits, t.Align, t.Scalars = kind, width, ceilPow2(bytes), 1
+	if kind == Int {
+		t.Align = min(t.Align, 8)
+	}
+	t.Size = AlignUp(max(bytes, 1), t.Align)
+}
+
+// OddWidth reports whether t is an integer, or a vector of integers, whose width
+// only an extension allows. LLVM's i1 counts as a Boolean instead.
+func (t *Type) OddWidth() bool {
+	if t.Kind == Vector {
+		t = t.Elem
+	}
+	return t.Kind == Int && t.Bits > 1 && t.Bits != 8 && t.Bits != 16 && t.Bits != 32 && t.Bits != 64
 }
 
 func (m *Module) layOutSequence(t *Type, depth int) (err error) {
@@ -136,6 +164,9 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 			return in.Errorf("can't hold %d of %v", t.Len, t.Elem.Def.Op)
 		}
 		t.Size = ceilPow2(t.Len) * t.Elem.Size
+		if t.OddWidth() { // its lanes are packed, bit to bit
+			t.Size = ceilPow2((t.Len*uint64(t.Elem.Bits) + 7) / 8)
+		}
 		t.Align, t.Scalars = t.Size, t.Len
 		return nil
 	}

@@ -1,0 +1,81 @@
+package repair_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/opencl"
+	"github.com/zeoffload/zeoffload/internal/prepare"
+	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+)
+
+func nothingSupplied(string) bool { return false }
+
+// repaired returns a module as a driver gets it, once spirv-val has passed that.
+func repaired(t *testing.T, code []byte) []byte {
+	t.Helper()
+	code, err := prepare.Module(code, nothingSupplied)
+	testenv.Check(t, err)
+	if code == nil {
+		t.Fatal("the module was left as it is")
+	}
+	validator := testenv.ToolPath("clang23", "bin", "spirv-val")
+	if _, err := os.Stat(validator); err != nil {
+		testenv.Missing(t, "spirv-val (scripts/tool clang23)")
+	}
+	validate := exec.Command(validator, "-")
+	validate.Stdin = bytes.NewReader(code)
+	if report, err := validate.CombinedOutput(); err != nil {
+		t.Fatalf("spirv-val: %v\n%s", err, report)
+	}
+	return code
+}
+
+func expectRefusal(t *testing.T, code []byte, reason string) {
+	t.Helper()
+	_, err := prepare.Module(code, nothingSupplied)
+	if !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), reason) {
+		t.Errorf("got %v; want a refusal that says %q", err, reason)
+	}
+}
+
+// onEachRuntime builds a module for the CPU device, and its repaired form for Intel's
+// OpenCL runtime, whose compiler owes nothing to ours.
+func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, rig.Program)) {
+	t.Setenv(cache.SizeVariable, "0")
+	try := func(t *testing.T, r rig.Runtime, code []byte) {
+		defer func() { testenv.Check(t, r.Close()) }()
+		program, err := r.Build(code)
+		testenv.Check(t, err)
+		test(t, program)
+	}
+	t.Run("ours", func(t *testing.T) {
+		r, err := rig.Ours()
+		testenv.Check(t, err)
+		try(t, r, code)
+	})
+	t.Run("peer", func(t *testing.T) {
+		code := repaired(t, code)
+		r, err := rig.Peer(opencl.Intel)
+		if errors.Is(err, opencl.ErrNotInstalled) {
+			testenv.Missing(t, err.Error())
+		}
+		testenv.Check(t, err)
+		try(t, r, code)
+	})
+}
+
+// launch runs work-items in groups of one, and returns what the first argument then holds.
+func launch(t *testing.T, p rig.Program, kernel string, items int, args ...rig.Arg) []byte {
+	t.Helper()
+	out, err := rig.Once(p, rig.Job{Kernel: kernel, Groups: [3]int{items, 1, 1}, GroupSize: [3]int{1, 1, 1}, Args: args})
+	testenv.Check(t, err)
+	return out
+}
