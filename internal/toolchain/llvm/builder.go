@@ -48,6 +48,11 @@ func (m Module) Local(function Value, t Type) (address Value) {
 	return address
 }
 
+// CurrentFunction returns the function that the builder is in.
+func (b Builder) CurrentFunction() Value {
+	return Value{C.LLVMGetBasicBlockParent(C.LLVMGetInsertBlock(b.builder))}
+}
+
 // Call calls a function.
 func (b Builder) Call(function Value, args ...Value) Value {
 	return b.CallAs(function.ValueType(), function, args...)

@@ -45,6 +45,8 @@ Ref LLVMVoidTypeInContext(Ref context), LLVMIntTypeInContext(Ref context, unsign
 Ref LLVMFloatTypeInContext(Ref context), LLVMDoubleTypeInContext(Ref context);
 Ref LLVMArrayType2(Ref element, uint64_t length), LLVMGetElementType(Ref type);
 Ref LLVMStructTypeInContext(Ref context, Ref *members, unsigned count, int packed);
+unsigned LLVMCountStructElementTypes(Ref type);
+void LLVMGetStructElementTypes(Ref type, Ref *members);
 Ref LLVMFunctionType(Ref result, Ref *params, unsigned count, int variadic), LLVMGetReturnType(Ref type);
 unsigned LLVMCountParamTypes(Ref type), LLVMGetIntTypeWidth(Ref type), LLVMGetPointerAddressSpace(Ref type), LLVMGetVectorSize(Ref type);
 void LLVMGetParamTypes(Ref type, Ref *params);
@@ -92,7 +94,8 @@ Ref LLVMGetFirstInstruction(Ref block), LLVMGetNextInstruction(Ref instruction),
 int LLVMGetInstructionOpcode(Ref instruction);
 void LLVMInstructionEraseFromParent(Ref instruction);
 Ref LLVMGetCalledValue(Ref call), LLVMGetCalledFunctionType(Ref call);
-unsigned LLVMGetNumArgOperands(Ref call);
+unsigned LLVMGetNumArgOperands(Ref call), LLVMGetNumIndices(Ref instruction);
+const unsigned *LLVMGetIndices(Ref instruction);
 
 /* Source lines */
 Ref LLVMInstructionGetDebugLoc(Ref instruction), LLVMGetSubprogram(Ref function);
@@ -105,6 +108,7 @@ const char *LLVMDIFileGetDirectory(Ref file, unsigned *length), *LLVMDIFileGetFi
 Ref LLVMCreateBuilderInContext(Ref context);
 void LLVMDisposeBuilder(Ref builder);
 void LLVMPositionBuilderBefore(Ref builder, Ref instruction), LLVMPositionBuilderAtEnd(Ref builder, Ref block);
+Ref LLVMGetInsertBlock(Ref builder);
 void LLVMSetCurrentDebugLocation2(Ref builder, Ref location);
 Ref LLVMBuildCall2(Ref builder, Ref type, Ref callee, Ref *args, unsigned count, const char *name);
 Ref LLVMBuildRet(Ref builder, Ref value), LLVMBuildRetVoid(Ref builder);

@@ -109,6 +109,14 @@ func (t Type) Params() []Type {
 	return params
 }
 
+// Members returns a structure's types.
+func (t Type) Members() []Type {
+	members := make([]Type, C.LLVMCountStructElementTypes(t.ref))
+	first, _ := refs(members)
+	C.LLVMGetStructElementTypes(t.ref, first)
+	return members
+}
+
 // Const returns an integer of the type.
 func (t Type) Const(value uint64) Value { return Value{C.LLVMConstInt(t.ref, C.ulonglong(value), 0)} }
 

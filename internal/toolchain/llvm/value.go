@@ -3,7 +3,10 @@ package llvm
 // #include "llvm.h"
 import "C"
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"unsafe"
+)
 
 // Value is a function, a variable, a constant, a parameter or an instruction.
 type Value struct{ ref C.Ref }
@@ -97,6 +100,8 @@ const (
 	Phi      Opcode = 44
 	Call     Opcode = 45
 	VAArg    Opcode = 49
+
+	ExtractValue Opcode = 53
 )
 
 // Opcode returns zero for a value that is no instruction.
@@ -127,6 +132,14 @@ func (v Value) CalleeType() Type { return Type{C.LLVMGetCalledFunctionType(v.ref
 
 // Args returns a call's arguments.
 func (v Value) Args() []Value { return v.Operands()[:C.LLVMGetNumArgOperands(v.ref)] }
+
+// Indexes returns the path to the member that an extractvalue or an insertvalue means.
+func (v Value) Indexes() (indexes []int) {
+	for _, index := range unsafe.Slice(C.LLVMGetIndices(v.ref), C.LLVMGetNumIndices(v.ref)) {
+		indexes = append(indexes, int(index))
+	}
+	return indexes
+}
 
 // SetVolatile makes a load or a store volatile.
 func (v Value) SetVolatile() { C.LLVMSetVolatile(v.ref, 1) }
