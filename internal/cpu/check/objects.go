@@ -15,9 +15,9 @@ type Object struct {
 	Name        string // quoted, or empty
 	Constant    bool
 
-	variable, heap, local bool
-	freed                 bool         // guarded by the table's lock
-	release               func() error // of a freed one
+	variable, heap, array, local bool
+	freed                        bool         // guarded by the table's lock
+	release                      func() error // of a freed one
 }
 
 func (o *Object) String() string {

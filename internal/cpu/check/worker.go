@@ -70,7 +70,7 @@ func (w *Worker) Access(e Event, how uint32) (Grant, error) {
 		w.noteOrder(e, &o)
 		return Grant{}, nil
 	}
-	return Grant{o.Start, o.Size, !o.Constant, o.local, o.heap}, nil
+	return Grant{o.Start, o.Size, !o.Constant, o.local, o.heap || o.array}, nil
 }
 
 func (w *Worker) access(e Event) string {
@@ -173,6 +173,11 @@ func (w *Worker) place(site uint32) string {
 func (w *Worker) report(e Event, fault string, details ...string) error {
 	who := fmt.Sprintf("work-item %s, local id %s in group %s, %s", e.global(e.Local), triple(e.Local), triple(e.Group), w.place(e.Site))
 	return errors.New(strings.Join(append([]string{fault, who}, details...), "\n  "))
+}
+
+// AddArray makes a variable-length array known.
+func AddArray(start, size uint64) {
+	Add(&Object{Start: start, Size: size, Kind: "variable-length array", array: true})
 }
 
 // AddBlock makes a block of the device's heap known.

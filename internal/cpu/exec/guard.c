@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "_cgo_export.h"
+#include "arrays.h"
 
 typedef struct {
   sigjmp_buf exit;
@@ -26,6 +27,7 @@ typedef struct {
   sigset_t mask;
   zecpu_control *control;
   zecpu_checker *checker;
+  zecpu_arrays arrays;
   volatile int locking; /* in a call that takes a lock, so not to be interrupted */
 } guard;
 
@@ -133,6 +135,16 @@ static void release(char *block) {
   else LOCKING((free(block), 0));
 }
 
+static char *push_array(char *previous, zecpu_u64 length, zecpu_u64 element_size, zecpu_u64 alignment) {
+  char *array = LOCKING(zecpu_push_array(&active->arrays, previous, length, element_size, alignment));
+  if (!array) fail("no memory for a variable-length array of %zu elements of %zu bytes", (size_t)length, (size_t)element_size);
+  return array;
+}
+
+static char *pop_arrays(char *newest, char *keep) { return LOCKING(zecpu_pop_arrays(&active->arrays, newest, keep)); }
+
+static zecpu_u32 in_arrays(char *address) { return zecpu_in_arrays(&active->arrays, address); }
+
 static void enter(char *function) { active->control->structor = (uintptr_t)function; }
 
 static void yield(void) { sched_yield(); }
@@ -145,6 +157,7 @@ static void call(char *function, char *block, char *name) {
 
 static const zecpu_environment environment = {
     .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
+    .push_array = push_array, .pop_arrays = pop_arrays, .in_arrays = in_arrays,
     .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
 static char *explain(guard *g) {
@@ -171,9 +184,11 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   guard g;
   g.signal = g.locking = 0;
   g.control = control, g.checker = work.checker;
+  g.arrays = (zecpu_arrays){.checker = work.checker};
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
+    zecpu_free_arrays(&g.arrays);
     return explain(&g);
   }
   active = &g;

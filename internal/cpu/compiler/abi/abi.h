@@ -54,6 +54,10 @@ typedef struct {
   /* For checked code; see cgen/check.h. */
   void (*check_access)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail);
   __attribute__((noreturn)) void (*check_failed)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail);
+  /* For variable-length arrays; see exec/arrays.h. push_array fails the launch without memory. */
+  char *(*push_array)(char *previous, zecpu_u64 length, zecpu_u64 element_size, zecpu_u64 alignment);
+  char *(*pop_arrays)(char *newest, char *keep);
+  zecpu_u32 (*in_arrays)(char *address);
 } zecpu_environment;
 
 /* The work-item. Every function takes it first; after inlining it is registers. */

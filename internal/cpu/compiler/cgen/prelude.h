@@ -85,7 +85,7 @@ typedef zecpu_item zx_item;
 ZX_INLINE u32 zx_space_of(const zx_item *it, ptr p) {
   if ((u64)p >= (u64)it->local && (u64)p < (u64)it->local_end) return 1;
   if ((u64)p >= (u64)it->frames && (u64)p < (u64)it->frames_end) return 2;
-  return it->env->on_stack(p) ? 2 : 0;
+  return it->env->on_stack(p) || it->env->in_arrays(p) ? 2 : 0;
 }
 
 #define ZX_NONZERO(b) (__builtin_expect((b) == 0, 0) ? it->env->fail("integer division by zero") : (void)0)

@@ -165,6 +165,10 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 	if room > 0 && !certain {
 		b.Named(ir.Check, "within", ir.Void, site, p, size, &start, number(room), ir.Bits(ir.I32, uint64(fault)))
 	}
+	if root.Op == ir.Host && root.Name == ir.PushArray {
+		bytes := b.Do(ir.Mul, root.Args[1], root.Args[2])
+		b.Named(ir.Check, "within", ir.Void, site, p, size, root, bytes, ir.Bits(ir.I32, uint64(abi.Outside)))
+	}
 	if root.Op != ir.SlotAddr {
 		detail := number(0)
 		switch {

@@ -109,6 +109,10 @@ const (
 	OpenMP       // zx_omp_Name of the device's OpenMP runtime, with Args
 )
 
+// PushArray is the Name of the Host function that makes a variable-length array. Its
+// operands are the array before it, the length, and the size and alignment of an element.
+const PushArray = "push_array"
+
 // IsConstant reports whether values of op are known without running any block.
 func (op Op) IsConstant() bool { return op <= SlotAddr }
 

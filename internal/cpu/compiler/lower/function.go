@@ -13,8 +13,9 @@ type function struct {
 	ir.Builder
 	values   map[spirv.ID][]*ir.Value
 	blocks   map[spirv.ID]*block
-	prologue *ir.Block // runs first; constants that need instructions go here
-	depth    int       // of the constant being translated
+	prologue *ir.Block    // runs first; constants that need instructions go here
+	arrays   *ir.Variable // the newest variable-length array, if the function makes any
+	depth    int          // of the constant being translated
 }
 
 type block struct {
@@ -31,6 +32,7 @@ func (m *module) newFunction(out *ir.Func) *function {
 
 func (f *function) translate(src *spirv.Function) {
 	f.bindParams(src.Params)
+	f.startArrays(src)
 	f.blocks = make(map[spirv.ID]*block, len(src.Blocks))
 	for _, b := range src.Blocks {
 		f.blocks[b.Label] = &block{src: b}
@@ -150,8 +152,10 @@ func (f *function) exit(from spirv.ID, in *spirv.Inst) (e ir.Exit) {
 	labels, cases := f.targets(in)
 	switch in.Op {
 	case spirv.OpReturn:
+		f.freeArrays(ir.Bits(ir.Ptr, 0))
 		return ir.Exit{Kind: ir.Return, Args: zeros(f.Func.Results)}
 	case spirv.OpReturnValue:
+		f.freeArrays(ir.Bits(ir.Ptr, 0))
 		return ir.Exit{Kind: ir.Return, Args: f.asAll(f.Func.Results, f.value(in.ID(0)))}
 	case spirv.OpUnreachable:
 		return ir.Exit{Kind: ir.Trap, Text: "reached an unreachable instruction"}
@@ -179,6 +183,7 @@ var handlers = map[spirv.Op]handler{}
 func init() {
 	for _, table := range []map[spirv.Op]handler{
 		arithmetic(), comparisons(), conversions(), composites(), memory(), atomics(), calls(), groups(), subgroups(), dotProducts(),
+		variableLengthArrays(),
 	} {
 		for op, h := range table {
 			handlers[op] = h
