@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -60,6 +61,8 @@ func (b *buildRequest) read(path, output string, chosen bool) (*image.Image, err
 	switch images, err := image.ReadFile(path); {
 	case err != nil:
 		return nil, err
+	case len(images) > 1 && !chosen && prepare.IsArchive(images):
+		return prepare.LinkFile(path, images)
 	case len(images) > 1 && !chosen:
 		return nil, fmt.Errorf("%s holds %d images; choose one with --image", path, len(images))
 	case b.image < 0 || b.image >= len(images):

@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -10,6 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/prepare"
 )
 
 type inspectReport struct {
@@ -110,19 +112,19 @@ func describe(img *image.Image) (e imageEntry, err error) {
 		}
 		e.Kernels = append(e.Kernels, entry)
 	}
-	if e.Constructors, err = calls(img, elfscan.Constructor, ctordtor.InitKernel); err != nil {
+	prepared, err := prepare.Structors(img)
+	if err != nil {
 		return e, err
 	}
-	if e.Destructors, err = calls(img, elfscan.Destructor, ctordtor.FiniKernel); err != nil || img.Stripped {
+	if e.Constructors, err = calls(prepared, elfscan.Constructor, ctordtor.InitKernel); err != nil {
 		return e, err
 	}
-	listed := map[string]bool{}
-	for _, c := range slices.Concat(e.Constructors, e.Destructors) {
-		listed[c.Symbol] = true
+	if e.Destructors, err = calls(prepared, elfscan.Destructor, ctordtor.FiniKernel); err != nil || img.Stripped {
+		return e, err
 	}
 	e.Globals, e.Imports = []globalEntry{}, []symbol{}
 	for _, g := range img.Globals {
-		if !listed[g.Name] {
+		if !strings.HasPrefix(g.Name, "__init_array_object_") && !strings.HasPrefix(g.Name, "__fini_array_object_") { // those are listed below
 			e.Globals = append(e.Globals, globalEntry{symbolOf(g.Name), g.Type, g.Size})
 		}
 	}
@@ -139,12 +141,8 @@ func hasKernel(img *image.Image, name string) bool {
 // calls lists what the kernel will call, in order.
 func calls(img *image.Image, kind elfscan.Kind, kernel string) ([]callEntry, error) {
 	symbols, err := elfscan.Decode(img.GlobalNames(), kind)
-	switch runs := hasKernel(img, kernel); {
-	case err != nil || runs && img.Stripped:
+	if err != nil || hasKernel(img, kernel) && img.Stripped {
 		return nil, err
-	case !runs && len(symbols) > 0:
-		notice(fmt.Sprintf("the image marks %d %vs, but has no %s kernel to run them", len(symbols), kind, kernel))
-		symbols = nil
 	}
 	entries := []callEntry{}
 	for _, s := range ctordtor.RunOrder(symbols) {

@@ -18,7 +18,6 @@ const (
 	typeZebin      elf.Type    = 0xff12
 	typePatchToken elf.Type    = 0xff04 // Intel's format before zebin
 
-	sectionSPIRV      elf.SectionType = 0xff000009 // the module that the binary was built from
 	sectionPatchToken elf.SectionType = 0xff000005
 
 	// helperKernel is how Intel's compiler carries functions; nobody launches it.
@@ -46,7 +45,7 @@ func describeNative(img *Image, f *elffile.File) error {
 	default:
 		return errNotNative
 	}
-	if s := f.SectionByType(sectionSPIRV); s != nil {
+	if s := f.SectionByType(elffile.SectionSPIRV); s != nil {
 		img.Stripped = false
 		return listEmbeddedSPIRV(img, f, s)
 	}

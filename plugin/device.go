@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/errkind"
 )
 
 // Device is a device that stays open until its plugin closes.
@@ -56,7 +57,7 @@ func (d *Device) NewQueue() (*device.Queue, error) { return d.device.NewQueue() 
 // Build returns the device's native binary of an image, and runs none of its
 // code; see device.Device.Build. Extensions transform the image first.
 func (d *Device) Build(img *image.Image, options ...device.LoadOption) ([]byte, error) {
-	img, err := d.prepare(img)
+	img, err := d.prepare(img, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +75,20 @@ func (d *Device) Load(img *image.Image, options ...device.LoadOption) (*Program,
 // device.Queue.WaitOrAbort does, and fails. It waits for a build that has begun,
 // and for constructors that the device can't stop.
 func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...device.LoadOption) (*Program, error) {
+	return d.loadProgram(ctx, img, nil, options)
+}
+
+// LoadLinked is Load for an image that imports from other programs of this device. Those
+// whose functions it calls must have been loaded with device.AsLibrary, and all must stay
+// loaded until it is unloaded. Unlike a registered library, each keeps its own lifetime.
+func (d *Device) LoadLinked(img *image.Image, from []*Program, options ...device.LoadOption) (*Program, error) {
+	if slices.Contains(from, nil) {
+		return nil, errkind.Errorf(ErrInvalidArgument, "link: a program is nil")
+	}
+	return d.loadProgram(context.Background(), img, slices.Clone(from), options)
+}
+
+func (d *Device) loadProgram(ctx context.Context, img *image.Image, linked []*Program, options []device.LoadOption) (*Program, error) {
 	p := d.plugin
 	p.mu.Lock()
 	if p.closed {
@@ -86,7 +101,7 @@ func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...d
 
 	c := &change{ctx: ctx, device: d}
 	defer c.done()
-	program, err := c.load(img, nil, options)
+	program, err := c.load(img, &Program{linked: linked}, options)
 	if err != nil {
 		return nil, err
 	}
@@ -96,16 +111,16 @@ func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...d
 	return program, nil
 }
 
-// load serves programs and libraries alike.
-func (c *change) load(img *image.Image, as *Library, options []device.LoadOption) (_ *Program, err error) {
+// load serves programs and libraries alike. p says which it is, and what it is linked to.
+func (c *change) load(img *image.Image, p *Program, options []device.LoadOption) (_ *Program, err error) {
 	d := c.device
-	p := &Program{device: d, library: as, kernels: map[string]*device.Kernel{}}
+	p.device, p.kernels = d, map[string]*device.Kernel{}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.destructLibraries(p), p.free())
 		}
 	}()
-	if p.image, err = d.prepare(img); err != nil {
+	if p.image, err = d.prepare(img, p.linked); err != nil {
 		return nil, err
 	}
 	needs, err := d.plugin.libraries.needs(p.image)
@@ -119,7 +134,10 @@ func (c *change) load(img *image.Image, as *Library, options []device.LoadOption
 		}
 		p.needs, options = append(p.needs, library), append(slices.Clip(options), device.LinkedTo(library.module))
 	}
-	if as == nil { // a program's own build holds up nobody
+	for _, other := range p.linked {
+		options = append(slices.Clip(options), device.LinkedTo(other.module))
+	}
+	if p.library == nil { // a program's own build holds up nobody
 		c.done()
 	}
 	if err := c.ctx.Err(); err != nil {

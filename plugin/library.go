@@ -153,7 +153,7 @@ func (c *change) acquire(l *Library) (*Program, error) {
 		return nil, errkind.Errorf(ErrInvalidArgument, "link: the libraries import from each other in a cycle: %s -> %s", strings.Join(names, " -> "), l.Name)
 	}
 	c.chain = append(c.chain, l)
-	p, err := c.load(l.Image, l, []device.LoadOption{device.WithName(l.Name), device.AsLibrary()})
+	p, err := c.load(l.Image, &Program{library: l}, []device.LoadOption{device.WithName(l.Name), device.AsLibrary()})
 	if c.chain = c.chain[:len(c.chain)-1]; err != nil {
 		return nil, fmt.Errorf("library %s: %w", l.Name, err)
 	}

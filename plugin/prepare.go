@@ -2,29 +2,33 @@ package plugin
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 )
 
 // prepare returns an image as the driver is to get it: transformed by the extensions, and then repaired.
-func (d *Device) prepare(img *image.Image) (*image.Image, error) {
+func (d *Device) prepare(img *image.Image, linked []*Program) (*image.Image, error) {
 	img, err := d.transform(img)
-	if err != nil || img.Format != image.SPIRV {
-		return img, err
+	if err != nil {
+		return nil, err
 	}
-	code, err := prepare.Module(img.Data, d.plugin.supplies)
+	// A binary for another kind of device is for the driver to refuse.
+	if img.Format == image.Native && prepare.IsForCPU(img) != (d.Properties().Type == device.CPU) {
+		return img, nil
+	}
+	img, err = prepare.Image(img, func(name string) bool {
+		_, imported := d.plugin.imports[name]
+		return imported || len(d.plugin.libraries.exporters[name]) > 0 || slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
+	})
 	if err != nil {
 		return nil, fmt.Errorf("prepare: %w", err)
 	}
-	if code == nil {
-		return img, nil
-	}
-	return prepare.WithCode(img, code)
+	return img, nil
 }
 
-// supplies reports whether a registered library or an extension has the symbol.
-func (p *Plugin) supplies(name string) bool {
-	_, imported := p.imports[name]
-	return imported || len(p.libraries.exporters[name]) > 0
+func (p *Program) exports(name string) bool {
+	return slices.Contains(p.image.Functions, name) || slices.ContainsFunc(p.image.Globals, func(g image.Global) bool { return g.Name == name })
 }

@@ -22,6 +22,7 @@ type Program struct {
 	image  *image.Image
 	module *device.Module
 	needs  []*Program // the libraries that it imports from
+	linked []*Program // the other programs that it imports from
 
 	// For a library. The device's lock guards the counts of its dependants.
 	library             *Library
@@ -50,12 +51,12 @@ func (p *Program) Kernel(name string) (*device.Kernel, error) {
 	return k, err
 }
 
-// Global returns the device memory of a variable that the program exports, or else one of its libraries.
+// Global returns the device memory of a variable that the program exports, or else one that it imports from.
 func (p *Program) Global(name string) (device.Memory, error) {
 	global, err := p.module.Global(name)
-	for seen, i := slices.Clone(p.needs), 0; errors.Is(err, ErrNotFound) && i < len(seen); i++ {
+	for seen, i := slices.Concat(p.needs, p.linked), 0; errors.Is(err, ErrNotFound) && i < len(seen); i++ {
 		global, err = seen[i].module.Global(name)
-		for _, library := range seen[i].needs {
+		for _, library := range slices.Concat(seen[i].needs, seen[i].linked) {
 			if !slices.Contains(seen, library) {
 				seen = append(seen, library)
 			}

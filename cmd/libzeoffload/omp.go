@@ -23,7 +23,11 @@ import (
 var omp = sync.OnceValue(func() *omptarget.Runtime {
 	p, err := plugin.Open()
 	ompCheck(err)
-	r, err := omptarget.New(omptarget.Host{Plugin: p, Getenv: ompGetenv, Stderr: os.Stderr, Expand: ompExpand})
+	r, err := omptarget.New(omptarget.Host{
+		Plugin: p, Getenv: ompGetenv, Stderr: os.Stderr, Expand: ompExpand,
+		InExecutable: func(address unsafe.Pointer) bool { return C.zeo_omp_in_executable(address) != 0 },
+		IsGlobal:     ompIsGlobal,
+	})
 	ompCheck(err)
 	return r
 })
@@ -33,6 +37,12 @@ func ompGetenv(name string) string {
 	text := C.CString(name)
 	defer C.free(unsafe.Pointer(text))
 	return C.GoString(C.getenv(text))
+}
+
+func ompIsGlobal(name string) bool {
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	return C.zeo_omp_is_global(text) != 0
 }
 
 func ompExpand(items []omptarget.Item, mapper unsafe.Pointer, of omptarget.Item) []omptarget.Item {

@@ -3,5 +3,11 @@
 /* Calls a mapper. The caller frees the items. */
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of);
 
+/* Tells whether an address is in the main program. */
+int zeo_omp_in_executable(const void *address);
+
+/* Tells whether a symbol is in the dynamic loader's global scope. */
+int zeo_omp_is_global(const char *name);
+
 /* Flushes the program's output, and ends it. */
 _Noreturn void zeo_omp_abort(void);

@@ -112,3 +112,6 @@ func (t sectionTable) section(i uint64) (s elf.Section64) {
 	_, _ = binary.Decode(t.data[i*t.stride:], t.order, &n)
 	return elf.Section64{Name: n.Name, Type: n.Type, Flags: uint64(n.Flags), Off: uint64(n.Off), Size: uint64(n.Size), Link: n.Link}
 }
+
+// SectionSPIRV is the type of the section in which a device's binary keeps the module that it was built from.
+const SectionSPIRV elf.SectionType = 0xff000009

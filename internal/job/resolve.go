@@ -11,6 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/values"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -79,6 +80,8 @@ func (j *Job) readImage(file Image, notice func(string)) (*image.Image, error) {
 		return nil, fmt.Errorf("%s: no image %d: the last is number %d", file.Path, file.Index, len(images)-1)
 	case file.Index != Any || len(images) == 1:
 		return images[max(file.Index, 0)], nil
+	case prepare.IsArchive(images):
+		return prepare.LinkFile(file.Path, images)
 	}
 	best, bestScore := 0, 0
 	for i, img := range images {

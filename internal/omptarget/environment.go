@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/zeoffload/zeoffload/device"
 )
@@ -58,26 +59,40 @@ func pack[T uint32 | uint64](data []byte, values ...T) []byte {
 	return append(data, device.Bytes(values)...)
 }
 
-// describeDevice gives the image's device runtime what its queries answer.
-func (p *program) describeDevice() (err error) {
+// description is what a program's kernels are told of the device and of all its programs.
+type description struct {
+	memory  device.Memory
+	twins   []twin       // by host address
+	earlier *description // which a launch may still be using
+}
+
+// describeDevice gives the image's device runtime what its queries answer, unless it has that already.
+func (p *program) describeDevice(twins []twin) (err error) {
 	t := p.target
+	d := &description{twins: twins, earlier: p.description.Load()}
+	if p.module == nil || d.earlier != nil && slices.Equal(d.earlier.twins, twins) {
+		return nil
+	}
 	if t.properties.Type == device.CPU && p.library.needsRuntime() {
-		p.environment, err = device.Upload(t.device, device.DeviceMemory, p.ourEnvironment(0))
+		if d.memory, err = device.Upload(t.device, device.DeviceMemory, p.ourEnvironment(twins, 0)); err == nil {
+			p.description.Store(d)
+		}
 		return err
 	}
 	// The table of calls follows an empty launch environment. LLVM passes an address
 	// of all ones for that, which Intel's driver refuses as an argument.
 	const emptyWords = 4
 	words := make([]uint64, emptyWords)
-	for _, twin := range p.twins {
+	for _, twin := range twins {
 		for at := uint64(0); at < twin.Size; at += wordSize {
 			words = append(words, twin.Host+at, twin.Device+at)
 		}
 	}
-	if p.environment, err = device.Upload(t.device, device.DeviceMemory, words); err != nil {
+	if d.memory, err = device.Upload(t.device, device.DeviceMemory, words); err != nil {
 		return err
 	}
-	global, err := p.loaded.Global("__omp_rtl_device_environment")
+	p.description.Store(d)
+	global, err := p.module.Global("__omp_rtl_device_environment")
 	if errors.Is(err, device.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -85,19 +100,19 @@ func (p *program) describeDevice() (err error) {
 	}
 	const clockRate = 1e9
 	data := pack[uint32](nil, 0, uint32(len(t.runtime.targets())), uint32(t.number), 0)
-	data = pack(data, clockRate, p.environment.Address()+emptyWords*wordSize, uint64(len(words)-emptyWords)/2, uint64(t.properties.ComputeUnits))
+	data = pack(data, clockRate, d.memory.Address()+emptyWords*wordSize, uint64(len(words)-emptyWords)/2, uint64(t.properties.ComputeUnits))
 	return global.Write(data[:min(len(data), global.Size())])
 }
 
 // ourEnvironment is zx_omp_launch, in the CPU compiler's openmp.h.
-func (p *program) ourEnvironment(dynamicSize uint32) []byte {
+func (p *program) ourEnvironment(twins []twin, dynamicSize uint32) []byte {
 	const version = 0x7a6f0001
 	t := p.target
 	cores := uint64(t.properties.ComputeUnits)
 	mostTeams := request{mostTeams: t.runtime.mostTeams, trips: math.MaxUint64}.teamsOnCPU(cores)
 	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(cores), uint32(mostTeams), dynamicSize)
-	data = pack(data, uint64(len(p.twins)))
-	for _, twin := range p.twins {
+	data = pack(data, uint64(len(twins)))
+	for _, twin := range twins {
 		data = pack(data, twin.Host, twin.Size, twin.Device)
 	}
 	return data
@@ -108,13 +123,13 @@ func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, g
 	var data []byte
 	switch {
 	case k.style == ourRuntime && args.dynamicSize == 0:
-		return p.environment, nil
+		return p.description.Load().memory, nil
 	case k.style == ourRuntime:
-		data = p.ourEnvironment(args.dynamicSize)
+		data = p.ourEnvironment(p.description.Load().twins, args.dynamicSize)
 	case args.dynamicSize > 0:
 		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
 	case k.config.recordSize == 0:
-		return p.environment, nil
+		return p.description.Load().memory, nil
 	default:
 		buffer, err := c.borrow(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,10 @@ type library struct {
 	image      *image.Image // or nil
 	noImage    error        // then why
 	entries    []entry
+	isMain     bool // it is the executable
+
+	exports     func() (*exports, error)
+	strongNames func() []string
 
 	// The runtime's lock guards these.
 	programs []*program // one for each device that has loaded it
@@ -35,7 +40,8 @@ type entry struct {
 
 // Register is __tgt_register_lib. The image is loaded when a device is next used.
 func (r *Runtime) Register(d *Descriptor) error {
-	l := &library{descriptor: d}
+	l := &library{descriptor: d, isMain: r.host.InExecutable(unsafe.Pointer(d))}
+	l.exports, l.strongNames = sync.OnceValues(l.readExports), sync.OnceValue(l.readStrongNames)
 	const entrySize = uint64(unsafe.Sizeof(hostEntry{}))
 	for at := d.entries; at < d.entriesEnd; at += entrySize {
 		switch e := hostAt[hostEntry](at); {
@@ -127,43 +133,6 @@ func (r *Runtime) Unregister(d *Descriptor) error {
 		errs = append(errs, p.unload())
 	}
 	return errors.Join(errs...)
-}
-
-// catchUp loads the libraries that were registered since the last call.
-func (t *target) catchUp() error {
-	r := t.runtime
-	if t.changes.Load() == r.changes.Load() {
-		return nil
-	}
-	t.loading.Lock()
-	defer t.loading.Unlock()
-	changes := r.changes.Load()
-	for _, l := range r.registered() {
-		r.mu.Lock()
-		done := slices.ContainsFunc(l.programs, func(p *program) bool { return p.target == t })
-		r.mu.Unlock()
-		if done {
-			continue
-		}
-		p, err := t.load(l)
-		if err != nil {
-			return t.blame(fmt.Errorf("load the program's image: %w", err))
-		}
-		r.mu.Lock()
-		gone := l.gone
-		if !gone {
-			l.programs = append(l.programs, p)
-			p.install()
-		}
-		r.mu.Unlock()
-		if gone {
-			if err := p.unload(); err != nil {
-				return err
-			}
-		}
-	}
-	t.changes.Store(changes)
-	return nil
 }
 
 // needsRuntime reports whether the image leaves OpenMP's device runtime to the driver.

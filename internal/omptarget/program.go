@@ -1,7 +1,6 @@
 package omptarget
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -21,13 +20,13 @@ import (
 type program struct {
 	target  *target
 	library *library
-	loaded  *plugin.Program // nil if there is nothing to load
+	module  *module // nil if there is nothing to load
 
 	regions     map[uint64]*region
 	variables   []*mapping
 	twins       []twin
 	followed    func() map[string][]bool
-	environment device.Memory
+	description atomic.Pointer[description]
 	retired     atomic.Bool
 	shadowed    bool // another program has an entry for one of its host addresses
 }
@@ -35,28 +34,19 @@ type program struct {
 // twin is a function or a vtable that the device reaches by its host address.
 type twin struct{ Host, Size, Device uint64 }
 
-func (t *target) load(l *library) (*program, error) {
-	p := &program{target: t, library: l, regions: map[uint64]*region{}}
+// newProgram finds a library's regions and variables in its module, which is nil if there was nothing to load.
+func (t *target) newProgram(l *library, m *module) (*program, error) {
+	p := &program{target: t, library: l, module: m, regions: map[uint64]*region{}}
 	for _, e := range l.entries {
 		if e.size == 0 {
 			p.regions[e.address] = &region{p, e.address, e.name, sync.OnceValues(func() (*kernel, error) { return p.kernel(e.name) })}
 		}
 	}
-	if l.image == nil || len(l.entries)+len(l.image.Kernels) == 0 {
+	if m == nil {
 		return p, nil
 	}
 	p.followed = sync.OnceValue(func() map[string][]bool { return followedParams(l.image.Data) })
-	err := t.accepts(l)
-	if err == nil {
-		p.loaded, err = t.device.Load(l.image)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := p.bind(); err != nil {
-		return nil, errors.Join(err, p.unload())
-	}
-	return p, nil
+	return p, p.bind()
 }
 
 func (t *target) accepts(l *library) error {
@@ -81,7 +71,7 @@ func (p *program) bind() error {
 		if e.size == 0 {
 			continue
 		}
-		global, err := p.loaded.Global(e.name)
+		global, err := p.module.Global(e.name)
 		if errors.Is(err, plugin.ErrNotFound) { // the device's code has no use for it
 			continue
 		}
@@ -92,8 +82,7 @@ func (p *program) bind() error {
 			return fmt.Errorf("declare target %s: %w", e.name, err)
 		}
 	}
-	slices.SortFunc(p.twins, func(a, b twin) int { return cmp.Compare(a.Host, b.Host) })
-	return p.describeDevice()
+	return nil
 }
 
 func (p *program) bindVariable(e entry, global device.Memory) error {
@@ -172,12 +161,12 @@ func (p *program) uninstall() {
 }
 
 func (p *program) unload() error {
-	if p.loaded == nil {
+	if p.module == nil {
 		return nil
 	}
-	err := p.loaded.Unload()
-	if p.environment.Size() > 0 {
-		err = errors.Join(err, p.environment.Free())
+	err := p.module.release()
+	for d := p.description.Load(); d != nil; d = d.earlier {
+		err = errors.Join(err, d.memory.Free())
 	}
 	if err != nil {
 		return p.target.blame(fmt.Errorf("unload the program's image: %w", err))

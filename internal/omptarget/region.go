@@ -49,10 +49,10 @@ const (
 )
 
 func (p *program) kernel(name string) (*kernel, error) {
-	if p.loaded == nil {
+	if p.module == nil {
 		return nil, p.library.noImage
 	}
-	found, err := p.loaded.Kernel(name)
+	found, err := p.module.Kernel(name)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (p *program) kernel(name string) (*kernel, error) {
 	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
 		k.params = img.Kernels[i].Params
 	}
-	environment, err := p.loaded.Global(name + environmentSuffix)
+	environment, err := p.module.Global(name + environmentSuffix)
 	switch {
 	case errors.Is(err, device.ErrNotFound):
 	case err != nil:

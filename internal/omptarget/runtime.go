@@ -25,6 +25,10 @@ type Host struct {
 	Stderr io.Writer
 	// Expand calls a user-defined mapper, and appends what it gives to items.
 	Expand func(items []Item, mapper unsafe.Pointer, of Item) []Item
+	// InExecutable reports whether an address is in the main program, and not in a shared library.
+	InExecutable func(address unsafe.Pointer) bool
+	// IsGlobal reports whether the dynamic loader gives every library the same symbol for a name.
+	IsGlobal func(name string) bool
 }
 
 // Runtime is the state of offloading in one process.

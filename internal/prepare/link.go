@@ -60,6 +60,20 @@ func Link(units []Unit) (*image.Image, error) {
 	return WithCode(units[max(withOptions, 0)].Image, code)
 }
 
+// IsArchive reports whether a file's images are all SPIR-V from the members of an archive, and so parts of one program.
+func IsArchive(images []*image.Image) bool {
+	return !slices.ContainsFunc(images, func(img *image.Image) bool { return img.Member == "" || img.Format != image.SPIRV })
+}
+
+// LinkFile links all the images of one file.
+func LinkFile(path string, images []*image.Image) (*image.Image, error) {
+	units, err := Units(path, images)
+	if err != nil {
+		return nil, err
+	}
+	return Link(units)
+}
+
 func repaired(code []byte) (e *spirv.Editor, err error) {
 	m, err := spirv.Parse(code)
 	if err != nil {

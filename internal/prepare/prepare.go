@@ -12,6 +12,7 @@ import (
 // repairs run in this order. Each reports whether it changed the module.
 var repairs = []func(*spirv.Editor) bool{
 	repair.TypePointers,
+	repair.RefuseMiscompiles,
 	repair.NarrowIntegers,
 }
 

@@ -212,6 +212,11 @@ func (e *Editor) RequireExtension(name string) {
 // Forgo withdraws a capability that the module no longer needs, and the extensions that brought it.
 func (e *Editor) Forgo(c Capability, extensions ...string) {
 	e.capabilities = slices.DeleteFunc(e.capabilities, func(other Capability) bool { return other == c })
+	e.ForgoExtension(extensions...)
+}
+
+// ForgoExtension withdraws extensions that the module no longer needs.
+func (e *Editor) ForgoExtension(extensions ...string) {
 	e.extensions = slices.DeleteFunc(e.extensions, func(name string) bool { return slices.Contains(extensions, name) })
 }
 

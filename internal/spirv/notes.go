@@ -114,3 +114,9 @@ func (e *Editor) SetLinkOnce(id ID, name string) {
 
 // LinkOnceExtension is what a module declares that has such symbols.
 const LinkOnceExtension = "SPV_KHR_linkonce_odr"
+
+// IsOpenMP reports whether LLVM's back end compiled the module from OpenMP, for which it names the language OpenCL C++.
+func (e *Editor) IsOpenMP() bool {
+	const openCLCPP = 4
+	return slices.ContainsFunc(e.sources, func(in *Inst) bool { return in.Op == OpSource && in.Args[0] == openCLCPP })
+}

@@ -20,7 +20,7 @@ const (
 	stampSection  = ".zeoffload"       // a stamp
 	notesSection  = ".zeoffload.notes" // lines for the build log
 	spirvSection  = ".spv"             // the module, typed as in Intel's binaries
-	spirvType     = 0xff000009
+	spirvType     = uint32(elffile.SectionSPIRV)
 )
 
 type stamp struct {

@@ -86,3 +86,31 @@ func ExportHidden(e *spirv.Editor) bool {
 	}
 	return changed
 }
+
+// Import makes imports of the definitions that match, for another module's to be used in their place.
+func Import(e *spirv.Editor, match func(name string) bool) (changed bool) {
+	for _, s := range listSymbols(e, "") {
+		if s.role != strong && s.role != weak && s.role != probable || !match(s.name) {
+			continue
+		}
+		if f := e.Function(s.id); f != nil {
+			f.Blocks = nil
+		} else {
+			variable := e.Defined(s.id)
+			variable.Args = variable.Args[:1]
+		}
+		e.SetLinkage(s.id, s.name, spirv.Imported)
+		changed = true
+	}
+	return changed
+}
+
+// Strong lists the functions and variables of which the module has the one definition.
+func Strong(e *spirv.Editor) (names []string) {
+	for _, s := range listSymbols(e, "") {
+		if s.role == strong {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}

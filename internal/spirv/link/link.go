@@ -8,6 +8,7 @@ package link
 
 import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
 )
 
@@ -58,6 +59,7 @@ func (l *Linker) Finish() (code []byte, err error) {
 		}
 	}
 	structor.Install(e, l.entries)
+	e.Stamp(repair.Trusted) // each file has been checked, and together they would show false signs
 	if l.inexact {
 		e.Unstamp(func(text string) bool { return text == ExactLinkage })
 	}

@@ -14,12 +14,29 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 			in.Args = []uint32{in.Args[0], uint32(bytes), in.Args[3]}
 		}
 	}
+	exportOnce(e)
 	for _, f := range e.Functions {
 		if older {
 			e.Rewrite(f, compareAddresses)
 		}
 	}
 	return e.Bytes(), nil
+}
+
+// exportOnce makes plain exports of the definitions that may repeat, now that there is one of each.
+func exportOnce(e *spirv.Editor) {
+	export := func(id spirv.ID) {
+		if e.LinkOnce(id) {
+			e.SetLinkage(id, e.Name(id), spirv.Exported)
+		}
+	}
+	for _, v := range e.Variables {
+		export(v.Result)
+	}
+	for _, f := range e.Functions {
+		export(f.Def.Result)
+	}
+	e.ForgoExtension(spirv.LinkOnceExtension)
 }
 
 func compareAddresses(b *spirv.Builder, in spirv.Inst) {

@@ -18,15 +18,24 @@ const lookUp = "__llvm_omp_indirect_call_lookup"
 
 // IndirectCalls translates the callees in an image that clang 22 built for OpenMP, and that has no runtime of its own.
 func IndirectCalls(e *spirv.Editor) bool {
-	const environmentSize22 = 48 // clang 23's is smaller
-	fromClang22 := false
+	return openMPCompiler(e) == 22 && imported(e, "__kmpc_target_init") != nil && LookUpCallees(e)
+}
+
+// openMPCompiler returns the version of clang that built a module's target regions, as far as
+// the size of a kernel's environment tells: 22, 23 for a later one, or 0 if it has no region.
+func openMPCompiler(e *spirv.Editor) int {
+	const environmentSize22 = 48
+	version := 0
 	for _, v := range e.Variables {
-		if strings.HasSuffix(e.Name(v.Result), "_kernel_environment") {
-			t, err := e.Pointee(v.Type)
-			fromClang22 = fromClang22 || err == nil && t.Size == environmentSize22
+		if !strings.HasSuffix(e.Name(v.Result), "_kernel_environment") {
+			continue
 		}
+		if t, err := e.Pointee(v.Type); err == nil && t.Size == environmentSize22 {
+			return 22
+		}
+		version = 23
 	}
-	return fromClang22 && imported(e, "__kmpc_target_init") != nil && LookUpCallees(e)
+	return version
 }
 
 // LookUpCallees translates each callee that isn't yet, but for those of the functions that run constructors and destructors.

@@ -48,7 +48,7 @@ func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destruct
 	if len(entries) == 0 {
 		return nil
 	}
-	constructors = slices.SortedStableFunc(slices.Values(constructors), func(a, b Entry) int { return cmp.Compare(a.Priority, b.Priority) })
+	constructors = slices.SortedStableFunc(slices.Values(constructors), byPriority)
 	t := newTracer(e)
 	// An object that no constructor writes keeps its place among those of default priority.
 	var unknown site
@@ -69,7 +69,11 @@ func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destruct
 			continue
 		}
 		object := t.objectOf(entry.Function, name)
-		if t.isShared(object, name) { // each file that has an inline variable has a stub for it
+		// Each file that has an inline variable has a stub for it, and so has each library.
+		switch t.linkageOf(object, name) {
+		case spirv.Imported:
+			continue
+		case spirv.Exported:
 			if destroyed[name] {
 				continue
 			}
@@ -162,13 +166,12 @@ func (t *tracer) objectOf(stub spirv.ID, name string) spirv.ID {
 	return 0
 }
 
-// isShared reports whether all files mean the same object by its name.
-func (t *tracer) isShared(object spirv.ID, name string) bool {
+func (t *tracer) linkageOf(object spirv.ID, name string) spirv.Linkage {
 	if object == 0 && len(t.named[name]) > 0 {
 		object = t.named[name][0]
 	}
 	_, linkage := t.e.Linkage(object)
-	return linkage != spirv.Internal
+	return linkage
 }
 
 // variableAt returns the variable at module scope that a pointer is plainly derived from, or zero.

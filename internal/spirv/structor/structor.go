@@ -7,6 +7,7 @@
 package structor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/elfscan"
@@ -75,3 +76,16 @@ func Normalize(e *spirv.Editor) bool {
 func ofKind(entries []Entry, kind elfscan.Kind) []Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool { return entry.Kind != kind })
 }
+
+// Flatten gives all of a module's entries the default priority, in the order that they had.
+// Linked with others, the module is then constructed as a whole, as a shared library is.
+func Flatten(e *spirv.Editor) {
+	entries := Take(e)
+	slices.SortStableFunc(entries, byPriority)
+	for i := range entries {
+		entries[i].Priority, entries[i].symbol = DefaultPriority, ""
+	}
+	Install(e, entries)
+}
+
+func byPriority(a, b Entry) int { return cmp.Compare(a.Priority, b.Priority) }

@@ -1,7 +1,6 @@
 package structor
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -97,7 +96,6 @@ func (p protocol) recoverByName(e *spirv.Editor, rows []Entry) (entries []Entry)
 			entries = append(entries, Entry{Kind: p.kind, Function: id, Priority: priorityOf(name)})
 		}
 	}
-	byPriority := func(a, b Entry) int { return cmp.Compare(a.Priority, b.Priority) }
 	named, listed := slices.SortedFunc(slices.Values(entries), byPriority), slices.SortedFunc(slices.Values(rows), byPriority)
 	if slices.CompareFunc(named, listed, byPriority) != 0 {
 		spirv.Refuse("its %vs can't be recovered: %s lists %d with no pointers, and %d can be found by name; %s", p.kind, p.table, len(rows), len(entries), rebuild)

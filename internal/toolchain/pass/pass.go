@@ -13,6 +13,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
@@ -79,6 +80,7 @@ func Compile(m llvm.Module) (code []byte, err error) {
 	for _, step := range afterBackEnd {
 		step(u, e)
 	}
+	e.Stamp(repair.Trusted)
 	prepare.Repair(e)
 	e.Compact()
 	return e.Bytes(), nil

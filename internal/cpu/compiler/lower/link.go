@@ -81,13 +81,11 @@ func (m *module) privateVariables() (private []*spirv.Inst) {
 	return private
 }
 
-// addLibrary gives the binary what dependants need of it, and finds the faults of its exports now.
+// addLibrary gives the binary the variables that dependants need of it. Its functions are translated
+// with those that call them, so one that the device can't run is a fault only of a program that does.
 func (m *module) addLibrary() {
 	for _, m.at = range m.privateVariables() {
 		m.out.Exports = append(m.out.Exports, m.variableAddress(m.at).Global)
-	}
-	for _, f := range m.link.Units[0].Interface.Functions {
-		m.function(f.ID)
 	}
 }
 
