@@ -46,6 +46,11 @@ func NarrowIntegers(e *spirv.Editor) bool {
 	e.Replace(n.with)
 	e.Forgo(spirv.CapabilityArbitraryPrecisionIntegersALTERA, "SPV_ALTERA_arbitrary_precision_integers", "SPV_INTEL_arbitrary_precision_integers")
 	e.Forgo(spirv.CapabilityInt4TypeINTEL, "SPV_INTEL_int4")
+	for _, in := range e.Globals {
+		if in.Op == spirv.OpTypeInt && in.Args[0] > 1 {
+			e.Int(int(in.Args[0])) // declares its capability, for which the extension may have stood in
+		}
+	}
 	e.Compact() // vectors of containers, and function types, may now be declared twice
 	return true
 }

@@ -43,8 +43,7 @@ func (m Module) Define(function Value, emit func(Builder) Value) {
 
 // Local adds a private variable to a function.
 func (m Module) Local(function Value, t Type) (address Value) {
-	first := Value{C.LLVMGetFirstInstruction(C.LLVMGetFirstBasicBlock(function.ref))}
-	m.Before(first, func(b Builder) { address.ref = C.LLVMBuildAlloca(b.builder, t.ref, noName) })
+	m.Before(function.FirstInstruction(), func(b Builder) { address.ref = C.LLVMBuildAlloca(b.builder, t.ref, noName) })
 	return address
 }
 

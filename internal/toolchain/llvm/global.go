@@ -67,6 +67,11 @@ func (v Value) Blocks() (blocks [][]Value) {
 	return blocks
 }
 
+// FirstInstruction returns the one with which a function starts.
+func (v Value) FirstInstruction() Value {
+	return Value{C.LLVMGetFirstInstruction(C.LLVMGetFirstBasicBlock(v.ref))}
+}
+
 // Instructions returns a function's, in order.
 func (v Value) Instructions() (all []Value) {
 	for _, block := range v.Blocks() {

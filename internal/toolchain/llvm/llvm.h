@@ -65,7 +65,10 @@ Ref LLVMGetOperand(Ref value, unsigned index);
 void LLVMSetOperand(Ref value, unsigned index, Ref operand);
 Ref LLVMIsAFunction(Ref value), LLVMIsAConstantExpr(Ref value), LLVMIsAConstantInt(Ref value), LLVMIsAInstruction(Ref value);
 Ref LLVMConstInt(Ref type, unsigned long long value, int signExtend), LLVMConstNull(Ref type), LLVMConstReal(Ref type, double value), LLVMGetUndef(Ref type);
+int LLVMIsUndef(Ref value);
 unsigned long long LLVMConstIntGetZExtValue(Ref value);
+Ref LLVMIsAConstantArray(Ref value), LLVMIsAConstantStruct(Ref value), LLVMIsAConstantVector(Ref value);
+Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count), LLVMConstNamedStruct(Ref type, Ref *members, unsigned count), LLVMConstVector(Ref *lanes, unsigned count);
 
 /* Functions and variables */
 int LLVMIsDeclaration(Ref global), LLVMGetLinkage(Ref global);
@@ -91,7 +94,7 @@ Ref LLVMGetFirstBasicBlock(Ref function), LLVMGetNextBasicBlock(Ref block), LLVM
 Ref LLVMAppendBasicBlockInContext(Ref context, Ref function, const char *name);
 void LLVMRemoveBasicBlockFromParent(Ref block), LLVMAppendExistingBasicBlock(Ref function, Ref block);
 Ref LLVMGetFirstInstruction(Ref block), LLVMGetNextInstruction(Ref instruction), LLVMGetInstructionParent(Ref instruction);
-int LLVMGetInstructionOpcode(Ref instruction);
+int LLVMGetInstructionOpcode(Ref instruction), LLVMGetICmpPredicate(Ref comparison), LLVMGetMaskValue(Ref shuffle, unsigned lane);
 void LLVMInstructionEraseFromParent(Ref instruction);
 Ref LLVMGetCalledValue(Ref call), LLVMGetCalledFunctionType(Ref call);
 unsigned LLVMGetNumArgOperands(Ref call), LLVMGetNumIndices(Ref instruction);

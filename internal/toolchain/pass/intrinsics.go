@@ -30,6 +30,8 @@ var expansions = map[string]expansion{
 	"fptoui.sat":   saturate(false),
 
 	"bitreverse":         reverseBits,
+	"fshl":               funnelShift(llvm.Shl),
+	"fshr":               funnelShift(llvm.LShr),
 	"sshl.sat":           shiftAndSaturate(llvm.AShr),
 	"ushl.sat":           shiftAndSaturate(llvm.LShr),
 	"uadd.with.overflow": addWithOverflow(llvm.Add, false),

@@ -26,6 +26,7 @@ type unit struct {
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
 	positions []llvm.Position
+	hidden    hiddenIntegers
 }
 
 // The steps, in order.
@@ -40,11 +41,13 @@ var (
 	}
 	afterOptimizer = []func(*unit){
 		(*unit).expandIntrinsics,
+		(*unit).hideOddIntegers,
 		(*unit).noteLinkage,
 		(*unit).markLines,
 	}
 	afterBackEnd = []func(*unit, *spirv.Editor){
 		(*unit).restoreLines,
+		(*unit).restoreOddIntegers,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
 		(*unit).translateIndirectCalls,
