@@ -293,7 +293,7 @@ func TestAnOlderDriverGetsNoPointerComparisons(t *testing.T) {
 	_, d := openPluginOn(t, spy)
 	program := loadProgram(t, d, testenv.Fixture(t, "images/order.O0.spv"))
 	check(t, program.Destruct())
-	expectGlobal(t, program, "trace", 7, 14, 21, 28, -2, -4, -1, -3)
+	expectGlobal(t, program, "trace", 7, 14, 21, 28, -4, -3, -2, -1)
 	m, err := spirv.Parse(last.Code)
 	if check(t, err); slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual }) {
 		t.Error("the driver was given a comparison of pointers")

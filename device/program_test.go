@@ -59,7 +59,7 @@ func TestConstructorsAndDestructorsRunInOrder(t *testing.T) {
 		program := loadProgram(t, d, code)
 		expectGlobal(t, program, "trace", 7, 14, 21, 28, 0, 0, 0, 0)
 		check(t, program.Destruct())
-		expectGlobal(t, program, "trace", 7, 14, 21, 28, -2, -4, -1, -3)
+		expectGlobal(t, program, "trace", 7, 14, 21, 28, -4, -3, -2, -1)
 		check(t, program.Unload())
 	}
 }

@@ -9,7 +9,7 @@ install: build
 	scripts/install "$(DESTDIR)$(PREFIX)"
 
 uninstall:
-	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/zeoffload lib/zeoffload lib/pkgconfig/zeoffload*.pc share/doc/zeoffload \
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/zeoffload lib/zeoffload lib/cmake/zeoffload lib/pkgconfig/zeoffload*.pc share/doc/zeoffload \
 		share/bash-completion/completions/zeoffload share/zsh/site-functions/_zeoffload share/fish/vendor_completions.d/zeoffload.fish
 
 dist: build

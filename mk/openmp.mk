@@ -1,5 +1,4 @@
 LIB ?= lib
-LLVM22 := /usr/lib/llvm-22
 
 .PHONY: run-openmp run-liboffload bench-openmp clang22-tools clang23-tools mpi-tools
 
@@ -18,7 +17,7 @@ $(LIB)/libomptarget.so: $(LIB)/libzeoffload.so $(LIB)/clang $(LIB)/pkgconfig/zeo
 
 test-tools: clang22-tools
 clang22-tools:
-	@scripts/debian clang-22 clang-tools-22 llvm-22 libomp-22-dev liboffload-22-dev spirv-tools pkgconf
+	@scripts/debian clang-22 clang-tools-22 llvm-22 libomp-22-dev liboffload-22-dev spirv-tools pkgconf cmake g++
 
 ci-tools: clang23-tools mpi-tools
 clang23-tools: clang22-tools
@@ -26,11 +25,8 @@ clang23-tools: clang22-tools
 mpi-tools:
 	@scripts/debian mpich libmpich-dev
 
-# clang 23 is the first to give SPIR-V constructors. It takes LLVM 22's linker wrapper.
-run-openmp: $(LIB)/libomptarget.so clang23-tools
-	@mkdir -p bin
-	PATH="$$PATH:$(LLVM22)/bin" $(ZEOFFLOAD_TOOLS)/clang23/bin/clang++ -O2 examples/openmp/main.cpp -o bin/openmp-example \
-		$$(pkg-config --cflags --libs $(abspath $(LIB))/pkgconfig/zeoffload-openmp.pc)
+run-openmp: build clang22-tools
+	bin/zeoffload c++ -O2 examples/openmp/main.cpp -o bin/openmp-example
 	OMP_TARGET_OFFLOAD=mandatory bin/openmp-example
 
 bench: bench-openmp

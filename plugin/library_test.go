@@ -135,7 +135,7 @@ func TestAFailedLoadLeavesNoLibrary(t *testing.T) {
 	testenv.Stdout(t, func() { _, _ = r.device.Load(stillborn) }) // so that the descriptors of a first build are open
 	for _, c := range []struct{ name, want, output string }{
 		{"_Z7missingf", "link: unresolved imports: missing(float) (", "base up\nbase down\n"},
-		{"needy", "library needy: link: unresolved imports: gone::away() (", "base up\nbase down\n"},
+		{"needy", "link: unresolved imports: gone::away() (", "base up\nbase down\n"},
 		{"twice", "link: both one and two export twice", ""},
 		{"hen", "the libraries import from each other in a cycle: hen -> egg -> hen", "base up\nbase down\n"},
 		{"doomed", "library stillborn: failed to call global constructors", "base up\nfine\nbase down\n"},

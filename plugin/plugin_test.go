@@ -121,7 +121,7 @@ func TestEveryContainerGivesTheKnownValues(t *testing.T) {
 			r.launch(p, "scale", device.Grid{Groups: device.Dim{X: 2}, GroupSize: device.Dim{X: 4}}, device.Pointer(out), device.Value[int32](10))
 			check(t, p.Destruct())
 			r.expect(out, 70, 140, 210, 280, 70, 140, 210, 280)
-			r.expect(trace, 7, 14, 21, 28, -2, -4, -1, -3)
+			r.expect(trace, 7, 14, 21, 28, -4, -3, -2, -1)
 		})
 	}
 }

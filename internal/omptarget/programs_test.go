@@ -133,10 +133,7 @@ func TestPrograms(t *testing.T) {
 
 func testSharedLibraries(t *testing.T, c toolchain) {
 	library, loader := c.build(t, "library.cpp", "-shared", "-fPIC"), c.build(t, "loader.cpp")
-	want := "loading\nloading\nok\n"
-	if c.Name == clang.V23.Name {
-		want = strings.Repeat("loading\nlibrary constructed at 107\nlibrary destructed at 109\n", 2) + "ok\nprogram destructed at\n1\n"
-	}
+	want := strings.Repeat("loading\nlibrary constructed at 107\nlibrary destructed at 109\n", 2) + "ok\nprogram destructed at\n1\n"
 	run(t, loader, library).prints(t, want)
 
 	o := run(t, loader, library, "while another thread works")

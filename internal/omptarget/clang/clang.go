@@ -4,7 +4,6 @@ package clang
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -22,18 +21,17 @@ type Compiler struct {
 	needs  []string // other programs, or files
 }
 
-// debian is where Debian keeps LLVM 22 under its plain names. clang 23 has no
-// linker wrapper of its own, and finds one there.
+// debian is where Debian keeps LLVM 22 under its plain names.
 const debian = "/usr/lib/llvm-22"
 
-var wrapper = []string{debian + "/bin/clang-linker-wrapper", debian + "/bin/llvm-offload-binary", "pkg-config", "spirv-link"}
+var wrapper = []string{debian + "/bin/clang-linker-wrapper", debian + "/bin/llvm-offload-binary", "spirv-link"}
 
 // The compilers.
 var (
-	V22 = Compiler{Name: "clang22", c: "clang-22", cxx: "clang++-22", pkg: "zeoffload-openmp-clang22", needs: wrapper}
+	V22 = Compiler{Name: "clang22", c: "clang-22", cxx: "clang++-22", pkg: "zeoffload-openmp-clang22", needs: []string{"pkg-config"}}
 	V23 = Compiler{
 		Name: "clang23", c: testenv.ToolPath("clang23", "bin", "clang"), cxx: testenv.ToolPath("clang23", "bin", "clang++"),
-		pkg: "zeoffload-openmp", needs: wrapper,
+		pkg: "zeoffload-openmp", needs: []string{"pkg-config"},
 	}
 	// Debian optimises for our devices too, and links with LLVM's own libomptarget.
 	Debian = V22.withLLVM("-fopenmp-targets=spirv64-intel", "--no-offloadlib", "-Wno-ignored-attributes",
@@ -44,9 +42,12 @@ var (
 
 func (c Compiler) withLLVM(flags ...string) Compiler {
 	c.pkg, c.flags = "", slices.Concat(flags, []string{"-fopenmp", "-L" + debian + "/lib", "-lomptarget"})
-	c.needs = append(slices.Clone(c.needs), debian+"/bin/llvm-offload-device-info")
+	c.needs = append(slices.Clone(wrapper), debian+"/bin/llvm-offload-device-info")
 	return c
 }
+
+// Path returns the name of the C compiler's program.
+func (c Compiler) Path() string { return c.c }
 
 // Find returns an error that names what is not installed.
 func (c Compiler) Find() error {
@@ -72,7 +73,6 @@ func (c Compiler) Build(lib, source, output string, extra ...string) error {
 		flags = strings.Fields(string(text))
 	}
 	cmd := exec.Command(program, slices.Concat([]string{"-O2", source, "-o", output}, flags, extra)...)
-	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+":"+debian+"/bin")
 	if log, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%v: %w\n%s", cmd, err, log)
 	}

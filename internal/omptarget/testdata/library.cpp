@@ -1,10 +1,9 @@
-// A shared library for loader.cpp. clang 22 can compile neither a device constructor nor printf.
+// A shared library for loader.cpp.
 #include <stdio.h>
 
 #pragma omp begin declare target
 int calls = 100;
 
-#if __clang_major__ >= 23
 volatile int seven = 7;
 struct Noisy {
   int value = seven;
@@ -16,7 +15,6 @@ struct Noisy {
 #endif
   }
 } noisy;
-#endif
 #pragma omp end declare target
 
 extern "C" int *counter() { return &calls; }

@@ -4,7 +4,6 @@
 
 #include "check.h"
 
-#if __clang_major__ >= 23
 #pragma omp begin declare target
 volatile int one = 1;
 struct Noisy {
@@ -17,7 +16,6 @@ struct Noisy {
   }
 } noisy;
 #pragma omp end declare target
-#endif
 
 static int done;
 

@@ -1,0 +1,25 @@
+#pragma once
+#include <cstdio>
+#include <omp.h>
+
+#pragma omp begin declare target
+
+// The program has one of these, however many files and libraries include this header.
+inline int parts = 0;
+
+// Part says when the device's copy of an object is constructed and destroyed. The host has its own copy.
+struct Part {
+  const char *name;
+  explicit Part(const char *name) : name(name) { say("constructed", ++parts); }
+  ~Part() { say("destroyed", parts--); }
+  void say(const char *what, int number) const {
+    if (!omp_is_initial_device()) printf("%d: %s %s\n", number, name, what);
+  }
+};
+
+int inches(int feet);          // in the shared library
+int area(int wide, int deep);  // in the static library
+
+#pragma omp end declare target
+
+void report(int wide, int deep);

@@ -1,0 +1,89 @@
+// Package toolchain holds the tests that build whole programs with zeoffload cc and run them.
+// Each script in testdata runs once with each clang.
+package toolchain
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
+	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+)
+
+// buildTree returns a folder with bin and lib, as make build leaves them.
+func buildTree(t *testing.T) string {
+	tree := t.TempDir()
+	testenv.Check(t, os.Rename(zetest.Make(t, "libomptarget.so"), filepath.Join(tree, "lib")))
+	build := exec.Command("go", "build", "-o", filepath.Join(tree, "bin", "zeoffload"), testenv.Path("cmd", "zeoffload"))
+	if log, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
+	return tree
+}
+
+func TestScripts(t *testing.T) {
+	tree := buildTree(t)
+	for _, compiler := range []clang.Compiler{clang.V22, clang.V23} {
+		t.Run(compiler.Name, func(t *testing.T) {
+			for _, program := range []string{compiler.Path(), "g++", "cmake", "pkg-config"} {
+				if _, err := exec.LookPath(program); err != nil {
+					testenv.Missing(t, program)
+				}
+			}
+			settings := []string{
+				"PATH=" + filepath.Join(tree, "bin") + ":" + os.Getenv("PATH"), "TREE=" + tree, "ROOT=" + testenv.Path(),
+				"ZEOFFLOAD_CLANG=" + compiler.Path(), "OMP_TARGET_OFFLOAD=mandatory", cache.DirVariable + "=" + t.TempDir(),
+				"ZE_ENABLE_ALT_DRIVERS=none", // a machine's own GPU would be device 0
+			}
+			testscript.Run(t, testscript.Params{
+				Dir: "testdata",
+				Setup: func(env *testscript.Env) error {
+					env.Vars = append(env.Vars, settings...)
+					return os.WriteFile(filepath.Join(env.WorkDir, "say.h"), []byte(sayHeader), 0o600)
+				},
+				Condition: func(name string) (bool, error) { return name == compiler.Name, nil },
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"like-host": likeHost,
+					"intel-gpu": func(ts *testscript.TestScript, _ bool, _ []string) {
+						ts.Setenv("ZE_ENABLE_ALT_DRIVERS", "")
+						for _, setting := range zetest.NoHardware(t) {
+							name, value, _ := strings.Cut(setting, "=")
+							ts.Setenv(name, value)
+						}
+					},
+				},
+			})
+		})
+	}
+}
+
+// sayHeader lets a program print only from the device's copy of an object. Built by g++
+// without OpenMP, the same program prints from the host's, and so gives the right result.
+const sayHeader = `#pragma once
+#include <stdio.h>
+#if defined(__SPIRV__) || !defined(_OPENMP)
+#define SAY(...) printf(__VA_ARGS__)
+#else
+#define SAY(...) (void)0
+#endif
+`
+
+// likeHost takes clang's arguments. It builds a program with them for the device and with g++, and compares what the two print.
+func likeHost(ts *testscript.TestScript, _ bool, args []string) {
+	printed := func(compiler ...string) string {
+		ts.Check(ts.Exec(compiler[0], append(append(compiler[1:], args...), "-o", "program")...))
+		ts.Check(ts.Exec("./program"))
+		return ts.ReadFile("stdout")
+	}
+	want := printed("g++", "-w", "-std=c++17")
+	if got := printed("zeoffload", "c++", "-Wall", "-Werror"); got != want || want == "" {
+		ts.Fatalf("the device printed\n%sand the host\n%s", got, want)
+	}
+}
