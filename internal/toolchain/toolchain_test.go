@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
@@ -75,15 +76,17 @@ const sayHeader = `#pragma once
 #endif
 `
 
-// likeHost takes clang's arguments. It builds a program with them for the device and with g++, and compares what the two print.
+// likeHost takes clang's arguments. It builds a program with them for the device and with g++, and compares
+// what the two print. That is left in the file "printed".
 func likeHost(ts *testscript.TestScript, _ bool, args []string) {
 	printed := func(compiler ...string) string {
 		ts.Check(ts.Exec(compiler[0], append(append(compiler[1:], args...), "-o", "program")...))
-		ts.Check(ts.Exec("./program"))
-		return ts.ReadFile("stdout")
+		ts.Check(ts.Exec("sh", "-c", "./program >printed"))
+		return ts.ReadFile("printed")
 	}
 	want := printed("g++", "-w", "-std=c++17")
-	if got := printed("zeoffload", "c++", "-Wall", "-Werror"); got != want || want == "" {
-		ts.Fatalf("the device printed\n%sand the host\n%s", got, want)
+	got := printed("zeoffload", "c++", "-Wall", "-Werror")
+	if got != want || want == "" {
+		ts.Fatalf("the output differs (-host +device):\n%s", cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")))
 	}
 }

@@ -66,6 +66,7 @@ void LLVMSetOperand(Ref value, unsigned index, Ref operand);
 Ref LLVMIsAFunction(Ref value), LLVMIsAConstantExpr(Ref value), LLVMIsAConstantInt(Ref value), LLVMIsAInstruction(Ref value);
 Ref LLVMConstInt(Ref type, unsigned long long value, int signExtend), LLVMConstNull(Ref type), LLVMConstReal(Ref type, double value), LLVMGetUndef(Ref type);
 int LLVMIsUndef(Ref value);
+Ref LLVMConstIntToPtr(Ref value, Ref type);
 unsigned long long LLVMConstIntGetZExtValue(Ref value);
 Ref LLVMIsAConstantArray(Ref value), LLVMIsAConstantStruct(Ref value), LLVMIsAConstantVector(Ref value);
 Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count), LLVMConstNamedStruct(Ref type, Ref *members, unsigned count), LLVMConstVector(Ref *lanes, unsigned count);

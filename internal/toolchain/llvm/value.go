@@ -58,6 +58,12 @@ func (v Value) AsFunction() Value {
 	return Value{C.LLVMIsAFunction(v.ref)}
 }
 
+// IsConstantExpression reports whether v is a cast of a constant, or arithmetic on one.
+func (v Value) IsConstantExpression() bool { return C.LLVMIsAConstantExpr(v.ref) != nil }
+
+// AsPointer casts a constant integer.
+func (v Value) AsPointer(t Type) Value { return Value{C.LLVMConstIntToPtr(v.ref, t.ref)} }
+
 // AsInt returns the value of a constant integer of up to 64 bits.
 func (v Value) AsInt() (value uint64, ok bool) {
 	if C.LLVMIsAConstantInt(v.ref) == nil || v.Type().Bits() > 64 {

@@ -67,6 +67,9 @@ func (u *unit) expandIntrinsics() {
 // expansionOf looks a name up without its suffixes, which spell types: llvm.ldexp.f32.i32.
 func expansionOf(f llvm.Value) expansion {
 	name, ok := strings.CutPrefix(f.Name(), "llvm.")
+	if !ok {
+		return nil
+	}
 	for ok && expansions[name] == nil {
 		end := strings.LastIndexByte(name, '.')
 		name, ok = name[:max(end, 0)], end > 0

@@ -26,6 +26,7 @@ type unit struct {
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
 	positions []llvm.Position
+	hidden    []string // the functions whose addresses have become tokens
 	hidden    hiddenIntegers
 }
 
@@ -42,12 +43,14 @@ var (
 	afterOptimizer = []func(*unit){
 		(*unit).expandIntrinsics,
 		(*unit).hideOddIntegers,
+		(*unit).hideFunctionAddresses,
 		(*unit).noteLinkage,
 		(*unit).markLines,
 	}
 	afterBackEnd = []func(*unit, *spirv.Editor){
 		(*unit).restoreLines,
 		(*unit).restoreOddIntegers,
+		(*unit).restoreFunctionAddresses,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
 		(*unit).translateIndirectCalls,

@@ -80,10 +80,7 @@ func (u *unit) storeOnReturn(f, marker llvm.Value, value uint64) {
 }
 
 func (u *unit) installStructors(e *spirv.Editor) {
-	functions := map[string]spirv.ID{}
-	for _, f := range e.Functions {
-		functions[e.Name(f.Def.Result)] = f.Def.Result
-	}
+	functions := functionsByName(e)
 	var entries []structor.Entry
 	for _, s := range u.structors {
 		s.Function = functions[s.name]
