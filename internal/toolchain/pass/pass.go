@@ -26,7 +26,7 @@ type unit struct {
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
 	positions []llvm.Position
-	hidden    []string // the functions whose addresses have become tokens
+	tokens    []string // the functions whose addresses have become tokens
 	hidden    hiddenIntegers
 }
 

@@ -10,7 +10,7 @@ import (
 // becomes the function's address again.
 
 const (
-	firstToken = 0x7a65_6f66_0000_0000 // no program has these for addresses
+	firstFunctionToken = 0x7a65_6f66_0000_0000 // no program has these for addresses
 	// keeper is a function that calls the declarations among them, as the back end drops those that are unused.
 	keeper = "__zeoffload_keep"
 )
@@ -21,7 +21,7 @@ func (u *unit) hideFunctionAddresses() {
 	}
 	var declarations []llvm.Value
 	for _, f := range u.Functions() {
-		token, isHidden := u.Int(64).Const(firstToken+uint64(len(u.hidden))), false
+		token, isHidden := u.Int(64).Const(firstFunctionToken+uint64(len(u.tokens))), false
 		for _, cast := range f.Users() {
 			if cast.IsConstantExpression() && cast.Type().Kind() == llvm.PointerKind && cast.Type() != f.Type() {
 				cast.ReplaceUses(token.AsPointer(cast.Type()))
@@ -29,7 +29,7 @@ func (u *unit) hideFunctionAddresses() {
 			}
 		}
 		if isHidden {
-			u.hidden = append(u.hidden, f.Name())
+			u.tokens = append(u.tokens, f.Name())
 		}
 		if isHidden && f.IsDeclaration() {
 			declarations = append(declarations, f)
@@ -51,15 +51,15 @@ func (u *unit) hideFunctionAddresses() {
 }
 
 func (u *unit) restoreFunctionAddresses(e *spirv.Editor) {
-	if len(u.hidden) == 0 {
+	if len(u.tokens) == 0 {
 		return
 	}
 	functions := functionsByName(e)
 	e.Remove(func(id spirv.ID) bool { return id == functions[keeper] })
 	addresses := map[spirv.ID]spirv.ID{} // by token
 	for _, in := range e.Globals {
-		if index := in.Literal(0) - firstToken; in.Op == spirv.OpConstant && index < uint64(len(u.hidden)) {
-			addresses[in.Result] = e.FunctionPointer(functions[u.hidden[index]])
+		if index := in.Literal(0) - firstFunctionToken; in.Op == spirv.OpConstant && index < uint64(len(u.tokens)) {
+			addresses[in.Result] = e.FunctionPointer(functions[u.tokens[index]])
 			in.Op, in.Args = spirv.OpSpecConstantOp, []uint32{uint32(spirv.OpConvertPtrToU), uint32(addresses[in.Result])}
 		}
 	}
