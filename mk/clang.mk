@@ -11,3 +11,8 @@ $(LIB)/clang: setup
 	@rm -f $@/libzeoffload_clang.h
 	$(GO) build -o $@/zeoffload-clang-tools ./cmd/zeoffload-clang-tools
 	for tool in llvm-offload-binary spirv-link clang-linker-wrapper; do ln -sf zeoffload-clang-tools $@/$$tool; done
+
+.PHONY: bench-link
+bench: bench-link
+bench-link: build clang23-tools
+	$(GO) run ./bench/link
