@@ -13,7 +13,7 @@ import (
 // Sources are the files that decide what a module means, for the key of
 // whatever is compiled from one.
 //
-//go:embed parse.go constant.go index.go limits.go module.go types.go interface.go instruction.go
+//go:embed parse.go constant.go index.go limits.go module.go types.go interface.go instruction.go source.go
 var Sources embed.FS
 
 const (

@@ -108,6 +108,17 @@ unsigned LLVMDILocationGetLine(Ref location), LLVMDILocationGetColumn(Ref locati
 Ref LLVMDILocationGetScope(Ref location), LLVMDILocationGetInlinedAt(Ref location), LLVMDIScopeGetFile(Ref scope);
 const char *LLVMDIFileGetDirectory(Ref file, unsigned *length), *LLVMDIFileGetFilename(Ref file, unsigned *length);
 
+/* Variables' debug records, and other metadata */
+Ref LLVMGetFirstDbgRecord(Ref instruction), LLVMGetNextDbgRecord(Ref record);
+int LLVMDbgRecordGetKind(Ref record);
+Ref LLVMDbgVariableRecordGetValue(Ref record, unsigned index), LLVMDbgVariableRecordGetVariable(Ref record);
+void LLVMContextSetDiscardValueNames(Ref context, int discard);
+Ref LLVMMetadataAsValue(Ref context, Ref metadata), LLVMValueAsMetadata(Ref value), LLVMMDNodeInContext2(Ref context, Ref *operands, size_t count);
+const char *LLVMGetMDString(Ref value, unsigned *length);
+unsigned LLVMGetMDKindIDInContext(Ref context, const char *name, unsigned length);
+Ref LLVMGetMetadata(Ref instruction, unsigned kind);
+void LLVMSetMetadata(Ref instruction, unsigned kind, Ref node);
+
 /* Building */
 Ref LLVMCreateBuilderInContext(Ref context);
 void LLVMDisposeBuilder(Ref builder);

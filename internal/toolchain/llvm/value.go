@@ -107,7 +107,8 @@ const (
 	Call     Opcode = 45
 	VAArg    Opcode = 49
 
-	ExtractValue Opcode = 53
+	ExtractValue  Opcode = 53
+	AddrSpaceCast Opcode = 60
 )
 
 // Opcode returns zero for a value that is no instruction.

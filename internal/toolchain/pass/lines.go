@@ -2,7 +2,6 @@ package pass
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
@@ -12,44 +11,78 @@ import (
 // doesn't exist, with the line's index, and each such call in the SPIR-V becomes an OpLine.
 // The optimiser has run by then, so -g doesn't change what it does.
 
-const lineMarker = "__zeoffload_line"
+const (
+	lineMarker = "__zeoffload_line"
+	lineTag    = "zeoffload.line"
+)
+
+// positions numbers places in the source. The zero Position stands for no place.
+type positions struct {
+	list    []llvm.Position
+	indexes map[llvm.Position]uint64
+}
+
+func (p *positions) index(at llvm.Position) uint64 {
+	if p.indexes == nil {
+		p.indexes = map[llvm.Position]uint64{}
+	}
+	if _, listed := p.indexes[at]; !listed {
+		p.indexes[at] = uint64(len(p.list))
+		p.list = append(p.list, at)
+	}
+	return p.indexes[at]
+}
+
+// tagLines gives what can fault a second record of its line. The optimiser
+// takes the first from what it lifts out of a loop, for a debugger's sake.
+func (u *unit) tagLines() {
+	mayFault := []llvm.Opcode{llvm.Load, llvm.Store, llvm.UDiv, llvm.SDiv, llvm.URem, llvm.SRem}
+	for _, in := range u.Instructions() {
+		if !slices.Contains(mayFault, in.Opcode()) {
+			continue
+		}
+		if at := userPosition(in); at.Line > 0 && !spirv.IsSystemHeader(at.File) {
+			u.SetTag(in, lineTag, u.positions.index(at))
+		}
+	}
+}
 
 func (u *unit) markLines() {
-	indexes := map[llvm.Position]int{}
 	for _, f := range u.Functions() {
 		for _, block := range f.Blocks() {
 			var current llvm.Position
 			for _, in := range block {
-				at, known := userPosition(in)
-				if !known || at == current || in.Opcode() == llvm.Phi || in.Opcode() == llvm.Alloca {
+				at := u.positionOf(in)
+				if at == current || in.Opcode() == llvm.Phi || in.Opcode() == llvm.Alloca {
 					continue
 				}
 				current = at
-				if _, listed := indexes[at]; !listed {
-					indexes[at] = len(u.positions)
-					u.positions = append(u.positions, at)
-				}
 				marker := u.Function(lineMarker, llvm.Signature(u.Void(), u.Int(32)))
-				u.Before(in, func(b llvm.Builder) { b.Call(marker, b.Int(32).Const(uint64(indexes[at]))) })
+				u.Before(in, func(b llvm.Builder) { b.Call(marker, b.Int(32).Const(u.positions.index(at))) })
 			}
 		}
 	}
 	u.StripDebugInfo()
 }
 
-// userPosition returns an instruction's line. For code that was inlined from a system header, it is the user's call.
-func userPosition(in llvm.Value) (at llvm.Position, known bool) {
-	positions := in.Positions()
-	if len(positions) == 0 {
-		return at, false
+func (u *unit) positionOf(in llvm.Value) llvm.Position {
+	if index, tagged := u.Tag(in, lineTag); tagged && len(in.Positions()) == 0 {
+		return u.positions.list[index]
 	}
-	at = positions[max(slices.IndexFunc(positions, func(p llvm.Position) bool { return !isSystemHeader(p.File) }), 0)]
-	at.Column = 0
-	return at, at.Line > 0
+	return userPosition(in)
 }
 
-func isSystemHeader(path string) bool {
-	return slices.ContainsFunc([]string{"/usr/include/", "/include/c++/", "/lib/clang/"}, func(part string) bool { return strings.Contains(path, part) })
+// userPosition returns an instruction's line. For code that was inlined from a system header, it is the user's call.
+func userPosition(in llvm.Value) llvm.Position {
+	chain := in.Positions()
+	if len(chain) == 0 {
+		return llvm.Position{}
+	}
+	at := chain[max(slices.IndexFunc(chain, func(p llvm.Position) bool { return !spirv.IsSystemHeader(p.File) }), 0)]
+	if at.Line == 0 {
+		return llvm.Position{}
+	}
+	return llvm.Position{File: at.File, Line: at.Line}
 }
 
 func (u *unit) restoreLines(e *spirv.Editor) {
@@ -65,9 +98,15 @@ func (u *unit) restoreLines(e *spirv.Editor) {
 					continue
 				}
 				index, _ := e.Literal(in.ID(1))
-				at := u.positions[index]
-				block.Insts[i] = spirv.Inst{Op: spirv.OpLine, Args: []uint32{uint32(e.String(at.File)), uint32(at.Line), 0}}
+				block.Insts[i] = lineInstruction(e, u.positions.list[index])
 			}
 		}
 	}
+}
+
+func lineInstruction(e *spirv.Editor, at llvm.Position) spirv.Inst {
+	if at.Line == 0 {
+		return spirv.Inst{Op: spirv.OpNoLine}
+	}
+	return spirv.Inst{Op: spirv.OpLine, Args: []uint32{uint32(e.String(at.File)), uint32(at.Line), 0}}
 }

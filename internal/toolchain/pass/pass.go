@@ -25,9 +25,10 @@ type unit struct {
 	llvm.Module
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
-	positions []llvm.Position
 	tokens    []string // the functions whose addresses have become tokens
 	hidden    hiddenIntegers
+	positions positions
+	variables map[string]string // the names of private ones, by their stand-ins
 }
 
 // The steps, in order.
@@ -39,18 +40,21 @@ var (
 		(*unit).keepCalls,
 		(*unit).keepSecondResults,
 		(*unit).takeStructors,
+		(*unit).tagLines,
 	}
 	afterOptimizer = []func(*unit){
 		(*unit).expandIntrinsics,
 		(*unit).hideOddIntegers,
 		(*unit).hideFunctionAddresses,
 		(*unit).noteLinkage,
+		(*unit).nameVariables,
 		(*unit).markLines,
 	}
 	afterBackEnd = []func(*unit, *spirv.Editor){
 		(*unit).restoreLines,
 		(*unit).restoreOddIntegers,
 		(*unit).restoreFunctionAddresses,
+		(*unit).restoreNames,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
 		(*unit).translateIndirectCalls,
