@@ -100,6 +100,8 @@ func TestPrograms(t *testing.T) {
 		})
 		parallel("shared libraries come and go", c, testSharedLibraries)
 	}
+	parallel("lines at -O0", clang.V22, func(t *testing.T, c toolchain) { testLines(t, c, "-O0") })
+	parallel("lines at -O2", clang.V23, func(t *testing.T, c toolchain) { testLines(t, c, "-O2") })
 	parallel("cases", clang.V22, func(t *testing.T, c toolchain) {
 		program := c.build(t, "cases.c", "-g")
 		t.Run("errors name the variable and the line", func(t *testing.T) { testErrors(t, program) })

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 )
@@ -161,13 +160,10 @@ func (e Event) item(linear uint64) string { return e.global(e.localID(linear)) }
 
 func (w *Worker) place(site uint32) string {
 	s := w.Sites[site]
-	if s.Line == 0 {
+	if s.Line == "" {
 		return "in " + s.Function
 	}
-	if strings.ContainsFunc(s.File, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		s.File = strconv.Quote(s.File)
-	}
-	return fmt.Sprintf("in %s at %s:%d", s.Function, s.File, s.Line)
+	return fmt.Sprintf("in %s at %s", s.Function, s.Line)
 }
 
 func (w *Worker) report(e Event, fault string, details ...string) error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
@@ -102,14 +103,18 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	}
 	b.Notes = append(b.Notes, notes...)
 	printing := o.printing(b.Code)
-	files := cgen.Files(m, printing)
+	files, lines := cgen.Files(m, printing)
 	if printing.Path != "" {
 		if err := cmp.Or(os.MkdirAll(o.debugDir, 0o700), os.WriteFile(printing.Path, files[0].Text, 0o600)); err != nil {
 			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
 		}
 		b.note("the generated C is in " + printing.Path)
 	}
-	object, err := cc.compile(files, o.flags)
+	extra := o.flags
+	if lines != nil {
+		extra = slices.Concat(extra, cc.lineFlags(m, o.debugDir != ""))
+	}
+	object, err := cc.compile(files, extra)
 	if err != nil {
 		return err
 	}
@@ -120,7 +125,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	for i, g := range m.Exports[:len(b.Interface.Variables)] {
 		names = append(names, rename{cgen.GlobalName(g), b.Interface.Variables[i].Name})
 	}
-	if b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes}, o.key()); err != nil {
+	if b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes, lines: lines}, o.key()); err != nil {
 		return fmt.Errorf("the output of %s: %w", cc.path, err)
 	}
 	b.note("built with " + cc.path)

@@ -30,7 +30,8 @@ func printed(t *testing.T, code []byte, checked bool) []cgen.File {
 	if err != nil {
 		return nil
 	}
-	return cgen.Files(m, o.printing(code))
+	files, _ := cgen.Files(m, o.printing(code))
+	return files
 }
 
 func images(t testing.TB) (list [][]byte) {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/elffile"
 	"github.com/zeoffload/zeoffload/internal/errkind"
 )
@@ -32,6 +34,7 @@ type stamp struct {
 type native struct {
 	data, spirv, target []byte
 	notes               []string
+	lines               *abi.Lines // to be written, or nil
 }
 
 func checksum(data []byte, stampAt uint64) uint32 {
@@ -122,6 +125,10 @@ func finishNative(object []byte, names []rename, extra native, target cache.Key)
 	}
 	add(spirvSection, spirvType, extra.spirv)
 	add(notesSection, uint32(elf.SHT_PROGBITS), []byte(strings.Join(extra.notes, "\n")))
+	if extra.lines != nil {
+		text, _ := json.Marshal(extra.lines) // it has only strings and flags
+		add(abi.LinesSection, uint32(elf.SHT_PROGBITS), text)
+	}
 	stampAt := add(stampSection, uint32(elf.SHT_PROGBITS), make([]byte, binary.Size(stamp{})))
 	place(&sections[header.Shstrndx], shstrtab)
 	out.Write(make([]byte, -out.Len()&7))

@@ -28,6 +28,7 @@ typedef struct {
   zecpu_control *control;
   zecpu_checker *checker;
   zecpu_arrays arrays;
+  zecpu_trace *trace;
   volatile int locking; /* in a call that takes a lock, so not to be interrupted */
 } guard;
 
@@ -38,6 +39,7 @@ static __thread guard *volatile active __attribute__((tls_model("initial-exec"))
 static struct sigaction previous[NSIG];
 
 static void on_fault(int number, siginfo_t *info, void *context) {
+  if (info->si_code > 0) zecpu_end_trace();
   guard *g = active;
   int interrupt = info->si_code == SI_QUEUE && info->si_value.sival_ptr == previous;
   if (interrupt && !(g && !g->locking && __atomic_load_n(&g->control->stop, __ATOMIC_SEQ_CST))) return;
@@ -46,6 +48,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     g->signal = number;
     g->address = info->si_addr;
     g->mask = ((ucontext_t *)context)->uc_sigmask;
+    zecpu_trace_signal(g->trace, info, context);
     siglongjmp(g->exit, 1);
   }
   const struct sigaction *next = &previous[number];
@@ -87,6 +90,7 @@ void *zecpu_swap_guard(void *next) {
 
 void zecpu_fail_with(char *message) {
   active->locking = 1, active->message = message;
+  zecpu_trace_caller(active->trace);
   siglongjmp(active->exit, 1);
 }
 
@@ -167,9 +171,11 @@ static char *explain(guard *g) {
     return g->message;
   }
   pthread_sigmask(SIG_SETMASK, &g->mask, NULL);
-  if (g->signal != SIGSEGV && g->signal != SIGBUS)
+  int is_access = g->signal == SIGSEGV || g->signal == SIGBUS, overflows = is_access && near_stack(g->address, 1 << 16);
+  if (overflows && g->trace) g->trace->cause = ZECPU_TRACE_OVERFLOW;
+  if (!is_access)
     snprintf(text, sizeof text, "stopped by a trap (%s)", strsignal(g->signal));
-  else if (near_stack(g->address, 1 << 16))
+  else if (overflows)
     snprintf(text, sizeof text, "stack overflow");
   else
     snprintf(text, sizeof text, "invalid memory access at address %#zx", (size_t)g->address);
@@ -185,6 +191,7 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   g.signal = g.locking = 0;
   g.control = control, g.checker = work.checker;
   g.arrays = (zecpu_arrays){.checker = work.checker};
+  g.trace = work.trace;
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "check.h"
+#include "trace.h"
 
 /* Installs the handlers by which a kernel's fault ends only its launch. */
 void zecpu_catch_faults(void);
@@ -18,6 +19,7 @@ typedef struct {
   char *local, *frames;
   uint64_t local_size, frames_size;
   zecpu_checker *checker; /* or NULL */
+  zecpu_trace *trace;     /* for a failure, or NULL */
 } zecpu_work;
 
 /* How other threads see and stop a worker. The fields are atomic. */

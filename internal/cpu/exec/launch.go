@@ -7,7 +7,6 @@ package exec
 import "C"
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -28,8 +27,9 @@ type Launch struct {
 
 	localArgs []check.LocalArg
 	shares    []share
-	joined    int          // how many workers have joined; guarded by the pool's lock
-	helping   atomic.Int32 // how many of those are still at work
+	traces    []C.zecpu_trace // one for each share, or none
+	joined    int             // how many workers have joined; guarded by the pool's lock
+	helping   atomic.Int32    // how many of those are still at work
 	failure   atomic.Pointer[error]
 
 	mu      sync.Mutex // keeps shares and running still for Abort
@@ -66,6 +66,7 @@ func (l *Launch) Run() error {
 		start += size
 		s.end, s.step = start, (size+stepsPerShare-1)/stepsPerShare
 	}
+	l.resetTraces()
 	l.running = true
 	l.mu.Unlock()
 	if n == 1 {
@@ -79,10 +80,11 @@ func (l *Launch) Run() error {
 	l.running = false
 	if failure := l.failure.Load(); failure != nil {
 		l.failure.Store(nil)
+		err := l.located(*failure)
 		if name := l.structor(); name != "" {
-			return fmt.Errorf("in %s: %w", name, *failure)
+			return fmt.Errorf("in %s: %w", name, err)
 		}
-		return *failure
+		return err
 	}
 	return nil
 }
@@ -142,6 +144,7 @@ func (l *Launch) work(own int) {
 	}
 	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
 	work := C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
+	work.trace = l.traceOf(own)
 	for d, axis := range axes {
 		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[axis]), C.uint32_t(l.GroupSize[axis])
 		work.global_offset[d] = C.uint32_t(l.GlobalOffset[axis])
@@ -173,7 +176,7 @@ func (l *Launch) work(own int) {
 			}
 			work.first, work.end = C.uint64_t(first), C.uint64_t(min(first+s.step, s.end))
 			if reason := C.zecpu_run(work, args, &l.shares[own].control); reason != nil {
-				l.Abort(errors.New(C.GoString(reason))) // the others may be waiting for this one
+				l.Abort(&fault{C.GoString(reason), work.trace}) // the others may be waiting for this one
 				C.free(unsafe.Pointer(reason))
 			}
 		}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
+	"github.com/zeoffload/zeoffload/internal/cpu/lines"
 )
 
 // Library is a loaded binary, with globals of its own.
@@ -33,6 +34,7 @@ type Library struct {
 
 	structors map[uintptr]string
 	checks    *check.Module // or nil
+	hasLines  bool
 	handle    unsafe.Pointer
 	file      *os.File
 }
@@ -66,6 +68,10 @@ func Load(binary []byte) (_ *Library, err error) {
 	}()
 	if _, err := l.file.Write(binary); err != nil {
 		return nil, err
+	}
+	l.hasLines = lines.Present(binary)
+	if l.hasLines {
+		prepareTraces()
 	}
 	// A debugger would take "self" to mean itself.
 	self, err := os.Readlink("/proc/self")

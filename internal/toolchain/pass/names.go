@@ -16,7 +16,7 @@ func (u *unit) nameVariables() {
 			standIn := "__zeoffload_variable." + strconv.Itoa(len(u.variables))
 			u.variables[standIn] = d.Name
 			u.KeepNames()
-			d.Alloca.SetName(standIn)
+			d.Address.SetName(standIn)
 		}
 	}
 }

@@ -14,8 +14,7 @@ type Checks struct {
 
 // Site is the place of a check.
 type Site struct {
-	Function, File string `json:",omitempty"`
-	Line           uint32 `json:",omitempty"`
+	Function, Line string `json:",omitempty"`
 	Writes         bool   `json:",omitempty"`
 }
 

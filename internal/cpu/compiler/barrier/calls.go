@@ -127,7 +127,7 @@ func (calls) disarm(m *ir.Module) {
 	for _, f := range m.Funcs {
 		for _, b := range f.Blocks {
 			if at := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Barrier }); at >= 0 {
-				b.Values, b.Exit = b.Values[:at], ir.Exit{Kind: ir.Trap, Text: "a barrier is deeper in a recursion than the CPU device supports"}
+				b.Values, b.Exit = b.Values[:at], ir.Exit{Kind: ir.Trap, Text: "a barrier is deeper in a recursion than the CPU device supports", Pos: b.Values[at].Pos}
 			}
 		}
 		f.Order()

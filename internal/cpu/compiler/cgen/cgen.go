@@ -49,18 +49,19 @@ type File struct {
 	Maths bool
 }
 
-// Files returns the C for m.
-func Files(m *ir.Module, options Options) (files []File) {
+// Files returns the C for m, and the meaning of its lines if m has any.
+func Files(m *ir.Module, options Options) (files []File, lines *abi.Lines) {
 	addressTaken := m.Prune()
+	table := newLineTable(m)
 	hasOpenMP := slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
 	for i, u := range partition(m, addressTaken, options.Files) {
 		p := &printer{
-			module: m, options: options, hasOpenMP: hasOpenMP, addressTaken: addressTaken,
+			module: m, options: options, hasOpenMP: hasOpenMP, addressTaken: addressTaken, lines: table,
 			declared: map[string]bool{}, headers: map[string]bool{}, printed: map[*ir.Func]bool{},
 		}
 		files = append(files, File{p.file(u, i == 0), u.cold, p.callsMaths})
 	}
-	return files
+	return files, table.result()
 }
 
 func (p *printer) file(u *unit, withData bool) []byte {
@@ -94,10 +95,7 @@ func (p *printer) file(u *unit, withData bool) []byte {
 			out = append(out, header...)
 		}
 	}
-	if out = slices.Concat(out, p.types.Bytes(), p.body.Bytes()); p.options.Path != "" {
-		return locate(out, p.options.Path)
-	}
-	return out
+	return p.locate(slices.Concat(out, p.types.Bytes(), p.body.Bytes()))
 }
 
 // GlobalName is the symbol of a global in the compiled code.
@@ -118,7 +116,8 @@ type printer struct {
 	callees           []*ir.Func        // of which the file needs a copy of its own
 	printed           map[*ir.Func]bool // or to be
 	callsMaths        bool
-	pos               *ir.Pos // of the line being printed
+	lines             *lineTable // or nil
+	origin            origin
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.body, format, args...) }

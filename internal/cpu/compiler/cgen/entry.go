@@ -10,7 +10,10 @@ import (
 
 // entry prints a kernel's zecpu_entry, which loops over a group's strands.
 func (p *printer) entry(i int, k *ir.Kernel) {
-	p.printf("ZX_SHARED void %s(const zx_item *group, const char *args) {\nzx_item it = *group;\n", EntryName(i))
+	p.startEntry(k)
+	p.printf("ZX_SHARED void %s(const zx_item *group, const char *args) {", EntryName(i))
+	p.endOfSource()
+	p.printf("zx_item it = *group;\n")
 	step, begin, end := "1", "(void)0", "(void)0"
 	if k.Func.Lanes > 0 {
 		step = "it.facts[ZX_ROW][1]"

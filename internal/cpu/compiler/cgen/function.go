@@ -87,10 +87,10 @@ func (p *printer) function(f *ir.Func) {
 			}
 		}
 		for _, v := range b.Values {
-			p.newLine(v.Pos)
+			p.startValue(v)
 			s.instruction(v)
 		}
-		p.newLine(b.Exit.Pos)
+		p.startExit(&b.Exit)
 		s.exit(&b.Exit)
 	}
 	p.printf("}")

@@ -2,7 +2,6 @@
 package inline
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
@@ -45,14 +44,24 @@ func splice(f *ir.Func, b *ir.Block, at int, results map[*ir.Value]*ir.Value) {
 		after.Values = after.Values[1:]
 	}
 	b.Values, b.Exit = b.Values[:at:at], ir.JumpTo(body.Blocks[0], call.Args...)
+	if body.UserPos() == nil {
+		blameCall(body, call)
+	}
 	for _, block := range body.Blocks {
-		for _, v := range block.Values {
-			v.Pos = cmp.Or(v.Pos, call.Pos)
-		}
 		if block.Exit.Kind == ir.Return {
 			block.Exit = ir.JumpTo(after, block.Exit.Args...)
 		}
 	}
 	f.Blocks = append(append(f.Blocks, body.Blocks...), after)
 	f.Slots = append(f.Slots, body.Slots...)
+}
+
+// blameCall gives library code the place of its call.
+func blameCall(body *ir.Func, call *ir.Value) {
+	for _, block := range body.Blocks {
+		for _, v := range block.Values {
+			v.Pos = call.Pos
+		}
+		block.Exit.Pos = call.Pos
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
+	"github.com/zeoffload/zeoffload/internal/cpu/compiler/blame"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/inline"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/opt"
@@ -106,10 +107,7 @@ func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
 }
 
 func (c function) site(v *ir.Value, writes bool) *ir.Value {
-	s := abi.Site{Function: c.f.Name, Writes: writes}
-	if v.Pos != nil {
-		s.File, s.Line = v.Pos.File, v.Pos.Line
-	}
+	s := abi.Site{Function: c.f.Name, Line: blame.Places(v.Pos).String(), Writes: writes}
 	c.table.Sites = append(c.table.Sites, s)
 	return ir.Bits(ir.I32, uint64(len(c.table.Sites)-1))
 }

@@ -215,9 +215,3 @@ type Value struct {
 	Slot     *Slot
 	Pos      *Pos
 }
-
-// Pos is a place in the user's source.
-type Pos struct {
-	File string
-	Line uint32
-}

@@ -16,7 +16,9 @@ func calls() map[spirv.Op]handler {
 			}
 			callee := f.function(in.ID(0))
 			args := f.asAll(typesOfValues(callee.Params()), f.arguments(in))
-			return f.Call(&ir.Value{Op: ir.Call, Func: callee, Args: args, Results: callee.Results})
+			call := &ir.Value{Op: ir.Call, Func: callee, Args: args, Results: callee.Results}
+			f.noteVariable(call, in)
+			return f.Call(call)
 		},
 		// The call gives the signature, as LLVM mistypes function pointers.
 		spirv.OpFunctionPointerCallINTEL: func(f *function, in *spirv.Inst) []*ir.Value {
@@ -102,7 +104,7 @@ func (f *function) debugInfo(set string, in *spirv.Inst) {
 	switch v := f.values[in.ID(3)]; {
 	case in.Args[1] == debugLine:
 		line, _ := f.src.Literal(in.ID(3))
-		f.Pos = &ir.Pos{File: name, Line: uint32(line)}
+		f.Pos = position(name, line)
 	case in.Args[1] == debugDeclare && len(v) == 1 && v[0].Op == ir.SlotAddr:
 		v[0].Slot.Name = strconv.Quote(name)
 	}

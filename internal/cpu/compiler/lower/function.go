@@ -195,7 +195,7 @@ func (f *function) instruction(in *spirv.Inst) {
 	switch in.Op {
 	case spirv.OpLine:
 		file, _ := f.def(in.ID(0)).Text(0)
-		f.Pos = &ir.Pos{File: file, Line: in.Args[1]}
+		f.Pos = position(file, uint64(in.Args[1]))
 	case spirv.OpNoLine:
 		f.Pos = nil
 	case spirv.OpNop, spirv.OpPhi, spirv.OpUndef, spirv.OpLifetimeStart, spirv.OpLifetimeStop,

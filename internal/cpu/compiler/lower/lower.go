@@ -61,6 +61,7 @@ func Module(link Link) (_ *ir.Module, err error) {
 // module is the state of one unit.
 type module struct {
 	*program
+	variables map[*ir.Value]string // the names of those that calls allocate
 	index     int
 	src       *spirv.Module
 	funcs     map[spirv.ID]*ir.Func

@@ -63,6 +63,9 @@ func (a *ompAdapter) adapt() {
 				if a.results[v] = a.expand(a.names[v.Func], v.Args); a.results[v] == nil || a.results[v].Type == ir.Void {
 					a.results[v] = ompZero(nil, nil)
 				}
+				if name := a.variables[v]; name != "" && a.results[v].Op == ir.SlotAddr {
+					a.results[v].Slot.Name = name
+				}
 			case v.Op == ir.Result && a.results[v.Args[0]] != nil:
 				a.replaced[v] = a.as(v.Type, a.results[v.Args[0]])
 			default:

@@ -74,7 +74,7 @@ func (p *postponed) inherit(b *ir.Builder, v *ir.Value, early bool) {
 			p.valid[v] = condition
 		} else if condition != nil && condition != old {
 			p.valid[v] = b.Do(ir.And, old, condition)
-			p.valid[v].Pos = old.Pos
+			p.valid[v].Pos = ir.Either(old.Pos, condition.Pos)
 		}
 	}
 	for _, arg := range v.Args {

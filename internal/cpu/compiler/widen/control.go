@@ -88,6 +88,7 @@ func (e *emitter) block(b *ir.Block) {
 		}
 		e.keep(v)
 	}
+	e.Pos = b.Exit.Pos
 	e.exit(b)
 }
 
@@ -104,7 +105,7 @@ func (e *emitter) exit(b *ir.Block) {
 				args[i] = e.Emit(ir.Pick, v.Type, e.vector(v), e.mask)
 			}
 		}
-		e.Block.Exit = ir.Exit{Kind: ir.Trap, Text: exit.Text, Args: args}
+		e.Block.Exit = ir.Exit{Kind: ir.Trap, Text: exit.Text, Args: args, Pos: exit.Pos}
 	case exit.Kind == ir.Jump:
 		if l := e.plan.Loops[exit.Edges[0].To]; !l.Holds(e.plan.Loops[b]) {
 			e.enter(l)
