@@ -6,7 +6,7 @@ import "C"
 // Declaration is a variable of the source that lives in memory.
 type Declaration struct {
 	Name    string
-	Address Value // an alloca, or a call of an allocator
+	Address Value
 }
 
 // Declarations returns those whose debug records come just before an instruction.
@@ -22,7 +22,7 @@ func (m Module) Declarations(instruction Value) (declarations []Declaration) {
 		}
 		variable := C.LLVMMetadataAsValue(m.context, C.LLVMDbgVariableRecordGetVariable(record))
 		name := C.LLVMGetOperand(variable, nameOperand)
-		if address.IsNil() || address.Opcode() != Alloca && address.Opcode() != Call || name == nil {
+		if address.IsNil() || name == nil {
 			continue
 		}
 		var length C.uint

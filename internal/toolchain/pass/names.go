@@ -1,34 +1,71 @@
 package pass
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// nameVariables gives each private variable its name in the source, for the reports of checks.
-// A function may have several of one name, which LLVM doesn't allow. So they pass through
-// the back end under numbers.
+// Private variables get their names in the source, for the reports of checks. A function may
+// have several of one name, which LLVM doesn't allow, so they pass through the back end as numbers.
+// An alloca has the number in its name. The back end drops the name of a call, such as one that
+// has OpenMP's runtime allocate a variable, so that gets a marker before it, as a line does.
+
+const nameMarker = "__zeoffload_name"
+
+func standIn(index int) string { return nameMarker + "." + strconv.Itoa(index) }
+
 func (u *unit) nameVariables() {
 	u.variables = map[string]string{}
 	for _, in := range u.Instructions() {
 		for _, d := range u.Declarations(in) {
-			standIn := "__zeoffload_variable." + strconv.Itoa(len(u.variables))
-			u.variables[standIn] = d.Name
-			u.KeepNames()
-			d.Address.SetName(standIn)
+			index := len(u.variables)
+			switch address := d.Address; {
+			case address.Opcode() == llvm.Alloca:
+				u.KeepNames()
+				address.SetName(standIn(index))
+			case address.Opcode() == llvm.Call && isAllocator(address.Callee().AsFunction()):
+				marker := u.Function(nameMarker, llvm.Signature(u.Void(), u.Int(32)))
+				u.Before(address, func(b llvm.Builder) { b.Call(marker, b.Int(32).Const(uint64(index))) })
+			default:
+				continue
+			}
+			u.variables[standIn(index)] = d.Name
 		}
 	}
 }
 
+func isAllocator(f llvm.Value) bool { return !f.IsNil() && f.Name() == "__kmpc_alloc_shared" }
+
 func (u *unit) restoreNames(e *spirv.Editor) {
+	if len(u.variables) == 0 {
+		return
+	}
 	for _, f := range e.Functions {
-		for _, block := range f.Blocks {
-			for _, in := range block.Insts {
-				if name, found := u.variables[e.Name(in.Result)]; found {
-					e.SetName(in.Result, name)
-				}
-			}
+		for i := range f.Blocks {
+			f.Blocks[i].Insts = u.restoreNamesIn(e, f.Blocks[i].Insts)
 		}
 	}
+}
+
+// restoreNamesIn returns a block's instructions without the markers.
+func (u *unit) restoreNamesIn(e *spirv.Editor, block []spirv.Inst) []spirv.Inst {
+	isMarker := func(in spirv.Inst) bool { return in.Op == spirv.OpFunctionCall && e.Name(in.ID(0)) == nameMarker }
+	var pending string
+	for _, in := range block {
+		key := e.Name(in.Result)
+		switch {
+		case isMarker(in):
+			index, _ := e.Literal(in.ID(1))
+			pending = standIn(int(index))
+		case in.Op == spirv.OpFunctionCall:
+			key, pending = pending, ""
+		}
+		if name, found := u.variables[key]; found {
+			e.SetName(in.Result, name)
+		}
+	}
+	return slices.DeleteFunc(block, isMarker)
 }
