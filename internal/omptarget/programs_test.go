@@ -83,7 +83,7 @@ func TestPrograms(t *testing.T) {
 		})
 	}
 	for _, c := range []clang.Compiler{clang.V22, clang.V23} {
-		for _, source := range []string{"mapping.cpp", "routines.c", "device.cpp"} {
+		for _, source := range []string{"mapping.cpp", "routines.c", "device.cpp", "scans.cpp"} {
 			parallel(source, c, func(t *testing.T, c toolchain) {
 				program := c.build(t, source)
 				run(t, program).prints(t, "ok\n")

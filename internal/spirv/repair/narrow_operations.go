@@ -27,11 +27,11 @@ func (n *narrowing) evaluate(in *spirv.Inst) spirv.ID {
 	case spirv.OpLoad:
 		lanes = n.load(in, t)
 	case spirv.OpBitcast:
-		if x := n.whole(in.ID(0)); x.Bits() == widthOf(t) {
-			lanes = split(x, t)
-		} else {
+		x := n.whole(in.ID(0))
+		if x.Bits() != widthOf(t) {
 			refuseAt(in, "casts %d bits to %d", x.Bits(), widthOf(t))
 		}
+		lanes = split(x, t)
 	case spirv.OpCompositeConstruct:
 		lanes = n.construct(in)
 	case spirv.OpVectorShuffle, spirv.OpVectorExtractDynamic, spirv.OpVectorInsertDynamic:
@@ -202,8 +202,7 @@ func (n *narrowing) extended(in *spirv.Inst, result *spirv.Type) spirv.ID {
 	}
 	t := n.Layout(n.TypeOf(in.ID(0)))
 	bits := laneBits(t)
-	var halves [2][]multiword.Int
-	for _, x := range n.lanewise(in, in.Args, t, binary(func(x, y multiword.Int) multiword.Int {
+	exact := n.lanewise(in, in.Args, t, binary(func(x, y multiword.Int) multiword.Int {
 		switch in.Op {
 		case spirv.OpIAddCarry:
 			return x.Field(0, bits+1).Add(y.Field(0, bits+1))
@@ -211,7 +210,9 @@ func (n *narrowing) extended(in *spirv.Inst, result *spirv.Type) spirv.ID {
 			return x.Field(0, bits+1).Sub(y.Field(0, bits+1))
 		}
 		return fullProduct(x, y, in.Op == spirv.OpSMulExtended)
-	})) {
+	}))
+	var halves [2][]multiword.Int
+	for _, x := range exact {
 		halves[0], halves[1] = append(halves[0], x), append(halves[1], x.Field(bits, bits))
 	}
 	pair := n.Null(in.Type)

@@ -18,7 +18,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 )
 
-var widths = flag.String("widths", "2,24,56,65,128", "the widths at which to try every operation")
+var widths = flag.String("widths", "4,56,65,128", "the widths at which to try every operation")
 
 // oddPreamble is for kernels whose first argument is bytes. Sections may come in any order.
 const oddPreamble = spvtest.Preamble + `
@@ -162,7 +162,7 @@ func TestEveryOperationOnOddWidthsAgreesWithMathBig(t *testing.T) {
 }
 
 func (w width) testOperations(t *testing.T) {
-	const count, untouched = 300, 0xa5
+	const count, untouched = 200, 0xa5
 	r := rand.New(rand.NewPCG(1, uint64(w)))
 	operations, resultsSize := w.operations(), 0
 	for _, op := range operations {

@@ -119,7 +119,8 @@ func (p *typing) isOpenCL(in *spirv.Inst) bool {
 
 func (p *typing) castOpenCL(in *spirv.Inst) {
 	var pointee spirv.ID
-	switch name := spirv.OpenCLStd(in.Args[1]).String(); {
+	name := spirv.OpenCLStd(in.Args[1]).String()
+	switch {
 	case strings.Contains(name, "_half"):
 		p.Require(spirv.CapabilityFloat16Buffer)
 		pointee = p.Declare(spirv.OpTypeFloat, 0, 16)
@@ -137,12 +138,14 @@ func (p *typing) castOpenCL(in *spirv.Inst) {
 	default: // printf and prefetch, which take bytes
 		return
 	}
-	for operand := range p.Operands(in) {
-		if pointer := (spirv.Inst{Op: in.Op, Offset: in.Offset, Args: []uint32{*operand}}); p.wasUntyped(pointer.ID(0)) {
-			p.cast(&pointer, 0, pointee)
-			*operand = pointer.Args[0]
-		}
+	pointer := len(in.Args) - 1
+	switch {
+	case strings.HasPrefix(name, "vload"): // after the set, the instruction and an offset
+		pointer = 3
+	case strings.HasPrefix(name, "vstore"):
+		pointer = 4
 	}
+	p.cast(in, pointer, pointee)
 }
 
 // accessChain follows the indexes from the base type, to find the type of the result.
