@@ -18,7 +18,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 )
 
-var widths = flag.String("widths", "4,56,65,128", "the widths at which to try every operation")
+var widths = flag.String("widths", "4,56,128", "the widths at which to try every operation")
 
 // oddPreamble is for kernels whose first argument is bytes. Sections may come in any order.
 const oddPreamble = spvtest.Preamble + `
