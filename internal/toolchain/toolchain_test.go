@@ -41,7 +41,7 @@ func TestScripts(t *testing.T) {
 			settings := []string{
 				"PATH=" + filepath.Join(tree, "bin") + ":" + os.Getenv("PATH"), "TREE=" + tree, "ROOT=" + testenv.Path(),
 				"ZEOFFLOAD_CLANG=" + compiler.Path(), "OMP_TARGET_OFFLOAD=mandatory", cache.DirVariable + "=" + t.TempDir(),
-				"ZE_ENABLE_ALT_DRIVERS=none", // a machine's own GPU would be device 0
+				"ZE_AFFINITY_MASK=99", // a machine's own GPU would be device 0
 			}
 			testscript.Run(t, testscript.Params{
 				Dir: "testdata",
@@ -53,7 +53,7 @@ func TestScripts(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"like-host": likeHost,
 					"intel-gpu": func(ts *testscript.TestScript, _ bool, _ []string) {
-						ts.Setenv("ZE_ENABLE_ALT_DRIVERS", "")
+						ts.Setenv("ZE_AFFINITY_MASK", "0")
 						for _, setting := range zetest.NoHardware(t) {
 							name, value, _ := strings.Cut(setting, "=")
 							ts.Setenv(name, value)

@@ -40,7 +40,7 @@ func Run(language Language, args []string) error {
 	case len(r.kernels) > 0 && len(r.sources) > 0:
 		return fmt.Errorf("%s is OpenCL and %s is not; compile them apart, and join their images with zeoffload link", args[r.kernels[0]], args[r.sources[0]])
 	case len(r.kernels) > 0 || r.onlyImages:
-		return j.run(slices.Concat(r.standard(), args), "opencl.cfg")
+		return j.run(slices.Concat([]string{"--no-default-config"}, r.standard(), args), "opencl.cfg") // a default one is the host's
 	case r.deviceOnly && r.links:
 		return j.linkImage(args, r)
 	}

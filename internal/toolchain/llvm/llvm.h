@@ -71,6 +71,13 @@ unsigned long long LLVMConstIntGetZExtValue(Ref value);
 Ref LLVMIsAConstantArray(Ref value), LLVMIsAConstantStruct(Ref value), LLVMIsAConstantVector(Ref value);
 Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count), LLVMConstNamedStruct(Ref type, Ref *members, unsigned count), LLVMConstVector(Ref *lanes, unsigned count);
 
+/* Addresses among constants */
+Ref LLVMIsAGlobalObject(Ref value);
+int LLVMGetConstOpcode(Ref constant);
+Ref LLVMGetGEPSourceElementType(Ref constant);
+long long LLVMConstIntGetSExtValue(Ref value);
+unsigned long long LLVMOffsetOfElement(Ref layout, Ref type, unsigned index);
+
 /* Functions and variables */
 int LLVMIsDeclaration(Ref global), LLVMGetLinkage(Ref global);
 void LLVMSetLinkage(Ref global, int linkage), LLVMSetVisibility(Ref global, int visibility), LLVMSetComdat(Ref global, Ref comdat);

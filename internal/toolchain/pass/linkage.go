@@ -24,6 +24,7 @@ func (u *unit) noteLinkage() {
 			global.SetLinkage(llvm.External)
 		}
 	}
+	u.mustRun("globaldce")
 	for _, v := range u.Variables() {
 		if v.IsDeclaration() && u.Size(v.ValueType()) == 0 {
 			u.giveOneByte(v)

@@ -25,7 +25,7 @@ type unit struct {
 	llvm.Module
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
-	tokens    []string // the functions whose addresses have become tokens
+	addresses []address
 	hidden    hiddenIntegers
 	positions positions
 	variables map[string]string // the names of private ones, by their stand-ins
@@ -45,15 +45,15 @@ var (
 	afterOptimizer = []func(*unit){
 		(*unit).expandIntrinsics,
 		(*unit).hideOddIntegers,
-		(*unit).hideFunctionAddresses,
 		(*unit).noteLinkage,
+		(*unit).hideAddresses,
 		(*unit).nameVariables,
 		(*unit).markLines,
 	}
 	afterBackEnd = []func(*unit, *spirv.Editor){
 		(*unit).restoreLines,
 		(*unit).restoreOddIntegers,
-		(*unit).restoreFunctionAddresses,
+		(*unit).restoreAddresses,
 		(*unit).restoreNames,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
