@@ -9,12 +9,17 @@ import (
 )
 
 // gccLineFlags keep gcc from giving one statement's line to the code of another, in ways that
-// package blame can't foresee. clang, where it merges code, gives it no line.
+// package blame can't foresee.
 var gccLineFlags = []string{
 	// These merge equal code, to save space.
 	"-fno-crossjumping", "-fno-tree-tail-merge", "-fno-ipa-icf", "-fno-code-hoisting",
 	// These move a load into a statement that has another line, or none.
 	"-fno-tree-ter", "-fno-tree-reassoc",
+}
+
+// clangLineFlags do the same for clang, which can also say that an instruction has no line.
+var clangLineFlags = []string{
+	"-mllvm", "-enable-tail-merge=false", "-mllvm", "-simplifycfg-sink-common=false", "-mllvm", "-use-unknown-locations=Enable",
 }
 
 // lineFlags returns what an optimised build needs in order to give faults their lines:
@@ -25,7 +30,9 @@ func (c *cCompiler) lineFlags(m *ir.Module, forDebugger bool) []string {
 		return flags
 	}
 	flags = append(flags, "-g1")
-	if !c.isClang() {
+	if c.isClang() {
+		flags = append(flags, clangLineFlags...)
+	} else {
 		flags = append(flags, gccLineFlags...)
 	}
 	if !recurses(m) { // a tail call hides its caller, but it is also what turns a recursion into a loop

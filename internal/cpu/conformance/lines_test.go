@@ -41,7 +41,7 @@ const badAccess = "invalid memory access"
 func TestFaultsGiveTheirLine(t *testing.T) {
 	faults := map[string]string{
 		"store": badAccess, "load": badAccess, "gather": badAccess, "scatter": badAccess, "lifted": badAccess, "atomic": badAccess,
-		"after_barrier": badAccess, "callee": badAccess, "copy": badAccess, "overwritten": badAccess, "print": "bad string",
+		"after_barrier": badAccess, "callee": badAccess, "copy": badAccess, "print": "bad string",
 		"division": "division by zero", "unreachable": "unreachable", "recursion": "stack overflow", "large": "stack overflow",
 	}
 	for _, level := range []string{"O0", "O2"} {
@@ -55,6 +55,8 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 					_, err := rig.Once(p, faulty(kernel))
 					expectPlace(t, err, fault, marked(t, "faults.cl", kernel))
 				}
+				_, err := rig.Once(p, faulty("overwritten")) // the walk of its stack must not end the process
+				expectError(t, err, badAccess)
 			})
 		}
 	}

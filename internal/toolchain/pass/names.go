@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -43,29 +42,25 @@ func (u *unit) restoreNames(e *spirv.Editor) {
 	if len(u.variables) == 0 {
 		return
 	}
+	var pending string // the stand-in for the next call
 	for _, f := range e.Functions {
-		for i := range f.Blocks {
-			f.Blocks[i].Insts = u.restoreNamesIn(e, f.Blocks[i].Insts)
+		if len(f.Blocks) == 0 {
+			continue
 		}
+		e.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
+			key := e.Name(in.Result)
+			switch {
+			case in.Op == spirv.OpFunctionCall && e.Name(in.ID(0)) == nameMarker:
+				index, _ := e.Literal(in.ID(1))
+				pending = standIn(int(index))
+				return
+			case in.Op == spirv.OpFunctionCall:
+				key, pending = pending, ""
+			}
+			b.Add(in)
+			if name, found := u.variables[key]; found {
+				e.SetName(in.Result, name)
+			}
+		})
 	}
-}
-
-// restoreNamesIn returns a block's instructions without the markers.
-func (u *unit) restoreNamesIn(e *spirv.Editor, block []spirv.Inst) []spirv.Inst {
-	isMarker := func(in spirv.Inst) bool { return in.Op == spirv.OpFunctionCall && e.Name(in.ID(0)) == nameMarker }
-	var pending string
-	for _, in := range block {
-		key := e.Name(in.Result)
-		switch {
-		case isMarker(in):
-			index, _ := e.Literal(in.ID(1))
-			pending = standIn(int(index))
-		case in.Op == spirv.OpFunctionCall:
-			key, pending = pending, ""
-		}
-		if name, found := u.variables[key]; found {
-			e.SetName(in.Result, name)
-		}
-	}
-	return slices.DeleteFunc(block, isMarker)
 }
