@@ -141,6 +141,13 @@ func (v Value) RemoveAttribute(name string) {
 	}
 }
 
+// RemoveParamAttribute removes one from each of a function's parameters.
+func (v Value) RemoveParamAttribute(name string) {
+	for i := range v.Params() {
+		C.LLVMRemoveEnumAttributeAtIndex(v.ref, C.uint(i+1), attributeKind(name))
+	}
+}
+
 // CopyAttributes gives a function or a call the attributes of another's result and first parameters, and its own.
 func (v Value) CopyAttributes(from Value, params int) {
 	for i := -1; i <= params; i++ {

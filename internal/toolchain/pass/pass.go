@@ -40,6 +40,7 @@ var (
 		(*unit).keepCalls,
 		(*unit).keepSecondResults,
 		(*unit).takeStructors,
+		(*unit).allowAliases,
 		(*unit).tagLines,
 	}
 	afterOptimizer = []func(*unit){
