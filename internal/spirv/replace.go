@@ -72,6 +72,14 @@ func (m *Module) Reach(roots []ID) map[ID]bool {
 // Replace makes each use of a key of with a use of its value, and removes the
 // functions and globals among the keys. A value must not be a key too.
 func (e *Editor) Replace(with map[ID]ID) {
+	if len(with) > 0 {
+		e.ReplaceUses(with)
+		e.Remove(func(id ID) bool { return with[id] != 0 })
+	}
+}
+
+// ReplaceUses is Replace, but removes nothing.
+func (e *Editor) ReplaceUses(with map[ID]ID) {
 	if len(with) == 0 {
 		return
 	}
@@ -86,7 +94,6 @@ func (e *Editor) Replace(with map[ID]ID) {
 	for _, in := range e.sources {
 		e.substitute(in, with)
 	}
-	e.Remove(func(id ID) bool { return with[id] != 0 })
 }
 
 func (e *Editor) substitute(in *Inst, with map[ID]ID) {

@@ -16,6 +16,7 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	}
 	exportOnce(e)
 	for _, f := range e.Functions {
+		e.Rewrite(f, loadBytesPlainly)
 		if older {
 			e.Rewrite(f, compareAddresses)
 		}
@@ -37,6 +38,18 @@ func exportOnce(e *spirv.Editor) {
 		export(f.Def.Result)
 	}
 	e.ForgoExtension(spirv.LinkOnceExtension)
+}
+
+// loadBytesPlainly replaces an atomic load of one byte, which Intel's compiler lacks and the guard
+// of every static local has. A byte can't be torn, so a volatile load and a barrier do the same.
+func loadBytesPlainly(b *spirv.Builder, in spirv.Inst) {
+	if in.Op != spirv.OpAtomicLoad || b.Layout(in.Type).Size != 1 {
+		b.Add(in)
+		return
+	}
+	const volatile = 1
+	b.Add(spirv.Inst{Op: spirv.OpLoad, Type: in.Type, Result: in.Result, Args: []uint32{in.Args[0], volatile}})
+	b.Emit(spirv.OpMemoryBarrier, 0, in.ID(1), in.ID(2))
 }
 
 func compareAddresses(b *spirv.Builder, in spirv.Inst) {

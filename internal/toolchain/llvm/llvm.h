@@ -108,6 +108,11 @@ Ref LLVMGetCalledValue(Ref call), LLVMGetCalledFunctionType(Ref call);
 unsigned LLVMGetNumArgOperands(Ref call), LLVMGetNumIndices(Ref instruction);
 const unsigned *LLVMGetIndices(Ref instruction);
 
+/* Atomics */
+int LLVMGetOrdering(Ref access);
+void LLVMSetOrdering(Ref access, int ordering);
+Ref LLVMBuildFence(Ref builder, int ordering, int singleThread, const char *name);
+
 /* Source lines */
 Ref LLVMInstructionGetDebugLoc(Ref instruction), LLVMGetSubprogram(Ref function);
 void LLVMSetSubprogram(Ref function, Ref subprogram);

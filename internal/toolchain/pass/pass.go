@@ -25,6 +25,7 @@ type unit struct {
 	llvm.Module
 	structors []namedEntry
 	linkages  map[string]llvm.Linkage
+	sizes     map[string]uint64
 	addresses []address
 	hidden    hiddenIntegers
 	positions positions
@@ -45,10 +46,12 @@ var (
 	}
 	afterOptimizer = []func(*unit){
 		(*unit).expandIntrinsics,
+		(*unit).keepAtomicAccesses,
 		(*unit).hideOddIntegers,
 		(*unit).noteLinkage,
 		(*unit).hideAddresses,
 		(*unit).nameVariables,
+		(*unit).noteSizes,
 		(*unit).markLines,
 	}
 	afterBackEnd = []func(*unit, *spirv.Editor){
@@ -56,6 +59,7 @@ var (
 		(*unit).restoreOddIntegers,
 		(*unit).restoreAddresses,
 		(*unit).restoreNames,
+		(*unit).restoreSizes,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
 		(*unit).translateIndirectCalls,
