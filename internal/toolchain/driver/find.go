@@ -75,11 +75,11 @@ var banner = regexp.MustCompile(`clang version (\d+)\.`)
 
 // versionOf runs a clang only if the file that it leads to doesn't have the version in its name.
 func versionOf(path string) (int, error) {
-	real, err := filepath.EvalSymlinks(path)
+	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return 0, err
 	}
-	if match := clangName.FindStringSubmatch(filepath.Base(real)); match != nil && match[1] != "" {
+	if match := clangName.FindStringSubmatch(filepath.Base(target)); match != nil && match[1] != "" {
 		return strconv.Atoi(match[1])
 	}
 	text, err := exec.Command(path, "--version").Output()

@@ -134,11 +134,13 @@ func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 
 // readInput returns nothing for a shared library, whose device code is its own.
 func readInput(path string) ([]byte, error) {
-	if f, err := elf.Open(path); err == nil {
-		defer f.Close()
-		if f.Type != elf.ET_REL {
-			return nil, nil
-		}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if f, err := elf.NewFile(file); err == nil && f.Type != elf.ET_REL {
+		return nil, nil
 	}
 	return os.ReadFile(path)
 }
