@@ -4,7 +4,7 @@ import "github.com/zeoffload/zeoffload/internal/spirv"
 
 // ForDriver rewrites a module for a driver that is stricter than the CPU device.
 // For an older one, which predates SPIR-V 1.4, the operations on pointers that came
-// with that version become operations on their addresses.
+// with that version become operations on their addresses, and switches are simplified.
 func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	defer spirv.Catch(&err)
 	e := m.Edit()
@@ -18,6 +18,7 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	for _, f := range e.Functions {
 		e.Rewrite(f, loadBytesPlainly)
 		if older {
+			joinCases(e, f)
 			e.Rewrite(f, compareAddresses)
 		}
 	}
