@@ -118,7 +118,8 @@ func conflict(e *spirv.Editor, s, chosen *symbol) string {
 		return differs("has the storage class", first.String(), second.String())
 	}
 	first, second := e.Layout(e.Layout(chosenVariable.Type).Pointee), e.Layout(e.Layout(variable.Type).Pointee)
-	if first.Size != second.Size && (s.role != imported || !isOpenEnded(second)) {
+	mayBeShort := s.role == imported || s.role == weak && second.Size < first.Size
+	if first.Size != second.Size && (!mayBeShort || !isOpenEnded(second)) {
 		return differs("has", fmt.Sprint(first.Size, " bytes"), fmt.Sprint(second.Size))
 	}
 	if s.role == probable && valuesDiffer(e, chosenVariable.ID(1), variable.ID(1), 0) {

@@ -32,6 +32,7 @@ Ref LLVMCreatePassBuilderOptions(void);
 void LLVMDisposePassBuilderOptions(Ref options);
 void LLVMPassBuilderOptionsSetLoopVectorization(Ref options, int on), LLVMPassBuilderOptionsSetSLPVectorization(Ref options, int on);
 Ref LLVMRunPasses(Ref module, const char *passes, Ref machine, Ref options);
+Ref LLVMRunPassesOnFunction(Ref function, const char *passes, Ref machine, Ref options);
 char *LLVMGetErrorMessage(Ref error);
 void LLVMDisposeErrorMessage(char *message);
 int LLVMTargetMachineEmitToMemoryBuffer(Ref machine, Ref module, int kind, char **message, Ref *buffer);
@@ -77,6 +78,19 @@ int LLVMGetConstOpcode(Ref constant);
 Ref LLVMGetGEPSourceElementType(Ref constant);
 long long LLVMConstIntGetSExtValue(Ref value);
 unsigned long long LLVMOffsetOfElement(Ref layout, Ref type, unsigned index);
+
+/* Constants */
+Ref LLVMGetAggregateElement(Ref constant, unsigned index), LLVMIsAGlobalVariable(Ref value);
+int LLVMIsNull(Ref value);
+Ref LLVMConstPointerCast(Ref constant, Ref type);
+Ref LLVMConstStringInContext2(Ref context, const char *text, size_t length, int withoutZero);
+int LLVMIsGlobalConstant(Ref variable);
+unsigned LLVMGetAlignment(Ref value);
+void LLVMSetGlobalConstant(Ref variable, int isConstant);
+
+/* Bitcode */
+Ref LLVMCreateMemoryBufferWithMemoryRangeCopy(const char *bytes, size_t size, const char *name);
+int LLVMParseBitcodeInContext2(Ref context, Ref buffer, Ref *module);
 
 /* Functions and variables */
 int LLVMIsDeclaration(Ref global), LLVMGetLinkage(Ref global);

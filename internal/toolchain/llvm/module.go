@@ -112,7 +112,17 @@ func (m Module) RunPasses(pipeline string) error {
 	defer C.LLVMDisposePassBuilderOptions(options)
 	C.LLVMPassBuilderOptionsSetLoopVectorization(options, 0)
 	C.LLVMPassBuilderOptionsSetSLPVectorization(options, 0)
-	failure := C.LLVMRunPasses(m.ref, text(pipeline), m.machine, options)
+	return takeError(C.LLVMRunPasses(m.ref, text(pipeline), m.machine, options))
+}
+
+// RunPassesOn runs function passes on one function.
+func (m Module) RunPassesOn(function Value, pipeline string) error {
+	options := C.LLVMCreatePassBuilderOptions()
+	defer C.LLVMDisposePassBuilderOptions(options)
+	return takeError(C.LLVMRunPassesOnFunction(function.ref, text(pipeline), m.machine, options))
+}
+
+func takeError(failure C.Ref) error {
 	if failure == nil {
 		return nil
 	}

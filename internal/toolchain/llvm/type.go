@@ -67,6 +67,12 @@ func Signature(result Type, params ...Type) Type {
 	return Type{C.LLVMFunctionType(result.ref, first, count, 0)}
 }
 
+// VariadicSignature returns the type of a function whose parameters end in an ellipsis.
+func VariadicSignature(result Type, params ...Type) Type {
+	first, count := refs(params)
+	return Type{C.LLVMFunctionType(result.ref, first, count, 1)}
+}
+
 // Size returns the bytes that a value takes in an array, or zero for an incomplete type.
 func (m Module) Size(t Type) uint64 {
 	if C.LLVMTypeIsSized(t.ref) == 0 {

@@ -109,10 +109,14 @@ const (
 
 	ExtractValue  Opcode = 53
 	AddrSpaceCast Opcode = 60
+	GetElementPtr Opcode = 29
 )
 
 // Opcode returns zero for a value that is no instruction.
 func (v Value) Opcode() Opcode { return Opcode(C.LLVMGetInstructionOpcode(v.ref)) }
+
+// IndexedType returns the type whose size a getelementptr's first index counts.
+func (v Value) IndexedType() Type { return Type{C.LLVMGetGEPSourceElementType(v.ref)} }
 
 // Parent returns an instruction's function.
 func (v Value) Parent() Value {

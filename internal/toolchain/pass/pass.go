@@ -35,6 +35,9 @@ type unit struct {
 // The steps, in order.
 var (
 	beforeOptimizer = []func(*unit){
+		(*unit).borrowFromHost,
+		(*unit).countPrinted,
+		(*unit).keepLocalsPrivate,
 		(*unit).defineAliases,
 		(*unit).expandVariadics,
 		(*unit).matchConventions,
@@ -45,6 +48,10 @@ var (
 		(*unit).tagLines,
 	}
 	afterOptimizer = []func(*unit){
+		(*unit).disguiseImports,
+		(*unit).splitPointerVectors,
+		(*unit).stepByWords,
+		(*unit).addThunks,
 		(*unit).expandIntrinsics,
 		(*unit).keepAtomicAccesses,
 		(*unit).hideOddIntegers,
@@ -60,6 +67,8 @@ var (
 		(*unit).restoreAddresses,
 		(*unit).restoreNames,
 		(*unit).restoreSizes,
+		(*unit).bypassThunks,
+		(*unit).revealImports,
 		(*unit).restoreLinkage,
 		(*unit).installStructors,
 		(*unit).translateIndirectCalls,
