@@ -55,10 +55,14 @@ func ompReport(err error) { fmt.Fprintf(os.Stderr, "omptarget error: %v\n", err)
 
 // ompCheck ends the program on an error, as a directive has no way to return one.
 func ompCheck(err error) {
-	if err != nil {
-		ompReport(err)
-		C.zeo_omp_abort()
+	if err == nil {
+		return
 	}
+	if status, exited := omptarget.ExitStatus(err); exited {
+		C.exit(C.int(status))
+	}
+	ompReport(err)
+	C.zeo_omp_abort()
 }
 
 // ompRecover is deferred by each export, so that no panic unwinds into C.

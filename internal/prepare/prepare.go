@@ -31,8 +31,7 @@ func Module(code []byte, supplied func(name string) bool) ([]byte, error) {
 		changed := Repair(e)
 		changed = link.Repair(e) || changed
 		changed = repair.IndirectCalls(e) || changed
-		// The device library is linked in here, for the imports that are not supplied.
-		_ = supplied
+		changed = supplyLibrary(e, supplied) || changed
 		return structor.Normalize(e) || changed
 	})
 }

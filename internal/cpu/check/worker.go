@@ -181,13 +181,22 @@ func AddBlock(start, size uint64) {
 	Add(&Object{Start: start, Size: size, Kind: "heap block", heap: true})
 }
 
+// BlockSize returns the size of a block that a kernel is about to free or resize.
+func BlockSize(start uint64) (uint64, error) {
+	o, _ := nearest(start, nil)
+	switch {
+	case !o.heap || o.Start != start:
+		return 0, fmt.Errorf("free of %#x, which malloc did not return", start)
+	case o.freed:
+		return 0, fmt.Errorf("second free of %v", &o)
+	}
+	return o.Size, nil
+}
+
 // FreeBlock is Free for what a kernel passes to free.
 func FreeBlock(start uint64, release func() error) error {
-	switch o, _ := nearest(start, nil); {
-	case !o.heap || o.Start != start:
-		return fmt.Errorf("free of %#x, which malloc did not return", start)
-	case o.freed:
-		return fmt.Errorf("second free of %v", &o)
+	if _, err := BlockSize(start); err != nil {
+		return err
 	}
 	return Free(start, release)
 }

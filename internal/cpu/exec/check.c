@@ -115,17 +115,30 @@ void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, cha
   if (size != 4 || (uintptr_t)p % 4 || how & ZECPU_ATOMIC || !settle_word(it, how, p - it->local)) check_race(it, site, how, p, size, detail);
 }
 
-char *zecpu_check_malloc(zecpu_checker *c, uint64_t size) {
+/* The red zone before a block ends with the address that the host's free takes. */
+char *zecpu_check_malloc(uint64_t size, uint64_t alignment) {
   void *start;
-  if (size > UINT64_MAX / 2 || ZECPU_IN_GO(posix_memalign(&start, RED_ZONE, size + 2 * RED_ZONE))) return NULL;
-  ZECPU_IN_GO((zecpuAllocated((uintptr_t)start + RED_ZONE, size), 0));
-  return (char *)start + RED_ZONE;
+  uint64_t before = alignment < RED_ZONE ? RED_ZONE : alignment;
+  if ((size | before) > UINT64_MAX / 4 || ZECPU_IN_GO(posix_memalign(&start, before, before + size + RED_ZONE))) return NULL;
+  char *block = (char *)start + before;
+  ((void **)block)[-1] = start;
+  ZECPU_IN_GO((zecpuAllocated((uintptr_t)block, size), 0));
+  return block;
+}
+
+void zecpu_check_release(uintptr_t block) { free(((void **)block)[-1]); }
+
+uint64_t zecpu_check_size(char *block) {
+  uint64_t size;
+  char *message = ZECPU_IN_GO(zecpuBlockSize((uintptr_t)block, &size));
+  if (message) zecpu_fail_with(message);
+  return size;
 }
 
 void zecpu_check_free(zecpu_checker *c, char *block) {
   if (!block) return;
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
     if (g->start == (uintptr_t)block) g->size = 0;
-  char *message = ZECPU_IN_GO(zecpuFreed((uintptr_t)block, (uintptr_t)block - RED_ZONE));
+  char *message = ZECPU_IN_GO(zecpuFreed((uintptr_t)block));
   if (message) zecpu_fail_with(message);
 }

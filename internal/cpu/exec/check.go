@@ -95,10 +95,17 @@ func zecpuExplain(it *C.zecpu_item, site, fault C.zecpu_u32, p C.uintptr_t, size
 //export zecpuAllocated
 func zecpuAllocated(block C.uintptr_t, size C.uint64_t) { check.AddBlock(uint64(block), uint64(size)) }
 
+//export zecpuBlockSize
+func zecpuBlockSize(block C.uintptr_t, out *C.uint64_t) *C.char {
+	size, err := check.BlockSize(uint64(block))
+	*out = C.uint64_t(size)
+	return message(err)
+}
+
 //export zecpuFreed
-func zecpuFreed(block, start C.uintptr_t) *C.char {
+func zecpuFreed(block C.uintptr_t) *C.char {
 	return message(check.FreeBlock(uint64(block), func() error {
-		C.free(*(*unsafe.Pointer)(unsafe.Pointer(&start)))
+		C.zecpu_check_release(block)
 		return nil
 	}))
 }

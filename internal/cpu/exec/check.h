@@ -35,7 +35,11 @@ zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size);
 /* The environment's functions for a checked kernel. */
 void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail);
 __attribute__((noreturn)) void zecpu_check_failed(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail);
-char *zecpu_check_malloc(zecpu_checker *c, uint64_t size);
+char *zecpu_check_malloc(uint64_t size, uint64_t alignment);
+uint64_t zecpu_check_size(char *block);
 void zecpu_check_free(zecpu_checker *c, char *block);
+
+/* Gives the memory of a freed block back to the host. */
+void zecpu_check_release(uintptr_t block);
 
 #endif

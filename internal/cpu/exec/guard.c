@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include "guard.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -30,6 +31,9 @@ typedef struct {
   zecpu_arrays arrays;
   zecpu_trace *trace;
   volatile int locking; /* in a call that takes a lock, so not to be interrupted */
+  /* The parts of a write that is not yet complete. */
+  char *volatile output;
+  size_t output_size;
 } guard;
 
 /* Set while this thread is in a kernel. A signal handler reads it, so reaching
@@ -127,12 +131,39 @@ static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
   return (zecpu_u32)status;
 }
 
-/* The device's widest type needs more alignment than malloc gives. */
-static char *allocate(zecpu_u64 size) {
-  void *block;
-  if (active->checker) return zecpu_check_malloc(active->checker, size);
-  return LOCKING(posix_memalign(&block, 128, size)) ? NULL : block;
+/* The text is copied here, where a fault in it ends only the launch. */
+static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu_u32 more) {
+  guard *g = active;
+  g->locking = 1;
+  char *grown = size < SIZE_MAX / 2 ? realloc(g->output, g->output_size + size + 1) : NULL;
+  if (!grown) fail("no memory to write %zu bytes", (size_t)size);
+  g->output = grown;
+  g->locking = 0;
+  if (size) memcpy(grown + g->output_size, text, size);
+  g->output_size += size;
+  if (more) return;
+  ZECPU_IN_GO((zecpuWrite(descriptor, grown, g->output_size), 0));
+  g->output_size = 0;
 }
+
+static zecpu_u32 thread_number(void) {
+  static __thread uint32_t number __attribute__((tls_model("initial-exec")));
+  static uint32_t count;
+  if (!number) number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+  return number;
+}
+
+/* The device's widest type needs more alignment than malloc gives. */
+enum { HEAP_ALIGNMENT = 128 };
+
+static char *allocate_aligned(uint64_t size, uint64_t alignment) {
+  void *block;
+  if (alignment < HEAP_ALIGNMENT) alignment = HEAP_ALIGNMENT;
+  if (active->checker) return zecpu_check_malloc(size, alignment);
+  return LOCKING(posix_memalign(&block, alignment, size)) ? NULL : block;
+}
+
+static char *allocate(zecpu_u64 size) { return allocate_aligned(size, HEAP_ALIGNMENT); }
 
 static void release(char *block) {
   if (active->checker) zecpu_check_free(active->checker, block);
@@ -149,6 +180,21 @@ static char *pop_arrays(char *newest, char *keep) { return LOCKING(zecpu_pop_arr
 
 static zecpu_u32 in_arrays(char *address) { return zecpu_in_arrays(&active->arrays, address); }
 
+/* A block grows by half at least, so that many small steps take linear time.
+ * With checks it always moves and has no spare room, which exposes stale pointers. */
+static char *reallocate(char *block, zecpu_u64 size, zecpu_u64 alignment) {
+  if (!block) return allocate_aligned(size, alignment);
+  int checked = active->checker != NULL;
+  uint64_t room = checked ? zecpu_check_size(block) : malloc_usable_size(block), roomier = room + room / 2;
+  if (!checked && size <= room && size >= room / 2 && (uintptr_t)block % alignment == 0) return block;
+  char *moved = !checked && size > room && size < roomier ? allocate_aligned(roomier, alignment) : NULL;
+  if (!moved) moved = allocate_aligned(size, alignment);
+  if (!moved) return NULL;
+  memcpy(moved, block, size < room ? size : room);
+  release(block);
+  return moved;
+}
+
 static void enter(char *function) { active->control->structor = (uintptr_t)function; }
 
 static void yield(void) { sched_yield(); }
@@ -162,6 +208,7 @@ static void call(char *function, char *block, char *name) {
 static const zecpu_environment environment = {
     .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
     .push_array = push_array, .pop_arrays = pop_arrays, .in_arrays = in_arrays,
+    .reallocate = reallocate, .write = write_output, .thread = thread_number,
     .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
 static char *explain(guard *g) {
@@ -192,10 +239,12 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   g.control = control, g.checker = work.checker;
   g.arrays = (zecpu_arrays){.checker = work.checker};
   g.trace = work.trace;
+  g.output = NULL, g.output_size = 0;
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
     zecpu_free_arrays(&g.arrays);
+    free(g.output);
     return explain(&g);
   }
   active = &g;
@@ -203,6 +252,7 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(&work, args, &environment);
   active = NULL;
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
+  free(g.output);
   return NULL;
 }
 

@@ -39,6 +39,15 @@ func zecpuPrintf(format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (s
 	return printed
 }
 
+//export zecpuWrite
+func zecpuWrite(descriptor C.zecpu_u32, text *C.char, size C.size_t) {
+	stream := os.Stdout
+	if descriptor == 2 {
+		stream = os.Stderr
+	}
+	_, _ = stream.Write(unsafe.Slice((*byte)(unsafe.Pointer(text)), size)) // as on a GPU, the kernel doesn't learn of a failure
+}
+
 func stringAt(p unsafe.Pointer, limit int) string {
 	var s strings.Builder
 	for ; s.Len() < limit && *(*byte)(p) != 0; p = unsafe.Add(p, 1) {

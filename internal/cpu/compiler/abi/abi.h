@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 2
+#define ZECPU_ABI_VERSION 3
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -42,6 +42,10 @@ typedef struct {
   zecpu_u32 (*printf)(char *format, char *args, zecpu_u32 count);
   char *(*malloc)(zecpu_u64 size);
   void (*free)(char *block);
+  /* For the device library, whose src/device.cpp has their contracts. */
+  char *(*reallocate)(char *block, zecpu_u64 size, zecpu_u64 alignment);
+  void (*write)(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu_u32 more);
+  zecpu_u32 (*thread)(void);
   /* Tells whether an address is on the calling thread's stack. */
   zecpu_u32 (*on_stack)(char *address);
   /* For a loop that waits on another work-group: lets other threads run. */

@@ -24,8 +24,6 @@ var (
 	simd string
 	//go:embed openmp.h
 	openMP string
-	//go:embed openmp_libc.h
-	openMPLibc string
 	//go:embed check.h
 	checks string
 )
@@ -89,8 +87,7 @@ func (p *printer) file(u *unit, withData bool) []byte {
 		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n#define ZX_HALF_0 %s\n#define ZX_HALF_1 %s\n",
 			n, lanes(n, 0, 1), lanes(n, 0, 2), lanes(n/2, 0, 1), lanes(n/2, n/2, 1))
 	}
-	p.headers[openMPLibc] = p.headers[openMP]
-	for _, header := range []string{maths, simd, openMP, openMPLibc, checks} {
+	for _, header := range []string{maths, simd, openMP, checks} {
 		if p.headers[header] {
 			out = append(out, header...)
 		}

@@ -28,6 +28,21 @@ type supplied struct {
 
 func params(types ...ir.Type) []ir.Type { return types }
 
+// host calls a function of the driver's zecpu_environment.
+func host(name string, t ir.Type) laneOp {
+	return func(f *function, x []*ir.Value) *ir.Value { return f.Named(ir.Host, name, t, x...) }
+}
+
+// libraryPrimitives replace the portable bodies that the device library brings.
+// Its src/device.cpp has their contracts.
+var libraryPrimitives = map[string]supplied{
+	"__zeoffload_write":      {params: params(ir.I32, ir.Ptr, ir.I64, ir.I32), body: host("write", ir.Void)},
+	"__zeoffload_exit":       {params: params(ir.I32), trap: "called exit(%d)"},
+	"__zeoffload_fail":       {params: params(ir.Ptr), trap: "%s"},
+	"__zeoffload_reallocate": {params: params(ir.Ptr, ir.I64, ir.I64), body: host("reallocate", ir.Ptr)},
+	"__zeoffload_thread":     {body: host("thread", ir.I32)},
+}
+
 var suppliedFunctions = map[string]supplied{}
 
 func init() {
@@ -35,9 +50,6 @@ func init() {
 		for _, name := range names {
 			suppliedFunctions[name] = s
 		}
-	}
-	host := func(name string, t ir.Type) laneOp {
-		return func(f *function, x []*ir.Value) *ir.Value { return f.Named(ir.Host, name, t, x...) }
 	}
 	block := func(op ir.Op) laneOp {
 		return func(f *function, x []*ir.Value) *ir.Value {
@@ -95,6 +107,11 @@ func (f *function) supply(id spirv.ID) {
 		f.callAbsent()
 		return
 	}
+	f.define(s)
+}
+
+// define gives the function the body of s.
+func (f *function) define(s supplied) {
 	all := f.Func.Params()
 	if s.vector {
 		f.Block.Exit = ir.Exit{Kind: ir.Return, Args: f.asAll(f.Func.Results, each(all, func(x *ir.Value) *ir.Value { return s.body(f, one(x)) }))}

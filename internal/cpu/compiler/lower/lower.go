@@ -179,11 +179,15 @@ func (m *module) function(id spirv.ID) *ir.Func {
 	}
 	m.pending = append(m.pending, func() {
 		m.in = "function " + out.Name
-		if len(src.Blocks) == 0 {
-			out.Supplied = true
-			m.newFunction(out).supply(id)
-		} else {
-			m.newFunction(out).translate(src)
+		own, replaced := libraryPrimitives[m.src.Name(id)]
+		out.Supplied = replaced || len(src.Blocks) == 0
+		switch f := m.newFunction(out); {
+		case replaced:
+			f.define(own)
+		case out.Supplied:
+			f.supply(id)
+		default:
+			f.translate(src)
 		}
 	})
 	return out

@@ -15,8 +15,7 @@ type ompRoutine func(f *function, args []*ir.Value) *ir.Value
 func (f *function) openMPImport(name string) (supplied, bool) {
 	routine := ompRoutines[name]
 	if routine == nil {
-		s, ok := libcImports[name]
-		return s, ok
+		return supplied{}, false
 	}
 	return supplied{body: func(f *function, _ []*ir.Value) *ir.Value { return routine(f, f.Func.Params()) }}, true
 }

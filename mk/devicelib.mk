@@ -1,0 +1,9 @@
+.PHONY: devicelib test-devicelib
+
+devicelib: build clang23-tools
+	scripts/devicelib internal/devicelib/library.spv
+
+# Each program with both compilers, at both levels, in each C++ standard, and with checks.
+test-thorough: test-devicelib
+test-devicelib: setup clang23-tools
+	$(GO) test -timeout 1h ./internal/devicelib -thorough
