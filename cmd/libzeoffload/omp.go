@@ -59,7 +59,7 @@ func ompCheck(err error) {
 		return
 	}
 	if status, exited := omptarget.ExitStatus(err); exited {
-		C.exit(C.int(status))
+		C.zeo_omp_exit(C.int(status))
 	}
 	ompReport(err)
 	C.zeo_omp_abort()

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of) {
   zeo_omp_items list = {0};
@@ -25,6 +26,13 @@ int zeo_omp_is_global(const char *name) {
   dlclose(scope);
   dlerror(); /* the program must not see ours */
   return found;
+}
+
+/* A nowait region runs on a thread of libomp's, for which libomp's destructor would wait. */
+void zeo_omp_exit(int status) {
+  if (gettid() == getpid()) exit(status);
+  fflush(NULL);
+  _exit(status);
 }
 
 void zeo_omp_abort(void) {

@@ -11,3 +11,6 @@ int zeo_omp_is_global(const char *name);
 
 /* Flushes the program's output, and ends it. */
 _Noreturn void zeo_omp_abort(void);
+
+/* Ends the program with a status. Exit handlers run only if this is the main thread. */
+_Noreturn void zeo_omp_exit(int status);

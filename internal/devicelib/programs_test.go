@@ -191,6 +191,9 @@ func testStreams(t *testing.T, program string) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
+	if got := run(t, onCPU, program, "nowait"); got != (outcome{status: 5}) {
+		t.Errorf("exit(5) in a nowait region gives %+v", got)
+	}
 	sorted := func(o outcome) []string { return slices.Sorted(strings.Lines(o.stderr)) }
 	if !slices.Equal(sorted(run(t, onCPU, program, "lines")), sorted(run(t, onHost, program, "lines"))) {
 		t.Error("the lines of different work-items are mixed")

@@ -53,6 +53,13 @@ static void leave(int status) {
   puts("still here");
 }
 
+static void leave_later(void) {
+#pragma omp target nowait
+  exit(5);
+#pragma omp taskwait
+  puts("still here");
+}
+
 static void use_stale_pointer(void) {
 #pragma omp target
   {
@@ -75,6 +82,7 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "lines")) print_lines();
   if (!strcmp(argv[1], "share")) share_state();
   if (!strcmp(argv[1], "exit")) leave(atoi(argv[2]));
+  if (!strcmp(argv[1], "nowait")) leave_later();
   if (!strcmp(argv[1], "stale")) use_stale_pointer();
   if (!strcmp(argv[1], "overflow")) overflow(atoi(argv[2]));
 }
