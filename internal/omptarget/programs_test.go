@@ -123,7 +123,7 @@ func TestPrograms(t *testing.T) {
 	parallel("a library brings the runtime into a plain program", clang.V22, func(t *testing.T, c toolchain) {
 		library, plain := c.build(t, "library.cpp", "-shared", "-fPIC", "-DEARLY"), filepath.Join(t.TempDir(), "plain")
 		run(t, "gcc", testenv.Path("internal", "omptarget", "testdata", "plain.c"), "-o", plain).prints(t, "")
-		run(t, plain, library).prints(t, "101\n101\n")
+		run(t, plain, library).prints(t, strings.Repeat("library constructed at 107\n101\nlibrary destructed at 108\n", 2))
 	})
 	parallel("indirect.cpp", clang.V23, func(t *testing.T, c toolchain) { run(t, c.build(t, "indirect.cpp")).prints(t, "ok\n") })
 	parallel("the example", clang.V23, func(t *testing.T, c toolchain) {

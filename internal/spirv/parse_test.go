@@ -100,7 +100,7 @@ func TestWhatHasNoMeaningIsRefusedByName(t *testing.T) {
 		"is defined twice":                   module("%one = OpConstant %i32 2"),
 		"result id 4194304 is outside":       module("OpTypeBool 4194304"),
 		"result id 0 is outside":             module("OpTypeBool 0\nOpCapability Kernel"),
-		"has no OpFunctionEnd":               module("%f = OpFunction %void None %proc" + emptyKernel),
+		"has no OpFunctionEnd":               module("%f = OpFunction %void None %proc\n%g = OpFunction %void None %proc\nOpFunctionEnd"),
 		`kernel "k" has no body`:             module(`OpEntryPoint Kernel %k "k"`),
 		"is missing":                         module("%a = OpConstantFunctionPointerINTEL %ptr %gone"),
 		"32-bit pointers":                    spvtest.Assemble("OpMemoryModel Physical32 OpenCL"),

@@ -168,11 +168,7 @@ static int fibonacci(int n) {
   int a, b;
 #pragma omp task shared(a)
   a = fibonacci(n - 1);
-#ifdef __OPTIMIZE__ // clang's optimiser takes an undeferred task for unreachable
-#pragma omp task shared(b) untied
-#else
 #pragma omp task shared(b) untied if (n > 5)
-#endif
   b = fibonacci(n - 2);
 #pragma omp taskwait
   return a + b;

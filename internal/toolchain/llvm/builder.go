@@ -88,6 +88,11 @@ func (b Builder) Cast(op Opcode, value Value, t Type) Value {
 	return Value{C.LLVMBuildCast(b.builder, C.int(op), value.ref, t.ref, noName)}
 }
 
+// Index widens a signed integer to 64 bits.
+func (b Builder) Index(value Value) Value {
+	return Value{C.LLVMBuildIntCast2(b.builder, value.ref, b.Int(64).ref, 1, noName)}
+}
+
 // InSpace gives a pointer another address space.
 func (b Builder) InSpace(pointer Value, space int) Value {
 	return Value{C.LLVMBuildPointerCast(b.builder, pointer.ref, b.Pointer(space).ref, noName)}

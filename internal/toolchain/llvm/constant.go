@@ -57,6 +57,25 @@ func (m Module) Record(members ...Value) Value {
 	return m.Struct(types...).Aggregate(members...)
 }
 
+// PackedRecord is a Record with no padding.
+func (m Module) PackedRecord(members ...Value) Value {
+	first, count := refs(members)
+	return Value{C.LLVMConstStructInContext(m.context, first, count, 1)}
+}
+
+// ReplaceVariable gives a variable's name, linkage, alignment and uses to another, and erases it.
+func (m Module) ReplaceVariable(old, v Value) {
+	name := old.Name()
+	old.SetName("")
+	v.SetName(name)
+	v.SetLinkage(old.Linkage())
+	C.LLVMSetVisibility(v.ref, C.LLVMGetVisibility(old.ref))
+	C.LLVMSetGlobalConstant(v.ref, C.LLVMIsGlobalConstant(old.ref))
+	v.SetAlignment(max(old.Alignment(), m.Alignment(old.ValueType())))
+	old.ReplaceUses(v)
+	old.Erase()
+}
+
 // Text returns a constant array of a string's bytes and a final zero.
 func (m Module) Text(s string) Value {
 	return Value{C.LLVMConstStringInContext2(m.context, text(s), C.size_t(len(s)), 0)}

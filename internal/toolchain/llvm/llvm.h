@@ -45,6 +45,7 @@ int LLVMGetTypeKind(Ref type);
 Ref LLVMVoidTypeInContext(Ref context), LLVMIntTypeInContext(Ref context, unsigned bits), LLVMPointerTypeInContext(Ref context, unsigned space);
 Ref LLVMFloatTypeInContext(Ref context), LLVMDoubleTypeInContext(Ref context);
 Ref LLVMArrayType2(Ref element, uint64_t length), LLVMGetElementType(Ref type);
+uint64_t LLVMGetArrayLength2(Ref type);
 Ref LLVMStructTypeInContext(Ref context, Ref *members, unsigned count, int packed);
 unsigned LLVMCountStructElementTypes(Ref type);
 void LLVMGetStructElementTypes(Ref type, Ref *members);
@@ -75,7 +76,7 @@ Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count), LLVMConstNamedS
 /* Addresses among constants */
 Ref LLVMIsAGlobalObject(Ref value);
 int LLVMGetConstOpcode(Ref constant);
-Ref LLVMGetGEPSourceElementType(Ref constant);
+Ref LLVMGetGEPSourceElementType(Ref constant), LLVMGetAllocatedType(Ref alloca);
 long long LLVMConstIntGetSExtValue(Ref value);
 unsigned long long LLVMOffsetOfElement(Ref layout, Ref type, unsigned index);
 
@@ -86,6 +87,9 @@ Ref LLVMConstPointerCast(Ref constant, Ref type);
 Ref LLVMConstStringInContext2(Ref context, const char *text, size_t length, int withoutZero);
 int LLVMIsGlobalConstant(Ref variable);
 unsigned LLVMGetAlignment(Ref value);
+int LLVMGetVisibility(Ref global);
+Ref LLVMConstGEP2(Ref type, Ref pointer, Ref *indexes, unsigned count);
+Ref LLVMConstStructInContext(Ref context, Ref *members, unsigned count, int packed);
 void LLVMSetGlobalConstant(Ref variable, int isConstant);
 
 /* Bitcode */
@@ -154,6 +158,7 @@ void LLVMSetCurrentDebugLocation2(Ref builder, Ref location);
 Ref LLVMBuildCall2(Ref builder, Ref type, Ref callee, Ref *args, unsigned count, const char *name);
 Ref LLVMBuildRet(Ref builder, Ref value), LLVMBuildRetVoid(Ref builder);
 Ref LLVMBuildAlloca(Ref builder, Ref type, const char *name);
+Ref LLVMBuildIntCast2(Ref builder, Ref value, Ref type, int isSigned, const char *name);
 Ref LLVMBuildLoad2(Ref builder, Ref type, Ref pointer, const char *name), LLVMBuildStore(Ref builder, Ref value, Ref pointer);
 Ref LLVMBuildGEP2(Ref builder, Ref type, Ref pointer, Ref *indexes, unsigned count, const char *name);
 Ref LLVMBuildCast(Ref builder, int opcode, Ref value, Ref type, const char *name), LLVMBuildPointerCast(Ref builder, Ref value, Ref type, const char *name);

@@ -81,6 +81,11 @@ func (m Module) Size(t Type) uint64 {
 	return uint64(C.LLVMABISizeOfType(C.LLVMGetModuleDataLayout(m.ref), t.ref))
 }
 
+// Offset returns where a structure's member starts.
+func (m Module) Offset(t Type, member int) uint64 {
+	return uint64(C.LLVMOffsetOfElement(C.LLVMGetModuleDataLayout(m.ref), t.ref, C.uint(member)))
+}
+
 // Alignment returns a type's natural alignment.
 func (m Module) Alignment(t Type) uint64 {
 	return uint64(C.LLVMABIAlignmentOfType(C.LLVMGetModuleDataLayout(m.ref), t.ref))
@@ -97,6 +102,9 @@ func (t Type) Space() int { return int(C.LLVMGetPointerAddressSpace(t.ref)) }
 
 // Element returns the type of an array's or a vector's elements.
 func (t Type) Element() Type { return Type{C.LLVMGetElementType(t.ref)} }
+
+// Length returns an array type's.
+func (t Type) Length() uint64 { return uint64(C.LLVMGetArrayLength2(t.ref)) }
 
 // Lanes returns a vector type's length.
 func (t Type) Lanes() int { return int(C.LLVMGetVectorSize(t.ref)) }

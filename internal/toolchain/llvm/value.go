@@ -118,6 +118,9 @@ func (v Value) Opcode() Opcode { return Opcode(C.LLVMGetInstructionOpcode(v.ref)
 // IndexedType returns the type whose size a getelementptr's first index counts.
 func (v Value) IndexedType() Type { return Type{C.LLVMGetGEPSourceElementType(v.ref)} }
 
+// AllocatedType returns what an alloca holds.
+func (v Value) AllocatedType() Type { return Type{C.LLVMGetAllocatedType(v.ref)} }
+
 // Parent returns an instruction's function.
 func (v Value) Parent() Value {
 	return Value{C.LLVMGetBasicBlockParent(C.LLVMGetInstructionParent(v.ref))}

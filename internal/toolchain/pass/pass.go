@@ -38,6 +38,7 @@ var (
 		(*unit).borrowFromHost,
 		(*unit).countPrinted,
 		(*unit).keepLocalsPrivate,
+		(*unit).matchPrivatesMaps,
 		(*unit).defineAliases,
 		(*unit).expandVariadics,
 		(*unit).matchConventions,
@@ -49,6 +50,7 @@ var (
 	}
 	afterOptimizer = []func(*unit){
 		(*unit).disguiseImports,
+		(*unit).dropEmptyArrays,
 		(*unit).splitPointerVectors,
 		(*unit).stepByWords,
 		(*unit).addThunks,
@@ -58,6 +60,7 @@ var (
 		(*unit).noteLinkage,
 		(*unit).hideAddresses,
 		(*unit).nameVariables,
+		(*unit).keepRuntimeMemoryGeneric,
 		(*unit).noteSizes,
 		(*unit).markLines,
 	}
