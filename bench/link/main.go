@@ -64,21 +64,21 @@ func main() {
 }
 
 // compile returns the image of one file, whose functions each call one of the file before.
-// It is built by clang alone, so that spirv-link has nothing to object to.
+// It is built by clang alone, and its functions take no pointers, so that spirv-link has nothing to object to.
 func compile(dir string, file int) string {
 	var source strings.Builder
 	for f := range functions {
 		earlier := "x"
 		if file > 0 {
-			fmt.Fprintf(&source, "float f%d_%d(global float *, float);\n", file-1, f)
-			earlier = fmt.Sprintf("f%d_%d(p, x)", file-1, f)
+			fmt.Fprintf(&source, "float f%d_%d(float);\n", file-1, f)
+			earlier = fmt.Sprintf("f%d_%d(x)", file-1, f)
 		}
 		fmt.Fprintf(&source, "global float total%[1]d_%[2]d;\n"+
-			"float f%[1]d_%[2]d(global float *p, float x) {\n"+
-			"  for (int i = 0; i < x; i++) p[i] = p[i] > %[2]d ? sqrt(p[i] + x) : p[i + %[1]d] * total%[1]d_%[2]d;\n"+
+			"float f%[1]d_%[2]d(float x) {\n"+
+			"  for (int i = 0; i < x; i++) x = x > %[2]d ? sqrt(x + i) : (i + %[1]d) * total%[1]d_%[2]d;\n"+
 			"  return total%[1]d_%[2]d += %[3]s;\n}\n", file, f, earlier)
 	}
-	fmt.Fprintf(&source, "kernel void k%[1]d(global float *p) { p[0] = f%[1]d_0(p, p[1]); }\n", file)
+	fmt.Fprintf(&source, "kernel void k%[1]d(global float *p) { p[0] = f%[1]d_0(p[1]); }\n", file)
 	path := filepath.Join(dir, fmt.Sprint(file, ".spv"))
 	cmd := exec.Command(testenv.ToolPath("clang23", "bin", "clang"), "-O1", "-cl-std=CL2.0", "--target=spirv64", "-x", "cl", "-c", "-", "-o", path)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(source.String()), os.Stderr
