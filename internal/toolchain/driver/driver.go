@@ -60,6 +60,10 @@ func (j job) run(args []string, configs ...string) error {
 		cmd.Args = append(cmd.Args, "--config="+filepath.Join(j.folder, config))
 	}
 	cmd.Args = append(cmd.Args, args...)
+	// The device has no sanitizer's runtime. A configuration file can't say so, as its options come first.
+	if slices.Contains(configs, "openmp.cfg") && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-fsanitize=") }) {
+		cmd.Args = append(cmd.Args, "-Xarch_spirv64", "-fno-sanitize=all")
+	}
 	if j.shows {
 		fmt.Fprintln(os.Stderr, shellquote.Join(cmd.Args...))
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -34,7 +35,7 @@ func Package(args []string) error {
 		if err != nil {
 			return err
 		}
-		if !spirv.Is(code) {
+		if !spirv.Is(code) && filepath.Ext(file) != ".s" { // under -S it is text, which a link refuses
 			return fmt.Errorf("the device code in %s is not SPIR-V; compile without -foffload-lto", file)
 		}
 		packed = append(packed, offloadBinary(code, triple, arch)...)

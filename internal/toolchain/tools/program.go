@@ -30,6 +30,10 @@ func LinkProgram(args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
+	// A relocatable object keeps its parts' device code for the last link, and takes no shared library.
+	if slices.Contains(link.hostArgs, "-r") || slices.Contains(link.hostArgs, "--relocatable") {
+		return link.run(scratch, slices.DeleteFunc(link.hostArgs, func(arg string) bool { return arg == "-lomptarget" }))
+	}
 	units, err := link.deviceCode(scratch)
 	if job := new(foreignJob); errors.As(err, &job) {
 		return delegate("clang-linker-wrapper", job.what, append(forOurDeviceLinker(), args...))
@@ -105,9 +109,6 @@ func readCommand(args []string) (*command, error) {
 
 // deviceCode returns that of the program, in link order.
 func (c *command) deviceCode(scratch string) ([]prepare.Unit, error) {
-	if slices.Contains(c.hostArgs, "-r") || slices.Contains(c.hostArgs, "--relocatable") {
-		return nil, &foreignJob{"a relocatable link"}
-	}
 	inputs, err := c.trace(scratch)
 	if err != nil {
 		return nil, err
