@@ -75,6 +75,9 @@ func (c copier) copy(in *Inst) Inst {
 	for operand := range c.from.Operands(&out) {
 		*operand = uint32(c.id(ID(*operand)))
 	}
+	if in.Result == 0 { // as for a note itself, whatever a damaged file says of id 0
+		return out
+	}
 	for _, note := range c.from.entity(in.Result).notes {
 		copied := c.copy(note)
 		c.to.note(&copied)

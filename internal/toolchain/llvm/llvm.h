@@ -87,6 +87,7 @@ Ref LLVMConstPointerCast(Ref constant, Ref type);
 Ref LLVMConstStringInContext2(Ref context, const char *text, size_t length, int withoutZero);
 int LLVMIsGlobalConstant(Ref variable);
 unsigned LLVMGetAlignment(Ref value);
+Ref LLVMIsAMDNode(Ref value);
 int LLVMGetVisibility(Ref global);
 Ref LLVMConstGEP2(Ref type, Ref pointer, Ref *indexes, unsigned count);
 Ref LLVMConstStructInContext(Ref context, Ref *members, unsigned count, int packed);

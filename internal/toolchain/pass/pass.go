@@ -44,6 +44,7 @@ var (
 		(*unit).matchConventions,
 		(*unit).keepCalls,
 		(*unit).keepSecondResults,
+		(*unit).dropVectorWidths,
 		(*unit).takeStructors,
 		(*unit).allowAliases,
 		(*unit).tagLines,

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
@@ -15,6 +16,16 @@ func (u *unit) allowAliases() {
 	for _, f := range u.Functions() {
 		if f.Linkage() == llvm.Internal && debugBody.MatchString(f.Name()) {
 			f.RemoveParamAttribute("noalias")
+		}
+	}
+}
+
+// dropVectorWidths leaves a loop with a simdlen for the driver to vectorize. LLVM would obey the
+// clause, and its back end stops on a vector that is longer than SPIR-V's.
+func (u *unit) dropVectorWidths() {
+	for _, in := range u.Instructions() {
+		if slices.Contains(u.LoopHints(in), "llvm.loop.vectorize.width") {
+			u.DropLoopHints(in)
 		}
 	}
 }
