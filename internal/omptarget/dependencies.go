@@ -128,7 +128,10 @@ func (p *planner) suppliersOf(n *node) (suppliers []*node, yielded map[string]bo
 	yielded = map[string]bool{}
 	for _, name := range n.image.GlobalNames() {
 		for _, other := range others {
-			if n.image.Format == image.SPIRV && !yielded[name] && p.shares(n, other, name, slices.Contains(suppliers, other)) && p.prevails(other, n, name) {
+			if n.image.Format != image.SPIRV || yielded[name] {
+				break
+			}
+			if p.completes(other, n, name) || p.shares(n, other, name, slices.Contains(suppliers, other)) && p.prevails(other, n, name) {
 				suppliers = append(suppliers, other)
 				yielded[name] = true
 			}

@@ -25,6 +25,7 @@ type library struct {
 
 	exports     func() (*exports, error)
 	strongNames func() []string
+	standIns    func() []string
 
 	// The runtime's lock guards these.
 	programs []*program // one for each device that has loaded it
@@ -42,6 +43,7 @@ type entry struct {
 func (r *Runtime) Register(d *Descriptor) error {
 	l := &library{descriptor: d, isMain: r.host.InExecutable(unsafe.Pointer(d))}
 	l.exports, l.strongNames = sync.OnceValues(l.readExports), sync.OnceValue(l.readStrongNames)
+	l.standIns = sync.OnceValue(l.readStandIns)
 	const entrySize = uint64(unsafe.Sizeof(hostEntry{}))
 	for at := d.entries; at < d.entriesEnd; at += entrySize {
 		switch e := hostAt[hostEntry](at); {
