@@ -40,6 +40,9 @@ func label(e *spirv.Editor, function spirv.ID) string {
 // C lets a constructor have both; it gets zeros.
 func procedure(e *spirv.Editor, id spirv.ID) spirv.ID {
 	function := e.Function(id)
+	if function == nil {
+		spirv.Refuse("the constructor or destructor %%%d is not a function", id)
+	}
 	if len(function.Params) == 0 && e.Defined(function.Def.Type).Op == spirv.OpTypeVoid {
 		return id
 	}
