@@ -29,6 +29,7 @@ const (
 	PrivateSpace = 0
 	GlobalSpace  = 1
 	GenericSpace = 4
+	CodeSpace    = 9
 )
 
 // refs passes a slice of handles to C.

@@ -36,6 +36,8 @@ type unit struct {
 var (
 	beforeOptimizer = []func(*unit){
 		(*unit).borrowFromHost,
+		(*unit).refuseLostCopies,
+		(*unit).distributeAgain,
 		(*unit).countPrinted,
 		(*unit).keepLocalsPrivate,
 		(*unit).matchPrivatesMaps,
@@ -54,6 +56,7 @@ var (
 		(*unit).dropEmptyArrays,
 		(*unit).splitPointerVectors,
 		(*unit).stepByWords,
+		(*unit).castCodeByValue,
 		(*unit).addThunks,
 		(*unit).expandIntrinsics,
 		(*unit).keepAtomicAccesses,

@@ -84,3 +84,20 @@ func (u *unit) callAs(call llvm.Value, t llvm.Type) {
 		return b.CallAs(t, call.Callee(), args...)
 	})
 }
+
+// castCodeByValue casts to and from a function's address through an integer, as clang 22's back end has no such cast.
+func (u *unit) castCodeByValue() {
+	if llvm.Version() > 22 {
+		return
+	}
+	for _, in := range u.Instructions() {
+		if in.Opcode() != llvm.AddrSpaceCast {
+			continue
+		}
+		if from := in.Operands()[0]; from.Type().Space() == llvm.CodeSpace || in.Type().Space() == llvm.CodeSpace {
+			u.Replace(in, func(b llvm.Builder) llvm.Value {
+				return b.Cast(llvm.IntToPtr, b.Cast(llvm.PtrToInt, from, u.Int(64)), in.Type())
+			})
+		}
+	}
+}
