@@ -2,11 +2,16 @@ LIB ?= lib
 
 .PHONY: $(LIB)/libzeoffload.so # go build knows best whether it is stale
 
+# For cmd/libzeoffload/guest: its constructor replaces Go's and names the runtime's table of signals, and it watches Go's mmap.
+GUEST_LDFLAGS = -checklinkname=0 -E=github.com/zeoffload/zeoffload/cmd/libzeoffload/guest/entry.loaded \
+	-extldflags=-Wl,-soname,libzeoffload.so,--wrap=x_cgo_mmap
+
 build: $(LIB)/libzeoffload.so $(LIB)/libze_cpu.so
 $(LIB)/libzeoffload.so: setup
-	$(GO) build -buildmode=c-shared -ldflags=-extldflags=-Wl,-soname,libzeoffload.so -o $@ ./cmd/libzeoffload
+	$(GO) build -buildmode=c-shared -tags sharedlibrary -ldflags='$(GUEST_LDFLAGS)' -o $@ ./cmd/libzeoffload
 	@rm -f $(LIB)/libzeoffload.h
 
-$(LIB)/libze_cpu.so: cmd/libze_cpu/shim.c internal/ze/ddi.h | setup
+$(LIB)/libze_cpu.so: $(wildcard cmd/libze_cpu/*) cmd/libzeoffload/guest/guest.h internal/ze/ddi.h | setup
 	@mkdir -p $(LIB)
-	$(CC) -O2 -Wall -Werror -shared -fPIC -pthread $(CGO_CPPFLAGS) $(CGO_CFLAGS) -Wl,-soname,libze_cpu.so,-rpath,'$$ORIGIN' -o $@ $< -ldl
+	$(CC) -O2 -Wall -Werror -shared -fPIC -pthread $(CGO_CPPFLAGS) $(CGO_CFLAGS) -Wl,-soname,libze_cpu.so,-z,nodelete,-rpath,'$$ORIGIN' \
+		-o $@ cmd/libze_cpu/*.c -ldl

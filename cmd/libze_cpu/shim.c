@@ -4,40 +4,60 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
-#include <pthread.h>
+#include <limits.h>
+#include <string.h>
 
 #include "../../internal/ze/ddi.h"
+#include "gates.h"
 
 static void *(*lookup)(const char *name);
+static char failure[512]; /* why there is none */
 
-static void find_driver(void) {
+/* This runs under the dynamic loader's lock. Opening libzeoffload.so starts nothing. */
+__attribute__((constructor)) static void find_driver(void) {
   static const char symbol[] = "zeoffloadDriverLookup";
-  if ((lookup = dlsym(RTLD_DEFAULT, symbol))) return;
-  if (dlsym(RTLD_DEFAULT, "_cgo_topofstack")) {
-    fputs("libze_cpu.so: a Go program has to link the driver in, by importing zeoffload's package plugin\n", stderr);
-    return;
+  void *scope = RTLD_DEFAULT;
+  if (!dlsym(scope, symbol)) {
+    if (dlsym(scope, "_cgo_topofstack")) {
+      strcpy(failure, "a Go program has to link the driver in, by importing zeoffload's package plugin");
+      return;
+    }
+    /* The path is whole, as a sanitizer's dlopen doesn't search our run path. */
+    char path[PATH_MAX];
+    Dl_info self;
+    dladdr(failure, &self);
+    const char *slash = strrchr(self.dli_fname, '/');
+    snprintf(path, sizeof path, "%.*slibzeoffload.so", slash ? (int)(slash + 1 - self.dli_fname) : 0, self.dli_fname);
+    scope = dlopen(path, RTLD_NOW | RTLD_LOCAL) ?: dlopen("libzeoffload.so", RTLD_NOW | RTLD_LOCAL);
+    if (!scope) {
+      snprintf(failure, sizeof failure, "%s", dlerror());
+      return;
+    }
   }
-  void *library = dlopen("libzeoffload.so", RTLD_NOW | RTLD_LOCAL); /* the run path has our own folder */
-  /* A loader would drop the driver without a word. */
-  if (!library || !(lookup = dlsym(library, symbol))) fprintf(stderr, "libze_cpu.so: %s\n", dlerror());
+  lookup = dlsym(scope, symbol);
+  gates_enter = dlsym(scope, "zeoffload_enter");
+  gates_leave = dlsym(scope, "zeoffload_leave");
+  if (!lookup) strcpy(failure, "libzeoffload.so has no driver");
+  dlerror(); /* the program must not see ours */
 }
 
 /* Stands for a call with any parameters, which the caller cleans up. */
 static ze_result_t unsupported(void) { return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE; }
 
 static void fill_slot(void *table, int slot, const char *name) {
-  void *function = *name ? lookup(name) : NULL;
+  void *function = *name ? gate_for(name, lookup(name)) : NULL;
   ((void **)table)[slot] = function ? function : (void *)unsupported;
 }
 
 static ze_result_t fill(ze_api_version_t version, void *table, const char *prefix, const char *slots) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (!table) return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
   if (ZE_MAJOR_VERSION(version) != 1) return ZE_RESULT_ERROR_UNSUPPORTED_VERSION;
-  pthread_once(&once, find_driver);
-  if (!lookup) return ZE_RESULT_ERROR_UNINITIALIZED;
-  zo_ddi_walk(prefix, slots, ZE_MINOR_VERSION(version), fill_slot, table);
-  return ZE_RESULT_SUCCESS;
+  zeoffload_call call = gates_enter ? gates_enter(ZEOFFLOAD_DRIVER) : (zeoffload_call){0};
+  const char *refusal = lookup ? call.refusal : failure;
+  if (refusal) say_once(refusal); /* a loader would drop the driver without a word */
+  else zo_ddi_walk(prefix, slots, ZE_MINOR_VERSION(version), fill_slot, table);
+  if (gates_enter) gates_leave(&call);
+  return refusal ? ZE_RESULT_ERROR_UNINITIALIZED : ZE_RESULT_SUCCESS;
 }
 
 /* Older loaders refuse a driver that lacks any getter. */

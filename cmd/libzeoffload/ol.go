@@ -12,6 +12,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
 	ol "github.com/zeoffload/zeoffload/internal/liboffload"
 )
 
@@ -20,7 +21,7 @@ type (
 	olResult = *C.zeo_ol_error
 )
 
-var olLibrary ol.Library
+var olLibrary = ol.Library{LoaderLock: guest.HoldLoader}
 
 // olErrors are those that have been returned. The API has no call to free one,
 // so equal errors are one object, and past a limit new ones lose their details.

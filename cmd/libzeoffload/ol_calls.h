@@ -1,7 +1,18 @@
 #include <stdbool.h>
 
+#include "guest/guest.h"
 #include "ol/bridge.h"
 
 /* These call the program's own functions. */
-static inline bool zeo_ol_visit(void *visit, zeo_word device, zeo_word data) { return ((bool (*)(zeo_word, zeo_word))visit)(device, data); }
-static inline void zeo_ol_call(void *function, zeo_word data) { ((void (*)(zeo_word))function)(data); }
+static inline bool zeo_ol_visit(void *visit, zeo_word device, zeo_word data) {
+  zeoffload_layer layer = zeoffload_begin_callback();
+  bool goes_on = ((bool (*)(zeo_word, zeo_word))visit)(device, data);
+  zeoffload_end_callback(layer);
+  return goes_on;
+}
+
+static inline void zeo_ol_call(void *function, zeo_word data) {
+  zeoffload_layer layer = zeoffload_begin_callback();
+  ((void (*)(zeo_word))function)(data);
+  zeoffload_end_callback(layer);
+}

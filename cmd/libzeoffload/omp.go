@@ -14,6 +14,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
 	"github.com/zeoffload/zeoffload/internal/omptarget"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -27,6 +28,7 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 		Plugin: p, Getenv: ompGetenv, Stderr: os.Stderr, Expand: ompExpand,
 		InExecutable: func(address unsafe.Pointer) bool { return C.zeo_omp_in_executable(address) != 0 },
 		IsGlobal:     ompIsGlobal,
+		LoaderLock:   guest.HoldLoader,
 	})
 	ompCheck(err)
 	return r
@@ -61,6 +63,7 @@ func ompCheck(err error) {
 	if status, exited := omptarget.ExitStatus(err); exited {
 		C.zeo_omp_exit(C.int(status))
 	}
+	C.zeo_omp_yield_to_exit()
 	ompReport(err)
 	C.zeo_omp_abort()
 }
@@ -70,6 +73,12 @@ func ompRecover() {
 	if cause := recover(); cause != nil {
 		ompCheck(fmt.Errorf("%v\n%s", cause, debug.Stack()))
 	}
+}
+
+//export zeo_omp_open
+func zeo_omp_open() {
+	defer ompRecover()
+	omp()
 }
 
 //export zeo_omp_register

@@ -9,6 +9,9 @@ int zeo_omp_in_executable(const void *address);
 /* Tells whether a symbol is in the dynamic loader's global scope. */
 int zeo_omp_is_global(const char *name);
 
+/* Gives an exit on another thread time to end the process. That has taken the images away, so errors are to be expected. */
+void zeo_omp_yield_to_exit(void);
+
 /* Flushes the program's output, and ends it. */
 _Noreturn void zeo_omp_abort(void);
 

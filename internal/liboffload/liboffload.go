@@ -11,11 +11,15 @@ import (
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/loaderlock"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
 // Library counts the calls of olInit and olShutDown. The zero value is ready to use.
 type Library struct {
+	// LoaderLock is held while the devices are found.
+	LoaderLock loaderlock.Lock
+
 	mu      sync.Mutex
 	users   int
 	session atomic.Pointer[Session]
@@ -45,24 +49,33 @@ func (l *Library) Init() error {
 			return err
 		}
 		s := &Session{plugin: p, objects: map[Handle]object{}}
-		s.devices = sync.OnceValue(s.discover)
+		s.devices = loaderlock.OnceValue(l.LoaderLock, s.discover)
 		l.session.Store(s)
 	}
 	l.users++
 	return nil
 }
 
-// ShutDown is olShutDown. The last call runs the destructors of the programs that are left.
-func (l *Library) ShutDown() error {
+// release counts one user less, and returns the session if that was the last.
+func (l *Library) release() (*Session, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.users == 0 {
-		return errUninitialized
+		return nil, errUninitialized
 	}
-	if l.users--; l.users > 0 {
-		return nil
+	l.users--
+	if l.users > 0 {
+		return nil, nil
 	}
-	s := l.session.Swap(nil)
+	return l.session.Swap(nil), nil
+}
+
+// ShutDown is olShutDown. The last call runs the destructors of the programs that are left.
+func (l *Library) ShutDown() error {
+	s, err := l.release() // the rest unloads libraries, and so must not hold up olInit
+	if s == nil {
+		return err
+	}
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()

@@ -45,10 +45,16 @@ func releaseAll(modules []*module) (err error) {
 
 // catchUp loads the libraries that were registered since the last call.
 func (t *target) catchUp() error {
-	r := t.runtime
-	if t.changes.Load() == r.changes.Load() {
+	if t.changes.Load() == t.runtime.changes.Load() {
 		return nil
 	}
+	var err error
+	t.runtime.host.LoaderLock.Do(func() { err = t.loadNew() })
+	return err
+}
+
+func (t *target) loadNew() error {
+	r := t.runtime
 	t.loading.Lock()
 	defer t.loading.Unlock()
 	changes := r.changes.Load()

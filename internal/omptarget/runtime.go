@@ -15,6 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/loaderlock"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -29,6 +30,8 @@ type Host struct {
 	InExecutable func(address unsafe.Pointer) bool
 	// IsGlobal reports whether the dynamic loader gives every library the same symbol for a name.
 	IsGlobal func(name string) bool
+	// LoaderLock is held while a device is opened or an image is loaded.
+	LoaderLock loaderlock.Lock
 }
 
 // Runtime is the state of offloading in one process.
@@ -45,8 +48,7 @@ type Runtime struct {
 	hidden      atomic.Bool   // there are images, but none for these devices
 	changes     atomic.Uint64 // counts registrations
 
-	// The dynamic loader calls Register and Unregister under its own lock, which a
-	// driver needs to load an image. So mu is never held during a load.
+	// mu is never held during a load, as an exit on another thread calls Unregister.
 	mu        sync.Mutex
 	libraries []*library // in the order of registration
 }
@@ -77,7 +79,7 @@ func New(host Host) (*Runtime, error) {
 			*limit = n
 		}
 	}
-	r.targets = sync.OnceValue(func() (targets []*target) {
+	r.targets = loaderlock.OnceValue(r.host.LoaderLock, func() (targets []*target) {
 		for number, properties := range host.Plugin.Devices() {
 			targets = append(targets, newTarget(r, number, properties))
 		}
@@ -171,7 +173,7 @@ type target struct {
 func newTarget(r *Runtime, number int, properties device.Properties) *target {
 	t := &target{runtime: r, number: number, properties: properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
 	t.settled.L = &t.mu
-	t.open = sync.OnceValue(func() (err error) {
+	t.open = loaderlock.OnceValue(r.host.LoaderLock, func() (err error) {
 		if t.device, err = r.host.Plugin.Device(plugin.Index(number)); err != nil {
 			return t.blame(err)
 		}

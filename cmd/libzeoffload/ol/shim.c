@@ -1,32 +1,37 @@
 /* libLLVMOffload.so: the names of LLVM 22's OffloadAPI.h, over libzeoffload.so. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 
+#include "../guest/guest.h"
 #include "bridge.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
-static int is_child;
+/* A result must last, and can't be allocated in a signal handler. There are only a few reasons, each a constant. */
+static zeo_ol_error *refuse(const char *reason) {
+  enum { UNSUPPORTED = 13, ROOM = 16 };
+  static zeo_ol_error results[ROOM] = {[0 ... ROOM - 1] = {UNSUPPORTED, NULL}};
+  for (zeo_ol_error *result = results;; result++) {
+    char *known = NULL;
+    __atomic_compare_exchange_n(&result->details, &known, (char *)reason, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    if (!known || known == reason || result == &results[ROOM - 1]) return result;
+  }
+}
 
-static void note_child(void) { is_child = 1; }
-
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_child); }
-
-/* Returns the reason that no call can be made, if there is one. */
-static zeo_ol_error *prepare(void) {
-  enum { UNSUPPORTED = 13 };
-  static zeo_ol_error forked = {UNSUPPORTED, "the child of a fork can't offload until it calls exec"};
+static zeoffload_call begin_call(void) {
   /* A device prints straight to the descriptor, and must come after what the host has printed. */
   if (__fpending(stdout)) fflush(stdout);
-  return is_child ? &forked : NULL;
+  return zeoffload_enter(ZEOFFLOAD_RUNTIME);
 }
 
 #define LIST(...) __VA_ARGS__
 
 /* LLVM uses the caller's location for its trace alone. */
 #define DEFINE(name, parameters, located, arguments)                                                   \
-  EXPORT zeo_ol_error *ol##name parameters { return prepare() ?: zeo_ol##name arguments; }             \
+  EXPORT zeo_ol_error *ol##name parameters {                                                           \
+    __attribute__((cleanup(zeoffload_leave))) zeoffload_call call = begin_call();                      \
+    return call.refusal ? refuse(call.refusal) : zeo_ol##name arguments;                               \
+  }                                                                                                    \
   EXPORT zeo_ol_error *ol##name##WithCodeLoc located { return (void)location, ol##name arguments; }
 #define FORWARD(name, parameters, arguments) DEFINE(name, parameters, (LIST parameters, void *location), arguments)
 

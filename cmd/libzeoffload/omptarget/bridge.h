@@ -34,6 +34,10 @@ typedef struct {
   uint32_t vendor;
 } zeo_omp_interop;
 
+/* Tells the other threads that this one is in exit. Unlike the rest, it is C. */
+void zeo_omp_note_exit(void);
+
+void zeo_omp_open(void);
 void zeo_omp_register(void *descriptor);
 void zeo_omp_unregister(void *descriptor);
 void zeo_omp_move(int directive, void *where, int64_t device, int32_t count, void *bases, void *begins, void *sizes, void *types,

@@ -1,5 +1,4 @@
 /* The calls that clang makes for directives. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -11,20 +10,10 @@ WEAK int omp_get_default_device(void);
 WEAK int32_t __kmpc_global_thread_num(void *where);
 WEAK void __kmpc_omp_wait_deps(void *where, int32_t thread, int32_t count, dependence *list, int32_t, void *);
 
-static int is_child;
-
-static void note_child(void) { is_child = 1; }
-
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_child); }
-
-_Noreturn static void fail(const char *message) {
+void fail(const char *message) {
   fprintf(stderr, "omptarget error: %s\n", message);
   fflush(NULL);
   abort();
-}
-
-void refuse_child(void) {
-  if (is_child) fail("the child of a fork can't offload until it calls exec");
 }
 
 void *reallocate(void *old, size_t size) {
@@ -34,7 +23,6 @@ void *reallocate(void *old, size_t size) {
 }
 
 int64_t chosen_device(int64_t device) {
-  refuse_child();
   if (device != -1) return device;
   if (omp_get_default_device) return omp_get_default_device();
   const char *setting = getenv("OMP_DEFAULT_DEVICE");
@@ -45,26 +33,15 @@ void wait_for(void *where, int32_t count, dependence *list) {
   if (count > 0 && __kmpc_omp_wait_deps) __kmpc_omp_wait_deps(where, __kmpc_global_thread_num(where), count, list, 0, NULL);
 }
 
-/* A device prints straight to the descriptor, and must come after what the host has printed. */
-static void flush_output(void) {
+void flush_output(void) {
   if (__fpending(stdout)) fflush(stdout);
-}
-
-EXPORT void __tgt_register_lib(void *descriptor) {
-  if (!is_child) zeo_omp_register(descriptor);
-}
-
-/* A child that calls exit leaves the destructors to its parent. */
-EXPORT void __tgt_unregister_lib(void *descriptor) {
-  if (is_child) return;
-  flush_output();
-  zeo_omp_unregister(descriptor);
 }
 
 EXPORT int __tgt_target_kernel(void *where, int64_t device, int32_t teams, int32_t threads, void *region, void *args) {
   (void)teams, (void)threads; /* args has them too */
   flush_output();
-  return !zeo_omp_launch(where, chosen_device(device), (uintptr_t)region, args);
+  device = chosen_device(device);
+  return !IN_GO(zeo_omp_launch(where, device, (uintptr_t)region, args));
 }
 
 /* With nowait, clang has made a task already, and that task may block. */
@@ -77,11 +54,25 @@ EXPORT int __tgt_target_kernel_nowait(void *where, int64_t device, int32_t teams
 
 #define CLAUSES int32_t n, void *bases, void *begins, void *sizes, void *types, void *names, void *mappers
 
+/* An exit handler may release mappings after a signal handler has called exit. The process's end does that too. */
+static int only_releases(int directive, int32_t count, const uint64_t *types, void *const *mappers) {
+  enum { FROM = 2 };
+  for (int32_t i = 0; i < count; i++)
+    if (types[i] & FROM || (mappers && mappers[i])) return 0;
+  return directive == ZEO_OMP_EXIT;
+}
+
+static void move(int directive, void *where, int64_t device, CLAUSES) {
+  if (zeoffload_is_interrupted() && only_releases(directive, n, types, mappers)) return;
+  flush_output(); /* constructors may run */
+  device = chosen_device(device);
+  IN_GO(zeo_omp_move(directive, where, device, n, bases, begins, sizes, types, names, mappers));
+}
+
 /* The nowait form has more parameters, but clang leaves them empty, and has not always passed them. */
 #define DATA_DIRECTIVE(name, directive)                                                             \
   EXPORT void __tgt_target_data_##name##_mapper(void *where, int64_t device, CLAUSES) {             \
-    flush_output(); /* constructors may run */                                                      \
-    zeo_omp_move(directive, where, chosen_device(device), n, bases, begins, sizes, types, names, mappers); \
+    move(directive, where, device, n, bases, begins, sizes, types, names, mappers);                 \
   }                                                                                                 \
   EXPORT void __tgt_target_data_##name##_nowait_mapper(void *, int64_t, CLAUSES) __attribute__((alias("__tgt_target_data_" #name "_mapper")));
 
@@ -99,15 +90,11 @@ EXPORT void __tgt_push_mapper_component(zeo_omp_items *list, uint64_t base, uint
   list->items[list->count++] = (zeo_omp_item){base, begin, size, type, name};
 }
 
-EXPORT void __tgt_set_info_flag(uint32_t bits) {
-  refuse_child();
-  zeo_omp_set_info(bits);
-}
+EXPORT void __tgt_set_info_flag(uint32_t bits) { IN_GO(zeo_omp_set_info(bits)); }
 
 EXPORT void ompx_dump_mapping_tables(void) {
-  refuse_child();
   flush_output();
-  zeo_omp_print_tables();
+  IN_GO(zeo_omp_print_tables());
 }
 
 /* LLVM's library must be started by hand in a program that has no image. This one starts when it is first used. */

@@ -10,7 +10,8 @@ EXPORT void __tgt_interop_init(void *where, int32_t thread, zeo_omp_interop **ob
   (void)thread, (void)nowait;
   wait_for(where, count, list);
   *object = reallocate(NULL, sizeof **object);
-  if (zeo_omp_new_interop(where, (int)chosen_device(device), type == TARGETSYNC, *object)) return;
+  device = (int32_t)chosen_device(device);
+  if (IN_GO(zeo_omp_new_interop(where, device, type == TARGETSYNC, *object))) return;
   free(*object);
   *object = NULL;
 }
@@ -18,17 +19,15 @@ EXPORT void __tgt_interop_init(void *where, int32_t thread, zeo_omp_interop **ob
 EXPORT void __tgt_interop_use(void *where, int32_t thread, zeo_omp_interop **object, int32_t device, int32_t count, dependence *list,
                               int32_t nowait) {
   (void)thread, (void)device, (void)nowait;
-  refuse_child();
   wait_for(where, count, list);
-  if (*object) zeo_omp_use_interop(where, (*object)->self, 0);
+  if (*object) IN_GO(zeo_omp_use_interop(where, (*object)->self, 0));
 }
 
 EXPORT void __tgt_interop_destroy(void *where, int32_t thread, zeo_omp_interop **object, int32_t device, int32_t count, dependence *list,
                                   int32_t nowait) {
   (void)thread, (void)device, (void)nowait;
-  refuse_child();
   wait_for(where, count, list);
-  if (*object) zeo_omp_use_interop(where, (*object)->self, 1);
+  if (*object) IN_GO(zeo_omp_use_interop(where, (*object)->self, 1));
   free(*object);
   *object = NULL;
 }

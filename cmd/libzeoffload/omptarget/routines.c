@@ -7,31 +7,26 @@
 
 #include "shim.h"
 
-EXPORT int omp_get_num_devices(void) {
-  refuse_child();
-  return zeo_omp_num_devices();
-}
+EXPORT int omp_get_num_devices(void) { return IN_GO(zeo_omp_num_devices()); }
 
 /* libomp has these routines too. Where it is found first, it asks for this name. */
 EXPORT int __tgt_get_num_devices(void) { return omp_get_num_devices(); }
 EXPORT int omp_get_initial_device(void) { return omp_get_num_devices(); }
 EXPORT int omp_get_device_num(void) { return omp_get_num_devices(); }
 
-static int is_host(int device) {
-  refuse_child();
-  return zeo_omp_is_host(device);
-}
+static int is_host(int device) { return IN_GO(zeo_omp_is_host(device)); }
 
 static void *allocate(int kind, size_t size, int device) {
   if (is_host(device)) return size ? malloc(size) : NULL;
-  return (void *)zeo_omp_alloc(kind, size, device);
+  return (void *)IN_GO(zeo_omp_alloc(kind, size, device));
 }
 
 EXPORT void *omp_target_alloc(size_t size, int device) { return allocate(ZEO_OMP_DEVICE_MEMORY, size, device); }
 
 EXPORT void omp_target_free(void *block, int device) {
+  if (zeoffload_is_interrupted()) return; /* as for a mapping; see only_releases */
   if (!block || is_host(device)) free(block);
-  else zeo_omp_free((uintptr_t)block, device);
+  else IN_GO(zeo_omp_free((uintptr_t)block, device));
 }
 
 /* libomp's llvm_omp_target_*_mem_alloc allocators look these up. */
@@ -50,39 +45,28 @@ EXPORT void llvm_omp_target_unlock_mem(void *block, int device) { (void)block, (
 /* For a region's host version, which has no such memory. */
 EXPORT void *llvm_omp_target_dynamic_shared_alloc(void) { return NULL; }
 
-EXPORT void *omp_get_mapped_ptr(const void *host, int device) {
-  refuse_child();
-  return (void *)zeo_omp_mapped((uintptr_t)host, device);
-}
+EXPORT void *omp_get_mapped_ptr(const void *host, int device) { return (void *)IN_GO(zeo_omp_mapped((uintptr_t)host, device)); }
 
 EXPORT int omp_target_is_present(const void *host, int device) { return omp_get_mapped_ptr(host, device) != NULL; }
 
-EXPORT int omp_target_is_accessible(const void *host, size_t size, int device) {
-  refuse_child();
-  return zeo_omp_accessible((uintptr_t)host, size, device);
-}
+EXPORT int omp_target_is_accessible(const void *host, size_t size, int device) { return IN_GO(zeo_omp_accessible((uintptr_t)host, size, device)); }
 
 EXPORT int omp_target_associate_ptr(const void *host, const void *on_device, size_t size, size_t offset, int device) {
-  refuse_child();
-  return zeo_omp_associate((uintptr_t)host, on_device ? (uintptr_t)on_device + offset : 0, size, device);
+  return IN_GO(zeo_omp_associate((uintptr_t)host, on_device ? (uintptr_t)on_device + offset : 0, size, device));
 }
 
-EXPORT int omp_target_disassociate_ptr(const void *host, int device) {
-  refuse_child();
-  return zeo_omp_disassociate((uintptr_t)host, device);
-}
+EXPORT int omp_target_disassociate_ptr(const void *host, int device) { return IN_GO(zeo_omp_disassociate((uintptr_t)host, device)); }
 
 EXPORT void *omp_target_memset(void *block, int value, size_t size, int device) {
-  if (!is_host(device)) zeo_omp_fill((uintptr_t)block, (uint8_t)value, size, device);
+  if (!is_host(device)) IN_GO(zeo_omp_fill((uintptr_t)block, (uint8_t)value, size, device));
   else if (block) memset(block, value, size);
   return block;
 }
 
 EXPORT int omp_target_memcpy(void *dst, const void *src, size_t size, size_t dst_offset, size_t src_offset, int dst_device, int src_device) {
-  refuse_child();
   zeo_omp_array to = {.address = dst ? (uintptr_t)dst + dst_offset : 0, .device = dst_device};
   zeo_omp_array from = {.address = src ? (uintptr_t)src + src_offset : 0, .device = src_device};
-  return zeo_omp_copy(&to, &from, size, 0, NULL);
+  return IN_GO(zeo_omp_copy(&to, &from, size, 0, NULL));
 }
 
 #define RECTANGLE                                                                                                     \
@@ -93,9 +77,8 @@ EXPORT int omp_target_memcpy(void *dst, const void *src, size_t size, size_t dst
 EXPORT int omp_target_memcpy_rect(RECTANGLE) {
   if (!dst && !src) return INT_MAX; /* the question is how many dimensions there may be */
   if (!IS_COMPLETE) return -1;
-  refuse_child();
   zeo_omp_array to = {(uintptr_t)dst, dst_device, dst_offsets, dst_extent}, from = {(uintptr_t)src, src_device, src_offsets, src_extent};
-  return zeo_omp_copy(&to, &from, element_size, dimensions, (size_t *)volume);
+  return IN_GO(zeo_omp_copy(&to, &from, element_size, dimensions, (size_t *)volume));
 }
 
 /* The asynchronous routines are each a target task of libomp's. */
@@ -176,7 +159,7 @@ static int uid_count;
 
 static void make_uids(void) {
   uint8_t uuid[16];
-  for (; zeo_omp_uuid(uid_count, uuid); uid_count++) {
+  for (; IN_GO(zeo_omp_uuid(uid_count, uuid)); uid_count++) {
     uids = reallocate(uids, (uid_count + 1) * sizeof *uids);
     char *text = uids[uid_count] + sprintf(uids[uid_count], "LEVEL_ZERO-");
     for (size_t i = 0; i < sizeof uuid; i++) text += sprintf(text, "%02x", uuid[i]);

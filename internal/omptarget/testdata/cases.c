@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
   CASE("free") omp_target_free(heap, DEVICE);
   CASE("fork") {
     int status = 0;
-    if (fork() == 0) return omp_get_num_devices();
+    if (omp_get_num_devices() && fork() == 0) return omp_get_num_devices();
     wait(&status);
     return WIFSIGNALED(status);
   }

@@ -1,0 +1,16 @@
+/* In a C program, each call of the driver passes through a gate, which enters Go as guest.h asks. */
+#include "../libzeoffload/guest/guest.h"
+
+#pragma GCC visibility push(hidden)
+
+/* libzeoffload.so's zeoffload_enter and zeoffload_leave. In a Go program they are null, and there are no gates. */
+extern zeoffload_call (*gates_enter)(zeoffload_layer);
+extern void (*gates_leave)(const zeoffload_call *);
+
+/* Returns what to hand out for the driver's function of a name, or NULL for NULL. */
+void *gate_for(const char *name, void *function);
+
+/* Prints why a call is refused, unless that was the last reason too. */
+void say_once(const char *reason);
+
+#pragma GCC visibility pop

@@ -1,0 +1,97 @@
+/* The registration of images, and the way into Go for every other call.
+ *
+ * A program registers its image before main, which is too early to start Go. So images
+ * wait in a list, and the next call that needs a device passes them on. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim.h"
+
+/* Where both are held, the dynamic loader's lock is taken before this one. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void **waiting;
+static size_t waiting_count;
+static atomic_int has_news = 1;
+
+/* The calls that are under way: on all threads, and on this one. */
+static atomic_int calls;
+static __thread int own_calls __attribute__((tls_model("initial-exec")));
+
+static __thread int is_exiting __attribute__((tls_model("initial-exec")));
+static atomic_int is_destructing; /* the exiting thread is, so others must keep out */
+
+static void note_exit(void) {
+  is_exiting = 1;
+  zeo_omp_note_exit();
+}
+
+/* The loader's lock keeps each library mapped while its image is read. */
+static void pass_on_images(uintptr_t unused) {
+  (void)unused;
+  pthread_mutex_lock(&lock);
+  if (has_news) {
+    zeo_omp_open();
+    for (size_t i = 0; i < waiting_count; i++) zeo_omp_register(waiting[i]);
+    waiting_count = 0;
+    atexit(note_exit); /* later than these images' own handlers, so that it runs before them */
+    has_news = 0;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static zeoffload_call enter_go(void) {
+  zeoffload_call call = zeoffload_enter(ZEOFFLOAD_RUNTIME);
+  if (call.refusal) fail(call.refusal);
+  own_calls++;
+  calls++;
+  return call;
+}
+
+zeoffload_call begin_call(void) {
+  zeoffload_call call = enter_go();
+  while (is_destructing && !is_exiting) sched_yield();
+  if (has_news) zeoffload_hold_loader(pass_on_images, 0);
+  return call;
+}
+
+void end_call(const zeoffload_call *call) {
+  calls--;
+  own_calls--;
+  zeoffload_leave(call);
+}
+
+EXPORT void __tgt_register_lib(void *descriptor) {
+  if (zeoffload_is_forked()) return;
+  pthread_mutex_lock(&lock);
+  waiting = reallocate(waiting, (waiting_count + 1) * sizeof *waiting);
+  waiting[waiting_count++] = descriptor;
+  has_news = 1;
+  pthread_mutex_unlock(&lock);
+}
+
+/* Removes an image from the list, and tells whether it was there. */
+static int withdraw(void *descriptor) {
+  pthread_mutex_lock(&lock);
+  size_t i = 0;
+  while (i < waiting_count && waiting[i] != descriptor) i++;
+  int found = i < waiting_count;
+  if (found) memmove(waiting + i, waiting + i + 1, (--waiting_count - i) * sizeof *waiting);
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
+/* An exit doesn't wait for a region, which may never end, nor destroy objects under it. So the
+ * destructors are skipped if a signal handler has interrupted a call, or another thread is in one.
+ * The child of a fork leaves them to its parent. */
+EXPORT void __tgt_unregister_lib(void *descriptor) {
+  if (zeoffload_is_forked() || zeoffload_is_interrupted() || withdraw(descriptor)) return;
+  flush_output();
+  zeoffload_call call = enter_go();
+  if (is_exiting) is_destructing = 1;
+  if (!is_exiting || calls == own_calls) zeo_omp_unregister(descriptor);
+  if (is_exiting) is_destructing = 0;
+  end_call(&call);
+}
