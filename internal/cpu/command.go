@@ -42,9 +42,7 @@ func (c *command) orders() bool {
 // copyFrom makes c another run of a recorded command.
 func (c *command) copyFrom(recorded *command) {
 	c.operation, c.waits = recorded.operation, append(c.waits, recorded.waits...)
-	l, from := &c.launch, &recorded.launch
-	l.Kernel, l.Groups, l.GroupSize, l.GlobalOffset, l.LocalSize = from.Kernel, from.Groups, from.GroupSize, from.GlobalOffset, from.LocalSize
-	l.Args = append(l.Args[:0], from.Args...)
+	c.launch.CopyFrom(&recorded.launch)
 }
 
 // Run implements stream.Command.

@@ -18,6 +18,7 @@
 
 #include "_cgo_export.h"
 #include "arrays.h"
+#include "fpmode.h"
 
 typedef struct {
   sigjmp_buf exit;
@@ -240,8 +241,10 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   g.arrays = (zecpu_arrays){.checker = work.checker};
   g.trace = work.trace;
   g.output = NULL, g.output_size = 0;
+  const zecpu_fpmode host_mode = zecpu_enter_default_fpmode();
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
     active = NULL;
+    zecpu_restore_fpmode(host_mode);
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
     zecpu_free_arrays(&g.arrays);
     free(g.output);
@@ -251,15 +254,8 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   __atomic_store_n(&control->thread, thread, __ATOMIC_SEQ_CST);
   if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(&work, args, &environment);
   active = NULL;
+  zecpu_restore_fpmode(host_mode);
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
   free(g.output);
   return NULL;
-}
-
-int zecpu_format_int(char *out, size_t size, const char *spec, uint64_t value) {
-  return snprintf(out, size, spec, value);
-}
-
-int zecpu_format_float(char *out, size_t size, const char *spec, double value) {
-  return snprintf(out, size, spec, value);
 }

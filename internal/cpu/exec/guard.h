@@ -46,8 +46,4 @@ void *zecpu_swap_guard(void *guard);
  * to be asked again, as it can't be stopped inside the C library's allocator. */
 int zecpu_interrupt(zecpu_control *control);
 
-/* snprintf for one conversion, which cgo can't call itself. */
-int zecpu_format_int(char *out, size_t size, const char *spec, uint64_t value);
-int zecpu_format_float(char *out, size_t size, const char *spec, double value);
-
 #endif

@@ -126,6 +126,14 @@ func (l *Launch) Start(k *Kernel) {
 	l.Kernel, l.LocalSize, l.localArgs = k, k.LocalSize, l.localArgs[:0]
 }
 
+// CopyFrom makes l another run of a launch that is set up.
+func (l *Launch) CopyFrom(from *Launch) {
+	l.Kernel, l.LocalSize = from.Kernel, from.LocalSize
+	l.Groups, l.GroupSize, l.GlobalOffset = from.Groups, from.GroupSize, from.GlobalOffset
+	l.Args = append(l.Args[:0], from.Args...)
+	l.localArgs = append(l.localArgs[:0], from.localArgs...)
+}
+
 // PlaceLocal returns the offset of an argument's work-group memory.
 func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 	offset := spirv.AlignUp(l.LocalSize, abi.Align)

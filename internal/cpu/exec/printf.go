@@ -1,5 +1,6 @@
 package exec
 
+// #include "format.h"
 // #include "guard.h"
 import "C"
 

@@ -1,0 +1,82 @@
+/* A thread's floating-point mode and exception flags. This is <fenv.h>'s job,
+ * but its calls save and load the whole x87 state, at the cost of a short launch. */
+#ifndef ZECPU_FPMODE_H
+#define ZECPU_FPMODE_H
+
+#include <stdint.h>
+
+#if defined(__x86_64__)
+
+/* The x87 unit counts too, as libm and libgcc round and raise exceptions with it. */
+typedef struct {
+  uint32_t mxcsr;
+  uint16_t x87_control, x87_flags;
+} zecpu_fpmode;
+
+enum { ZECPU_MXCSR_DEFAULT = 0x1f80, ZECPU_MXCSR_FLAGS = 0x3f, ZECPU_X87_DEFAULT = 0x37f, ZECPU_X87_FLAGS = 0xff };
+
+static inline zecpu_fpmode zecpu_get_fpmode(void) {
+  zecpu_fpmode mode;
+  __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2" : "=m"(mode.mxcsr), "=m"(mode.x87_control), "=a"(mode.x87_flags) : : "memory");
+  mode.x87_flags &= ZECPU_X87_FLAGS;
+  return mode;
+}
+
+/* Writing a register is slow, so one that has the right value is left alone. */
+static inline void zecpu_change_fpmode(zecpu_fpmode from, zecpu_fpmode to) {
+  if (from.mxcsr != to.mxcsr) __asm__ volatile("ldmxcsr %0" : : "m"(to.mxcsr) : "memory");
+  if (from.x87_control == to.x87_control && from.x87_flags == to.x87_flags) return;
+  struct {
+    uint32_t control, status, rest[5];
+  } x87;
+  __asm__ volatile("fnstenv %0" : "=m"(x87));
+  x87.control = to.x87_control;
+  x87.status = (x87.status & ~ZECPU_X87_FLAGS) | to.x87_flags;
+  __asm__ volatile("fldenv %0" : : "m"(x87) : "memory");
+}
+
+/* The flags may stay, as they change no result. */
+static inline zecpu_fpmode zecpu_default_fpmode(zecpu_fpmode mode) {
+  mode.mxcsr = ZECPU_MXCSR_DEFAULT | (mode.mxcsr & ZECPU_MXCSR_FLAGS);
+  mode.x87_control = ZECPU_X87_DEFAULT;
+  mode.x87_flags &= ZECPU_MXCSR_FLAGS; /* less the bit for a trap that is pending */
+  return mode;
+}
+
+#elif defined(__aarch64__)
+
+typedef struct {
+  uint64_t control, flags;
+} zecpu_fpmode;
+
+static inline zecpu_fpmode zecpu_get_fpmode(void) {
+  zecpu_fpmode mode;
+  __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(mode.control), "=r"(mode.flags) : : "memory");
+  return mode;
+}
+
+static inline void zecpu_change_fpmode(zecpu_fpmode from, zecpu_fpmode to) {
+  if (from.control != to.control) __asm__ volatile("msr fpcr, %0" : : "r"(to.control) : "memory");
+  if (from.flags != to.flags) __asm__ volatile("msr fpsr, %0" : : "r"(to.flags) : "memory");
+}
+
+static inline zecpu_fpmode zecpu_default_fpmode(zecpu_fpmode mode) {
+  mode.control = 0;
+  return mode;
+}
+
+#else
+#error "the CPU device runs on x86-64 and AArch64"
+#endif
+
+/* Sets IEEE 754's default mode: round to nearest, keep subnormals, trap on
+ * nothing. Returns the state to restore. */
+static inline zecpu_fpmode zecpu_enter_default_fpmode(void) {
+  zecpu_fpmode host = zecpu_get_fpmode();
+  zecpu_change_fpmode(host, zecpu_default_fpmode(host));
+  return host;
+}
+
+static inline void zecpu_restore_fpmode(zecpu_fpmode host) { zecpu_change_fpmode(zecpu_get_fpmode(), host); }
+
+#endif
