@@ -4,67 +4,87 @@
 
 #include "_cgo_export.h"
 #include "guard.h"
+#include "heap.h"
 
-/* This directly precedes an array's elements. */
+/* An array's record. It is in the host's memory, where an overrun can't reach. */
 typedef struct zecpu_array {
-  struct zecpu_array *before, *after; /* in the thread's list */
-  char *previous;                     /* the array that the same call made before it */
-  void *block;                        /* from malloc */
+  char *elements; /* NULL while the record is spare */
+  char *previous; /* the array that the same call made before it */
+  char *block;    /* from the heap */
   uint64_t size;
+  uint64_t next_spare;
 } array;
 
 /* The unused bytes on each side of a checked array. */
 enum { RED_ZONE = 128 };
 
-static array *header_of(char *elements) { return (array *)elements - 1; }
+/* Directly before an array is its record's index, which is checked before it is used. */
+static uint64_t *index_of(char *elements) { return (uint64_t *)elements - 1; }
+
+/* Tells whether arrays->spare is a record. */
+static int make_spare(zecpu_arrays *arrays) {
+  if (arrays->spare < arrays->count) return 1;
+  uint64_t count = arrays->count ? 2 * arrays->count : 4;
+  array *records = realloc(arrays->records, count * sizeof *records);
+  if (!records) return 0;
+  for (uint64_t i = arrays->count; i < count; i++) records[i] = (array){.next_spare = i + 1};
+  arrays->records = records;
+  arrays->count = count;
+  return 1;
+}
 
 char *zecpu_push_array(zecpu_arrays *arrays, char *previous, uint64_t length, uint64_t element_size, uint64_t alignment) {
   uint64_t size, margin = arrays->checker ? RED_ZONE : 0;
-  if (__builtin_mul_overflow(length, element_size, &size) || size > UINT64_MAX / 4) return NULL;
-  if (alignment < _Alignof(array)) alignment = _Alignof(array);
-  char *block = malloc(margin + sizeof(array) + alignment + size + margin);
+  if (__builtin_mul_overflow(length, element_size, &size) || size > UINT64_MAX / 4 || !make_spare(arrays)) return NULL;
+  if (alignment < ZECPU_HEAP_ALIGNMENT) alignment = ZECPU_HEAP_ALIGNMENT;
+  char *block = zecpu_heap_allocate(alignment + size + margin, alignment);
   if (!block) return NULL;
-  char *elements = block + margin + sizeof(array);
-  elements += -(uintptr_t)elements & (alignment - 1);
+  char *elements = block + alignment;
 
-  array *a = header_of(elements);
-  *a = (array){.after = arrays->first, .previous = previous, .block = block, .size = size};
-  if (a->after) a->after->before = a;
-  arrays->first = a;
+  array *a = &arrays->records[arrays->spare];
+  *index_of(elements) = arrays->spare;
+  arrays->spare = a->next_spare;
+  *a = (array){.elements = elements, .previous = previous, .block = block, .size = size};
   if (arrays->checker) ZECPU_IN_GO((zecpuArrayMade((uintptr_t)elements, size), 0));
   return elements;
 }
 
-static void release(zecpu_arrays *arrays, array *a) {
-  if (a->after) a->after->before = a->before;
-  if (a->before) a->before->after = a->after;
-  else arrays->first = a->after;
+static void release(zecpu_arrays *arrays, uint64_t index) {
+  array a = arrays->records[index];
+  arrays->records[index] = (array){.next_spare = arrays->spare};
+  arrays->spare = index;
 
   zecpu_checker *c = arrays->checker;
   if (!c) {
-    free(a->block);
+    zecpu_heap_free(a.block);
     return;
   }
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
-    if (g->start == (uintptr_t)(a + 1)) g->size = 0;
-  ZECPU_IN_GO((zecpuArrayFreed((uintptr_t)(a + 1), a->block), 0));
+    if (g->start == (uintptr_t)a.elements) g->size = 0;
+  ZECPU_IN_GO((zecpuArrayFreed((uintptr_t)a.elements, a.block), 0));
 }
 
 char *zecpu_pop_arrays(zecpu_arrays *arrays, char *newest, char *keep) {
   while (newest && newest != keep) {
-    array *a = header_of(newest);
-    newest = a->previous;
-    release(arrays, a);
+    uint64_t index = *index_of(newest);
+    if (index >= arrays->count || arrays->records[index].elements != newest)
+      zecpu_fail("invalid memory access: the bytes before a variable-length array were overwritten");
+    newest = arrays->records[index].previous;
+    release(arrays, index);
   }
   return newest;
 }
 
 void zecpu_free_arrays(zecpu_arrays *arrays) {
-  while (arrays->first) release(arrays, arrays->first);
+  for (uint64_t i = 0; i < arrays->count; i++)
+    if (arrays->records[i].elements) release(arrays, i);
+  free(arrays->records);
 }
 
 int zecpu_in_arrays(const zecpu_arrays *arrays, const char *address) {
-  for (const array *a = arrays->first; a; a = a->after)
-    if ((uintptr_t)address - (uintptr_t)(a + 1) <= a->size) return 1;
+  for (uint64_t i = 0; i < arrays->count; i++) {
+    const array *a = &arrays->records[i];
+    if (a->elements && (uintptr_t)address - (uintptr_t)a->elements <= a->size) return 1;
+  }
   return 0;
 }

@@ -1,14 +1,11 @@
 package exec
 
 /*
-#include <stdint.h>
-#include <stdlib.h>
+#include "heap.h"
 */
 import "C"
 
 import (
-	"unsafe"
-
 	"github.com/zeoffload/zeoffload/internal/cpu/check"
 )
 
@@ -18,10 +15,10 @@ func zecpuArrayMade(elements C.uintptr_t, size C.uint64_t) {
 }
 
 //export zecpuArrayFreed
-func zecpuArrayFreed(elements C.uintptr_t, block unsafe.Pointer) {
+func zecpuArrayFreed(elements C.uintptr_t, block *C.char) {
 	// The array is known, so any error is about other memory that left the quarantine.
 	_ = check.Free(uint64(elements), func() error {
-		C.free(block)
+		C.zecpu_heap_free(block)
 		return nil
 	})
 }

@@ -6,7 +6,9 @@
 
 /* The arrays of all the work-items that one thread is running. */
 typedef struct {
-  struct zecpu_array *volatile first;
+  /* Volatile, as they are read after a jump out of the kernel. spare is count if no record is. */
+  struct zecpu_array *volatile records;
+  volatile uint64_t count, spare;
   zecpu_checker *checker; /* or NULL */
 } zecpu_arrays;
 
@@ -16,7 +18,7 @@ char *zecpu_push_array(zecpu_arrays *arrays, char *previous, uint64_t length, ui
 /* Frees newest and those before it, as far as keep. Returns the newest that is left. */
 char *zecpu_pop_arrays(zecpu_arrays *arrays, char *newest, char *keep);
 
-/* Frees those of work-items that never returned, as the launch has failed or was stopped. */
+/* Frees the records, and the arrays of work-items that never returned, as the launch has failed or was stopped. */
 void zecpu_free_arrays(zecpu_arrays *arrays);
 
 /* Tells whether an address is in one of the arrays, or at its end. */

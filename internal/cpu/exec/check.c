@@ -7,6 +7,7 @@
 
 #include "_cgo_export.h"
 #include "guard.h"
+#include "heap.h"
 
 enum { RED_ZONE = 128 };
 
@@ -115,18 +116,19 @@ void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, cha
   if (size != 4 || (uintptr_t)p % 4 || how & ZECPU_ATOMIC || !settle_word(it, how, p - it->local)) check_race(it, site, how, p, size, detail);
 }
 
-/* The red zone before a block ends with the address that the host's free takes. */
+/* The red zone before a block ends with the address that the heap knows. */
 char *zecpu_check_malloc(uint64_t size, uint64_t alignment) {
-  void *start;
   uint64_t before = alignment < RED_ZONE ? RED_ZONE : alignment;
-  if ((size | before) > UINT64_MAX / 4 || ZECPU_IN_GO(posix_memalign(&start, before, before + size + RED_ZONE))) return NULL;
-  char *block = (char *)start + before;
+  if ((size | before) > UINT64_MAX / 4) return NULL;
+  char *start = ZECPU_IN_GO(zecpu_heap_allocate(before + size + RED_ZONE, before));
+  if (!start) return NULL;
+  char *block = start + before;
   ((void **)block)[-1] = start;
   ZECPU_IN_GO((zecpuAllocated((uintptr_t)block, size), 0));
   return block;
 }
 
-void zecpu_check_release(uintptr_t block) { free(((void **)block)[-1]); }
+void zecpu_check_release(uintptr_t block) { zecpu_heap_free(((void **)block)[-1]); }
 
 uint64_t zecpu_check_size(char *block) {
   uint64_t size;

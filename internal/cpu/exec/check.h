@@ -39,7 +39,7 @@ char *zecpu_check_malloc(uint64_t size, uint64_t alignment);
 uint64_t zecpu_check_size(char *block);
 void zecpu_check_free(zecpu_checker *c, char *block);
 
-/* Gives the memory of a freed block back to the host. */
+/* Gives the memory of a freed block back to the heap. */
 void zecpu_check_release(uintptr_t block);
 
 #endif

@@ -3,7 +3,6 @@
 #define _GNU_SOURCE
 #include "guard.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -19,6 +18,8 @@
 #include "_cgo_export.h"
 #include "arrays.h"
 #include "fpmode.h"
+#include "heap.h"
+#include "locks.h"
 
 typedef struct {
   sigjmp_buf exit;
@@ -84,11 +85,20 @@ int zecpu_interrupt(zecpu_control *control) {
   return thread && syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGILL, &info) == 0;
 }
 
+/* Makes a stack that is nearly full overflow now. In the call that follows, an
+ * overflow would leave a lock held, or come while the guard is down. */
+__attribute__((noinline)) static void probe_stack(void) {
+  enum { ROOM = 16 << 10, PAGE = 4 << 10 };
+  volatile char room[ROOM] __attribute__((unused));
+  for (int at = ROOM - PAGE; at >= 0; at -= PAGE) room[at] = 0;
+}
+
 /* Evaluates a call that an interrupt must not leave half done. */
-#define LOCKING(call) ({ active->locking = 1; __auto_type result = (call); active->locking = 0; result; })
+#define LOCKING(call) ({ probe_stack(); active->locking = 1; __auto_type result = (call); active->locking = 0; result; })
 
 void *zecpu_swap_guard(void *next) {
   guard *g = active;
+  if (g) probe_stack();
   active = next;
   return g;
 }
@@ -99,9 +109,10 @@ void zecpu_fail_with(char *message) {
   siglongjmp(active->exit, 1);
 }
 
-__attribute__((noreturn, format(printf, 1, 2))) static void fail(const char *format, ...) {
+void zecpu_fail(const char *format, ...) {
   char message[1024];
   va_list args;
+  probe_stack();
   active->locking = 1;
   va_start(args, format);
   vsnprintf(message, sizeof message, format, args);
@@ -128,16 +139,17 @@ static zecpu_u32 on_stack(char *address) { return LOCKING(near_stack(address, 0)
 
 static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
   int status = ZECPU_IN_GO(zecpuPrintf(format, (zecpu_printf_arg *)args, count));
-  if (status == -2) fail("invalid memory access: printf was given a bad string");
+  if (status == -2) zecpu_fail("invalid memory access: printf was given a bad string");
   return (zecpu_u32)status;
 }
 
 /* The text is copied here, where a fault in it ends only the launch. */
 static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu_u32 more) {
   guard *g = active;
+  probe_stack();
   g->locking = 1;
   char *grown = size < SIZE_MAX / 2 ? realloc(g->output, g->output_size + size + 1) : NULL;
-  if (!grown) fail("no memory to write %zu bytes", (size_t)size);
+  if (!grown) zecpu_fail("no memory to write %zu bytes", (size_t)size);
   g->output = grown;
   g->locking = 0;
   if (size) memcpy(grown + g->output_size, text, size);
@@ -147,33 +159,41 @@ static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu
   g->output_size = 0;
 }
 
-static zecpu_u32 thread_number(void) {
+uint32_t zecpu_thread_number(void) {
   static __thread uint32_t number __attribute__((tls_model("initial-exec")));
   static uint32_t count;
   if (!number) number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
   return number;
 }
 
-/* The device's widest type needs more alignment than malloc gives. */
-enum { HEAP_ALIGNMENT = 128 };
-
 static char *allocate_aligned(uint64_t size, uint64_t alignment) {
-  void *block;
-  if (alignment < HEAP_ALIGNMENT) alignment = HEAP_ALIGNMENT;
+  if (alignment < ZECPU_HEAP_ALIGNMENT) alignment = ZECPU_HEAP_ALIGNMENT;
   if (active->checker) return zecpu_check_malloc(size, alignment);
-  return LOCKING(posix_memalign(&block, alignment, size)) ? NULL : block;
+  return LOCKING(zecpu_heap_allocate(size, alignment));
 }
 
-static char *allocate(zecpu_u64 size) { return allocate_aligned(size, HEAP_ALIGNMENT); }
+static char *allocate(zecpu_u64 size) { return allocate_aligned(size, ZECPU_HEAP_ALIGNMENT); }
+
+/* Ends the launch unless a block that it frees or resizes was live. */
+static void require_live(const char *block, zecpu_block_state state) {
+  if (state == ZECPU_BLOCK_FREED) zecpu_fail("second free of the heap block at %p", block);
+  if (state == ZECPU_BLOCK_UNKNOWN) zecpu_fail("free of %p, which malloc did not return, or which was freed already", block);
+}
+
+static uint64_t usable_size(char *block) {
+  uint64_t size = 0;
+  require_live(block, LOCKING(zecpu_heap_size(block, &size)));
+  return size;
+}
 
 static void release(char *block) {
   if (active->checker) zecpu_check_free(active->checker, block);
-  else LOCKING((free(block), 0));
+  else if (block) require_live(block, LOCKING(zecpu_heap_free(block)));
 }
 
 static char *push_array(char *previous, zecpu_u64 length, zecpu_u64 element_size, zecpu_u64 alignment) {
   char *array = LOCKING(zecpu_push_array(&active->arrays, previous, length, element_size, alignment));
-  if (!array) fail("no memory for a variable-length array of %zu elements of %zu bytes", (size_t)length, (size_t)element_size);
+  if (!array) zecpu_fail("no memory for a variable-length array of %zu elements of %zu bytes", (size_t)length, (size_t)element_size);
   return array;
 }
 
@@ -186,8 +206,8 @@ static zecpu_u32 in_arrays(char *address) { return zecpu_in_arrays(&active->arra
 static char *reallocate(char *block, zecpu_u64 size, zecpu_u64 alignment) {
   if (!block) return allocate_aligned(size, alignment);
   int checked = active->checker != NULL;
-  uint64_t room = checked ? zecpu_check_size(block) : malloc_usable_size(block), roomier = room + room / 2;
-  if (!checked && size <= room && size >= room / 2 && (uintptr_t)block % alignment == 0) return block;
+  uint64_t room = checked ? zecpu_check_size(block) : usable_size(block), roomier = room + room / 2;
+  if (!checked && size <= room && (size >= room / 2 || room == ZECPU_HEAP_ALIGNMENT) && (uintptr_t)block % alignment == 0) return block;
   char *moved = !checked && size > room && size < roomier ? allocate_aligned(roomier, alignment) : NULL;
   if (!moved) moved = allocate_aligned(size, alignment);
   if (!moved) return NULL;
@@ -203,13 +223,14 @@ static void yield(void) { sched_yield(); }
 static void call(char *function, char *block, char *name) {
   uint64_t *words = (uint64_t *)block;
   const char *failure = LOCKING(((const char *(*)(const uint64_t *, uint64_t *))function)(words + 1, words));
-  if (failure) fail("the import %s failed: %s", name, failure);
+  if (failure) zecpu_fail("the import %s failed: %s", name, failure);
 }
 
 static const zecpu_environment environment = {
-    .fail = fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
+    .fail = zecpu_fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
     .push_array = push_array, .pop_arrays = pop_arrays, .in_arrays = in_arrays,
-    .reallocate = reallocate, .write = write_output, .thread = thread_number,
+    .reallocate = reallocate, .write = write_output, .thread = zecpu_thread_number,
+    .try_lock = zecpu_try_lock, .try_nest_lock = zecpu_try_nest_lock, .acquire_guard = zecpu_acquire_guard,
     .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
 static char *explain(guard *g) {
@@ -246,6 +267,7 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
     active = NULL;
     zecpu_restore_fpmode(host_mode);
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
+    control->owner = zecpu_disown_locks();
     zecpu_free_arrays(&g.arrays);
     free(g.output);
     return explain(&g);
@@ -256,6 +278,7 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   active = NULL;
   zecpu_restore_fpmode(host_mode);
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
+  zecpu_free_arrays(&g.arrays);
   free(g.output);
   return NULL;
 }

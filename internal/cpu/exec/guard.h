@@ -27,6 +27,7 @@ typedef struct {
   uintptr_t structor; /* the last constructor or destructor that it entered, or 0 */
   uint32_t thread; /* the id of the one that is running them, or 0 */
   uint32_t stop;
+  uint32_t owner; /* after a run that ended early: whose locks are to be abandoned; see locks.h */
 } zecpu_control;
 
 /* Runs work-groups. Returns NULL, or the reason for a failure, to be freed. */
@@ -38,12 +39,18 @@ void zecpu_run_groups(const zecpu_work *work, const char *args, const zecpu_envi
 /* Ends the launch that this thread is in. It takes the message, which is from malloc. */
 __attribute__((noreturn)) void zecpu_fail_with(char *message);
 
+/* The same with a format. */
+__attribute__((noreturn, format(printf, 1, 2))) void zecpu_fail(const char *format, ...);
+
+/* Returns a number, from 1 up, that no other thread has. */
+uint32_t zecpu_thread_number(void);
+
 /* Evaluates a call with the guard down, as a jump must never cross Go's frames. */
 #define ZECPU_IN_GO(call) ({ void *guard_ = zecpu_swap_guard(NULL); __auto_type result_ = (call); zecpu_swap_guard(guard_); result_; })
 void *zecpu_swap_guard(void *guard);
 
 /* Asks a zecpu_run to return, and tells whether one was under way. It may have
- * to be asked again, as it can't be stopped inside the C library's allocator. */
+ * to be asked again, as it can't be stopped inside an allocator. */
 int zecpu_interrupt(zecpu_control *control);
 
 #endif

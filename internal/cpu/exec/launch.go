@@ -3,6 +3,7 @@ package exec
 /*
 #include <stdlib.h>
 #include "guard.h"
+#include "locks.h"
 */
 import "C"
 
@@ -106,6 +107,9 @@ func (l *Launch) Abort(reason error) bool {
 	return true
 }
 
+// Lanes returns how many neighbouring work-items the kernel runs at a time.
+func (k *Kernel) Lanes() uint32 { return uint32(k.code.lanes) }
+
 // lanes returns how many work-items may share a strand.
 func (l *Launch) lanes() uint32 {
 	for d := range 3 {
@@ -186,6 +190,8 @@ func (l *Launch) work(own int) {
 			if reason := C.zecpu_run(work, args, &l.shares[own].control); reason != nil {
 				l.Abort(&fault{C.GoString(reason), work.trace}) // the others may be waiting for this one
 				C.free(unsafe.Pointer(reason))
+				// Only now, so that the others don't go on with what this one has left half done.
+				C.zecpu_abandon_locks(l.shares[own].control.owner)
 			}
 		}
 	}

@@ -1,10 +1,11 @@
 // Package hostmem gives out the memory that kernels work in. It comes straight
-// from the operating system, with a guard page after it, so that a kernel which
-// runs off the end of a buffer faults rather than overwrite the host's heap.
+// from the operating system, in an area of the address space that is far from
+// the host's own memory, with unmapped addresses around each block. So a kernel
+// that runs off a buffer, or uses one that was freed, faults or stays in the
+// device's memory.
 package hostmem
 
 import (
-	"errors"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -12,40 +13,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxGuarded keeps guards, which take two mappings a block, well within Linux's
-// limit of 65,530. Blocks without one merge with their neighbours.
-const maxGuarded = 8192
+// maxGuarded keeps the blocks that are mappings of their own well within Linux's
+// limit of 65,530. Any more have no gap before them, and merge with their neighbours.
+const maxGuarded = 16384
 
 var guarded atomic.Int64
 
 // Block is zeroed memory outside Go's heap.
 type Block struct {
 	Bytes   []byte
-	mapping []byte
+	pages   []byte
 	guarded bool
 }
 
 // Alloc returns size bytes at a multiple of align, a power of two.
 func Alloc(size, align int) (*Block, error) {
-	const hugePage = 2 << 20
-	page := os.Getpagesize()
-	end := (size + max(align-page, 0) + page - 1) &^ (page - 1)
-	mapping, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	const hugePage, leastGap, mostGap = 2 << 20, 256 << 10, 1 << 30
+	a, err := deviceArea()
 	if err != nil {
 		return nil, err
 	}
-	base := uintptr(unsafe.Pointer(unsafe.SliceData(mapping)))
-	start := int((base+uintptr(end-size))&^uintptr(align-1) - base) // as near the guard as it may be
-	b := &Block{Bytes: mapping[start : start+size : start+size], mapping: mapping}
+	page := os.Getpagesize()
+	length, boundary := (size+page-1)&^(page-1), max(align, page)
 	if size >= hugePage {
-		_ = unix.Madvise(mapping[:end], unix.MADV_HUGEPAGE) // a hint, which a kernel may lack
+		boundary = max(boundary, hugePage)
 	}
-	if guarded.Load() < maxGuarded {
-		if err := unix.Mprotect(mapping[end:], unix.PROT_NONE); err != nil {
-			return nil, errors.Join(err, b.Free())
-		}
-		b.guarded = true
+	b := &Block{guarded: guarded.Load() < maxGuarded}
+	gap := 0
+	if b.guarded {
+		gap = min(max(length, leastGap), mostGap)
+	}
+	if b.pages, err = a.place(uintptr(length), uintptr(boundary), uintptr(gap)); err != nil {
+		return nil, err
+	}
+	if b.guarded {
 		guarded.Add(1)
+	}
+	start := (length - size) &^ (align - 1) // as near the end as it may be
+	b.Bytes = b.pages[start : start+size : start+size]
+	if size >= hugePage {
+		_ = unix.Madvise(b.pages, unix.MADV_HUGEPAGE) // a hint, which a kernel may lack
 	}
 	return b, nil
 }
@@ -54,12 +61,12 @@ func Alloc(size, align int) (*Block, error) {
 func (b *Block) Pointer() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b.Bytes)) }
 
 // Pages returns the whole pages that hold the block.
-func (b *Block) Pages() []byte { return b.mapping[:len(b.mapping)-os.Getpagesize()] }
+func (b *Block) Pages() []byte { return b.pages }
 
 // Free returns the memory to the operating system.
 func (b *Block) Free() error {
 	if b.guarded {
 		guarded.Add(-1)
 	}
-	return unix.Munmap(b.mapping)
+	return unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(b.pages)), uintptr(len(b.pages)))
 }

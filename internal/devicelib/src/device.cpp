@@ -52,4 +52,8 @@ NOINLINE void *__zeoffload_reallocate(void *block, size_t size, size_t alignment
 
 // Returns a number that differs among the work-items that run at one time.
 NOINLINE u32 __zeoffload_thread() { return __spirv_BuiltInGlobalInvocationId(0); }
+
+// Takes a lock if it is free, and tells whether it did. Storing zero releases it.
+// A device that outlives a failed launch also takes the locks that one has left held.
+NOINLINE u32 __zeoffload_try_lock(u32 *lock) { return !__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE); }
 }

@@ -52,6 +52,7 @@ void __zeoffload_write(int descriptor, const char *text, size_t size, int more);
 [[noreturn]] void __zeoffload_fail(const char *reason);
 void *__zeoffload_reallocate(void *block, size_t size, size_t alignment);
 u32 __zeoffload_thread();
+u32 __zeoffload_try_lock(u32 *lock);
 
 int *__errno_location();
 void *memchr(const void *bytes, int c, size_t size);
@@ -78,8 +79,7 @@ static inline void copy_bytes(void *to, const void *from, size_t size) {
 // released inside the loop, as the lanes of a GPU's thread leave it together.
 template <class Work> static void with_lock(u32 &lock, Work work) {
   for (volatile bool done = false; !done;) {
-    u32 held = __atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE);
-    if (held) continue;
+    if (!__zeoffload_try_lock(&lock)) continue;
     work();
     __atomic_exchange_n(&lock, 0, __ATOMIC_RELEASE);
     done = true;

@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 3
+#define ZECPU_ABI_VERSION 4
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -35,6 +35,14 @@ enum { ZECPU_WRITES = 1, ZECPU_ATOMIC = 2, ZECPU_FROM_ARGUMENT = 4, ZECPU_KNOWN_
 /* The faults, which checks.go explains. */
 enum { ZECPU_OUTSIDE, ZECPU_OUTSIDE_SLOT, ZECPU_MISALIGNED, ZECPU_DIVISION, ZECPU_RACE, ZECPU_OTHER_BARRIER, ZECPU_NO_BARRIER };
 
+/* A nestable lock. It is free when the word is zero. */
+typedef union {
+  zecpu_u64 word;
+  struct {
+    zecpu_u32 depth : 16, item : 16, owner;
+  };
+} zecpu_nest_lock;
+
 /* The import table: what a kernel can ask of the driver. */
 typedef struct {
   /* Ends the launch with a message. */
@@ -50,6 +58,13 @@ typedef struct {
   zecpu_u32 (*on_stack)(char *address);
   /* For a loop that waits on another work-group: lets other threads run. */
   void (*pause)(void);
+  /* Takes a lock of 4 bytes if it is free, or was held by a launch that has
+   * failed, and tells whether it did. Storing zero releases it. */
+  zecpu_u32 (*try_lock)(char *lock);
+  /* The same for a zecpu_nest_lock, and the work-item with that linear local id. Gives the new depth, or 0. */
+  zecpu_u32 (*try_nest_lock)(char *lock, zecpu_u32 item);
+  /* Is __cxa_guard_acquire. Storing 1 in the guard's first 4 bytes releases it. */
+  zecpu_u32 (*acquire_guard)(char *guard);
   /* Calls a function that an extension has added, and fails the launch if it
    * does. block has the result and then the arguments, in 8 bytes each. */
   void (*call)(char *function, char *block, char *name);

@@ -53,27 +53,17 @@ ZX_INLINE ptr zx_omp_need(const zx_item *it, u64 size) {
 
 /* Locks */
 
-ZX_INLINE u32 zx_omp_try(const zx_item *it, ptr lock) { return !__atomic_exchange_n((u32 *)lock, 1, __ATOMIC_ACQUIRE); }
+ZX_INLINE u32 zx_omp_try(const zx_item *it, ptr lock) { return it->env->try_lock(lock); }
 ZX_INLINE void zx_omp_release(const zx_item *it, ptr lock) { __atomic_store_n((u32 *)lock, 0, __ATOMIC_RELEASE); }
 
 static __attribute__((unused)) void zx_omp_acquire(const zx_item *it, ptr lock) {
-  while (!zx_omp_try(it, lock))
-    for (u32 turn = 1; __atomic_load_n((u32 *)lock, __ATOMIC_RELAXED); turn++)
-      if (turn % 1024 == 0) it->env->pause();
+  for (u32 turn = 1; !zx_omp_try(it, lock); turn++)
+    if (turn % 1024 == 0) it->env->pause();
 }
 
-/* A nestable lock's owner is the address of the thread's state. */
-typedef union {
-  u64 word;
-  struct {
-    u64 depth : 16, owner : 48;
-  };
-} zx_omp_nest;
-
 ZX_INLINE u32 zx_omp_try_nest(const zx_item *it, ptr lock) {
-  zx_omp_nest old = {__atomic_load_n((u64 *)lock, __ATOMIC_RELAXED)}, next = {.depth = old.depth + 1, .owner = (u64)it->omp};
-  if (old.word && old.owner != next.owner) return 0;
-  return __sync_bool_compare_and_swap((u64 *)lock, old.word, next.word) ? next.depth : 0;
+  const u64 *id = it->facts[ZX_LOCAL_ID], *size = it->facts[ZX_GROUP_SIZE];
+  return it->env->try_nest_lock(lock, (id[2] * size[1] + id[1]) * size[0] + id[0]);
 }
 
 ZX_INLINE void zx_omp_acquire_nest(const zx_item *it, ptr lock) {
@@ -81,7 +71,7 @@ ZX_INLINE void zx_omp_acquire_nest(const zx_item *it, ptr lock) {
 }
 
 ZX_INLINE void zx_omp_release_nest(const zx_item *it, ptr lock) {
-  zx_omp_nest held = {*(m_u64 *)lock};
+  zecpu_nest_lock held = {*(m_u64 *)lock};
   __atomic_store_n((u64 *)lock, --held.depth ? held.word : 0, __ATOMIC_RELEASE);
 }
 

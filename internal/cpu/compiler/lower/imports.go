@@ -41,6 +41,7 @@ var libraryPrimitives = map[string]supplied{
 	"__zeoffload_fail":       {params: params(ir.Ptr), trap: "%s"},
 	"__zeoffload_reallocate": {params: params(ir.Ptr, ir.I64, ir.I64), body: host("reallocate", ir.Ptr)},
 	"__zeoffload_thread":     {body: host("thread", ir.I32)},
+	"__zeoffload_try_lock":   {params: params(ir.Ptr), body: host("try_lock", ir.I32)},
 }
 
 var suppliedFunctions = map[string]supplied{}
@@ -63,7 +64,7 @@ func init() {
 	add(supplied{params: params(ir.Ptr, ir.I8, ir.I64), body: block(ir.MemSet)}, "memset")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I64), body: compareBytes}, "memcmp", "bcmp")
 	add(supplied{params: params(ir.Ptr), body: stringLength}, "strlen")
-	add(supplied{params: params(ir.Ptr), body: acquireGuard}, "__cxa_guard_acquire")
+	add(supplied{params: params(ir.Ptr), body: host("acquire_guard", ir.I32)}, "__cxa_guard_acquire")
 	add(supplied{params: params(ir.Ptr), body: releaseGuard}, "__cxa_guard_release")
 	add(supplied{trap: "called a pure virtual function"}, "__cxa_pure_virtual", "__cxa_deleted_virtual")
 	for name, space := range map[string]uint64{"__to_global": ir.SpaceGlobal, "__to_local": ir.SpaceLocal, "__to_private": ir.SpacePrivate} {
@@ -156,21 +157,8 @@ func stringLength(f *function, x []*ir.Value) *ir.Value {
 		func(s []*ir.Value) []*ir.Value { return one(f.DoImm(ir.Add, s[0], 1)) })[0]
 }
 
-// A static local's guard: the Itanium ABI has its first byte set once the
-// object is built, and leaves the others to the runtime.
-const guardDone, guardBusy = 1, 1 << 8
-
-func acquireGuard(f *function, x []*ir.Value) *ir.Value {
-	try := func([]*ir.Value) []*ir.Value {
-		return one(f.Emit(ir.AtomicCAS, ir.I16, x[0], ir.Bits(ir.I16, 0), ir.Bits(ir.I16, guardBusy)))
-	}
-	old := f.While(try(nil), func(s []*ir.Value) *ir.Value { return f.DoImm(ir.Eq, s[0], guardBusy) }, func(s []*ir.Value) []*ir.Value {
-		f.Named(ir.Host, "pause", ir.Void)
-		return try(s)
-	})[0]
-	return f.DoImm(ir.Eq, old, 0)
-}
-
+// releaseGuard sets the first byte of a static local's guard, which by the Itanium
+// ABI says that the object is built. It clears the next three, which named the builder.
 func releaseGuard(f *function, x []*ir.Value) *ir.Value {
-	return f.Named(ir.AtomicRMW, "exchange", ir.I16, x[0], ir.Bits(ir.I16, guardDone))
+	return f.Named(ir.AtomicRMW, "exchange", ir.I32, x[0], ir.Bits(ir.I32, 1))
 }

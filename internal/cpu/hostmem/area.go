@@ -1,0 +1,140 @@
+package hostmem
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// span is a range of addresses.
+type span struct{ start, end uintptr }
+
+func (s span) size() uintptr { return s.end - s.start }
+
+// area is the addresses that blocks are placed at: the middle half of the widest
+// hole in the address space, which is terabytes from anything on x86-64. Linux
+// and the allocators fill a hole from its ends, so they stay away from it.
+//
+// It is not reserved, as that would count against the host's RLIMIT_AS.
+type area struct {
+	span
+	mu   sync.Mutex
+	next uintptr // goes round the area, so that a freed address stays unmapped for long
+}
+
+var (
+	chosen   atomic.Pointer[area]
+	choosing sync.Mutex
+)
+
+// deviceArea doesn't remember a failure, as a limit that caused it may be raised.
+func deviceArea() (*area, error) {
+	if a := chosen.Load(); a != nil {
+		return a, nil
+	}
+	choosing.Lock()
+	defer choosing.Unlock()
+	if a := chosen.Load(); a != nil {
+		return a, nil
+	}
+	a, err := chooseArea()
+	chosen.Store(a)
+	return a, err
+}
+
+func chooseArea() (*area, error) {
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return nil, fmt.Errorf("the CPU device needs /proc to be mounted: %w", err)
+	}
+	page := uintptr(os.Getpagesize())
+	// An emulator such as valgrind lets its guest have only some of the holes.
+	for _, hole := range holesIn(string(maps)) {
+		margin := hole.size() / 4 &^ (page - 1)
+		a := &area{span: span{hole.start + margin, hole.end - margin}, next: hole.start + margin}
+		probe, err := mapAt(a.start, page)
+		if err != nil {
+			return nil, err
+		}
+		if probe != nil {
+			return a, unix.MunmapPtr(probe, page)
+		}
+	}
+	return nil, errors.New("the address space has no room for the device's memory")
+}
+
+// holesIn returns the ranges between a process's mappings, the widest first.
+func holesIn(maps string) (holes []span) {
+	const userLimit = 1 << 48 // x86-64 lists a page of the kernel's too
+	var end uintptr
+	for line := range strings.Lines(maps) {
+		var mapping span
+		if _, err := fmt.Sscanf(line, "%x-%x", &mapping.start, &mapping.end); err != nil || mapping.end > userLimit {
+			continue
+		}
+		if mapping.start > end {
+			holes = append(holes, span{end, mapping.start})
+		}
+		end = max(end, mapping.end)
+	}
+	slices.SortFunc(holes, func(a, b span) int { return cmp.Compare(b.size(), a.size()) })
+	return holes
+}
+
+// mapAt returns nil, and no error, if the addresses are taken.
+func mapAt(address, length uintptr) (unsafe.Pointer, error) {
+	hint := *(*unsafe.Pointer)(unsafe.Pointer(&address))
+	p, err := unix.MmapPtr(-1, 0, hint, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	switch {
+	case err != nil:
+		return nil, err
+	case p != hint:
+		return nil, unix.MunmapPtr(p, length)
+	}
+	return p, nil
+}
+
+// place maps pages at a multiple of boundary, and leaves gap bytes free before them.
+func (a *area) place(length, boundary, gap uintptr) ([]byte, error) {
+	const tries = 1024 // which, with these steps, go once round the area
+	if gap+boundary+length > a.size() {
+		return nil, unix.ENOMEM
+	}
+	for range tries {
+		p, err := mapAt(a.advance(length, boundary, gap), length)
+		if err != nil {
+			return nil, err
+		}
+		if p != nil {
+			return unsafe.Slice((*byte)(p), length), nil
+		}
+		a.advance(a.size()/tries, 1, 0) // past the blocks of an earlier round
+	}
+	return nil, unix.ENOMEM
+}
+
+// advance returns the next range's address.
+func (a *area) advance(length, boundary, gap uintptr) uintptr {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.next+gap+boundary+length > a.end {
+		a.next = a.start
+	}
+	start := (a.next + gap + boundary - 1) &^ (boundary - 1)
+	a.next = start + length
+	return start
+}
+
+// Holds reports whether an address is among those that blocks are placed at.
+func Holds(address uintptr) bool {
+	a := chosen.Load()
+	return a != nil && address-a.start <= a.size()
+}
