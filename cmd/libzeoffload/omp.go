@@ -15,6 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
+	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/omptarget"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -29,6 +30,7 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 		InExecutable: func(address unsafe.Pointer) bool { return C.zeo_omp_in_executable(address) != 0 },
 		IsGlobal:     ompIsGlobal,
 		LoaderLock:   guest.HoldLoader,
+		OnCPUDevice:  cpu.Holds,
 	})
 	ompCheck(err)
 	return r

@@ -107,6 +107,9 @@ func (c *construct) strays(it *clause) bool {
 	if it.found || it.origin() == 0 || !it.is(mapImplicit) || c.properties.Type != device.CPU || c.runtime.requires.Load()&sameAddresses != 0 {
 		return false
 	}
+	if c.runtime.host.OnCPUDevice(it.begin) {
+		return false
+	}
 	for _, address := range []uint64{it.begin, it.begin - 1} { // it may point just past the end
 		if _, ok := c.device.Lookup(address); ok {
 			return false

@@ -32,6 +32,8 @@ type Host struct {
 	IsGlobal func(name string) bool
 	// LoaderLock is held while a device is opened or an image is loaded.
 	LoaderLock loaderlock.Lock
+	// OnCPUDevice reports whether an address is in memory of the CPU device's, such as its kernels' heap.
+	OnCPUDevice func(address uint64) bool
 }
 
 // Runtime is the state of offloading in one process.
