@@ -67,7 +67,7 @@ func (e *engine) skip(c *command) {
 
 // await is a command's wait for an event, which an abort ends. So it must not
 // run the other queue's commands on this thread, as the host's wait does.
-func (e *engine) await(awaited *event) (failure error) {
+func (e *engine) await(awaited *event) *fault {
 	if !awaited.signalled.Load() {
 		e.awaited.Store(awaited)
 		awaited.waiters.Add(1)
@@ -76,8 +76,5 @@ func (e *engine) await(awaited *event) (failure error) {
 		awaited.waiters.Add(-1)
 		e.awaited.Store(nil)
 	}
-	if p := awaited.failure.Load(); p != nil {
-		return *p
-	}
-	return nil
+	return awaited.failure.Load()
 }

@@ -23,7 +23,6 @@ type command struct {
 type operation struct {
 	signal *event
 	reset  *event
-	fence  bool // signal is to hear of every fault, even one that an event has reported
 
 	// A copy of size bytes, unless write is set. A launch reads its group count from src, if that is set.
 	dst, src unsafe.Pointer
@@ -47,11 +46,14 @@ func (c *command) copyFrom(recorded *command) {
 
 // Run implements stream.Command.
 func (c *command) Run() {
-	e, signal, fence := c.engine, c.signal, c.fence
+	e, signal := c.engine, c.signal
 	e.current.Store(c)
+	skipped := e.skips()
 	for _, wait := range c.waits {
-		if failure := e.await(wait); e.failure == nil {
-			e.fail(failure)
+		failure := e.await(wait)
+		if failure != nil && !skipped {
+			e.inherit(failure.err)
+			skipped = true
 		}
 	}
 	var start C.uint64_t
@@ -61,7 +63,7 @@ func (c *command) Run() {
 	switch {
 	case c.reset != nil:
 		c.reset.clear()
-	case e.failure != nil:
+	case skipped:
 	case e.aborted():
 		e.skip(c)
 	case e.context.strict:
@@ -71,11 +73,7 @@ func (c *command) Run() {
 	}
 	e.recycle(c)
 	if signal != nil {
-		failure := e.failure
-		if e.failure = nil; fence {
-			failure = e.takeUnreported()
-		}
-		signal.set(start, failure)
+		signal.set(start, e.faultToSignal())
 	}
 }
 

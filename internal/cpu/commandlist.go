@@ -39,6 +39,9 @@ func zecpuCommandListCreate(handle C.ze_context_handle_t, device C.ze_device_han
 	case desc.commandQueueGroupOrdinal != 0:
 		return badArgument
 	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
+	}
 	l := &commandList{context: c, contextHandle: handle}
 	*out = l.register(desc.flags&C.ZECPU_LIST_IN_ORDER != 0)
 	return success

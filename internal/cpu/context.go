@@ -17,6 +17,9 @@ type context struct {
 	*driver
 	children atomic.Int32 // modules, lists, queues and event pools
 	checked  bool         // its modules are built with checks
+	// embedder says that its user is package device. That waits for every signal in
+	// turn and returns the reason itself, so it is to hear of a fault only once.
+	embedder bool
 	imports  map[string]unsafe.Pointer
 	linking  sync.Mutex
 }
@@ -32,6 +35,7 @@ type Settings struct {
 func Configure(handle uintptr, s Settings) {
 	c := contexts.get(asHandle(handle))
 	c.checked, c.imports = s.Checked, s.Imports
+	c.embedder = true
 }
 
 // contextOn returns nil unless both handles are live and belong together.
@@ -46,6 +50,9 @@ func contextOn(handle C.ze_context_handle_t, device C.ze_device_handle_t) *conte
 func zecpuContextCreate(handle C.ze_driver_handle_t, desc *C.ze_context_desc_t, out *C.ze_context_handle_t) result {
 	d := driverOf(handle)
 	if code := checkQuery(d, desc != nil && out != nil); code != success {
+		return code
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
 		return code
 	}
 	*out = C.ze_context_handle_t(contexts.add(&context{driver: d, checked: CheckedByDefault()}))

@@ -21,18 +21,15 @@ type engine struct {
 	stream      stream.Stream
 	synchronous bool
 	index       C.uint32_t
-	// failure is a fault that no event has reported yet. Until one does, the
-	// commands after the fault are skipped. Only running commands touch it.
-	failure error
+	faults      faultLog
 
 	current   atomic.Pointer[command] // that is running; cleared under mu
 	awaited   atomic.Pointer[event]   // by that command
 	abortUpTo atomic.Uint64           // the number of the last command to stop
 	abortTold uint64                  // the last such number that a failure has told of
 
-	mu         sync.Mutex
-	unreported error // the first fault since the last synchronisation or fence
-	spare      []*command
+	mu    sync.Mutex
+	spare []*command
 }
 
 func newEngine(c *context, desc *C.ze_command_queue_desc_t) (*engine, result) {
@@ -41,6 +38,9 @@ func newEngine(c *context, desc *C.ze_command_queue_desc_t) (*engine, result) {
 		return nil, badEnum
 	case desc.ordinal != 0 || desc.index >= queuesPerGroup:
 		return nil, badArgument
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return nil, code
 	}
 	e := &engine{context: c, synchronous: desc.mode == C.ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, index: desc.index}
 	e.stream.Lazy = c.strict
@@ -69,25 +69,6 @@ func (e *engine) recycle(c *command) {
 	}
 }
 
-func (e *engine) fail(err error) {
-	if err == nil {
-		return
-	}
-	e.failure = err
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.unreported == nil {
-		e.unreported = err
-	}
-}
-
-func (e *engine) takeUnreported() (err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	err, e.unreported = e.unreported, nil
-	return err
-}
-
 func (e *engine) submit(c *command) {
 	signal := c.signal
 	n := e.stream.Submit(c) // after which c may be recycled at any moment
@@ -96,20 +77,13 @@ func (e *engine) submit(c *command) {
 	}
 }
 
-// resume is a command that lets those after a reported fault run again.
-type resume struct{ *engine }
-
-func (r resume) Run() { r.failure = nil }
-
+// synchronize waits for the commands so far. It covers those that no earlier wait for the engine has.
 func (e *engine) synchronize(timeout time.Duration) result {
+	from, to := e.faults.settled.Load(), e.stream.Submitted()
 	if !e.stream.Finish(timeout) {
 		return notReady
 	}
-	failure := e.takeUnreported()
-	if failure != nil {
-		e.stream.Hurry(e.stream.Submit(resume{e}))
-	}
-	return faulted(failure)
+	return e.faults.cover(from, to).report()
 }
 
 // settle ends a call that has submitted commands.
@@ -125,15 +99,6 @@ var errNoWait = errors.New("it has commands that nothing has waited for")
 
 func timeoutOf(nanoseconds C.uint64_t) time.Duration {
 	return time.Duration(min(nanoseconds, math.MaxInt64))
-}
-
-// faulted reports a kernel's fault. Level Zero has no code for one but "device
-// lost", which would be wrong here: the device goes on working.
-func faulted(failure error) result {
-	if failure != nil {
-		return explain(C.ZE_RESULT_ERROR_UNKNOWN, failure)
-	}
-	return success
 }
 
 // shuffler is how strict mode treats a list that is not in order: commands with

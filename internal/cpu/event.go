@@ -25,7 +25,7 @@ type event struct {
 	pool      *eventPool // nil for a fence
 	timed     bool
 	signalled atomic.Bool
-	failure   atomic.Pointer[error] // set before signalled
+	failure   atomic.Pointer[fault] // set before signalled
 
 	mu         sync.Mutex
 	changed    sync.Cond
@@ -52,14 +52,14 @@ func (e *event) expect(source *stream.Stream, number uint64) {
 }
 
 // set signals the event, for a command that began at start.
-func (e *event) set(start C.uint64_t, failure error) {
+func (e *event) set(start C.uint64_t, failure *fault) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.timed {
 		e.start, e.end = start, clock()
 	}
 	if failure != nil {
-		e.failure.Store(new(failure))
+		e.failure.Store(failure)
 	}
 	e.signalled.Store(true)
 	e.changed.Broadcast()
@@ -73,7 +73,7 @@ func (e *event) clear() {
 }
 
 // wait reports whether the event was signalled in time, and any fault before it.
-func (e *event) wait(timeout time.Duration) (signalled bool, failure error) {
+func (e *event) wait(timeout time.Duration) (signalled bool, failure *fault) {
 	if !e.signalled.Load() {
 		e.waiters.Add(1)
 		e.hasten(timeout)
@@ -82,10 +82,7 @@ func (e *event) wait(timeout time.Duration) (signalled bool, failure error) {
 			return false, nil
 		}
 	}
-	if p := e.failure.Load(); p != nil {
-		failure = *p
-	}
-	return true, failure
+	return true, e.failure.Load()
 }
 
 func (e *event) hasten(timeout time.Duration) {
@@ -106,7 +103,7 @@ func (e *event) synchronize(nanoseconds C.uint64_t) result {
 	if !signalled {
 		return notReady
 	}
-	return faulted(failure)
+	return failure.report()
 }
 
 func (e *event) timestamps() C.ze_kernel_timestamp_result_t {
@@ -128,6 +125,9 @@ func zecpuEventPoolCreate(handle C.ze_context_handle_t, desc *C.ze_event_pool_de
 		return badSize
 	case desc.flags&^(C.ZE_EVENT_POOL_FLAG_HOST_VISIBLE|C.ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0:
 		return unsupported
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
 	}
 	c.children.Add(1)
 	*out = C.ze_event_pool_handle_t(eventPools.add(&eventPool{context: c, size: desc.count, flags: desc.flags}))
@@ -157,6 +157,9 @@ func zecpuEventCreate(handle C.ze_event_pool_handle_t, desc *C.ze_event_desc_t, 
 		return nullPointer
 	case desc.index >= pool.size:
 		return badArgument
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
 	}
 	e := newEvent()
 	e.pool, e.timed = pool, pool.flags&C.ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP != 0
@@ -224,8 +227,8 @@ func zecpuEventQueryKernelTimestamp(handle C.ze_event_handle_t, out *C.ze_kernel
 	case !e.timed:
 		return badEvent
 	}
-	if signalled, _ := e.wait(0); !signalled {
-		return notReady
+	if code := e.synchronize(0); code != success {
+		return code
 	}
 	*out = e.timestamps()
 	return success

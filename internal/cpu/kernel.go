@@ -40,6 +40,9 @@ func zecpuKernelCreate(handle C.ze_module_handle_t, desc *C.ze_kernel_desc_t, ou
 	case desc == nil || desc.pKernelName == nil || out == nil:
 		return nullPointer
 	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
+	}
 	i, ok := m.kernelIndex[C.GoString(desc.pKernelName)]
 	switch {
 	case !ok:
@@ -88,7 +91,7 @@ func zecpuKernelGetProperties(handle C.ze_kernel_handle_t, p *C.ze_kernel_proper
 		requiredSubgroupSize: C.uint32_t(k.SubgroupSize), maxSubgroupSize: subgroup, maxNumSubgroups: abi.MaxGroupSize / subgroup,
 		localMemSize: C.uint32_t(k.code.LocalSize), privateMemSize: C.uint32_t(k.code.FrameSize),
 	}
-	return success
+	return answerExtensions(uintptr(p.pNext), k)
 }
 
 func validGroupSize(size [3]uint32) bool {

@@ -57,6 +57,9 @@ func zecpuMemAllocDevice(c C.ze_context_handle_t, desc *C.ze_device_mem_alloc_de
 	if desc == nil {
 		return nullPointer
 	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
+	}
 	return allocate(c, C.ZE_MEMORY_TYPE_DEVICE, device, size, align, out)
 }
 
@@ -65,6 +68,9 @@ func zecpuMemAllocHost(c C.ze_context_handle_t, desc *C.ze_host_mem_alloc_desc_t
 	if desc == nil {
 		return nullPointer
 	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
+	}
 	return allocate(c, C.ZE_MEMORY_TYPE_HOST, nil, size, align, out)
 }
 
@@ -72,6 +78,12 @@ func zecpuMemAllocHost(c C.ze_context_handle_t, desc *C.ze_host_mem_alloc_desc_t
 func zecpuMemAllocShared(c C.ze_context_handle_t, onDevice *C.ze_device_mem_alloc_desc_t, onHost *C.ze_host_mem_alloc_desc_t, size, align C.size_t, device C.ze_device_handle_t, out *unsafe.Pointer) result {
 	if onDevice == nil || onHost == nil {
 		return nullPointer
+	}
+	if code := checkExtensions(uintptr(onDevice.pNext)); code != success {
+		return code
+	}
+	if code := checkExtensions(uintptr(onHost.pNext)); code != success {
+		return code
 	}
 	return allocate(c, C.ZE_MEMORY_TYPE_SHARED, device, size, align, out)
 }
@@ -119,7 +131,7 @@ func zecpuMemGetAllocProperties(handle C.ze_context_handle_t, pointer unsafe.Poi
 	if device != nil {
 		*device = r.device
 	}
-	return success
+	return answerExtensions(uintptr(p.pNext), nil)
 }
 
 //export zecpuMemGetAddressRange

@@ -52,7 +52,14 @@ func zecpuModuleCreate(handle C.ze_context_handle_t, device C.ze_device_handle_t
 	switch {
 	case c == nil:
 		return nullHandle
-	case desc == nil || desc.pInputModule == nil || out == nil:
+	case desc == nil || out == nil:
+		return nullPointer
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
+	}
+	switch {
+	case desc.pInputModule == nil:
 		return nullPointer
 	case desc.inputSize == 0:
 		return C.ZE_RESULT_ERROR_INVALID_SIZE
@@ -140,13 +147,18 @@ func (m *module) exports(name string) bool {
 }
 
 func (m *module) install(b *compiler.Binary, library *exec.Library) error {
-	if m.binary, m.library = b.Data, library; m.context.strict {
+	m.binary, m.library = b.Data, library
+	if err := m.addExtent(); err != nil {
+		return err
+	}
+	if m.context.strict {
 		return m.shieldGlobals()
 	}
 	return nil
 }
 
 func (m *module) unload() (err error) {
+	m.removeExtent()
 	if m.globals != nil {
 		err = m.globals.remove()
 	}

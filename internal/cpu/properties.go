@@ -94,7 +94,7 @@ func zecpuDeviceGetProperties(device C.ze_device_handle_t, p *C.ze_device_proper
 	name += " (" + cmp.Or(compiler.Processor()["model name"], runtime.GOARCH) + ")"
 	setName(p.name[:], name)
 	setUUID(&p.uuid.id, name)
-	return success
+	return answerExtensions(uintptr(p.pNext), nil)
 }
 
 //export zecpuDeviceGetComputeProperties
@@ -160,7 +160,7 @@ func zecpuDriverGetProperties(handle C.ze_driver_handle_t, p *C.ze_driver_proper
 	}
 	p.driverVersion = 1
 	setUUID(&p.uuid.id, "zeoffload")
-	return success
+	return answerExtensions(uintptr(p.pNext), nil)
 }
 
 //export zecpuDriverGetIpcProperties
@@ -187,7 +187,7 @@ func zecpuDeviceGetModuleProperties(device C.ze_device_handle_t, p *C.ze_device_
 		maxArgumentsSize: maxArgsSize, printfBufferSize: math.MaxUint32, // output is not buffered
 	}
 	setUUID(&p.nativeKernelSupported.id, "zeoffload native binary")
-	return success
+	return answerExtensions(uintptr(p.pNext), nil)
 }
 
 //export zecpuDeviceGetMemoryAccessProperties
@@ -246,6 +246,8 @@ func zecpuDeviceGetCacheProperties(device C.ze_device_handle_t, count *C.uint32_
 	if *count > 0 && p != nil {
 		kib, _ := strconv.Atoi(strings.TrimSuffix(compiler.Processor()["cache size"], " KB")) // zero stands for unknown
 		p.flags, p.cacheSize = 0, C.size_t(kib<<10)
+		*count = 1
+		return answerExtensions(uintptr(p.pNext), nil)
 	}
 	*count = 1
 	return success

@@ -77,7 +77,7 @@ func zecpuCommandQueueExecuteCommandLists(handle C.ze_command_queue_handle_t, co
 	if f != nil {
 		f.clear()
 		c := e.newCommand()
-		c.signal, c.fence = f.event, true
+		c.signal = f.event
 		e.submit(c)
 	}
 	return e.settle()
@@ -108,6 +108,9 @@ func zecpuFenceCreate(handle C.ze_command_queue_handle_t, desc *C.ze_fence_desc_
 		return nullPointer
 	case desc.flags > C.ZE_FENCE_FLAG_SIGNALED:
 		return badEnum
+	}
+	if code := checkExtensions(uintptr(desc.pNext)); code != success {
+		return code
 	}
 	f := &fence{newEvent(), e}
 	f.signalled.Store(desc.flags == C.ZE_FENCE_FLAG_SIGNALED)
