@@ -7,8 +7,7 @@ import (
 )
 
 // followedParams returns, for each kernel of a module, which parameters it may
-// use as addresses. The answer errs towards yes, and is nil for a module that
-// can't be read.
+// use as addresses. The answer is nil for a module that can't be read.
 func followedParams(code []byte) map[string][]bool {
 	m, err := spirv.Parse(code)
 	if err != nil {
@@ -18,7 +17,7 @@ func followedParams(code []byte) map[string][]bool {
 	if err != nil {
 		return nil
 	}
-	f := flow{m, map[spirv.ID]*class{}, map[*spirv.Function]*class{}}
+	f := &flow{module: m, values: map[spirv.ID]*class{}, results: map[*spirv.Function]*class{}}
 	for _, function := range m.Functions {
 		for _, b := range function.Blocks {
 			for i := range b.Insts {
@@ -26,6 +25,7 @@ func followedParams(code []byte) map[string][]bool {
 			}
 		}
 	}
+	f.followArithmetic()
 	followed := map[string][]bool{}
 	for _, k := range face.Kernels {
 		for _, p := range m.Function(k.ID).Params {
@@ -72,9 +72,10 @@ type flow struct {
 	module  *spirv.Module
 	values  map[spirv.ID]*class
 	results map[*spirv.Function]*class
+	steps   []step
 }
 
-func (f flow) of(id spirv.ID) *class {
+func (f *flow) of(id spirv.ID) *class {
 	if def := f.module.Def(id); def == nil || def.Op == spirv.OpConstant || def.Op == spirv.OpConstantNull || def.Op == spirv.OpUndef {
 		return &class{} // two variables that hold one constant have nothing else in common
 	}
@@ -88,7 +89,7 @@ func classIn[K comparable](classes map[K]*class, key K) *class {
 	return classes[key]
 }
 
-func (f flow) note(function *spirv.Function, in *spirv.Inst) {
+func (f *flow) note(function *spirv.Function, in *spirv.Inst) {
 	arg := func(i int) *class {
 		if i >= len(in.Args) {
 			return &class{}
@@ -106,6 +107,8 @@ func (f flow) note(function *spirv.Function, in *spirv.Inst) {
 		copies(0, 1, 1)
 	case spirv.OpCompositeInsert:
 		copies(0, 1, 2)
+	case spirv.OpCompositeConstruct:
+		copies(0, 1, len(in.Args))
 	case spirv.OpSelect:
 		copies(1, 1, 3)
 	case spirv.OpPhi:
@@ -120,14 +123,17 @@ func (f flow) note(function *spirv.Function, in *spirv.Inst) {
 		classIn(f.results, function).join(arg(0))
 	case spirv.OpFunctionCall:
 		f.noteCall(in, arg)
+	case spirv.OpExtInst:
+		f.noteBuiltIn(in, arg)
 	default:
+		f.noteArithmetic(in)
 		if strings.HasPrefix(in.Op.String(), "OpAtomic") {
 			arg(0).pointee()
 		}
 	}
 }
 
-func (f flow) noteCall(in *spirv.Inst, arg func(int) *class) {
+func (f *flow) noteCall(in *spirv.Inst, arg func(int) *class) {
 	const body, shared = 6, 8 // among the operands that start a parallel region
 	switch callee, name := f.module.Function(in.ID(0)), f.module.Name(in.ID(0)); {
 	case callee == nil:
@@ -149,8 +155,27 @@ func (f flow) noteCall(in *spirv.Inst, arg func(int) *class) {
 	}
 }
 
+// noteBuiltIn covers such functions as vload and frexp. printf may only print a pointer's value.
+func (f *flow) noteBuiltIn(in *spirv.Inst, arg func(int) *class) {
+	const printf = 184 // in OpenCL.std
+	for i := 2; i < len(in.Args) && in.Args[1] != printf; i++ {
+		if f.isPointer(in.ID(i)) {
+			arg(i).pointee()
+		}
+	}
+}
+
+func (f *flow) isPointer(id spirv.ID) bool {
+	value := f.module.Def(id)
+	if value == nil {
+		return false
+	}
+	t := f.module.Def(value.Type)
+	return t != nil && t.Op == spirv.OpTypePointer
+}
+
 // functionAt looks through the casts of a function's address.
-func (f flow) functionAt(id spirv.ID) *spirv.Function {
+func (f *flow) functionAt(id spirv.ID) *spirv.Function {
 	for range 8 {
 		def := f.module.Def(id)
 		if function := f.module.Function(id); function != nil || def == nil || len(def.Args) == 0 {

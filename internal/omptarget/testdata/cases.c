@@ -1,4 +1,5 @@
 /* Does what its argument names. The test looks at the output, and for the lines marked here. */
+#include <stdint.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,10 @@ int main(int argc, char **argv) {
   CASE("unmapped") {
 #pragma omp target /* unmapped */
     heap[3] = 1;
+  }
+  CASE("unmapped-integer") {
+#pragma omp target /* unmapped-integer */
+    *(int *)((((uintptr_t)heap + 15) >> 4 << 4 | argc * 4) - argc * 2) = 1;
   }
   CASE("device") {
 #pragma omp target device(99) /* device */

@@ -322,7 +322,23 @@ static void repeated_regions() {
   EXPECT(kept, 100);
 }
 
-int main() {
+// Pointers that are not mapped, but only measured, keep their values.
+static void host_pointers_as_numbers(int one) {
+  alignas(64) char text[64];
+  char *begin = text + one, *cursor = text + 5 * one, *odd = text + 3 * one;
+  char marks[16] = {};
+#pragma omp target map(marks)
+  {
+    marks[cursor - begin] = 1;
+    *(char *)((uintptr_t)marks + (uintptr_t)cursor + 2 - (uintptr_t)begin) = 2;
+    *(char *)((uintptr_t)marks + ((uintptr_t)odd & 15)) = 3;
+    *(char *)((uintptr_t)marks + one) = (uintptr_t)begin + one == (uintptr_t)odd - 1;
+  }
+  EXPECT(marks[4] * 1000 + marks[6] * 100 + marks[3] * 10 + marks[1], 1231);
+}
+
+int main(int one, char **) {
+  host_pointers_as_numbers(one);
   memory_is_separate();
   only_the_first_and_last_reference_copy();
   always_delete_and_hold();
