@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -23,9 +24,6 @@ const baseOptions = "-cl-std=CL2.0 -cl-take-global-address"
 // Intel's older compilers don't by default, and crash on a function that needs any.
 const implicitArguments = "-igc_opts 'EnableGlobalStateBuffer=1'"
 
-// optionsVariable holds options for every build, for programs that have no way to pass any.
-const optionsVariable = "ZEOFFLOAD_BUILD_OPTIONS"
-
 // driverSpelling has the options that clang records in an image as it was given them.
 var driverSpelling = strings.NewReplacer(
 	"-foffload-fp32-prec-div", "-ze-fp32-correctly-rounded-divide-sqrt",
@@ -35,7 +33,7 @@ var driverSpelling = strings.NewReplacer(
 
 // source returns an image in the form that the device's driver takes.
 func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error) {
-	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), os.Getenv(optionsVariable)}
+	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), settings.Current().BuildOptions}
 	options = append(options, config.options...)
 	old := a.limits.SPIRV != 0 && a.limits.SPIRV < 1<<16|4
 	if old && a.limits.VendorID == intel {

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
@@ -30,6 +31,7 @@ type Device struct {
 
 	observer  func(Activity) error // or nil
 	leakCheck bool
+	checked   bool
 	lastQueue atomic.Int64
 
 	marks  markPool
@@ -60,9 +62,12 @@ func WithPoolSize(bytes int) Option { return func(d *Device) { d.pool.limit = ma
 // WithLeakCheck has Close return an error that lists the memory which was never freed.
 func WithLeakCheck() Option { return func(d *Device) { d.leakCheck = true } }
 
+// WithChecks has the driver build kernels with checks. Open fails on any driver but zeoffload's for the CPU.
+func WithChecks() Option { return func(d *Device) { d.checked = true } }
+
 // Open opens the device. Each call makes an independent Device.
 func (a *Adapter) Open(options ...Option) (*Device, error) {
-	limit, err := defaultPoolSize()
+	values, err := settings.Read()
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +75,16 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 	if err != nil {
 		return nil, during("open "+a.limits.Name, err)
 	}
-	d := &Device{adapter: a, context: context, pool: pool{limit: limit, classes: map[classKey]*class{}}}
+	d := &Device{adapter: a, context: context, pool: pool{limit: values.PoolSize, classes: map[classKey]*class{}}}
 	d.queues.Store(new([]*Queue))
 	for _, option := range options {
 		option(d)
+	}
+	if d.checked {
+		if err := context.EnableChecks(); err != nil {
+			refusal := invalidf("only the CPU device can check kernels, not %s (%w)", a.limits.Name, err)
+			return nil, errors.Join(refusal, context.Destroy())
+		}
 	}
 	d.self, d.close = cgo.NewHandle(d), firstCallOnly(d.release)
 	return d, nil

@@ -4,21 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"math/bits"
-	"os"
 	"slices"
-	"strconv"
 )
-
-const poolVariable = "ZEOFFLOAD_POOL_SIZE" // in MiB
-
-func defaultPoolSize() (int, error) {
-	text := cmp.Or(os.Getenv(poolVariable), "256")
-	size, err := strconv.ParseUint(text, 10, 32)
-	if err != nil {
-		return 0, invalidf("%s is %q; expected a number of MiB", poolVariable, text)
-	}
-	return int(size) << 20, nil
-}
 
 // pool keeps the driver's allocations, and cuts ours from them. The device's lock guards it.
 //

@@ -3,12 +3,14 @@ package harness
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -42,27 +44,45 @@ func (a *app) devicesCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			r := &devicesReport{}
 			return a.finish(r, a.withPlugin(func(p *plugin.Plugin) error {
-				r.fill(p)
+				err := r.fill(p)
 				a.logger().Debug("listed devices", zap.Int("count", len(r.Devices)))
-				return nil
+				return err
 			}))
 		},
 	}
 }
 
-func (r *devicesReport) fill(p *plugin.Plugin) {
+func (r *devicesReport) fill(p *plugin.Plugin) error {
 	all := p.Devices()
-	preferred := slices.IndexFunc(all, func(d device.Properties) bool { return d.Type == device.GPU })
 	if err := p.WhyNoGPU(); err != nil {
-		r.NoGPU, preferred = err.Error(), len(all)-1
+		r.NoGPU = err.Error()
 		notice(r.NoGPU)
 	}
+	preferred, err := defaultIndex(p, all)
 	for i, d := range all {
 		r.Devices = append(r.Devices, deviceEntry{
 			i, d.Type, d.Name, i == preferred, d.ComputeUnits, d.MaxAllocSize, d.MaxLocalSize, d.MaxGroupItems,
 			d.MemorySize, d.SubDevices, d.Float64, d.APIVersion, d.SPIRVVersion,
 		})
 	}
+	return err
+}
+
+// defaultIndex returns the number of the default device, or of its parent; or -1 with an error.
+func defaultIndex(p *plugin.Plugin, all []device.Properties) (int, error) {
+	if _, err := p.Visible(); err != nil {
+		return -1, err
+	}
+	selector := settings.Current().Device
+	number, _, _ := strings.Cut(selector, ".")
+	if index, err := strconv.Atoi(number); err == nil {
+		return index, nil
+	}
+	gpu := slices.IndexFunc(all, func(d device.Properties) bool { return d.Type == device.GPU })
+	if gpu < 0 || plugin.Selector(selector) == plugin.CPU {
+		return len(all) - 1, nil
+	}
+	return gpu, nil
 }
 
 func (r *devicesReport) text() string {

@@ -2,20 +2,19 @@ package harness
 
 import (
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // The flags that run and test share.
 
-var deviceName = regexp.MustCompile(`^(cpu|gpu|\d+(\.\d+)*)$`)
-
 func deviceFlag(cmd *cobra.Command, more string, set func(string)) {
-	const usage = "`cpu|gpu|N`, where N is a number from 'zeoffload devices' (default: the first GPU, else cpu)"
+	const usage = "`cpu|gpu|N`, where N is a number from 'zeoffload devices' (default: $ZEOFFLOAD_DEVICE, else the first GPU, else cpu)"
 	cmd.Flags().Func("device", usage+more, func(text string) error {
-		if !deviceName.MatchString(text) {
+		if !settings.IsSelector(text) {
 			return errors.New("expected cpu, gpu or a number")
 		}
 		set(text)

@@ -18,6 +18,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // The kinds of failure, for errors.Is. They are the same values as package device's.
@@ -31,12 +32,13 @@ var (
 
 // Plugin is a set of open devices and the programs loaded on them.
 type Plugin struct {
-	log      *zap.Logger
-	embedded *device.Adapter
-	system   func() ([]*device.Adapter, error)
-	strict   bool
-	checked  bool
-	options  []device.Option
+	log       *zap.Logger
+	embedded  *device.Adapter
+	system    func() ([]*device.Adapter, error)
+	strict    bool
+	checked   bool
+	preferred Selector // by ZEOFFLOAD_DEVICE
+	options   []device.Option
 
 	extensions []Extension
 	added      []*device.Adapter // by their drivers
@@ -82,12 +84,16 @@ func WithPoolSize(bytes int) Option {
 }
 
 // Open starts a plugin. The system's GPU drivers are loaded only when a device
-// other than CPU is asked for.
+// other than CPU is asked for. A bad value in a ZEOFFLOAD_ variable is an error.
 func Open(options ...Option) (*Plugin, error) {
-	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: cpu.StrictByDefault(), checked: cpu.CheckedByDefault()}
+	values, badSetting := settings.Read()
+	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: values.Strict, checked: values.Check, preferred: Selector(values.Device)}
 	p.libraries.exporters, p.imports = map[string][]*Library{}, map[string]unsafe.Pointer{}
 	for _, option := range options {
 		option(p)
+	}
+	if badSetting != nil {
+		return nil, errors.Join(badSetting, p.closeExtensions())
 	}
 	if err := p.start(); err != nil {
 		return nil, errors.Join(err, p.closeExtensions())

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/cpu"
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // Selector names a device: one of the constants, an index into Devices in
@@ -19,7 +21,7 @@ type Selector string
 
 // The named devices.
 const (
-	Default Selector = ""    // the first GPU, else CPU
+	Default Selector = ""    // the one that $ZEOFFLOAD_DEVICE selects, else the first GPU, else CPU
 	GPU     Selector = "gpu" // the first GPU
 	CPU     Selector = "cpu" // the embedded CPU device
 )
@@ -63,6 +65,56 @@ func (p *Plugin) firstGPU() (*device.Adapter, error) {
 	return nil, errkind.Errorf(ErrNotFound, "no GPU: %w", err)
 }
 
+func (p *Plugin) defaultAdapter() (*device.Adapter, error) {
+	if p.checked {
+		return p.embedded, nil
+	}
+	if p.preferred != Default {
+		return p.preferredAdapter()
+	}
+	gpu, err := p.firstGPU()
+	if err != nil {
+		p.log.Debug("using the CPU device", zap.NamedError("reason", err))
+		return p.embedded, nil
+	}
+	return gpu, nil
+}
+
+func (p *Plugin) preferredAdapter() (*device.Adapter, error) {
+	adapter, err := p.choose(p.preferred)
+	if err != nil {
+		return nil, fmt.Errorf("%s is %q: %w", settings.Device, p.preferred, err)
+	}
+	return adapter, nil
+}
+
+// Choice is a device, and the selector that opens it.
+type Choice struct {
+	Selector   Selector
+	Properties device.Properties
+}
+
+// Visible lists the devices that a runtime should offer its programs. They are those of Devices,
+// unless $ZEOFFLOAD_DEVICE is set: then every GPU for "gpu", and otherwise the one that it selects.
+func (p *Plugin) Visible() ([]Choice, error) {
+	if p.preferred != Default {
+		adapter, err := p.preferredAdapter()
+		if err != nil {
+			return nil, err
+		}
+		if p.preferred != GPU {
+			return []Choice{{p.preferred, adapter.Properties()}}, nil
+		}
+	}
+	var visible []Choice
+	for i, properties := range p.Devices() {
+		if p.preferred == Default || properties.Type == device.GPU {
+			visible = append(visible, Choice{Index(i), properties})
+		}
+	}
+	return visible, nil
+}
+
 func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	switch s {
 	case CPU:
@@ -70,15 +122,7 @@ func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	case GPU:
 		return p.firstGPU()
 	case Default:
-		if p.checked {
-			return p.embedded, nil
-		}
-		gpu, err := p.firstGPU()
-		if err != nil {
-			p.log.Debug("using the CPU device", zap.NamedError("reason", err))
-			return p.embedded, nil
-		}
-		return gpu, nil
+		return p.defaultAdapter()
 	}
 	var path []int
 	for part := range strings.SplitSeq(string(s), ".") {
@@ -123,17 +167,15 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 		options = append([]device.Option{device.WithPoolSize(0)}, options...)
 	}
 	if p.checked {
-		if adapter.Properties().Type != device.CPU {
-			return nil, errkind.Errorf(ErrInvalidArgument, "only the CPU device can check kernels, not %s", adapter.Properties().Name)
-		}
-		options = append(options, device.WithPoolSize(0), device.WithLeakCheck()) // so that the driver knows each allocation
+		// Without a pool, the driver knows each allocation.
+		options = append(options, device.WithChecks(), device.WithPoolSize(0), device.WithLeakCheck())
 	}
 	opened, err := adapter.Open(options...)
 	if err != nil {
 		return nil, err
 	}
 	if adapter == p.embedded {
-		cpu.Configure(opened.Handles().Context, cpu.Settings{Checked: p.checked, Imports: p.imports})
+		cpu.Configure(opened.Handles().Context, cpu.Settings{Imports: p.imports})
 	}
 	d := &Device{plugin: p, adapter: adapter, device: opened, observe: observe, changing: make(chan struct{}, 1), libraries: map[*Library]*Program{}}
 	p.devices = append(p.devices, d)

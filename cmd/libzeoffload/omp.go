@@ -26,7 +26,7 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 	p, err := plugin.Open()
 	ompCheck(err)
 	r, err := omptarget.New(omptarget.Host{
-		Plugin: p, Getenv: ompGetenv, Stderr: os.Stderr, Expand: ompExpand,
+		Plugin: p, Stderr: os.Stderr, Fatal: ompCheck, Expand: ompExpand,
 		InExecutable: func(address unsafe.Pointer) bool { return C.zeo_omp_in_executable(address) != 0 },
 		IsGlobal:     ompIsGlobal,
 		LoaderLock:   guest.HoldLoader,
@@ -35,13 +35,6 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 	ompCheck(err)
 	return r
 })
-
-// ompGetenv asks C, as Go's copy of the environment lacks what the program has set.
-func ompGetenv(name string) string {
-	text := C.CString(name)
-	defer C.free(unsafe.Pointer(text))
-	return C.GoString(C.getenv(text))
-}
 
 func ompIsGlobal(name string) bool {
 	text := C.CString(name)

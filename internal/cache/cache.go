@@ -16,18 +16,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// The environment variables that configure the cache.
-const (
-	DirVariable  = "ZEOFFLOAD_CACHE_DIR"
-	SizeVariable = "ZEOFFLOAD_CACHE_SIZE" // in MiB; 0 turns the cache off
-)
-
-const defaultLimit = 512 << 20
+// DirVariable and SizeVariable are for tests.
+const DirVariable, SizeVariable = settings.CacheDir, settings.CacheSize
 
 // ErrOff is Open's error when the user has turned the cache off.
 var ErrOff = errors.New(SizeVariable + " is 0")
@@ -53,16 +49,11 @@ type Cache struct {
 
 // Open returns the cache that the environment names, creating its folder.
 func Open() (*Cache, error) {
-	c := &Cache{os.Getenv(DirVariable), defaultLimit}
-	if text := os.Getenv(SizeVariable); text != "" {
-		size, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return nil, fmt.Errorf("%s is %q; expected a number of MiB", SizeVariable, text)
-		}
-		if c.limit = int64(size) << 20; size == 0 {
-			return nil, ErrOff
-		}
+	values := settings.Current()
+	if values.CacheSize == 0 {
+		return nil, ErrOff
 	}
+	c := &Cache{values.CacheDir, int64(values.CacheSize)}
 	if c.dir == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // context owns memory, and is the parent of everything else.
@@ -26,7 +28,6 @@ type context struct {
 
 // Settings are what Level Zero has no way to tell the driver.
 type Settings struct {
-	Checked bool
 	// Imports are C functions for kernels to call. A nil one is weak, and absent.
 	Imports map[string]unsafe.Pointer
 }
@@ -34,8 +35,23 @@ type Settings struct {
 // Configure sets up a context that has no module and no memory yet.
 func Configure(handle uintptr, s Settings) {
 	c := contexts.get(asHandle(handle))
-	c.checked, c.imports = s.Checked, s.Imports
+	c.imports = s.Imports
 	c.embedder = true
+}
+
+// zecpuContextEnableChecks is our extension, for a context that has no module and no memory yet.
+//
+//export zecpuContextEnableChecks
+func zecpuContextEnableChecks(handle C.ze_context_handle_t) result {
+	c := contexts.get(unsafe.Pointer(handle))
+	if c == nil {
+		return nullHandle
+	}
+	if c.children.Load() > 0 || len(regionsOf(c, func(*region) bool { return true })) > 0 {
+		return explain(inUse, errors.New("checks must be enabled before a context is used"))
+	}
+	c.checked = true
+	return success
 }
 
 // contextOn returns nil unless both handles are live and belong together.
@@ -55,7 +71,7 @@ func zecpuContextCreate(handle C.ze_driver_handle_t, desc *C.ze_context_desc_t, 
 	if code := checkExtensions(uintptr(desc.pNext)); code != success {
 		return code
 	}
-	*out = C.ze_context_handle_t(contexts.add(&context{driver: d, checked: CheckedByDefault()}))
+	*out = C.ze_context_handle_t(contexts.add(&context{driver: d, checked: settings.Current().Check}))
 	return success
 }
 

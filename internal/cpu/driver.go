@@ -13,31 +13,18 @@ package cpu
 import "C"
 
 import (
+	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// The environment variables that configure the driver.
-const (
-	StrictVariable = "ZEOFFLOAD_STRICT"     // turns strict mode on
-	CheckVariable  = "ZEOFFLOAD_CHECK"      // builds kernels with checks
-	AsGPUVariable  = "ZEOFFLOAD_CPU_AS_GPU" // behind a loader, the device says that it is a GPU
-)
-
-func isOn(variable string) bool {
-	value := os.Getenv(variable)
-	on, err := strconv.ParseBool(value)
-	return on || err != nil && value != ""
-}
-
-// StrictByDefault reports whether the environment asks for strict mode.
-func StrictByDefault() bool { return isOn(StrictVariable) }
-
-// CheckedByDefault reports whether the environment asks for checks.
-func CheckedByDefault() bool { return isOn(CheckVariable) }
+// StrictVariable and AsGPUVariable are for tests.
+const StrictVariable, AsGPUVariable = settings.Strict, settings.CPUAsGPU
 
 func entry(name string) unsafe.Pointer {
 	cName := C.CString(name)
@@ -156,7 +143,19 @@ func zecpuInit(flags C.ze_init_flags_t) result {
 	if flags == C.ZE_INIT_FLAG_VPU_ONLY {
 		return C.ZE_RESULT_ERROR_UNINITIALIZED
 	}
-	return success
+	return checkSettings()
+}
+
+var complain sync.Once // a loader may initialise a driver several times
+
+// checkSettings prints the reason too, as a program has no driver yet to ask for it.
+func checkSettings() result {
+	_, err := settings.Read()
+	if err == nil {
+		return success
+	}
+	complain.Do(func() { fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err) })
+	return explain(C.ZE_RESULT_ERROR_UNINITIALIZED, err)
 }
 
 //export zecpuInitDrivers
@@ -168,6 +167,9 @@ func zecpuInitDrivers(count *C.uint32_t, out *C.ze_driver_handle_t, desc *C.zecp
 	case desc.flags&gpu == 0:
 		return answer(count, out)
 	}
+	if code := checkSettings(); code != success {
+		return code
+	}
 	return zecpuDriverGetLoaded(count, out)
 }
 
@@ -177,7 +179,7 @@ func answerDriver(count *C.uint32_t, out *C.ze_driver_handle_t, strict, loaded b
 
 //export zecpuDriverGet
 func zecpuDriverGet(count *C.uint32_t, out *C.ze_driver_handle_t) result {
-	return answerDriver(count, out, StrictByDefault(), false)
+	return answerDriver(count, out, settings.Current().Strict, false)
 }
 
 //export zecpuDriverGetStrict
@@ -187,7 +189,7 @@ func zecpuDriverGetStrict(count *C.uint32_t, out *C.ze_driver_handle_t) result {
 
 //export zecpuDriverGetLoaded
 func zecpuDriverGetLoaded(count *C.uint32_t, out *C.ze_driver_handle_t) result {
-	return answerDriver(count, out, StrictByDefault(), true)
+	return answerDriver(count, out, settings.Current().Strict, true)
 }
 
 // masked reports whether ZE_AFFINITY_MASK hides device 0, which is its own only sub-device.

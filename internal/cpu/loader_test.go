@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -59,6 +60,22 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 			})
 		}
 	}
+	t.Run("names a bad setting", func(t *testing.T) {
+		if out, err := run(settings.Check + "=maybe"); err == nil || !strings.Contains(out, `zeoffload: ZEOFFLOAD_CHECK is "maybe"`) {
+			t.Errorf("the program ended with %v:\n%s", err, out)
+		}
+	})
+	t.Run("checks kernels when the command asks", func(t *testing.T) {
+		command := filepath.Join(t.TempDir(), "zeoffload")
+		testenv.Check(t, exec.Command("go", "build", "-o", command, testenv.Path("cmd", "zeoffload")).Run())
+		for _, loader := range zetest.Loaders {
+			cmd := exec.Command(command, "run", testenv.Path("testdata/programs/basics.O2.spv"), "--check", "--device=gpu", "--kernel=where", "--groups=4", "--arg=u32[3]")
+			cmd.Env = slices.Concat(os.Environ(), loader.Environment(t), []string{"ZE_ENABLE_ALT_DRIVERS=" + filepath.Join(dir, "libze_cpu.so"), settings.CPUAsGPU + "=1"})
+			if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), `kernel "where": out of bounds`) {
+				t.Errorf("under loader %s, it ended with %v:\n%s", loader.Name, err, out)
+			}
+		}
+	})
 	t.Run("obeys the affinity mask", func(t *testing.T) {
 		if out, err := run("ZE_AFFINITY_MASK=1,0"); err != nil {
 			t.Errorf("with device 0 in the mask: %v\n%s", err, out)

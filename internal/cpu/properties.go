@@ -19,6 +19,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // memorySize is the machine's memory, and so the largest allocation.
@@ -84,7 +85,7 @@ func zecpuDeviceGetProperties(device C.ze_device_handle_t, p *C.ze_device_proper
 	if p.stype == C.ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 { // which asks for ticks a second
 		p.timerResolution = C.uint64_t(time.Second)
 	}
-	if d.loaded && isOn(AsGPUVariable) {
+	if d.loaded && settings.Current().CPUAsGPU {
 		p._type = C.ZE_DEVICE_TYPE_GPU
 	}
 	name := "zeoffload CPU"

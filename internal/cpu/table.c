@@ -140,6 +140,7 @@ static const struct {
     ENTRY(ModuleGetNativeBinary),
     ENTRY(ModuleGetProperties),
     {"zeoffloadCommandListAbort", (void *)zecpuCommandListAbort},
+    {"zeoffloadContextEnableChecks", (void *)zecpuContextEnableChecks},
 };
 
 void *zecpu_lookup(const char *name) {

@@ -27,8 +27,9 @@ type Library struct {
 
 // Session is all that exists between the first olInit and the last olShutDown.
 type Session struct {
-	plugin  *plugin.Plugin
-	devices func() []*target // the host is the last
+	plugin    *plugin.Plugin
+	devices   func() []*target // the host is the last
+	noDevices error            // why devices has given none
 
 	mu      sync.RWMutex
 	objects map[Handle]object
@@ -174,11 +175,16 @@ func (s *Session) discover() (targets []*target) {
 	}
 	ours, host := &platform{name: "Level Zero", vendor: "zeoffload", backend: backendLevelZero}, &platform{name: "Host", vendor: "zeoffload", backend: backendHost}
 	ours.handle, host.handle = s.add(ours), s.add(host)
-	all := s.plugin.Devices()
-	for i, properties := range all {
-		add(ours, &target{properties: properties}, plugin.Index(i))
+	visible, err := s.plugin.Visible()
+	cpu, cpuErr := s.plugin.Device(plugin.CPU)
+	s.noDevices = errors.Join(err, cpuErr)
+	if s.noDevices != nil {
+		return nil
 	}
-	add(host, &target{properties: all[len(all)-1], isHost: true}, plugin.CPU)
+	for _, choice := range visible {
+		add(ours, &target{properties: choice.Properties}, choice.Selector)
+	}
+	add(host, &target{properties: cpu.Properties(), isHost: true}, plugin.CPU)
 	return targets
 }
 
@@ -192,5 +198,5 @@ func (s *Session) IterateDevices(visit func(Handle) bool) error {
 			break
 		}
 	}
-	return nil
+	return s.noDevices
 }

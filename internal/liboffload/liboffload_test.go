@@ -96,6 +96,7 @@ func TestFromC(t *testing.T) {
 			}
 		}
 		lists(t, nil, "Platform Name: Level Zero")
+		t.Run("with ZEOFFLOAD_DEVICE", func(t *testing.T) { lists(t, append(zetest.NoHardware(t), "ZEOFFLOAD_DEVICE=cpu"), "Num Devices: 2") })
 		t.Run("with a GPU", func(t *testing.T) { lists(t, zetest.NoHardware(t), "Num Devices: 3.*Type: GPU.*Vendor ID: 32902") })
 	})
 	parallel("with libomptarget and libze_cpu", func(t *testing.T) {

@@ -25,7 +25,7 @@ type onCPU struct {
 func newOnCPU(t *testing.T) *onCPU {
 	p, err := plugin.Open()
 	testenv.Check(t, err)
-	r, err := New(Host{Plugin: p, Getenv: func(string) string { return "" }, Stderr: io.Discard})
+	r, err := New(Host{Plugin: p, Stderr: io.Discard, Fatal: func(err error) { t.Fatal(err) }})
 	testenv.Check(t, err)
 	memory, err := unix.Mmap(-1, 0, 1<<16, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	testenv.Check(t, err)

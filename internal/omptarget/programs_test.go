@@ -109,6 +109,12 @@ func TestPrograms(t *testing.T) {
 		t.Run("a GPU needs LLVM's device runtime", func(t *testing.T) {
 			gpu := zetest.NoHardware(t)
 			run(t, append(gpu, "OMP_DEFAULT_DEVICE=0", program, "where")...).failsWith(t, `link LLVM's device runtime.*OMP_DEFAULT_DEVICE=1`)
+			run(t, append(gpu, "OMP_DEFAULT_DEVICE=1", "ZEOFFLOAD_DEVICE=gpu", program, "where")...).prints(t, "host, 2, some devices\n")
+			o := run(t, append(gpu, "OMP_DEFAULT_DEVICE=0", "ZEOFFLOAD_DEVICE=cpu", "LD_DEBUG=files", program, "where")...)
+			o.prints(t, "device, 2, some devices\n")
+			if !strings.Contains(o.stderr, "libzeoffload.so") || strings.Contains(o.stderr, "libze_loader") {
+				t.Errorf("with ZEOFFLOAD_DEVICE=cpu, these were opened:\n%s", o.stderr)
+			}
 			run(t, append(gpu, "OMP_DEFAULT_DEVICE=1", program, "where")...).prints(t, "device, 2, some devices\n")
 		})
 	})
@@ -148,17 +154,18 @@ func testErrors(t *testing.T, program string) {
 	source, err := os.ReadFile("testdata/cases.c")
 	testenv.Check(t, err)
 	for name, want := range map[string]string{
-		"absent":        `values\[2:3\] \(12 bytes at 0x\w+\) has the present modifier`,
-		"absent-update": `values \(32 bytes at 0x\w+\) has the present modifier`,
-		"absent-exit":   `values \(32 bytes at 0x\w+\) has the present modifier`,
-		"extended":      `values\[2:4\] .* only part of it is on the device, as values\[0:4\]`,
-		"negative":      `heap\[0:length\] .* its size is -8`,
-		"null":          `heap\[0:8\] .* the pointer is null`,
-		"huge":          `heap\[0:1L << 44\] .* allocate 70368744177664 bytes`,
-		"unmapped":      `invalid memory access at address 0xc.* not mapped, and so were null: heap`,
-		"device":        `there is no device 99`,
-		"free":          `omp_target_free: .* is not from omp_target_alloc`,
-		"fork":          `the child of a fork`,
+		"absent":           `values\[2:3\] \(12 bytes at 0x\w+\) has the present modifier`,
+		"absent-update":    `values \(32 bytes at 0x\w+\) has the present modifier`,
+		"absent-exit":      `values \(32 bytes at 0x\w+\) has the present modifier`,
+		"extended":         `values\[2:4\] .* only part of it is on the device, as values\[0:4\]`,
+		"negative":         `heap\[0:length\] .* its size is -8`,
+		"null":             `heap\[0:8\] .* the pointer is null`,
+		"huge":             `heap\[0:1L << 44\] .* allocate 70368744177664 bytes`,
+		"unmapped":         `invalid memory access at address 0xc.* not mapped, and so were null: heap`,
+		"unmapped-integer": `invalid memory access at address 0x4\b.* not mapped, and so were null: heap`,
+		"device":           `there is no device 99`,
+		"free":             `omp_target_free: .* is not from omp_target_alloc`,
+		"fork":             `the child of a fork`,
 	} {
 		if before, _, marked := strings.Cut(string(source), "/* "+name+" */"); marked {
 			want = fmt.Sprintf(`cases\.c:%d:\d+: .*%s`, strings.Count(before, "\n")+1, want)
@@ -173,6 +180,8 @@ func testSettings(t *testing.T, program string) {
 	run(t, fmt.Sprint("OMP_DEFAULT_DEVICE=", cpuNumber(t)+1), program, "where").prints(t, "host, 2, some devices\n")
 	run(t, "OMP_DEFAULT_DEVICE=40", program, "where").failsWith(t, "no device 40")
 	run(t, "OMP_TARGET_OFFLOAD=always", program, "where").failsWith(t, `OMP_TARGET_OFFLOAD is "always"`)
+	run(t, "ZEOFFLOAD_CHECK=maybe", program, "where").failsWith(t, `ZEOFFLOAD_CHECK is "maybe"`)
+	run(t, "ZEOFFLOAD_DEVICE=40", program, "where").failsWith(t, `ZEOFFLOAD_DEVICE is "40": no device 40`)
 
 	trace := run(t, "LIBOMPTARGET_INFO=40", program, "where").stderr // mappings that change, and copies
 	var got []string

@@ -8,6 +8,7 @@ package omptarget
 import (
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,14 +17,16 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/loaderlock"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
 // Host is what the runtime needs from the process.
 type Host struct {
 	Plugin *plugin.Plugin
-	Getenv func(name string) string
 	Stderr io.Writer
+	// Fatal ends the program, if it is not to have the devices that it asked for.
+	Fatal func(error)
 	// Expand calls a user-defined mapper, and appends what it gives to items.
 	Expand func(items []Item, mapper unsafe.Pointer, of Item) []Item
 	// InExecutable reports whether an address is in the main program, and not in a shared library.
@@ -58,7 +61,7 @@ type Runtime struct {
 // New reads the environment variables. It looks for devices only when one is needed.
 func New(host Host) (*Runtime, error) {
 	r := &Runtime{host: host}
-	switch policy := r.setting("OMP_TARGET_OFFLOAD"); strings.ToLower(policy) {
+	switch policy := setting("OMP_TARGET_OFFLOAD"); strings.ToLower(policy) {
 	case "mandatory":
 		r.mandatory = true
 	case "disabled":
@@ -67,30 +70,36 @@ func New(host Host) (*Runtime, error) {
 	default:
 		return nil, fmt.Errorf("OMP_TARGET_OFFLOAD is %q; expected mandatory, disabled or default", policy)
 	}
-	if text := r.setting("LIBOMPTARGET_INFO"); text != "" {
+	if text := setting("LIBOMPTARGET_INFO"); text != "" {
 		bits, err := strconv.ParseInt(text, 0, 33)
 		if err != nil {
 			return nil, fmt.Errorf("LIBOMPTARGET_INFO is %q; expected a number, such as -1 for everything", text)
 		}
 		r.SetInfo(uint32(bits))
 	}
-	r.freshMemory = r.setting("ZEOFFLOAD_STRICT")+r.setting("ZEOFFLOAD_CHECK")+r.setting("ZEOFFLOAD_POOL_SIZE") != ""
+	ours := settings.Current()
+	r.freshMemory = ours.Strict || ours.Check || ours.PoolSize != settings.DefaultPoolSize
 	for name, limit := range map[string]*uint64{"OMP_NUM_TEAMS": &r.mostTeams, "OMP_TEAMS_THREAD_LIMIT": &r.mostThreads} {
 		// libomp reads these too, and is the one to complain of them.
-		if n, err := strconv.ParseUint(r.setting(name), 10, 31); err == nil {
+		if n, err := strconv.ParseUint(setting(name), 10, 31); err == nil {
 			*limit = n
 		}
 	}
 	r.targets = loaderlock.OnceValue(r.host.LoaderLock, func() (targets []*target) {
-		for number, properties := range host.Plugin.Devices() {
-			targets = append(targets, newTarget(r, number, properties))
+		visible, err := host.Plugin.Visible()
+		if err != nil {
+			host.Fatal(err)
+		}
+		for number, choice := range visible {
+			targets = append(targets, newTarget(r, number, choice))
 		}
 		return targets
 	})
 	return r, nil
 }
 
-func (r *Runtime) setting(name string) string { return strings.TrimSpace(r.host.Getenv(name)) }
+// setting reads one of OpenMP's variables.
+func setting(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // NumDevices is omp_get_num_devices. It is also the host's device number.
 func (r *Runtime) NumDevices() int {
@@ -172,11 +181,11 @@ type target struct {
 	allocations map[uint64]device.Memory // from omp_target_alloc and its kin
 }
 
-func newTarget(r *Runtime, number int, properties device.Properties) *target {
-	t := &target{runtime: r, number: number, properties: properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
+func newTarget(r *Runtime, number int, choice plugin.Choice) *target {
+	t := &target{runtime: r, number: number, properties: choice.Properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
 	t.settled.L = &t.mu
 	t.open = loaderlock.OnceValue(r.host.LoaderLock, func() (err error) {
-		if t.device, err = r.host.Plugin.Device(plugin.Index(number)); err != nil {
+		if t.device, err = r.host.Plugin.Device(choice.Selector); err != nil {
 			return t.blame(err)
 		}
 		return nil

@@ -76,6 +76,12 @@ func (c *Context) Destroy() error {
 	return check("zeContextDestroy", C.zoContextDestroy(c.device.t, c.h))
 }
 
+// EnableChecks has the context build kernels with checks. Only the CPU driver can.
+func (c *Context) EnableChecks() error {
+	const name = "zeoffloadContextEnableChecks"
+	return check(name, C.zo_call_extension(c.device.extension(name), unwrap(c.device.t, contextHandle, unsafe.Pointer(c.h))))
+}
+
 // Handles returns the handles of the driver, the device and the context.
 func (c *Context) Handles() (driver, device, context uintptr) {
 	return uintptr(unsafe.Pointer(c.device.driver)), uintptr(unsafe.Pointer(c.device.h)), uintptr(unsafe.Pointer(c.h))

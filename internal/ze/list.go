@@ -42,7 +42,7 @@ func (c *Context) NewList(ordinal int, api Version, inOrder bool) (List, error) 
 	if err := check("zeCommandListCreateImmediate", C.zoCommandListCreateImmediate(t, c.h, c.device.h, &desc, &h)); err != nil {
 		return List{}, err
 	}
-	if checksLifetimes {
+	if checksLifetimes() {
 		C.zoCommandListReset(t, h) // for the layer's sake, so the driver's answer doesn't matter
 	}
 	l := List{device: c.device, h: h}

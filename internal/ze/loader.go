@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"unsafe"
 )
 
@@ -25,14 +26,15 @@ type bypass struct {
 	noLink bool
 }
 
-var checksLifetimes = os.Getenv("ZE_ENABLE_HANDLE_LIFETIME") != ""
+var checksLifetimes = sync.OnceValue(func() bool { return os.Getenv("ZE_ENABLE_HANDLE_LIFETIME") != "" })
 
 // The kinds of handle, as in ze_loader.h, which older releases wrote for C++ alone.
 const (
-	driverHandle = 0
-	listHandle   = 4
-	moduleHandle = 9
-	logHandle    = 10
+	driverHandle  = 0
+	contextHandle = 2
+	listHandle    = 4
+	moduleHandle  = 9
+	logHandle     = 10
 )
 
 // unwrap returns the driver's own handle.

@@ -15,12 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// CompilerVariable names the C compiler, if it is not to be the first of
-// gcc, cc and clang on the PATH. $CC is not consulted, as it often names a
-// cross compiler.
-const CompilerVariable = "ZEOFFLOAD_CC"
+// CompilerVariable is for tests.
+const CompilerVariable = settings.CC
 
 // ErrNoCompiler matches the error for a machine without a C compiler.
 var ErrNoCompiler = errors.New("the CPU device needs a C compiler to build kernels")
@@ -50,7 +49,7 @@ type cCompiler struct {
 func findCompiler() (*cCompiler, error) {
 	candidates := []string{"gcc", "cc", "clang"}
 	problem := "none of gcc, cc and clang is on the PATH"
-	if name := os.Getenv(CompilerVariable); name != "" {
+	if name := settings.Current().CC; name != "" {
 		candidates, problem = []string{name}, fmt.Sprintf("%s is %q, which is not a program", CompilerVariable, name)
 	}
 	for _, name := range candidates {

@@ -3,27 +3,20 @@ package compiler
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/widen"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-const (
-	// VectorVariable limits the vectors in use to 128, 256 or 512 bits. With 0,
-	// no kernel is widened.
-	VectorVariable = "ZEOFFLOAD_VECTOR_BITS"
-	// DebugVariable names a folder that is to keep the generated C. Kernels
-	// are then built for a debugger, with the image's line numbers.
-	DebugVariable = "ZEOFFLOAD_DEBUG_DIR"
-)
+// VectorVariable and DebugVariable are for tests.
+const VectorVariable, DebugVariable = settings.VectorBits, settings.DebugDir
 
 // options are the choices that shape a binary, besides the image.
 type options struct {
@@ -42,24 +35,21 @@ func hasFeatures(names ...string) bool {
 }
 
 func readOptions() (*options, error) {
-	o := &options{vectorBits: 128, debugDir: os.Getenv(DebugVariable)}
+	values := settings.Current()
+	o := &options{vectorBits: 128, debugDir: values.DebugDir}
 	switch {
 	case hasFeatures("avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
 		o.vectorBits = 512
 	case hasFeatures("avx2", "fma"):
 		o.vectorBits = 256
 	}
-	if text := os.Getenv(VectorVariable); text != "" {
-		limit, err := strconv.Atoi(text)
-		if err != nil || !slices.Contains([]int{0, 128, 256, 512}, limit) {
-			return nil, fmt.Errorf("%s is %q; expected 0, 128, 256 or 512", VectorVariable, text)
-		}
-		if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
-			o.flags = append(o.flags, map[int]string{128: "-mno-avx", 256: "-mno-avx512f"}[limit])
-		}
-		if o.vectorBits = min(o.vectorBits, limit); limit == 0 {
-			o.whyScalar = errors.New(VectorVariable + " is 0")
-		}
+	limit := values.VectorBits
+	if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
+		o.flags = append(o.flags, map[int]string{128: "-mno-avx", 256: "-mno-avx512f"}[limit])
+	}
+	o.vectorBits = min(o.vectorBits, limit)
+	if limit == 0 {
+		o.whyScalar = errors.New(VectorVariable + " is 0")
 	}
 	if o.debugDir != "" {
 		var err error
