@@ -128,6 +128,9 @@ func DiscoverSystem() ([]*Adapter, error) {
 
 var discoverSystem = sync.OnceValues(func() ([]*Adapter, error) {
 	lookup, err := ze.OpenLibrary("libze_loader.so.1")
+	if errors.Is(err, ze.ErrStatic) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the Level Zero loader is not installed (on Debian, apt-get install libze1): %w", err)
 	}

@@ -101,11 +101,6 @@ func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Du
 	if err = errors.Join(err, gob.NewEncoder(&input).Encode(j)); err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "zeoffload-") // a child that is killed can't clean up
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	messages, theirs, err := os.Pipe()
 	if err != nil {
 		return err
@@ -115,10 +110,10 @@ func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Du
 	defer stop(nil)
 	stdout, stderr := &cappedBuffer{stop: stop}, &cappedBuffer{stop: stop}
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Args, cmd.Env = args, append(os.Environ(), childVariable+"=1", "TMPDIR="+scratch)
+	cmd.Args, cmd.Env = args, append(os.Environ(), childVariable+"=1")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &input, stdout, stderr, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // its C compiler too
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/zeoffload/zeoffload/internal/memfile"
 	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
@@ -105,11 +106,15 @@ func (c *Cache) Put(key Key, data []byte) error {
 	if int64(len(data)) > c.limit {
 		return fmt.Errorf("%d bytes are more than the whole cache holds (%s)", len(data), SizeVariable)
 	}
+	entry := slices.Concat(data, seal(key, data))
+	if err := memfile.CheckSize(len(entry)); err != nil {
+		return err
+	}
 	f, err := os.CreateTemp(c.dir, filepath.Base(c.path(key))+".*")
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(slices.Concat(data, seal(key, data)))
+	_, err = f.Write(entry)
 	if err = errors.Join(err, f.Close()); err == nil {
 		err = os.Rename(f.Name(), c.path(key))
 	}

@@ -18,13 +18,21 @@ import (
 	"fmt"
 	"runtime"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/staticlink"
 )
 
 // Lookup returns the C function for a name such as "zeInit", or nil.
 type Lookup func(name string) unsafe.Pointer
 
+// ErrStatic is OpenLibrary's error in a program that can't host a loader or a driver.
+var ErrStatic = errors.New("a statically linked program can't open a Level Zero loader or driver")
+
 // open loads a shared library for good: drivers don't survive unloading.
 func open(path string) (unsafe.Pointer, error) {
+	if staticlink.IsStatic() {
+		return nil, ErrStatic
+	}
 	runtime.LockOSThread() // dlerror is per thread
 	defer runtime.UnlockOSThread()
 	handle := C.dlopen(cString(path), C.RTLD_NOW|C.RTLD_LOCAL)

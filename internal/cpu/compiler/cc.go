@@ -1,13 +1,10 @@
 package compiler
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/cpu/subprocess"
 	"github.com/zeoffload/zeoffload/internal/settings"
+	"github.com/zeoffload/zeoffload/internal/staticlink"
 )
 
 // CompilerVariable is for tests.
@@ -35,7 +34,7 @@ var (
 		// A large frame must hit the stack's guard page, not step over it.
 		"-fstack-clash-protection", "-fno-stack-protector",
 	}
-	hotFlags = []string{"-O2", "-ftree-vectorize", map[bool]string{true: "-march=native", false: "-mcpu=native"}[runtime.GOARCH == "amd64"]}
+	hotFlags = []string{"-O2", "-ftree-vectorize"}
 	// Reading the C library would take the linker longer than the rest. The
 	// process has it loaded, and only its maths functions have versions that matter.
 	linkFlags = []string{"-shared", "-nostdlib", "-Wl,-z,noexecstack", "-lgcc"}
@@ -65,49 +64,56 @@ func findCompiler() (*cCompiler, error) {
 }
 
 // compile returns a shared object. It compiles the files at once.
-func (c *cCompiler) compile(files []cgen.File, extra []string) (object []byte, err error) {
-	dir, err := os.MkdirTemp("", "zeoffload-")
-	if err != nil {
-		return nil, fmt.Errorf("make a folder for the C compiler: %w", err)
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	output := filepath.Join(dir, "module.so")
-	link := slices.Concat([]string{"-o", output}, linkFlags)
+func (c *cCompiler) compile(files []cgen.File, extra []string) ([]byte, error) {
+	libraries := slices.Concat(linkFlags, processLibraries())
 	if slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
-		link = append(link, "-lm")
+		libraries = append(libraries, "-lm")
 	}
-	build := func(f cgen.File, rest ...string) error {
-		level := hotFlags
-		if f.Cold {
-			level = nil
+	build := func(f cgen.File, rest ...string) ([]byte, error) {
+		var level []string
+		if !f.Cold {
+			level = slices.Concat(hotFlags, processorFlags())
 		}
-		return c.run(dir, f.Text, slices.Concat(flags, level, extra, []string{"-x", "c", "-"}, rest))
+		cmd := subprocess.New(c.path, slices.Concat(flags, level, extra, []string{"-x", "c", "-"}, rest)...)
+		cmd.Stdin = f.Text
+		return c.run(cmd)
 	}
 	if len(files) == 1 {
-		err = build(files[0], link...)
-	} else {
-		var group errgroup.Group
-		objects := make([]string, len(files))
-		for i, f := range files {
-			objects[i] = filepath.Join(dir, strconv.Itoa(i)+".o")
-			group.Go(func() error { return build(f, "-c", "-o", objects[i]) })
-		}
-		if err = group.Wait(); err == nil {
-			err = c.run(dir, nil, append(objects, link...))
-		}
+		return build(files[0], libraries...)
 	}
-	if err != nil {
+	var group errgroup.Group
+	objects := make([][]byte, len(files))
+	for i, f := range files {
+		group.Go(func() (err error) {
+			objects[i], err = build(f, "-c")
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(output)
+	link := subprocess.New(c.path)
+	for i, object := range objects {
+		link.Args = append(link.Args, link.Input(strconv.Itoa(i)+".o", object))
+	}
+	link.Args = append(link.Args, libraries...)
+	return c.run(link)
 }
 
-func (c *cCompiler) run(dir string, input []byte, args []string) error {
-	cmd := exec.Command(c.path, args...)
-	cmd.Stdin = bytes.NewReader(input)
-	cmd.Env = append(os.Environ(), "TMPDIR="+dir) // a killed compiler leaves its own files behind
-	if log, err := cmd.CombinedOutput(); err != nil {
-		return errors.New(strings.TrimSpace(fmt.Sprintf("the C compiler %s failed: %v\n%s", c.path, err, log)))
+// processLibraries returns what a binary must bring with it, as the process has no shared copy.
+func processLibraries() []string {
+	if staticlink.IsStatic() {
+		return []string{"-lc"}
 	}
 	return nil
+}
+
+// run returns the compiler's output file.
+func (c *cCompiler) run(cmd *subprocess.Command) ([]byte, error) {
+	cmd.Args = append(cmd.Args, "-o", cmd.Output("output"))
+	output, log, err := cmd.Run()
+	if err != nil {
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("the C compiler %s failed: %v\n%s", c.path, err, log)))
+	}
+	return output, nil
 }

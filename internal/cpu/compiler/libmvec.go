@@ -12,6 +12,6 @@ static int has_vector_maths(void) {
 */
 import "C"
 
-import "sync"
-
-var hasVectorMaths = sync.OnceValue(func() bool { return C.has_vector_maths() != 0 })
+// hasVectorMaths asks each time. A thread that waited in a sync.Once might hold the
+// dynamic loader's lock, which the thread inside it needs.
+func hasVectorMaths() bool { return C.has_vector_maths() != 0 }

@@ -2,10 +2,10 @@ package compiler
 
 import (
 	"bytes"
-	"os/exec"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/cpu/subprocess"
 )
 
 // gccLineFlags keep gcc from giving one statement's line to the code of another, in ways that
@@ -42,7 +42,7 @@ func (c *cCompiler) lineFlags(m *ir.Module, forDebugger bool) []string {
 }
 
 func (c *cCompiler) isClang() bool {
-	version, _ := exec.Command(c.path, "--version").Output() // one that can't run fails the build next
+	_, version, _ := subprocess.New(c.path, "--version").Run() // one that can't run fails the build next
 	return bytes.Contains(version, []byte("clang"))
 }
 

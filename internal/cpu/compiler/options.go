@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
@@ -26,12 +25,6 @@ type options struct {
 	target     widen.Target
 	flags      []string // for the C compiler
 	link       cache.Key
-}
-
-var features = sync.OnceValue(func() []string { return strings.Fields(Processor()["flags"]) })
-
-func hasFeatures(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(features(), name) })
 }
 
 func readOptions() (*options, error) {

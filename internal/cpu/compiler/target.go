@@ -3,9 +3,11 @@ package compiler
 import (
 	"bufio"
 	"embed"
+	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,7 +23,7 @@ var sources embed.FS
 
 // thisTarget identifies this very compiler and this model of processor.
 var thisTarget = sync.OnceValue(func() cache.Key {
-	parts := [][]byte{[]byte(runtime.GOARCH)}
+	parts := [][]byte{[]byte(runtime.GOARCH), fmt.Append(nil, features(), processLibraries())}
 	for _, files := range []embed.FS{sources, spirv.Sources} {
 		// Neither walking nor reading embedded files can fail.
 		_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
@@ -30,11 +32,30 @@ var thisTarget = sync.OnceValue(func() cache.Key {
 			return nil
 		})
 	}
-	for _, field := range []string{"vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"} {
+	for _, field := range []string{"vendor_id", "cpu family", "model", "CPU implementer", "CPU part"} {
 		parts = append(parts, []byte(Processor()[field]))
 	}
 	return cache.KeyOf(parts...)
 })
+
+// features are what this process can execute. Neither /proc/cpuinfo nor the C compiler's
+// -march=native can say: under valgrind or an emulator, they describe the real processor.
+var features = sync.OnceValue(readFeatures)
+
+func hasFeatures(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(features(), name) })
+}
+
+// present returns the names that are true, in order.
+func present(all map[string]bool) (names []string) {
+	for name, has := range all {
+		if has {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // Processor returns the fields of the first processor in /proc/cpuinfo.
 var Processor = sync.OnceValue(func() map[string]string {

@@ -17,7 +17,10 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +28,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/lines"
+	"github.com/zeoffload/zeoffload/internal/memfile"
 )
 
 // Library is a loaded binary, with globals of its own.
@@ -36,7 +40,8 @@ type Library struct {
 	checks    *check.Module // or nil
 	hasLines  bool
 	handle    unsafe.Pointer
-	file      *os.File
+	binary    []byte
+	file      *os.File // for a debugger that attaches later; or nil
 }
 
 // Kernel is an entry point of a Library.
@@ -51,37 +56,58 @@ type Kernel struct {
 
 var catchFaults = sync.OnceFunc(func() { C.zecpu_catch_faults() })
 
-// Load maps a binary. Each call makes a new anonymous file, as the dynamic
-// loader would share one copy between two loads of a path.
+// Load maps a binary, which must not change afterwards. Each call makes a new anonymous
+// file, as the dynamic loader would share one copy between two loads of a path.
 func Load(binary []byte) (_ *Library, err error) {
 	catchFaults()
-	fd, err := unix.MemfdCreate("zeoffload", unix.MFD_CLOEXEC)
+	file, err := memfile.New(binary)
 	if err != nil {
-		return nil, fmt.Errorf("memfd_create: %w", err)
+		return nil, err
 	}
-	// The file stays open: the loader knows it by its descriptor's number.
-	l := &Library{file: os.NewFile(uintptr(fd), "the module's file")}
+	l := &Library{binary: binary, hasLines: lines.Present(binary), file: file}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, l.Close())
 		}
 	}()
-	if _, err := l.file.Write(binary); err != nil {
-		return nil, err
-	}
-	l.hasLines = lines.Present(binary)
 	if l.hasLines {
 		prepareTraces()
 	}
+	path, err := newPath(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.open(path); err != nil {
+		return nil, err
+	}
+	if !isSpare(file) {
+		l.file = nil
+		if err := file.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+var loads atomic.Uint64
+
+// newPath returns a path for an open file that no earlier load has had, though one may
+// have had the descriptor's number. It counts the loads in binary, with "./" and "/" for digits.
+func newPath(file *os.File) (string, error) {
 	// A debugger would take "self" to mean itself.
 	self, err := os.Readlink("/proc/self")
 	if err != nil {
-		return nil, fmt.Errorf("the CPU device needs /proc to be mounted: %w", err)
+		return "", fmt.Errorf("the CPU device needs /proc to be mounted: %w", err)
 	}
-	if err := l.open(fmt.Sprintf("/proc/%s/fd/%d", self, fd)); err != nil {
-		return nil, err
-	}
-	return l, nil
+	count := strings.NewReplacer("1", "./", "0", "/").Replace(strconv.FormatUint(loads.Add(1), 2))
+	return fmt.Sprintf("/proc/%s/fd/%s%d", self, count, file.Fd()), nil
+}
+
+// isSpare reports whether the program can do without a file's descriptor.
+// Descriptors are given out lowest first, so a low one means that few are in use.
+func isSpare(file *os.File) bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(file.Fd()) < limit.Cur/4
 }
 
 func (l *Library) open(path string) (err error) {
@@ -115,13 +141,17 @@ func (l *Library) open(path string) (err error) {
 	return err
 }
 
-// Close unmaps the binary. None of its kernels may be running.
+// Close unmaps the binary. None of its kernels may be running. It waits for the dynamic
+// loader's lock, so the caller must hold none that a library's constructor could need.
 func (l *Library) Close() error {
 	if l.checks != nil {
 		l.checks.Close()
 	}
 	if l.handle != nil && C.dlclose(l.handle) != 0 {
-		return errors.New("dlclose failed") // and so the descriptor's number must stay taken
+		return errors.New("dlclose failed")
+	}
+	if l.file == nil {
+		return nil
 	}
 	return l.file.Close()
 }

@@ -6,15 +6,13 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"strings"
-	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/lines"
 )
 
-var prepareTraces = sync.OnceFunc(func() { C.zecpu_prepare_traces() })
+// prepareTraces may open a library, and so is in no sync.Once; see package loaderlock.
+func prepareTraces() { C.zecpu_prepare_traces() }
 
 // fault is a failure that a worker met in its kernel.
 type fault struct {
@@ -64,13 +62,9 @@ func (l *Library) place(trace *C.zecpu_trace) string {
 	if trace == nil || trace.depth == 0 {
 		return ""
 	}
-	binary, err := io.ReadAll(io.NewSectionReader(l.file, 0, math.MaxInt64))
-	if err != nil {
-		return ""
-	}
 	base, stack := C.zecpu_load_address(l.handle), make([]uint64, trace.depth)
 	for i := range stack {
 		stack[i] = uint64(trace.stack[i] - base)
 	}
-	return lines.Find(binary, causes[trace.cause], stack)
+	return lines.Find(l.binary, causes[trace.cause], stack)
 }

@@ -1,0 +1,153 @@
+/* The supervisor is a child that sends no signal when it ends, which hides it from the
+ * program's wait. An exec would undo that, so it never calls one, and the tool is its child.
+ * It outlives a program that is killed, for just long enough to end the tool and clean up.
+ *
+ * It shares the program's memory, as the child of a vfork does. So it takes no lock and
+ * never calls malloc: the program may have died holding any of them. */
+#define _GNU_SOURCE
+#include "supervisor.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+  char **args, **environment, **inputs;
+  const char *folder, *output;
+  const int *descriptors;
+  pid_t program;
+  zecpu_outcome *outcome;
+} job;
+
+/* Where the supervisor keeps its descriptors, after the tool's three. */
+enum { OUTPUT_FD = 3, PROGRAM_STDERR_FD, FIRST_UNUSED_FD };
+
+static zecpu_outcome failure(const char *step) { return (zecpu_outcome){step, errno, 0}; }
+
+static int copy(int from, int to) {
+  ssize_t count = from < 0 || to < 0 ? -1 : 1;
+  while (count > 0) count = sendfile(to, from, NULL, 1 << 30);
+  return count == 0;
+}
+
+static void remove_tree(int parent, const char *name) {
+  if (unlinkat(parent, name, 0) == 0) return;
+  int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (folder < 0) return;
+  _Alignas(struct dirent64) char entries[1024];
+  for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+    for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+      const char *entry = ((struct dirent64 *)at)->d_name;
+      if (strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0) remove_tree(folder, entry);
+    }
+  }
+  close(folder);
+  unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+/* Closes the program's descriptors, so that no peer of its waits for us. Its standard
+ * error stays open: whoever reads that to the end then knows that the folder has gone. */
+static int arrange_descriptors(const int *given) {
+  const int sources[FIRST_UNUSED_FD] = {given[ZECPU_STDIN], given[ZECPU_LOG], given[ZECPU_LOG], given[ZECPU_OUTPUT], STDERR_FILENO};
+  int copies[FIRST_UNUSED_FD];
+  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++) copies[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, FIRST_UNUSED_FD);
+  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
+    if (dup3(copies[fd], fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) < 0 && fd != PROGRAM_STDERR_FD) return 0;
+  syscall(SYS_close_range, FIRST_UNUSED_FD, ~0u, 0); /* before Linux 5.9, they stay open */
+  return 1;
+}
+
+/* The tool gets default signals, and a process group by which to end all that it starts. */
+static int spawn(const job *j, pid_t *tool) {
+  posix_spawnattr_t attributes;
+  sigset_t all, none;
+  sigfillset(&all);
+  sigemptyset(&none);
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  errno = posix_spawn(tool, j->args[0], NULL, &attributes, j->args, j->environment);
+  return errno == 0;
+}
+
+/* Returns the tool's status, when it and all of its group have gone. */
+static int await(const job *j, pid_t tool) {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  while (getppid() == j->program) {
+    siginfo_t ended = {0};
+    if (waitid(P_PID, tool, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid) break;
+    sigwaitinfo(&child, NULL);
+  }
+  int status = 0;
+  kill(-tool, SIGKILL);
+  waitpid(tool, &status, 0);
+  while (waitpid(-tool, NULL, 0) > 0) continue;
+  return status;
+}
+
+static zecpu_outcome run_in_folder(const job *j) {
+  for (int i = 0; j->inputs[i]; i++) {
+    int file = open(j->inputs[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (!copy(j->descriptors[ZECPU_FIRST_INPUT + i], file)) return failure("write its input");
+    close(file);
+  }
+  pid_t tool;
+  if (!arrange_descriptors(j->descriptors) || !spawn(j, &tool)) return failure("start it");
+  int status = await(j, tool);
+  if (status == 0 && *j->output && !copy(open(j->output, O_RDONLY), OUTPUT_FD)) return failure("read its output");
+  return (zecpu_outcome){.status = status};
+}
+
+/* Every signal is blocked here. */
+static int supervise(void *argument) {
+  const job *j = argument;
+  setpgid(0, 0); /* a signal to the program's group must leave us to clean up */
+  umask(077);
+  signal(SIGCHLD, SIG_DFL);
+  prctl(PR_SET_PDEATHSIG, SIGCHLD);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (mkdir(j->folder, 0700) != 0) {
+    *j->outcome = failure("make a folder for it in TMPDIR");
+    return 0;
+  }
+  *j->outcome = run_in_folder(j);
+  remove_tree(AT_FDCWD, j->folder);
+  return 0;
+}
+
+zecpu_outcome zecpu_supervise(char **args, char **environment, char **inputs, const char *folder, const char *output, const int *descriptors) {
+  /* The stack, with the outcome above it. It is a shared mapping as valgrind and qemu turn the clone into a fork. */
+  enum { STACK = 256 << 10, SIZE = STACK + sizeof(zecpu_outcome) };
+  char *block = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return failure("start it");
+  job j = {args, environment, inputs, folder, output, descriptors, getpid(), (zecpu_outcome *)(block + STACK)};
+  *j.outcome = (zecpu_outcome){.failed_step = "its supervisor was killed"};
+
+  sigset_t all, mask;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &mask);
+  pid_t supervisor = clone(supervise, block + STACK, CLONE_VM | CLONE_VFORK, &j);
+  if (supervisor < 0 && errno == EINVAL) supervisor = clone(supervise, block + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, &j); /* for qemu */
+  if (supervisor < 0) *j.outcome = failure("start it");
+  else while (waitpid(supervisor, NULL, __WALL) < 0 && errno == EINTR) continue;
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+
+  zecpu_outcome outcome = *j.outcome;
+  munmap(block, SIZE);
+  return outcome;
+}

@@ -1,0 +1,46 @@
+// Package memfile makes files that live in memory and have no name in any folder.
+package memfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// CheckSize returns an error if the process may not write a file of that size.
+// The write itself would raise SIGXFSZ, which ends the program that we are part of.
+func CheckSize(size int) error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
+		return fmt.Errorf("getrlimit: %w", err)
+	}
+	if uint64(size) > limit.Cur {
+		return fmt.Errorf("a file of %d bytes is over the limit of %d (ulimit -f): %w", size, limit.Cur, unix.EFBIG)
+	}
+	return nil
+}
+
+// New returns a file that holds data, positioned at its start.
+func New(data []byte) (*os.File, error) {
+	if err := CheckSize(len(data)); err != nil {
+		return nil, err
+	}
+	fd, err := unix.MemfdCreate("zeoffload", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("memfd_create: %w", err)
+	}
+	file := os.NewFile(uintptr(fd), "a file in memory")
+	if _, err := file.WriteAt(data, 0); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Read returns the whole of a file, wherever it is positioned.
+func Read(file *os.File) ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
+}
