@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/internal/cpu/exec"
 	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
@@ -24,6 +25,7 @@ type context struct {
 	embedder bool
 	imports  map[string]unsafe.Pointer
 	linking  sync.Mutex
+	retired  []*exec.Library // to be closed when linking is unlocked
 }
 
 // Settings are what Level Zero has no way to tell the driver.

@@ -82,7 +82,7 @@ func link(all []*module) (log string, err error) {
 		}
 	}
 	c.linking.Lock()
-	defer c.linking.Unlock()
+	defer func() { err = errors.Join(err, c.unlockLinking()) }()
 	for _, j := range jobs {
 		if err == nil && j.rebuild {
 			err = j.bind(jobs)
@@ -93,7 +93,7 @@ func link(all []*module) (log string, err error) {
 		case err == nil && !j.module.linked: // as a library may be by now, in another thread's call
 			err = j.commit()
 		case j.library != nil:
-			err = errors.Join(err, j.library.Close())
+			c.retired = append(c.retired, j.library)
 		}
 	}
 	return strings.Join(notes, "\n"), err
@@ -206,13 +206,24 @@ func (j *job) commit() error {
 // release ends a module. Its variables last until the modules that use them have ended too.
 func (m *module) release() (err error) {
 	m.context.linking.Lock()
-	defer m.context.linking.Unlock()
+	defer func() { err = errors.Join(err, m.context.unlockLinking()) }()
 	m.destroyed = true
 	m.holders++
 	for _, held := range append(m.holds, m) {
 		if held.holders--; held.holders == 0 && held.destroyed {
 			err = errors.Join(err, held.unload())
 		}
+	}
+	return err
+}
+
+// unlockLinking releases the linking lock, and then closes the libraries that were retired under it.
+func (c *context) unlockLinking() (err error) {
+	retired := c.retired
+	c.retired = nil
+	c.linking.Unlock()
+	for _, library := range retired {
+		err = errors.Join(err, library.Close())
 	}
 	return err
 }

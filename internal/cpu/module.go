@@ -107,7 +107,8 @@ func newModule(c *context, desc *C.ze_module_desc_t) (_ *module, log string, _ r
 	if err == nil {
 		j.binary, j.library = binary, library
 		if err = errors.Join(j.bind(nil), m.install(binary, library)); err != nil {
-			err = errors.Join(err, m.unload())
+			c.linking.Lock()
+			err = errors.Join(err, m.unload(), c.unlockLinking())
 		}
 	}
 	if err != nil {
@@ -157,13 +158,14 @@ func (m *module) install(b *compiler.Binary, library *exec.Library) error {
 	return nil
 }
 
+// unload needs the linking lock.
 func (m *module) unload() (err error) {
 	m.removeExtent()
 	if m.globals != nil {
 		err = m.globals.remove()
 	}
 	if m.library != nil {
-		err = errors.Join(err, m.library.Close())
+		m.context.retired = append(m.context.retired, m.library)
 	}
 	m.globals, m.library = nil, nil
 	return err

@@ -45,7 +45,7 @@ char *zecpu_push_array(zecpu_arrays *arrays, char *previous, uint64_t length, ui
   *index_of(elements) = arrays->spare;
   arrays->spare = a->next_spare;
   *a = (array){.elements = elements, .previous = previous, .block = block, .size = size};
-  if (arrays->checker) ZECPU_IN_GO((zecpuArrayMade((uintptr_t)elements, size), 0));
+  if (arrays->checker) ZECPU_IN_GO(zecpuArrayMade, (uintptr_t)elements, size);
   return elements;
 }
 
@@ -61,7 +61,7 @@ static void release(zecpu_arrays *arrays, uint64_t index) {
   }
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
     if (g->start == (uintptr_t)a.elements) g->size = 0;
-  ZECPU_IN_GO((zecpuArrayFreed((uintptr_t)a.elements, a.block), 0));
+  ZECPU_IN_GO(zecpuArrayFreed, (uintptr_t)a.elements, a.block);
 }
 
 char *zecpu_pop_arrays(zecpu_arrays *arrays, char *newest, char *keep) {

@@ -23,7 +23,7 @@ zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size) {
 }
 
 void zecpu_check_failed(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail) {
-  zecpu_fail_with(ZECPU_IN_GO(zecpuExplain((zecpu_item *)it, site, fault, (uintptr_t)p, size, detail)));
+  zecpu_fail_with((char *)ZECPU_IN_GO(zecpuExplain, (zecpu_item *)it, site, fault, (uintptr_t)p, size, detail));
 }
 
 static int holds(uint64_t start, uint64_t room, uint64_t p, uint64_t size) { return size <= room && p - start <= room - size; }
@@ -93,7 +93,7 @@ static zecpu_grant find(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, cha
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
     if (holds(g->start, g->size, (uintptr_t)p, size) && (g->writable || !(how & ZECPU_WRITES)) && (!detail || detail - g->start <= g->size)) return *g;
   zecpu_grant g;
-  char *message = ZECPU_IN_GO(zecpuAccess((zecpu_item *)it, site, how, (uintptr_t)p, size, detail, &g));
+  char *message = (char *)ZECPU_IN_GO(zecpuAccess, (zecpu_item *)it, site, how, (uintptr_t)p, size, detail, &g);
   if (message) zecpu_fail_with(message);
   if (g.size) c->recent[c->next_recent++ % ZECPU_RECENT] = g;
   return g;
@@ -120,11 +120,11 @@ void zecpu_check_access(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, cha
 char *zecpu_check_malloc(uint64_t size, uint64_t alignment) {
   uint64_t before = alignment < RED_ZONE ? RED_ZONE : alignment;
   if ((size | before) > UINT64_MAX / 4) return NULL;
-  char *start = ZECPU_IN_GO(zecpu_heap_allocate(before + size + RED_ZONE, before));
+  char *start = (char *)ZECPU_IN_GO(zecpu_heap_allocate, before + size + RED_ZONE, before);
   if (!start) return NULL;
   char *block = start + before;
   ((void **)block)[-1] = start;
-  ZECPU_IN_GO((zecpuAllocated((uintptr_t)block, size), 0));
+  ZECPU_IN_GO(zecpuAllocated, (uintptr_t)block, size);
   return block;
 }
 
@@ -132,7 +132,7 @@ void zecpu_check_release(uintptr_t block) { zecpu_heap_free(((void **)block)[-1]
 
 uint64_t zecpu_check_size(char *block) {
   uint64_t size;
-  char *message = ZECPU_IN_GO(zecpuBlockSize((uintptr_t)block, &size));
+  char *message = (char *)ZECPU_IN_GO(zecpuBlockSize, (uintptr_t)block, &size);
   if (message) zecpu_fail_with(message);
   return size;
 }
@@ -141,6 +141,6 @@ void zecpu_check_free(zecpu_checker *c, char *block) {
   if (!block) return;
   for (zecpu_grant *g = c->recent; g < c->recent + ZECPU_RECENT; g++)
     if (g->start == (uintptr_t)block) g->size = 0;
-  char *message = ZECPU_IN_GO(zecpuFreed((uintptr_t)block));
+  char *message = (char *)ZECPU_IN_GO(zecpuFreed, (uintptr_t)block);
   if (message) zecpu_fail_with(message);
 }

@@ -120,25 +120,10 @@ void zecpu_fail(const char *format, ...) {
   zecpu_fail_with(strdup(message));
 }
 
-/* Tells whether an address is on this thread's stack, or within margin below it. */
-static int near_stack(const void *address, uintptr_t margin) {
-  static __thread uintptr_t low, high;
-  pthread_attr_t attributes;
-  if (!high && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void *base;
-    size_t size;
-    pthread_attr_getstack(&attributes, &base, &size);
-    pthread_attr_destroy(&attributes);
-    low = (uintptr_t)base;
-    high = low + size;
-  }
-  return (uintptr_t)address + margin >= low && (uintptr_t)address < high;
-}
-
-static zecpu_u32 on_stack(char *address) { return LOCKING(near_stack(address, 0)); }
+static zecpu_u32 on_stack(char *address) { return zecpu_near_stack(address, 0); }
 
 static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
-  int status = ZECPU_IN_GO(zecpuPrintf(format, (zecpu_printf_arg *)args, count));
+  int status = (int)ZECPU_IN_GO(zecpuPrintf, format, (zecpu_printf_arg *)args, count);
   if (status == -2) zecpu_fail("invalid memory access: printf was given a bad string");
   return (zecpu_u32)status;
 }
@@ -155,7 +140,7 @@ static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu
   if (size) memcpy(grown + g->output_size, text, size);
   g->output_size += size;
   if (more) return;
-  ZECPU_IN_GO((zecpuWrite(descriptor, grown, g->output_size), 0));
+  ZECPU_IN_GO(zecpuWrite, descriptor, grown, g->output_size);
   g->output_size = 0;
 }
 
@@ -222,7 +207,8 @@ static void yield(void) { sched_yield(); }
 
 static void call(char *function, char *block, char *name) {
   uint64_t *words = (uint64_t *)block;
-  const char *failure = LOCKING(((const char *(*)(const uint64_t *, uint64_t *))function)(words + 1, words));
+  const char *(*import)(const uint64_t *, uint64_t *) = (void *)function; /* which may be written in Go */
+  const char *failure = (const char *)LOCKING(ZECPU_ON_THREAD_STACK(import, words + 1, words));
   if (failure) zecpu_fail("the import %s failed: %s", name, failure);
 }
 
@@ -240,7 +226,7 @@ static char *explain(guard *g) {
     return g->message;
   }
   pthread_sigmask(SIG_SETMASK, &g->mask, NULL);
-  int is_access = g->signal == SIGSEGV || g->signal == SIGBUS, overflows = is_access && near_stack(g->address, 1 << 16);
+  int is_access = g->signal == SIGSEGV || g->signal == SIGBUS, overflows = is_access && zecpu_near_stack(g->address, 1 << 16);
   if (overflows && g->trace) g->trace->cause = ZECPU_TRACE_OVERFLOW;
   if (!is_access)
     snprintf(text, sizeof text, "stopped by a trap (%s)", strsignal(g->signal));
@@ -253,14 +239,23 @@ static char *explain(guard *g) {
   return message;
 }
 
-char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
+typedef struct {
+  const zecpu_work *work;
+  const char *args;
+  zecpu_control *control;
+} request;
+
+static void *run_guarded(void *data) {
+  const zecpu_work *work = ((request *)data)->work;
+  const char *args = ((request *)data)->args;
+  zecpu_control *control = ((request *)data)->control;
   static __thread uint32_t thread;
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
   g.signal = g.locking = 0;
-  g.control = control, g.checker = work.checker;
-  g.arrays = (zecpu_arrays){.checker = work.checker};
-  g.trace = work.trace;
+  g.control = control, g.checker = work->checker;
+  g.arrays = (zecpu_arrays){.checker = work->checker};
+  g.trace = work->trace;
   g.output = NULL, g.output_size = 0;
   const zecpu_fpmode host_mode = zecpu_enter_default_fpmode();
   if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
@@ -274,11 +269,18 @@ char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
   }
   active = &g;
   __atomic_store_n(&control->thread, thread, __ATOMIC_SEQ_CST);
-  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(&work, args, &environment);
+  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(work, args, &environment);
   active = NULL;
   zecpu_restore_fpmode(host_mode);
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);
   zecpu_free_arrays(&g.arrays);
   free(g.output);
   return NULL;
+}
+
+char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
+  if (zecpu_provide_stack()) return zecpu_on_kernel_stack(run_guarded, &(request){&work, args, control});
+  char *message = strdup("no memory for the kernel's stack");
+  if (!message) abort();
+  return message;
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "check.h"
+#include "stack.h"
 #include "trace.h"
 
 /* Installs the handlers by which a kernel's fault ends only its launch. */
@@ -45,8 +46,8 @@ __attribute__((noreturn, format(printf, 1, 2))) void zecpu_fail(const char *form
 /* Returns a number, from 1 up, that no other thread has. */
 uint32_t zecpu_thread_number(void);
 
-/* Evaluates a call with the guard down, as a jump must never cross Go's frames. */
-#define ZECPU_IN_GO(call) ({ void *guard_ = zecpu_swap_guard(NULL); __auto_type result_ = (call); zecpu_swap_guard(guard_); result_; })
+/* Calls a function with the guard down, as a jump must never cross Go's frames. It is as ZECPU_ON_THREAD_STACK. */
+#define ZECPU_IN_GO(...) ({ void *guard_ = zecpu_swap_guard(NULL); uintptr_t result_ = ZECPU_ON_THREAD_STACK(__VA_ARGS__); zecpu_swap_guard(guard_); result_; })
 void *zecpu_swap_guard(void *guard);
 
 /* Asks a zecpu_run to return, and tells whether one was under way. It may have

@@ -95,7 +95,7 @@ static void end_idling(arena *a, span *s) {
 }
 
 static void destroy(span *s) {
-  ZECPU_IN_GO((zecpuUnmapSpan(s->mapping), 0));
+  ZECPU_IN_GO(zecpuUnmapSpan, s->mapping);
   free(s);
 }
 
@@ -105,7 +105,7 @@ static span *create(uint64_t slot_size, uint64_t alignment) {
   span *s = calloc(1, sizeof *s + round_up(slots, 64) / 8);
   if (!s) return NULL;
   *s = (span){.size = size, .slot_size = slot_size, .slots = slots};
-  s->start = ZECPU_IN_GO(zecpuMapSpan(size, alignment < GRANULE ? GRANULE : alignment, &s->mapping));
+  s->start = (char *)ZECPU_IN_GO(zecpuMapSpan, size, alignment < GRANULE ? GRANULE : alignment, &s->mapping);
   if (s->start && entry_of(s->start, 1)) return s;
   if (s->start) destroy(s);
   else free(s);
