@@ -6,6 +6,11 @@ LIB ?= lib
 GUEST_LDFLAGS = -checklinkname=0 -E=github.com/zeoffload/zeoffload/cmd/libzeoffload/guest/entry.loaded \
 	-extldflags=-Wl,-soname,libzeoffload.so,--wrap=x_cgo_mmap
 
+.PHONY: guest-tools
+ci-tools: guest-tools
+guest-tools:
+	@scripts/debian valgrind qemu-user
+
 build: $(LIB)/libzeoffload.so $(LIB)/libze_cpu.so
 $(LIB)/libzeoffload.so: setup
 	$(GO) build -buildmode=c-shared -tags sharedlibrary -ldflags='$(GUEST_LDFLAGS)' -o $@ ./cmd/libzeoffload

@@ -60,6 +60,9 @@ func TestFromC(t *testing.T) {
 		})
 	}
 
+	for _, c := range clients(lib, flags) {
+		parallel("a guest by way of "+c.name, func(t *testing.T) { testHost(t, c) })
+	}
 	parallel("it exports what the header declares", func(t *testing.T) {
 		text, err := os.ReadFile(header)
 		testenv.Check(t, err)

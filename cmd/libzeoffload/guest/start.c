@@ -66,7 +66,7 @@ static char **describe_process(void) {
 
 /* Go ends the process if it can't reserve its address space, so that is tried first. */
 static int has_address_space(void) {
-  const size_t needed = (size_t)1280 << 20;
+  const size_t needed = (size_t)1640 << 20;
   void *trial = mmap(NULL, needed, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return trial != MAP_FAILED && munmap(trial, needed) == 0;
 }
@@ -83,7 +83,7 @@ static void *run_start(void *process) {
 static const char *try_start(void) {
   if (!start_go) return "libzeoffload.so was not linked as its Makefile links it";
   if (!zeoffload_hide_signals(go_signals)) return "libzeoffload.so was built with a release of Go whose runtime it doesn't know";
-  if (!has_address_space()) return "Go's runtime needs 1.25 GiB of address space, more than the limit leaves (ulimit -v)";
+  if (!has_address_space()) return "Go's runtime needs 1.6 GiB of address space, more than the limit leaves (ulimit -v)";
   char **process = describe_process();
   if (!process) return "out of host memory";
 

@@ -39,8 +39,9 @@ func Find(binary []byte, cause Cause, stack []uint64) (place string) {
 	if err != nil {
 		return ""
 	}
-	if cause == StackOverflow && len(stack) > 0 {
-		place = t.find(Other, stack[1:])
+	if cause == StackOverflow { // the call of the user's innermost function, which may itself be in a helper
+		innermost := slices.IndexFunc(stack, func(address uint64) bool { return t.find(Other, []uint64{address}) != "" })
+		place = t.find(Other, stack[innermost+1:])
 	}
 	if place == "" {
 		place = t.find(cause, stack)

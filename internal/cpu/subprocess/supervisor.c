@@ -96,7 +96,7 @@ static int await(const job *j, pid_t tool) {
   int status = 0;
   kill(-tool, SIGKILL);
   waitpid(tool, &status, 0);
-  while (waitpid(-tool, NULL, 0) > 0) continue;
+  while (waitpid(-tool, NULL, 0) > 0) continue; /* its orphans, which come to us */
   return status;
 }
 
@@ -121,33 +121,41 @@ static int supervise(void *argument) {
   signal(SIGCHLD, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGCHLD);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  if (mkdir(j->folder, 0700) != 0) {
+  if (mkdir(j->folder, 0700) == 0) {
+    *j->outcome = run_in_folder(j);
+    remove_tree(AT_FDCWD, j->folder);
+  } else {
     *j->outcome = failure("make a folder for it in TMPDIR");
-    return 0;
   }
-  *j->outcome = run_in_folder(j);
-  remove_tree(AT_FDCWD, j->folder);
-  return 0;
+  return syscall(SYS_exit_group, 0); /* a return would end only the thread, for which qemu takes a lock */
 }
 
-zecpu_outcome zecpu_supervise(char **args, char **environment, char **inputs, const char *folder, const char *output, const int *descriptors) {
-  /* The stack, with the outcome above it. It is a shared mapping as valgrind and qemu turn the clone into a fork. */
-  enum { STACK = 256 << 10, SIZE = STACK + sizeof(zecpu_outcome) };
-  char *block = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return failure("start it");
-  job j = {args, environment, inputs, folder, output, descriptors, getpid(), (zecpu_outcome *)(block + STACK)};
-  *j.outcome = (zecpu_outcome){.failed_step = "its supervisor was killed"};
-
+/* Starts the supervisor, and waits for it. */
+static void supervise_in_child(job *j) {
+  enum { STACK = 256 << 10 };
+  char *stack = mmap(NULL, STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) {
+    *j->outcome = failure("start it");
+    return;
+  }
   sigset_t all, mask;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
-  pid_t supervisor = clone(supervise, block + STACK, CLONE_VM | CLONE_VFORK, &j);
-  if (supervisor < 0 && errno == EINVAL) supervisor = clone(supervise, block + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, &j); /* for qemu */
-  if (supervisor < 0) *j.outcome = failure("start it");
-  else while (waitpid(supervisor, NULL, __WALL) < 0 && errno == EINTR) continue;
+  pid_t supervisor = clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK, j);
+  if (supervisor < 0 && errno == EINVAL) supervisor = clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, j); /* for qemu */
+  if (supervisor < 0) *j->outcome = failure("start it");
+  while (supervisor > 0 && waitpid(supervisor, NULL, __WALL) < 0 && errno == EINTR) continue;
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  munmap(stack, STACK);
+}
 
-  zecpu_outcome outcome = *j.outcome;
-  munmap(block, SIZE);
+zecpu_outcome zecpu_supervise(char **args, char **environment, char **inputs, const char *folder, const char *output, const int *descriptors) {
+  /* The mapping is shared as valgrind and qemu turn the clone into a fork. */
+  zecpu_outcome *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return failure("start it");
+  *shared = (zecpu_outcome){.failed_step = "its supervisor was killed"};
+  supervise_in_child(&(job){args, environment, inputs, folder, output, descriptors, getpid(), shared});
+  zecpu_outcome outcome = *shared;
+  munmap(shared, sizeof *shared);
   return outcome;
 }

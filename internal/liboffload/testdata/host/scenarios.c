@@ -1,0 +1,334 @@
+/* Things that a program may do with its own process. The first argument names one, and the
+ * exit status is 0 if it went as POSIX says that it does in a program that doesn't offload. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "offload.h"
+
+#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
+
+static const char *library; /* the second argument: constructor.c */
+
+static void succeed(task what, int times) {
+  const char *error = offload(what, times);
+  if (error) fprintf(stderr, "%s\n", error), _exit(1);
+}
+
+static void work(void) { succeed(ANSWER, 1); }
+
+static void build_afresh(void) { setenv("ZEOFFLOAD_CACHE_SIZE", "0", 1); }
+
+static void handle(int number, void (*handler)(int), int flags) { sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL); }
+
+static int entries_of(const char *folder) {
+  DIR *list = opendir(folder);
+  int count = -2;
+  while (readdir(list)) count++;
+  closedir(list);
+  return count;
+}
+
+static int status_of(void (*in_child)(void)) {
+  pid_t child = fork();
+  if (child == 0) {
+    in_child();
+    exit(0);
+  }
+  int status;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  return status;
+}
+
+/* Signals */
+
+static volatile sig_atomic_t handled;
+static void count(int number) { handled++; }
+
+static void leaves_actions_and_mask(void) {
+  struct sigaction before[NSIG] = {0}, after;
+  sigset_t all, mask_before, mask_after;
+  handle(SIGPIPE, count, 0);
+  handle(SIGURG, count, 0);
+  handle(SIGINT, count, SA_RESETHAND);
+  for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &before[number]);
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  sigprocmask(SIG_SETMASK, NULL, &mask_before);
+  succeed(ANSWER, 100);
+  sigprocmask(SIG_SETMASK, NULL, &mask_after);
+  for (int number = 1; number < NSIG; number++) {
+    REQUIRE(sigismember(&mask_before, number) == sigismember(&mask_after, number));
+    int is_fault = number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP;
+    if (is_fault || sigaction(number, NULL, &after) != 0) continue;
+    REQUIRE(after.sa_handler == before[number].sa_handler && after.sa_flags == before[number].sa_flags);
+  }
+}
+
+/* The signals are blocked after our threads have started, and Go would unblock some. */
+static void keeps_signals_for_sigwait(void) {
+  const int numbers[] = {SIGTERM, SIGINT, SIGCHLD, SIGPROF, SIGURG, SIGPIPE, SIGSTKFLT, SIGRTMIN};
+  work();
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, numbers[i]);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+    kill(getpid(), numbers[i]);
+    usleep(5000);
+    REQUIRE(sigtimedwait(&one, NULL, &(struct timespec){0}) == numbers[i]);
+  }
+}
+
+static void use_much_stack(int number) {
+  volatile char frame[256 << 10];
+  for (size_t i = 0; i < sizeof frame; i += 64) frame[i] = (char)0xee;
+  handled++;
+}
+
+static void runs_large_handlers(void) {
+  work();
+  handle(SIGALRM, use_much_stack, SA_RESTART);
+  handle(SIGPROF, use_much_stack, SA_RESTART | SA_ONSTACK);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+  setitimer(ITIMER_PROF, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+  while (handled < 300) succeed(ANSWER, 1000);
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number) {
+  sigset_t mask;
+  sigprocmask(SIG_SETMASK, NULL, &mask);
+  REQUIRE(sigismember(&mask, SIGSEGV) && !sigismember(&mask, SIGTERM));
+  handled++;
+  siglongjmp(recovery, 1);
+}
+
+static void fault_twice(void) {
+  handle(SIGSEGV, recover, SA_RESETHAND);
+  work();
+  sigsetjmp(recovery, 1);
+  REQUIRE(handled < 2);
+  *(volatile int *volatile)NULL = 1;
+}
+
+static void passes_on_faults(void) {
+  int status = status_of(fault_twice);
+  REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+}
+
+/* OpenMP's way to report an error is to abort. */
+static void require_error(void (*scenario)(void)) {
+  int status = status_of(scenario);
+  REQUIRE(WIFSIGNALED(status) ? WTERMSIG(status) == SIGABRT : WEXITSTATUS(status) == 0);
+}
+
+static void fault_with_all_blocked(void) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  REQUIRE(offload(FAULT, 1));
+}
+
+static void catches_blocked_faults(void) { require_error(fault_with_all_blocked); }
+
+static void ignores_sigpipe(void) {
+  int ends[2];
+  REQUIRE(pipe(ends) == 0);
+  close(ends[0]);
+  dup2(ends[1], STDOUT_FILENO);
+  work();
+  signal(SIGPIPE, SIG_IGN);
+  succeed(PRINT, 3);
+}
+
+/* Children */
+
+static void ignores_sigchld(void) {
+  build_afresh();
+  signal(SIGCHLD, SIG_IGN);
+  work();
+}
+
+static void reap(int number) {
+  handled++;
+  while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+}
+
+static void sees_no_child(void) {
+  build_afresh();
+  handle(SIGCHLD, reap, 0);
+  work();
+  REQUIRE(handled == 0 && wait(NULL) < 0 && errno == ECHILD);
+}
+
+static void forks_first(void) {
+  REQUIRE(entries_of("/proc/self/task") == 1);
+  REQUIRE(status_of(work) == 0);
+  work();
+}
+
+static void be_refused(void) { REQUIRE(offload(ANSWER, 1)); }
+static void do_nothing(void) {}
+
+static void forks_later(void) {
+  work();
+  require_error(be_refused);
+  REQUIRE(status_of(do_nothing) == 0);
+  work();
+}
+
+/* Exits. The alarm is set when the first run has built the image. */
+
+static void leave(int number) { exit(0); }
+
+static void exits_in_handler(task what) {
+  work();
+  handle(SIGALRM, leave, 0);
+  ualarm(100000, 0);
+  for (;;) succeed(what, 100000);
+}
+
+static void exits_in_handler_during_kernel(void) { exits_in_handler(SPIN); }
+static void exits_in_handler_between_kernels(void) { exits_in_handler(ANSWER); }
+
+static void *leave_soon(void *unused) {
+  usleep(100000);
+  exit(0);
+}
+
+static void exits_on_thread(task what) {
+  pthread_t thread;
+  work();
+  pthread_create(&thread, NULL, leave_soon, NULL);
+  for (;;) succeed(what, 100000);
+}
+
+static void exits_on_thread_during_kernel(void) { exits_on_thread(SPIN); }
+static void exits_on_thread_between_kernels(void) { exits_on_thread(ANSWER); }
+
+/* Resources */
+
+static void closes_descriptors(void) {
+  for (int fd = 3; fd < 1024; fd++) close(fd);
+  int own = open("/dev/null", O_RDONLY);
+  succeed(ANSWER, 100);
+  usleep(50000);
+  work();
+  REQUIRE(own == 3 && close(own) == 0);
+}
+
+static void *work_on_thread(void *unused) {
+  work();
+  return NULL;
+}
+
+static void has_small_stacks(void) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 128 << 10);
+  for (int i = 0; i < 3; i++) REQUIRE(pthread_create(&thread, &attributes, work_on_thread, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void keeps_limits(void) {
+  struct rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = 40;
+  setrlimit(RLIMIT_NOFILE, &files);
+  work();
+  getrlimit(RLIMIT_NOFILE, &files);
+  REQUIRE(files.rlim_cur == 40);
+}
+
+static void exceed_file_size(void) {
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096});
+  be_refused();
+}
+
+static void exceed_address_space(void) {
+  setrlimit(RLIMIT_AS, &(struct rlimit){512 << 20, 512 << 20});
+  be_refused();
+}
+
+static void is_told_of_limits(void) {
+  require_error(exceed_file_size);
+  require_error(exceed_address_space);
+}
+
+static void name_no_compiler(void) {
+  build_afresh();
+  setenv("ZEOFFLOAD_CC", "/no/such/compiler", 1);
+  be_refused();
+}
+
+static void sets_variables(void) { require_error(name_no_compiler); }
+
+/* The other thread opens the library while this one is building. */
+static void *open_library(void *unused) {
+  usleep(30000);
+  return dlopen(library, RTLD_NOW);
+}
+
+static void opens_library_during_load(void) {
+  pthread_t thread;
+  void *handle;
+  build_afresh();
+  pthread_create(&thread, NULL, open_library, NULL);
+  work();
+  pthread_join(thread, &handle);
+  REQUIRE(handle && *(const char **)dlsym(handle, "error_at_load") == NULL);
+}
+
+#define SCENARIO(name) {#name, name}
+
+static const struct {
+  const char *name;
+  void (*run)(void);
+} scenarios[] = {
+    SCENARIO(work),
+    SCENARIO(leaves_actions_and_mask),
+    SCENARIO(keeps_signals_for_sigwait),
+    SCENARIO(runs_large_handlers),
+    SCENARIO(passes_on_faults),
+    SCENARIO(catches_blocked_faults),
+    SCENARIO(ignores_sigpipe),
+    SCENARIO(ignores_sigchld),
+    SCENARIO(sees_no_child),
+    SCENARIO(forks_first),
+    SCENARIO(forks_later),
+    SCENARIO(exits_in_handler_during_kernel),
+    SCENARIO(exits_in_handler_between_kernels),
+    SCENARIO(exits_on_thread_during_kernel),
+    SCENARIO(exits_on_thread_between_kernels),
+    SCENARIO(closes_descriptors),
+    SCENARIO(has_small_stacks),
+    SCENARIO(keeps_limits),
+    SCENARIO(is_told_of_limits),
+    SCENARIO(sets_variables),
+    SCENARIO(opens_library_during_load),
+};
+
+/* With no argument, it lists the scenarios. */
+int main(int argc, char **argv) {
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  library = argc > 2 ? argv[2] : NULL;
+  for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+    if (argc == 1) puts(scenarios[i].name);
+    else if (strcmp(argv[1], scenarios[i].name) == 0) return scenarios[i].run(), 0;
+  }
+  return argc != 1;
+}
