@@ -1,6 +1,7 @@
 package device
 
 import (
+	"encoding/binary"
 	"fmt"
 	"unsafe"
 
@@ -93,9 +94,23 @@ type sentArg struct {
 	allocation *allocation
 }
 
+// isNull reports whether an argument is a null pointer, and not a structure that wraps one.
+func (k *Kernel) isNull(i int, a *Arg) bool {
+	switch {
+	case a.bits != 0:
+		return false
+	case k.params == nil:
+		return a.kind == image.Pointer
+	}
+	return k.params[i].Kind == image.Pointer && (a.kind == image.Pointer || binary.NativeEndian.Uint64(a.raw) == 0)
+}
+
 func (k *Kernel) send(i int, a *Arg) {
 	now := sentArg{a.size, a.bits, a.memory.allocation}
 	switch {
+	case k.isNull(i, a):
+		k.launch.SetNull(i)
+		now = sentArg{}
 	case a.kind == untyped:
 		k.launch.SetValue(i, a.raw)
 		now = sentArg{}

@@ -24,6 +24,9 @@ const baseOptions = "-cl-std=CL2.0 -cl-take-global-address"
 // Intel's older compilers don't by default, and crash on a function that needs any.
 const implicitArguments = "-igc_opts 'EnableGlobalStateBuffer=1'"
 
+// largeBuffers makes kernels use 64-bit offsets. Before Xe-HPC, Intel's compiler takes an argument's buffer to be under 4 GiB.
+const largeBuffers = "-ze-opt-greater-than-4GB-buffer-required"
+
 // driverSpelling has the options that clang records in an image as it was given them.
 var driverSpelling = strings.NewReplacer(
 	"-foffload-fp32-prec-div", "-ze-fp32-correctly-rounded-divide-sqrt",
@@ -32,25 +35,28 @@ var driverSpelling = strings.NewReplacer(
 )
 
 // source returns an image in the form that the device's driver takes.
-func (a *Adapter) source(img *image.Image, config *loadConfig) (ze.Source, error) {
+func (a *Adapter) source(img *image.Image, code *adapted, config *loadConfig) (ze.Source, error) {
 	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), settings.Current().BuildOptions}
 	options = append(options, config.options...)
 	old := a.limits.SPIRV != 0 && a.limits.SPIRV < 1<<16|4
 	if old && a.limits.VendorID == intel {
 		options = append(options, implicitArguments)
 	}
+	if a.isLikeGPU() && (a.limits.RelaxedLimits || a.limits.MaxAlloc > 4<<30) {
+		options = append(options, largeBuffers)
+	}
 	options = slices.DeleteFunc(options, func(s string) bool { return strings.TrimSpace(s) == "" })
-	s := ze.Source{Code: img.Data, Native: img.Format == image.Native, Options: strings.Join(options, " "), Constants: config.constants}
+	s := ze.Source{Code: code.code, Native: code.native, Options: strings.Join(options, " "), Constants: config.constants}
 	mend := old || a.limits.Type == ze.GPU
 	switch {
 	case strings.ContainsRune(s.Options, 0):
 		return s, invalidf("build: the options hold a NUL")
-	case s.Native && len(s.Constants) > 0:
+	case img.Format == image.Native && len(s.Constants) > 0:
 		return s, invalidf("build: a native binary's specialisation constants were set when it was built")
 	case s.Native || !mend && len(s.Constants) == 0:
 		return s, nil
 	}
-	m, err := spirv.Parse(img.Data)
+	m, err := spirv.Parse(s.Code)
 	if err == nil {
 		err = checkConstants(m, s.Constants)
 	}
@@ -83,8 +89,8 @@ func (d *Device) create(s ze.Source) (ze.Module, string, error) {
 }
 
 // build keeps a GPU's binaries on disk. A CPU's binary depends on more than its driver tells, so that is left to the driver.
-func (d *Device) build(img *image.Image, config *loadConfig) (ze.Module, string, error) {
-	s, err := d.adapter.source(img, config)
+func (d *Device) build(img *image.Image, code *adapted, config *loadConfig) (ze.Module, string, error) {
+	s, err := d.adapter.source(img, code, config)
 	if err != nil {
 		return ze.Module{}, "", err
 	}

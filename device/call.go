@@ -2,117 +2,105 @@ package device
 
 import (
 	"context"
-	"errors"
+	"reflect"
+	"runtime"
 )
-
-// call is a host function in a queue, with the commands that follow it.
-//
-// Those are kept from the driver until it has returned. Having the device wait
-// for the host instead would stall every queue that shares its engine, and hang
-// a driver whose appends block, as Intel's older ones do.
-type call struct {
-	after    uint64 // the count of the mark before it
-	function func(ctx context.Context, failure error) error
-	behind   []postponed
-}
-
-// postponed is a command that waits behind a call.
-type postponed struct {
-	count  uint64
-	submit func() error
-	mark   *mark // that it signals; nil for work
-}
 
 // Call enqueues a host function. It runs on another goroutine once the work
 // before it is done, and the work after it starts when it returns. It is given
 // any failure of the earlier work that no Wait has returned yet.
 //
-// The function may enqueue work, allocate and free. It must not wait for its own queue.
+// The function may enqueue work, allocate and free, even while the queue or its
+// device is being closed. It must not wait for its own queue.
 func (q *Queue) Call(function func(failure error)) error {
+	return during("enqueue host function", q.call(function))
+}
+
+func (q *Queue) call(function func(error)) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
 	case function == nil:
-		return invalidf("enqueue host function: the function is nil")
+		return invalidf("the function is nil")
 	case q.closed:
-		return during("enqueue host function", errQueueClosed)
+		return errQueueClosed
+	case (q.closing || q.device.closing.Load()) && !inHostFunction(): // others could keep a Close waiting for ever
+		return errQueueClosed
 	}
-	return during("enqueue host function", q.call(func(_ context.Context, failure error) error {
-		function(failure)
-		return nil
-	}))
-}
-
-// call needs q.mu, as do the next two. An abort ends the function's context.
-func (q *Queue) call(function func(context.Context, error) error) error {
-	before, err := q.placeMark(false)
-	if err != nil {
+	if _, err := q.placeMark(false); err != nil {
 		return err
 	}
-	q.enqueued++
-	if q.calls = append(q.calls, call{after: before.count, function: function}); len(q.calls) == 1 {
-		q.waiting++
-		go q.serveCalls()
-	}
+	q.calls++
+	q.device.callsMade.Add(1)
+	q.postpone(step{call: function})
 	return nil
 }
 
-// submit adds a command, which reaches the driver now unless a call is before it.
-func (q *Queue) submit(signals *mark, submit func() error) error {
-	if last := len(q.calls) - 1; last >= 0 {
-		q.calls[last].behind = append(q.calls[last].behind, postponed{q.enqueued + 1, submit, signals})
-	} else if err := submit(); err != nil {
-		return err
-	}
-	q.enqueued++
-	return nil
+// runCall needs q.mu, which it releases meanwhile.
+func (q *Queue) runCall(s step) {
+	_ = q.reach(context.Background(), s.count-1) // which only a context can end early
+	failure := q.failure
+	q.mu.Unlock()
+	observerErr := q.afterWait()
+	invoke(s.call, both(failure, observerErr))
+	q.mu.Lock()
+	q.failure = both(q.failure, observerErr)
+	q.calls--
 }
 
-// resume gives the driver the commands that were behind a call.
-func (q *Queue) resume(commands []postponed) {
-	for _, c := range commands {
-		if c.mark == nil {
-			if c.count > q.aborted {
-				q.failure = both(q.failure, c.submit())
+// invoke is the frame that inHostFunction looks for.
+//
+//go:noinline
+func invoke(function func(error), failure error) { function(failure) }
+
+// inHostFunction reports whether the goroutine is running a host function.
+func inHostFunction() bool {
+	entry := reflect.ValueOf(invoke).Pointer()
+	var callers [64]uintptr
+	for skip := 0; ; skip += len(callers) {
+		n := runtime.Callers(skip, callers[:])
+		for _, pc := range callers[:n] {
+			if runtime.FuncForPC(pc).Entry() == entry {
+				return true
 			}
-			continue
 		}
-		submitted, err := persist(c.submit)
-		if !submitted { // somebody may be waiting for it
-			_, signalErr := persist(c.mark.event.Signal)
-			err = errors.Join(err, signalErr)
+		if n < len(callers) {
+			return false
 		}
-		q.failure, c.mark.postponed = both(q.failure, during("resume after a host function", err)), false
 	}
 }
 
-func (q *Queue) hasCalls() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return len(q.calls) > 0
+// finishCalls returns when the queue has no host function. It needs q.mu.
+func (q *Queue) finishCalls() {
+	for q.calls > 0 {
+		q.changed.Wait()
+	}
 }
 
-func (q *Queue) serveCalls() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for len(q.calls) > 0 {
-		c := q.calls[0]
-		_ = q.reach(context.Background(), c.after) // which only a context can end early
-		ctx, cancel := context.WithCancel(context.Background())
-		if q.interrupt = cancel; c.after < q.aborted {
-			cancel()
+// FinishCalls is the first step of closing devices, for a caller that has more to release
+// than they do. It waits for their host functions, and for those that these enqueue in turn,
+// while everything still works. From then on only a host function can enqueue another.
+func FinishCalls(devices ...*Device) {
+	made := func() (total uint64) {
+		for _, d := range devices {
+			total += d.callsMade.Load()
 		}
-		failure := q.failure
-		q.mu.Unlock()
-		q.device.reclaim()
-		observerErr := q.report()
-		err := c.function(ctx, both(failure, observerErr))
-		cancel()
-		q.mu.Lock()
-		q.failure = both(q.failure, both(observerErr, err))
-		q.resume(q.calls[0].behind)
-		q.calls[0], q.calls = call{}, q.calls[1:]
-		q.changed.Broadcast()
+		return total
 	}
-	q.waiting--
+	for _, d := range devices {
+		d.closing.Store(true)
+	}
+	for {
+		before := made()
+		for _, d := range devices {
+			for _, q := range d.allQueues() {
+				q.mu.Lock()
+				q.finishCalls()
+				q.mu.Unlock()
+			}
+		}
+		if made() == before {
+			return
+		}
+	}
 }

@@ -114,18 +114,6 @@ func TestAGlobalsSizeIsTheImages(t *testing.T) {
 	same(t, "the size", r.global("counter").Size(), 4)
 }
 
-// github.com/CHIP-SPV/chipStar/issues/1503
-func TestKernelsMayReachAllThreeKindsIndirectly(t *testing.T) {
-	r, spy := newSpyRig(t)
-	var flags uint32
-	spy.On("zeKernelSetIndirectAccess", func(c zetest.Call) ze.Result {
-		flags = uint32(c.Args[1])
-		return c.Forward()
-	})
-	r.kernel("follow")
-	same(t, "the flags", flags, 1|2|4)
-}
-
 // A queue was used after its context: github.com/CHIP-SPV/chipStar/issues/497.
 func TestCloseDrainsAndThenDestroysChildrenBeforeParents(t *testing.T) {
 	r, spy := newSpyRig(t)
@@ -276,7 +264,7 @@ func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 
 func TestOptionsComeFromTheImageTheEnvironmentAndTheCaller(t *testing.T) {
 	spy := newSpy(t)
-	last := sources(spy, zetest.Disguise{})
+	last := sources(spy, zetest.Disguise{MaxAlloc: 1 << 30})
 	r := openRig(t, adapterOf(t, spy.Lookup))
 	t.Setenv("ZEOFFLOAD_BUILD_OPTIONS", "-environment")
 	img := parse(t, specialised)

@@ -3,7 +3,6 @@ package device
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"unsafe"
 
@@ -13,10 +12,15 @@ import (
 // Copy enqueues a copy of all of src to the start of dst. Both are of the
 // queue's device; Memory.CopyFrom copies between devices.
 func (q *Queue) Copy(dst, src Memory) error {
-	if dst.address < src.address+uint64(src.size) && src.address < dst.address+uint64(src.size) {
+	if dst.overlaps(src) {
 		return invalidf("copy: the source and the destination overlap")
 	}
 	return during("copy", q.copy("copy", dst, src, nil))
+}
+
+// overlaps reports whether a copy of src to the start of m would overwrite part of src.
+func (m Memory) overlaps(src Memory) bool {
+	return m.address < src.address+uint64(src.size) && src.address < m.address+uint64(src.size)
 }
 
 // Write enqueues a copy of src to the start of dst. Leave src unchanged until
@@ -45,6 +49,8 @@ func (q *Queue) pin(data []byte) error {
 	err := q.openMark()
 	if err == nil {
 		q.open.pins.Pin(&data[0])
+		q.open.pinned++
+		q.open.pinnedBytes += len(data)
 	}
 	return err
 }
@@ -68,6 +74,7 @@ func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 	case src.size == 0:
 		return nil
 	}
+	defer q.tidy()
 	return q.timed(&Activity{Kind: Copying, Name: what, Bytes: src.size}, func() error {
 		if goMemory != nil {
 			if err := q.pin(goMemory); err != nil {
@@ -76,14 +83,17 @@ func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 		}
 		q.use(dst.module)
 		q.use(src.module)
-		return q.appendCopy(dst.address, src.address, src.size)
+		return q.appendCopy(dst.address, src.address, src.size, goMemory != nil || dst.Kind() == HostMemory || src.Kind() == HostMemory)
 	})
 }
 
-func (q *Queue) appendCopy(dst, src uint64, size int) error {
+// appendCopy leaves a GPU's copy to or from the host to the backlog. Intel's driver
+// performs a small one inside the append, after it has waited there for the earlier work.
+func (q *Queue) appendCopy(dst, src uint64, size int, withHost bool) error {
 	after := q.needsBarrier()
-	if len(q.calls) > 0 {
-		return q.submit(nil, func() error { return during("copy", q.list.Copy(after, dst, src, uint64(size))) })
+	if q.mustPostpone(withHost) {
+		q.postpone(step{work: func() error { return during("copy", q.list.Copy(after, dst, src, uint64(size))) }})
+		return nil
 	}
 	err := q.list.Copy(after, dst, src, uint64(size))
 	if err == nil {
@@ -107,29 +117,34 @@ func (q *Queue) fill(dst Memory, pattern []byte) error {
 	case dst.size == 0:
 		return nil
 	}
+	defer q.tidy()
 	return q.timed(&Activity{Kind: Copying, Name: "fill", Bytes: dst.size}, func() error { return q.appendFill(dst, period(pattern)) })
 }
 
 func (q *Queue) appendFill(dst Memory, pattern []byte) error {
+	const seedSize = 16 << 10
 	q.use(dst.module)
 	d, n := q.device, len(pattern)
-	// Behind a call, it would be too late to learn that the driver can't fill.
-	if len(q.calls) > 0 || n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load() {
-		return q.fillByCopies(dst, pattern)
+	byCopies := n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load()
+	repeats := 1
+	if byCopies {
+		repeats = max(min(dst.size, seedSize)/n, 1)
 	}
-	own := bytes.Clone(pattern)
-	if err := q.pin(own); err != nil {
+	seed := bytes.Repeat(pattern, repeats)
+	if err := q.pin(seed); err != nil {
 		return err
 	}
-	switch err := q.list.Fill(q.needsBarrier(), dst.address, uint64(dst.size), own); {
-	case errors.Is(err, ze.Unsupported):
-		d.noFill.Store(true)
-		return q.fillByCopies(dst, pattern)
-	case err != nil:
-		return err
-	}
-	q.enqueued++
-	return nil
+	after := q.needsBarrier()
+	return q.submit(byCopies, func() error {
+		if !byCopies {
+			err := q.list.Fill(after, dst.address, uint64(dst.size), seed)
+			if !errors.Is(err, ze.Unsupported) {
+				return err
+			}
+			d.noFill.Store(true)
+		}
+		return fillByCopies(&q.list, after, dst, seed)
+	})
 }
 
 // period returns the shortest pattern that fills memory alike.
@@ -143,15 +158,10 @@ func period(pattern []byte) []byte {
 }
 
 // fillByCopies uploads a seed, and doubles it on the device.
-func (q *Queue) fillByCopies(dst Memory, pattern []byte) error {
-	const seedSize = 16 << 10
-	seed := bytes.Repeat(pattern, max(min(dst.size, seedSize)/len(pattern), 1))
-	err := q.pin(seed)
-	if err == nil {
-		err = q.appendCopy(dst.address, addressOf(seed), len(seed))
-	}
+func fillByCopies(list *ze.List, after bool, dst Memory, seed []byte) error {
+	err := list.Copy(after, dst.address, addressOf(seed), uint64(len(seed)))
 	for filled := len(seed); err == nil && filled < dst.size; filled *= 2 {
-		err = q.appendCopy(dst.address+uint64(filled), dst.address, min(filled, dst.size-filled))
+		err = list.Copy(!list.InOrder, dst.address+uint64(filled), dst.address, uint64(min(filled, dst.size-filled)))
 	}
 	return err
 }
@@ -162,76 +172,13 @@ func (q *Queue) Prefetch(m Memory) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	err := q.accepts(&m)
-	if err != nil || m.Kind() != SharedMemory || m.size == 0 || len(q.calls) > 0 { // a host function may well move it back
+	if err != nil || m.Kind() != SharedMemory || m.size == 0 {
 		return during("prefetch", err)
 	}
-	switch err := q.list.Prefetch(m.address, uint64(m.size)); {
-	case err == nil:
-		q.enqueued++
-	case !errors.Is(err, ze.Unsupported):
-		return during("prefetch", err)
-	}
-	return nil
-}
-
-// Write copies src to the start of m, and returns when that is done. It is not
-// ordered with the work in any queue.
-func (m Memory) Write(src []byte) error {
-	return m.now(func(q *Queue) error { return q.Write(m, src) })
-}
-
-// Read fills dst from the start of m, and returns when that is done. It is not
-// ordered with the work in any queue.
-func (m Memory) Read(dst []byte) error {
-	return m.now(func(q *Queue) error { return q.Read(dst, m) })
-}
-
-// CopyFrom copies all of src to the start of m, and returns when that is done.
-// src may be of another device. It is not ordered with the work in any queue.
-func (m Memory) CopyFrom(src Memory) error {
-	const step = 4 << 20
-	switch {
-	case src.device == m.device || src.device == nil || m.device == nil:
-		return m.now(func(q *Queue) error { return q.Copy(m, src) })
-	case src.size > m.size:
-		return invalidf("copy: %d bytes don't fit memory of %d", src.size, m.size)
-	}
-	// Devices have a context each, and may not even share a driver.
-	buffer := make([]byte, min(src.size, step))
-	for at := 0; at < src.size; at += step {
-		part := buffer[:min(step, src.size-at)]
-		if err := src.Slice(at, len(part)).Read(part); err != nil {
-			return err
+	return q.submit(false, func() error {
+		if err := q.list.Prefetch(m.address, uint64(m.size)); !errors.Is(err, ze.Unsupported) {
+			return during("prefetch", err)
 		}
-		if err := m.Slice(at, len(part)).Write(part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// now does work on a queue that nobody else uses meanwhile.
-func (m *Memory) now(work func(*Queue) error) (err error) {
-	d := m.device
-	if d == nil {
-		return during("copy", m.usable(d))
-	}
-	var q *Queue
-	d.mu.Lock()
-	if last := len(d.idleQueues) - 1; last >= 0 {
-		q, d.idleQueues = d.idleQueues[last], d.idleQueues[:last]
-	}
-	d.mu.Unlock()
-	if q == nil {
-		if q, err = d.NewQueue(); err != nil {
-			return err
-		}
-	}
-	if err = work(q); err == nil {
-		err = q.Wait(context.Background())
-	}
-	d.mu.Lock()
-	d.idleQueues = append(d.idleQueues, q)
-	d.mu.Unlock()
-	return err
+		return nil
+	})
 }

@@ -37,6 +37,11 @@ type Device struct {
 	marks  markPool
 	noFill atomic.Bool // the driver has answered that it can't fill
 
+	closing   atomic.Bool   // FinishCalls has begun
+	callsMade atomic.Uint64 // host functions ever enqueued
+	inUse     kindsInUse
+	linking   sync.Mutex
+
 	mu          sync.Mutex
 	closed      bool
 	creating    sync.WaitGroup           // calls that are making a module, a queue or an allocation
@@ -50,6 +55,10 @@ type Device struct {
 
 	close func() error
 }
+
+// isLikeGPU reports whether the device needs the care that Intel's GPUs do.
+// The CPU device in strict mode does: it says that it is discrete.
+func (a *Adapter) isLikeGPU() bool { return a.limits.Type == ze.GPU || !a.limits.Integrated }
 
 // Option configures Open.
 type Option func(*Device)
@@ -96,6 +105,7 @@ type Handles struct{ Driver, Device, Context uintptr }
 
 // Handles returns the device's handles.
 func (d *Device) Handles() (h Handles) {
+	d.inUse.unknown.Store(true)
 	h.Driver, h.Device, h.Context = d.context.Handles()
 	return h
 }
@@ -103,8 +113,9 @@ func (d *Device) Handles() (h Handles) {
 // Properties describes the device.
 func (d *Device) Properties() Properties { return d.adapter.Properties() }
 
-// Close waits for all queued work, then releases the queues, the modules and
-// the memory. It goes on past a failure, and a second call does nothing.
+// Close waits for all queued work, with any that its host functions add. Then it
+// releases the queues, the modules and the memory. It goes on past a failure,
+// and a second call does nothing.
 func (d *Device) Close() error { return d.close() }
 
 // firstCallOnly makes a Close method: later calls wait for the first, and return nil.
@@ -132,6 +143,7 @@ func (d *Device) admit() error {
 func (d *Device) allQueues() []*Queue { return *d.queues.Load() }
 
 func (d *Device) release() error {
+	FinishCalls(d)
 	d.mu.Lock()
 	d.closed = true
 	d.mu.Unlock()

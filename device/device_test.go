@@ -40,11 +40,13 @@ var (
 const (
 	deviceVariable = "ZEOFFLOAD_TEST_DEVICE" // a plugin.Selector
 	inertVariable  = "ZEOFFLOAD_TEST_INERT"  // the device executes nothing, so its values mean nothing
+	copiesVariable = "ZEOFFLOAD_TEST_COPIES" // but for small copies between device memory and Go's
 )
 
 var (
 	chosen = plugin.Selector(os.Getenv(deviceVariable))
 	inert  = os.Getenv(inertVariable) != ""
+	copies = !inert || os.Getenv(copiesVariable) != ""
 )
 
 // rig is an open device with a queue and testdata/programs/portable.cl loaded.
@@ -153,6 +155,14 @@ func same[T any](t testing.TB, what string, got, want T) {
 // computed is same for what the device has worked out.
 func computed[T any](t testing.TB, what string, got, want T) {
 	if t.Helper(); !inert {
+		same(t, what, got, want)
+	}
+}
+
+// copied is same for an initial value, or what the host has written to device memory.
+func copied[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if copies {
 		same(t, what, got, want)
 	}
 }

@@ -58,8 +58,14 @@ func TestTheSuiteOnIntelsDriverWithoutHardware(t *testing.T) {
 	runSuite(t, plugin.GPU, slices.Concat(zetest.NoHardware(t), zetest.Loaders[0].Environment(t), []string{inertVariable + "=1"})...)
 }
 
+func TestTheSuiteOnIntelsDriverAsADiscreteCard(t *testing.T) {
+	ownDriver(t)
+	t.Parallel()
+	runSuite(t, plugin.GPU, slices.Concat(zetest.NoDiscreteHardware(t), zetest.Loaders[0].Environment(t), []string{inertVariable + "=1", copiesVariable + "=1"})...)
+}
+
 func TestIntelsOwnBinaryNeedsItsSymbols(t *testing.T) {
-	if !inert {
+	if !inert || !chosenAdapter(t).Properties().Integrated {
 		t.SkipNow() // they are for one model of GPU
 	}
 	_, d := openPlugin(t)

@@ -26,7 +26,9 @@ func (q *Queue) Record() (*Event, error) {
 	if err != nil {
 		return nil, during("record event", err)
 	}
-	return &Event{q, m.hold()}, nil
+	e := &Event{q, m.hold()}
+	q.tidy()
+	return e, nil
 }
 
 var errEventClosed = errkind.Errorf(ErrClosed, "the event was closed")
@@ -41,8 +43,9 @@ func (q *Queue) waitFor(e *Event) error {
 	}
 	e.queue.mu.Lock()
 	m := e.mark
-	postponed := m != nil && m.postponed
+	var submitted chan struct{}
 	if m != nil {
+		submitted = m.submitted
 		defer m.hold().drop()
 	}
 	e.queue.mu.Unlock()
@@ -57,32 +60,23 @@ func (q *Queue) waitFor(e *Event) error {
 	case q == e.queue:
 		return nil
 	}
-	if postponed { // so the host has to do the waiting
-		m.hold()
-		err := q.call(func(ctx context.Context, _ error) error {
-			defer m.drop()
-			_, failure := await(ctx, m.event)
-			return failure
-		})
-		if err != nil {
-			m.drop()
-		}
+	if err := q.openMark(); err != nil {
 		return err
 	}
-	err := q.openMark()
-	if err == nil {
-		err = q.submit(nil, func() error { return q.list.Await(m.event) })
+	defer q.tidy()
+	q.open.awaited = append(q.open.awaited, m.hold())
+	await := func() error { return q.list.Await(m.event) }
+	if submitted == nil {
+		return q.submit(false, await)
 	}
-	if err == nil {
-		q.open.awaited = append(q.open.awaited, m.hold())
-	}
-	return err
+	q.postpone(step{gate: submitted, work: await})
+	return nil
 }
 
 // reach returns the device's time at the event.
 func (e *Event) reach(ctx context.Context) (ticks uint64, reached bool, err error) {
 	q := e.queue
-	defer q.device.reclaim()
+	defer q.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if e.mark == nil {
@@ -90,8 +84,11 @@ func (e *Event) reach(ctx context.Context) (ticks uint64, reached bool, err erro
 	}
 	m := e.mark.hold()
 	defer m.drop()
-	if err := q.reach(ctx, m.count); err != nil {
-		return 0, false, err
+	if q.done.Load() < m.count {
+		if err := q.reach(ctx, m.count); err != nil {
+			return 0, false, err
+		}
+		q.flushList()
 	}
 	return m.ticks, true, m.failure
 }

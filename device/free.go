@@ -89,7 +89,7 @@ func (d *Device) reclaim() {
 func (d *Device) makeRoom() {
 	for _, q := range d.allQueues() {
 		// A host function may be the one that is allocating.
-		if d.anyDeferred.Load() && !q.hasCalls() {
+		if d.anyDeferred.Load() && !q.waitsForHost() {
 			_ = q.drain(context.Background()) // the queue keeps a failure for its own next Wait
 		}
 	}

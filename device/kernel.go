@@ -21,6 +21,7 @@ type Kernel struct {
 	handle     ze.Kernel
 	properties ze.KernelProperties
 	params     []image.Param // nil if the image doesn't describe them
+	prints     bool          // it may, and its driver holds the output back
 	revoked    atomic.Bool
 
 	// A kernel object holds the arguments and the group size of the next
@@ -28,6 +29,7 @@ type Kernel struct {
 	mu        sync.Mutex
 	launch    ze.Launch
 	groupSize [3]uint32
+	indirect  ze.Access
 	sent      []sentArg
 }
 
@@ -55,11 +57,8 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{name: name, module: m, handle: handle}
-	if k.properties, err = handle.Properties(); err == nil {
-		err = handle.AllowIndirectAccess()
-	}
-	if err != nil {
+	k := &Kernel{name: name, module: m, handle: handle, prints: m.printers == nil || m.printers[name]}
+	if k.properties, err = handle.Properties(); err != nil {
 		return nil, errors.Join(err, handle.Destroy())
 	}
 	if i := slices.IndexFunc(m.image.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
@@ -70,6 +69,16 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	k.sent = make([]sentArg, k.properties.Args)
 	m.kernels[name], m.made = k, append(m.made, k)
 	return k, nil
+}
+
+// createKernels makes sure that no later call of Kernel has to ask the driver.
+func (m *Module) createKernels() error {
+	for _, name := range m.kernelNames {
+		if _, err := m.Kernel(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Name returns the kernel's name.
@@ -197,18 +206,22 @@ func (k *Kernel) shape(g Grid) (_ shape, err error) {
 	return shape{groups, size}, err
 }
 
-func (k *Kernel) appendTo(list *ze.List, after bool, s shape, args []Arg) error {
+func (k *Kernel) appendTo(list *ze.List, after bool, s shape, args []Arg, signal *ze.Event) error {
 	k.mu.Lock()
 	k.launch.Reset()
-	if k.launch.Groups = s.groups; s.size != k.groupSize {
+	k.launch.Groups, k.launch.Signal = s.groups, signal
+	if s.size != k.groupSize {
 		k.launch.GroupSize, k.groupSize = s.size, s.size
+	}
+	if access := k.module.device.inUse.access(); access != k.indirect {
+		k.launch.Indirect, k.indirect = access, access
 	}
 	for i := range args {
 		k.send(i, &args[i])
 	}
 	err := list.Launch(after, k.handle, &k.launch)
 	if err != nil {
-		k.groupSize = [3]uint32{} // the driver's state is unknown now
+		k.groupSize, k.indirect = [3]uint32{}, 0 // the driver's state is unknown now
 		clear(k.sent)
 	}
 	k.mu.Unlock()

@@ -20,6 +20,7 @@ type LoadOption func(*loadConfig)
 type loadConfig struct {
 	name      string
 	library   bool
+	unlinked  bool // it is only built, so its libraries are unknown
 	options   []string
 	constants []ze.Constant // by rising id
 	libraries []*Module
@@ -77,7 +78,12 @@ func (d *Device) Build(img *image.Image, options ...LoadOption) (binary []byte, 
 	// Without it, Intel's older drivers leave out the symbols that lead to the constructors.
 	options = append(slices.Clip(options), WithBuildOptions("-ze-allow-zebin"))
 	err = d.building(img, options, func(config *loadConfig) error {
-		handle, _, err := d.build(img, config)
+		config.unlinked = true
+		code, err := d.adapter.adapt(img, config)
+		if err != nil {
+			return during("build", err)
+		}
+		handle, _, err := d.build(img, &code, config)
 		if err != nil {
 			return err
 		}
@@ -117,11 +123,19 @@ func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err erro
 		}
 		return sizes
 	})
-	if m.handle, m.log, err = d.build(img, config); err != nil {
+	code, err := d.adapter.adapt(img, config)
+	if err != nil {
+		return nil, during("build", err)
+	}
+	m.prints, m.printers = code.prints, code.printers
+	if m.handle, m.log, err = d.build(img, &code, config); err != nil {
 		return nil, err
 	}
 	if err = d.adopt(m); err == nil {
 		err = m.link(config.library)
+	}
+	if err == nil {
+		err = m.relocate(code.relocations)
 	}
 	if err == nil {
 		m.kernelNames, err = m.handle.KernelNames()
@@ -155,6 +169,17 @@ func (m *Module) link(isLibrary bool) error {
 	needed, err := m.handle.HasImports()
 	if err != nil || !needed && !isLibrary && len(m.libraries) == 0 {
 		return during("link", err)
+	}
+	if d := m.device; d.adapter.isLikeGPU() && len(m.libraries) > 0 {
+		// Intel's driver adds each module's memory to a list that the others keep, with no lock, and
+		// never takes it out. A kernel copies that list when it is created, and follows it at each launch.
+		d.linking.Lock()
+		defer d.linking.Unlock()
+		for _, library := range m.libraries {
+			if err := library.createKernels(); err != nil {
+				return during("link", err)
+			}
+		}
 	}
 	handles := make([]ze.Module, len(m.libraries))
 	for i, library := range m.libraries {

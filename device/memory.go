@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
 // MemoryKind says where memory lives and who may touch it.
@@ -38,6 +39,34 @@ type allocation struct {
 	address uint64
 	size    int
 	freed   atomic.Bool
+}
+
+// kindsInUse counts a device's allocations of the kinds that a kernel must ask for. Intel's
+// driver moves all the shared memory of the process to the card for a kernel that asks for any.
+type kindsInUse struct {
+	host, shared atomic.Int64
+	unknown      atomic.Bool // the user has the context, and may allocate from it
+}
+
+func (u *kindsInUse) add(kind MemoryKind, change int64) {
+	switch kind {
+	case HostMemory:
+		u.host.Add(change)
+	case SharedMemory:
+		u.shared.Add(change)
+	}
+}
+
+// access always has device memory, which globals are.
+func (u *kindsInUse) access() ze.Access {
+	access, unknown := ze.DeviceAccess, u.unknown.Load()
+	if unknown || u.host.Load() > 0 {
+		access |= ze.HostAccess
+	}
+	if unknown || u.shared.Load() > 0 {
+		access |= ze.SharedAccess
+	}
+	return access
 }
 
 // Alloc allocates size bytes, aligned for any type. Their contents are undefined.
@@ -76,6 +105,9 @@ func (d *Device) alloc(kind MemoryKind, size, align int) (*allocation, error) {
 	if errors.Is(err, ErrOutOfResources) {
 		d.makeRoom()
 		a, err = d.allocate(r)
+	}
+	if err == nil {
+		d.inUse.add(kind, 1)
 	}
 	return a, err
 }

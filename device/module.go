@@ -22,6 +22,8 @@ type Module struct {
 	name        string
 	libraries   []*Module
 	log         string
+	prints      bool // as in adapted, as is the next
+	printers    map[string]bool
 	kernelNames []string
 	globalSizes func() map[string]int
 	closed      atomic.Bool
@@ -107,16 +109,27 @@ func (m *Module) Drain(ctx context.Context) error {
 // can't be used afterwards. A second call does nothing. A library can be closed
 // only after the modules that are linked to it.
 func (m *Module) Close() error {
+	if m.closed.Load() {
+		return m.close()
+	}
 	d := m.device
+	inUse := func() bool {
+		return slices.ContainsFunc(d.modules, func(other *Module) bool { return slices.Contains(other.libraries, m) })
+	}
+	var err error
 	d.mu.Lock()
-	i := slices.IndexFunc(d.modules, func(other *Module) bool { return slices.Contains(other.libraries, m) })
-	if i < 0 {
-		m.closed.Store(true)
+	if !inUse() {
+		d.mu.Unlock()
+		err = during("unload module", m.Drain(context.Background())) // while its host functions can still use it
+		d.mu.Lock()
 	}
-	if d.mu.Unlock(); i >= 0 {
-		return invalidf("unload module: another module is still linked to it")
+	if inUse() {
+		d.mu.Unlock()
+		return errors.Join(err, invalidf("unload module: another module is still linked to it"))
 	}
-	return m.close()
+	m.closed.Store(true)
+	d.mu.Unlock()
+	return errors.Join(err, m.close())
 }
 
 func (m *Module) release() error {

@@ -89,7 +89,10 @@ func (d *Device) allocate(r request) (*allocation, error) {
 			d.mu.Unlock()
 			return a, nil
 		}
-		count = max(min(c.live/perChunk, min(largestShared, d.pool.limit/4)/chunkSize), 1)
+		// A discrete card migrates a whole block when the host touches it, even from under a kernel.
+		if r.kind != SharedMemory || d.adapter.limits.Integrated {
+			count = max(min(c.live/perChunk, min(largestShared, d.pool.limit/4)/chunkSize), 1)
+		}
 	}
 	d.creating.Add(1)
 	d.mu.Unlock()
@@ -148,6 +151,7 @@ func (d *Device) giveBack(a *allocation) error {
 	if p.classes == nil { // Close got there first
 		return nil
 	}
+	d.inUse.add(b.kind, -1)
 	i := int(a.address-b.address) / b.chunkSize
 	b.chunks[i], b.free = nil, append(b.free, int32(i))
 	if b.isIdle() {

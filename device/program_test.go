@@ -73,11 +73,7 @@ func TestAnImageThatPrintsFromItsConstructorRuns(t *testing.T) {
 }
 
 func TestLibrariesAreConstructedFirstAndDestructedLast(t *testing.T) {
-	var libraries []plugin.Library
-	for _, name := range []string{"scale", "base"} {
-		libraries = append(libraries, plugin.Library{Name: name, Image: parse(t, testenv.Fixture(t, "libraries/"+name+".spv"))})
-	}
-	_, d := openPlugin(t, plugin.WithLibraries(libraries...))
+	_, d := openPlugin(t, withLibraries(t))
 	testenv.Stdout(t, func() {
 		program := loadProgram(t, d, testenv.Fixture(t, "libraries/user.spv"))
 		expectGlobal(t, program, "first", 15)

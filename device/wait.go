@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
-// pollInterval is how soon a wait notices that its context has ended.
-const pollInterval = 5 * time.Millisecond
-
 // Wait returns when the work enqueued so far is done. If that work failed, the
 // first Wait after it returns the error, and the commands in between may have
 // been skipped. If ctx ends first, Wait returns its error and the work goes on.
-//
-// A context that can't be cancelled gives the lowest latency.
 func (q *Queue) Wait(ctx context.Context) error { return q.wait(ctx, (*Queue).finish) }
 
 // WaitOrAbort is Wait, but if ctx ends first it stops the queue's work, even a
@@ -39,13 +33,23 @@ func (q *Queue) wait(ctx context.Context, finish func(*Queue, context.Context) e
 		err, q.failure = both(q.failure, err), nil
 	}
 	q.mu.Unlock()
+	return both(err, q.afterWait())
+}
+
+// afterWait releases what a wait has shown to be free, and tells the observer. It must not hold q.mu.
+func (q *Queue) afterWait() (observerErr error) {
+	q.reclaim()
+	return q.report()
+}
+
+func (q *Queue) reclaim() {
+	q.retireUpstream()
 	q.device.reclaim()
-	return both(err, q.report())
 }
 
 // drain is a wait on our own behalf. The queue's user still hears of a failure.
 func (q *Queue) drain(ctx context.Context) error {
-	defer q.device.reclaim()
+	defer q.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	earlier := q.failure
@@ -65,7 +69,7 @@ var ended = func() context.Context {
 
 // poll notes how far the queue has got.
 func (q *Queue) poll() {
-	defer q.device.reclaim()
+	defer q.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	_ = q.finish(ended) // the next Wait meets any fault of the driver's again
@@ -77,7 +81,7 @@ func (q *Queue) finish(ctx context.Context) error {
 	if q.done.Load() == q.enqueued {
 		return nil
 	}
-	if q.direct && len(q.marks)+len(q.calls) == 0 && ctx.Done() == nil {
+	if q.direct && len(q.marks)+len(q.backlog) == 0 && ctx.Done() == nil {
 		q.finishList()
 		return nil
 	}
@@ -92,11 +96,16 @@ func (q *Queue) finish(ctx context.Context) error {
 		q.failure = both(q.failure, err)
 	}
 	err := q.reach(ctx, q.enqueued)
-	if err == nil && q.done.Load() == q.enqueued && q.list.CanFinish && !q.list.InOrder {
-		// There is nothing to wait for, but only this has Intel's driver print what the kernels have.
+	q.flushList()
+	return err
+}
+
+// flushList waits for a GPU's list that is known to be idle. Only then does Intel's
+// driver check its kernels' assertions, and release what it kept for the commands.
+func (q *Queue) flushList() {
+	if q.list.CanFinish && q.device.adapter.isLikeGPU() && q.done.Load() == q.enqueued && len(q.backlog) == 0 && !q.destroyed {
 		_ = q.list.Finish() // the events have told of any failure
 	}
-	return err
 }
 
 // finishList waits for the list itself.
@@ -107,13 +116,11 @@ func (q *Queue) finishList() {
 	q.mu.Unlock()
 	_, failure := persist(q.list.Finish)
 	q.mu.Lock()
-	if q.waiting--; q.closed {
-		q.changed.Broadcast()
-	}
+	q.leave()
 	q.failure = both(q.failure, failure)
-	if q.advance(count); held != nil {
-		held.release()
-		held.drop()
+	q.advance(count)
+	if held != nil {
+		q.letGo(held)
 	}
 }
 
@@ -121,6 +128,10 @@ func (q *Queue) finishList() {
 func (q *Queue) advance(count uint64) {
 	if count > q.done.Load() {
 		q.done.Store(count)
+	}
+	if q.progress != nil {
+		close(q.progress)
+		q.progress = nil
 	}
 	if count == q.enqueued {
 		clear(q.modules)
@@ -136,82 +147,119 @@ func (q *Queue) finishOrAbort(ctx context.Context) error {
 	if cause := context.Cause(ctx); !errors.Is(cause, err) {
 		err = both(cause, err)
 	}
-	if q.closed { // and so its list may be gone
+	if q.destroyed {
 		return err
 	}
 	if abortErr := q.list.Abort(); abortErr != nil {
 		return fmt.Errorf("%w; the work goes on (%w)", err, abortErr)
 	}
-	if q.aborted = q.enqueued; q.interrupt != nil {
-		q.interrupt()
+	q.aborted = q.enqueued
+	select {
+	case q.interrupt <- struct{}{}:
+	default:
 	}
 	return both(err, q.finish(context.Background()))
-}
-
-// openMark makes sure of q.open.
-func (q *Queue) openMark() (err error) {
-	if q.open == nil {
-		q.open, err = q.device.marks.take(q.device.context)
-	}
-	return err
-}
-
-// placeMark adds a mark after all the work so far. It counts as a command.
-func (q *Queue) placeMark(timed bool) (*mark, error) {
-	if err := q.openMark(); err != nil {
-		return nil, err
-	}
-	m := q.open
-	var stamp uint64
-	if timed {
-		stamp = m.stamp
-	}
-	after := q.needsBarrier()
-	if m.postponed = len(q.calls) > 0; m.postponed {
-		if err := m.event.Reset(); err != nil {
-			return nil, err
-		}
-		_ = q.submit(m, func() error { return q.list.Signal(after, m.event, stamp, false) }) // which only keeps it
-	} else {
-		if err := q.list.Signal(after, m.event, stamp, true); err != nil {
-			return nil, err
-		}
-		q.enqueued++
-	}
-	m.count, m.timed, q.marked = q.enqueued, timed, q.enqueued
-	q.marks, q.open = append(q.marks, m), nil
-	return m, nil
 }
 
 // reach waits for each mark up to the one with that count, as each may bring a
 // failure. It releases q.mu meanwhile, so that others can enqueue and wait.
 func (q *Queue) reach(ctx context.Context, count uint64) error {
-	for q.done.Load() < count {
-		m := q.marks[0].hold()
-		q.waiting++
-		q.mu.Unlock()
-		done, failure := await(ctx, m.event)
-		q.mu.Lock()
-		for done && !m.reached && len(q.calls) > 0 && q.calls[0].after < m.count {
-			if done = ctx.Err() == nil; done {
-				q.changed.Wait() // only where the driver has failed, or executes nothing
-			}
-		}
-		if done && !m.reached {
-			q.retire(failure)
-		} else if m.reached && m.failure == nil { // another waiter came first, and met no failure
-			q.failure = both(q.failure, failure)
-		}
-		done = m.reached
-		m.drop()
-		if q.waiting--; q.closed {
-			q.changed.Broadcast()
-		}
-		if !done {
-			return ctx.Err()
-		}
+	if ctx.Done() == nil {
+		q.block(count)
+		return nil
+	}
+	q.follow(ctx, count)
+	q.query(count)
+	if q.done.Load() < count {
+		return ctx.Err()
 	}
 	return nil
+}
+
+// block is reach with no way out.
+func (q *Queue) block(count uint64) {
+	for q.done.Load() < count {
+		if q.marks[0].submitted != nil {
+			q.changed.Wait()
+		} else {
+			q.awaitFirst(ze.Forever)
+		}
+	}
+}
+
+// query is reach for the marks that take no waiting.
+func (q *Queue) query(count uint64) {
+	for q.done.Load() < count && q.marks[0].submitted == nil {
+		if !q.awaitFirst(0) {
+			return
+		}
+	}
+}
+
+// follow sleeps until a mark is reached or ctx ends. A wait in the driver can't be
+// cancelled, so it is left to the queue's watcher, which outlasts a context that ends.
+func (q *Queue) follow(ctx context.Context, count uint64) {
+	for q.done.Load() < count && ctx.Err() == nil {
+		if q.watched == 0 {
+			q.waiting++
+			go q.watch()
+		}
+		q.watched = max(q.watched, count)
+		q.watchable.Signal()
+		if q.progress == nil {
+			q.progress = make(chan struct{})
+		}
+		progress := q.progress
+		q.mu.Unlock()
+		select {
+		case <-progress:
+		case <-ctx.Done():
+		}
+		q.mu.Lock()
+	}
+}
+
+// watch is the watcher. It lasts until the queue is closed, and holds a thread only while there is work to wait for.
+func (q *Queue) watch() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.done.Load() < q.watched || !q.closed {
+		if q.done.Load() < q.watched {
+			q.block(q.watched)
+		} else {
+			q.watchable.Wait()
+		}
+	}
+	q.leave()
+}
+
+// leave ends a goroutine's part in q.waiting.
+func (q *Queue) leave() {
+	q.waiting--
+	if q.closed {
+		q.changed.Broadcast()
+	}
+}
+
+// awaitFirst waits in the driver for the first mark, and reports whether that has been retired.
+func (q *Queue) awaitFirst(timeout time.Duration) bool {
+	m := q.marks[0].hold()
+	defer m.drop()
+	q.waiting++
+	q.mu.Unlock()
+	var done bool
+	_, failure := persist(func() (err error) {
+		done, err = m.event.Wait(timeout)
+		return err
+	})
+	q.mu.Lock()
+	q.leave()
+	if done && !m.reached {
+		q.retire(failure)
+	} else if m.reached && m.failure == nil { // another waiter came first, and met no failure
+		q.failure = both(q.failure, failure)
+	}
+	return m.reached
 }
 
 // persist repeats a call that has run out of memory, for those without which we
@@ -225,50 +273,4 @@ func persist(call func() error) (succeeded bool, first error) {
 		err = call()
 	}
 	return err == nil, first
-}
-
-func await(ctx context.Context, event *ze.Event) (done bool, err error) {
-	_, err = persist(func() (err error) {
-		done, err = awaitOnce(ctx, event)
-		return err
-	})
-	return done, err
-}
-
-func awaitOnce(ctx context.Context, event *ze.Event) (done bool, err error) {
-	if ctx.Done() == nil {
-		for !done {
-			done, err = event.Wait(ze.Forever)
-		}
-		return true, err
-	}
-	for ctx.Err() == nil {
-		if done, err := event.Wait(pollInterval); done {
-			return true, err
-		}
-	}
-	return event.Wait(0)
-}
-
-// retire notes that the commands before the first mark have ended, well or not.
-func (q *Queue) retire(failure error) {
-	m := q.marks[0]
-	if len(q.marks) > 8 {
-		q.marks = q.marks[1:]
-	} else {
-		q.marks = slices.Delete(q.marks, 0, 1) // which keeps the slice's memory
-	}
-	if failure != nil {
-		q.failure = errors.Join(q.failure, failure)
-		q.direct = false // a wait for the list would tell of it again
-	}
-	if m.reached, m.failure = true, q.failure; m.timed {
-		m.ticks = *(*uint64)(ze.Pointer(m.stamp))
-	}
-	if m.ends != nil {
-		q.observe(m, failure)
-	}
-	q.advance(m.count)
-	m.release()
-	m.drop()
 }

@@ -119,15 +119,34 @@ func (p *Plugin) start() error {
 
 var errClosed = errkind.Errorf(ErrClosed, "the plugin was closed")
 
-// Close ends every program and closes every device. It runs the destructors of
-// all programs, in reverse order of loading, before it frees anything. It goes
-// on past a failure and returns all the errors. A second call does nothing.
+// Close ends every program and closes every device. It first waits for the queued
+// host functions, which can still use everything. It runs the destructors of all
+// programs, in reverse order of loading, before it frees anything. It goes on
+// past a failure and returns all the errors. A second call does nothing.
 func (p *Plugin) Close() (err error) {
 	p.closeOnce.Do(func() { err = p.release() })
 	return err
 }
 
+// finishCalls waits for the host functions, which may open further devices.
+func (p *Plugin) finishCalls() {
+	var devices []*device.Device
+	for {
+		p.mu.Lock()
+		opened := p.devices[len(devices):]
+		p.mu.Unlock()
+		if len(opened) == 0 {
+			return
+		}
+		for _, d := range opened {
+			devices = append(devices, d.device)
+		}
+		device.FinishCalls(devices...)
+	}
+}
+
 func (p *Plugin) release() error {
+	p.finishCalls()
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,16 +73,17 @@ func (p *Program) BuildLog() string { return p.module.BuildLog() }
 // constructors ran. image.Parse reads it.
 func (p *Program) NativeBinary() ([]byte, error) { return p.module.NativeBinary() }
 
-// retire stops new launches and waits for the program's work.
+// retire waits for the program's work, and stops new launches.
 func (p *Program) retire(ctx context.Context) (err error) {
 	p.retireOnce.Do(func() {
+		early := p.module.Drain(ctx) // while the host functions among that work can still launch
 		p.mu.Lock()
 		for _, k := range p.kernels {
 			k.Revoke()
 		}
 		p.kernels = nil
 		p.mu.Unlock()
-		if err = p.module.Drain(ctx); err != nil {
+		if err = cmp.Or(early, p.module.Drain(ctx)); err != nil {
 			err = fmt.Errorf("drain the program's work: %w", err)
 		}
 	})

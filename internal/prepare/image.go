@@ -35,7 +35,7 @@ func Structors(img *image.Image) (*image.Image, error) {
 func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image.Image, error) {
 	source := img.Data
 	if img.Format == image.Native {
-		source = embeddedSPIRV(img.Data)
+		source = elffile.EmbeddedSPIRV(img.Data)
 	}
 	if img.Format == image.Native && source == nil {
 		return img, checkNative(img)
@@ -56,19 +56,6 @@ func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image
 
 // IsForCPU reports whether an image is a native binary of the CPU device.
 func IsForCPU(img *image.Image) bool { return strings.HasPrefix(img.Description, "zeoffload CPU") }
-
-func embeddedSPIRV(binary []byte) []byte {
-	f, err := elffile.Open(binary)
-	if err != nil {
-		return nil
-	}
-	section := f.SectionByType(elffile.SectionSPIRV)
-	if section == nil {
-		return nil
-	}
-	code, _ := f.Contents(section) // package image has read it once
-	return code
-}
 
 func hasSpecConstants(code []byte) bool {
 	m, err := spirv.Parse(code)

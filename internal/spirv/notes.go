@@ -29,6 +29,15 @@ func (e *Editor) Decorate(id ID, kind Decoration, operands ...uint32) {
 	e.note(&Inst{Op: OpDecorate, Args: append([]uint32{uint32(id), uint32(kind)}, operands...)})
 }
 
+// CopyDecorations gives id each decoration that another has.
+func (e *Editor) CopyDecorations(id, from ID) {
+	for _, in := range e.entity(from).notes {
+		if in.Op == OpDecorate {
+			e.note(&Inst{Op: OpDecorate, Args: append([]uint32{uint32(id)}, in.Args[1:]...)})
+		}
+	}
+}
+
 // Undecorate removes id's decorations of one kind.
 func (e *Editor) Undecorate(id ID, kind Decoration) {
 	e.DropNotes(id, func(in *Inst) bool { return in.Op == OpDecorate && Decoration(in.Args[1]) == kind })

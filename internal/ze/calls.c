@@ -33,14 +33,16 @@ static zo_outcome described(zo_object of, zo_outcome o) {
 zo_outcome zo_append_launch(zo_object of, int after, uintptr_t kernel, zo_launch l, const zo_argument *arguments, const char *values) {
   zo_outcome o = {0};
   if (l.group_size[0]) TRY(ZO_GROUP_SIZE, CALL(KernelSetGroupSize, kernel, l.group_size[0], l.group_size[1], l.group_size[2]));
+  if (l.indirect) TRY(ZO_INDIRECT, CALL(KernelSetIndirectAccess, kernel, l.indirect));
   for (uint32_t i = 0; i < l.argument_count; i++) {
     const zo_argument *a = &arguments[i];
     o.argument = a->index;
     TRY(ZO_ARGUMENT, CALL(KernelSetArgumentValue, kernel, a->index, a->size, a->offset < 0 ? NULL : values + a->offset));
   }
+  if (l.signal) TRY(ZO_RESET, CALL(EventHostReset, l.signal));
   if (after) BARRIER(NULL);
   o.step = ZO_LAUNCH;
-  o.result = CALL(CommandListAppendLaunchKernel, of.handle, (void *)kernel, &l.groups, NULL, 0, NULL);
+  o.result = CALL(CommandListAppendLaunchKernel, of.handle, (void *)kernel, &l.groups, (void *)l.signal, 0, NULL);
   return described(of, o);
 }
 
@@ -58,9 +60,9 @@ zo_outcome zo_append_fill(zo_object of, int after, zo_address dst, size_t size, 
   return o;
 }
 
-zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, zo_address stamp, int reset) {
+zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, zo_address stamp) {
   zo_outcome o = {0};
-  if (reset) TRY(ZO_RESET, CALL(EventHostReset, event));
+  TRY(ZO_RESET, CALL(EventHostReset, event));
   if (stamp && after) BARRIER(NULL);
   if (stamp) TRY(ZO_TIMESTAMP, CALL(CommandListAppendWriteGlobalTimestamp, of.handle, stamp));
   BARRIER(event);

@@ -28,6 +28,7 @@ typedef uintptr_t zo_address;
   X(DeviceGetComputeProperties, (ZO_T, ze_device_handle_t a, ze_device_compute_properties_t *b), (a, b))              \
   X(DeviceGetCommandQueueGroupProperties,                                                                             \
     (ZO_T, ze_device_handle_t a, uint32_t *b, ze_command_queue_group_properties_t *c), (a, b, c))                     \
+  X(DeviceCanAccessPeer, (ZO_T, ze_device_handle_t a, ze_device_handle_t b, ze_bool_t *c), (a, b, c))                 \
   X(ContextCreate, (ZO_T, ze_driver_handle_t a, const ze_context_desc_t *b, ze_context_handle_t *c), (a, b, c))       \
   X(ContextDestroy, (ZO_T, ze_context_handle_t a), (a))                                                               \
   X(MemAllocDevice,                                                                                                   \
@@ -67,6 +68,9 @@ typedef uintptr_t zo_address;
   X(CommandListAppendBarrier, (ZO_T, ze_command_list_handle_t a, ZO_EVENTS), (a, signal, wait_count, waits))          \
   X(CommandListAppendMemoryCopy, (ZO_T, ze_command_list_handle_t a, zo_address b, zo_address c, size_t d, ZO_EVENTS), \
     (a, (void *)b, (void *)c, d, signal, wait_count, waits))                                                          \
+  X(CommandListAppendMemoryCopyFromContext,                                                                           \
+    (ZO_T, ze_command_list_handle_t a, zo_address b, ze_context_handle_t c, zo_address d, size_t e),                  \
+    (a, (void *)b, c, (void *)d, e, NULL, 0, NULL))                                                                   \
   X(CommandListAppendMemoryFill, (ZO_T, ze_command_list_handle_t a, zo_address b, const void *c, size_t d, size_t e), \
     (a, (void *)b, c, d, e, NULL, 0, NULL))                                                                           \
   X(CommandListAppendMemoryPrefetch, (ZO_T, ze_command_list_handle_t a, zo_address b, size_t c), (a, (void *)b, c))   \
@@ -106,10 +110,20 @@ const char *const *zo_names(void);
   static inline ze_result_t zo##name parameters { return t->name ? t->name arguments : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE; }
 ZO_CALLS(ZO_WRAPPER)
 
+/* An extension of Intel's, for a list's descriptor: its copies may go to a copy engine. */
+#define ZO_COPY_OFFLOAD_NAME "ZEX_intel_experimental_queue_copy_operations_offload_hint"
+enum { ZO_STRUCTURE_TYPE_COPY_OFFLOAD = 0x0003001B };
+typedef struct {
+  uint32_t stype;
+  const void *pNext;
+  ze_bool_t enabled;
+} zo_copy_offload_desc;
+
 /* The sequences below are one crossing from Go each. */
 
 typedef enum {
-  ZO_BARRIER, ZO_GROUP_SIZE, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_FILL, ZO_TIMESTAMP, ZO_SYNCHRONIZE, ZO_RESET, ZO_FINISH
+  ZO_BARRIER, ZO_GROUP_SIZE, ZO_INDIRECT, ZO_ARGUMENT, ZO_LAUNCH, ZO_COPY, ZO_FILL, ZO_TIMESTAMP, ZO_SYNCHRONIZE, ZO_RESET,
+  ZO_FINISH
 } zo_step;
 
 typedef struct {
@@ -122,14 +136,16 @@ typedef struct {
 /* One zeKernelSetArgumentValue. */
 typedef struct {
   uint32_t index;
-  int32_t offset; /* into the launch's values, or -1 for work-group memory */
+  int32_t offset; /* into the launch's values, or -1 for a null pointer or work-group memory */
   size_t size;
 } zo_argument;
 
 typedef struct {
   ze_group_count_t groups;
   uint32_t group_size[3]; /* zeros leave it as it is */
+  ze_kernel_indirect_access_flags_t indirect; /* zero leaves them as they are */
   uint32_t argument_count;
+  uintptr_t signal; /* an event that is reset first, or zero */
 } zo_launch;
 
 /* What a list's or an event's calls need. They are integers, as Go would check
@@ -143,9 +159,9 @@ zo_outcome zo_append_launch(zo_object list, int after, uintptr_t kernel, zo_laun
 zo_outcome zo_append_copy(zo_object list, int after, zo_address dst, zo_address src, size_t size);
 zo_outcome zo_append_fill(zo_object list, int after, zo_address dst, size_t size, const char *pattern, size_t pattern_size);
 
-/* Appends a barrier that signals an event. Unless stamp is zero,
+/* Resets an event, and appends a barrier that signals it. Unless stamp is zero,
  * the device first writes its time there. */
-zo_outcome zo_append_signal(zo_object list, int after, uintptr_t event, zo_address stamp, int reset);
+zo_outcome zo_append_signal(zo_object list, int after, uintptr_t event, zo_address stamp);
 zo_outcome zo_append_wait(zo_object list, uintptr_t event);
 
 zo_outcome zo_wait(zo_object event, uint64_t timeout);

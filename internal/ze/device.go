@@ -87,6 +87,15 @@ func (c *Context) Handles() (driver, device, context uintptr) {
 	return uintptr(unsafe.Pointer(c.device.driver)), uintptr(unsafe.Pointer(c.device.h)), uintptr(unsafe.Pointer(c.h))
 }
 
+// CanRead reports whether the context's device can copy from the memory of another's.
+func (c *Context) CanRead(other *Context) bool {
+	if c.device.driver != other.device.driver {
+		return false
+	}
+	var can C.ze_bool_t
+	return c.device.h == other.device.h || C.zoDeviceCanAccessPeer(c.device.t, c.device.h, other.device.h, &can) == C.ZE_RESULT_SUCCESS && can != 0
+}
+
 // Clock returns the device's time, in its ticks.
 func (d Device) Clock() (uint64, error) {
 	var host, device C.uint64_t

@@ -53,9 +53,6 @@ func (p *EventPool) Destroy() (err error) {
 	return errors.Join(err, check("zeEventPoolDestroy", C.zoEventPoolDestroy(p.t, p.h)))
 }
 
-// Reset makes the event unsignalled.
-func (e *Event) Reset() error { return check("zeEventHostReset", C.zoEventHostReset(e.device.t, e.h)) }
-
 // Signal signals the event from the host.
 func (e *Event) Signal() error {
 	return check("zeEventHostSignal", C.zoEventHostSignal(e.device.t, e.h))

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"errors"
+	"runtime"
 	"unsafe"
 )
 
@@ -26,20 +27,33 @@ func (d *Device) object(handle unsafe.Pointer) C.zo_object {
 
 func (l *List) object() C.zo_object { return l.device.object(unsafe.Pointer(l.h)) }
 
-// NewList creates a list on a queue group. api is the driver's. With inOrder,
-// the list is in order if both the driver and the loader know of that.
-func (c *Context) NewList(ordinal int, api Version, inOrder bool) (List, error) {
+// NewList creates a list on the device's first queue group that runs kernels. It is in
+// order if both the driver and the loader know of that, and may then use the copy engines.
+func (c *Context) NewList(p *Properties) (List, error) {
 	const inOrderFlag = 1 << 1 // which the header of API 1.4 lacks
-	t := c.device.t
+	t, api := c.device.t, p.API
 	desc := C.ze_command_queue_desc_t{
-		stype: C.ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, ordinal: C.uint32_t(ordinal), mode: C.ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+		stype: C.ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, ordinal: C.uint32_t(p.ComputeOrdinal), mode: C.ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
 	}
 	// The validation layers of the loaders that have the first call but not the flag refuse it.
-	if inOrder = inOrder && api >= 1<<16|7 && t.CommandListHostSynchronize != nil && (t.lLoaderTranslateHandle == nil || t.DeviceGetRootDevice != nil); inOrder {
+	inOrder := api >= 1<<16|7 && t.CommandListHostSynchronize != nil && (t.lLoaderTranslateHandle == nil || t.DeviceGetRootDevice != nil)
+	if inOrder {
 		desc.flags = inOrderFlag
 	}
+	if inOrder && p.CopyOffload {
+		var pins runtime.Pinner
+		defer pins.Unpin()
+		hint := &C.zo_copy_offload_desc{stype: C.ZO_STRUCTURE_TYPE_COPY_OFFLOAD, enabled: 1}
+		pins.Pin(hint)
+		desc.pNext = unsafe.Pointer(hint)
+	}
 	var h C.ze_command_list_handle_t
-	if err := check("zeCommandListCreateImmediate", C.zoCommandListCreateImmediate(t, c.h, c.device.h, &desc, &h)); err != nil {
+	result := C.zoCommandListCreateImmediate(t, c.h, c.device.h, &desc, &h)
+	if result == C.ZE_RESULT_ERROR_INVALID_ARGUMENT && desc.pNext != nil { // a validation layer needn't know a vendor's structure
+		desc.pNext = nil
+		result = C.zoCommandListCreateImmediate(t, c.h, c.device.h, &desc, &h)
+	}
+	if err := check("zeCommandListCreateImmediate", result); err != nil {
 		return List{}, err
 	}
 	if checksLifetimes() {
@@ -72,10 +86,28 @@ func (l *List) Copy(after bool, dst, src, size uint64) error {
 	return checkOutcome(C.zo_append_copy(l.object(), cBool(after), C.zo_address(dst), C.zo_address(src), C.size_t(size)))
 }
 
+// CopyFrom appends a copy from memory of another context, which CanRead has allowed. The list must be idle.
+func (l *List) CopyFrom(dst uint64, from *Context, src, size uint64) error {
+	return check("zeCommandListAppendMemoryCopyFromContext",
+		C.zoCommandListAppendMemoryCopyFromContext(l.device.t, l.h, C.zo_address(dst), from.h, C.zo_address(src), C.size_t(size)))
+}
+
+// Access is the kinds of memory that a kernel may reach other than through its arguments.
+type Access uint32
+
+// The kinds.
+const (
+	HostAccess   Access = C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
+	DeviceAccess Access = C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
+	SharedAccess Access = C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED
+)
+
 // Launch is a launch, with the changes to make to the kernel's state first.
 type Launch struct {
 	Groups    [3]uint32
 	GroupSize [3]uint32 // zeros leave it as it is
+	Indirect  Access    // zero leaves it as it is
+	Signal    *Event    // for the launch to reset and then signal, or nil
 
 	arguments []C.zo_argument
 	values    []byte
@@ -83,7 +115,7 @@ type Launch struct {
 
 // Reset forgets the changes and keeps their memory.
 func (l *Launch) Reset() {
-	l.GroupSize, l.arguments, l.values = [3]uint32{}, l.arguments[:0], l.values[:0]
+	*l = Launch{arguments: l.arguments[:0], values: l.values[:0]}
 }
 
 // SetValue sets an argument.
@@ -98,13 +130,23 @@ func (l *Launch) SetLocal(index, size int) {
 	l.arguments = append(l.arguments, C.zo_argument{C.uint32_t(index), -1, C.size_t(size)})
 }
 
+// SetNull sets an argument to the null pointer. Intel's driver refuses one that is given as eight zero bytes.
+func (l *Launch) SetNull(index int) {
+	const pointerSize = 8
+	l.arguments = append(l.arguments, C.zo_argument{C.uint32_t(index), -1, pointerSize})
+}
+
 // Launch appends a launch.
 func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
 	g, s := &launch.Groups, &launch.GroupSize
 	desc := C.zo_launch{
 		groups:         C.ze_group_count_t{C.uint32_t(g[0]), C.uint32_t(g[1]), C.uint32_t(g[2])},
 		group_size:     [3]C.uint32_t{C.uint32_t(s[0]), C.uint32_t(s[1]), C.uint32_t(s[2])},
+		indirect:       C.ze_kernel_indirect_access_flags_t(launch.Indirect),
 		argument_count: C.uint32_t(len(launch.arguments)),
+	}
+	if launch.Signal != nil {
+		desc.signal = number(unsafe.Pointer(launch.Signal.h))
 	}
 	return checkOutcome(C.zo_append_launch(l.object(), cBool(after), number(unsafe.Pointer(k.h)), desc,
 		unsafe.SliceData(launch.arguments), (*C.char)(unsafe.Pointer(unsafe.SliceData(launch.values)))))
@@ -121,10 +163,10 @@ func (l *List) Prefetch(address, size uint64) error {
 	return check("zeCommandListAppendMemoryPrefetch", C.zoCommandListAppendMemoryPrefetch(l.device.t, l.h, C.zo_address(address), C.size_t(size)))
 }
 
-// Signal appends a barrier that signals e, which it resets first if asked to.
+// Signal resets e, and appends a barrier that signals it.
 // Unless stamp is zero, the device first writes its time to that address.
-func (l *List) Signal(after bool, e *Event, stamp uint64, reset bool) error {
-	return checkOutcome(C.zo_append_signal(l.object(), cBool(after), number(unsafe.Pointer(e.h)), C.zo_address(stamp), cBool(reset)))
+func (l *List) Signal(after bool, e *Event, stamp uint64) error {
+	return checkOutcome(C.zo_append_signal(l.object(), cBool(after), number(unsafe.Pointer(e.h)), C.zo_address(stamp)))
 }
 
 // Await appends a barrier that waits for e, but not for the list's earlier commands.

@@ -55,6 +55,7 @@ func (c *Context) AllocShared(size, align int, relaxed bool) (uint64, error) {
 		defer pins.Unpin()
 		relax(&onDevice, &pins)
 	}
+	defer watchFaultHandler().adapt()
 	r := C.zoMemAllocShared(c.device.t, c.h, &onDevice, &onHost, C.size_t(size), C.size_t(align), c.device.h, &address)
 	return uint64(address), check("zeMemAllocShared", r)
 }

@@ -184,9 +184,3 @@ func (k Kernel) SuggestGroupSize(global [3]uint32) (size [3]uint32, err error) {
 	err = check("zeKernelSuggestGroupSize", C.zoKernelSuggestGroupSize(k.t, k.h, (*C.uint32_t)(&global[0]), (*C.uint32_t)(&size[0])))
 	return size, err
 }
-
-// AllowIndirectAccess lets the kernel follow pointers to memory of every kind.
-func (k Kernel) AllowIndirectAccess() error {
-	const all = C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST | C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE | C.ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED
-	return check("zeKernelSetIndirectAccess", C.zoKernelSetIndirectAccess(k.t, k.h, all))
-}

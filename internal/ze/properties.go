@@ -46,6 +46,7 @@ type Properties struct {
 	DriverVersion uint32
 	API           Version
 	RelaxedLimits bool // an allocation may be over MaxAlloc
+	CopyOffload   bool // a list can ask that its copies go to a copy engine
 }
 
 // Properties queries the device.
@@ -112,9 +113,10 @@ func (d Device) driverProperties(out *Properties) error {
 	extensions, listErr := enumerate("zeDriverGetExtensionProperties", extension{}, func(n *C.uint32_t, out *extension) C.ze_result_t {
 		return C.zoDriverGetExtensionProperties(d.t, d.driver, n, out)
 	})
-	out.RelaxedLimits = slices.ContainsFunc(extensions, func(e extension) bool {
-		return C.GoString(&e.name[0]) == C.ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME
-	})
+	has := func(name string) bool {
+		return slices.ContainsFunc(extensions, func(e extension) bool { return C.GoString(&e.name[0]) == name })
+	}
+	out.RelaxedLimits, out.CopyOffload = has(C.ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME), has(C.ZO_COPY_OFFLOAD_NAME)
 	return errors.Join(err, listErr)
 }
 

@@ -58,7 +58,7 @@ func check(call string, r C.ze_result_t) error {
 
 var stepNames = map[C.zo_step]string{
 	C.ZO_BARRIER: "zeCommandListAppendBarrier", C.ZO_GROUP_SIZE: "zeKernelSetGroupSize", C.ZO_ARGUMENT: "zeKernelSetArgumentValue",
-	C.ZO_LAUNCH: "zeCommandListAppendLaunchKernel", C.ZO_COPY: "zeCommandListAppendMemoryCopy",
+	C.ZO_INDIRECT: "zeKernelSetIndirectAccess", C.ZO_LAUNCH: "zeCommandListAppendLaunchKernel", C.ZO_COPY: "zeCommandListAppendMemoryCopy",
 	C.ZO_FILL: "zeCommandListAppendMemoryFill", C.ZO_TIMESTAMP: "zeCommandListAppendWriteGlobalTimestamp",
 	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize", C.ZO_RESET: "zeEventHostReset", C.ZO_FINISH: "zeCommandListHostSynchronize",
 }

@@ -78,7 +78,10 @@ func Bind(lookup Lookup) API {
 }
 
 // Init starts the drivers. After a failure no other call is safe: the loaders crash.
-func (a API) Init() error { return check("zeInit", C.zoInit(a.t, C.ZE_INIT_FLAG_GPU_ONLY)) }
+func (a API) Init() error {
+	defer watchFaultHandler().adapt()
+	return check("zeInit", C.zoInit(a.t, C.ZE_INIT_FLAG_GPU_ONLY))
+}
 
 type item interface {
 	C.ze_driver_handle_t | C.ze_device_handle_t | C.ze_command_queue_group_properties_t | *C.char |

@@ -54,3 +54,10 @@ func NoHardware(t testing.TB) []string {
 	}
 	return []string{"NEOReadDebugKeys=1", "SetCommandStreamReceiver=1", "ProductFamilyOverride=tgllp", "AUBDumpCaptureFileName=/dev/null"}
 }
+
+// NoDiscreteHardware is NoHardware for a discrete card. Its small copies between device
+// memory and Go's do happen, and its shared memory migrates. Freed C memory is overwritten.
+func NoDiscreteHardware(t testing.TB) []string {
+	return append(NoHardware(t), "ProductFamilyOverride=dg1", "ExperimentalCopyThroughLock=1",
+		"MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+}

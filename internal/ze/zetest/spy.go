@@ -24,9 +24,10 @@ import (
 
 // The results that tests give.
 const (
-	Success     ze.Result = C.ZE_RESULT_SUCCESS
-	DeviceLost  ze.Result = C.ZE_RESULT_ERROR_DEVICE_LOST
-	OutOfMemory ze.Result = C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+	Success         ze.Result = C.ZE_RESULT_SUCCESS
+	DeviceLost      ze.Result = C.ZE_RESULT_ERROR_DEVICE_LOST
+	InvalidArgument ze.Result = C.ZE_RESULT_ERROR_INVALID_ARGUMENT
+	OutOfMemory     ze.Result = C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
 )
 
 // Call is a call on its way to the driver.
@@ -168,7 +169,8 @@ type Disguise struct {
 	Discrete   bool
 	MaxAlloc   uint64
 	DeviceID   uint32
-	OlderSPIRV bool // it takes 1.2
+	OlderSPIRV bool   // it takes 1.2
+	Extension  string // the only one that its driver has
 }
 
 // NPU is the type of a device that runs no SPIR-V.
@@ -188,6 +190,13 @@ func (d Disguise) Apply(c Call) ze.Result {
 		}
 		if d.MaxAlloc != 0 {
 			p.maxMemAllocSize = C.uint64_t(d.MaxAlloc)
+		}
+	case "zeDriverGetExtensionProperties":
+		if d.Extension != "" {
+			*Out[C.uint32_t](c, 1) = 1
+			if p := Out[C.ze_driver_extension_properties_t](c, 2); p != nil {
+				copy(unsafe.Slice((*byte)(unsafe.Pointer(&p.name)), len(p.name)), d.Extension+"\x00")
+			}
 		}
 	case "zeDeviceGetModuleProperties":
 		if d.OlderSPIRV {
@@ -222,4 +231,13 @@ func WithoutListWaits(driver ze.Lookup) ze.Lookup {
 // MakeSynchronous changes the mode that a zeCommandListCreateImmediate asks for.
 func (c Call) MakeSynchronous() {
 	Out[C.ze_command_queue_desc_t](c, 2).mode = C.ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS
+}
+
+// ListOptions returns the flags of a zeCommandListCreateImmediate, and the type of its first extension structure or zero.
+func (c Call) ListOptions() (flags, extension uint32) {
+	desc := Out[C.ze_command_queue_desc_t](c, 2)
+	if desc.pNext != nil {
+		extension = uint32((*C.ze_base_desc_t)(desc.pNext).stype)
+	}
+	return uint32(desc.flags), extension
 }
