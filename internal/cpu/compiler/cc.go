@@ -64,8 +64,8 @@ func findCompiler() (*cCompiler, error) {
 }
 
 // compile returns a shared object. It compiles the files at once.
-func (c *cCompiler) compile(files []cgen.File, extra []string) ([]byte, error) {
-	libraries := slices.Concat(linkFlags, processLibraries())
+func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, error) {
+	libraries := slices.Concat(linkFlags, layout, processLibraries())
 	if slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
 		libraries = append(libraries, "-lm")
 	}

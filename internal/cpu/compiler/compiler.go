@@ -114,7 +114,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	if lines != nil {
 		extra = slices.Concat(extra, cc.lineFlags(m, o.debugDir != ""))
 	}
-	object, err := cc.compile(files, extra)
+	object, err := cc.compile(files, extra, layoutFlags(m))
 	if err != nil {
 		return err
 	}

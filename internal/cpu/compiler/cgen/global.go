@@ -7,6 +7,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/ir"
 )
 
+// EndSection is a byte that the linker can put far past the variables, to make the binary reach that far.
+const EndSection = ".zeoffload.end"
+
 // globals declares all before it defines any, as they may point at each other.
 // Each is a packed structure with a member for each chunk of its value.
 func (p *printer) globals() {
@@ -50,6 +53,7 @@ func (p *printer) globals() {
 	for _, d := range definitions {
 		p.body.WriteString(d)
 	}
+	p.printf("__asm__(%q);\n", ".pushsection "+EndSection+`,"a"; .byte 0; .popsection`)
 }
 
 // global declares a variable that the file doesn't define, and returns its name.
