@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "../../../internal/cpu/exec/fpmode.h"
+
 /* What is being called. A runtime may call the driver, through a Level Zero loader. */
 typedef enum { ZEOFFLOAD_NO_LAYER, ZEOFFLOAD_RUNTIME, ZEOFFLOAD_DRIVER } zeoffload_layer;
 
@@ -12,6 +14,7 @@ typedef struct {
   const char *refusal;   /* why Go can't be called, or NULL */
   zeoffload_layer outer; /* that the thread was in before */
   uint32_t unblocked;    /* the signals to block again, a bit each */
+  zecpu_fpmode fpmode;   /* the program's; Go's own arithmetic would trap by it, and raise its flags */
 } zeoffload_call;
 
 /* Starts Go's runtime if need be, and prepares the calling thread. */
