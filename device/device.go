@@ -89,6 +89,7 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 	for _, option := range options {
 		option(d)
 	}
+	_ = context.ReportFaultsOnce() // a driver that lacks it may tell of a fault again, which loses nothing
 	if d.checked {
 		if err := context.EnableChecks(); err != nil {
 			refusal := invalidf("only the CPU device can check kernels, not %s (%w)", a.limits.Name, err)

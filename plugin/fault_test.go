@@ -105,6 +105,7 @@ func (f *failing) answer(c zetest.Call) ze.Result {
 // dispensable are the calls whose one failure may pass unseen: the work is done without them, or they are tried again.
 var dispensable = []string{
 	"zeDeviceGetSubDevices", "zeModuleBuildLogGetString", "zeModuleBuildLogDestroy", "zeMemAllocDevice", "zeMemAllocShared", "zeCommandListHostSynchronize",
+	"zeDriverGetExtensionFunctionAddress",
 }
 
 func TestEachCallCanFail(t *testing.T) {

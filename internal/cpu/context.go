@@ -18,14 +18,12 @@ import (
 // context owns memory, and is the parent of everything else.
 type context struct {
 	*driver
-	children atomic.Int32 // modules, lists, queues and event pools
-	checked  bool         // its modules are built with checks
-	// embedder says that its user is package device. That waits for every signal in
-	// turn and returns the reason itself, so it is to hear of a fault only once.
-	embedder bool
-	imports  map[string]unsafe.Pointer
-	linking  sync.Mutex
-	retired  []*exec.Library // to be closed when linking is unlocked
+	children  atomic.Int32 // modules, lists, queues and event pools
+	checked   bool         // its modules are built with checks
+	tellsOnce bool         // see zecpuContextReportFaultsOnce
+	imports   map[string]unsafe.Pointer
+	linking   sync.Mutex
+	retired   []*exec.Library // to be closed when linking is unlocked
 }
 
 // Settings are what Level Zero has no way to tell the driver.
@@ -38,7 +36,6 @@ type Settings struct {
 func Configure(handle uintptr, s Settings) {
 	c := contexts.get(asHandle(handle))
 	c.imports = s.Imports
-	c.embedder = true
 }
 
 // zecpuContextEnableChecks is our extension, for a context that has no module and no memory yet.

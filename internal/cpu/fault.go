@@ -19,6 +19,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/cpu/stream"
 )
@@ -45,6 +46,23 @@ func (f *fault) report() result {
 
 func (f *fault) heard() { f.reach.CompareAndSwap(unheard, f.stream.Submitted()) }
 
+// zecpuContextReportFaultsOnce is our extension, for a context that has no list yet. It is for a
+// client that waits for each signal in turn and passes the reason on, and so wants
+// a fault neither carried by later signals nor printed.
+//
+//export zecpuContextReportFaultsOnce
+func zecpuContextReportFaultsOnce(handle C.ze_context_handle_t) result {
+	c := contexts.get(unsafe.Pointer(handle))
+	switch {
+	case c == nil:
+		return nullHandle
+	case c.children.Load() > 0:
+		return explain(inUse, errors.New("how faults are reported must be chosen before a context is used"))
+	}
+	c.tellsOnce = true
+	return success
+}
+
 // faultLog is what an engine remembers of its faults.
 type faultLog struct {
 	// Only running commands touch these.
@@ -68,7 +86,7 @@ func (e *engine) fail(err error) {
 		return
 	}
 	// Few of a loader's clients can ask for the reason. One that aborts knows it.
-	if c := e.context; c.loaded && !c.embedder && !errors.Is(err, errAborted) {
+	if c := e.context; c.loaded && !c.tellsOnce && !errors.Is(err, errAborted) {
 		fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err)
 	}
 	e.inherit(err)
@@ -105,7 +123,7 @@ func (e *engine) faultToSignal() *fault {
 	switch {
 	case log.skipping != nil:
 		log.carried, log.skipping = log.skipping, nil
-	case log.carried != nil && (e.context.embedder || e.running() > log.carried.reach.Load()):
+	case log.carried != nil && (e.context.tellsOnce || e.running() > log.carried.reach.Load()):
 		log.carried = nil
 	}
 	return log.carried

@@ -141,6 +141,7 @@ static const struct {
     ENTRY(ModuleGetProperties),
     {"zeoffloadCommandListAbort", (void *)zecpuCommandListAbort},
     {"zeoffloadContextEnableChecks", (void *)zecpuContextEnableChecks},
+    {"zeoffloadContextReportFaultsOnce", (void *)zecpuContextReportFaultsOnce},
 };
 
 void *zecpu_lookup(const char *name) {

@@ -82,6 +82,12 @@ func (c *Context) EnableChecks() error {
 	return check(name, C.zo_call_extension(c.device.extension(name), unwrap(c.device.t, contextHandle, unsafe.Pointer(c.h))))
 }
 
+// ReportFaultsOnce has only the first event after a fault report it. Only the CPU driver can.
+func (c *Context) ReportFaultsOnce() error {
+	const name = "zeoffloadContextReportFaultsOnce"
+	return check(name, C.zo_call_extension(c.device.extension(name), unwrap(c.device.t, contextHandle, unsafe.Pointer(c.h))))
+}
+
 // Handles returns the handles of the driver, the device and the context.
 func (c *Context) Handles() (driver, device, context uintptr) {
 	return uintptr(unsafe.Pointer(c.device.driver)), uintptr(unsafe.Pointer(c.device.h)), uintptr(unsafe.Pointer(c.h))
