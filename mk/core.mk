@@ -1,9 +1,9 @@
 .PHONY: bench-core loader-tools peer-tools
 
-# The tests of the system's loader use Intel's driver in its no-hardware mode.
+# The tests of the system's loader use Intel's driver in its no-hardware mode, and a locale of their own.
 ci-tools: loader-tools
 loader-tools:
-	@scripts/debian intel-opencl-icd
+	@scripts/debian intel-opencl-icd locales
 
 # The other CPU runtimes, which internal/opencl opens.
 ci-tools: peer-tools

@@ -76,6 +76,7 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 			}
 		}
 	})
+	t.Run("is a good guest", func(t *testing.T) { testGuest(t, dir) })
 	t.Run("obeys the affinity mask", func(t *testing.T) {
 		if out, err := run("ZE_AFFINITY_MASK=1,0"); err != nil {
 			t.Errorf("with device 0 in the mask: %v\n%s", err, out)

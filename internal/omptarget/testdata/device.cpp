@@ -261,6 +261,34 @@ static void bare_kernels() {
   for (int i = 0; i < 24; i++) EXPECT(read[i], i ^ 7);
 }
 
+#pragma omp declare target
+static int *device_counter() {
+  static int counter = 40;
+  return &counter;
+}
+#pragma omp end declare target
+
+// No clause maps what these point to, and yet they are not the host's.
+static void device_pointers_outlive_their_region() {
+  int *cell = nullptr, *large = nullptr, *end = nullptr, *counter = nullptr, sum = 0;
+  constexpr int count = 10 << 20;
+#pragma omp target map(from : cell, large, end, counter)
+  {
+    cell = new int(1);
+    large = (int *)malloc(count * sizeof *large);
+    end = large + count;
+    end[-1] = 300;
+    counter = device_counter();
+  }
+#pragma omp target map(from : sum)
+  {
+    sum = *cell + end[-1] + *counter;
+    delete cell;
+    free(large);
+  }
+  EXPECT(sum, 341);
+}
+
 int main() {
   schedules();
   strips();
@@ -269,6 +297,7 @@ int main() {
   exclusion();
   tasks();
   allocation();
+  device_pointers_outlive_their_region();
   library_calls();
   bare_kernels();
   return finish();
