@@ -129,6 +129,16 @@ OpExtension "SPV_INTEL_variable_length_array"
 		%.array = OpVariableLengthArrayINTEL %private %.length
 		%.element = OpPtrAccessChain %private %.array %.index
 		OpStore %.element %one 1`) +
+	"%four = OpConstant %i32 4\n%quad = OpTypeArray %i32 %four\n%quads = OpTypePointer Function %quad\n" +
+	arrayKernel("smash", `
+		%.array = OpVariable %quads Function
+		%.address = OpConvertPtrToU %i64 %.array
+		%.hidden = OpIAdd %i64 %.address %.index
+		%.start = OpConvertUToPtr %bytes %.hidden
+		%.r = OpFunctionCall %bytes %memset %.start %junk %.length
+		%.first = OpBitcast %private %.array
+		%.value = OpLoad %i32 %.first 1
+		OpStore %.out %.value`) +
 	arrayKernel("overflow", "\n%.r = OpFunctionCall %void %dive %.length") + `
 %dive = OpFunction %void None %diveType
 %size = OpFunctionParameter %i64
@@ -294,4 +304,8 @@ func TestAWriteOutsideAVariableOrAnArrayFailsTheLaunch(t *testing.T) {
 	testenv.Check(t, r.once("poke", 0, 0))
 	expectError(t, r.once("array", 4, 1<<64-1), "the bytes before a variable-length array were overwritten")
 	testenv.Check(t, r.once("array", 4, 3))
+	for _, length := range []uint64{1 << 10, 1 << 12, 1 << 24} {
+		expectError(t, r.launch(patience, "smash", 4, length, 0), "invalid memory access")
+	}
+	testenv.Check(t, r.once("smash", 16, 0))
 }

@@ -245,9 +245,14 @@ typedef struct {
   zecpu_control *control;
 } request;
 
+static void *run_groups(void *data) {
+  const request *r = data;
+  zecpu_run_groups(r->work, r->args, &environment);
+  return NULL;
+}
+
 static void *run_guarded(void *data) {
   const zecpu_work *work = ((request *)data)->work;
-  const char *args = ((request *)data)->args;
   zecpu_control *control = ((request *)data)->control;
   static __thread uint32_t thread;
   if (!thread) thread = syscall(SYS_gettid);
@@ -269,7 +274,7 @@ static void *run_guarded(void *data) {
   }
   active = &g;
   __atomic_store_n(&control->thread, thread, __ATOMIC_SEQ_CST);
-  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_run_groups(work, args, &environment);
+  if (!__atomic_load_n(&control->stop, __ATOMIC_SEQ_CST)) zecpu_leave_base(run_groups, data);
   active = NULL;
   zecpu_restore_fpmode(host_mode);
   __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);

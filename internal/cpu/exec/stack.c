@@ -51,18 +51,18 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 static __thread struct {
-  char *low, *high; /* of the kernel stack */
+  char *low, *high; /* of the part for the kernel's frames */
   /* Where the free part of each stack starts, while the thread is on the other. */
   char *kernel_top, *thread_top;
 } stacks __attribute__((tls_model("initial-exec")));
 
-/* Each end has a guard. */
-enum { GUARD = 1 << 20 };
+/* From the lowest address up: a guard, the kernel's frames, another guard, and the base. */
+enum { GUARD = 1 << 20, BASE = 1 << 20, OVERHEAD = 2 * GUARD + BASE };
 static size_t stack_size;
 static pthread_key_t key;
 
 static void free_stack(void *block) {
-  munmap(block, stack_size + 2 * GUARD);
+  munmap(block, stack_size + OVERHEAD);
   stacks.low = stacks.high = NULL;
 }
 
@@ -80,15 +80,17 @@ int zecpu_provide_stack(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (stacks.low) return 1;
   pthread_once(&once, choose_size);
-  char *block = mmap(NULL, stack_size + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  char *block = mmap(NULL, stack_size + OVERHEAD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (block == MAP_FAILED) return 0;
-  if (mprotect(block + GUARD, stack_size, PROT_READ | PROT_WRITE) != 0) {
+  char *base = block + GUARD + stack_size + GUARD;
+  if (mprotect(block + GUARD, stack_size, PROT_READ | PROT_WRITE) != 0 || mprotect(base, BASE, PROT_READ | PROT_WRITE) != 0) {
     free_stack(block);
     return 0;
   }
   pthread_setspecific(key, block);
   stacks.low = block + GUARD;
-  stacks.kernel_top = stacks.high = stacks.low + stack_size;
+  stacks.high = stacks.low + stack_size;
+  stacks.kernel_top = base + BASE;
   return 1;
 }
 
@@ -105,6 +107,12 @@ void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument) {
   return result;
 }
 
+void zecpu_leave_base(void *(*function)(void *), void *argument) {
+  char *left = NULL;
+  if (zecpu_near_stack(&left, 0)) function(argument); /* an import of another kernel has launched this one */
+  else zecpu_switch_stack(argument, function, stacks.high, &left);
+}
+
 typedef struct {
   /* A callee ignores the arguments that it has no parameters for. */
   void *(*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -119,6 +127,7 @@ static void *make_call(void *data) {
 
 uintptr_t zecpu_on_thread_stack(void *function, const uintptr_t arguments[7]) {
   call c = {function, arguments};
-  if (!zecpu_near_stack(__builtin_frame_address(0), 0)) return (uintptr_t)make_call(&c);
+  int on_kernel_stack = stacks.low && (uintptr_t)&c - (uintptr_t)stacks.low < stack_size + GUARD + BASE;
+  if (!on_kernel_stack) return (uintptr_t)make_call(&c);
   return (uintptr_t)zecpu_switch_stack(&c, make_call, stacks.thread_top, &stacks.kernel_top);
 }

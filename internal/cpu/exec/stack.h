@@ -8,8 +8,11 @@
 /* Gives this thread its kernel stack, if it has none yet. Returns 0 if there is no memory. */
 int zecpu_provide_stack(void);
 
-/* Calls a function on the kernel stack. */
+/* Calls a function on the base of the kernel stack, which is for what must outlast a fault. */
 void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument);
+
+/* Calls a function on the rest of it. A guard between the two stops an overrun of a private array. */
+void zecpu_leave_base(void *(*function)(void *), void *argument);
 
 /* Calls a function on the thread's own stack, which is the only one that Go can be entered
  * from. It takes up to seven integers or pointers. The result is one word, to be cast. */
@@ -19,7 +22,7 @@ void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument);
 #define ZECPU_WORDS(a, b, c, d, e, f, g, ...) (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), (uintptr_t)(d), (uintptr_t)(e), (uintptr_t)(f), (uintptr_t)(g)
 uintptr_t zecpu_on_thread_stack(void *function, const uintptr_t arguments[7]);
 
-/* Tells whether an address is on this thread's kernel stack, or within margin below it. */
+/* Tells whether an address is among the frames of this thread's kernels, or within margin below them. */
 int zecpu_near_stack(const void *address, uintptr_t margin);
 
 #endif
