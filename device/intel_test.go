@@ -59,7 +59,7 @@ func TestGoroutinesCanTouchSharedMemoryAndRecoverFromFaults(t *testing.T) {
 func TestAHandlerThatADriverInstallsIsMovedToTheSignalStack(t *testing.T) {
 	for _, call := range []string{"zeInit", "zeMemAllocShared"} {
 		t.Run(call, func(t *testing.T) {
-			newCPURig(t) // the CPU device's own handler comes first
+			r := newCPURig(t) // the CPU device's own handler comes first
 			spy := newSpy(t)
 			spy.On(call, func(c zetest.Call) ze.Result {
 				zetest.InstallFaultHandler(t)
@@ -67,6 +67,10 @@ func TestAHandlerThatADriverInstallsIsMovedToTheSignalStack(t *testing.T) {
 			})
 			openRig(t, adapterOf(t, spy.Lookup)).alloc(device.SharedMemory, 1)
 			same(t, "suiting Go", zetest.FaultHandlerSuitsGo(), true)
+
+			check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})))
+			wantError(t, r.queue.Wait(forever), device.Result(0x7ffffffe), "invalid memory access")
+			same(t, "the faults that jumped past the driver's handler", zetest.UnfinishedFaults(), 0)
 		})
 	}
 }
@@ -175,6 +179,22 @@ func TestADiscreteCardsSharedAllocationsHaveABlockEach(t *testing.T) {
 		r.alloc(device.SharedMemory, 64)
 	}
 	same(t, "the number of the driver's allocations", spy.Live()["zeMem"], count)
+}
+
+func TestOutputIsPrintedByAWaitForALaterEventWhileWorkRemains(t *testing.T) {
+	r := newRig(t)
+	r.module = r.load(testenv.Fixture(t, "images/hello.spv"))
+	var release func()
+	printed := testenv.Stdout(t, func() {
+		check(t, r.queue.Launch(r.kernel("entry"), single))
+		e := r.record(r.queue)
+		release = r.hold()
+		check(t, e.Wait(forever))
+	})
+	release()
+	if r.Properties().Type == device.CPU { // a GPU's driver prints past Go's os.Stdout
+		same(t, "the output", printed, "2\n")
+	}
 }
 
 func TestACopyWhoseAppendBlocksHoldsUpNeitherADeadlineNorAFree(t *testing.T) {

@@ -1,12 +1,17 @@
 package device_test
 
 import (
+	"cmp"
+	"errors"
 	"runtime/debug"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
@@ -70,4 +75,80 @@ func TestStrictModeShowsAMissingIndirectAccessFlag(t *testing.T) {
 	addresses := upload(r, device.DeviceMemory, upload[int32](r, device.DeviceMemory, 1).Address())
 	check(t, r.queue.Launch(r.kernel("follow"), single, device.Pointer(r.alloc(device.DeviceMemory, 4)), device.Pointer(addresses), device.Value[int32](1)))
 	wantError(t, r.queue.Wait(forever), device.Result(0x7ffffffe), "invalid memory access")
+}
+
+// asGiven has the driver build an image without the changes that a GPU's gets.
+func asGiven(spy *zetest.Spy, code []byte) {
+	spy.On("zeModuleCreate", func(c zetest.Call) ze.Result { return c.ReplaceCode(code) })
+}
+
+func TestStrictModeRefusesANullPointerGivenAsBytes(t *testing.T) {
+	r, spy := newStrictRig(t)
+	zeros := r.alloc(device.HostMemory, 8)
+	check(t, zeros.Write(make([]byte, 8)))
+	spy.On("zeKernelSetArgumentValue", func(c zetest.Call) ze.Result {
+		c.Args[3] = uintptr(zeros.Address())
+		return c.Forward()
+	})
+	wantError(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})), zetest.InvalidArgument, "argument 0")
+}
+
+func TestStrictModeRefusesAnInitialValueInAnotherModule(t *testing.T) {
+	r, spy := newStrictRig(t)
+	library, code := r.load(spvtest.Assemble(exporter), device.AsLibrary()), spvtest.Assemble(importer)
+	asGiven(spy, code)
+	_, err := r.Load(parse(t, code), device.LinkedTo(library))
+	if build := new(device.BuildError); !errors.As(err, &build) || !strings.Contains(build.Log, `"mixed" points into another module`) {
+		t.Errorf("got %v; want a refusal of the initial value", err)
+	}
+}
+
+// The device layer takes a driver that says it is integrated for the plain one, and spares it the precautions.
+func TestStrictModeShowsAKernelThatWasCreatedAfterALink(t *testing.T) {
+	ownDriver(t)
+	spy := zetest.New(t, cpu.LookupStrict)
+	spy.Intercept(zetest.Disguise{Integrated: true}.Apply)
+	r := openRig(t, adapterOf(t, spy.Lookup))
+	early := r.kernel("empty")
+	check(t, r.load(specialised, device.LinkedTo(r.module)).Close())
+	check(t, r.queue.Launch(early, single))
+	wantError(t, r.queue.Launch(r.kernel("bump"), single), zetest.InvalidArgument, "linked with another, which has been destroyed")
+}
+
+func TestStrictModeGivesNoBufferToAPrintfBehindAPointer(t *testing.T) {
+	ownDriver(t)
+	spy := zetest.New(t, cpu.LookupStrict)
+	_, d := openPluginOn(t, spy)
+	code := testenv.Fixture(t, "images/hello.spv")
+	asGiven(spy, code)
+	_, err := d.Load(parse(t, code))
+	wantError(t, err, device.Result(0x7ffffffe), "reaches printf only through a pointer")
+}
+
+func TestStrictModeHoldsOutputBackFromALaterEvent(t *testing.T) {
+	r, spy := newStrictRig(t)
+	r.module = r.load(testenv.Fixture(t, "images/hello.spv"))
+	spy.On("zeCommandListAppendLaunchKernel", func(c zetest.Call) ze.Result {
+		list, signal := c.Args[0], c.Args[3]
+		c.Args[3] = 0
+		result := c.Forward()
+		*c.Args, c.Name = [len(c.Args)]uintptr{list, signal}, "zeCommandListAppendBarrier"
+		return cmp.Or(result, c.Forward())
+	})
+	same(t, "the output at the wait", testenv.Stdout(t, func() {
+		check(t, errors.Join(r.queue.Launch(r.kernel("entry"), single), r.queue.Wait(forever)))
+	}), "")
+	same(t, "the output at the unload", testenv.Stdout(t, func() { check(t, r.module.Close()) }), "2\n")
+}
+
+func TestStrictModeRunsEarlierWorkInsideTheAppendOfASmallCopy(t *testing.T) {
+	r, _ := newStrictRig(t)
+	r.queue.Handle() // so that each append is made at once
+	shared, small := upload[byte](r, device.SharedMemory, 1), make([]byte, 4)
+	view, err := device.View[byte](shared)
+	check(t, errors.Join(err, r.queue.Copy(r.alloc(device.DeviceMemory, 1), shared)))
+	same(t, "the value before the append", view[0], 0xA5)
+	check(t, r.queue.Read(small, r.global("counter")))
+	same(t, "the value after it", view[0], 1)
+	same(t, "the copy itself, without a wait", small[0], 0)
 }

@@ -54,6 +54,7 @@ func zecpuCommandListAppendEventReset(list C.ze_command_list_handle_t, handle C.
 
 //export zecpuCommandListAppendMemoryCopy
 func zecpuCommandListAppendMemoryCopy(list C.ze_command_list_handle_t, dst, src unsafe.Pointer, size C.size_t, signal C.ze_event_handle_t, waitCount C.uint32_t, waits *C.ze_event_handle_t) result {
+	commandLists.get(unsafe.Pointer(list)).blockForCopy(dst, src, size)
 	return appendCommand(list, dependencies{signal, waitCount, waits}, func(c *command) result {
 		switch {
 		case dst == nil || src == nil:

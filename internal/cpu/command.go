@@ -107,7 +107,12 @@ func (c *command) runKernel() (err error) {
 	case err != nil:
 		return err
 	}
-	if err = c.launch.Run(); errors.Is(err, errAborted) {
+	if m.context.strict {
+		err = c.runHoldingOutput()
+	} else {
+		err = c.launch.Run()
+	}
+	if errors.Is(err, errAborted) {
 		c.engine.abortTold = c.engine.abortUpTo.Load()
 	}
 	return err

@@ -83,6 +83,7 @@ func (e *engine) synchronize(timeout time.Duration) result {
 	if !e.stream.Finish(timeout) {
 		return notReady
 	}
+	e.printOutput()
 	return e.faults.cover(from, to).report()
 }
 

@@ -23,6 +23,7 @@ type eventPool struct {
 
 type event struct {
 	pool      *eventPool // nil for a fence
+	fenced    *engine    // the queue of a fence, else nil
 	timed     bool
 	signalled atomic.Bool
 	failure   atomic.Pointer[fault] // set before signalled
@@ -103,6 +104,7 @@ func (e *event) synchronize(nanoseconds C.uint64_t) result {
 	if !signalled {
 		return notReady
 	}
+	e.printOutput()
 	return failure.report()
 }
 

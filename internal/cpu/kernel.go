@@ -27,6 +27,7 @@ type kernel struct {
 	offset  [3]uint32
 	// indirect is the kinds of memory that the kernel reaches other than through its arguments.
 	indirect C.ze_kernel_indirect_access_flags_t
+	quirks   kernelQuirks
 }
 
 const maxArgsSize = 1 << 20
@@ -51,6 +52,7 @@ func zecpuKernelCreate(handle C.ze_module_handle_t, desc *C.ze_kernel_desc_t, ou
 		return unlinked
 	}
 	k := &kernel{Kernel: &m.face.Kernels[i], module: m, code: &m.library.Kernels[i]}
+	k.quirks = m.newKernelQuirks(k.Name)
 	k.offsets = abi.ArgOffsets(k.Params)
 	if k.offsets[len(k.Params)] > maxArgsSize {
 		return C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE
@@ -70,6 +72,7 @@ func zecpuKernelDestroy(handle C.ze_kernel_handle_t) result {
 	if k == nil {
 		return nullHandle
 	}
+	k.printOutput()
 	k.module.liveKernels.Add(-1)
 	return success
 }
@@ -134,6 +137,12 @@ func zecpuKernelSetArgumentValue(handle C.ze_kernel_handle_t, index C.uint32_t, 
 		return C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE
 	case value == nil:
 		clear(slot)
+	case p.Type.Kind == spirv.Pointer && k.module.context.strict:
+		given := unsafe.Slice((*byte)(value), size)
+		if err := k.checkPointer(uintptr(binary.NativeEndian.Uint64(given))); err != nil {
+			return explain(badArgument, err)
+		}
+		copy(slot, given)
 	default:
 		copy(slot, unsafe.Slice((*byte)(value), size))
 	}
@@ -238,6 +247,9 @@ func suggestGroupSize(global [3]uint32, workers int) (size [3]uint32) {
 
 // prepare takes a snapshot of the kernel's state for a launch.
 func (k *kernel) prepare(l *exec.Launch) result {
+	if err := k.checkResidency(); err != nil {
+		return explain(badArgument, err)
+	}
 	l.Start(k.code)
 	l.GlobalOffset, l.GroupSize, l.Args = k.offset, k.size, append(l.Args[:0], k.args...)
 	for i := range k.Params {

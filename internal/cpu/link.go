@@ -52,7 +52,11 @@ func zecpuModuleDynamicLink(count C.uint32_t, handles *C.ze_module_handle_t, log
 			all = append(all, m)
 		}
 	}
-	text, err := link(all)
+	perform := link
+	if len(all) > 0 && all[0].context.strict {
+		perform = linkStrictly
+	}
+	text, err := perform(all)
 	code := success
 	if err != nil {
 		text, code = err.Error(), C.ZE_RESULT_ERROR_MODULE_LINK_FAILURE

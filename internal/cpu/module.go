@@ -33,6 +33,7 @@ type module struct {
 	kernelNames []*C.char       // the caller keeps these for as long as the module
 	liveKernels atomic.Int32
 	hasImports  bool
+	quirks      moduleQuirks
 
 	// A module that has imports is built when it is linked. The context's linking lock guards these.
 	linkage
@@ -79,9 +80,11 @@ func zecpuModuleCreate(handle C.ze_context_handle_t, device C.ze_device_handle_t
 	return code
 }
 
-// newModule ignores the build flags but one, as they are meant for a GPU's compiler.
+// newModule ignores most build flags, as they are meant for a GPU's compiler.
 func newModule(c *context, desc *C.ze_module_desc_t) (_ *module, log string, _ result) {
-	m := &module{context: c, isLibrary: slices.Contains(strings.Fields(C.GoString(desc.pBuildFlags)), "-library-compilation")}
+	flags := strings.Fields(C.GoString(desc.pBuildFlags))
+	m := &module{context: c, isLibrary: slices.Contains(flags, "-library-compilation")}
+	m.quirks.largeBuffers = slices.Contains(flags, largeBuffersOption)
 	m.source = compiler.Input{Code: bytes.Clone(bytesAt(unsafe.Pointer(desc.pInputModule), int(desc.inputSize))), Native: desc.format == C.ZE_MODULE_FORMAT_NATIVE}
 	refused := result(C.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE)
 	if m.source.Native {

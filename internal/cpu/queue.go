@@ -113,6 +113,7 @@ func zecpuFenceCreate(handle C.ze_command_queue_handle_t, desc *C.ze_fence_desc_
 		return code
 	}
 	f := &fence{newEvent(), e}
+	f.fenced = e
 	f.signalled.Store(desc.flags == C.ZE_FENCE_FLAG_SIGNALED)
 	*out = C.ze_fence_handle_t(fences.add(f))
 	return success

@@ -3,7 +3,7 @@ package cpu
 // In strict mode the driver takes the liberties that the specification gives a
 // discrete GPU. This file keeps the host out of device memory. The others are
 // in engine.go (late and reordered commands), memory.go (poison) and the calls
-// that destroy objects.
+// that destroy objects. quirks.go and output.go have the faults of Intel's driver.
 
 // #include <level_zero/ze_api.h>
 import "C"

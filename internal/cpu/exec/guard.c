@@ -27,7 +27,6 @@ typedef struct {
   volatile int signal;
   void *volatile address;
   char *volatile message;
-  sigset_t mask;
   zecpu_control *control;
   zecpu_checker *checker;
   zecpu_arrays arrays;
@@ -44,6 +43,25 @@ static __thread guard *volatile active __attribute__((tls_model("initial-exec"))
 
 static struct sigaction previous[NSIG];
 
+static void leave(guard *g) { siglongjmp(g->exit, 1); }
+
+/* Has the thread leave its kernel once the signal's handlers have returned. A jump from ours
+ * would pass over the rest of any that called it, and Intel's driver counts those calls. */
+static void leave_on_return(guard *g, ucontext_t *context) {
+  enum { PAST_FRAME = 4 << 10 }; /* of the function that holds g; the frames below are done with */
+  uintptr_t stack = ((uintptr_t)g - PAST_FRAME) & ~(uintptr_t)15;
+  mcontext_t *state = &context->uc_mcontext;
+#if defined(__x86_64__)
+  state->gregs[REG_RIP] = (greg_t)leave;
+  state->gregs[REG_RDI] = (greg_t)g;
+  state->gregs[REG_RSP] = (greg_t)stack - sizeof(greg_t); /* as after a call */
+#else
+  state->pc = (uintptr_t)leave;
+  state->regs[0] = (uintptr_t)g;
+  state->sp = stack;
+#endif
+}
+
 static void on_fault(int number, siginfo_t *info, void *context) {
   if (info->si_code > 0) zecpu_end_trace();
   guard *g = active;
@@ -53,9 +71,9 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     active = NULL;
     g->signal = number;
     g->address = info->si_addr;
-    g->mask = ((ucontext_t *)context)->uc_sigmask;
     zecpu_trace_signal(g->trace, info, context);
-    siglongjmp(g->exit, 1);
+    leave_on_return(g, context);
+    return;
   }
   const struct sigaction *next = &previous[number];
   if (next->sa_handler == SIG_DFL || next->sa_handler == SIG_IGN) {
@@ -123,7 +141,8 @@ void zecpu_fail(const char *format, ...) {
 static zecpu_u32 on_stack(char *address) { return zecpu_near_stack(address, 0); }
 
 static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
-  int status = (int)ZECPU_IN_GO(zecpuPrintf, format, (zecpu_printf_arg *)args, count);
+  uintptr_t output = active->control->output;
+  int status = (int)ZECPU_IN_GO(zecpuPrintf, output, format, (zecpu_printf_arg *)args, count);
   if (status == -2) zecpu_fail("invalid memory access: printf was given a bad string");
   return (zecpu_u32)status;
 }
@@ -140,7 +159,7 @@ static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu
   if (size) memcpy(grown + g->output_size, text, size);
   g->output_size += size;
   if (more) return;
-  ZECPU_IN_GO(zecpuWrite, descriptor, grown, g->output_size);
+  ZECPU_IN_GO(zecpuWrite, g->control->output, descriptor, grown, g->output_size);
   g->output_size = 0;
 }
 
@@ -225,7 +244,6 @@ static char *explain(guard *g) {
     if (!g->message) abort(); /* no memory for even the reason */
     return g->message;
   }
-  pthread_sigmask(SIG_SETMASK, &g->mask, NULL);
   int is_access = g->signal == SIGSEGV || g->signal == SIGBUS, overflows = is_access && zecpu_near_stack(g->address, 1 << 16);
   if (overflows && g->trace) g->trace->cause = ZECPU_TRACE_OVERFLOW;
   if (!is_access)

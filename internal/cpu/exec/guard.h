@@ -26,6 +26,7 @@ typedef struct {
 /* How other threads see and stop a worker. The fields are atomic. */
 typedef struct {
   uintptr_t structor; /* the last constructor or destructor that it entered, or 0 */
+  uintptr_t output;   /* the handle of the launch's Output, or 0 */
   uint32_t thread; /* the id of the one that is running them, or 0 */
   uint32_t stop;
   uint32_t owner; /* after a run that ended early: whose locks are to be abandoned; see locks.h */

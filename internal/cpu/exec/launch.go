@@ -9,6 +9,7 @@ import "C"
 
 import (
 	"fmt"
+	"runtime/cgo"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ type Launch struct {
 	LocalSize                       uint64 // variables and arguments together
 
 	localArgs []check.LocalArg
+	output    cgo.Handle // of an Output, or zero
 	shares    []share
 	traces    []C.zecpu_trace // one for each share, or none
 	joined    int             // how many workers have joined; guarded by the pool's lock
@@ -44,7 +46,7 @@ type share struct {
 	next      atomic.Uint64
 	end, step uint64
 	control   C.zecpu_control
-	_         [88]byte // a pair of cache lines each
+	_         [72]byte // a pair of cache lines each
 }
 
 // Run returns when every group is done, or with the first fault.
@@ -63,7 +65,7 @@ func (l *Launch) Run() error {
 	for i, start := uint64(0), uint64(0); i < n; i++ {
 		s, size := &l.shares[i], (total-start)/(n-i)
 		s.next.Store(start)
-		s.control = C.zecpu_control{}
+		s.control = C.zecpu_control{output: C.uintptr_t(l.output)}
 		start += size
 		s.end, s.step = start, (size+stepsPerShare-1)/stepsPerShare
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/cgo"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -23,8 +24,24 @@ const (
 	badString = -2 // which guard.c turns into a fault
 )
 
+// Output takes what a launch prints, in place of standard output.
+type Output interface {
+	Hold(text []byte)
+	// Flush prints what is held, as the kernel is about to write to a stream itself.
+	Flush()
+}
+
+// RunWithOutput is Run with printf's output held.
+func (l *Launch) RunWithOutput(o Output) error {
+	l.output = cgo.NewHandle(o)
+	err := l.Run()
+	l.output.Delete()
+	l.output = 0
+	return err
+}
+
 //export zecpuPrintf
-func zecpuPrintf(format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (status C.int) {
+func zecpuPrintf(output C.uintptr_t, format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (status C.int) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if _, fault := recover().(runtime.Error); fault {
@@ -33,15 +50,23 @@ func zecpuPrintf(format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (s
 	}()
 	p := printer{args: unsafe.Slice(args, count)}
 	ok := p.format(stringAt(unsafe.Pointer(format), math.MaxInt))
-	// One write a call, so that work-items' lines don't mix.
-	if _, err := os.Stdout.Write(p.out); err != nil || !ok {
+	var err error
+	if output != 0 {
+		cgo.Handle(output).Value().(Output).Hold(p.out)
+	} else {
+		_, err = os.Stdout.Write(p.out) // one write a call, so that work-items' lines don't mix
+	}
+	if err != nil || !ok {
 		return malformed
 	}
 	return printed
 }
 
 //export zecpuWrite
-func zecpuWrite(descriptor C.zecpu_u32, text *C.char, size C.size_t) {
+func zecpuWrite(output C.uintptr_t, descriptor C.zecpu_u32, text *C.char, size C.size_t) {
+	if output != 0 {
+		cgo.Handle(output).Value().(Output).Flush()
+	}
 	stream := os.Stdout
 	if descriptor == 2 {
 		stream = os.Stderr

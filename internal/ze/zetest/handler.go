@@ -4,8 +4,15 @@ package zetest
 #include <signal.h>
 
 static struct sigaction previous;
+static _Atomic int depth;
 
-static void pass_on(int number, siginfo_t *info, void *context) { previous.sa_sigaction(number, info, context); }
+static void pass_on(int number, siginfo_t *info, void *context) {
+  depth++;
+  previous.sa_sigaction(number, info, context);
+  depth--;
+}
+
+static int calls_unfinished(void) { return depth; }
 
 static void install(void) {
   struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO};
@@ -32,3 +39,6 @@ func InstallFaultHandler(t testing.TB) {
 
 // FaultHandlerSuitsGo reports whether SIGSEGV is handled on the signal stack, with Go's preemption blocked.
 func FaultHandlerSuitsGo() bool { return C.is_fit_for_go() != 0 }
+
+// UnfinishedFaults counts the faults that the installed handler passed on, and that never came back to it.
+func UnfinishedFaults() int { return int(C.calls_unfinished()) }

@@ -167,6 +167,7 @@ func (s *Spy) Live() map[string]int {
 type Disguise struct {
 	Type       ze.DeviceType
 	Discrete   bool
+	Integrated bool
 	MaxAlloc   uint64
 	DeviceID   uint32
 	OlderSPIRV bool   // it takes 1.2
@@ -187,6 +188,9 @@ func (d Disguise) Apply(c Call) ze.Result {
 		}
 		if d.Discrete {
 			p.flags &^= C.ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
+		}
+		if d.Integrated {
+			p.flags |= C.ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
 		}
 		if d.MaxAlloc != 0 {
 			p.maxMemAllocSize = C.uint64_t(d.MaxAlloc)
@@ -240,4 +244,14 @@ func (c Call) ListOptions() (flags, extension uint32) {
 		extension = uint32((*C.ze_base_desc_t)(desc.pNext).stype)
 	}
 	return uint32(desc.flags), extension
+}
+
+// ReplaceCode has a zeModuleCreate build other SPIR-V, and forwards it.
+func (c Call) ReplaceCode(code []byte) ze.Result {
+	desc, own := Out[C.ze_module_desc_t](c, 2), C.CBytes(code)
+	defer C.free(own)
+	original := *desc
+	defer func() { *desc = original }()
+	desc.pInputModule, desc.inputSize = (*C.uint8_t)(own), C.size_t(len(code))
+	return c.Forward()
 }
