@@ -73,10 +73,15 @@ func (k *kernel) checkResidency() error {
 	}
 	k.module.context.linking.Lock()
 	defer k.module.context.linking.Unlock()
-	if slices.ContainsFunc(k.quirks.resident, func(m *module) bool { return m.destroyed }) {
+	if slices.ContainsFunc(k.quirks.resident, k.module.hasOutlived) {
 		return fmt.Errorf("kernel %q was created after its module was linked with another, which has been destroyed since", k.Name)
 	}
 	return nil
+}
+
+// hasOutlived needs the linking lock. The variables of a module that m imports from last as long as m does.
+func (m *module) hasOutlived(other *module) bool {
+	return other.destroyed && !slices.Contains(m.holds, other)
 }
 
 // linkStrictly is link in strict mode.
@@ -95,7 +100,7 @@ func linkStrictly(all []*module) (log string, err error) {
 			unlinked = append(unlinked, m)
 		}
 		// Of those that are gone, one is as bad as many.
-		gone := slices.IndexFunc(m.quirks.linkedWith, func(other *module) bool { return other.destroyed })
+		gone := slices.IndexFunc(m.quirks.linkedWith, m.hasOutlived)
 		kept := m.quirks.linkedWith[:gone+1]
 		for _, other := range slices.Concat(m.quirks.linkedWith[gone+1:], all) {
 			if other != m && !other.destroyed && !slices.Contains(kept, other) {
