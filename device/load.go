@@ -194,11 +194,12 @@ func (m *Module) link(isLibrary bool) error {
 }
 
 // unresolved reads a link's log, as only the driver knows which imports it supplies itself.
+// Intel's lists every import that way, and adds to the line if it has found a definition.
 func unresolved(log string) (names []string) {
 	seen := map[string]bool{}
 	for line := range strings.Lines(log) {
 		_, rest, _ := strings.Cut(line, "Unresolved Symbol <")
-		if name, ok := strings.CutSuffix(strings.TrimSpace(rest), ">"); ok && !seen[name] {
+		if name, ok := strings.CutSuffix(strings.TrimSpace(rest), ">"); ok && !seen[name] && !strings.Contains(name, "> Successfully Resolved") {
 			seen[name], names = true, append(names, elfscan.Demangle(name))
 		}
 	}

@@ -1,6 +1,8 @@
 package device_test
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,4 +153,17 @@ func TestAnInitialValueThatCantBeRelocatedIsRefused(t *testing.T) {
 	product := strings.Replace(importer, "%i64 128 %address", "%i64 132 %address", 1)
 	_, err := r.Load(parse(t, spvtest.Assemble(product)), device.LinkedTo(library))
 	wantError(t, err, device.ErrInvalidBinary, "not that address plus a fixed offset")
+}
+
+func TestAFailedLinkListsOnlyWhatNoLibraryHas(t *testing.T) {
+	r := newRig(t)
+	library := r.load(spvtest.Assemble(exporter), device.AsLibrary())
+	code := strings.NewReplacer(`"twice" Import`, `"thrice" Import`,
+		"%p1 = OpLoad %toInt %hidden", "%p1 = OpInBoundsAccessChain %toInt %table %n1",
+		"OpFunctionPointerCallINTEL %i32 %callee", "OpFunctionCall %i32 %twice",
+		"OpVariable %toCode CrossWorkgroup %entry", "OpVariable %toCode CrossWorkgroup").Replace(importer)
+	_, err := r.Load(parse(t, spvtest.Assemble(code)), device.LinkedTo(library))
+	if build := new(device.BuildError); !errors.As(err, &build) || !slices.Equal(build.Unresolved, []string{"thrice"}) {
+		t.Errorf("got %v; want just the function", err)
+	}
 }

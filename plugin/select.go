@@ -174,7 +174,7 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	if adapter == p.embedded {
+	if adapter == p.embedded && len(p.imports) > 0 {
 		cpu.Configure(opened.Handles().Context, cpu.Settings{Imports: p.imports})
 	}
 	d := &Device{plugin: p, adapter: adapter, device: opened, observe: observe, changing: make(chan struct{}, 1), libraries: map[*Library]*Program{}}
