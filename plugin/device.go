@@ -75,20 +75,27 @@ func (d *Device) Load(img *image.Image, options ...device.LoadOption) (*Program,
 // device.Queue.WaitOrAbort does, and fails. It waits for a build that has begun,
 // and for constructors that the device can't stop.
 func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...device.LoadOption) (*Program, error) {
-	return d.loadProgram(ctx, img, nil, options)
+	return d.loadProgram(&change{ctx: ctx, device: d}, img, nil, options)
 }
 
 // LoadLinked is Load for an image that imports from other programs of this device. Those
 // whose functions it calls must have been loaded with device.AsLibrary, and all must stay
 // loaded until it is unloaded. Unlike a registered library, each keeps its own lifetime.
 func (d *Device) LoadLinked(img *image.Image, from []*Program, options ...device.LoadOption) (*Program, error) {
+	return d.LoadLinkedIf(nil, img, from, options...)
+}
+
+// LoadLinkedIf is LoadLinked for threads that race to load one image, of which only one may
+// run its constructors. It calls wanted when the image is built, just before they would run.
+// If that returns false, it frees what it built and returns a nil program.
+func (d *Device) LoadLinkedIf(wanted func() bool, img *image.Image, from []*Program, options ...device.LoadOption) (*Program, error) {
 	if slices.Contains(from, nil) {
 		return nil, errkind.Errorf(ErrInvalidArgument, "link: a program is nil")
 	}
-	return d.loadProgram(context.Background(), img, slices.Clone(from), options)
+	return d.loadProgram(&change{ctx: context.Background(), device: d, wanted: wanted}, img, slices.Clone(from), options)
 }
 
-func (d *Device) loadProgram(ctx context.Context, img *image.Image, linked []*Program, options []device.LoadOption) (*Program, error) {
+func (d *Device) loadProgram(c *change, img *image.Image, linked []*Program, options []device.LoadOption) (*Program, error) {
 	p := d.plugin
 	p.mu.Lock()
 	if p.closed {
@@ -99,10 +106,9 @@ func (d *Device) loadProgram(ctx context.Context, img *image.Image, linked []*Pr
 	p.mu.Unlock()
 	defer p.loading.Done()
 
-	c := &change{ctx: ctx, device: d}
 	defer c.done()
 	program, err := c.load(img, &Program{linked: linked}, options)
-	if err != nil {
+	if program == nil || err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
@@ -112,11 +118,11 @@ func (d *Device) loadProgram(ctx context.Context, img *image.Image, linked []*Pr
 }
 
 // load serves programs and libraries alike. p says which it is, and what it is linked to.
-func (c *change) load(img *image.Image, p *Program, options []device.LoadOption) (_ *Program, err error) {
+func (c *change) load(img *image.Image, p *Program, options []device.LoadOption) (loaded *Program, err error) {
 	d := c.device
 	p.device, p.kernels = d, map[string]*device.Kernel{}
 	defer func() {
-		if err != nil {
+		if loaded == nil || err != nil {
 			err = errors.Join(err, c.destructLibraries(p), p.free())
 		}
 	}()
@@ -149,6 +155,9 @@ func (c *change) load(img *image.Image, p *Program, options []device.LoadOption)
 	}
 	d.plugin.log.Debug("built image", zap.String("format", p.image.Description), zap.Int("bytes", len(p.image.Data)),
 		zap.Duration("took", time.Since(start)), zap.String("log", p.module.BuildLog()))
+	if p.library == nil && c.wanted != nil && !c.wanted() {
+		return nil, nil
+	}
 	runErr, observerErr := p.run(c.ctx, elfscan.Constructor)
 	if runErr == nil && observerErr != nil { // it is constructed, and so has to be destructed
 		runErr = errors.Join(p.run(c.ctx, elfscan.Destructor))

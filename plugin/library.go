@@ -97,6 +97,7 @@ func (c *catalogue) needs(img *image.Image) ([]*Library, error) {
 type change struct {
 	ctx     context.Context
 	device  *Device
+	wanted  func() bool // as for LoadLinkedIf; or nil
 	entered bool
 	chain   []*Library // those being brought in, each for the one before it
 }

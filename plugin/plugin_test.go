@@ -345,3 +345,14 @@ func TestSelectors(t *testing.T) {
 		t.Errorf("without a GPU, the default is %v and asking for one gives %v", preferred.Properties(), err)
 	}
 }
+
+func TestAnUnwantedProgramIsNotConstructed(t *testing.T) {
+	r := newRig(t)
+	img := r.fixture("programs/stillborn.O2.spv")
+	if _, err := r.device.LoadLinkedIf(func() bool { return true }, img, nil); err == nil {
+		t.Fatal("its constructor did not fail")
+	}
+	if p, err := r.device.LoadLinkedIf(func() bool { return false }, img, nil); p != nil || err != nil {
+		t.Errorf("got %v and %v, want neither a program nor the constructor's failure", p, err)
+	}
+}

@@ -71,7 +71,7 @@ func testHost(t *testing.T, c client) {
 		t.Fatal("the program lists no scenario")
 	}
 	for _, name := range scenarios {
-		t.Run(name, func(t *testing.T) { c.run(t, nil, program, name, library) })
+		t.Run(name, func(t *testing.T) { c.run(t, nil, program, name, library, testenv.Path("internal", "liboffload", "testdata", "host", "endless-cc")) })
 	}
 	t.Run("under a small limit on the stack", func(t *testing.T) {
 		c.run(t, nil, "sh", "-c", `ulimit -s 128 && exec "$0" work`, program)

@@ -2,12 +2,14 @@
 //
 // A shared library's constructor runs under the loader's lock, and may offload.
 // If another thread held a lock of ours while it waited in dlopen, each would
-// wait for the other. So whoever may reach dlopen takes the loader's lock first.
+// wait for the other. So brief work that may reach dlopen takes the loader's lock first.
+// Long work doesn't, as it would hold up every dlsym and exit; see Acquire.
 package loaderlock
 
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Lock calls work on this thread with the loader's lock held. It is nil where no constructor can call us.
@@ -20,6 +22,28 @@ func (l Lock) Do(work func()) {
 		return
 	}
 	l(work)
+}
+
+// Acquire sends to a semaphore whose holder may call dlopen, and reports whether it did.
+// It gives up if the semaphore is full and this thread may be holding the loader's lock.
+// No call tells that, but a lock that another thread can take is not held by this one.
+func (l Lock) Acquire(semaphore chan<- struct{}) bool {
+	select {
+	case semaphore <- struct{}{}:
+		return true
+	default:
+	}
+	const patience = 100 * time.Millisecond
+	taken := make(chan struct{})
+	go l.Do(func() { close(taken) })
+	select {
+	case semaphore <- struct{}{}:
+	case <-taken:
+		semaphore <- struct{}{}
+	case <-time.After(patience):
+		return false
+	}
+	return true
 }
 
 // OnceValue is sync.OnceValue for work that may open a library.

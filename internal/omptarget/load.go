@@ -44,32 +44,70 @@ func releaseAll(modules []*module) (err error) {
 }
 
 // catchUp loads the libraries that were registered since the last call.
+//
+// A build needs the dynamic loader's lock, and a thread that comes here from a library's
+// constructor has it. That thread can't wait for another's build, so it makes its own.
+// Whichever is built first is constructed, and the other is dropped.
 func (t *target) catchUp() error {
-	if t.changes.Load() == t.runtime.changes.Load() {
+	r := t.runtime
+	if t.changes.Load() == r.changes.Load() {
 		return nil
 	}
-	var err error
-	t.runtime.host.LoaderLock.Do(func() { err = t.loadNew() })
-	return err
-}
-
-func (t *target) loadNew() error {
-	r := t.runtime
-	t.loading.Lock()
-	defer t.loading.Unlock()
+	if r.host.LoaderLock.Acquire(t.building) {
+		defer func() { <-t.building }()
+	}
 	changes := r.changes.Load()
 	for {
-		nodes := t.survey()
-		first := slices.IndexFunc(nodes, func(n *node) bool { return !n.isLoaded })
+		a := t.newAttempt()
+		first := slices.IndexFunc(a.nodes, func(n *node) bool { return !n.isLoaded })
 		if first < 0 {
 			break
 		}
-		if err := t.loadFrom(nodes, nodes[first]); err != nil {
+		if err := a.end(a.load(a.nodes[first])); err != nil {
 			return t.blame(fmt.Errorf("load the program's image: %w", err))
 		}
 	}
 	t.changes.Store(changes)
 	return nil
+}
+
+// attempt is one thread's try at loading one module.
+type attempt struct {
+	*target
+	nodes    []*node
+	after    uint64 // the target's count of wins, when the nodes were listed
+	hasWon   bool
+	rejected []*program
+}
+
+func (t *target) newAttempt() *attempt {
+	t.constructing.Lock()
+	defer t.constructing.Unlock()
+	return &attempt{target: t, nodes: t.survey(), after: t.wins}
+}
+
+// win reports whether no other attempt has got this far since this one began.
+// If so, the others are held up until it ends.
+func (a *attempt) win() bool {
+	a.constructing.Lock()
+	a.hasWon = a.wins == a.after
+	if a.hasWon {
+		a.wins++
+	} else {
+		a.constructing.Unlock()
+	}
+	return a.hasWon
+}
+
+// end lets the others go on before it unloads anything, as that needs the loader's lock.
+func (a *attempt) end(err error) error {
+	if a.hasWon {
+		a.constructing.Unlock()
+	}
+	for _, p := range a.rejected {
+		err = errors.Join(err, p.unload())
+	}
+	return err
 }
 
 // survey lists the registered libraries, with what this device has of each.
@@ -89,12 +127,16 @@ func (t *target) survey() (nodes []*node) {
 	return nodes
 }
 
-// loadFrom loads the first library that is not loaded, and any that can't be parted from it.
-func (t *target) loadFrom(nodes []*node, first *node) error {
+// load loads the first library that is not loaded, and any that can't be parted from it.
+func (a *attempt) load(first *node) error {
+	t := a.target
 	if first.image == nil || first.isMain && len(first.entries)+len(first.image.Kernels)+len(first.image.Functions) == 0 {
-		return t.adopt([]*node{first}, nil)
+		if !a.win() {
+			return nil
+		}
+		return a.adopt([]*node{first}, nil)
 	}
-	g, err := t.plan(nodes, first)
+	g, err := t.plan(a.nodes, first)
 	if err != nil {
 		return err
 	}
@@ -115,15 +157,17 @@ func (t *target) loadFrom(nodes []*node, first *node) error {
 	if g.isLibrary {
 		options = append(options, device.AsLibrary())
 	}
-	if m.Program, err = t.device.LoadLinked(g.image, from, options...); err != nil {
+	m.Program, err = t.device.LoadLinkedIf(a.win, g.image, from, options...)
+	if m.Program == nil {
 		return errors.Join(err, releaseAll(m.needs))
 	}
 	m.users.Store(int32(len(g.members)))
-	return t.adopt(g.members, m)
+	return a.adopt(g.members, m)
 }
 
 // adopt makes a program of each library in a module, and enters those in the device's tables.
-func (t *target) adopt(members []*node, m *module) (err error) {
+func (a *attempt) adopt(members []*node, m *module) (err error) {
+	t := a.target
 	var programs []*program
 	for _, n := range members {
 		p, bindErr := t.newProgram(n.library, m)
@@ -143,7 +187,7 @@ func (t *target) adopt(members []*node, m *module) (err error) {
 		}
 		r.mu.Unlock()
 		if !isKept {
-			err = errors.Join(err, p.unload())
+			a.rejected = append(a.rejected, p)
 		}
 	}
 	return err

@@ -33,7 +33,7 @@ type Host struct {
 	InExecutable func(address unsafe.Pointer) bool
 	// IsGlobal reports whether the dynamic loader gives every library the same symbol for a name.
 	IsGlobal func(name string) bool
-	// LoaderLock is held while a device is opened or an image is loaded.
+	// LoaderLock is held while the devices are found, and while one is opened.
 	LoaderLock loaderlock.Lock
 	// OnCPUDevice reports whether an address is in memory of the CPU device's, such as its kernels' heap.
 	OnCPUDevice func(address uint64) bool
@@ -167,8 +167,10 @@ type target struct {
 
 	spare atomic.Pointer[construct] // the idle one that a lone thread keeps using
 
-	loading sync.Mutex
-	changes atomic.Uint64 // the runtime's count, when the images were last loaded
+	building     chan struct{} // full while a thread builds, so that others needn't
+	constructing sync.Mutex    // held from a module's constructors until it is in the tables
+	wins         uint64        // how many attempts have held that
+	changes      atomic.Uint64 // the runtime's count, when the images were last loaded
 
 	mu          sync.Mutex
 	table       table
@@ -184,6 +186,7 @@ type target struct {
 func newTarget(r *Runtime, number int, choice plugin.Choice) *target {
 	t := &target{runtime: r, number: number, properties: choice.Properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
 	t.settled.L = &t.mu
+	t.building = make(chan struct{}, 1)
 	t.open = loaderlock.OnceValue(r.host.LoaderLock, func() (err error) {
 		if t.device, err = r.host.Plugin.Device(choice.Selector); err != nil {
 			return t.blame(err)

@@ -47,7 +47,7 @@ static char **describe_process(void) {
   static char settings[512];
   snprintf(settings, sizeof settings, "GODEBUG=%.400s,asyncpreemptoff=1,gcshrinkstackoff=1", getenv("GODEBUG") ?: "");
   static const unsigned long tags[] = {AT_PAGESZ, AT_HWCAP, AT_HWCAP2, AT_SECURE, AT_SYSINFO_EHDR};
-  enum { TAG_COUNT = sizeof tags / sizeof *tags, OTHER_WORDS = 6 + 2 * TAG_COUNT };
+  enum { TAG_COUNT = sizeof tags / sizeof *tags, OTHER_WORDS = 7 + 2 * TAG_COUNT };
   size_t count = 0;
   while (environ && environ[count]) count++;
   char **block = calloc(count + OTHER_WORDS, sizeof *block), **next = block;
@@ -56,6 +56,7 @@ static char **describe_process(void) {
   *next++ = NULL;
   *next++ = settings; /* Go takes the first of a name */
   for (size_t i = 0; i < count; i++) *next++ = environ[i];
+  *next++ = "PATH=/usr/local/bin:/usr/bin:/bin"; /* for a daemon that has cleared its environment */
   *next++ = NULL;
   for (int i = 0; i < TAG_COUNT; i++) {
     *next++ = (char *)tags[i];

@@ -1,4 +1,5 @@
 /* The calls that clang makes for directives. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -22,8 +23,18 @@ void *reallocate(void *old, size_t size) {
   return block;
 }
 
+static atomic_int has_libomp_started;
+
+/* libomp calls dladdr under its own lock as it starts, so the dynamic loader's must come first. */
+static void start_libomp(uintptr_t unused) {
+  (void)unused;
+  omp_get_default_device();
+  has_libomp_started = 1;
+}
+
 int64_t chosen_device(int64_t device) {
   if (device != -1) return device;
+  if (omp_get_default_device && !has_libomp_started) zeoffload_hold_loader(start_libomp, 0);
   if (omp_get_default_device) return omp_get_default_device();
   const char *setting = getenv("OMP_DEFAULT_DEVICE");
   return setting ? atoi(setting) : 0;

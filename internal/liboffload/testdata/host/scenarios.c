@@ -20,7 +20,9 @@
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
 
-static const char *library; /* the second argument: constructor.c */
+/* The second and third arguments. */
+static const char *library; /* from constructor.c */
+static const char *endless_compiler;
 
 static void succeed(task what, int times) {
   const char *error = offload(what, times);
@@ -220,6 +222,15 @@ static void exits_on_thread(task what) {
 static void exits_on_thread_during_kernel(void) { exits_on_thread(SPIN); }
 static void exits_on_thread_between_kernels(void) { exits_on_thread(ANSWER); }
 
+static void exits_on_thread_during_build(void) {
+  pthread_t thread;
+  build_afresh();
+  setenv("ZEOFFLOAD_CC", endless_compiler, 1);
+  pthread_create(&thread, NULL, leave_soon, NULL);
+  work();
+  REQUIRE(!"the build has ended");
+}
+
 /* Resources */
 
 static void closes_descriptors(void) {
@@ -277,6 +288,12 @@ static void name_no_compiler(void) {
 
 static void sets_variables(void) { require_error(name_no_compiler); }
 
+static void has_no_path(void) {
+  unsetenv("PATH");
+  build_afresh();
+  work();
+}
+
 /* The other thread opens the library while this one is building. */
 static void *open_library(void *unused) {
   usleep(30000);
@@ -314,11 +331,13 @@ static const struct {
     SCENARIO(exits_in_handler_between_kernels),
     SCENARIO(exits_on_thread_during_kernel),
     SCENARIO(exits_on_thread_between_kernels),
+    SCENARIO(exits_on_thread_during_build),
     SCENARIO(closes_descriptors),
     SCENARIO(has_small_stacks),
     SCENARIO(keeps_limits),
     SCENARIO(is_told_of_limits),
     SCENARIO(sets_variables),
+    SCENARIO(has_no_path),
     SCENARIO(opens_library_during_load),
 };
 
@@ -326,6 +345,7 @@ static const struct {
 int main(int argc, char **argv) {
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   library = argc > 2 ? argv[2] : NULL;
+  endless_compiler = argc > 3 ? argv[3] : NULL;
   for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
     if (argc == 1) puts(scenarios[i].name);
     else if (strcmp(argv[1], scenarios[i].name) == 0) return scenarios[i].run(), 0;
