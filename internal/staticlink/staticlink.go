@@ -1,8 +1,7 @@
 // Package staticlink tells whether the program is statically linked.
 //
-// Such a program can still open a shared library, which brings a second copy of
-// the C library with it. That is enough for kernels. It is not for a Level Zero
-// loader, which starts threads and opens libraries of its own, and crashes.
+// Such a program can open a shared library that needs no other, as the CPU device's
+// binaries can be. A Level Zero loader would bring in a second C library, and crash.
 package staticlink
 
 /*

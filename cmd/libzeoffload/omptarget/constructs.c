@@ -1,5 +1,5 @@
 /* The calls that clang makes for directives. */
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 
 /* libomp's. A program that only offloads may have been linked without it. */
 WEAK int omp_get_default_device(void);
+WEAK int32_t __kmpc_global_num_threads(void *where);
 WEAK int32_t __kmpc_global_thread_num(void *where);
 WEAK void __kmpc_omp_wait_deps(void *where, int32_t thread, int32_t count, dependence *list, int32_t, void *);
 
@@ -23,21 +24,22 @@ void *reallocate(void *old, size_t size) {
   return block;
 }
 
-static atomic_int has_libomp_started;
+static int device_of_environment;
 
-/* libomp calls dladdr under its own lock as it starts, so the dynamic loader's must come first. */
-static void start_libomp(uintptr_t unused) {
-  (void)unused;
-  omp_get_default_device();
-  has_libomp_started = 1;
+static void read_default_device(void) {
+  const char *setting = getenv("OMP_DEFAULT_DEVICE");
+  int number = setting ? atoi(setting) : 0;
+  device_of_environment = number > 0 ? number : 0;
 }
 
+/* Until libomp knows a thread, nothing can have changed the default. Asking would start libomp,
+ * which calls dladdr under its own lock, and so can deadlock with a constructor that offloads. */
 int64_t chosen_device(int64_t device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (device != -1) return device;
-  if (omp_get_default_device && !has_libomp_started) zeoffload_hold_loader(start_libomp, 0);
-  if (omp_get_default_device) return omp_get_default_device();
-  const char *setting = getenv("OMP_DEFAULT_DEVICE");
-  return setting ? atoi(setting) : 0;
+  if (__kmpc_global_num_threads && __kmpc_global_num_threads(NULL) > 0) return omp_get_default_device();
+  pthread_once(&once, read_default_device);
+  return device_of_environment;
 }
 
 void wait_for(void *where, int32_t count, dependence *list) {

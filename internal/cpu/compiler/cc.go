@@ -65,8 +65,9 @@ func findCompiler() (*cCompiler, error) {
 
 // compile returns a shared object. It compiles the files at once.
 func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, error) {
-	libraries := slices.Concat(linkFlags, layout, processLibraries())
-	if slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
+	libraries := slices.Concat(linkFlags, layout)
+	// A statically linked program lends a binary its own maths functions.
+	if !staticlink.IsStatic() && slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
 		libraries = append(libraries, "-lm")
 	}
 	build := func(f cgen.File, rest ...string) ([]byte, error) {
@@ -98,14 +99,6 @@ func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, 
 	}
 	link.Args = append(link.Args, libraries...)
 	return c.run(link)
-}
-
-// processLibraries returns what a binary must bring with it, as the process has no shared copy.
-func processLibraries() []string {
-	if staticlink.IsStatic() {
-		return []string{"-lc"}
-	}
-	return nil
 }
 
 // run returns the compiler's output file.

@@ -12,6 +12,8 @@ static int has_vector_maths(void) {
 */
 import "C"
 
+import "github.com/zeoffload/zeoffload/internal/staticlink"
+
 // hasVectorMaths asks each time. A thread that waited in a sync.Once might hold the
 // dynamic loader's lock, which the thread inside it needs.
-func hasVectorMaths() bool { return C.has_vector_maths() != 0 }
+func hasVectorMaths() bool { return !staticlink.IsStatic() && C.has_vector_maths() != 0 }

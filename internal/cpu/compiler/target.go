@@ -13,6 +13,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/staticlink"
 )
 
 // sources are the stages' own text. Keying binaries on it means that no change
@@ -23,7 +24,7 @@ var sources embed.FS
 
 // thisTarget identifies this very compiler and this model of processor.
 var thisTarget = sync.OnceValue(func() cache.Key {
-	parts := [][]byte{[]byte(runtime.GOARCH), fmt.Append(nil, features(), processLibraries())}
+	parts := [][]byte{[]byte(runtime.GOARCH), fmt.Append(nil, features(), staticlink.IsStatic())}
 	for _, files := range []embed.FS{sources, spirv.Sources} {
 		// Neither walking nor reading embedded files can fail.
 		_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {

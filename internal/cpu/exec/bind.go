@@ -35,15 +35,21 @@ func (l *Library) Bind(data []byte, address func(symbol string) unsafe.Pointer) 
 	if err != nil {
 		return err
 	}
-	table := f.Section(".rela.dyn")
-	if table == nil {
+	var raw []byte
+	for _, table := range f.Sections {
+		if table.Type != elf.SHT_RELA {
+			continue
+		}
+		contents, err := f.Contents(table)
+		if err != nil {
+			return err
+		}
+		raw = append(raw, contents...)
+	}
+	if len(raw) == 0 {
 		return nil
 	}
 	symbols, err := f.DynamicSymbols()
-	if err != nil {
-		return err
-	}
-	raw, err := f.Contents(table)
 	if err != nil {
 		return err
 	}
@@ -58,7 +64,7 @@ func (l *Library) Bind(data []byte, address func(symbol string) unsafe.Pointer) 
 	if err := protectRelocated(f, base, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		return err
 	}
-	// Both kinds of relocation that data can need are the symbol plus the addend.
+	// Each kind of relocation that an undefined symbol can have is the symbol plus the addend.
 	for _, r := range relocations {
 		if i := int(elf.R_SYM64(r.Info)) - 1; i >= 0 && i < len(symbols) && symbols[i].Section == elf.SHN_UNDEF {
 			if to := address(symbols[i].Name); to != nil {

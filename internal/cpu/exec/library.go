@@ -29,6 +29,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/abi"
 	"github.com/zeoffload/zeoffload/internal/cpu/lines"
 	"github.com/zeoffload/zeoffload/internal/memfile"
+	"github.com/zeoffload/zeoffload/internal/staticlink"
 )
 
 // Library is a loaded binary, with globals of its own.
@@ -60,6 +61,11 @@ var catchFaults = sync.OnceFunc(func() { C.zecpu_catch_faults() })
 // file, as the dynamic loader would share one copy between two loads of a path.
 func Load(binary []byte) (_ *Library, err error) {
 	catchFaults()
+	if staticlink.IsStatic() {
+		if binary, err = weakenLibraryCalls(binary); err != nil {
+			return nil, err
+		}
+	}
 	file, err := memfile.New(binary)
 	if err != nil {
 		return nil, err
@@ -79,6 +85,11 @@ func Load(binary []byte) (_ *Library, err error) {
 	}
 	if err := l.open(path); err != nil {
 		return nil, err
+	}
+	if staticlink.IsStatic() {
+		if err := l.Bind(binary, libraryFunction); err != nil {
+			return nil, err
+		}
 	}
 	if !isSpare(file) {
 		l.file = nil
