@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/zeoffload/zeoffload/internal/toolchain/tempdir"
 )
 
 // Language chooses between cc and c++, which differ as clang and clang++ do.
@@ -73,11 +74,11 @@ func (j job) run(args []string, configs ...string) error {
 
 // linkImage makes one image of several sources. With --offload-device-only, clang itself never links.
 func (j job) linkImage(args []string, r *request) (err error) {
-	scratch, err := os.MkdirTemp("", "zeoffload-cc-")
+	scratch, removeScratch, err := tempdir.New("zeoffload-cc-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	defer func() { err = errors.Join(err, removeScratch()) }()
 	var flags, inputs []string
 	for i, arg := range args {
 		if !slices.Contains(r.sources, i) && !slices.Contains(r.objects, i) {

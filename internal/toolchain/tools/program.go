@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/zeoffload/zeoffload/internal/prepare"
+	"github.com/zeoffload/zeoffload/internal/toolchain/tempdir"
 )
 
 // LinkProgram is clang-linker-wrapper: it links the device code of a program's objects into
@@ -24,11 +25,11 @@ func LinkProgram(args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "zeoffload-link-")
+	scratch, removeScratch, err := tempdir.New("zeoffload-link-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	defer func() { err = errors.Join(err, removeScratch()) }()
 
 	// A relocatable object keeps its parts' device code for the last link, and takes no shared library.
 	if slices.Contains(link.hostArgs, "-r") || slices.Contains(link.hostArgs, "--relocatable") {
