@@ -4,7 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
@@ -39,18 +39,19 @@ func TestAStaticProgramGetsTheCPUDevice(t *testing.T) {
 	expect := func(want string, words ...string) {
 		t.Helper()
 		out, err := exec.Command(words[0], words[1:]...).CombinedOutput()
-		if err != nil || !strings.Contains(string(out), want) {
+		if err != nil || !regexp.MustCompile(want).Match(out) {
 			t.Fatalf("%v ended with %v, and printed\n%s\nwant %q", words, err, out, want)
 		}
 	}
 	expect("", "go", "build", "-ldflags=-s -linkmode=external -extldflags=-static", "-o", program, testenv.Path("cmd", "zeoffload"))
 	expect("a statically linked program can't open", program, "devices")
+	const factorial = `= (120(\.0000\d+)?|119\.9999\d+)\n` // of 5, within a float's rounding
 	run := []string{program, "run", image, "--kernel", "gamma", "--arg", "f32[]=6"}
-	expect(" 120\n", run...) // 5!
+	expect(factorial, run...)
 
 	// On another machine, the system's C library is not the one that the program was linked with.
 	for _, name := range []string{"libc.so.6", "libm.so.6"} {
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("no library"), 0o600))
 	}
-	expect(" 120\n", append([]string{"env", "LD_LIBRARY_PATH=" + dir}, run...)...) // from the cache, as gcc would need the real one
+	expect(factorial, append([]string{"env", "LD_LIBRARY_PATH=" + dir}, run...)...) // from the cache, as gcc would need the real one
 }
