@@ -27,6 +27,13 @@ extern const int zeoffload_faults[FAULT_COUNT];
 int zeoffload_hide_signals(go_signal *signals);
 void zeoffload_share_faults(void);
 
+/* Adds SA_ONSTACK to the program's handlers, where Go can't do without it. */
+#if defined(__aarch64__)
+void zeoffload_move_handlers(void);
+#else
+static inline void zeoffload_move_handlers(void) {}
+#endif
+
 void zeoffload_hold_loader_for_go(uintptr_t handle);
 
 #pragma GCC visibility pop

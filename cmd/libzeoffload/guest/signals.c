@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <time.h>
 #include <ucontext.h>
 
 #include "internal.h"
@@ -69,3 +70,24 @@ void zeoffload_share_faults(void) {
   sigfillset(&action.sa_mask);
   for (int i = 0; i < FAULT_COUNT; i++) sigaction(zeoffload_faults[i], &action, &of_go[zeoffload_faults[i]]);
 }
+
+#if defined(__aarch64__)
+/* Go keeps a frame pointer just below the stack pointer here, where Linux puts a signal's frame.
+ * So no handler may run on a goroutine's stack, however large. Nothing tells us of a new handler,
+ * and looking costs a system call for each signal, so we look once in each tick of the coarse clock. */
+void zeoffload_move_handlers(void) {
+  static _Atomic long last_tick;
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  long tick = now.tv_sec * 1000000000 + now.tv_nsec;
+  if (last_tick == tick) return;
+  for (int number = 1; number < NSIG; number++) {
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) != 0) continue;
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) continue;
+    action.sa_flags |= SA_ONSTACK;
+    sigaction(number, &action, NULL);
+  }
+  last_tick = tick;
+}
+#endif

@@ -81,6 +81,7 @@ zeoffload_call zeoffload_enter(zeoffload_layer layer) {
   }
   thread.layer = layer;
   if (!thread.is_adopted) call.refusal = adopt_thread();
+  zeoffload_move_handlers();
   /* A fault that is blocked ends the process, whoever could have handled it. */
   if (thread.blocks_faults) call.unblocked = mask_faults(SIG_UNBLOCK, ~0u);
   return call;

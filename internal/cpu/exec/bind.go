@@ -37,7 +37,7 @@ func (l *Library) Bind(data []byte, address func(symbol string) unsafe.Pointer) 
 	}
 	var raw []byte
 	for _, table := range f.Sections {
-		if table.Type != elf.SHT_RELA {
+		if table.Type != elf.SHT_RELA { //nolint:misspell // it is ELF's name
 			continue
 		}
 		contents, err := f.Contents(table)

@@ -56,6 +56,13 @@ static int status_of(void (*in_child)(void)) {
 
 /* Signals */
 
+/* On AArch64, handlers get a flag, within a tick of the clock. */
+#ifdef __aarch64__
+enum { ADDED_FLAGS = SA_ONSTACK, TICK = 20000 };
+#else
+enum { ADDED_FLAGS = 0, TICK = 0 };
+#endif
+
 static volatile sig_atomic_t handled;
 static void count(int number) { handled++; }
 
@@ -75,7 +82,7 @@ static void leaves_actions_and_mask(void) {
     REQUIRE(sigismember(&mask_before, number) == sigismember(&mask_after, number));
     int is_fault = number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP;
     if (is_fault || sigaction(number, NULL, &after) != 0) continue;
-    REQUIRE(after.sa_handler == before[number].sa_handler && after.sa_flags == before[number].sa_flags);
+    REQUIRE(after.sa_handler == before[number].sa_handler && (after.sa_flags | ADDED_FLAGS) == (before[number].sa_flags | ADDED_FLAGS));
   }
 }
 
@@ -104,6 +111,7 @@ static void runs_large_handlers(void) {
   work();
   handle(SIGALRM, use_much_stack, SA_RESTART);
   handle(SIGPROF, use_much_stack, SA_RESTART | SA_ONSTACK);
+  usleep(TICK);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
   setitimer(ITIMER_PROF, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
   while (handled < 300) succeed(ANSWER, 1000);
