@@ -130,6 +130,9 @@ static int supervise(void *argument) {
   return syscall(SYS_exit_group, 0); /* a return would end only the thread, for which qemu takes a lock */
 }
 
+/* The C library's other name for clone. ThreadSanitizer takes over the usual one, and would think that we had forked. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 /* Starts the supervisor, and waits for it. */
 static void supervise_in_child(job *j) {
   enum { STACK = 256 << 10 };
@@ -141,8 +144,8 @@ static void supervise_in_child(job *j) {
   sigset_t all, mask;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
-  pid_t supervisor = clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK, j);
-  if (supervisor < 0 && errno == EINVAL) supervisor = clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, j); /* for qemu */
+  pid_t supervisor = __clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK, j);
+  if (supervisor < 0 && errno == EINVAL) supervisor = __clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, j); /* for qemu */
   if (supervisor < 0) *j->outcome = failure("start it");
   while (supervisor > 0 && waitpid(supervisor, NULL, __WALL) < 0 && errno == EINTR) continue;
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
