@@ -41,9 +41,9 @@ func clients(lib string, liboffloadFlags []string) []client {
 	}
 }
 
-func hostSource(name string) string {
-	return testenv.Path("internal", "liboffload", "testdata", "host", name+".c")
-}
+var hostFolder = testenv.Path("internal", "liboffload", "testdata", "host")
+
+func hostSource(name string) string { return filepath.Join(hostFolder, name+".c") }
 
 // run fails the test unless a command ends well, and soon: several of these would otherwise hang.
 func (c client) run(t *testing.T, settings []string, words ...string) {
@@ -71,7 +71,7 @@ func testHost(t *testing.T, c client) {
 		t.Fatal("the program lists no scenario")
 	}
 	for _, name := range scenarios {
-		t.Run(name, func(t *testing.T) { c.run(t, nil, program, name, library, testenv.Path("internal", "liboffload", "testdata", "host", "endless-cc")) })
+		t.Run(name, func(t *testing.T) { c.run(t, nil, program, name, library, hostFolder) })
 	}
 	t.Run("under a small limit on the stack", func(t *testing.T) {
 		c.run(t, nil, "sh", "-c", `ulimit -s 128 && exec "$0" work`, program)

@@ -48,13 +48,14 @@ func (l Lock) Acquire(semaphore chan<- struct{}) bool {
 
 // OnceValue is sync.OnceValue for work that may open a library.
 func OnceValue[T any](l Lock, work func() T) func() T {
-	once := sync.OnceValue(work)
+	var once sync.Once
+	var value T
 	var done atomic.Bool
 	return func() T {
 		if !done.Load() {
-			l.Do(func() { once() })
+			l.Do(func() { once.Do(func() { value = work() }) })
 			done.Store(true)
 		}
-		return once()
+		return value
 	}
 }

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -22,7 +23,7 @@
 
 /* The second and third arguments. */
 static const char *library; /* from constructor.c */
-static const char *endless_compiler;
+static const char *scripts; /* this folder */
 
 static void succeed(task what, int times) {
   const char *error = offload(what, times);
@@ -32,6 +33,13 @@ static void succeed(task what, int times) {
 static void work(void) { succeed(ANSWER, 1); }
 
 static void build_afresh(void) { setenv("ZEOFFLOAD_CACHE_SIZE", "0", 1); }
+
+static void build_with(const char *script) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", scripts, script);
+  setenv("ZEOFFLOAD_CC", path, 1);
+  build_afresh();
+}
 
 static void handle(int number, void (*handler)(int), int flags) { sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL); }
 
@@ -232,8 +240,7 @@ static void exits_on_thread_between_kernels(void) { exits_on_thread(ANSWER); }
 
 static void exits_on_thread_during_build(void) {
   pthread_t thread;
-  build_afresh();
-  setenv("ZEOFFLOAD_CC", endless_compiler, 1);
+  build_with("endless-cc");
   pthread_create(&thread, NULL, leave_soon, NULL);
   work();
   REQUIRE(!"the build has ended");
@@ -302,17 +309,25 @@ static void has_no_path(void) {
   work();
 }
 
-/* The other thread opens the library while this one is building. */
-static void *open_library(void *unused) {
-  usleep(30000);
+/* The C compiler sends the signal, so the main thread is in the middle of a load. */
+static void *open_library(void *signals) {
+  int number;
+  sigwait(signals, &number);
   return dlopen(library, RTLD_NOW);
 }
 
 static void opens_library_during_load(void) {
   pthread_t thread;
   void *handle;
-  build_afresh();
-  pthread_create(&thread, NULL, open_library, NULL);
+  char pid[16];
+  sigset_t signals;
+  snprintf(pid, sizeof pid, "%d", getpid());
+  setenv("PROGRAM_PID", pid, 1);
+  build_with("announcing-cc");
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &signals, NULL);
+  pthread_create(&thread, NULL, open_library, &signals);
   work();
   pthread_join(thread, &handle);
   REQUIRE(handle && *(const char **)dlsym(handle, "error_at_load") == NULL);
@@ -353,7 +368,7 @@ static const struct {
 int main(int argc, char **argv) {
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   library = argc > 2 ? argv[2] : NULL;
-  endless_compiler = argc > 3 ? argv[3] : NULL;
+  scripts = argc > 3 ? argv[3] : NULL;
   for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
     if (argc == 1) puts(scenarios[i].name);
     else if (strcmp(argv[1], scenarios[i].name) == 0) return scenarios[i].run(), 0;
