@@ -95,6 +95,7 @@ func TestWorkBehindAHostFunctionIsAsItWasEnqueued(t *testing.T) {
 func TestAnAbortReachesWorkBehindHostFunctions(t *testing.T) {
 	r := newCPURig(t)
 	flags, other := upload[int32](r, device.SharedMemory, 0, 0), r.newQueue()
+	check(t, r.queue.Wait(forever)) // or the abort may stop the upload first
 	for range 2 {
 		check(t, errors.Join(r.queue.Launch(r.kernel("linger"), single, device.Pointer(flags)), r.queue.Call(func(error) {})))
 	}
