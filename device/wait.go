@@ -267,6 +267,9 @@ func (q *Queue) awaitFirst(timeout time.Duration) bool {
 func persist(call func() error) (succeeded bool, first error) {
 	const tries = 4
 	first = call()
+	if first == nil {
+		return true, nil
+	}
 	err := first
 	for try := 1; try < tries && errors.Is(err, ErrOutOfResources); try++ {
 		time.Sleep(time.Millisecond)

@@ -30,19 +30,22 @@ static zo_outcome described(zo_object of, zo_outcome o) {
   if (o.step = (what), (o.result = (call)) != ZE_RESULT_SUCCESS) return o
 #define BARRIER(signal) TRY(ZO_BARRIER, CALL(CommandListAppendBarrier, of.handle, (void *)(signal), 0, NULL))
 
-zo_outcome zo_append_launch(zo_object of, int after, uintptr_t kernel, zo_launch l, const zo_argument *arguments, const char *values) {
+zo_outcome zo_append_launch(zo_object of, int after, uintptr_t kernel, uintptr_t launch) {
+  const zo_launch *l = (void *)launch;
+  const zo_argument *arguments = (void *)l->arguments;
+  const char *values = (void *)l->values;
   zo_outcome o = {0};
-  if (l.group_size[0]) TRY(ZO_GROUP_SIZE, CALL(KernelSetGroupSize, kernel, l.group_size[0], l.group_size[1], l.group_size[2]));
-  if (l.indirect) TRY(ZO_INDIRECT, CALL(KernelSetIndirectAccess, kernel, l.indirect));
-  for (uint32_t i = 0; i < l.argument_count; i++) {
+  if (l->group_size[0]) TRY(ZO_GROUP_SIZE, CALL(KernelSetGroupSize, kernel, l->group_size[0], l->group_size[1], l->group_size[2]));
+  if (l->indirect) TRY(ZO_INDIRECT, CALL(KernelSetIndirectAccess, kernel, l->indirect));
+  for (uint32_t i = 0; i < l->argument_count; i++) {
     const zo_argument *a = &arguments[i];
     o.argument = a->index;
     TRY(ZO_ARGUMENT, CALL(KernelSetArgumentValue, kernel, a->index, a->size, a->offset < 0 ? NULL : values + a->offset));
   }
-  if (l.signal) TRY(ZO_RESET, CALL(EventHostReset, l.signal));
+  if (l->signal) TRY(ZO_RESET, CALL(EventHostReset, l->signal));
   if (after) BARRIER(NULL);
   o.step = ZO_LAUNCH;
-  o.result = CALL(CommandListAppendLaunchKernel, of.handle, (void *)kernel, &l.groups, (void *)l.signal, 0, NULL);
+  o.result = CALL(CommandListAppendLaunchKernel, of.handle, (void *)kernel, &l->groups, (void *)l->signal, 0, NULL);
   return described(of, o);
 }
 

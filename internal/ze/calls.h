@@ -145,6 +145,7 @@ typedef struct {
   uint32_t group_size[3]; /* zeros leave it as it is */
   ze_kernel_indirect_access_flags_t indirect; /* zero leaves them as they are */
   uint32_t argument_count;
+  uintptr_t arguments, values; /* the addresses of the zo_arguments, and of the bytes that they refer to */
   uintptr_t signal; /* an event that is reset first, or zero */
 } zo_launch;
 
@@ -155,7 +156,7 @@ typedef struct {
 } zo_object;
 
 /* With after set, a command waits for the list's earlier ones. */
-zo_outcome zo_append_launch(zo_object list, int after, uintptr_t kernel, zo_launch, const zo_argument *, const char *values);
+zo_outcome zo_append_launch(zo_object list, int after, uintptr_t kernel, uintptr_t launch);
 zo_outcome zo_append_copy(zo_object list, int after, zo_address dst, zo_address src, size_t size);
 zo_outcome zo_append_fill(zo_object list, int after, zo_address dst, size_t size, const char *pattern, size_t pattern_size);
 

@@ -109,13 +109,16 @@ type Launch struct {
 	Indirect  Access    // zero leaves it as it is
 	Signal    *Event    // for the launch to reset and then signal, or nil
 
+	// These are on the heap, where nothing moves. C gets them as integers, which spares cgo's checks.
+	desc      *C.zo_launch
 	arguments []C.zo_argument
 	values    []byte
 }
 
 // Reset forgets the changes and keeps their memory.
 func (l *Launch) Reset() {
-	*l = Launch{arguments: l.arguments[:0], values: l.values[:0]}
+	l.GroupSize, l.Indirect, l.Signal = [3]uint32{}, 0, nil
+	l.arguments, l.values = l.arguments[:0], l.values[:0]
 }
 
 // SetValue sets an argument.
@@ -138,18 +141,23 @@ func (l *Launch) SetNull(index int) {
 
 // Launch appends a launch.
 func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
-	g, s := &launch.Groups, &launch.GroupSize
-	desc := C.zo_launch{
-		groups:         C.ze_group_count_t{C.uint32_t(g[0]), C.uint32_t(g[1]), C.uint32_t(g[2])},
-		group_size:     [3]C.uint32_t{C.uint32_t(s[0]), C.uint32_t(s[1]), C.uint32_t(s[2])},
-		indirect:       C.ze_kernel_indirect_access_flags_t(launch.Indirect),
-		argument_count: C.uint32_t(len(launch.arguments)),
+	if launch.desc == nil {
+		launch.desc = &C.zo_launch{}
 	}
+	desc, g, s := launch.desc, &launch.Groups, &launch.GroupSize
+	desc.groups = C.ze_group_count_t{C.uint32_t(g[0]), C.uint32_t(g[1]), C.uint32_t(g[2])}
+	desc.group_size = [3]C.uint32_t{C.uint32_t(s[0]), C.uint32_t(s[1]), C.uint32_t(s[2])}
+	desc.indirect = C.ze_kernel_indirect_access_flags_t(launch.Indirect)
+	desc.argument_count = C.uint32_t(len(launch.arguments))
+	desc.arguments = number(unsafe.Pointer(unsafe.SliceData(launch.arguments)))
+	desc.values = number(unsafe.Pointer(unsafe.SliceData(launch.values)))
+	desc.signal = 0
 	if launch.Signal != nil {
 		desc.signal = number(unsafe.Pointer(launch.Signal.h))
 	}
-	return checkOutcome(C.zo_append_launch(l.object(), cBool(after), number(unsafe.Pointer(k.h)), desc,
-		unsafe.SliceData(launch.arguments), (*C.char)(unsafe.Pointer(unsafe.SliceData(launch.values)))))
+	outcome := C.zo_append_launch(l.object(), cBool(after), number(unsafe.Pointer(k.h)), number(unsafe.Pointer(desc)))
+	runtime.KeepAlive(launch)
+	return checkOutcome(outcome)
 }
 
 // Fill appends a fill. A pattern in Go's memory must be pinned until it is done.
