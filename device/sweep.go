@@ -96,9 +96,6 @@ func (q *Queue) noteUpstream(f fence) {
 }
 
 func (q *Queue) takeUpstream() []fence {
-	if !q.anyUpstream.Load() {
-		return nil
-	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	upstream := q.upstream

@@ -43,7 +43,9 @@ func (q *Queue) afterWait() (observerErr error) {
 }
 
 func (q *Queue) reclaim() {
-	q.retireUpstream()
+	if q.anyUpstream.Load() {
+		q.retireUpstream()
+	}
 	q.device.reclaim()
 }
 

@@ -247,8 +247,10 @@ func suggestGroupSize(global [3]uint32, workers int) (size [3]uint32) {
 
 // prepare takes a snapshot of the kernel's state for a launch.
 func (k *kernel) prepare(l *exec.Launch) result {
-	if err := k.checkResidency(); err != nil {
-		return explain(badArgument, err)
+	if len(k.quirks.resident) > 0 {
+		if err := k.checkResidency(); err != nil {
+			return explain(badArgument, err)
+		}
 	}
 	l.Start(k.code)
 	l.GlobalOffset, l.GroupSize, l.Args = k.offset, k.size, append(l.Args[:0], k.args...)

@@ -66,11 +66,8 @@ func (k *kernel) checkPointer(address uintptr) error {
 	return nil
 }
 
-// checkResidency is for each launch.
+// checkResidency is for each launch of a kernel that has any such modules.
 func (k *kernel) checkResidency() error {
-	if len(k.quirks.resident) == 0 {
-		return nil
-	}
 	k.module.context.linking.Lock()
 	defer k.module.context.linking.Unlock()
 	if slices.ContainsFunc(k.quirks.resident, k.module.hasOutlived) {

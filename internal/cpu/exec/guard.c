@@ -301,8 +301,8 @@ static void *run_guarded(void *data) {
   return NULL;
 }
 
-char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control) {
-  if (zecpu_provide_stack()) return zecpu_on_kernel_stack(run_guarded, &(request){&work, args, control});
+char *zecpu_run(uintptr_t work, const char *args, zecpu_control *control) {
+  if (zecpu_provide_stack()) return zecpu_on_kernel_stack(run_guarded, &(request){(const zecpu_work *)work, args, control});
   char *message = strdup("no memory for the kernel's stack");
   if (!message) abort();
   return message;

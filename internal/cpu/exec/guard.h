@@ -32,8 +32,8 @@ typedef struct {
   uint32_t owner; /* after a run that ended early: whose locks are to be abandoned; see locks.h */
 } zecpu_control;
 
-/* Runs work-groups. Returns NULL, or the reason for a failure, to be freed. */
-char *zecpu_run(zecpu_work work, const char *args, zecpu_control *control);
+/* Runs the work-groups of the zecpu_work at an address. Returns NULL, or the reason for a failure, to be freed. */
+char *zecpu_run(uintptr_t work, const char *args, zecpu_control *control);
 
 /* The same without a guard. */
 void zecpu_run_groups(const zecpu_work *work, const char *args, const zecpu_environment *env);

@@ -46,7 +46,10 @@ type share struct {
 	next      atomic.Uint64
 	end, step uint64
 	control   C.zecpu_control
-	_         [72]byte // a pair of cache lines each
+	_         [72]byte // to the end of a pair of cache lines
+	// work is its worker's alone. On the heap it can go to C as an integer, which spares cgo's checks.
+	work C.zecpu_work
+	_    [128 - C.sizeof_zecpu_work%128]byte
 }
 
 // Run returns when every group is done, or with the first fault.
@@ -157,7 +160,8 @@ func (l *Launch) work(own int) {
 		axes = [3]int{1, 0, 2}
 	}
 	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
-	work := C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
+	work := &l.shares[own].work
+	*work = C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
 	work.trace = l.traceOf(own)
 	for d, axis := range axes {
 		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[axis]), C.uint32_t(l.GroupSize[axis])
@@ -189,7 +193,7 @@ func (l *Launch) work(own int) {
 				break
 			}
 			work.first, work.end = C.uint64_t(first), C.uint64_t(min(first+s.step, s.end))
-			if reason := C.zecpu_run(work, args, &l.shares[own].control); reason != nil {
+			if reason := C.zecpu_run(C.uintptr_t(uintptr(unsafe.Pointer(work))), args, &l.shares[own].control); reason != nil {
 				l.Abort(&fault{C.GoString(reason), work.trace}) // the others may be waiting for this one
 				C.free(unsafe.Pointer(reason))
 				// Only now, so that the others don't go on with what this one has left half done.
