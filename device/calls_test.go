@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -226,7 +226,7 @@ func sources(spy *zetest.Spy, disguise zetest.Disguise) (last *ze.Source) {
 
 func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 	spy, dir := newSpy(t), t.TempDir()
-	t.Setenv(cache.DirVariable, dir)
+	t.Setenv(settings.CacheDir, dir)
 	last := sources(spy, zetest.Disguise{DeviceID: 1})
 	r := openRig(t, adapterOf(t, spy.Lookup))
 	cached := func(what string, want bool, options ...device.LoadOption) {
@@ -327,7 +327,7 @@ func TestAWaitOnAGPUEndsWithOneForTheList(t *testing.T) {
 
 func TestAGPUGetsThoseInitialValuesMended(t *testing.T) {
 	spy := newSpy(t)
-	t.Setenv(cache.SizeVariable, "0")
+	t.Setenv(settings.CacheSize, "0")
 	last := sources(spy, zetest.Disguise{})
 	readInside(openRig(t, adapterOf(t, spy.Lookup)))
 	m, err := spirv.Parse(last.Code)

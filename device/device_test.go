@@ -14,8 +14,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
@@ -23,7 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if chosen != "" && os.Getenv(cache.DirVariable) != "" { // the run that started this one shares its cache
+	if chosen != "" && os.Getenv(settings.CacheDir) != "" { // the run that started this one shares its cache
 		zetest.Exit(m.Run())
 	}
 	os.Exit(testenv.Run(m))

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -33,7 +33,7 @@ func runSuite(t *testing.T, selector plugin.Selector, environment ...string) str
 func TestTheSuiteInStrictMode(t *testing.T) {
 	ownDriver(t)
 	t.Parallel()
-	runSuite(t, plugin.CPU, cpu.StrictVariable+"=1")
+	runSuite(t, plugin.CPU, settings.Strict+"=1")
 }
 
 // The layer fails a call that it objects to, and 1.33's counts each kind of object at exit.

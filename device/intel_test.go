@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
@@ -127,7 +127,7 @@ func TestAGPULinksOneModuleAtATime(t *testing.T) {
 }
 
 func TestAGPUThatMayHaveLargeBuffersBuildsForThem(t *testing.T) {
-	t.Setenv(cache.SizeVariable, "0")
+	t.Setenv(settings.CacheSize, "0")
 	spy := newSpy(t)
 	for _, c := range []struct {
 		disguise zetest.Disguise

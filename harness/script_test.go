@@ -17,8 +17,8 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/harness"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
@@ -74,7 +74,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv(cache.DirVariable, os.Getenv(cache.DirVariable))
+			env.Setenv(settings.CacheDir, os.Getenv(settings.CacheDir))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("IMAGES", testenv.Path("testdata", "images"))
 			env.Setenv("PROGRAMS", testenv.Path("testdata", "programs"))

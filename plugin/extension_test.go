@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/cpu"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
@@ -138,7 +139,7 @@ func TestAnExtensionsErrorsAndPanicsCarryItsName(t *testing.T) {
 
 func TestAnExtensionAddsDriversLinkedInOrByPath(t *testing.T) {
 	path := filepath.Join(zetest.Make(t, "libze_cpu.so"), "libze_cpu.so")
-	t.Setenv(cpu.AsGPUVariable, "1")
+	t.Setenv(settings.CPUAsGPU, "1")
 	r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Drivers: []plugin.Driver{{Lookup: cpu.LookupStrict}, {Path: path}}}))
 	if all := r.plugin.Devices(); !strings.Contains(all[0].Name, "strict") || all[1].Type != device.GPU {
 		t.Fatalf("the devices are %v", all)

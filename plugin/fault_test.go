@@ -16,9 +16,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
@@ -182,18 +181,18 @@ func TestABadCompilerOrCacheCostsOnlyWhatItMust(t *testing.T) {
 	r, temporary := newRig(t), t.TempDir()
 	img := r.fixture("images/order.O2.spv")
 	t.Setenv("TMPDIR", temporary)
-	t.Setenv(cache.DirVariable, filepath.Join(dir, "cache"))
+	t.Setenv(settings.CacheDir, filepath.Join(dir, "cache"))
 	for path, want := range map[string]string{
 		filepath.Join(dir, "missing"):                           "install gcc",
 		script("killed", `touch "$TMPDIR/partial"; kill -9 $$`): "signal: killed",
 		script("idle", "exit 0"):                                "no such file",
 	} {
-		t.Setenv(compiler.CompilerVariable, path)
+		t.Setenv(settings.CC, path)
 		_, err := r.device.Load(img)
 		wantError(t, err, want)
 	}
-	t.Setenv(compiler.CompilerVariable, "")
-	t.Setenv(cache.DirVariable, "/proc/self") // where not even root can make a file
+	t.Setenv(settings.CC, "")
+	t.Setenv(settings.CacheDir, "/proc/self") // where not even root can make a file
 	p := r.load(img)
 	if r.expect(r.global(p, "trace"), 7, 14, 21, 28); !strings.Contains(p.BuildLog(), "not cached") {
 		t.Errorf("the log is %q; want it to say that the binary was not cached", p.BuildLog())

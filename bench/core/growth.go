@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -58,7 +58,7 @@ func measure(dir string, constructors int) (cold, warm cost) {
 
 func loadInChild(dir, path string) (c cost) {
 	child := exec.Command(bench.Must(os.Executable()), path)
-	child.Env, child.Stderr = append(os.Environ(), cache.DirVariable+"="+dir), os.Stderr
+	child.Env, child.Stderr = append(os.Environ(), settings.CacheDir+"="+dir), os.Stderr
 	bench.Must(fmt.Sscan(string(bench.Must(child.Output())), &c.took, &c.peak))
 	return c
 }

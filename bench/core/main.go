@@ -16,8 +16,8 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/opencl"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -45,7 +45,7 @@ func main() {
 		return
 	}
 	dir := bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
-	bench.Check(os.Setenv(cache.DirVariable, dir))
+	bench.Check(os.Setenv(settings.CacheDir, dir))
 	p := bench.Must(plugin.Open())
 	r := &rig{device: bench.Must(p.Device(plugin.CPU)), peer: bench.Must(opencl.Open(opencl.Intel))}
 	r.queue = bench.Must(r.device.NewQueue())

@@ -6,9 +6,9 @@ import (
 	"regexp"
 
 	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -16,7 +16,7 @@ import (
 // costOfChecks gives Oclgrind, which interprets, far smaller launches. Its
 // search for races is left off, as it is by default; ours is on.
 func costOfChecks(code []byte, wanted *regexp.Regexp) {
-	bench.Check(os.Setenv(compiler.VectorVariable, "0"))
+	bench.Check(os.Setenv(settings.VectorBits, "0"))
 	checked, scalar, oclgrind := bench.Must(rig.Ours(plugin.WithCheck())), bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Oclgrind))
 	ours, source := bench.Must(checked.Build(code)), bench.Must(os.ReadFile(testenv.Path("bench/kernels/suite.cl")))
 	compare := func(shift int, name string, other rig.Program, ratio func(ours, other bench.Result) float64) (ratios []float64) {

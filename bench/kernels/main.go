@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -33,7 +33,7 @@ func main() {
 	flag.Parse()
 	wanted, code := bench.Must(regexp.Compile(*only)), bench.Must(os.ReadFile(*imagePath))
 	dir := bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
-	bench.Check(errors.Join(os.Setenv(cache.DirVariable, dir+"/ours"), os.Setenv("POCL_CACHE_DIR", dir+"/pocl")))
+	bench.Check(errors.Join(os.Setenv(settings.CacheDir, dir+"/ours"), os.Setenv("POCL_CACHE_DIR", dir+"/pocl")))
 	fmt.Printf("%s, %d cores\n\n", compiler.Processor()["model name"], runtime.GOMAXPROCS(0))
 
 	if *checks {

@@ -23,11 +23,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// DirVariable and SizeVariable are for tests.
-const DirVariable, SizeVariable = settings.CacheDir, settings.CacheSize
-
 // ErrOff is Open's error when the user has turned the cache off.
-var ErrOff = errors.New(SizeVariable + " is 0")
+var ErrOff = errors.New(settings.CacheSize + " is 0")
 
 // Key names an entry.
 type Key [sha256.Size]byte
@@ -104,7 +101,7 @@ func isOurs(info fs.FileInfo) bool {
 // Put stores an entry, and evicts the least recently used ones past the limit.
 func (c *Cache) Put(key Key, data []byte) error {
 	if int64(len(data)) > c.limit {
-		return fmt.Errorf("%d bytes are more than the whole cache holds (%s)", len(data), SizeVariable)
+		return fmt.Errorf("%d bytes are more than the whole cache holds (%s)", len(data), settings.CacheSize)
 	}
 	entry := slices.Concat(data, seal(key, data))
 	if err := memfile.CheckSize(len(entry)); err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -28,8 +29,8 @@ func entry(i int) (cache.Key, []byte) {
 // open gives a cache of 1 MiB, which holds three entries.
 func open(t *testing.T) (c *cache.Cache, files func() []string) {
 	dir := filepath.Join(t.TempDir(), "new")
-	t.Setenv(cache.DirVariable, dir)
-	t.Setenv(cache.SizeVariable, "1")
+	t.Setenv(settings.CacheDir, dir)
+	t.Setenv(settings.CacheSize, "1")
 	c, err := cache.Open()
 	check(t, err)
 	return c, func() []string {
@@ -58,7 +59,7 @@ func age(t *testing.T, paths []string) {
 
 func TestTheLeastRecentlyUsedGoFirstAndOthersFilesStay(t *testing.T) {
 	c, files := open(t)
-	notes := filepath.Join(os.Getenv(cache.DirVariable), "notes")
+	notes := filepath.Join(os.Getenv(settings.CacheDir), "notes")
 	check(t, os.WriteFile(notes, make([]byte, 2<<20), 0o600))
 	for i := range 4 {
 		check(t, c.Put(entry(i)))
@@ -154,7 +155,7 @@ func TestWritersShareTheCacheAndCanBeKilled(t *testing.T) {
 	}
 	group.Wait()
 	key, _ := entry(1)
-	check(t, os.WriteFile(fmt.Sprintf("%s/%x.123", os.Getenv(cache.DirVariable), key), []byte("half"), 0o600)) // in case none was caught writing
+	check(t, os.WriteFile(fmt.Sprintf("%s/%x.123", os.Getenv(settings.CacheDir), key), []byte("half"), 0o600)) // in case none was caught writing
 	age(t, files())
 	check(t, c.Put(entry(9)))
 	if !has(t, c, 9) || len(files()) > 3 {

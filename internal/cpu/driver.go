@@ -23,9 +23,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// StrictVariable and AsGPUVariable are for tests.
-const StrictVariable, AsGPUVariable = settings.Strict, settings.CPUAsGPU
-
 func entry(name string) unsafe.Pointer {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))

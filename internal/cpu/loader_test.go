@@ -53,7 +53,7 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 	for _, loader := range zetest.Loaders {
 		for _, strict := range []string{"=0", "=1"} {
 			t.Run("runs a C program under loader "+loader.Name+" with strict"+strict, func(t *testing.T) {
-				out, err := run(append(loader.Environment(t), cpu.StrictVariable+strict)...)
+				out, err := run(append(loader.Environment(t), settings.Strict+strict)...)
 				if err != nil || !strings.Contains(out, "done\n") || strings.Contains(out, "LEAK") {
 					t.Errorf("%v\n%s", err, out)
 				}

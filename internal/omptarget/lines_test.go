@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -60,7 +60,7 @@ func testDebugger(t *testing.T, program string) {
 		testenv.Missing(t, "gdb")
 	}
 	constructor, callee := marked(t, "objects.cpp", "stop"), marked(t, "objects.cpp", "other_file")
-	words := []string{compiler.DebugVariable + "=" + t.TempDir(), "gdb", "-batch", "-nx"}
+	words := []string{settings.DebugDir + "=" + t.TempDir(), "gdb", "-batch", "-nx"}
 	// The first stop is in the host's own copy of the constructor.
 	for _, command := range []string{"break " + constructor, "break " + callee, "run", "continue", "backtrace 1", "continue", "backtrace 2"} {
 		words = append(words, "-ex", command)

@@ -13,9 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/cache"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
@@ -212,7 +211,7 @@ func testRanks(t *testing.T, c toolchain) {
 	testenv.Check(t, script.Run()) // written here, it could still be open in another test's child
 	var calls [2]int
 	for i := range calls {
-		run(t, cache.DirVariable+"="+dir+"/cache", compiler.CompilerVariable+"="+counting, "mpiexec.mpich", "-n", "2", "-bind-to", "hwthread", program).prints(t, "ok\n")
+		run(t, settings.CacheDir+"="+dir+"/cache", settings.CC+"="+counting, "mpiexec.mpich", "-n", "2", "-bind-to", "hwthread", program).prints(t, "ok\n")
 		lines, err := os.ReadFile(counting + ".calls")
 		testenv.Check(t, err)
 		calls[i] = len(lines)

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
 // Missing ends a test whose optional tool is absent: a skip that says so, or
@@ -59,7 +59,7 @@ func Check(t testing.TB, err error) {
 func Run(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "zeoffload-test-")
 	if err == nil {
-		err = os.Setenv(cache.DirVariable, dir)
+		err = os.Setenv(settings.CacheDir, dir)
 	}
 	if err != nil {
 		log.Fatal(err)

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
@@ -40,7 +40,7 @@ func TestScripts(t *testing.T) {
 			}
 			settings := []string{
 				"PATH=" + filepath.Join(tree, "bin") + ":" + os.Getenv("PATH"), "TREE=" + tree, "ROOT=" + testenv.Path(),
-				"ZEOFFLOAD_CLANG=" + compiler.Path(), "OMP_TARGET_OFFLOAD=mandatory", cache.DirVariable + "=" + t.TempDir(),
+				"ZEOFFLOAD_CLANG=" + compiler.Path(), "OMP_TARGET_OFFLOAD=mandatory", settings.CacheDir + "=" + t.TempDir(),
 				"ZE_AFFINITY_MASK=99", // a machine's own GPU would be device 0
 			}
 			testscript.Run(t, testscript.Params{

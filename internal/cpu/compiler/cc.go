@@ -17,9 +17,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/staticlink"
 )
 
-// CompilerVariable is for tests.
-const CompilerVariable = settings.CC
-
 // ErrNoCompiler matches the error for a machine without a C compiler.
 var ErrNoCompiler = errors.New("the CPU device needs a C compiler to build kernels")
 
@@ -49,7 +46,7 @@ func findCompiler() (*cCompiler, error) {
 	candidates := []string{"gcc", "cc", "clang"}
 	problem := "none of gcc, cc and clang is on the PATH"
 	if name := settings.Current().CC; name != "" {
-		candidates, problem = []string{name}, fmt.Sprintf("%s is %q, which is not a program", CompilerVariable, name)
+		candidates, problem = []string{name}, fmt.Sprintf("%s is %q, which is not a program", settings.CC, name)
 	}
 	for _, name := range candidates {
 		path, err := exec.LookPath(name)
@@ -60,7 +57,7 @@ func findCompiler() (*cCompiler, error) {
 			return &cCompiler{path, fmt.Append(nil, path, info.Size(), info.ModTime().UnixNano())}, nil
 		}
 	}
-	return nil, fmt.Errorf("%w, and %s: install gcc (on Debian, apt-get install gcc libc6-dev) or set %s", ErrNoCompiler, problem, CompilerVariable)
+	return nil, fmt.Errorf("%w, and %s: install gcc (on Debian, apt-get install gcc libc6-dev) or set %s", ErrNoCompiler, problem, settings.CC)
 }
 
 // compile returns a shared object. It compiles the files at once.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
@@ -106,7 +107,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	files, lines := cgen.Files(m, printing)
 	if printing.Path != "" {
 		if err := cmp.Or(os.MkdirAll(o.debugDir, 0o700), os.WriteFile(printing.Path, files[0].Text, 0o600)); err != nil {
-			return fmt.Errorf("keep the generated C in %s: %w", DebugVariable, err)
+			return fmt.Errorf("keep the generated C in %s: %w", settings.DebugDir, err)
 		}
 		b.note("the generated C is in " + printing.Path)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -28,11 +29,11 @@ func TestABinaryOfFormatOneOpens(t *testing.T) {
 func TestABinaryFromThisReleaseNeedsNoCompiler(t *testing.T) {
 	saved, err := Build(Input{Code: testenv.Fixture(t, "images/order.O2.spv")})
 	testenv.Check(t, err)
-	t.Setenv(CompilerVariable, "/no/such/compiler")
+	t.Setenv(settings.CC, "/no/such/compiler")
 	if _, err := Build(Input{Code: saved.Data, Native: true}); err != nil {
 		t.Error(err)
 	}
-	t.Setenv(VectorVariable, "0")
+	t.Setenv(settings.VectorBits, "0")
 	if _, err := Build(Input{Code: saved.Data, Native: true}); !errors.Is(err, ErrNoCompiler) {
 		t.Errorf("with other settings, got %v; want %v", err, ErrNoCompiler)
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/settings"
 )
 
-// VectorVariable and DebugVariable are for tests.
-const VectorVariable, DebugVariable = settings.VectorBits, settings.DebugDir
-
 // options are the choices that shape a binary, besides the image.
 type options struct {
 	vectorBits int // zero for none
@@ -42,7 +39,7 @@ func readOptions() (*options, error) {
 	}
 	o.vectorBits = min(o.vectorBits, limit)
 	if limit == 0 {
-		o.whyScalar = errors.New(VectorVariable + " is 0")
+		o.whyScalar = errors.New(settings.VectorBits + " is 0")
 	}
 	if o.debugDir != "" {
 		var err error
@@ -50,7 +47,7 @@ func readOptions() (*options, error) {
 			return nil, err
 		}
 		o.vectorBits, o.flags = 0, append(o.flags, "-g", "-O0")
-		o.whyScalar = errors.New(DebugVariable + " is set")
+		o.whyScalar = errors.New(settings.DebugDir + " is set")
 	}
 	x86 := runtime.GOARCH == "amd64"
 	o.target = widen.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}

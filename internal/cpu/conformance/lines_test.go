@@ -11,8 +11,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -121,7 +121,7 @@ func TestLinesAreKeptInTheCacheAndInANativeBinary(t *testing.T) {
 
 	native, err := cached.NativeBinary()
 	testenv.Check(t, err)
-	t.Setenv(compiler.CompilerVariable, "no-such-compiler")
+	t.Setenv(settings.CC, "no-such-compiler")
 	_, err = rig.Once(rig.Loaded(loadOnCPU(t, native)), faulty("copy"))
 	expectPlace(t, err, badAccess, marked(t, "faults.cl", "copy"))
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -37,16 +37,16 @@ func (m mode) build(t *testing.T, code []byte) rig.Program {
 
 func (m mode) tryBuild(t *testing.T, code []byte) (rig.Program, error) {
 	t.Helper()
-	t.Setenv(compiler.DebugVariable, "")
-	t.Setenv(compiler.VectorVariable, "")
+	t.Setenv(settings.DebugDir, "")
+	t.Setenv(settings.VectorBits, "")
 	var options []plugin.Option
 	switch m {
 	case checked:
 		options = append(options, plugin.WithCheck())
 	case plain:
-		t.Setenv(compiler.DebugVariable, t.TempDir())
+		t.Setenv(settings.DebugDir, t.TempDir())
 	case scalar, bit128, bit256:
-		t.Setenv(compiler.VectorVariable, string(m))
+		t.Setenv(settings.VectorBits, string(m))
 	}
 	r, err := rig.Ours(options...)
 	testenv.Check(t, err)

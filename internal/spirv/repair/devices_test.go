@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -49,7 +49,7 @@ func expectRefusal(t *testing.T, code []byte, reason string) {
 // onEachRuntime builds a module for the CPU device, and its repaired form for Intel's
 // OpenCL runtime, whose compiler owes nothing to ours.
 func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, rig.Program)) {
-	t.Setenv(cache.SizeVariable, "0")
+	t.Setenv(settings.CacheSize, "0")
 	try := func(t *testing.T, r rig.Runtime, code []byte) {
 		defer func() { testenv.Check(t, r.Close()) }()
 		program, err := r.Build(code)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cache"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
@@ -57,7 +57,7 @@ OpReturn
 OpFunctionEnd`
 
 func TestAModuleForAnOlderDriverComputesTheSame(t *testing.T) {
-	t.Setenv(cache.SizeVariable, "0")
+	t.Setenv(settings.CacheSize, "0")
 	original := spvtest.Assemble(pointers)
 	m, err := spirv.Parse(original)
 	testenv.Check(t, err)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/cache"
 	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/settings"
 	"github.com/zeoffload/zeoffload/internal/testenv"
 )
 
@@ -26,7 +26,7 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 			testenv.Missing(t, name)
 		}
 	}
-	t.Setenv(cache.SizeVariable, "0")
+	t.Setenv(settings.CacheSize, "0")
 	folder := t.TempDir()
 	config, err := os.ReadFile(testenv.Path("cmd/zeoffload-clang-tools/config/opencl.cfg"))
 	testenv.Check(t, err)
