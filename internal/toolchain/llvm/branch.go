@@ -47,6 +47,29 @@ func (v Value) Guarded() (instructions []Value) {
 	return instructions
 }
 
+// Following lists the instructions that may run after this one. A path ends before one for which stop is true.
+func (v Value) Following(stop func(Value) bool) (instructions []Value) {
+	seen := map[Value]bool{}
+	for work := v.next(); len(work) > 0; work = work[1:] {
+		if in := work[0]; !seen[in] && !stop(in) {
+			seen[in] = true
+			instructions = append(instructions, in)
+			work = append(work, in.next()...)
+		}
+	}
+	return instructions
+}
+
+func (v Value) next() (instructions []Value) {
+	if C.LLVMIsATerminatorInst(v.ref) == nil {
+		return []Value{{C.LLVMGetNextInstruction(v.ref)}}
+	}
+	for i := range C.LLVMGetNumSuccessors(v.ref) {
+		instructions = append(instructions, Value{C.LLVMGetFirstInstruction(C.LLVMGetSuccessor(v.ref, i))})
+	}
+	return instructions
+}
+
 // IsTwoWayBranch reports whether an instruction ends its block, and has two successors.
 func (v Value) IsTwoWayBranch() bool {
 	return C.LLVMIsATerminatorInst(v.ref) != nil && C.LLVMGetNumSuccessors(v.ref) == 2

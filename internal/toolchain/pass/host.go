@@ -24,6 +24,7 @@ func (u *unit) borrowFromHost() {
 		}
 		return m
 	})
+	u.refuseLostCopies(host)
 	u.restoreTypeInformation(host)
 	u.defineConstants(host)
 }

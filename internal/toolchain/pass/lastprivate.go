@@ -11,7 +11,8 @@ import (
 )
 
 // A loop asks OpenMP's runtime for its share of the iterations, and for a flag that says whether
-// it has the last. If so, it copies its lastprivate variables out. clang loses that copy in two ways.
+// it has the last. If so, it copies its lastprivate variables out. clang 23 loses that copy beside a reduction;
+// byvalue.go has another way to lose it.
 
 const (
 	forInit        = "__kmpc_for_static_init_"
@@ -123,42 +124,6 @@ func capturedLoads(instructions []llvm.Value, captures llvm.Value) (loads []llvm
 		}
 	}
 	return loads
-}
-
-// refuseLostCopies stops at a lastprivate or linear scalar of a combined target construct that has no
-// map clause. OpenMP maps it both ways, but clang passes it by value, and the device never has its address.
-func (u *unit) refuseLostCopies() {
-	for _, in := range u.Instructions() {
-		var last llvm.Value
-		switch {
-		case isCallOf(in, forInit) || isCallOf(in, distributeInit):
-			last = in.Args()[lastArg]
-		case isCallOf(in, "__kmpc_dispatch_next_"):
-			last = in.Args()[lastArg-1]
-		default:
-			continue
-		}
-		f := in.Parent()
-		if !strings.Contains(f.Name(), "_omp_outlined") || !regionName.MatchString(f.Name()) {
-			continue
-		}
-		for _, branch := range branchesOn(last) {
-			if slices.ContainsFunc(branch.Guarded(), copiesToParameter) {
-				spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; name it in map(tofrom:) too", regionOf(f))
-			}
-		}
-	}
-}
-
-// copiesToParameter reports whether an instruction copies a variable to a parameter that was passed by value.
-func copiesToParameter(in llvm.Value) bool {
-	if in.Opcode() != llvm.Store || in.Operands()[0].Opcode() != llvm.Load {
-		return false
-	}
-	params := in.Parent().Params()
-	return slices.ContainsFunc(in.Operands()[1].Users(), func(user llvm.Value) bool {
-		return user.Opcode() == llvm.Store && slices.Contains(params, user.Operands()[0])
-	})
 }
 
 var regionName = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l(\d+)`)

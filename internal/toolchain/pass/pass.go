@@ -36,7 +36,6 @@ type unit struct {
 var (
 	beforeOptimizer = []func(*unit){
 		(*unit).borrowFromHost,
-		(*unit).refuseLostCopies,
 		(*unit).distributeAgain,
 		(*unit).countPrinted,
 		(*unit).keepLocalsPrivate,

@@ -1,0 +1,129 @@
+package pass
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
+)
+
+// refuseLostCopies stops at a lastprivate or linear scalar of a combined target construct that has no
+// map clause, if the host may read it afterwards. OpenMP maps it both ways, but clang passes it by
+// value, and the device never has its address.
+func (u *unit) refuseLostCopies(host func() llvm.Module) {
+	for _, param := range lostCopies(u.Module) {
+		region := regionOf(param.function)
+		onHost := slices.DeleteFunc(lostCopies(host()), func(p parameter) bool { return regionOf(p.function) != region })
+		if len(onHost) == 0 || slices.ContainsFunc(onHost, parameter.isWantedBack) {
+			spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; name it in map(tofrom:) too", region)
+		}
+	}
+}
+
+type parameter struct {
+	function llvm.Value
+	index    int
+}
+
+// lostCopies lists the parameters, passed by value, to which the last iteration of a region's loop copies a variable.
+func lostCopies(m llvm.Module) (lost []parameter) {
+	for _, in := range m.Instructions() {
+		var last llvm.Value
+		switch {
+		case isCallOf(in, forInit) || isCallOf(in, distributeInit):
+			last = in.Args()[lastArg]
+		case isCallOf(in, "__kmpc_dispatch_next_"):
+			last = in.Args()[lastArg-1]
+		default:
+			continue
+		}
+		f := in.Parent()
+		if !strings.Contains(f.Name(), "omp_outlined") || !regionName.MatchString(f.Name()) {
+			continue
+		}
+		for _, branch := range branchesOn(last) {
+			for _, store := range branch.Guarded() {
+				if store.Opcode() != llvm.Store || store.Operands()[0].Opcode() != llvm.Load {
+					continue
+				}
+				if index := slices.Index(f.Params(), firstStored(f, store.Operands()[1])); index >= 0 {
+					lost = append(lost, parameter{f, index})
+				}
+			}
+		}
+	}
+	return lost
+}
+
+// firstStored returns the first value that a function's text stores at an address, or nil.
+func firstStored(f, address llvm.Value) llvm.Value {
+	for _, in := range f.Instructions() {
+		if in.Opcode() == llvm.Store && in.Operands()[1] == address {
+			return in.Operands()[0]
+		}
+	}
+	return llvm.Value{}
+}
+
+// isWantedBack follows a parameter of the host's copy of a region up to the variable that it came
+// from, and reports whether that may be read after the region. If it loses the way, it says yes.
+func (p parameter) isWantedBack() bool {
+	callers := p.function.Users()
+	if len(callers) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(callers, func(call llvm.Value) bool {
+		switch {
+		case call.Opcode() != llvm.Call:
+			return true
+		case call.Callee() == p.function:
+			return isWantedBack(call, call.Args()[p.index])
+		case isCallOf(call, "__kmpc_fork_"): // it has three arguments before the captures, and the function two
+			return isWantedBack(call, call.Args()[p.index+1])
+		}
+		return true
+	})
+}
+
+func isWantedBack(call, arg llvm.Value) bool {
+	f := call.Parent()
+	if index := slices.Index(f.Params(), arg); index >= 0 {
+		return parameter{f, index}.isWantedBack()
+	}
+	if arg.IsNil() || arg.Opcode() != llvm.Load {
+		return true
+	}
+	// A scalar is passed through a temporary of a pointer's size.
+	copied := firstStored(f, arg.Operands()[0])
+	if regionName.MatchString(f.Name()) {
+		return isWantedBack(call, copied)
+	}
+	return copied.IsNil() || copied.Opcode() != llvm.Load || mayBeReadAfter(call, copied.Operands()[0])
+}
+
+func mayBeReadAfter(call, variable llvm.Value) bool {
+	if variable.Opcode() != llvm.Alloca {
+		return true
+	}
+	overwrites := func(in llvm.Value) bool {
+		return in.Opcode() == llvm.Store && in.Operands()[1] == variable || isCallOf(in, "llvm.lifetime.") && slices.Contains(in.Args(), variable)
+	}
+	isMapped := slices.ContainsFunc(variable.Users(), isMapItem) // then the device's copy outlives a store to the host's
+	later := call.Following(func(in llvm.Value) bool { return overwrites(in) && !isMapped })
+	return slices.ContainsFunc(variable.Users(), func(user llvm.Value) bool {
+		escapes := user.Opcode() != llvm.Load && !overwrites(user) && !isMapItem(user)
+		return escapes || !overwrites(user) && slices.Contains(later, user)
+	})
+}
+
+// isMapItem reports whether an instruction puts an address in one of the arrays of a target data construct.
+func isMapItem(in llvm.Value) bool {
+	if in.Opcode() != llvm.Store || in.Operands()[1].Opcode() != llvm.GetElementPtr {
+		return false
+	}
+	array := in.Operands()[1].Operands()[0]
+	return slices.ContainsFunc(array.Users(), func(element llvm.Value) bool {
+		return slices.ContainsFunc(element.Users(), func(user llvm.Value) bool { return isCallOf(user, "__tgt_target_data_") })
+	})
+}
