@@ -70,7 +70,7 @@ static const char *adopt_thread(void) {
 }
 
 zeoffload_call zeoffload_enter(zeoffload_layer layer) {
-  zeoffload_call call = {.outer = thread.layer, .fpmode = zecpu_enter_default_fpmode()};
+  zeoffload_call call = {.outer = thread.layer, .fpmode = zecpu_enter_go_fpmode()};
   if (zeoffload_is_forked()) {
     call.refusal = "the child of a fork can't offload until it calls exec, as its parent had already begun to";
     return call;
@@ -90,7 +90,7 @@ zeoffload_call zeoffload_enter(zeoffload_layer layer) {
 void zeoffload_leave(const zeoffload_call *call) {
   if (call->unblocked) mask_faults(SIG_BLOCK, call->unblocked);
   thread.layer = call->outer;
-  zecpu_restore_fpmode(call->fpmode);
+  zecpu_leave_go_fpmode(call->fpmode);
 }
 
 int zeoffload_is_interrupted(void) { return thread.layer != ZEOFFLOAD_NO_LAYER; }

@@ -9,22 +9,32 @@
 
 /* The x87 unit counts too, as libm and libgcc round and raise exceptions with it. */
 typedef struct {
-  uint32_t mxcsr;
-  uint16_t x87_control, x87_flags;
+  uint32_t mxcsr, x87_control, x87_flags;
 } zecpu_fpmode;
 
 enum { ZECPU_MXCSR_DEFAULT = 0x1f80, ZECPU_MXCSR_FLAGS = 0x3f, ZECPU_X87_DEFAULT = 0x37f, ZECPU_X87_FLAGS = 0xff };
 
+/* Leaves out the x87 unit's flags, which are slow to read. */
+static inline zecpu_fpmode zecpu_get_controls(void) {
+  uint32_t mxcsr;
+  uint16_t control;
+  __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(mxcsr), "=m"(control) : : "memory");
+  return (zecpu_fpmode){mxcsr, control, 0};
+}
+
 static inline zecpu_fpmode zecpu_get_fpmode(void) {
-  zecpu_fpmode mode;
-  __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2" : "=m"(mode.mxcsr), "=m"(mode.x87_control), "=a"(mode.x87_flags) : : "memory");
-  mode.x87_flags &= ZECPU_X87_FLAGS;
+  zecpu_fpmode mode = zecpu_get_controls();
+  uint16_t status;
+  __asm__ volatile("fnstsw %0" : "=a"(status) : : "memory");
+  mode.x87_flags = status & ZECPU_X87_FLAGS;
   return mode;
 }
 
+static inline void zecpu_set_mxcsr(uint32_t value) { __asm__ volatile("ldmxcsr %0" : : "m"(value) : "memory"); }
+
 /* Writing a register is slow, so one that has the right value is left alone. */
 static inline void zecpu_change_fpmode(zecpu_fpmode from, zecpu_fpmode to) {
-  if (from.mxcsr != to.mxcsr) __asm__ volatile("ldmxcsr %0" : : "m"(to.mxcsr) : "memory");
+  if (from.mxcsr != to.mxcsr) zecpu_set_mxcsr(to.mxcsr);
   if (from.x87_control == to.x87_control && from.x87_flags == to.x87_flags) return;
   struct {
     uint32_t control, status, rest[5];
@@ -78,5 +88,28 @@ static inline zecpu_fpmode zecpu_enter_default_fpmode(void) {
 }
 
 static inline void zecpu_restore_fpmode(zecpu_fpmode host) { zecpu_change_fpmode(zecpu_get_fpmode(), host); }
+
+/* The same pair, for round a call of Go code. That raises no x87 flag, so while
+ * the x87 unit has its default mode, they leave it alone. */
+static inline zecpu_fpmode zecpu_enter_go_fpmode(void) {
+#if defined(__x86_64__)
+  zecpu_fpmode host = zecpu_get_controls();
+  if (host.x87_control == ZECPU_X87_DEFAULT) {
+    zecpu_change_fpmode(host, zecpu_default_fpmode(host));
+    return host;
+  }
+#endif
+  return zecpu_enter_default_fpmode();
+}
+
+static inline void zecpu_leave_go_fpmode(zecpu_fpmode host) {
+#if defined(__x86_64__)
+  if (host.x87_control == ZECPU_X87_DEFAULT) {
+    zecpu_set_mxcsr(host.mxcsr);
+    return;
+  }
+#endif
+  zecpu_restore_fpmode(host);
+}
 
 #endif
