@@ -23,7 +23,7 @@ typedef ze_result_t entry_point(PARAMETERS);
 enum { GATE_COUNT = 256 };
 static entry_point *_Atomic behind[GATE_COUNT];
 
-__attribute__((noinline)) static ze_result_t pass(PARAMETERS, entry_point *function) {
+__attribute__((always_inline)) static inline ze_result_t pass(PARAMETERS, entry_point *function) {
   zeoffload_call call = gates_enter(ZEOFFLOAD_DRIVER);
   ze_result_t result = ZE_RESULT_ERROR_DEVICE_LOST;
   if (call.refusal) say_once(call.refusal);

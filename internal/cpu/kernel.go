@@ -98,8 +98,8 @@ func zecpuKernelGetProperties(handle C.ze_kernel_handle_t, p *C.ze_kernel_proper
 }
 
 func validGroupSize(size [3]uint32) bool {
-	return !slices.Contains(size[:], 0) && slices.Max(size[:]) <= abi.MaxGroupSize &&
-		uint64(size[0])*uint64(size[1])*uint64(size[2]) <= abi.MaxGroupSize
+	x, y, z := uint64(size[0]), uint64(size[1]), uint64(size[2])
+	return min(x, y, z) > 0 && max(x, y, z) <= abi.MaxGroupSize && x*y*z <= abi.MaxGroupSize
 }
 
 //export zecpuKernelSetGroupSize

@@ -272,7 +272,7 @@ static void *run_groups(void *data) {
 static void *run_guarded(void *data) {
   const zecpu_work *work = ((request *)data)->work;
   zecpu_control *control = ((request *)data)->control;
-  static __thread uint32_t thread;
+  static __thread uint32_t thread __attribute__((tls_model("initial-exec")));
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
   g.signal = g.locking = 0;

@@ -159,9 +159,14 @@ func (l *Launch) work(own int) {
 	if l.Kernel.code.transposed != 0 {
 		axes = [3]int{1, 0, 2}
 	}
-	framesSize := l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
+	var framesSize uint64
+	if l.Kernel.FrameSize > 0 {
+		framesSize = l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
+	}
 	work := &l.shares[own].work
-	*work = C.zecpu_work{kernel: l.Kernel.code, lanes: C.uint32_t(lanes), local_size: C.uint64_t(l.LocalSize), frames_size: C.uint64_t(framesSize)}
+	*work = C.zecpu_work{}
+	work.kernel, work.lanes = l.Kernel.code, C.uint32_t(lanes)
+	work.local_size, work.frames_size = C.uint64_t(l.LocalSize), C.uint64_t(framesSize)
 	work.trace = l.traceOf(own)
 	for d, axis := range axes {
 		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[axis]), C.uint32_t(l.GroupSize[axis])
