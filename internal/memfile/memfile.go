@@ -29,7 +29,7 @@ func New(data []byte) (*os.File, error) {
 	if err := CheckSize(len(data)); err != nil {
 		return nil, err
 	}
-	fd, err := unix.MemfdCreate("zeoffload", unix.MFD_CLOEXEC)
+	fd, err := create()
 	if err != nil {
 		return nil, fmt.Errorf("memfd_create: %w", err)
 	}
@@ -38,6 +38,16 @@ func New(data []byte) (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
+}
+
+// create avoids the number of a standard stream that the program has closed, and may still write to.
+func create() (int, error) {
+	fd, err := unix.MemfdCreate("zeoffload", unix.MFD_CLOEXEC)
+	if err != nil || fd > unix.Stderr {
+		return fd, err
+	}
+	higher, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, unix.Stderr+1)
+	return higher, errors.Join(err, unix.Close(fd))
 }
 
 // Read returns the whole of a file, wherever it is positioned.

@@ -103,6 +103,7 @@ func TestPrograms(t *testing.T) {
 	parallel("lines at -O2", clang.V23, func(t *testing.T, c toolchain) { testLines(t, c, "-O2") })
 	parallel("cases", clang.V22, func(t *testing.T, c toolchain) {
 		program := c.build(t, "cases.c", "-g")
+		run(t, program, "watched").prints(t, "42, touched 1\n")
 		t.Run("errors name the variable and the line", func(t *testing.T) { testErrors(t, program) })
 		t.Run("settings", func(t *testing.T) { testSettings(t, program) })
 		t.Run("a GPU needs LLVM's device runtime", func(t *testing.T) {

@@ -58,8 +58,15 @@ static void deliver(int number, siginfo_t *info, ucontext_t *context) {
   else action.sa_handler(number);
 }
 
+/* A program may protect a page to learn when it is touched, as by a copy of ours. */
+static int is_watched_page(int number, const siginfo_t *info) {
+  void (*handler)(int) = of_program[number].sa_handler;
+  return number == SIGSEGV && info->si_code == SEGV_ACCERR && handler != SIG_DFL && handler != SIG_IGN;
+}
+
 static void on_fault(int number, siginfo_t *info, void *context) {
-  int go_handles_it = number != SIGILL && number != SIGTRAP; /* in a library, it takes only those that can be panics */
+  /* In a library, Go takes only the faults that can be panics. */
+  int go_handles_it = number != SIGILL && number != SIGTRAP && !is_watched_page(number, info);
   if (go_handles_it && info->si_code > 0 && is_in_this_library(context)) of_go[number].sa_sigaction(number, info, context);
   else deliver(number, info, context);
 }

@@ -1,6 +1,7 @@
 /* Starts Go's runtime at the first use. Until then the library has no thread, descriptor
  * or signal handler, so a program can fork, close descriptors and set variables freely. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
@@ -72,6 +73,14 @@ static int has_address_space(void) {
   return trial != MAP_FAILED && munmap(trial, needed) == 0;
 }
 
+/* A file of ours or of a driver's must not get the number of a closed standard stream, where the
+ * program would read or overwrite it. Reads and writes of these stand-ins fail as if they were closed. */
+static void occupy_closed_streams(void) {
+  int fd;
+  while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+  if (fd >= 0) close(fd);
+}
+
 /* Go's threads inherit this one's signal mask, cores and floating-point mode. */
 static void *run_start(void *process) {
   if (knows_cores) sched_setaffinity(0, sizeof cores, cores); /* it fails if they have all been taken away */
@@ -88,6 +97,7 @@ static const char *try_start(void) {
   char **process = describe_process();
   if (!process) return "out of host memory";
 
+  occupy_closed_streams();
   struct rlimit files;
   getrlimit(RLIMIT_NOFILE, &files);
   pthread_t thread;

@@ -55,6 +55,24 @@ func TestEachFailureIsNamed(t *testing.T) {
 	wantEmpty(t, temporary)
 }
 
+func TestAWantOfDescriptorsIsNamedAndLeavesNothing(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	var usual syscall.Rlimit
+	testenv.Check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
+	for limit := uint64(8); limit < 32; limit++ {
+		cmd := New("/bin/true")
+		cmd.Input("in", []byte("text"))
+		testenv.Check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: usual.Max}))
+		_, _, err := cmd.Run()
+		testenv.Check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual))
+		if err != nil && !errors.Is(err, syscall.EMFILE) {
+			t.Errorf("with a limit of %d: %v", limit, err)
+		}
+	}
+	wantEmpty(t, temporary)
+}
+
 func TestAKilledProgramLeavesNoToolAndNoFile(t *testing.T) {
 	const variable = "SUBPROCESS_TEST_PID_FILE"
 	if os.Getenv(variable) != "" {

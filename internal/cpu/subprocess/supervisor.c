@@ -57,15 +57,21 @@ static void remove_tree(int parent, const char *name) {
   unlinkat(parent, name, AT_REMOVEDIR);
 }
 
+/* Before Linux 5.9, they stay open. */
+static void close_unused_descriptors(void) { syscall(SYS_close_range, FIRST_UNUSED_FD, ~0u, 0); }
+
 /* Closes the program's descriptors, so that no peer of its waits for us. Its standard
  * error stays open: whoever reads that to the end then knows that the folder has gone. */
 static int arrange_descriptors(const int *given) {
   const int sources[FIRST_UNUSED_FD] = {given[ZECPU_STDIN], given[ZECPU_LOG], given[ZECPU_LOG], given[ZECPU_OUTPUT], STDERR_FILENO};
   int copies[FIRST_UNUSED_FD];
-  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++) copies[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, FIRST_UNUSED_FD);
+  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++) {
+    copies[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, FIRST_UNUSED_FD);
+    if (copies[fd] < 0 && fd != PROGRAM_STDERR_FD) return 0;
+  }
   for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
     if (dup3(copies[fd], fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) < 0 && fd != PROGRAM_STDERR_FD) return 0;
-  syscall(SYS_close_range, FIRST_UNUSED_FD, ~0u, 0); /* before Linux 5.9, they stay open */
+  close_unused_descriptors();
   return 1;
 }
 
@@ -123,6 +129,7 @@ static int supervise(void *argument) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (mkdir(j->folder, 0700) == 0) {
     *j->outcome = run_in_folder(j);
+    close_unused_descriptors(); /* the run may have failed for want of one */
     remove_tree(AT_FDCWD, j->folder);
   } else {
     *j->outcome = failure("make a folder for it in TMPDIR");

@@ -1,9 +1,19 @@
 /* Does what its argument names. The test looks at the output, and for the lines marked here. */
+#include <signal.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
+
+static char *watched;
+static volatile sig_atomic_t touches;
+
+static void note_touch(int number) {
+  touches++;
+  mprotect(watched, 1, PROT_READ | PROT_WRITE);
+}
 
 int main(int argc, char **argv) {
   int values[8] = {1}, *heap = calloc(8, sizeof(int)), length = -argc, on_host = -1;
@@ -13,6 +23,13 @@ int main(int argc, char **argv) {
 #pragma omp target map(from : on_host)
     on_host = omp_is_initial_device(), values[0]++;
     printf("%s, %d, %s\n", on_host ? "host" : "device", values[0], omp_get_num_devices() ? "some devices" : "no devices");
+  }
+  CASE("watched") {
+    char *page = watched = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, note_touch);
+#pragma omp target map(from : page[0 : 1])
+    page[0] = 42;
+    printf("%d, touched %d\n", page[0], touches);
   }
   CASE("absent") {
 #pragma omp target map(present, to : values[2 : 3]) /* absent */

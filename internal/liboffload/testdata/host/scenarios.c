@@ -257,6 +257,23 @@ static void closes_descriptors(void) {
   REQUIRE(own == 3 && close(own) == 0);
 }
 
+static int is_refused(ssize_t result) { return result < 0 && errno == EBADF; }
+
+static void has_closed_streams(void) {
+  char text[4096] = {0};
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) close(fd);
+  work();
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) REQUIRE(is_refused(read(fd, text, 1)) && is_refused(write(fd, text, sizeof text)));
+  work();
+}
+
+static void closes_streams_later(void) {
+  succeed(PRINT, 1);
+  close(STDERR_FILENO);
+  work();
+  REQUIRE(is_refused(write(STDERR_FILENO, "log", 3)));
+}
+
 static void *work_on_thread(void *unused) {
   work();
   return NULL;
@@ -356,6 +373,8 @@ static const struct {
     SCENARIO(exits_on_thread_between_kernels),
     SCENARIO(exits_on_thread_during_build),
     SCENARIO(closes_descriptors),
+    SCENARIO(has_closed_streams),
+    SCENARIO(closes_streams_later),
     SCENARIO(has_small_stacks),
     SCENARIO(keeps_limits),
     SCENARIO(is_told_of_limits),
