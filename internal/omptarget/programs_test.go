@@ -68,7 +68,7 @@ func (o outcome) prints(t *testing.T, want string) {
 
 func (o outcome) failsWith(t *testing.T, pattern string) {
 	t.Helper()
-	if o.err == nil || !regexp.MustCompile(`(?ms)^omptarget error: .*`+pattern).MatchString(o.stderr) {
+	if o.err == nil || !regexp.MustCompile(`(?s)^omptarget error: .*`+pattern).MatchString(o.stderr) {
 		t.Errorf("the program ended with %v, and printed\n%swant a failure with %s", o.err, o.stderr, pattern)
 	}
 }
