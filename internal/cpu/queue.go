@@ -51,7 +51,7 @@ func zecpuCommandQueueExecuteCommandLists(handle C.ze_command_queue_handle_t, co
 		return nullPointer
 	case count == 0:
 		return badSize
-	case fenceHandle != nil && (f == nil || f.queue != e):
+	case fenceHandle != nil && (f == nil || f.fenced != e):
 		return badEvent
 	}
 	lists := make([]*commandList, 0, 4)
@@ -93,10 +93,7 @@ func zecpuCommandQueueSynchronize(handle C.ze_command_queue_handle_t, nanosecond
 }
 
 // fence is an event that only its queue signals.
-type fence struct {
-	*event
-	queue *engine
-}
+type fence struct{ *event }
 
 //export zecpuFenceCreate
 func zecpuFenceCreate(handle C.ze_command_queue_handle_t, desc *C.ze_fence_desc_t, out *C.ze_fence_handle_t) result {
@@ -112,7 +109,7 @@ func zecpuFenceCreate(handle C.ze_command_queue_handle_t, desc *C.ze_fence_desc_
 	if code := checkExtensions(uintptr(desc.pNext)); code != success {
 		return code
 	}
-	f := &fence{newEvent(), e}
+	f := &fence{newEvent()}
 	f.fenced = e
 	f.signalled.Store(desc.flags == C.ZE_FENCE_FLAG_SIGNALED)
 	*out = C.ze_fence_handle_t(fences.add(f))

@@ -118,17 +118,17 @@ func (p *planner) suppliersOf(n *node) (suppliers []*node, yielded map[string]bo
 		others = slices.Concat(others[main:main+1], others[:main], others[main+1:])
 	}
 	for _, name := range n.image.Imports {
-		supplies := func(other *node) bool {
-			return p.exports[other.order].names[name] && (other.order < n.order || other.isMain || p.host.IsGlobal(name))
-		}
-		if i := slices.IndexFunc(others, supplies); i >= 0 {
+		if i := slices.IndexFunc(others, func(other *node) bool { return p.offers(other, n, name) }); i >= 0 {
 			suppliers = append(suppliers, others[i])
 		}
 	}
 	yielded = map[string]bool{}
+	if n.image.Format != image.SPIRV {
+		return suppliers, yielded
+	}
 	for _, name := range n.image.GlobalNames() {
 		for _, other := range others {
-			if n.image.Format != image.SPIRV || yielded[name] {
+			if yielded[name] {
 				break
 			}
 			if p.completes(other, n, name) || p.shares(n, other, name, slices.Contains(suppliers, other)) && p.prevails(other, n, name) {
@@ -138,6 +138,11 @@ func (p *planner) suppliersOf(n *node) (suppliers []*node, yielded map[string]bo
 		}
 	}
 	return suppliers, yielded
+}
+
+// offers reports whether one library exports a name where another can see it.
+func (p *planner) offers(other, n *node, name string) bool {
+	return p.exports[other.order].names[name] && (other.order < n.order || other.isMain || p.host.IsGlobal(name))
 }
 
 // shares reports whether the host has one variable for two libraries' definitions of a name.

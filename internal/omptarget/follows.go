@@ -157,8 +157,7 @@ func (f *flow) noteCall(in *spirv.Inst, arg func(int) *class) {
 
 // noteBuiltIn covers such functions as vload and frexp. printf may only print a pointer's value.
 func (f *flow) noteBuiltIn(in *spirv.Inst, arg func(int) *class) {
-	const printf = 184 // in OpenCL.std
-	for i := 2; i < len(in.Args) && in.Args[1] != printf; i++ {
+	for i := 2; i < len(in.Args) && in.Args[1] != spirv.Printf; i++ {
 		if f.isPointer(in.ID(i)) {
 			arg(i).pointee()
 		}

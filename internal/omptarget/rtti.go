@@ -38,9 +38,5 @@ func startsWithZero(e *spirv.Editor, composite spirv.ID) bool {
 
 // completes reports whether one library has the type_info for which another has a stand-in.
 func (p *planner) completes(other, n *node, name string) bool {
-	if !isTypeInfo(name) || !p.exports[other.order].names[name] {
-		return false
-	}
-	isVisible := other.order < n.order || other.isMain || p.host.IsGlobal(name)
-	return isVisible && slices.Contains(n.standIns(), name) && !slices.Contains(other.standIns(), name)
+	return isTypeInfo(name) && p.offers(other, n, name) && slices.Contains(n.standIns(), name) && !slices.Contains(other.standIns(), name)
 }

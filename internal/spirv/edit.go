@@ -220,6 +220,9 @@ func (e *Editor) ForgoExtension(extensions ...string) {
 	e.extensions = slices.DeleteFunc(e.extensions, func(name string) bool { return slices.Contains(extensions, name) })
 }
 
+// Printf is that instruction's number in OpenCL.std.
+const Printf = 184
+
 // Set returns the id of an extended instruction set, such as "OpenCL.std".
 func (e *Editor) Set(name string) ID { return e.text(&e.sets, OpExtInstImport, name) }
 

@@ -77,14 +77,14 @@ func (c *Context) Destroy() error {
 }
 
 // EnableChecks has the context build kernels with checks. Only the CPU driver can.
-func (c *Context) EnableChecks() error {
-	const name = "zeoffloadContextEnableChecks"
-	return check(name, C.zo_call_extension(c.device.extension(name), unwrap(c.device.t, contextHandle, unsafe.Pointer(c.h))))
-}
+func (c *Context) EnableChecks() error { return c.callExtension("zeoffloadContextEnableChecks") }
 
 // ReportFaultsOnce has only the first event after a fault report it. Only the CPU driver can.
 func (c *Context) ReportFaultsOnce() error {
-	const name = "zeoffloadContextReportFaultsOnce"
+	return c.callExtension("zeoffloadContextReportFaultsOnce")
+}
+
+func (c *Context) callExtension(name string) error {
 	return check(name, C.zo_call_extension(c.device.extension(name), unwrap(c.device.t, contextHandle, unsafe.Pointer(c.h))))
 }
 

@@ -40,12 +40,14 @@ static int is_in_this_library(const ucontext_t *context) {
   return instruction >= (uintptr_t)__ehdr_start && instruction < (uintptr_t)__etext;
 }
 
+static int has_handler(const struct sigaction *action) { return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN; }
+
 /* Does what Linux would have done with the program's action. */
 static void deliver(int number, siginfo_t *info, ucontext_t *context) {
   struct sigaction action = of_program[number];
   int was_sent = info->si_code <= 0;
   if (action.sa_handler == SIG_IGN && was_sent) return;
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+  if (!has_handler(&action)) {
     signal(number, SIG_DFL);
     if (was_sent || number == SIGTRAP) raise(number); /* any other comes again, with its address, when we return */
     return;
@@ -60,8 +62,7 @@ static void deliver(int number, siginfo_t *info, ucontext_t *context) {
 
 /* A program may protect a page to learn when it is touched, as by a copy of ours. */
 static int is_watched_page(int number, const siginfo_t *info) {
-  void (*handler)(int) = of_program[number].sa_handler;
-  return number == SIGSEGV && info->si_code == SEGV_ACCERR && handler != SIG_DFL && handler != SIG_IGN;
+  return number == SIGSEGV && info->si_code == SEGV_ACCERR && has_handler(&of_program[number]);
 }
 
 static void on_fault(int number, siginfo_t *info, void *context) {
@@ -91,7 +92,7 @@ void zeoffload_move_handlers(void) {
   for (int number = 1; number < NSIG; number++) {
     struct sigaction action;
     if (sigaction(number, NULL, &action) != 0) continue;
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) continue;
+    if (!has_handler(&action) || action.sa_flags & SA_ONSTACK) continue;
     action.sa_flags |= SA_ONSTACK;
     sigaction(number, &action, NULL);
   }

@@ -85,12 +85,12 @@ func hasEffect(in *spirv.Inst) bool {
 
 // hasOtherEffect reports whether an instruction has one that the fault leaves alone.
 func hasOtherEffect(in *spirv.Inst) bool {
-	const printf, volatile = 184, 1
+	const volatile = 1
 	switch in.Op {
 	case spirv.OpFunctionCall, spirv.OpFunctionPointerCallINTEL:
 		return true
 	case spirv.OpExtInst:
-		return in.Args[1] == printf
+		return in.Args[1] == spirv.Printf
 	case spirv.OpLoad:
 		return in.Word(1)&volatile != 0
 	}

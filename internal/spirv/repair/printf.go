@@ -7,10 +7,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-const (
-	openCLSet    = "OpenCL.std"
-	printfNumber = 184 // in that set
-)
+const openCLSet = "OpenCL.std"
 
 // calls is what some code calls, other than the module's own functions.
 type calls struct {
@@ -28,7 +25,7 @@ func callsIn(m *spirv.Module, f *spirv.Function) (c calls, callees []spirv.ID) {
 	for in := range f.All {
 		switch in.Op {
 		case spirv.OpExtInst:
-			if set := m.Def(in.ID(0)); set != nil && in.Word(1) == printfNumber {
+			if set := m.Def(in.ID(0)); set != nil && in.Word(1) == spirv.Printf {
 				name, _ := set.Text(0)
 				c.printf = c.printf || name == openCLSet
 			}
@@ -123,7 +120,7 @@ func DeclarePrintf(e *spirv.Editor, kernels []spirv.Symbol) {
 				b.Emit(spirv.OpBranchConditional, 0, b.Emit(spirv.OpINotEqual, b.Bool(), value, zero), call, rest)
 				b.Label(call)
 				start := b.Emit(spirv.OpInBoundsPtrAccessChain, b.Pointer(class, b.Int(8)), format, zero, zero)
-				b.Emit(spirv.OpExtInst, integer, b.Set(openCLSet), printfNumber, start, value)
+				b.Emit(spirv.OpExtInst, integer, b.Set(openCLSet), spirv.Printf, start, value)
 				b.Emit(spirv.OpBranch, 0, rest)
 				b.Label(rest)
 			}

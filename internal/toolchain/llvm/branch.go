@@ -3,6 +3,8 @@ package llvm
 // #include "llvm.h"
 import "C"
 
+import "slices"
+
 const loopKey = "llvm.loop"
 
 // LoopHints names the hints of the loop that a branch closes, such as "llvm.loop.unroll.count".
@@ -29,40 +31,30 @@ func (m Module) DropLoopHints(branch Value) { C.LLVMSetMetadata(branch.ref, m.ta
 
 // Guarded lists the instructions that run when a branch's condition is true, up to where the paths meet.
 // The branch must be that of an if with no else.
-func (v Value) Guarded() (instructions []Value) {
-	seen := map[C.Ref]bool{C.LLVMGetSuccessor(v.ref, 1): true}
-	var visit func(block C.Ref)
-	visit = func(block C.Ref) {
-		if seen[block] {
-			return
-		}
-		seen[block] = true
-		instructions = append(instructions, list(C.LLVMGetFirstInstruction(block), func(r C.Ref) C.Ref { return C.LLVMGetNextInstruction(r) })...)
-		last := instructions[len(instructions)-1]
-		for i := range C.LLVMGetNumSuccessors(last.ref) {
-			visit(C.LLVMGetSuccessor(last.ref, i))
-		}
-	}
-	visit(C.LLVMGetSuccessor(v.ref, 0))
-	return instructions
+func (v Value) Guarded() []Value {
+	paths := v.successors()
+	return reachable(paths[:1], func(in Value) bool { return in == paths[1] })
 }
 
 // Following lists the instructions that may run after this one. A path ends before one for which stop is true.
-func (v Value) Following(stop func(Value) bool) (instructions []Value) {
+func (v Value) Following(stop func(Value) bool) []Value { return reachable(v.successors(), stop) }
+
+func reachable(work []Value, stop func(Value) bool) (instructions []Value) {
 	seen := map[Value]bool{}
-	for work := v.next(); len(work) > 0; work = work[1:] {
+	for work = slices.Clone(work); len(work) > 0; work = work[1:] {
 		if in := work[0]; !seen[in] && !stop(in) {
 			seen[in] = true
 			instructions = append(instructions, in)
-			work = append(work, in.next()...)
+			work = append(work, in.successors()...)
 		}
 	}
 	return instructions
 }
 
-func (v Value) next() (instructions []Value) {
+// successors lists the instructions that may run directly after this one.
+func (v Value) successors() (instructions []Value) {
 	if C.LLVMIsATerminatorInst(v.ref) == nil {
-		return []Value{{C.LLVMGetNextInstruction(v.ref)}}
+		return []Value{v.Next()}
 	}
 	for i := range C.LLVMGetNumSuccessors(v.ref) {
 		instructions = append(instructions, Value{C.LLVMGetFirstInstruction(C.LLVMGetSuccessor(v.ref, i))})

@@ -12,9 +12,18 @@ import (
 // map clause, if the host may read it afterwards. OpenMP maps it both ways, but clang passes it by
 // value, and the device never has its address.
 func (u *unit) refuseLostCopies(host func() llvm.Module) {
-	for _, param := range lostCopies(u.Module) {
+	onDevice := lostCopies(u.Module)
+	if len(onDevice) == 0 {
+		return
+	}
+	byRegion := map[string][]parameter{}
+	for _, param := range lostCopies(host()) {
 		region := regionOf(param.function)
-		onHost := slices.DeleteFunc(lostCopies(host()), func(p parameter) bool { return regionOf(p.function) != region })
+		byRegion[region] = append(byRegion[region], param)
+	}
+	for _, param := range onDevice {
+		region := regionOf(param.function)
+		onHost := byRegion[region]
 		if len(onHost) == 0 || slices.ContainsFunc(onHost, parameter.isWantedBack) {
 			spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; name it in map(tofrom:) too", region)
 		}

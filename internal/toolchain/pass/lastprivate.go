@@ -39,9 +39,12 @@ func (u *unit) distributeAgain() {
 		}
 		body := outlinedBody(parallel.Args()[bodyArg].AsFunction())
 		fused := slices.IndexFunc(body, isFusedLoop)
+		if fused < 0 {
+			continue
+		}
 		teams := parallel.Parent().Instructions()
 		last := slices.IndexFunc(teams, isFlagNeverSet)
-		if fused < 0 || last < 0 {
+		if last < 0 {
 			continue
 		}
 		init := body[fused]
@@ -65,7 +68,7 @@ func (u *unit) distributeAgain() {
 // outlinedBody returns a region's instructions. With -g they are in a second function, which the outlined one only calls.
 func outlinedBody(f llvm.Value) []llvm.Value {
 	for _, in := range f.Instructions() {
-		if in.Opcode() == llvm.Call && strings.Contains(in.Callee().Name(), "_omp_outlined_debug__") {
+		if in.Opcode() == llvm.Call && debugBody.MatchString(in.Callee().Name()) {
 			return in.Callee().AsFunction().Instructions()
 		}
 	}

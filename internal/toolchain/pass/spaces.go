@@ -13,9 +13,7 @@ import (
 // memory. Neither is, and clang 22's back end stops when one such pointer is stored through another.
 func (u *unit) keepRuntimeMemoryGeneric() {
 	// The calls are listed first, as their users may be erased.
-	isOther := func(in llvm.Value) bool {
-		return in.Opcode() != llvm.Call || !strings.HasPrefix(in.Callee().Name(), "__kmpc_")
-	}
+	isOther := func(in llvm.Value) bool { return !isCallOf(in, "__kmpc_") }
 	for _, in := range slices.DeleteFunc(u.Instructions(), isOther) {
 		for _, cast := range in.Users() {
 			if cast.Opcode() == llvm.AddrSpaceCast && cast.Type().Space() == llvm.PrivateSpace {
