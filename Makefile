@@ -9,18 +9,22 @@ export CGO_ENABLED := 1
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run test lint bench fixtures generate setup test-tools ci-tools lint-tools clean
+.PHONY: build run test lint bench fixtures generate fingerprint setup test-tools ci-tools lint-tools clean
 
 setup:
 	@scripts/setup
 
-build: setup
+# The build cache is keyed on a hash of the compiler's sources. CI leaves it as committed, so that a test sees if it is stale.
+fingerprint: setup
+	$(if $(CI),,@$(GO) generate ./internal/backend/cpu/compiler)
+
+build: fingerprint
 	$(GO) build -ldflags=-X=github.com/zeoffload/zeoffload/harness.release=$(VERSION) -o bin/zeoffload ./cmd/zeoffload
 
-run: setup
+run: fingerprint
 	$(GO) run ./examples/lifecycle
 
-test: setup
+test: fingerprint
 	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
 	$(GO) test -race ./...
 

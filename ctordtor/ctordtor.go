@@ -12,7 +12,7 @@ import (
 	"fmt"
 
 	"github.com/zeoffload/zeoffload/elfscan"
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // The kernels that walk the tables: the first forwards, the second backwards.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/elfscan"
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 var stems = map[elfscan.Kind]string{elfscan.Constructor: "init", elfscan.Destructor: "fini"}

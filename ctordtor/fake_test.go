@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/ctordtor"
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
 )
 
 // fake is a device that does its queued work only when it is waited for. Its

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/elfscan"
-	"github.com/zeoffload/zeoffload/internal/elffile"
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // RunOrder takes symbols of one kind in the image's order and returns them in

@@ -11,12 +11,12 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/settings"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/spirv"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
 
 // The tests here watch the calls that reach a driver, or make it answer as others have.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 // awaitClosing returns once a Close has begun, which is when the queue refuses a host function from outside.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // Event is a point in a queue: it is reached when the work before it is done.

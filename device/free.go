@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // deferredFree is an allocation that waits for the work that was queued before its Free.

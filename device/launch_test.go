@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
 
 func TestKernelsReachEveryKindOfMemory(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func (r rig) bumpAndExpect(want int32) {

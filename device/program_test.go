@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/testenv"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 

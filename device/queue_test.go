@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func (r rig) record(q *device.Queue) *device.Event {

@@ -11,8 +11,8 @@ import (
 	"weak"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
 )
 
 // The tests here show what waiting costs, and what a queue holds when nobody waits for it.

@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/elffile"
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/zeoffload/zeoffload/elfscan"
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func withSymbols(names ...string) []byte {

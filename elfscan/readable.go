@@ -3,7 +3,7 @@ package elfscan
 import (
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/cxxname"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 )
 
 // Readable returns the function's name as its source spells it: "before()"

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zeoffload/zeoffload/internal/job"
-	"github.com/zeoffload/zeoffload/internal/testcase"
-	"github.com/zeoffload/zeoffload/internal/timeline"
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/testcase"
+	"github.com/zeoffload/zeoffload/internal/cli/timeline"
 )
 
 // Each run of a test case is a process of its own, so that neither a kernel that

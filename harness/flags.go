@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zeoffload/zeoffload/internal/settings"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
 // The flags that run and test share.

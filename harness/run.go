@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/job"
-	"github.com/zeoffload/zeoffload/internal/timeline"
-	"github.com/zeoffload/zeoffload/internal/values"
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/timeline"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
 type runReport struct {

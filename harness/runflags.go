@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zeoffload/zeoffload/internal/job"
-	"github.com/zeoffload/zeoffload/internal/values"
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
 // runRequest is what `run` is asked to do.

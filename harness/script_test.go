@@ -17,11 +17,11 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/harness"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/settings"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/spirv"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 

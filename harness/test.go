@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zeoffload/zeoffload/internal/testcase"
-	"github.com/zeoffload/zeoffload/internal/timeline"
+	"github.com/zeoffload/zeoffload/internal/cli/testcase"
+	"github.com/zeoffload/zeoffload/internal/cli/timeline"
 )
 
 // testRequest is what `test` is asked to do.

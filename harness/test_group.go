@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/job"
-	"github.com/zeoffload/zeoffload/internal/testcase"
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/testcase"
 )
 
 // group is the runs of one case: for each of its jobs, one on each device.

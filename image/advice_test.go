@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func TestARefusalGivesTheAdviceThatFitsAndNoOther(t *testing.T) {

@@ -3,7 +3,7 @@ package image
 import (
 	"fmt"
 
-	"github.com/zeoffload/zeoffload/internal/archive"
+	"github.com/zeoffload/zeoffload/internal/binfmt/archive"
 )
 
 func (p *parser) visitArchive(data []byte, outer scope) error {

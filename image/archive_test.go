@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 // run runs a tool in a folder.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func TestABombIsRefusedWithLittleMemory(t *testing.T) {

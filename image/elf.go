@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/elffile"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
 // The sections in which a host binary keeps device code, besides offloadSection

@@ -7,8 +7,8 @@ package image
 import (
 	"fmt"
 
-	"github.com/zeoffload/zeoffload/internal/errkind"
-	"github.com/zeoffload/zeoffload/internal/infile"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/infile"
 )
 
 // ErrInvalidBinary matches every error about what a file holds.

@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func parse(t testing.TB, data []byte) []*image.Image {

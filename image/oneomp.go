@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/elffile"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
 // LLVM 22 wraps SPIR-V in an ELF: one section an image, described by notes.

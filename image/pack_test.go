@@ -13,8 +13,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/zeoffload/zeoffload/internal/elffile/elftest"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/elftest"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 )
 
 // Writers of the containers, for the shapes that LLVM's tools can't be asked for.

@@ -3,8 +3,8 @@ package image
 import (
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/archive"
-	"github.com/zeoffload/zeoffload/internal/elffile"
+	"github.com/zeoffload/zeoffload/internal/binfmt/archive"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 

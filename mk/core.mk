@@ -5,7 +5,7 @@ ci-tools: loader-tools
 loader-tools:
 	@scripts/debian intel-opencl-icd locales
 
-# The other CPU runtimes, which internal/opencl opens.
+# The other CPU runtimes, which internal/testing/clpeer opens.
 ci-tools: peer-tools
 peer-tools:
 	@scripts/tool intel-opencl pocl

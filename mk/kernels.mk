@@ -6,7 +6,7 @@ debugger-tools:
 
 # Every test kernel in every mode, a thousand random ones, and more arguments for the maths.
 test-thorough: setup
-	$(GO) test -timeout 1h ./internal/cpu/conformance -thorough
+	$(GO) test -timeout 1h ./internal/backend/cpu/conformance -thorough
 
 bench: bench-kernels bench-checks
 bench-kernels: setup

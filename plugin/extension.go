@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/prepare"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 

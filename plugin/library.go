@@ -11,9 +11,9 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // Library is an image whose exported functions and variables other images import.

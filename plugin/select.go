@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/errkind"
-	"github.com/zeoffload/zeoffload/internal/settings"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
 // Selector names a device: one of the constants, an index into Devices in

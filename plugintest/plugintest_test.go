@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 	"github.com/zeoffload/zeoffload/plugintest"
 )

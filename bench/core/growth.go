@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 

@@ -15,10 +15,10 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/opencl"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -33,8 +33,8 @@ type rig struct {
 	queue   *device.Queue
 	program *plugin.Program
 
-	peer        *opencl.Device
-	peerProgram *opencl.Program
+	peer        *clpeer.Device
+	peerProgram *clpeer.Program
 
 	table bench.Table
 }
@@ -47,7 +47,7 @@ func main() {
 	dir := bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
 	bench.Check(os.Setenv(settings.CacheDir, dir))
 	p := bench.Must(plugin.Open())
-	r := &rig{device: bench.Must(p.Device(plugin.CPU)), peer: bench.Must(opencl.Open(opencl.Intel))}
+	r := &rig{device: bench.Must(p.Device(plugin.CPU)), peer: bench.Must(clpeer.Open(clpeer.Intel))}
 	r.queue = bench.Must(r.device.NewQueue())
 	r.program = bench.Must(load(r.device, kernels))
 	r.peerProgram = bench.Must(r.peer.Build(kernels, ""))
@@ -72,7 +72,7 @@ func load(d *plugin.Device, code []byte) (*plugin.Program, error) {
 }
 
 // contenders launch a kernel over items work-items and wait for it.
-func (r *rig) contenders(name string, items, groupSize int, args []device.Arg, peerArgs []opencl.Arg) []bench.Contender {
+func (r *rig) contenders(name string, items, groupSize int, args []device.Arg, peerArgs []clpeer.Arg) []bench.Contender {
 	k, peer := bench.Must(r.program.Kernel(name)), bench.Must(r.peerProgram.Kernel(name))
 	bench.Check(peer.SetArgs(peerArgs...))
 	grid := device.Grid{Groups: device.Dim{X: items / groupSize}, GroupSize: device.Dim{X: groupSize}}
@@ -99,7 +99,7 @@ func (r *rig) triad() {
 	}
 	var (
 		memory      []device.Memory
-		peerBuffers []*opencl.Buffer
+		peerBuffers []*clpeer.Buffer
 	)
 	for _, values := range [][]float32{a, b, c} {
 		m := bench.Must(r.device.Alloc(device.DeviceMemory, 4*n))
@@ -108,7 +108,7 @@ func (r *rig) triad() {
 	}
 	both := r.contenders("triad", n, groupSize,
 		[]device.Arg{device.Pointer(memory[0]), device.Pointer(memory[1]), device.Pointer(memory[2]), device.Value[float32](scale)},
-		[]opencl.Arg{opencl.Pointer(peerBuffers[0]), opencl.Pointer(peerBuffers[1]), opencl.Pointer(peerBuffers[2]), opencl.Value[float32](scale)})
+		[]clpeer.Arg{clpeer.Pointer(peerBuffers[0]), clpeer.Pointer(peerBuffers[1]), clpeer.Pointer(peerBuffers[2]), clpeer.Value[float32](scale)})
 	r.table.Add("triad, 3 x 64 MiB", bench.Must(bench.Compare(3*time.Second, both...)))
 
 	bench.Check(errors.Join(r.queue.Read(device.Bytes(b), memory[0]), r.queue.Wait(context.Background()), peerBuffers[0].Read(device.Bytes(c))))

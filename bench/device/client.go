@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
 )
 
 // client is client/client.c, running on libze_cpu.so behind the system's loader.

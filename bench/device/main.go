@@ -22,9 +22,9 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/opencl"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 )
 
 //go:embed kernels.spv
@@ -93,8 +93,8 @@ func (r rig) launchEmpty() bench.Contender {
 
 func (r rig) launches() {
 	contenders := []bench.Contender{r.launchEmpty(), r.client.contender("zeoffload", "event")}
-	for _, tool := range []string{opencl.Intel, opencl.PoCL} {
-		peer := bench.Must(opencl.Open(tool))
+	for _, tool := range []string{clpeer.Intel, clpeer.PoCL} {
+		peer := bench.Must(clpeer.Open(tool))
 		defer func() { bench.Check(peer.Close()) }()
 		empty, one := bench.Must(bench.Must(peer.Build(kernels, "")).Kernel("empty")), []int{1}
 		contenders = append(contenders, repeated(tool, func(int32) error { return cmp.Or(empty.Launch(one, one), peer.Finish()) }))

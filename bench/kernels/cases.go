@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/rig"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
 )
 
 // result says how a kernel's output is compared with a peer's.
@@ -18,7 +18,7 @@ const (
 )
 
 type benchmark struct {
-	rig.Job
+	runner.Job
 	result result
 }
 
@@ -38,20 +38,20 @@ func suite(shift int) []benchmark {
 	for i := range wide {
 		wide[i] = random.Float64()
 	}
-	a, b, bits := rig.Arg{Buffer: device.Bytes(reals[:long+64])}, rig.Arg{Buffer: device.Bytes(reals[long:])}, rig.Arg{Buffer: device.Bytes(words)}
-	sorted := rig.Arg{Buffer: device.Bytes(slices.Sorted(slices.Values(reals[:4096])))}
-	out := func(size int) rig.Arg { return rig.Arg{Buffer: make([]byte, size)} }
-	n := func(n int) rig.Arg { return rig.Arg{Value: device.Bytes([]int32{int32(n)})} }
-	line := func(name string, r result, items int, args ...rig.Arg) benchmark {
-		return benchmark{rig.Job{Kernel: name, Groups: [3]int{max(items/256, 1), 1, 1}, GroupSize: [3]int{256, 1, 1}, Args: args}, r}
+	a, b, bits := runner.Arg{Buffer: device.Bytes(reals[:long+64])}, runner.Arg{Buffer: device.Bytes(reals[long:])}, runner.Arg{Buffer: device.Bytes(words)}
+	sorted := runner.Arg{Buffer: device.Bytes(slices.Sorted(slices.Values(reals[:4096])))}
+	out := func(size int) runner.Arg { return runner.Arg{Buffer: make([]byte, size)} }
+	n := func(n int) runner.Arg { return runner.Arg{Value: device.Bytes([]int32{int32(n)})} }
+	line := func(name string, r result, items int, args ...runner.Arg) benchmark {
+		return benchmark{runner.Job{Kernel: name, Groups: [3]int{max(items/256, 1), 1, 1}, GroupSize: [3]int{256, 1, 1}, Args: args}, r}
 	}
-	square := func(name string, r result, side int, args ...rig.Arg) benchmark {
-		return benchmark{rig.Job{Kernel: name, Groups: [3]int{side / 16, side / 16, 1}, GroupSize: [3]int{16, 16, 1}, Args: args}, r}
+	square := func(name string, r result, side int, args ...runner.Arg) benchmark {
+		return benchmark{runner.Job{Kernel: name, Groups: [3]int{side / 16, side / 16, 1}, GroupSize: [3]int{16, 16, 1}, Args: args}, r}
 	}
-	local, bodies := rig.Arg{Local: 1024}, 4096>>shift
+	local, bodies := runner.Arg{Local: 1024}, 4096>>shift
 	return []benchmark{
-		line("triad", floats, long, out(4*long), a, b, rig.Arg{Value: device.Bytes([]float32{3})}, n(long-5)),
-		line("scale_doubles", doubles, long/4, out(4*long), rig.Arg{Buffer: device.Bytes(wide)}),
+		line("triad", floats, long, out(4*long), a, b, runner.Arg{Value: device.Bytes([]float32{3})}, n(long-5)),
+		line("scale_doubles", doubles, long/4, out(4*long), runner.Arg{Buffer: device.Bytes(wide)}),
 		line("grey", exact, long, out(long), bits),
 		square("heat", floats, side, out(4*long), a, n(side), n(side)),
 		square("heat_by_rows", floats, side, out(4*long), a, n(side)),

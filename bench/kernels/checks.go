@@ -5,11 +5,11 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/opencl"
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -17,13 +17,13 @@ import (
 // search for races is left off, as it is by default; ours is on.
 func costOfChecks(code []byte, wanted *regexp.Regexp) {
 	bench.Check(os.Setenv(settings.VectorBits, "0"))
-	checked, scalar, oclgrind := bench.Must(rig.Ours(plugin.WithCheck())), bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Oclgrind))
+	checked, scalar, oclgrind := bench.Must(runner.Ours(plugin.WithCheck())), bench.Must(runner.Ours()), bench.Must(runner.Peer(clpeer.Oclgrind))
 	ours, source := bench.Must(checked.Build(code)), bench.Must(os.ReadFile(testenv.Path("bench/kernels/suite.cl")))
-	compare := func(shift int, name string, other rig.Program, ratio func(ours, other bench.Result) float64) (ratios []float64) {
+	compare := func(shift int, name string, other runner.Program, ratio func(ours, other bench.Result) float64) (ratios []float64) {
 		var table bench.Table
 		for _, b := range suite(shift) {
 			if wanted.MatchString(b.Kernel) {
-				results := measure(b, []string{"with checks", name}, []rig.Program{ours, other})
+				results := measure(b, []string{"with checks", name}, []runner.Program{ours, other})
 				table.Add(b.Kernel, results)
 				ratios = append(ratios, ratio(results[0], results[1]))
 			}

@@ -14,12 +14,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/cpu/compiler"
-	"github.com/zeoffload/zeoffload/internal/opencl"
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 var (
@@ -45,10 +45,10 @@ func main() {
 }
 
 func speed(code []byte, wanted *regexp.Regexp, dir string) {
-	runtimes := []rig.Runtime{bench.Must(rig.Ours()), bench.Must(rig.Peer(opencl.Intel)), bench.Must(rig.Peer(opencl.PoCL))}
+	runtimes := []runner.Runtime{bench.Must(runner.Ours()), bench.Must(runner.Peer(clpeer.Intel)), bench.Must(runner.Peer(clpeer.PoCL))}
 	var (
 		names    []string
-		programs []rig.Program
+		programs []runner.Program
 	)
 	for _, r := range runtimes {
 		names, programs = append(names, r.Name()), append(programs, bench.Must(r.Build(code)))
@@ -75,7 +75,7 @@ func speed(code []byte, wanted *regexp.Regexp, dir string) {
 }
 
 // measure first checks our result against each peer's.
-func measure(b benchmark, names []string, programs []rig.Program) []bench.Result {
+func measure(b benchmark, names []string, programs []runner.Program) []bench.Result {
 	var (
 		contenders []bench.Contender
 		ours       []byte
@@ -94,7 +94,7 @@ func measure(b benchmark, names []string, programs []rig.Program) []bench.Result
 	return bench.Must(bench.Compare(*budget, contenders...))
 }
 
-func builder(r rig.Runtime, code []byte, cacheDir string) bench.Contender {
+func builder(r runner.Runtime, code []byte, cacheDir string) bench.Contender {
 	return bench.Contender{Name: r.Name(), Setup: func() error { return os.RemoveAll(cacheDir + "/ours") }, Run: func() error {
 		_, err := r.Build(code)
 		return err

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 // functions is how many each file defines.

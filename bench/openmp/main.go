@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/bench"
-	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
+	"github.com/zeoffload/zeoffload/internal/testing/bench"
+	"github.com/zeoffload/zeoffload/internal/testing/clang"
 )
 
 // server is a running regions.c.

@@ -13,7 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
-	ol "github.com/zeoffload/zeoffload/internal/liboffload"
+	ol "github.com/zeoffload/zeoffload/internal/offload/liboffload"
 )
 
 type (

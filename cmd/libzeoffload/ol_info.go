@@ -6,7 +6,7 @@ import "C"
 import (
 	"unsafe"
 
-	ol "github.com/zeoffload/zeoffload/internal/liboffload"
+	ol "github.com/zeoffload/zeoffload/internal/offload/liboffload"
 )
 
 func olInfo(query ol.Query, of word, property C.uint32_t, size word, out unsafe.Pointer) olResult {

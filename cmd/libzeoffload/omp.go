@@ -15,8 +15,8 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
-	"github.com/zeoffload/zeoffload/internal/cpu"
-	"github.com/zeoffload/zeoffload/internal/omptarget"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 

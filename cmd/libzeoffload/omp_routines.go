@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/omptarget"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget"
 )
 
 // ompStatus reports a routine's error, and returns the routine's result for it.

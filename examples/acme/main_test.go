@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }

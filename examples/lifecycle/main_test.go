@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 

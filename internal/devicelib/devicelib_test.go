@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	imagefile "github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
-	"github.com/zeoffload/zeoffload/internal/testenv"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+	"github.com/zeoffload/zeoffload/internal/testing/clang"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
 var thorough = flag.Bool("thorough", false, "build each program in every way, and run more random rounds")

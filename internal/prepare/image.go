@@ -7,12 +7,12 @@ import (
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/elffile"
-	"github.com/zeoffload/zeoffload/internal/errkind"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // Image is Module for an image of either format. It returns the image itself if that needs nothing.

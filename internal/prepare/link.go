@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
 // Unit is the device code of one source file.

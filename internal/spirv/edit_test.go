@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func isValid(t *testing.T, code []byte) (bool, string) {

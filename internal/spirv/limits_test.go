@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func kernelOf(params string) string {

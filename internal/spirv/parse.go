@@ -6,15 +6,8 @@
 package spirv
 
 import (
-	"embed"
 	"encoding/binary"
 )
-
-// Sources are the files that decide what a module means, for the key of
-// whatever is compiled from one.
-//
-//go:embed parse.go constant.go index.go limits.go module.go types.go interface.go instruction.go source.go
-var Sources embed.FS
 
 const (
 	magic       = 0x07230203

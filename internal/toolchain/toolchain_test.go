@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/zeoffload/zeoffload/internal/omptarget/clang"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
-	"github.com/zeoffload/zeoffload/internal/ze/zetest"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/clang"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
 // buildTree returns a folder with bin and lib, as make build leaves them.

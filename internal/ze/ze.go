@@ -19,7 +19,7 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/staticlink"
+	"github.com/zeoffload/zeoffload/internal/support/staticlink"
 )
 
 // Lookup returns the C function for a name such as "zeInit", or nil.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/cxxname"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 

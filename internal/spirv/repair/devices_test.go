@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/errkind"
-	"github.com/zeoffload/zeoffload/internal/opencl"
 	"github.com/zeoffload/zeoffload/internal/prepare"
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func nothingSupplied(string) bool { return false }
@@ -48,23 +48,23 @@ func expectRefusal(t *testing.T, code []byte, reason string) {
 
 // onEachRuntime builds a module for the CPU device, and its repaired form for Intel's
 // OpenCL runtime, whose compiler owes nothing to ours.
-func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, rig.Program)) {
+func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, runner.Program)) {
 	t.Setenv(settings.CacheSize, "0")
-	try := func(t *testing.T, r rig.Runtime, code []byte) {
+	try := func(t *testing.T, r runner.Runtime, code []byte) {
 		defer func() { testenv.Check(t, r.Close()) }()
 		program, err := r.Build(code)
 		testenv.Check(t, err)
 		test(t, program)
 	}
 	t.Run("ours", func(t *testing.T) {
-		r, err := rig.Ours()
+		r, err := runner.Ours()
 		testenv.Check(t, err)
 		try(t, r, code)
 	})
 	t.Run("peer", func(t *testing.T) {
 		code := repaired(t, code)
-		r, err := rig.Peer(opencl.Intel)
-		if errors.Is(err, opencl.ErrNotInstalled) {
+		r, err := runner.Peer(clpeer.Intel)
+		if errors.Is(err, clpeer.ErrNotInstalled) {
 			testenv.Missing(t, err.Error())
 		}
 		testenv.Check(t, err)
@@ -73,9 +73,9 @@ func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, rig.Program)
 }
 
 // launch runs work-items in groups of one, and returns what the first argument then holds.
-func launch(t *testing.T, p rig.Program, kernel string, items int, args ...rig.Arg) []byte {
+func launch(t *testing.T, p runner.Program, kernel string, items int, args ...runner.Arg) []byte {
 	t.Helper()
-	out, err := rig.Once(p, rig.Job{Kernel: kernel, Groups: [3]int{items, 1, 1}, GroupSize: [3]int{1, 1, 1}, Args: args})
+	out, err := runner.Once(p, runner.Job{Kernel: kernel, Groups: [3]int{items, 1, 1}, GroupSize: [3]int{1, 1, 1}, Args: args})
 	testenv.Check(t, err)
 	return out
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/errkind"
 	"github.com/zeoffload/zeoffload/internal/prepare"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 // FuzzRepairs checks that a damaged module is repaired or refused, and causes no panic.

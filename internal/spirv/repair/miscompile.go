@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/cxxname"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/prepare"
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 // oddKernel returns a module whose kernel k takes %out and any further parameters.
@@ -46,11 +46,11 @@ func oddKernel(globals, body string, params ...string) []byte {
 const slotSize = 48
 
 // expectPuts runs a module from oddKernel, and compares what it puts with numbers in hexadecimal.
-func expectPuts(t *testing.T, code []byte, want string, args ...rig.Arg) {
+func expectPuts(t *testing.T, code []byte, want string, args ...runner.Arg) {
 	t.Helper()
 	numbers := strings.Fields(want)
-	onEachRuntime(t, code, func(t *testing.T, p rig.Program) {
-		out := launch(t, p, "k", 1, append([]rig.Arg{{Buffer: make([]byte, slotSize*len(numbers))}}, args...)...)
+	onEachRuntime(t, code, func(t *testing.T, p runner.Program) {
+		out := launch(t, p, "k", 1, append([]runner.Arg{{Buffer: make([]byte, slotSize*len(numbers))}}, args...)...)
 		for i, want := range numbers {
 			slot := out[slotSize*i:][:slotSize]
 			slices.Reverse(slot)
@@ -144,7 +144,7 @@ func TestPaddingDoesNotReachAnOddMember(t *testing.T) {
 		%b = OpUConvert %i136 %large
 		put %i32 %a
 		put %i136 %b`, "%paddedPointer")
-	expectPuts(t, code, "fffff "+strings.Repeat("f", 24), rig.Arg{Buffer: bytes.Repeat([]byte{0xff}, 24)})
+	expectPuts(t, code, "fffff "+strings.Repeat("f", 24), runner.Arg{Buffer: bytes.Repeat([]byte{0xff}, 24)})
 }
 
 var vectorKernel = oddKernel(oddTypes+`
@@ -187,7 +187,7 @@ var vectorKernel = oddKernel(oddTypes+`
 func TestVectorsOfOddLanesAndBitcasts(t *testing.T) {
 	argument, _ := new(big.Int).SetString("400004"+"c0ab03"+"000002"+"800001", 16)
 	expectPuts(t, vectorKernel, "800008815606000004000002 400004ffc0ab0300000002ff800001 5 400004000000000002000000 2400004 ab "+
-		"c0ab03000002c0ab03c0ab03 400004c0ab03000002800001", rig.Arg{Value: width(128).bytes(argument)}, rig.Arg{Value: []byte{2, 0, 0, 0}})
+		"c0ab03000002c0ab03c0ab03 400004c0ab03000002800001", runner.Arg{Value: width(128).bytes(argument)}, runner.Arg{Value: []byte{2, 0, 0, 0}})
 }
 
 // controlKernel multiplies up to 60, where a switch on 2⁶⁴ + 60 ends the loop.
@@ -256,7 +256,7 @@ func TestWideIntegersConvertToHalf(t *testing.T) {
 		put %f16 %greatest
 		put %f16 %infinite
 		put %i96 %back`, "%i96")
-	expectPuts(t, code, "7bff fc00 ffe0", rig.Arg{Value: width(128).bytes(number(65519))})
+	expectPuts(t, code, "7bff fc00 ffe0", runner.Arg{Value: width(128).bytes(number(65519))})
 }
 
 func TestWhatCannotBeNarrowedIsRefused(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/spirv/spvtest"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 )
 
 var widths = flag.String("widths", "4,56,128", "the widths at which to try every operation")
@@ -178,8 +178,8 @@ func (w width) testOperations(t *testing.T) {
 			input = append(input, ((w + 7) / 8 * 8).bytes(minus(x, power(int(w))))...)
 		}
 	}
-	onEachRuntime(t, w.kernel(operations, len(input)/count, resultsSize), func(t *testing.T, p rig.Program) {
-		out := launch(t, p, "k", count, rig.Arg{Buffer: bytes.Repeat([]byte{untouched}, count*resultsSize)}, rig.Arg{Buffer: input})
+	onEachRuntime(t, w.kernel(operations, len(input)/count, resultsSize), func(t *testing.T, p runner.Program) {
+		out := launch(t, p, "k", count, runner.Arg{Buffer: bytes.Repeat([]byte{untouched}, count*resultsSize)}, runner.Arg{Buffer: input})
 		failed := map[string]bool{}
 		for _, s := range samples {
 			for _, op := range operations {

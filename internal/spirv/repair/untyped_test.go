@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/rig"
 	"github.com/zeoffload/zeoffload/internal/spirv"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 func TestTheTranslatorsUntypedPointersRun(t *testing.T) {
@@ -25,9 +25,9 @@ func TestTheTranslatorsUntypedPointersRun(t *testing.T) {
 	for _, level := range []string{"O0", "O2"} {
 		code, err := os.ReadFile("testdata/untyped." + level + ".spv")
 		testenv.Check(t, err)
-		onEachRuntime(t, code, func(t *testing.T, p rig.Program) {
-			args := []rig.Arg{{Buffer: make([]byte, 4*len(want))}, {Local: 16}}
-			out, err := rig.Once(p, rig.Job{Kernel: "k", Groups: [3]int{1, 1, 1}, GroupSize: [3]int{4, 1, 1}, Args: args})
+		onEachRuntime(t, code, func(t *testing.T, p runner.Program) {
+			args := []runner.Arg{{Buffer: make([]byte, 4*len(want))}, {Local: 16}}
+			out, err := runner.Once(p, runner.Job{Kernel: "k", Groups: [3]int{1, 1, 1}, GroupSize: [3]int{4, 1, 1}, Args: args})
 			got := make([]int32, len(want))
 			_, decodeErr := binary.Decode(out, binary.LittleEndian, got)
 			testenv.Check(t, errors.Join(err, decodeErr))

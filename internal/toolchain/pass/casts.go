@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/cxxname"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"

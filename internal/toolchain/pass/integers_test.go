@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/rig"
-	"github.com/zeoffload/zeoffload/internal/settings"
-	"github.com/zeoffload/zeoffload/internal/testenv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/runner"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
 var oddPrograms = flag.Uint64("odd-programs", 2, "how many random programs of odd-width integers to try")
@@ -32,7 +32,7 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 	testenv.Check(t, err)
 	testenv.Check(t, os.WriteFile(filepath.Join(folder, "opencl.cfg"), config, 0o666))
 	pipe(t, nil, "go", "build", "-buildmode=c-shared", "-o", filepath.Join(folder, "libzeoffload_clang.so"), testenv.Path("cmd/libzeoffload_clang"))
-	device, err := rig.Ours()
+	device, err := runner.Ours()
 	testenv.Check(t, err)
 	defer func() { testenv.Check(t, device.Close()) }()
 
@@ -51,7 +51,7 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 				program, err := device.Build(code)
 				testenv.Check(t, err)
 				one := [3]int{1, 1, 1}
-				got, err := rig.Once(program, rig.Job{Kernel: "k", Groups: one, GroupSize: one, Args: []rig.Arg{{Buffer: make([]byte, size)}, {Buffer: input}}})
+				got, err := runner.Once(program, runner.Job{Kernel: "k", Groups: one, GroupSize: one, Args: []runner.Arg{{Buffer: make([]byte, size)}, {Buffer: input}}})
 				testenv.Check(t, err)
 				for at := 0; at < size; at += slotSize {
 					if got, want := got[at:at+slotSize], want[at:at+slotSize]; !bytes.Equal(got, want) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/archive"
-	"github.com/zeoffload/zeoffload/internal/elffile"
+	"github.com/zeoffload/zeoffload/internal/binfmt/archive"
+	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 )
 

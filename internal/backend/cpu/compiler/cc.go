@@ -1,0 +1,109 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/support/staticlink"
+	"github.com/zeoffload/zeoffload/internal/support/subprocess"
+)
+
+// ErrNoCompiler matches the error for a machine without a C compiler.
+var ErrNoCompiler = errors.New("the CPU device needs a C compiler to build kernels")
+
+// The flags are the same for every module: an image's options never reach the C compiler.
+var (
+	flags = []string{
+		"-std=gnu11", "-w", "-pipe", "-flax-vector-conversions", "-fPIC", "-fno-plt", "-fno-asynchronous-unwind-tables",
+		// Memory is untyped, and an address may be anything.
+		"-fno-strict-aliasing", "-fno-delete-null-pointer-checks",
+		// Round each operation, but raise no exception and set no errno.
+		"-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
+		// A large frame must hit the stack's guard page, not step over it.
+		"-fstack-clash-protection", "-fno-stack-protector",
+	}
+	hotFlags = []string{"-O2", "-ftree-vectorize"}
+	// Reading the C library would take the linker longer than the rest. The
+	// process has it loaded, and only its maths functions have versions that matter.
+	linkFlags = []string{"-shared", "-nostdlib", "-Wl,-z,noexecstack", "-lgcc"}
+)
+
+type cCompiler struct {
+	path     string
+	identity []byte // changes when the compiler does, and is known without running it
+}
+
+func findCompiler() (*cCompiler, error) {
+	candidates := []string{"gcc", "cc", "clang"}
+	problem := "none of gcc, cc and clang is on the PATH"
+	if name := settings.Current().CC; name != "" {
+		candidates, problem = []string{name}, fmt.Sprintf("%s is %q, which is not a program", settings.CC, name)
+	}
+	for _, name := range candidates {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil {
+			return &cCompiler{path, fmt.Append(nil, path, info.Size(), info.ModTime().UnixNano())}, nil
+		}
+	}
+	return nil, fmt.Errorf("%w, and %s: install gcc (on Debian, apt-get install gcc libc6-dev) or set %s", ErrNoCompiler, problem, settings.CC)
+}
+
+// compile returns a shared object. It compiles the files at once.
+func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, error) {
+	libraries := slices.Concat(linkFlags, layout)
+	// A statically linked program lends a binary its own maths functions.
+	if !staticlink.IsStatic() && slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
+		libraries = append(libraries, "-lm")
+	}
+	build := func(f cgen.File, rest ...string) ([]byte, error) {
+		var level []string
+		if !f.Cold {
+			level = slices.Concat(hotFlags, processorFlags())
+		}
+		cmd := subprocess.New(c.path, slices.Concat(flags, level, extra, []string{"-x", "c", "-"}, rest)...)
+		cmd.Stdin = f.Text
+		return c.run(cmd)
+	}
+	if len(files) == 1 {
+		return build(files[0], libraries...)
+	}
+	var group errgroup.Group
+	objects := make([][]byte, len(files))
+	for i, f := range files {
+		group.Go(func() (err error) {
+			objects[i], err = build(f, "-c")
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	link := subprocess.New(c.path)
+	for i, object := range objects {
+		link.Args = append(link.Args, link.Input(strconv.Itoa(i)+".o", object))
+	}
+	link.Args = append(link.Args, libraries...)
+	return c.run(link)
+}
+
+// run returns the compiler's output file.
+func (c *cCompiler) run(cmd *subprocess.Command) ([]byte, error) {
+	cmd.Args = append(cmd.Args, "-o", cmd.Output("output"))
+	output, log, err := cmd.Run()
+	if err != nil {
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("the C compiler %s failed: %v\n%s", c.path, err, log)))
+	}
+	return output, nil
+}

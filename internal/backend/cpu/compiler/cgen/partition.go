@@ -1,0 +1,109 @@
+package cgen
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+)
+
+// unit is what one file defines for the others: entry points, and functions
+// whose address is taken. It gets its own copy of whatever else they call.
+type unit struct {
+	kernels []int
+	funcs   []*ir.Func
+	cost    int
+	cold    bool
+}
+
+func (u *unit) add(other unit) {
+	u.kernels, u.funcs, u.cost = append(u.kernels, other.kernels...), append(u.funcs, other.funcs...), u.cost+other.cost
+}
+
+// partition deals the module's code out to about as many files as can be
+// compiled at once. The first is the cheapest, and is to hold the data.
+func partition(m *ir.Module, addressTaken map[*ir.Func]bool, files int) (units []*unit) {
+	// Less than this is not worth starting a compiler for.
+	const leastHot, leastCold = 400, 4000
+	isStructor := map[*ir.Func]bool{}
+	for _, f := range m.Structors {
+		isStructor[f] = true
+	}
+	s := survey{addressTaken, map[*ir.Func]weight{}}
+	var roots []unit
+	for i, k := range m.Kernels {
+		w := s.weigh(k.Func)
+		roots = append(roots, unit{kernels: []int{i}, cost: w.cost, cold: k.Once})
+	}
+	for _, f := range m.Funcs {
+		if addressTaken[f] {
+			w := s.weigh(f)
+			roots = append(roots, unit{funcs: []*ir.Func{f}, cost: w.cost, cold: isStructor[f] && !w.repeats})
+		}
+	}
+	if files == 0 || len(roots) == 0 {
+		all := &unit{cold: len(roots) == 0}
+		for _, root := range roots {
+			all.add(root)
+		}
+		return []*unit{all}
+	}
+	slices.SortStableFunc(roots, func(a, b unit) int { return cmp.Compare(b.cost, a.cost) })
+	for _, kind := range []struct {
+		cold  bool
+		least int
+	}{{true, leastCold}, {false, leastHot}} {
+		first := len(units)
+		for _, root := range roots {
+			if root.cold != kind.cold {
+				continue
+			}
+			var lightest *unit
+			if len(units) > first {
+				lightest = slices.MinFunc(units[first:], func(a, b *unit) int { return cmp.Compare(a.cost, b.cost) })
+			}
+			if lightest == nil || lightest.cost >= kind.least && len(units)-first < files {
+				lightest = &unit{cold: kind.cold}
+				units = append(units, lightest)
+			}
+			lightest.add(root)
+		}
+	}
+	return units
+}
+
+// weight is what a function brings into a file, with its callees.
+type weight struct {
+	cost    int
+	repeats bool // it has a loop or a recursion
+}
+
+type survey struct {
+	addressTaken map[*ir.Func]bool
+	known        map[*ir.Func]weight
+}
+
+func (s survey) weigh(f *ir.Func) weight {
+	const overhead, most = 20, 1 << 20
+	if w, ok := s.known[f]; ok {
+		return w
+	}
+	s.known[f] = weight{repeats: true}
+	w, seen := weight{cost: overhead + f.Size()}, map[*ir.Block]bool{}
+	f.Order()
+	for _, b := range f.Blocks {
+		seen[b] = true
+		w.repeats = w.repeats || slices.ContainsFunc(b.Exit.Edges, func(e ir.Edge) bool { return seen[e.To] })
+		for _, v := range b.Values {
+			if v.Type.IsWide() {
+				w.cost += int(f.Room(v.Type)) / 32
+			}
+			if v.Op == ir.Call && !s.addressTaken[v.Func] {
+				callee := s.weigh(v.Func)
+				w = weight{min(w.cost+callee.cost, most), w.repeats || callee.repeats}
+			}
+		}
+	}
+	s.known[f] = w
+	return w
+}

@@ -1,0 +1,219 @@
+// Package instrument adds run-time checks of memory, divisions and barriers.
+//
+// Where an address is computed from a variable, it is checked against that
+// variable. Any other is looked up among all the memory that the device knows,
+// which has unused room around each part.
+package instrument
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/blame"
+	"github.com/zeoffload/zeoffload/internal/compiler/inline"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+)
+
+// Module adds the checks to a module that was translated for them.
+func Module(m *ir.Module) {
+	var table abi.Checks
+	table.OpenMP = slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
+	kernels := map[*ir.Func]*ir.Kernel{}
+	for _, k := range m.Kernels {
+		kernels[k.Func] = k
+	}
+	for _, f := range m.Funcs {
+		// This gives a built-in function the line of its call, and a kernel's body its arguments.
+		wrapper := kernels[f] != nil && len(f.Blocks) == 1 && f.Size() <= 4
+		callees := map[*ir.Func]bool{}
+		for v := range f.Values {
+			if v.Op == ir.Call {
+				callees[v.Func] = v.Func != f && (wrapper || v.Func.Supplied)
+			}
+		}
+		inline.Calls(f, f.Size()+1<<16, func(callee *ir.Func) bool { return callees[callee] })
+		opt.Func(f)
+	}
+	addressTaken, called := m.Prune(), map[*ir.Func]bool{}
+	for _, f := range m.Funcs {
+		for v := range f.Values {
+			called[v.Func] = true
+		}
+	}
+	for _, f := range m.Funcs {
+		c := function{table: &table, f: f, spans: loadSpans(f)}
+		if k := kernels[f]; k != nil && !called[f] && !addressTaken[f] && !table.OpenMP {
+			c.buffers = f.ParamsOf(k.Args, ir.ArgValue)
+		}
+		f.Rewrite(c.instruction)
+		c.listSlots(m.RedZone())
+	}
+	listVariables(m, &table)
+	m.Checks, _ = json.Marshal(table) // it has only numbers and strings
+}
+
+// listVariables puts every variable in the binary's table, after those that are there.
+func listVariables(m *ir.Module, table *abi.Checks) {
+	listed := map[*ir.Global]bool{}
+	for _, g := range m.Exports {
+		listed[g] = true
+	}
+	for _, g := range m.Globals {
+		if !listed[g] && g.Extern == "" {
+			m.Exports = append(m.Exports, g)
+		}
+	}
+	describe := func(globals []*ir.Global) (list []abi.Variable) {
+		for _, g := range globals {
+			list = append(list, abi.Variable{Name: g.Name, Size: g.Size, Offset: g.Offset, Constant: g.Constant})
+		}
+		return list
+	}
+	table.Globals, table.Locals = describe(m.Exports), describe(m.Locals)
+}
+
+type function struct {
+	table   *abi.Checks
+	f       *ir.Func
+	spans   map[*ir.Value]uint64
+	buffers map[*ir.Value]bool // the parameters that are pointers just as the host passed them
+}
+
+// loadSpans gives the bytes to check at each load. The lanes of a vector, or the
+// members of a structure, are checked at once, with the first.
+func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
+	spans := map[*ir.Value]uint64{}
+	for _, b := range f.Blocks {
+		var first *ir.Value
+		for _, v := range b.Values {
+			switch {
+			case v.Op.IsPure():
+			case v.Op != ir.Load || v.Unshared:
+				first = nil
+			default:
+				if base, offset := v.Address(); first != nil && v.Imm == 0 && v.Pos == first.Pos {
+					if from, start := first.Address(); from == base && start+int64(spans[first]) == offset {
+						spans[first] += v.Type.Size()
+						continue
+					}
+				}
+				first, spans[v] = v, v.Type.Size()
+			}
+		}
+	}
+	return spans
+}
+
+func (c function) site(v *ir.Value, writes bool) *ir.Value {
+	s := abi.Site{Function: c.f.Name, Line: blame.Places(v.Pos).String(), Writes: writes}
+	c.table.Sites = append(c.table.Sites, s)
+	return ir.Bits(ir.I32, uint64(len(c.table.Sites)-1))
+}
+
+func number(n uint64) *ir.Value { return ir.Bits(ir.I64, n) }
+
+func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
+	switch op := v.Op; {
+	case op == ir.OpenMP && v.Name == "parallel":
+		c.table.LendsStack = true
+	case v.Unshared: // the collectives' own
+	case op == ir.Load:
+		if size := c.spans[v]; size > 0 {
+			c.access(b, v, 0, v.Args[0], number(size), v.Imm)
+		}
+	case op == ir.Store:
+		c.access(b, v, abi.Writes, v.Args[0], number(v.Args[1].Type.Size()), v.Imm)
+	case op == ir.AtomicLoad:
+		c.access(b, v, abi.Atomic, v.Args[0], number(v.Type.Size()), v.Type.Size())
+	case op == ir.AtomicRMW, op == ir.AtomicCAS:
+		c.access(b, v, abi.Atomic|abi.Writes, v.Args[0], number(v.Type.Size()), v.Type.Size())
+	case op == ir.MemCopy:
+		c.access(b, v, 0, v.Args[1], v.Args[2], 0)
+		fallthrough
+	case op == ir.MemSet:
+		c.access(b, v, abi.Writes, v.Args[0], v.Args[2], 0)
+	case op.IsDivision() && (v.Args[1].Op != ir.Const || v.Args[1].Imm == 0):
+		b.Named(ir.Check, "divisor", ir.Void, c.site(v, false), v.Args[1])
+	case op == ir.Divisible:
+		return b.Named(ir.Check, "divisor", ir.Void, c.site(v, false), v.Args[0])
+	case op == ir.Barrier:
+		if v.Imm == ir.ScopeGroup {
+			b.Named(ir.Check, "barrier", ir.Void, c.site(v, false))
+		}
+		slots := b.Named(ir.Check, "slots", ir.Ptr)
+		b.Append(v)
+		return b.Named(ir.Check, "set_slots", ir.Void, slots)
+	}
+	return nil
+}
+
+func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Value, align uint64) {
+	site, root := c.site(v, how&abi.Writes != 0), p.Root()
+	start, room, fault := *root, uint64(0), abi.Outside
+	switch start.Imm = 0; root.Op {
+	case ir.SlotAddr:
+		room, fault = root.Slot.Size, abi.OutsideSlot
+	case ir.GlobalAddr, ir.LocalAddr:
+		room, start.Imm = root.Global.Size, root.Global.Offset
+	}
+	offset := p.Imm - start.Imm
+	certain := room > 0 && p == root && size.Op == ir.Const && offset <= room && size.Imm <= room-offset
+	if room > 0 && !certain {
+		b.Named(ir.Check, "within", ir.Void, site, p, size, &start, number(room), ir.Bits(ir.I32, uint64(fault)))
+	}
+	if root.Op == ir.Host && root.Name == ir.PushArray {
+		bytes := b.Do(ir.Mul, root.Args[1], root.Args[2])
+		b.Named(ir.Check, "within", ir.Void, site, p, size, root, bytes, ir.Bits(ir.I32, uint64(abi.Outside)))
+	}
+	if root.Op != ir.SlotAddr {
+		detail := number(0)
+		switch {
+		case c.buffers[root]:
+			how, detail = how|abi.FromArgument, b.Emit(ir.Bitcast, ir.I64, root)
+		case v.Op == ir.Store:
+			x := v.Args[1]
+			how, detail = how|abi.KnownValue, b.Emit(ir.Bitcast, ir.Int(x.Type.Size()), x)
+		}
+		name := "access"
+		switch {
+		case size.Op != ir.Const || size.Imm == 0:
+			name, how = "block", how|abi.AnySize
+		case root.Op == ir.LocalAddr && how == 0 && size.Imm == 4 && room > 0:
+			name = "word"
+		}
+		b.Named(ir.Check, name, ir.Void, site, ir.Bits(ir.I32, how), p, size, detail)
+	}
+	if align > 1 && (!certain || offset%align != 0) {
+		b.Named(ir.Check, "aligned", ir.Void, site, p, size, number(align))
+	}
+}
+
+// listSlots has the function keep a list of its private variables while it
+// runs: the caller's list, a count, and each one's address, size and number.
+func (c function) listSlots(redZone uint64) {
+	slots := c.f.Slots
+	if len(slots) == 0 {
+		return
+	}
+	entry := c.f.Blocks[0]
+	b, list := ir.Builder{Func: c.f, Block: &ir.Block{}}, c.f.NewSlot(8*uint64(2+3*len(slots)), 8)
+	outer := b.Named(ir.Check, "slots", ir.Ptr)
+	words := []*ir.Value{outer, number(uint64(len(slots)))}
+	for _, s := range slots {
+		words = append(words, &ir.Value{Op: ir.SlotAddr, Type: ir.Ptr, Slot: s}, number(s.Size), number(uint64(len(c.table.Slots))))
+		c.table.Slots = append(c.table.Slots, abi.Variable{Name: s.Name, Size: s.Size})
+		s.Size += redZone
+	}
+	for i, word := range words {
+		b.Store(b.Offset(list, 8*uint64(i)), word)
+	}
+	b.Named(ir.Check, "set_slots", ir.Void, list)
+	entry.Values = append(b.Block.Values, entry.Values...)
+	for _, b.Block = range c.f.Blocks {
+		if b.Block.Exit.Kind == ir.Return {
+			b.Named(ir.Check, "set_slots", ir.Void, outer)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/widen"
+	"github.com/zeoffload/zeoffload/internal/support/cache"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+)
+
+// options are the choices that shape a binary, besides the image.
+type options struct {
+	vectorBits int // zero for none
+	debugDir   string
+	whyScalar  error // set if no kernel is to be widened
+	target     widen.Target
+	flags      []string // for the C compiler
+	link       cache.Key
+}
+
+func readOptions() (*options, error) {
+	values := settings.Current()
+	o := &options{vectorBits: 128, debugDir: values.DebugDir}
+	switch {
+	case hasFeatures("avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
+		o.vectorBits = 512
+	case hasFeatures("avx2", "fma"):
+		o.vectorBits = 256
+	}
+	limit := values.VectorBits
+	if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
+		o.flags = append(o.flags, map[int]string{128: "-mno-avx", 256: "-mno-avx512f"}[limit])
+	}
+	o.vectorBits = min(o.vectorBits, limit)
+	if limit == 0 {
+		o.whyScalar = errors.New(settings.VectorBits + " is 0")
+	}
+	if o.debugDir != "" {
+		var err error
+		if o.debugDir, err = filepath.Abs(o.debugDir); err != nil {
+			return nil, err
+		}
+		o.vectorBits, o.flags = 0, append(o.flags, "-g", "-O0")
+		o.whyScalar = errors.New(settings.DebugDir + " is set")
+	}
+	x86 := runtime.GOARCH == "amd64"
+	o.target = widen.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}
+	if x86 && o.vectorBits < 512 {
+		o.target.Registers = 16
+	}
+	if x86 && hasVectorMaths() {
+		// The library is within 4 units in the last place, which OpenCL allows these.
+		o.target.Maths = strings.Fields("sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc hypot pow")
+		o.target.RoughMaths = strings.Fields("exp10 expm1 log1p zx_cbrt")
+	}
+	return o, nil
+}
+
+// key identifies the binaries that this process can run as they are.
+func (o *options) key() cache.Key {
+	target := thisTarget()
+	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags), o.link[:])
+}
+
+// printing names the kept C after the module's SPIR-V.
+func (o *options) printing(code []byte) cgen.Options {
+	printing := cgen.Options{Lanes: int(o.target.Lanes), VectorFunction: o.vectorFunction}
+	if o.debugDir == "" {
+		printing.Files = runtime.GOMAXPROCS(0)
+	} else {
+		key := cache.KeyOf(code, o.link[:])
+		printing.Path = filepath.Join(o.debugDir, fmt.Sprintf("module-%x.c", key[:8]))
+	}
+	return printing
+}
+
+// vectorFunction names a function of glibc's libmvec, by x86's vector function ABI.
+func (o *options) vectorFunction(name string, lanes, params int) string {
+	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.RoughMaths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
+		return ""
+	}
+	return fmt.Sprintf("_ZGV%cN%d%s_%s", map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits], lanes, strings.Repeat("v", params), strings.TrimPrefix(name, "zx_"))
+}

@@ -1,0 +1,99 @@
+package conformance
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
+)
+
+// assembly builds a module whose kernels take (out, in, i32 n, local scratch).
+// Every pointer is to bytes, which the CPU device allows.
+type assembly struct {
+	head, code strings.Builder
+	ids        int
+}
+
+var sizes = map[string]int{"i8": 1, "i16": 2, "i32": 4, "i64": 8, "f16": 2, "f32": 4, "f64": 8}
+
+const commonTypes = `
+%i16 = OpTypeInt 16 0
+%f16 = OpTypeFloat 16
+%f64 = OpTypeFloat 64
+%ids = OpTypeVector %i64 3
+%input = OpTypePointer Input %ids
+%bytes = OpTypePointer CrossWorkgroup %i8
+%local = OpTypePointer Workgroup %i8
+%private = OpTypePointer Function %i8
+%kernel = OpTypeFunction %void %bytes %bytes %i32 %local
+%two = OpConstant %i32 2
+%three = OpConstant %i32 3
+`
+
+func (a *assembly) bytes() []byte {
+	return spvtest.Assemble(spvtest.Preamble + commonTypes + a.head.String() + a.code.String())
+}
+
+func (a *assembly) fresh() string {
+	a.ids++
+	return fmt.Sprintf("%%%d", a.ids)
+}
+
+func (a *assembly) declare(words ...string) { a.head.WriteString(strings.Join(words, " ") + "\n") }
+
+func (a *assembly) do(words ...string) { a.code.WriteString(strings.Join(words, " ") + "\n") }
+
+// op adds an instruction with a result of type t.
+func (a *assembly) op(name, t string, operands ...string) string {
+	id := a.fresh()
+	a.do(id, "=", "Op"+name, "%"+t, strings.Join(operands, " "))
+	return id
+}
+
+func (a *assembly) constant(t string, bits uint64) string {
+	id, words := a.fresh(), fmt.Sprint(uint32(bits))
+	if sizes[t] == 8 {
+		words += fmt.Sprint(" ", bits>>32)
+	}
+	a.declare(id, "= OpConstant %"+t, words)
+	return id
+}
+
+// builtin returns an i64.
+func (a *assembly) builtin(name string, dimension int) string {
+	variable := a.fresh()
+	a.declare("OpDecorate", variable, "BuiltIn", name)
+	a.declare(variable, "= OpVariable %input Input")
+	return a.op("CompositeExtract", "i64", a.op("Load", "ids", variable), fmt.Sprint(dimension))
+}
+
+// at returns the address of an element of type t, by an i64.
+func (a *assembly) at(base, t, index string) string {
+	return a.op("PtrAccessChain", "bytes", base, a.op("IMul", "i64", index, a.constant("i64", uint64(sizes[t]))))
+}
+
+func (a *assembly) plus(index string, n int) string {
+	return a.op("IAdd", "i64", index, a.constant("i64", uint64(n)))
+}
+
+type params struct{ out, in, n, scratch string }
+
+func (a *assembly) kernel(name string, body func(params)) {
+	id := a.fresh()
+	a.declare("OpEntryPoint Kernel", id, `"`+name+`"`)
+	a.do(id, "= OpFunction %void None %kernel")
+	p := params{a.op("FunctionParameter", "bytes"), a.op("FunctionParameter", "bytes"), a.op("FunctionParameter", "i32"), a.op("FunctionParameter", "local")}
+	a.label(a.fresh())
+	body(p)
+	a.do("OpReturn\nOpFunctionEnd")
+}
+
+func (a *assembly) label(id string) { a.do(id, "= OpLabel") }
+
+// variable returns the address of private memory.
+func (a *assembly) variable(size int) string {
+	array, pointer := a.fresh(), a.fresh()
+	a.declare(array, "= OpTypeArray %i8", a.constant("i32", uint64(size)))
+	a.declare(pointer, "= OpTypePointer Function", array)
+	return a.op("Bitcast", "private", a.op("Variable", pointer[1:], "Function"))
+}

@@ -1,0 +1,70 @@
+package exec
+
+// #include "trace.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/lines"
+)
+
+// prepareTraces may open a library, and so is in no sync.Once; see package loaderlock.
+func prepareTraces() { C.zecpu_prepare_traces() }
+
+// fault is a failure that a worker met in its kernel.
+type fault struct {
+	text  string
+	trace *C.zecpu_trace // or nil, for a binary without lines
+}
+
+func (f *fault) Error() string { return f.text }
+
+// resetTraces gives each worker room for a trace, if the kernel has lines.
+func (l *Launch) resetTraces() {
+	l.traces = l.traces[:0]
+	if l.Kernel.library.hasLines {
+		l.traces = append(l.traces, make([]C.zecpu_trace, len(l.shares))...)
+	}
+}
+
+func (l *Launch) traceOf(worker int) *C.zecpu_trace {
+	if len(l.traces) == 0 {
+		return nil
+	}
+	return &l.traces[worker]
+}
+
+// located adds the source line to a launch's failure. For one that was stopped
+// from outside, it is a line that a worker had got to.
+func (l *Launch) located(failure error) error {
+	var own *fault
+	if errors.As(failure, &own) {
+		place := l.Kernel.library.place(own.trace)
+		if strings.Contains(own.text, place) { // there is none, or a check or an assertion has given it
+			return failure
+		}
+		return fmt.Errorf("%w\n  at %s", failure, place)
+	}
+	for i := range l.traces {
+		if place := l.Kernel.library.place(&l.traces[i]); place != "" {
+			return fmt.Errorf("%w, at %s", failure, place)
+		}
+	}
+	return failure
+}
+
+var causes = map[C.uint32_t]lines.Cause{C.ZECPU_TRACE_ACCESS: lines.BadAccess, C.ZECPU_TRACE_OVERFLOW: lines.StackOverflow}
+
+func (l *Library) place(trace *C.zecpu_trace) string {
+	if trace == nil || trace.depth == 0 {
+		return ""
+	}
+	base, stack := C.zecpu_load_address(l.handle), make([]uint64, trace.depth)
+	for i := range stack {
+		stack[i] = uint64(trace.stack[i] - base)
+	}
+	return lines.Find(l.binary, causes[trace.cause], stack)
+}

@@ -1,0 +1,200 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/ctordtor"
+	"github.com/zeoffload/zeoffload/elfscan"
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
+	"github.com/zeoffload/zeoffload/internal/prepare"
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// plan is a job that has been checked against its files, before any code has run.
+type plan struct {
+	libraries        []plugin.Library
+	images           []*image.Image
+	kernels, globals []place       // of each launch and each watch
+	buffers          []values.Spec // with their files read
+}
+
+// place is a symbol in one of the job's images.
+type place struct {
+	image int // or Any
+	name  string
+}
+
+func (j *Job) resolve(notice func(string)) (p plan, err error) {
+	for _, path := range j.Libraries {
+		img, err := j.readImage(Image{path, Any}, notice)
+		if err != nil {
+			return p, err
+		}
+		p.libraries = append(p.libraries, plugin.Library{Name: path, Image: img})
+	}
+	for _, file := range j.Images {
+		img, err := j.readImage(file, notice)
+		if err != nil {
+			return p, err
+		}
+		p.images = append(p.images, img)
+	}
+	for _, l := range j.Launches {
+		at, err := j.find("kernel", l.Kernel, p.images, kernelNames)
+		if err != nil {
+			return p, err
+		}
+		p.kernels = append(p.kernels, at)
+	}
+	for _, w := range j.Watches {
+		at, err := j.findWatch(w, &p)
+		if err != nil {
+			return p, err
+		}
+		p.globals = append(p.globals, at)
+	}
+	for _, b := range j.Buffers {
+		if b.File != "" {
+			if b.Array, err = values.ReadFile(b.Type, b.File); err != nil {
+				return p, fmt.Errorf("buffer %s: %w", b.Name, err)
+			}
+			b.Size = len(b.Data)
+		}
+		p.buffers = append(p.buffers, b.Spec)
+	}
+	return p, nil
+}
+
+func (j *Job) readImage(file Image, notice func(string)) (*image.Image, error) {
+	images, err := image.ReadFile(file.Path)
+	switch {
+	case err != nil:
+		return nil, err
+	case file.Index >= len(images):
+		return nil, fmt.Errorf("%s: no image %d: the last is number %d", file.Path, file.Index, len(images)-1)
+	case file.Index != Any || len(images) == 1:
+		return images[max(file.Index, 0)], nil
+	case prepare.IsArchive(images):
+		return prepare.LinkFile(file.Path, images)
+	}
+	best, bestScore := 0, 0
+	for i, img := range images {
+		score := 0
+		if img.Format == image.SPIRV { // which runs on any device
+			score++
+		}
+		if names := kernelNames(img); slices.ContainsFunc(j.Launches, func(l Launch) bool { return len(matches(l.Kernel.Name, names)) > 0 }) {
+			score += 2
+		}
+		if score > bestScore {
+			best, bestScore = i, score
+		}
+	}
+	notice(fmt.Sprintf("%s holds %d images; using number %d", file.Path, len(images), best))
+	return images[best], nil
+}
+
+func kernelNames(img *image.Image) (names []string) {
+	for _, k := range img.Kernels {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
+// findWatch looks in the images, and then in the libraries. An extension may
+// bring more of those, so with imports about, only the loaded programs can say no.
+func (j *Job) findWatch(w Watch, p *plan) (place, error) {
+	at, err := j.find("global", w.Global, p.images, (*image.Image).GlobalNames)
+	if errors.Is(err, errkind.ErrNotFound) && slices.ContainsFunc(p.images, func(img *image.Image) bool { return img.Stripped || len(img.Imports) > 0 }) {
+		at = place{Any, w.Global.Name}
+		for _, l := range p.libraries {
+			if found := matches(w.Global.Name, l.Image.GlobalNames()); len(found) == 1 {
+				at.name = found[0]
+			}
+		}
+		return at, nil
+	}
+	if err != nil {
+		return at, err
+	}
+	globals := p.images[at.image].Globals
+	return at, w.fits(globals[slices.IndexFunc(globals, func(g image.Global) bool { return g.Name == at.name })].Size)
+}
+
+func (w Watch) fits(size int) error {
+	if size%w.Type.Size == 0 {
+		return nil
+	}
+	return w.Global.locate(fmt.Errorf("global %q has %d bytes, which are not whole %v values", w.Global.Name, size, w.Type))
+}
+
+func (s Symbol) locate(err error) error {
+	if err == nil || s.Where == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.Where, err)
+}
+
+// find returns the one symbol that the user can mean.
+func (j *Job) find(what string, s Symbol, images []*image.Image, list func(*image.Image) []string) (place, error) {
+	var found []place
+	var paths, all, candidates []string
+	for i, img := range images {
+		if path := j.Images[i].Path; s.Image == "" || s.Image == path {
+			names := list(img)
+			paths, all = append(paths, path), append(all, names...)
+			for _, name := range matches(s.Name, names) {
+				if found = append(found, place{i, name}); len(images) > 1 {
+					name += " in " + path
+				}
+				candidates = append(candidates, name)
+			}
+		}
+	}
+	switch len(found) {
+	case 0:
+		all = slices.DeleteFunc(all, isPlumbing)
+		return place{}, s.locate(errkind.Errorf(errkind.ErrNotFound, "no %s %q in %s, which has %s", what, s.Name, strings.Join(paths, " and "), some(all, elfscan.Demangle)))
+	case 1:
+		return found[0], nil
+	}
+	return place{}, s.locate(fmt.Errorf("%s %q could be any of %s", what, s.Name, some(candidates, strings.Clone)))
+}
+
+func isPlumbing(name string) bool {
+	return name == ctordtor.InitKernel || name == ctordtor.FiniKernel ||
+		strings.HasPrefix(name, "__init_array_") || strings.HasPrefix(name, "__fini_array_")
+}
+
+// matches returns the symbol itself, or else those that demangle to name, with
+// or without a function's parameters.
+func matches(name string, symbols []string) []string {
+	if slices.Contains(symbols, name) {
+		return []string{name}
+	}
+	return slices.DeleteFunc(slices.Clone(symbols), func(s string) bool {
+		readable := elfscan.Demangle(s)
+		return readable != name && !strings.HasPrefix(readable, name+"(")
+	})
+}
+
+func some(names []string, spell func(string) string) string {
+	const shown = 12
+	if len(names) == 0 {
+		return "none"
+	}
+	quoted := make([]string, min(len(names), shown))
+	for i := range quoted {
+		quoted[i] = strconv.Quote(spell(names[i]))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
+}

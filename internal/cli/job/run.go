@@ -1,0 +1,259 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zeoffload/zeoffload/ctordtor"
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// Run does the job, and calls tell with one event at a time. Whatever was
+// constructed is destructed, even after a failure. When ctx ends, Run stops the
+// device if it can, and else goes on waiting for it.
+func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Option) (err error) {
+	r := &runner{Job: j, ctx: ctx, listener: tell}
+	if r.plan, err = j.resolve(func(text string) { r.tell(Event{Notice: text}) }); err != nil {
+		return err
+	}
+	options = append(slices.Clip(options), plugin.WithLibraries(r.libraries...), plugin.WithExtensions(plugin.Extension{Name: "harness", Observe: r.observe}))
+	if j.Check {
+		options = append(options, plugin.WithCheck())
+	}
+	p, err := plugin.Open(options...)
+	if err != nil {
+		return err
+	}
+	err = r.run(p)
+	r.begin(false, "closing the device")
+	return errors.Join(err, p.Close())
+}
+
+type runner struct {
+	*Job
+	plan
+	ctx context.Context
+
+	mu       sync.Mutex
+	listener func(Event)
+
+	device   *plugin.Device
+	queue    *device.Queue
+	programs []*plugin.Program
+	memory   []device.Memory // of each buffer
+}
+
+func (r *runner) tell(e Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.Time = time.Now()
+	r.listener(e)
+}
+
+func (r *runner) begin(onDevice bool, format string, args ...any) {
+	r.tell(Event{Step: Step{fmt.Sprintf(format, args...), onDevice}})
+}
+
+// observe also follows a load, in which builds and constructors take turns.
+func (r *runner) observe(_ device.Properties, a device.Activity) error {
+	switch {
+	case a.Kind == device.Building && a.Err == nil:
+		r.begin(true, "the global constructors of %s (kernel %q)", a.Module, ctordtor.InitKernel)
+	case a.Kind == device.Constructing:
+		r.begin(false, "a build")
+	}
+	a.Err = nil // Run returns it
+	r.tell(Event{Activity: &a})
+	return nil
+}
+
+func (r *runner) run(p *plugin.Plugin) (err error) {
+	if r.device, err = p.Device(plugin.Selector(r.Device)); err != nil {
+		return err
+	}
+	r.tell(Event{Device: r.device.Properties().Name})
+	if r.queue, err = r.device.NewQueue(); err != nil {
+		return err
+	}
+	err = r.stage(Init, r.load, true)
+	if err == nil && len(r.Launches) > 0 {
+		err = r.stage(Kernel, r.launchAll, true)
+	}
+	if len(r.programs) == 0 {
+		return err
+	}
+	// After a failure the globals mean little.
+	return errors.Join(err, r.stage(Fini, r.destruct, err == nil))
+}
+
+func (r *runner) stage(stage Stage, work func() error, watch bool) error {
+	r.tell(Event{Stage: stage})
+	if err := work(); err != nil || !watch {
+		return err
+	}
+	for i, w := range r.Watches {
+		if w.After != "" && w.After != stage {
+			continue
+		}
+		m, err := r.global(r.globals[i])
+		if err = w.Global.locate(err); err == nil {
+			err = w.fits(m.Size())
+		}
+		if err == nil {
+			err = r.read(w.Global.Name, m, Value{After: stage, Index: i}, w.Type)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) global(at place) (m device.Memory, err error) {
+	for i, p := range r.programs {
+		if at.image != i && at.image != Any {
+			continue
+		}
+		if m, err = p.Global(at.name); !errors.Is(err, plugin.ErrNotFound) {
+			break
+		}
+	}
+	return m, err
+}
+
+func (r *runner) load() error {
+	for i, img := range r.images {
+		path := r.Images[i].Path
+		r.begin(false, "the build of %s", path)
+		program, err := r.device.LoadContext(r.ctx, img, device.WithName(path))
+		if err != nil {
+			return fmt.Errorf("load %s: %w", path, err)
+		}
+		r.programs = append(r.programs, program)
+	}
+	return nil
+}
+
+func (r *runner) destruct() (err error) {
+	ctx := r.ctx
+	if ctx.Err() != nil { // which has stopped something else
+		ctx = context.WithoutCancel(ctx)
+	}
+	for i, program := range slices.Backward(r.programs) {
+		path := r.Images[i].Path
+		r.begin(true, "the global destructors of %s (kernel %q)", path, ctordtor.FiniKernel)
+		if failure := program.DestructContext(ctx); failure != nil {
+			err = errors.Join(err, fmt.Errorf("unload %s: %w", path, failure))
+		}
+	}
+	return err
+}
+
+func (r *runner) launchAll() (err error) {
+	defer func() {
+		for _, m := range r.memory {
+			err = errors.Join(err, m.Free())
+		}
+	}()
+	for i, b := range r.buffers {
+		if err := r.upload(r.Buffers[i].Name, b); err != nil {
+			return fmt.Errorf("buffer %s: %w", r.Buffers[i].Name, err)
+		}
+	}
+	for i, l := range r.Launches {
+		if err := r.launch(l, r.kernels[i]); err != nil {
+			return l.Kernel.locate(err)
+		}
+	}
+	for i, b := range r.Buffers {
+		if b.Read {
+			if err := r.read(b.Name, r.memory[i], Value{After: Kernel, Buffer: true, Index: i}, b.Type); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *runner) upload(name string, b values.Spec) error {
+	r.begin(true, "the copy to %s", name)
+	m, err := r.device.Alloc(device.DeviceMemory, b.Size)
+	if err != nil {
+		return err
+	}
+	r.memory = append(r.memory, m)
+	if b.Data == nil {
+		return r.await(r.queue.Fill(m, []byte{0}))
+	}
+	return r.await(r.queue.Write(m, b.Data))
+}
+
+// await waits for a command, given the result of enqueueing it.
+func (r *runner) await(err error) error {
+	if err != nil {
+		return err
+	}
+	return r.queue.WaitOrAbort(r.ctx)
+}
+
+func (r *runner) launch(l Launch, at place) error {
+	kernel, err := r.programs[at.image].Kernel(at.name)
+	if err != nil {
+		return err
+	}
+	args := make([]device.Arg, len(l.Args))
+	for i, a := range l.Args {
+		args[i] = r.arg(a)
+	}
+	grid := device.Grid{
+		Groups:    device.Dim{X: max(l.Groups[0], 1), Y: l.Groups[1], Z: l.Groups[2]},
+		GroupSize: device.Dim{X: l.GroupSize[0], Y: l.GroupSize[1], Z: l.GroupSize[2]},
+	}
+	r.begin(true, "kernel %q", l.Kernel.Name)
+	return r.await(r.queue.Launch(kernel, grid, args...))
+}
+
+func (r *runner) arg(a Arg) device.Arg {
+	switch a.Kind {
+	case values.Buffer:
+		return device.Pointer(r.memory[a.Buffer])
+	case values.Null:
+		return device.Pointer(device.Memory{})
+	case values.Local:
+		return device.Local(a.Size)
+	case values.Composite:
+		return device.Raw(a.Data)
+	}
+	switch bits, size := a.Bits(0), a.Type.Size; {
+	case a.Type.Float() && size == 4:
+		return device.Value(math.Float32frombits(uint32(bits)))
+	case a.Type.Float():
+		return device.Value(math.Float64frombits(bits))
+	case size == 1:
+		return device.Value(uint8(bits))
+	case size == 2:
+		return device.Value(uint16(bits))
+	case size == 4:
+		return device.Value(uint32(bits))
+	default:
+		return device.Value(bits)
+	}
+}
+
+func (r *runner) read(name string, m device.Memory, v Value, t values.Type) error {
+	r.begin(true, "the copy from %s", name)
+	v.Array = values.Array{Type: t, Data: make([]byte, m.Size())}
+	if err := r.await(r.queue.Read(v.Data, m)); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	r.begin(false, "reporting %s", name)
+	r.tell(Event{Value: &v})
+	return nil
+}

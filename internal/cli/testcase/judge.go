@@ -1,0 +1,148 @@
+package testcase
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
+)
+
+// Result is what one of a case's jobs gave.
+type Result struct {
+	Values []*job.Value
+	Output string // what the device printed
+	Error  string // or ""
+}
+
+func (r *Result) bySlot() map[slot]*job.Value {
+	all := map[slot]*job.Value{}
+	for _, v := range r.Values {
+		all[slot{v.Buffer, v.Index}] = v
+	}
+	return all
+}
+
+func (c *Case) describe(s slot) string {
+	if s.buffer {
+		return "buffer " + c.job.Buffers[s.index].Name
+	}
+	w := c.job.Watches[s.index]
+	return fmt.Sprintf("global %s after %s", w.Global.Name, w.After)
+}
+
+// wanted returns no Data for an expectation that is not recorded yet.
+func (e *expect) wanted() (values.Array, error) {
+	if e.file == "" {
+		return e.want, nil
+	}
+	return values.ReadFile(e.want.Type, e.file)
+}
+
+// judgeError returns "" if the job failed as expected, or not at all as expected.
+func (c *Case) judgeError(r *Result) string {
+	switch {
+	case c.error == nil:
+		return r.Error
+	case r.Error == "":
+		return fmt.Sprintf("%s: got no error, want one with %q", c.doc.where(c.error), c.error.text)
+	case !strings.Contains(c.withoutPaths(r.Error), c.error.text):
+		return fmt.Sprintf("%s: want an error with %q, but got:\n%s", c.doc.where(c.error), c.error.text, r.Error)
+	}
+	return ""
+}
+
+// withoutPaths keeps a file named overflow.spv from making any error about it an "overflow".
+func (c *Case) withoutPaths(text string) string {
+	paths := c.inputs()
+	slices.SortFunc(paths, func(a, b string) int { return len(b) - len(a) })
+	for _, path := range paths {
+		text = strings.ReplaceAll(text, path+":", "\x00")
+		text = strings.ReplaceAll(text, " "+path+",", "\x00")
+		text = strings.ReplaceAll(text, " "+path+" ", "\x00")
+	}
+	return text
+}
+
+// Judge returns each way in which a result is not what the case expects. An
+// expectation without values is one of those, unless the result is to be
+// compared with another.
+func (c *Case) Judge(r *Result, compared bool) (problems []string) {
+	if problem := c.judgeError(r); problem != "" {
+		problems = append(problems, problem)
+	}
+	explained, got := len(problems) > 0 && r.Error != "", r.bySlot()
+	for _, e := range c.expects {
+		var problem string
+		switch want, err := e.wanted(); {
+		case got[e.slot] == nil && explained:
+		case got[e.slot] == nil:
+			problem = "the error came first"
+		case err != nil:
+			problem = err.Error()
+		case want.Data != nil:
+			problem = values.Differ(got[e.slot].Array, want, e.tolerance)
+		case !compared:
+			problem = "no values to expect; give them, or record them with --update"
+		}
+		if problem != "" {
+			problems = append(problems, fmt.Sprintf("%s: %s: %s", c.doc.where(e.at), c.describe(e.slot), problem))
+		}
+	}
+	if c.output != nil && !explained {
+		if problem := c.differ(r.Output, c.output.text); problem != "" {
+			problems = append(problems, c.doc.where(c.output)+": output: "+problem)
+		}
+	}
+	return problems
+}
+
+// Compare returns each way in which two results differ, within the case's
+// tolerances: in its named buffers, the globals that it expects, and the output.
+func (c *Case) Compare(got, want *Result) (problems []string) {
+	if got.Error != "" || want.Error != "" { // which Judge has seen to
+		return nil
+	}
+	tolerances, wanted := map[slot]values.Tolerance{}, want.bySlot()
+	for _, e := range c.expects {
+		tolerances[e.slot] = e.tolerance
+	}
+	for _, v := range got.Values {
+		s := slot{v.Buffer, v.Index}
+		if problem := values.Differ(v.Array, wanted[s].Array, tolerances[s]); problem != "" {
+			problems = append(problems, c.describe(s)+": "+problem)
+		}
+	}
+	if problem := c.differ(got.Output, want.Output); problem != "" {
+		problems = append(problems, "output: "+problem)
+	}
+	return problems
+}
+
+// differ is values.Differ for lines.
+func (c *Case) differ(gotText, wantText string) string {
+	got, want := slices.Collect(strings.Lines(gotText)), slices.Collect(strings.Lines(wantText))
+	unit := "line"
+	if c.anyOrder {
+		slices.Sort(got)
+		slices.Sort(want)
+		unit = "sorted line"
+	}
+	line := func(lines []string, i int) string {
+		if i >= len(lines) {
+			return "the end"
+		}
+		return fmt.Sprintf("%.200q", lines[i])
+	}
+	first, count, total := 0, 0, max(len(got), len(want))
+	for i := total - 1; i >= 0; i-- {
+		if i >= min(len(got), len(want)) || got[i] != want[i] {
+			first, count = i, count+1
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s %d: got %s, want %s (%d of %d differ)", unit, first+1, line(got, first), line(want, first), count, total)
+}

@@ -1,0 +1,186 @@
+package testcase
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+	"github.com/zeoffload/zeoffload/internal/cli/values"
+)
+
+func parse(path string, data []byte) (*Case, error) {
+	doc, err := parseDocument(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c, r := &Case{doc: doc, buffers: map[string]int{}}, &reader{document: doc}
+	// This comes first, as a later version may have other keys.
+	if n := doc.root.byKey["version"]; n == nil {
+		r.fail(doc.root, "not a test case: it lacks the line version = %d", version)
+	} else if got := r.count(n); got != version {
+		r.fail(n, "format version %d; this release reads version %d", got, version)
+	}
+	top := r.fields(doc.root, "version", "images", "each_image", "libraries", "check", "timeout", "output", "output_any_order", "error", "buffers", "launch", "expect")
+	for _, path := range r.paths(top["images"]) {
+		c.job.Images = append(c.job.Images, job.Image{Path: path, Index: job.Any})
+	}
+	c.eachImage, c.job.Libraries = r.paths(top["each_image"]), r.paths(top["libraries"])
+	if len(c.job.Images)+len(c.eachImage) == 0 {
+		r.fail(doc.root, "images is missing or empty")
+	}
+	if n := top["timeout"]; n != nil {
+		limit, err := time.ParseDuration(r.string(n))
+		if c.Timeout = &limit; err != nil || limit < 0 {
+			r.fail(n, `timeout: expected a duration such as "500ms" or "10s"`)
+		}
+	}
+	c.job.Check = r.bool(top["check"])
+	c.output, c.error, c.anyOrder = top["output"], top["error"], r.bool(top["output_any_order"])
+	r.string(c.output)
+	r.name(c.error)
+	c.readBuffers(r, top["buffers"])
+	for _, n := range r.tables(top["launch"]) {
+		c.readLaunch(r, n)
+	}
+	if len(c.buffers) > 0 && len(c.job.Launches) == 0 {
+		r.fail(top["buffers"], "buffers, but no [[launch]] to use them")
+	}
+	for _, n := range r.tables(top["expect"]) {
+		c.readExpect(r, n)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return c, nil
+}
+
+var bufferName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+
+func (r *reader) spec(n *node) values.Spec {
+	spec, err := values.ParseSpec(r.string(n))
+	r.check(n, err)
+	spec.File = r.resolve(spec.File)
+	return spec
+}
+
+func (c *Case) readBuffers(r *reader, buffers *node) {
+	if !r.is(buffers, "a table", unstable.Table) {
+		return
+	}
+	for _, n := range buffers.items {
+		spec := r.spec(n)
+		switch {
+		case !bufferName.MatchString(n.key) || n.key == "null":
+			r.fail(n, "%.40q can't name a buffer; use letters, digits, _ and -", n.key)
+		case spec.Kind != values.Buffer:
+			r.fail(n, `%.40s: expected a buffer, such as "i32[16]" or "f32[]=1,2,3"`, n.key)
+		}
+		c.buffers[n.key] = c.job.Pass(job.Buffer{Name: n.key, Spec: spec, Read: true}).Buffer
+	}
+}
+
+func (c *Case) readLaunch(r *reader, n *node) {
+	f := r.fields(n, "kernel", "image", "groups", "group_size", "args")
+	l := job.Launch{Kernel: c.symbol(r, n, "kernel"), Groups: r.dim(f["groups"]), GroupSize: r.dim(f["group_size"])}
+	for i, arg := range list(f["args"]) {
+		if !r.is(arg, `a string such as "i32=5", or a buffer's name`, unstable.String) {
+			return
+		}
+		if bufferName.MatchString(arg.text) && arg.text != "null" {
+			l.Args = append(l.Args, job.Arg{Spec: values.Spec{Kind: values.Buffer}, Buffer: c.buffer(r, arg)})
+		} else {
+			l.Args = append(l.Args, c.job.Pass(job.Buffer{Name: "arg" + strconv.Itoa(i), Spec: r.spec(arg)}))
+		}
+	}
+	c.job.Launches = append(c.job.Launches, l)
+}
+
+func (c *Case) buffer(r *reader, name *node) int {
+	index, ok := c.buffers[r.name(name)]
+	if !ok {
+		r.fail(name, "no buffer %.40q in [buffers]", name.text)
+	}
+	return index
+}
+
+func (c *Case) symbol(r *reader, n *node, key string) job.Symbol {
+	image := n.byKey["image"]
+	s := job.Symbol{Name: r.name(r.required(n, key)), Image: r.resolve(r.name(image)), Where: r.where(n)}
+	if image != nil && !slices.ContainsFunc(c.job.Images, func(i job.Image) bool { return i.Path == s.Image }) {
+		r.fail(image, "image: %.100q is not one of images", image.text)
+	}
+	return s
+}
+
+func (r *reader) dim(n *node) (extents [3]int) {
+	if n == nil {
+		return extents
+	}
+	var fields []string
+	for _, item := range list(n) {
+		fields = append(fields, strconv.FormatUint(r.count(item), 10))
+	}
+	extents, err := values.ParseDim(fields)
+	r.check(n, err)
+	return extents
+}
+
+func (c *Case) readExpect(r *reader, n *node) {
+	e, known := expect{at: n}, []string{"values", "file", "tolerance", "relative_tolerance", "ulps"}
+	if name := n.byKey["buffer"]; name != nil {
+		r.fields(n, append([]string{"buffer"}, known...)...)
+		if e.slot = (slot{true, c.buffer(r, name)}); r.err == nil {
+			e.want.Type = c.job.Buffers[e.slot.index].Type
+		}
+	} else {
+		r.fields(n, append([]string{"buffer", "global", "image", "type", "after"}, known...)...)
+		w := c.readWatch(r, n)
+		e.slot, e.want.Type, c.job.Watches = slot{false, len(c.job.Watches)}, w.Type, append(c.job.Watches, w)
+	}
+	f := n.byKey
+	e.file, e.tolerance = r.resolve(r.name(f["file"])), values.Tolerance{
+		Absolute: r.bound(f["tolerance"]), Relative: r.bound(f["relative_tolerance"]), ULPs: r.count(f["ulps"]),
+	}
+	switch {
+	case r.err != nil:
+		return
+	case f["file"] != nil && f["values"] != nil:
+		r.fail(f["file"], "both values and file; expected one")
+	case e.tolerance != values.Tolerance{} && !e.want.Type.Float():
+		r.fail(n, "a tolerance is for floats, not %v", e.want.Type)
+	}
+	for _, item := range list(f["values"]) {
+		// TOML's integers end at 2⁶³-1, so a larger one comes in a string.
+		if r.is(item, "a number", unstable.Integer, unstable.Float, unstable.String) {
+			var err error
+			e.want.Data, err = e.want.Type.Append(e.want.Data, digits(item))
+			r.check(item, err)
+		}
+	}
+	c.expects = append(c.expects, e)
+}
+
+func (c *Case) readWatch(r *reader, n *node) (w job.Watch) {
+	if n.byKey["global"] == nil {
+		r.fail(n, "buffer or global is missing")
+	}
+	w.Global = c.symbol(r, n, "global")
+	if t := r.required(n, "type"); t != nil {
+		var err error
+		w.Type, err = values.ParseType(r.string(t))
+		r.check(t, err)
+	}
+	after := r.required(n, "after")
+	switch w.After = job.Stage(r.string(after)); {
+	case after == nil:
+	case !slices.Contains([]job.Stage{job.Init, job.Kernel, job.Fini}, w.After):
+		r.fail(after, `after: expected "init", "kernel" or "fini"`)
+	case w.After == job.Kernel && len(c.job.Launches) == 0:
+		r.fail(after, "after: there is no [[launch]]")
+	}
+	return w
+}

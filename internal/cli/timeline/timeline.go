@@ -1,0 +1,115 @@
+// Package timeline writes what jobs did in the JSON Trace Event Format, which
+// Perfetto and chrome://tracing open.
+package timeline
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/elfscan"
+	"github.com/zeoffload/zeoffload/internal/cli/job"
+)
+
+// Track is one job's part of a timeline. A viewer shows it as a process, with a
+// thread for the host and one for each queue.
+type Track struct {
+	Name       string
+	activities []device.Activity
+	last       job.Event // that began a step
+}
+
+const unfinished device.ActivityKind = "unfinished"
+
+// Follow takes note of an event.
+func (t *Track) Follow(e job.Event) {
+	switch {
+	case e.Activity != nil:
+		t.activities = append(t.activities, *e.Activity)
+	case e.Step.What != "":
+		t.last = e
+	}
+}
+
+// Cut records that the job was stopped, in the step that it had reached.
+func (t *Track) Cut() {
+	if t.last.Step.What != "" {
+		t.activities = append(t.activities, device.Activity{Kind: unfinished, Name: t.last.Step.What, Start: t.last.Time, Duration: time.Since(t.last.Time)})
+	}
+}
+
+type event struct {
+	Name     string              `json:"name"`
+	Category device.ActivityKind `json:"cat,omitempty"`
+	Phase    string              `json:"ph"`
+	Start    float64             `json:"ts"` // in microseconds
+	Duration float64             `json:"dur"`
+	Process  int                 `json:"pid"`
+	Thread   int                 `json:"tid"`
+	Args     details             `json:"args"`
+}
+
+type details struct {
+	Name      string   `json:"name,omitempty"`
+	Image     string   `json:"image,omitempty"`
+	Bytes     int      `json:"bytes,omitempty"`
+	Groups    string   `json:"groups,omitempty"`
+	GroupSize string   `json:"group_size,omitempty"`
+	Functions []string `json:"functions,omitempty"`
+}
+
+// Encode returns a file whose time starts with the earliest activity.
+func Encode(tracks ...*Track) ([]byte, error) {
+	origin := time.Now()
+	for _, t := range tracks {
+		slices.SortStableFunc(t.activities, func(a, b device.Activity) int { return a.Start.Compare(b.Start) })
+		if len(t.activities) > 0 && t.activities[0].Start.Before(origin) {
+			origin = t.activities[0].Start
+		}
+	}
+	events, threads := []event{}, 0
+	for i, t := range tracks {
+		events = append(events, event{Name: "process_name", Phase: "M", Process: i + 1, Args: details{Name: t.Name}})
+		thread, free := map[int]int{}, map[int]time.Duration{} // by queue
+		for _, a := range t.activities {
+			if thread[a.Queue] == 0 {
+				threads++
+				thread[a.Queue] = len(tracks) + threads // a viewer takes all these numbers for one system's
+				name := "host"
+				if a.Queue != 0 {
+					name = fmt.Sprint("queue ", a.Queue)
+				}
+				events = append(events, event{Name: "thread_name", Phase: "M", Process: i + 1, Thread: thread[a.Queue], Args: details{Name: name}})
+			}
+			// A viewer drops slices that overlap, as those of a queue may by the error between two clocks.
+			start := max(a.Start.Sub(origin), free[a.Queue])
+			free[a.Queue] = start + a.Duration + time.Nanosecond
+			e := describe(a)
+			e.Start, e.Duration, e.Process, e.Thread = microseconds(start), microseconds(a.Duration), i+1, thread[a.Queue]
+			events = append(events, e)
+		}
+	}
+	return json.Marshal(struct {
+		Events []event `json:"traceEvents"`
+	}{events})
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+func describe(a device.Activity) event {
+	titles := map[device.ActivityKind]string{device.Building: "build", device.Constructing: "constructors", device.Destructing: "destructors"}
+	e := event{
+		Name: cmp.Or(titles[a.Kind], elfscan.Demangle(a.Name)), Category: a.Kind, Phase: "X",
+		Args: details{Image: a.Module, Bytes: a.Bytes, Functions: a.Functions},
+	}
+	if a.Kind == device.Launching {
+		e.Args.Groups = a.Grid.Groups.String()
+	}
+	if a.Grid.GroupSize.X != 0 {
+		e.Args.GroupSize = a.Grid.GroupSize.String()
+	}
+	return e
+}

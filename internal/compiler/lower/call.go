@@ -1,0 +1,111 @@
+package lower
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+func calls() map[spirv.Op]handler {
+	return map[spirv.Op]handler{
+		spirv.OpFunctionCall: func(f *function, in *spirv.Inst) []*ir.Value {
+			if src := f.src.Function(in.ID(0)); src != nil && len(src.Blocks) == 0 && f.src.Name(in.ID(0)) == "printf" {
+				return one(f.printf(in, 1))
+			}
+			callee := f.function(in.ID(0))
+			args := f.asAll(typesOfValues(callee.Params()), f.arguments(in))
+			call := &ir.Value{Op: ir.Call, Func: callee, Args: args, Results: callee.Results}
+			f.noteVariable(call, in)
+			return f.Call(call)
+		},
+		// The call gives the signature, as LLVM mistypes function pointers.
+		spirv.OpFunctionPointerCallINTEL: func(f *function, in *spirv.Inst) []*ir.Value {
+			args := append(one(f.pointer(in.ID(0))), f.arguments(in)...)
+			return f.Call(&ir.Value{Op: ir.CallIndirect, Args: args, Results: typesOf(f.typeNamed(in.Type))})
+		},
+		spirv.OpExtInst: extended,
+	}
+}
+
+func (f *function) arguments(call *spirv.Inst) []*ir.Value {
+	operands := *call
+	operands.Args = call.Args[1:]
+	return construct(f, &operands)
+}
+
+func extended(f *function, in *spirv.Inst) []*ir.Value {
+	set, _ := f.def(in.ID(0)).Text(0)
+	switch {
+	case strings.HasPrefix(set, "NonSemantic."), strings.Contains(set, "DebugInfo"), set == "SPIRV.debug":
+		f.debugInfo(set, in)
+		return zeros(typesOf(f.typeNamed(in.Type)))
+	case set != "OpenCL.std":
+		refuse("the instruction set %q is not supported by the CPU device", set)
+	}
+	name := spirv.OpenCLStd(in.Args[1]).String()
+	h := openCL[name]
+	if h == nil {
+		refuse("OpenCL.std instruction %s is not supported by the CPU device", name)
+	}
+	// The handlers count operands as they do for a core instruction.
+	operands := *in
+	operands.Args = in.Args[2:]
+	return h(f, &operands)
+}
+
+// openCL holds OpenCL.std by name.
+var openCL = map[string]handler{}
+
+func init() {
+	for _, table := range []map[string]handler{openCLMath(), openCLInteger(), openCLVector()} {
+		for name, h := range table {
+			openCL[name] = h
+		}
+	}
+	openCL["printf"] = func(f *function, in *spirv.Inst) []*ir.Value { return one(f.printf(in, 0)) }
+}
+
+// printf passes the arguments after the format, which is operand first, as an
+// array of zecpu_printf_arg.
+func (f *function) printf(in *spirv.Inst, first int) *ir.Value {
+	const recordSize = 16
+	records := f.Func.NewSlot(0, 8)
+	count := uint64(0)
+	for i := first + 1; i < len(in.Args); i++ {
+		arg := f.value(in.ID(i))
+		for lane, v := range arg {
+			record, size := f.Offset(records, count*recordSize), v.Type.Size()
+			if v.Type.IsFloat() {
+				v = f.Emit(ir.FConvert, ir.F64, v)
+			}
+			f.Store(record, f.as(ir.I64, v))
+			f.Store(f.Offset(record, 8), ir.Bits(ir.I64, size|pick(lane == 0, uint64(len(arg)), 0)<<32))
+			count++
+		}
+	}
+	records.Slot.Size = count * recordSize
+	return f.Named(ir.Host, "printf", ir.I32, f.pointer(in.ID(first)), records, ir.Bits(ir.I32, count))
+}
+
+// debugInfo takes lines and the names of private variables from what it is sure of.
+func (f *function) debugInfo(set string, in *spirv.Inst) {
+	const debugDeclare, debugLine = 28, 103
+	if !strings.Contains(set, "DebugInfo") || f.src.Def(in.ID(2)) == nil {
+		return
+	}
+	// Both name a source or a variable first, and that names a string first.
+	text := f.src.Def(f.def(in.ID(2)).ID(2))
+	if text == nil || text.Op != spirv.OpString {
+		return
+	}
+	name, _ := text.Text(0)
+	switch v := f.values[in.ID(3)]; {
+	case in.Args[1] == debugLine:
+		line, _ := f.src.Literal(in.ID(3))
+		f.Pos = position(name, line)
+	case in.Args[1] == debugDeclare && len(v) == 1 && v[0].Op == ir.SlotAddr:
+		v[0].Slot.Name = strconv.Quote(name)
+	}
+}

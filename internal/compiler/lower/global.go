@@ -1,0 +1,162 @@
+package lower
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// maxDataSize leaves room for code in the 2 GiB that the C compiler's default
+// code model can address.
+const maxDataSize = 15 << 27
+
+// alignment returns that of the variable or parameter id, which holds a t.
+func (m *module) alignment(id spirv.ID, t *spirv.Type) uint64 {
+	const maxAlign = 1 << 16
+	align := t.Align
+	if in := m.src.Decoration(id, spirv.DecorationAlignment); in != nil {
+		align = max(align, uint64(in.Word(2)))
+	}
+	if m.out.Checked && align < 16 { // so that a check of alignment doesn't depend on where a variable falls
+		align = 16
+	}
+	if align > maxAlign || bits.OnesCount64(align) != 1 {
+		refuse("alignment %d is not a power of two up to %d", align, maxAlign)
+	}
+	return align
+}
+
+// variableAddress returns the address of a variable at module scope.
+func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
+	if address := m.addresses[in.Result]; address != nil {
+		return address
+	}
+	t := m.pointeeOf(in.Result)
+	var address *ir.Value
+	switch name, linkage := m.src.Linkage(in.Result); {
+	case spirv.StorageClass(in.Args[0]) == spirv.StorageClassWorkgroup:
+		address = m.localVariable(in, t)
+	case linkage == spirv.Imported:
+		if from, export := m.bound(in.Result); from != nil {
+			return from.variableAddress(from.src.Def(export))
+		}
+		size, known := importedVariables[name]
+		if !known {
+			m.miss(in.Result)
+		}
+		address = m.newGlobal(size, 8, true)
+	case m.index > 0:
+		address = m.libraryVariable(in, t)
+	default:
+		// The host may write an export, even a constant one.
+		constant := m.src.Decoration(in.Result, spirv.DecorationConstant) != nil || spirv.StorageClass(in.Args[0]) == spirv.StorageClassUniformConstant
+		address = m.newGlobal(t.Size, m.alignment(in.Result, t), constant && linkage == spirv.Internal)
+		if address.Global.Constant = constant; in.ID(1) != 0 {
+			m.pending = append(m.pending, func() {
+				m.in, m.at = "variable "+m.readable(in.Result), in
+				m.initialise(address.Global, in.ID(1))
+			})
+		}
+	}
+	if g := address.Global; g.Name == "" {
+		g.Name = m.readable(in.Result)
+	}
+	m.addresses[in.Result] = address
+	return address
+}
+
+func (m *module) newGlobal(size, align uint64, readOnly bool) *ir.Value {
+	if m.dataSize += size + align; m.dataSize > maxDataSize {
+		refuse("the image's variables are over the CPU device's limit of %d bytes", maxDataSize)
+	}
+	g := &ir.Global{ID: len(m.out.Globals), Size: size, Align: align, Constant: readOnly, ReadOnly: readOnly}
+	m.out.Globals = append(m.out.Globals, g)
+	return &ir.Value{Op: ir.GlobalAddr, Type: ir.Ptr, Global: g}
+}
+
+func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
+	if init := in.ID(1); init != 0 && m.def(init).Op != spirv.OpUndef {
+		var value ir.Global
+		value.Size = t.Size
+		if m.initialise(&value, init); len(value.Chunks) > 0 {
+			refuse("work-group variable %s has an initial value other than zero", m.readable(in.Result))
+		}
+		m.out.ZeroLocal = true
+	}
+	return m.reserveLocal(t.Size, m.alignment(in.Result, t))
+}
+
+func (m *module) reserveLocal(size, align uint64) *ir.Value {
+	offset := spirv.AlignUp(m.out.LocalSize, align)
+	if m.out.LocalSize = offset + size + m.out.RedZone(); m.out.LocalSize > abi.MaxLocalSize {
+		refuse("the image's work-group variables are over the CPU device's limit of %d bytes", abi.MaxLocalSize)
+	}
+	g := &ir.Global{Size: size, Align: align, Offset: offset}
+	m.out.Locals = append(m.out.Locals, g)
+	return &ir.Value{Op: ir.LocalAddr, Type: ir.Ptr, Imm: offset, Global: g}
+}
+
+// initialise gives g the value of a constant.
+func (m *module) initialise(g *ir.Global, id spirv.ID) {
+	scratch := &ir.Func{}
+	scratch.NewBlock()
+	m.newFunction(scratch).writeConstant(g, 0, g.Size, id)
+}
+
+// writeConstant walks composites itself, as they may be far larger than a value can be.
+func (f *function) writeConstant(g *ir.Global, offset, room uint64, id spirv.ID) {
+	switch in := f.def(id); in.Op {
+	case spirv.OpConstantNull, spirv.OpUndef:
+	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
+		t := f.typeNamed(in.Type)
+		if !isComposite(t) || uint64(len(in.Args)) != t.Len || t.Size > room {
+			refuse("%v %%%d doesn't fit its type", in.Op, id)
+		}
+		const maxDepth = 256
+		if f.depth++; f.depth > maxDepth {
+			refuse("constant %%%d contains itself", id)
+		}
+		for i := range t.Len {
+			if member := t.Member(i); member.Type.Size > 0 {
+				f.writeConstant(g, offset+member.Offset, member.Type.Size, in.ID(int(i)))
+			}
+		}
+		f.depth--
+	default:
+		values := f.value(id)
+		layout := []scalar{{ir.Ptr, 0}}
+		if in.Op != spirv.OpFunction {
+			layout = scalarsOf(f.typeNamed(in.Type))
+		}
+		for i, s := range layout {
+			if s.offset+s.t.Size() > room {
+				refuse("%v %%%d doesn't fit its place", in.Op, id)
+			}
+			writeScalar(g, offset+s.offset, values[i])
+		}
+	}
+}
+
+func writeScalar(g *ir.Global, offset uint64, v *ir.Value) {
+	switch {
+	case v.Op == ir.GlobalAddr || v.Op == ir.FuncAddr:
+		g.Chunks = append(g.Chunks, ir.Chunk{Offset: offset, Address: v})
+		return
+	case v.Op != ir.Const:
+		refuse("the CPU device can't compute its initial value before the program runs")
+	case v.Imm == 0:
+		return
+	}
+	// Join the previous bytes across a short run of zeros.
+	const maxGap = 64
+	last := len(g.Chunks) - 1
+	if last < 0 || g.Chunks[last].Address != nil || offset > g.Chunks[last].Offset+uint64(len(g.Chunks[last].Bytes))+maxGap {
+		g.Chunks, last = append(g.Chunks, ir.Chunk{Offset: offset}), last+1
+	}
+	c := &g.Chunks[last]
+	c.Bytes = append(c.Bytes, make([]byte, offset-c.Offset-uint64(len(c.Bytes)))...)
+	c.Bytes = binary.LittleEndian.AppendUint64(c.Bytes, v.Imm)[:offset-c.Offset+v.Type.Size()]
+}

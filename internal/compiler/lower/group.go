@@ -1,0 +1,216 @@
+package lower
+
+import (
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// The work-items of a group take turns on one thread, in the order of their
+// linear ids. So a collective needs only one cell of work-group memory, which
+// each updates in its turn, and what it finds there is its part of a scan.
+
+// SPIR-V's group operations.
+const (
+	groupReduce = iota
+	groupInclusiveScan
+	groupExclusiveScan
+	groupClusteredReduce
+)
+
+const maxLanes = 16 // of a vector
+
+func groups() map[spirv.Op]handler {
+	table := map[spirv.Op]handler{
+		spirv.OpControlBarrier: controlBarrier, spirv.OpControlBarrierWaitINTEL: controlBarrier,
+		spirv.OpControlBarrierArriveINTEL: func(f *function, in *spirv.Inst) []*ir.Value {
+			f.fence(in.ID(1))
+			return nil
+		},
+		spirv.OpGroupBroadcast: broadcast,
+		spirv.OpGroupAsyncCopy: asyncCopy,
+		spirv.OpGroupWaitEvents: func(f *function, in *spirv.Inst) []*ir.Value {
+			f.barrier(f.ofSubgroup(in))
+			return nil
+		},
+	}
+	for name, ops := range map[string][]spirv.Op{
+		"and": {spirv.OpGroupAll, spirv.OpGroupNonUniformAll}, "or": {spirv.OpGroupAny, spirv.OpGroupNonUniformAny},
+	} {
+		for _, op := range ops {
+			table[op] = func(f *function, in *spirv.Inst) []*ir.Value {
+				return one(f.collect(f.ofSubgroup(in), combiners[name], groupReduce, nil, f.as(ir.Bool, f.scalar(in.ID(1)))))
+			}
+		}
+	}
+	for _, c := range combiners {
+		for _, op := range c.ops {
+			table[op] = c.handle
+		}
+	}
+	return table
+}
+
+// ofSubgroup reads the scope that is an instruction's first operand.
+func (f *function) ofSubgroup(in *spirv.Inst) bool {
+	scope := f.scalar(in.ID(0))
+	return scope.Op == ir.Const && scope.Imm >= scopeSubgroup
+}
+
+func controlBarrier(f *function, in *spirv.Inst) []*ir.Value {
+	f.fence(in.ID(1))
+	f.barrier(f.ofSubgroup(in))
+	return nil
+}
+
+func (f *function) barrier(subgroup bool) {
+	switch {
+	case !subgroup:
+		f.With(ir.Barrier, ir.ScopeGroup, ir.Void)
+	case f.out.Subgroups: // else a sub-group is one work-item, with nobody to wait for
+		f.With(ir.Barrier, ir.ScopeSubgroup, ir.Void)
+	}
+}
+
+// combiner is an operation that collectives apply.
+type combiner struct {
+	name     string // as an atomic operation
+	check    func(ir.Type) ir.Type
+	combine  laneOp
+	identity func(f *function, t ir.Type) *ir.Value
+	ops      []spirv.Op
+}
+
+var combiners = func() map[string]combiner {
+	bits := func(of func(ir.Type) uint64) func(*function, ir.Type) *ir.Value {
+		return func(_ *function, t ir.Type) *ir.Value { return ir.Bits(t, of(t)) }
+	}
+	zero, ones := bits(func(ir.Type) uint64 { return 0 }), bits(ir.Type.Mask)
+	unit := bits(func(ir.Type) uint64 { return 1 })
+	greatest, least := bits(func(t ir.Type) uint64 { return t.Mask() >> 1 }), bits(func(t ir.Type) uint64 { return ^(t.Mask() >> 1) })
+	infinity := func(t ir.Type) uint64 { return t.Mask() >> 1 &^ (1<<mantissaBits(t) - 1) }
+	ops := func(ops ...spirv.Op) []spirv.Op { return ops }
+	table := map[string]combiner{}
+	for _, c := range []combiner{
+		{"add", needInt, plain(ir.Add), zero, ops(spirv.OpGroupIAdd, spirv.OpGroupNonUniformIAdd)},
+		{"mul", needInt, plain(ir.Mul), unit, ops(spirv.OpGroupIMulKHR, spirv.OpGroupNonUniformIMul)},
+		{"smin", needInt, signedness(true).min, greatest, ops(spirv.OpGroupSMin, spirv.OpGroupNonUniformSMin)},
+		{"smax", needInt, signedness(true).max, least, ops(spirv.OpGroupSMax, spirv.OpGroupNonUniformSMax)},
+		{"umin", needInt, signedness(false).min, ones, ops(spirv.OpGroupUMin, spirv.OpGroupNonUniformUMin)},
+		{"umax", needInt, signedness(false).max, zero, ops(spirv.OpGroupUMax, spirv.OpGroupNonUniformUMax)},
+		{"and", intOrBool, plain(ir.And), ones, ops(spirv.OpGroupBitwiseAndKHR, spirv.OpGroupLogicalAndKHR, spirv.OpGroupNonUniformBitwiseAnd, spirv.OpGroupNonUniformLogicalAnd)},
+		{"or", intOrBool, plain(ir.Or), zero, ops(spirv.OpGroupBitwiseOrKHR, spirv.OpGroupLogicalOrKHR, spirv.OpGroupNonUniformBitwiseOr, spirv.OpGroupNonUniformLogicalOr)},
+		{"xor", intOrBool, plain(ir.Xor), zero, ops(spirv.OpGroupBitwiseXorKHR, spirv.OpGroupLogicalXorKHR, spirv.OpGroupNonUniformBitwiseXor, spirv.OpGroupNonUniformLogicalXor)},
+		{"fadd", needFloat, plain(ir.FAdd), zero, ops(spirv.OpGroupFAdd, spirv.OpGroupNonUniformFAdd)},
+		{"fmul", needFloat, plain(ir.FMul), func(f *function, t ir.Type) *ir.Value { return f.Float(t, 1) }, ops(spirv.OpGroupFMulKHR, spirv.OpGroupNonUniformFMul)},
+		{"fmin", needFloat, minFloat, bits(infinity), ops(spirv.OpGroupFMin, spirv.OpGroupNonUniformFMin)},
+		{"fmax", needFloat, maxFloat, bits(func(t ir.Type) uint64 { return infinity(t) | ^(t.Mask() >> 1) }), ops(spirv.OpGroupFMax, spirv.OpGroupNonUniformFMax)},
+	} {
+		table[c.name] = c
+	}
+	return table
+}()
+
+// handle takes a scope, a group operation, a value and, for some, the size of a cluster.
+func (c combiner) handle(f *function, in *spirv.Inst) []*ir.Value {
+	operation := in.Args[1]
+	var cluster *ir.Value
+	switch {
+	case operation == groupClusteredReduce && f.ofSubgroup(in):
+		cluster = f.index(in.ID(3))
+	case operation > groupExclusiveScan:
+		refuse("its group operation %d is not supported by the CPU device", operation)
+	}
+	t := c.check(f.resultLane(in))
+	return each(f.value(in.ID(2)), func(x *ir.Value) *ir.Value { return f.collect(f.ofSubgroup(in), c, operation, cluster, f.as(t, x)) })
+}
+
+func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster, x *ir.Value) *ir.Value {
+	if subgroup {
+		return f.share(x).fold(c, operation, cluster)
+	}
+	if x.Type == ir.Bool {
+		return f.as(ir.Bool, f.DoImm(ir.And, f.collect(false, c, operation, nil, f.as(ir.I32, x)), 1))
+	}
+	cell := f.scratch(0)
+	f.unchecked(f.Store(cell, c.identity(f, x.Type)))
+	f.barrier(false)
+	result := f.unchecked(f.Named(ir.AtomicRMW, c.name, x.Type, cell, x))
+	f.barrier(false)
+	switch operation {
+	case groupInclusiveScan:
+		result = c.combine(f, []*ir.Value{result, x})
+	case groupReduce:
+		result = f.unchecked(f.Emit(ir.Load, x.Type, cell))
+		f.barrier(false)
+	}
+	return result
+}
+
+// scratch returns the address of word i of the collectives' own work-group memory.
+func (f *function) scratch(i uint64) *ir.Value {
+	if f.collectives == nil {
+		f.collectives = f.reserveLocal(8*pick(f.out.Subgroups, uint64(subgroupWords), maxLanes), 8)
+	}
+	return f.Offset(f.collectives, 8*i)
+}
+
+// unchecked marks an access to that memory.
+func (f *function) unchecked(access *ir.Value) *ir.Value {
+	access.Unshared = true
+	return access
+}
+
+func broadcast(f *function, in *spirv.Inst) []*ir.Value {
+	if f.ofSubgroup(in) {
+		return readLane(1, 2, func(_ *function, _, from *ir.Value) *ir.Value { return from })(f, in)
+	}
+	values, ids := f.value(in.ID(1)), f.value(in.ID(2))
+	if len(values) > maxLanes || len(ids) > 3 {
+		refuse("its value or its id has too many lanes")
+	}
+	source := f.linear(func(d int) *ir.Value {
+		if d < len(ids) {
+			return f.as(ir.I64, ids[d])
+		}
+		return ir.Bits(ir.I64, 0)
+	}, f.asking(ir.GroupSize))
+	f.If(f.Do(ir.Eq, f.localIndex(), source), func() {
+		for i, x := range values {
+			f.unchecked(f.Store(f.scratch(uint64(i)), f.as(wordFor(x.Type), x)))
+		}
+	})
+	f.barrier(false)
+	result := make([]*ir.Value, len(values))
+	for i, x := range values {
+		result[i] = f.unchecked(f.Emit(ir.Load, wordFor(x.Type), f.scratch(uint64(i))))
+	}
+	f.barrier(false)
+	return result
+}
+
+// wordFor returns the integer type that a value is passed through memory as.
+func wordFor(t ir.Type) ir.Type { return ir.Int(t.Size()) }
+
+// asyncCopy has each work-item copy its share at once. Waiting is then a barrier.
+func asyncCopy(f *function, in *spirv.Inst) []*ir.Value {
+	element := f.pointeeOf(in.ID(1))
+	for element.Kind == spirv.Array { // LLVM may give both pointers the type of a whole variable
+		element = element.Elem
+	}
+	to, from, size := f.pointer(in.ID(1)), f.pointer(in.ID(2)), element.Size
+	count, stride := f.as(ir.I64, f.scalar(in.ID(3))), f.as(ir.I64, f.scalar(in.ID(4)))
+	own, step := f.localIndex(), f.groupItems()
+	if f.ofSubgroup(in) {
+		own, step = f.subgroupLane(), f.subgroupItems()
+	}
+	gathers := f.typeOf(in.ID(1)).Storage == spirv.StorageClassWorkgroup
+	f.While(one(own), func(i []*ir.Value) *ir.Value { return f.Do(ir.ULt, i[0], count) }, func(i []*ir.Value) []*ir.Value {
+		toIndex, fromIndex := f.Do(ir.Mul, i[0], stride), i[0]
+		if gathers {
+			toIndex, fromIndex = fromIndex, toIndex
+		}
+		f.Emit(ir.MemCopy, ir.Void, f.element(to, toIndex, size), f.element(from, fromIndex, size), ir.Bits(ir.I64, size))
+		return one(f.Do(ir.Add, i[0], step))
+	})
+	return f.value(in.ID(5))
+}

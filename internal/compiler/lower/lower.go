@@ -1,0 +1,194 @@
+// Package lower translates SPIR-V to the compiler's IR. It translates only what
+// the kernels and the exported variables can reach.
+package lower
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
+
+// Module translates the first unit of a link. The error for what it can't
+// translate names the instruction and the function.
+func Module(link Link) (_ *ir.Module, err error) {
+	p := &program{link: link, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, missed: map[string]bool{}}
+	for i, unit := range link.Units {
+		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
+	}
+	m, src, face := p.units[0], link.Units[0].Source, link.Units[0].Interface
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = fmt.Errorf("%s%s", m.where(), string(r))
+		default:
+			panic(r)
+		}
+	}()
+	m.checkCapabilities()
+	for _, v := range face.Variables {
+		m.at = src.Def(v.ID)
+		address := m.variableAddress(m.at)
+		if address.Op != ir.GlobalAddr {
+			refuse("a variable in %v can't be exported", spirv.StorageClass(m.at.Args[0]))
+		}
+		m.out.Exports = append(m.out.Exports, address.Global)
+	}
+	for _, k := range face.Kernels {
+		m.addKernel(k)
+	}
+	if link.Units[0].Library {
+		m.addLibrary()
+	}
+	for i := 0; i < len(m.pending); i++ {
+		m.in, m.at = "", nil
+		m.pending[i]()
+	}
+	m.findStructors(face)
+	if len(m.unresolved) > 0 {
+		return nil, m.unresolved
+	}
+	m.adaptOpenMP()
+	return m.out, nil
+}
+
+// module is the state of one unit.
+type module struct {
+	*program
+	variables map[*ir.Value]string // the names of those that calls allocate
+	index     int
+	src       *spirv.Module
+	funcs     map[spirv.ID]*ir.Func
+	addresses map[spirv.ID]*ir.Value // of module-scope variables
+	exports   map[string]spirv.ID    // once another unit imports from it
+	table     map[spirv.ID]int       // where its own binary lists its variables
+}
+
+// program is the state that the units share.
+type program struct {
+	link        Link
+	units       []*module
+	externs     map[Extern]*ir.Value
+	out         *ir.Module
+	pending     []func() // bodies and initial values still to translate
+	unresolved  Unresolved
+	missed      map[string]bool // the same, as a set
+	dataSize    uint64
+	collectives *ir.Value // their work-group memory
+
+	in string      // the function being translated
+	at *spirv.Inst // the instruction being translated
+}
+
+// refusal is the panic that carries an error out of the translation, so that
+// each of its hundreds of steps reads as the expression that it builds.
+type refusal string
+
+func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
+
+func unsupported() { refuse("not supported by the CPU device") }
+
+// checkCapabilities refuses images, samplers, pipes and device-side enqueue.
+func (m *module) checkCapabilities() {
+	for _, in := range m.src.Insts {
+		if in.Op != spirv.OpCapability {
+			continue
+		}
+		switch c := spirv.Capability(in.Args[0]); c {
+		case spirv.CapabilityImageBasic, spirv.CapabilityImageReadWrite, spirv.CapabilityImageMipmap, spirv.CapabilityLiteralSampler,
+			spirv.CapabilitySampled1D, spirv.CapabilityImage1D, spirv.CapabilitySampledBuffer, spirv.CapabilityImageBuffer,
+			spirv.CapabilityPipes, spirv.CapabilityPipeStorage, spirv.CapabilityDeviceEnqueue:
+			refuse("the image needs the capability %v, which the CPU device lacks", c)
+		}
+	}
+}
+
+func (m *module) where() (text string) {
+	if m.in != "" {
+		text = "in " + m.in + ": "
+	}
+	if m.at != nil {
+		text += fmt.Sprintf("%v at byte %d: ", m.at.Op, m.at.Offset)
+	}
+	return text
+}
+
+// readable quotes the name of id for a message.
+func (m *module) readable(id spirv.ID) string {
+	name := m.src.Name(id)
+	if name == "" {
+		return fmt.Sprintf("%%%d", id)
+	}
+	object := strings.TrimPrefix(name, "__dtor_") // clang's wrapper of an object's destructor
+	name = name[:len(name)-len(object)] + cxxname.Demangle(object)
+	return strconv.Quote(name)
+}
+
+func (m *module) addKernel(k spirv.Kernel) {
+	m.in, m.at = "kernel "+strconv.Quote(k.Name), m.src.Def(k.ID)
+	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
+	out.Func.Name = strconv.Quote(k.Name)
+	if out.SubgroupSize > abi.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
+		refuse("it requires sub-groups of %d; the CPU device has powers of two up to %d", out.SubgroupSize, abi.MaxSubgroupSize)
+	}
+	m.out.Subgroups = m.out.Subgroups || out.SubgroupSize > 1
+	offsets := abi.ArgOffsets(k.Params)
+	for i, p := range k.Params {
+		switch {
+		case m.src.ByValue(m.src.Function(k.ID).Params[i].Result):
+			out.Args = append(out.Args, ir.Arg{Kind: ir.ArgAddress, Offset: offsets[i]})
+		case p.Local():
+			out.Args = append(out.Args, ir.Arg{Kind: ir.ArgLocal, Offset: offsets[i]})
+		default:
+			for _, s := range scalarsOf(p.Type) {
+				out.Args = append(out.Args, ir.Arg{Kind: ir.ArgValue, Offset: offsets[i] + s.offset})
+			}
+		}
+	}
+	m.out.Kernels = append(m.out.Kernels, out)
+}
+
+// function returns the function that id names, with its signature. Its body
+// comes later, so that calls don't recurse.
+func (m *module) function(id spirv.ID) *ir.Func {
+	if out := m.funcs[id]; out != nil {
+		return out
+	}
+	src := m.src.Function(id)
+	if src == nil {
+		refuse("%%%d is not a function", id)
+	}
+	if len(src.Blocks) == 0 {
+		if from, export := m.bound(id); from != nil {
+			return from.function(export)
+		}
+	}
+	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type))})
+	m.funcs[id] = out
+	entry := out.NewBlock()
+	for _, p := range src.Params {
+		for _, t := range typesOf(m.typeNamed(p.Type)) {
+			entry.AddParam(t)
+		}
+	}
+	m.pending = append(m.pending, func() {
+		m.in = "function " + out.Name
+		own, replaced := libraryPrimitives[m.src.Name(id)]
+		out.Supplied = replaced || len(src.Blocks) == 0
+		switch f := m.newFunction(out); {
+		case replaced:
+			f.define(own)
+		case out.Supplied:
+			f.supply(id)
+		default:
+			f.translate(src)
+		}
+	})
+	return out
+}

@@ -1,0 +1,202 @@
+// Package liboffload is LLVM 22's Offload API over package plugin. Each method of
+// Session is the ol function of that name, with the same parameters: it checks
+// handles and pointers itself. cmd/libzeoffload gives them the C names.
+//
+// Everything here is safe for concurrent use.
+package liboffload
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
+	"github.com/zeoffload/zeoffload/plugin"
+)
+
+// Library counts the calls of olInit and olShutDown. The zero value is ready to use.
+type Library struct {
+	// LoaderLock is held while the devices are found.
+	LoaderLock loaderlock.Lock
+
+	mu      sync.Mutex
+	users   int
+	session atomic.Pointer[Session]
+}
+
+// Session is all that exists between the first olInit and the last olShutDown.
+type Session struct {
+	plugin    *plugin.Plugin
+	devices   func() []*target // the host is the last
+	noDevices error            // why devices has given none
+
+	mu      sync.RWMutex
+	objects map[Handle]object
+	closing sync.WaitGroup // queues that were destroyed with work in them
+	closed  bool
+	late    error // their failures
+}
+
+var errUninitialized = errorf(Uninitialized, "olInit has not been called")
+
+// Init is olInit.
+func (l *Library) Init() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.users == 0 {
+		p, err := plugin.Open()
+		if err != nil {
+			return err
+		}
+		s := &Session{plugin: p, objects: map[Handle]object{}}
+		s.devices = loaderlock.OnceValue(l.LoaderLock, s.discover)
+		l.session.Store(s)
+	}
+	l.users++
+	return nil
+}
+
+// release counts one user less, and returns the session if that was the last.
+func (l *Library) release() (*Session, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.users == 0 {
+		return nil, errUninitialized
+	}
+	l.users--
+	if l.users > 0 {
+		return nil, nil
+	}
+	return l.session.Swap(nil), nil
+}
+
+// ShutDown is olShutDown. The last call runs the destructors of the programs that are left.
+func (l *Library) ShutDown() error {
+	s, err := l.release() // the rest unloads libraries, and so must not hold up olInit
+	if s == nil {
+		return err
+	}
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.closing.Wait()
+	return errors.Join(s.late, s.plugin.Close())
+}
+
+// Session returns the current session.
+func (l *Library) Session() (*Session, error) {
+	if s := l.session.Load(); s != nil {
+		return s, nil
+	}
+	return nil, errUninitialized
+}
+
+// Handle stands for an object. None is used twice in a process, so a stale one is always noticed.
+type Handle uintptr
+
+var lastHandle atomic.Uintptr
+
+type object interface {
+	// kind has to work on a nil pointer.
+	kind() (name string, invalid Code)
+}
+
+func (*platform) kind() (string, Code) { return "platform", InvalidPlatform }
+func (*target) kind() (string, Code)   { return "device", InvalidDevice }
+func (*queue) kind() (string, Code)    { return "queue", InvalidQueue }
+func (*event) kind() (string, Code)    { return "event", InvalidEvent }
+func (*program) kind() (string, Code)  { return "program", InvalidArgument }
+func (*symbol) kind() (string, Code)   { return "symbol", InvalidArgument }
+
+func (s *Session) add(o object) Handle {
+	h := Handle(lastHandle.Add(16))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.objects[h] = o
+	return h
+}
+
+func lookUp[T object](s *Session, h Handle) (T, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return as[T](h, s.objects[h])
+}
+
+// remove ends a handle, and returns its object to just one caller.
+func remove[T object](s *Session, h Handle) (T, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o, err := as[T](h, s.objects[h])
+	if err == nil {
+		delete(s.objects, h)
+	}
+	return o, err
+}
+
+func as[T object](h Handle, o object) (T, error) {
+	found, ok := o.(T)
+	if ok {
+		return found, nil
+	}
+	name, invalid := found.kind()
+	if h == 0 {
+		return found, errorf(InvalidNullHandle, "the %s is null", name)
+	}
+	return found, errorf(invalid, "the handle is not that of a live %s", name)
+}
+
+type platform struct {
+	handle       Handle
+	name, vendor string
+	backend      uint32
+}
+
+// target is a device, or the host.
+type target struct {
+	handle     Handle
+	platform   *platform
+	properties device.Properties
+	isHost     bool // then its memory and queues are those of the CPU device
+	open       func() (*plugin.Device, error)
+
+	mu          sync.Mutex
+	allocations map[uint64]allocation
+	registered  []*registration
+	idle        []*device.Queue // for the calls that are given no queue
+}
+
+func (s *Session) discover() (targets []*target) {
+	const backendLevelZero, backendHost = 3, 4
+	add := func(p *platform, t *target, selector plugin.Selector) {
+		t.platform, t.allocations = p, map[uint64]allocation{}
+		t.open = sync.OnceValues(func() (*plugin.Device, error) { return s.plugin.Device(selector) })
+		t.handle, targets = s.add(t), append(targets, t)
+	}
+	ours, host := &platform{name: "Level Zero", vendor: "zeoffload", backend: backendLevelZero}, &platform{name: "Host", vendor: "zeoffload", backend: backendHost}
+	ours.handle, host.handle = s.add(ours), s.add(host)
+	visible, err := s.plugin.Visible()
+	cpu, cpuErr := s.plugin.Device(plugin.CPU)
+	s.noDevices = errors.Join(err, cpuErr)
+	if s.noDevices != nil {
+		return nil
+	}
+	for _, choice := range visible {
+		add(ours, &target{properties: choice.Properties}, choice.Selector)
+	}
+	add(host, &target{properties: cpu.Properties(), isHost: true}, plugin.CPU)
+	return targets
+}
+
+// IterateDevices is olIterateDevices. visit may call the library.
+func (s *Session) IterateDevices(visit func(Handle) bool) error {
+	if visit == nil {
+		return errorf(InvalidNullPointer, "Callback is null")
+	}
+	for _, t := range s.devices() {
+		if !visit(t.handle) {
+			break
+		}
+	}
+	return s.noDevices
+}

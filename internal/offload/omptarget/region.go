@@ -1,0 +1,175 @@
+package omptarget
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync/atomic"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
+)
+
+// region is a target region of a program.
+type region struct {
+	program *program
+	id      uint64 // its host address
+	name    string
+	kernel  func() (*kernel, error)
+}
+
+var kernelName = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(_\d+)?$`)
+
+func (r *region) String() string {
+	if m := kernelName.FindStringSubmatch(r.name); m != nil {
+		return fmt.Sprintf("the target region in %s at line %s", cxxname.Demangle(m[1]), m[2])
+	}
+	return "the target region " + r.name
+}
+
+type kernel struct {
+	*device.Kernel
+	params []image.Param // nil if the image doesn't describe them
+	style  style
+	config configuration // of a kernel in the style llvmRuntime
+
+	wasBrief  atomic.Bool // when it was last timed
+	briefRuns atomic.Uint32
+}
+
+// style says which device runtime a kernel runs on.
+type style uint8
+
+const (
+	ourRuntime  style = iota // the CPU device's
+	llvmRuntime              // linked into the image
+	noRuntime                // ompx_bare
+)
+
+func (p *program) kernel(name string) (*kernel, error) {
+	if p.module == nil {
+		return nil, p.library.noImage
+	}
+	found, err := p.module.Kernel(name)
+	if err != nil {
+		return nil, err
+	}
+	k, img := &kernel{Kernel: found, style: noRuntime}, p.library.image
+	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
+		k.params = img.Kernels[i].Params
+	}
+	environment, err := p.module.Global(name + environmentSuffix)
+	switch {
+	case errors.Is(err, device.ErrNotFound):
+	case err != nil:
+		return nil, err
+	case slices.Contains(img.Imports, "__kmpc_target_init"):
+		k.style = ourRuntime
+	default:
+		if err := k.config.read(environment); err != nil {
+			return nil, err
+		}
+		if k.config.mode != modeBare {
+			k.style = llvmRuntime
+		}
+	}
+	return k, nil
+}
+
+// Launch is __tgt_target_kernel: it runs the region whose host address is id. It
+// reports false if the caller is to run the region on the host instead.
+func (r *Runtime) Launch(where *Location, number int, id uint64, args *KernelArgs) (bool, error) {
+	t, err := r.forConstruct(number)
+	if t == nil || err != nil {
+		return false, where.blame(err)
+	}
+	if args.version < versionEnvironmentFirst || args.version > versionNewest {
+		return false, where.blame(fmt.Errorf("the compiler passes version %d of a kernel's arguments; those of clang 22 and 23 are supported", args.version))
+	}
+	c, err := t.begin(int(args.count), &args.clauses)
+	region := c.find(id)
+	if region == nil {
+		return false, where.blame(c.end(errors.New("no registered image has this target region: link with clang's -fopenmp-targets=spirv64-intel")))
+	}
+	if err == nil {
+		c.traceClauses("Entering OpenMP kernel", where)
+		err = c.run(region, args)
+	}
+	if err = c.end(err); err != nil {
+		return false, t.conclude(where, fmt.Errorf("%v: %w", region, err))
+	}
+	t.traceTable(where)
+	return true, nil
+}
+
+func (c *construct) find(id uint64) *region {
+	if r := c.last; r == nil || r.id != id || r.program.retired.Load() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.last = c.regions[id]
+	}
+	return c.last
+}
+
+func (c *construct) run(r *region, args *KernelArgs) error {
+	k, err := r.kernel()
+	if err != nil {
+		return err
+	}
+	if len(c.parts) == 0 {
+		return c.awaitKernel(c.launch(r.program, k, args))
+	}
+	c.lockForStep()
+	switch err = c.enter(); {
+	case err != nil:
+		return c.endStep(err)
+	case len(c.owned) > 0:
+		err = c.runWithCopies(r.program, k, args)
+	default:
+		if err = c.endStep(nil); err == nil {
+			err = c.awaitKernel(c.launch(r.program, k, args))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.perform((*construct).release)
+}
+
+// runAfterCopies ends the step of entry first, so that other threads can share
+// the mappings while the kernel runs.
+func (c *construct) runAfterCopies(p *program, k *kernel, args *KernelArgs) error {
+	c.unlockForCopies()
+	err := c.awaitCopies(c.enqueue(c.transfers))
+	c.relock()
+	if err = c.endStep(err); err != nil {
+		return err
+	}
+	return c.awaitKernel(c.launch(p, k, args))
+}
+
+func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
+	grid := c.geometry(k, args)
+	environment, err := c.launchEnvironment(p, k, args, grid)
+	if err == nil {
+		err = c.collectArgs(p, k, args, environment)
+	}
+	if err != nil {
+		return err
+	}
+	c.traceLaunch(k, grid)
+	return c.queue.Launch(k.Kernel, grid, c.args...)
+}
+
+// awaitKernel takes the result of launching it.
+func (c *construct) awaitKernel(err error) error {
+	if waitErr := c.wait(); err == nil {
+		err = waitErr
+	}
+	if err != nil {
+		return c.blame(c.suspectUnmapped(err))
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+// Package infile reads the files that users name, which may be pipes, devices
+// or far too large.
+package infile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+)
+
+// Read returns a file of at most limit bytes. It refuses a larger one without
+// reading it, and a device, which may never end.
+func Read(path string, limit int64) ([]byte, error) {
+	refuse := func(format string, args ...any) ([]byte, error) {
+		return nil, errkind.Errorf(errkind.ErrInvalidArgument, "%s: %s", path, fmt.Sprintf(format, args...))
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return refuse("a folder; expected a file")
+	case info.Mode()&os.ModeDevice != 0:
+		return refuse("a device; expected a file")
+	case info.Size() > limit:
+		return refuse("%d bytes; the limit is %d", info.Size(), limit)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	switch n, err := data.ReadFrom(io.LimitReader(f, limit+1)); {
+	case err != nil:
+		return nil, err
+	case n > limit:
+		return refuse("over the limit of %d bytes", limit)
+	}
+	return data.Bytes(), nil
+}

@@ -1,0 +1,128 @@
+// Package settings reads the environment variables that configure zeoffload at run time.
+// Whatever starts to use a device reads them all, so that a bad one is reported at once.
+package settings
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/support/errkind"
+)
+
+// The variables. docs/settings.md says what each means.
+const (
+	Device       = "ZEOFFLOAD_DEVICE"
+	Check        = "ZEOFFLOAD_CHECK"
+	Strict       = "ZEOFFLOAD_STRICT"
+	CPUAsGPU     = "ZEOFFLOAD_CPU_AS_GPU"
+	PoolSize     = "ZEOFFLOAD_POOL_SIZE"
+	CacheDir     = "ZEOFFLOAD_CACHE_DIR"
+	CacheSize    = "ZEOFFLOAD_CACHE_SIZE"
+	BuildOptions = "ZEOFFLOAD_BUILD_OPTIONS"
+	CC           = "ZEOFFLOAD_CC" // $CC is not consulted, as it often names a cross compiler
+	VectorBits   = "ZEOFFLOAD_VECTOR_BITS"
+	DebugDir     = "ZEOFFLOAD_DEBUG_DIR"
+)
+
+// Values has a field for each variable. One that is unset or empty has its default.
+type Values struct {
+	Device                  string // a selector, or empty
+	Check, Strict, CPUAsGPU bool
+	PoolSize, CacheSize     int // in bytes
+	CacheDir, DebugDir      string
+	BuildOptions, CC        string
+	VectorBits              int // the most that may be used
+}
+
+// DefaultPoolSize is Values.PoolSize if the user has set none.
+const DefaultPoolSize = 256 << 20
+
+// Read returns the values that the environment has now. The error names each bad variable, whose field has its default.
+func Read() (Values, error) {
+	var r reader
+	values := Values{
+		Device:       r.selector(Device),
+		Check:        r.flag(Check),
+		Strict:       r.flag(Strict),
+		CPUAsGPU:     r.flag(CPUAsGPU),
+		PoolSize:     r.size(PoolSize, DefaultPoolSize),
+		CacheSize:    r.size(CacheSize, 512<<20),
+		CacheDir:     os.Getenv(CacheDir),
+		DebugDir:     os.Getenv(DebugDir),
+		BuildOptions: os.Getenv(BuildOptions),
+		CC:           os.Getenv(CC),
+		VectorBits:   r.vectorBits(VectorBits),
+	}
+	return values, r.err
+}
+
+// Current is Read for code that runs only after a plugin, a device or the driver has started, and so has had the error.
+func Current() Values {
+	values, _ := Read()
+	return values
+}
+
+var selectorSyntax = regexp.MustCompile(`^(cpu|gpu|\d+(\.\d+)*)$`)
+
+// IsSelector reports whether text has the form of a device's selector.
+func IsSelector(text string) bool { return selectorSyntax.MatchString(text) }
+
+type reader struct{ err error }
+
+// word ignores case and the space around a value, such as the carriage return of a file written on Windows.
+func word(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
+
+func (r *reader) reject(name, expected string) {
+	r.err = errors.Join(r.err, errkind.Errorf(errkind.ErrInvalidArgument, "%s is %q; expected %s", name, os.Getenv(name), expected))
+}
+
+func (r *reader) selector(name string) string {
+	text := word(name)
+	if text != "" && !IsSelector(text) {
+		r.reject(name, "cpu, gpu or a number from 'zeoffload devices'")
+		return ""
+	}
+	return text
+}
+
+func (r *reader) flag(name string) bool {
+	switch word(name) {
+	case "1", "true", "on", "yes":
+		return true
+	case "", "0", "false", "off", "no":
+	default:
+		r.reject(name, "1, true, on or yes; or 0, false, off or no")
+	}
+	return false
+}
+
+func (r *reader) size(name string, byDefault int) int {
+	text := word(name)
+	if text == "" {
+		return byDefault
+	}
+	mebibytes, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		r.reject(name, "a number of MiB")
+		return byDefault
+	}
+	return int(mebibytes) << 20
+}
+
+func (r *reader) vectorBits(name string) int {
+	const widest = 512
+	text := word(name)
+	if text == "" {
+		return widest
+	}
+	bits, err := strconv.Atoi(text)
+	if err != nil || !slices.Contains([]int{0, 128, 256, widest}, bits) {
+		r.reject(name, "0, 128, 256 or 512")
+		return widest
+	}
+	return bits
+}
