@@ -25,6 +25,7 @@ var mayImport = map[string]string{
 	"internal/compiler":           "internal/spirv internal/backend/cpu",
 	"internal/driver":             "C internal/spirv internal/ze",
 	"internal/backend/cpu":        "C internal/spirv internal/compiler internal/driver",
+	"internal/backend/opencl":     "C elfscan internal/spirv",
 	"elfscan":                     "",
 	"image":                       "elfscan internal/spirv",
 	"ctordtor":                    "elfscan",
