@@ -34,15 +34,6 @@ type Activity struct {
 	Err      error
 }
 
-// WithObserver has observe called after each build, copy and launch. For queued
-// work that is in the next Wait or Close of its queue, which returns any error
-// of observe's. Calls may come from several goroutines at once.
-//
-// Each command then has a timestamp on either side, which takes time of its own.
-func WithObserver(observe func(Activity) error) Option {
-	return func(d *Device) { d.observer = observe }
-}
-
 // timing is a command whose end has not been reached.
 type timing struct {
 	Activity

@@ -77,10 +77,10 @@ func (q *Queue) finishCalls() {
 	}
 }
 
-// FinishCalls is the first step of closing devices, for a caller that has more to release
+// finishHostFunctions is the first step of closing devices, for a caller that has more to release
 // than they do. It waits for their host functions, and for those that these enqueue in turn,
 // while everything still works. From then on only a host function can enqueue another.
-func FinishCalls(devices ...*Device) {
+func finishHostFunctions(devices ...*Device) {
 	made := func() (total uint64) {
 		for _, d := range devices {
 			total += d.callsMade.Load()

@@ -59,7 +59,7 @@ func TestThePoolGivesWayWhenTheDeviceIsFull(t *testing.T) {
 }
 
 func TestCloseCanListWhatWasNeverFreed(t *testing.T) {
-	r := newRig(t, device.WithLeakCheck())
+	r := newRig(t, deviceAPI.WithLeakCheck())
 	r.alloc(device.SharedMemory, 100)
 	check(t, r.alloc(device.DeviceMemory, 7).Free())
 	if err := r.Close(); err == nil || !strings.Contains(err.Error(), "100 bytes in all:\n\t100 bytes of shared memory at 0x") {
@@ -98,7 +98,7 @@ func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
 	} {
 		spy.On(name, func(zetest.Call) ze.Result { return ze.Unsupported })
 	}
-	r := openRig(t, adapterOf(t, spy.Lookup), device.WithObserver(func(device.Activity) error { return nil }))
+	r := openRig(t, adapterOf(t, spy.Lookup), deviceAPI.WithObserver(func(device.Activity) error { return nil }))
 	m := r.alloc(device.SharedMemory, 4)
 	check(t, errors.Join(r.queue.Prefetch(m), r.queue.Fill(m, []byte{1, 2})))
 	expect[byte](r, m, 1, 2, 1, 2)

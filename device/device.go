@@ -25,6 +25,8 @@ import (
 
 // Device is an open device, with a Level Zero context of its own.
 type Device struct {
+	pluginKey
+
 	adapter *Adapter
 	context *ze.Context
 	self    cgo.Handle // keeps pinned Go memory reachable if the user drops the device
@@ -37,7 +39,7 @@ type Device struct {
 	marks  markPool
 	noFill atomic.Bool // the driver has answered that it can't fill
 
-	closing   atomic.Bool   // FinishCalls has begun
+	closing   atomic.Bool   // finishHostFunctions has begun
 	callsMade atomic.Uint64 // host functions ever enqueued
 	inUse     kindsInUse
 	linking   sync.Mutex
@@ -67,12 +69,6 @@ type Option func(*Device)
 // allocations, in bytes. With zero, each allocation is the driver's own. The
 // default is $ZEOFFLOAD_POOL_SIZE MiB, or 256 MiB.
 func WithPoolSize(bytes int) Option { return func(d *Device) { d.pool.limit = max(bytes, 0) } }
-
-// WithLeakCheck has Close return an error that lists the memory which was never freed.
-func WithLeakCheck() Option { return func(d *Device) { d.leakCheck = true } }
-
-// WithChecks has the driver build kernels with checks. Open fails on any driver but zeoffload's for the CPU.
-func WithChecks() Option { return func(d *Device) { d.checked = true } }
 
 // Open opens the device. Each call makes an independent Device.
 func (a *Adapter) Open(options ...Option) (*Device, error) {
@@ -144,7 +140,7 @@ func (d *Device) admit() error {
 func (d *Device) allQueues() []*Queue { return *d.queues.Load() }
 
 func (d *Device) release() error {
-	FinishCalls(d)
+	finishHostFunctions(d)
 	d.mu.Lock()
 	d.closed = true
 	d.mu.Unlock()
@@ -164,7 +160,7 @@ func (d *Device) release() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var leaked []*allocation
-	for _, b := range d.pool.blocks {
+	for b := range d.pool.blocks.Values() {
 		for _, a := range b.chunks {
 			if a != nil && !a.freed.Swap(true) {
 				leaked = append(leaked, a)

@@ -15,12 +15,16 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/support/private"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/plugin"
 )
+
+// deviceAPI is the part of package device that only package plugin uses.
+var deviceAPI = private.API(new(device.Device))
 
 func TestMain(m *testing.M) {
 	if chosen != "" && os.Getenv(settings.CacheDir) != "" { // the run that started this one shares its cache

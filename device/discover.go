@@ -19,7 +19,7 @@ const (
 	CPU Type = "cpu"
 )
 
-// Properties describes a device. What its driver doesn't say is zero.
+// Properties describes a device. A field is zero if the driver doesn't report it.
 type Properties struct {
 	Name               string
 	Type               Type
@@ -47,9 +47,10 @@ type Properties struct {
 type Adapter struct {
 	handle ze.Device
 	limits ze.Properties
-	parts  []*Adapter
+	parts  []*Adapter // its sub-devices
 }
 
+// versionText formats a Level Zero version as "major.minor".
 func versionText(v ze.Version) string {
 	if v == 0 {
 		return ""
@@ -61,12 +62,27 @@ func versionText(v ze.Version) string {
 func (a *Adapter) Properties() Properties {
 	p := &a.limits
 	out := Properties{
-		Name: p.Name, Type: CPU, VendorID: p.VendorID, DeviceID: p.DeviceID, UUID: p.UUID, Integrated: p.Integrated,
-		ComputeUnits: p.ExecutionUnits, ClockRate: p.ClockRate,
-		MemorySize: int(p.Memory), MaxAllocSize: int(p.MaxAlloc), MaxLocalSize: int(p.MaxLocal),
-		MaxGroupItems: int(p.MaxGroupItems), MaxGroupSize: dimOf(p.MaxGroupSize), MaxGroups: dimOf(p.MaxGroupCount),
-		Float16: p.Float16, Float64: p.Float64, Atomic64: p.Atomic64, SubDevices: len(a.parts),
-		DriverVersion: p.DriverVersion, APIVersion: versionText(p.API), SPIRVVersion: versionText(p.SPIRV),
+		Name:          p.Name,
+		Type:          CPU,
+		VendorID:      p.VendorID,
+		DeviceID:      p.DeviceID,
+		UUID:          p.UUID,
+		Integrated:    p.Integrated,
+		ComputeUnits:  p.ExecutionUnits,
+		ClockRate:     p.ClockRate,
+		MemorySize:    int(p.Memory),
+		MaxAllocSize:  int(p.MaxAlloc),
+		MaxLocalSize:  int(p.MaxLocal),
+		MaxGroupItems: int(p.MaxGroupItems),
+		MaxGroupSize:  dimOf(p.MaxGroupSize),
+		MaxGroups:     dimOf(p.MaxGroupCount),
+		Float16:       p.Float16,
+		Float64:       p.Float64,
+		Atomic64:      p.Atomic64,
+		SubDevices:    len(a.parts),
+		DriverVersion: p.DriverVersion,
+		APIVersion:    versionText(p.API),
+		SPIRVVersion:  versionText(p.SPIRV),
 	}
 	if p.Type == ze.GPU {
 		out.Type = GPU
@@ -80,16 +96,16 @@ func (a *Adapter) Properties() Properties {
 // SubDevices lists the parts of the device that can be opened by themselves, such as its tiles.
 func (a *Adapter) SubDevices() []*Adapter { return slices.Clone(a.parts) }
 
-// Discover lists the GPUs and CPUs of a Level Zero driver or loader: discrete
-// GPUs first, then integrated ones. lookup returns its C function for a name
-// such as "zeInit", or nil if it has none. A device that fails to answer is
-// left out, and is an error only if no other is found.
+// Discover lists the GPUs and CPUs of a Level Zero driver or loader: discrete GPUs
+// first, then integrated ones, then CPUs. lookup returns the driver's C function for
+// a name such as "zeInit", or nil if it has none. A device whose properties can't be
+// read is left out. That is an error only if no other device is found.
 func Discover(lookup func(name string) unsafe.Pointer) ([]*Adapter, error) {
 	api := ze.Bind(lookup)
 	if err := api.Init(); err != nil {
 		return nil, err
 	}
-	adapters, err := adapt(api.Devices())
+	adapters, err := newAdapters(api.Devices())
 	if len(adapters) == 0 {
 		return nil, err
 	}
@@ -97,6 +113,7 @@ func Discover(lookup func(name string) unsafe.Pointer) ([]*Adapter, error) {
 	return adapters, nil
 }
 
+// rank is the sort key of Discover.
 func (a *Adapter) rank() int {
 	switch {
 	case a.limits.Type != ze.GPU:
@@ -107,20 +124,26 @@ func (a *Adapter) rank() int {
 	return 0
 }
 
-// adapt keeps the devices that run kernels, and adds the others' failures to err.
-func adapt(handles []ze.Device, err error) (adapters []*Adapter, _ error) {
+// newAdapters wraps the devices that can run kernels. It takes both results of a
+// listing, and returns the listing's error joined with those of the devices.
+func newAdapters(handles []ze.Device, err error) ([]*Adapter, error) {
+	var adapters []*Adapter
 	for _, h := range handles {
-		p, failure := h.Properties()
-		if err = errors.Join(err, failure); failure == nil && (p.Type == ze.GPU || p.Type == ze.CPU) && p.ComputeOrdinal >= 0 {
-			parts, _ := adapt(h.SubDevices()) // the whole device works without them
-			adapters = append(adapters, &Adapter{h, p, parts})
+		p, propertiesErr := h.Properties()
+		if propertiesErr != nil {
+			err = errors.Join(err, propertiesErr)
+			continue
+		}
+		if (p.Type == ze.GPU || p.Type == ze.CPU) && p.ComputeOrdinal >= 0 {
+			parts, _ := newAdapters(h.SubDevices()) // the whole device is usable without them
+			adapters = append(adapters, &Adapter{handle: h, limits: p, parts: parts})
 		}
 	}
 	return adapters, err
 }
 
 // DiscoverSystem is Discover for the system's Level Zero loader. If it finds no
-// device, the error says why. The loader is asked once in a process.
+// device, the error says why. The search is made only once in a process.
 func DiscoverSystem() ([]*Adapter, error) {
 	adapters, err := discoverSystem()
 	return slices.Clone(adapters), err

@@ -139,10 +139,6 @@ func (k *Kernel) suggestGrid(items Dim) (Grid, error) {
 	return Grid{dimOf(extents), dimOf(size)}, nil
 }
 
-// Revoke makes every later launch of the kernel fail with ErrClosed, while the
-// rest of its module stays in use.
-func (k *Kernel) Revoke() { k.revoked.Store(true) }
-
 // Dim is an extent in up to three dimensions. A Y or a Z of zero counts as one.
 type Dim struct{ X, Y, Z int }
 

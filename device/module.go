@@ -36,9 +36,6 @@ type Module struct {
 	close func() error
 }
 
-// Name returns the name that the module was loaded with.
-func (m *Module) Name() string { return m.name }
-
 // BuildLog returns what the driver said while it built the module.
 func (m *Module) BuildLog() string { return m.log }
 
@@ -92,10 +89,10 @@ func (m *Module) global(name string) (Memory, error) {
 	return Memory{device: m.device, module: m, address: address, size: declared}, err
 }
 
-// Drain returns when the work that is queued so far and uses the module's
+// drain returns when the work that is queued so far and uses the module's
 // kernels or globals is done, with any failure of that work. If ctx ends first,
 // it stops the work of those queues as Queue.WaitOrAbort does.
-func (m *Module) Drain(ctx context.Context) error {
+func (m *Module) drain(ctx context.Context) error {
 	var errs []error
 	for _, q := range m.device.allQueues() {
 		if q.uses(m) {
@@ -120,7 +117,7 @@ func (m *Module) Close() error {
 	d.mu.Lock()
 	if !inUse() {
 		d.mu.Unlock()
-		err = during("unload module", m.Drain(context.Background())) // while its host functions can still use it
+		err = during("unload module", m.drain(context.Background())) // while its host functions can still use it
 		d.mu.Lock()
 	}
 	if inUse() {
@@ -134,7 +131,7 @@ func (m *Module) Close() error {
 
 func (m *Module) release() error {
 	m.closed.Store(true)
-	errs := []error{m.Drain(context.Background())}
+	errs := []error{m.drain(context.Background())}
 	m.mu.Lock()
 	var kernelErr error // a lost device would fail them all alike
 	for _, k := range m.made {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
 // pool keeps the driver's allocations, and cuts ours from them. The device's lock guards it.
@@ -17,7 +19,7 @@ type pool struct {
 	limit   int // of idle
 	idle    int // bytes in blocks that hold no allocation
 	classes map[classKey]*class
-	blocks  []*block // by address
+	blocks  interval.Map[*block]
 	clock   uint64
 }
 
@@ -119,8 +121,11 @@ func (d *Device) allocate(r request) (*allocation, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	i, _ := d.pool.search(b.address)
-	d.pool.blocks, d.pool.idle = slices.Insert(d.pool.blocks, i, b), d.pool.idle+b.size()
+	if !d.pool.blocks.Insert(b.address, b.address+uint64(b.size()), b) {
+		// Freeing it would take the memory from under the allocation that has it already.
+		return nil, errors.New("the driver returned memory that is in use")
+	}
+	d.pool.idle += b.size()
 	if c != nil {
 		c.roomy = append(c.roomy, b)
 	}
@@ -173,7 +178,12 @@ func (d *Device) giveBack(a *allocation) error {
 
 // trim returns idle blocks to the driver, the stalest first, until at most keep bytes are left. It needs d.mu.
 func (d *Device) trim(keep int) error {
-	idle := slices.DeleteFunc(slices.Clone(d.pool.blocks), func(b *block) bool { return !b.isIdle() })
+	var idle []*block
+	for b := range d.pool.blocks.Values() {
+		if b.isIdle() {
+			idle = append(idle, b)
+		}
+	}
 	slices.SortFunc(idle, func(a, b *block) int { return cmp.Compare(b.idleSince, a.idleSince) })
 	for len(idle) > 0 && idle[0].size() <= keep {
 		keep, idle = keep-idle[0].size(), idle[1:]
@@ -184,8 +194,8 @@ func (d *Device) trim(keep int) error {
 func (d *Device) evict(idle []*block) (err error) {
 	p := &d.pool
 	for _, b := range idle {
-		i, _ := p.search(b.address)
-		p.blocks, p.idle = slices.Delete(p.blocks, i, i+1), p.idle-b.size()
+		p.blocks.Delete(b.address)
+		p.idle -= b.size()
 		if c := b.class; c != nil {
 			c.roomy = slices.DeleteFunc(c.roomy, func(other *block) bool { return other == b })
 		}
@@ -194,22 +204,13 @@ func (d *Device) evict(idle []*block) (err error) {
 	return err
 }
 
-func (p *pool) search(address uint64) (int, bool) {
-	return slices.BinarySearchFunc(p.blocks, address, func(b *block, address uint64) int {
-		if address-b.address < uint64(b.size()) {
-			return 0
-		}
-		return cmp.Compare(b.address, address)
-	})
-}
-
 // find returns the allocation that holds an address, or nil.
 func (p *pool) find(address uint64) *allocation {
-	i, found := p.search(address)
+	entry, found := p.blocks.Find(address)
 	if !found {
 		return nil
 	}
-	b := p.blocks[i]
+	b := entry.Value
 	if a := b.chunks[int(address-b.address)/b.chunkSize]; a != nil && address-a.address < uint64(a.size) {
 		return a
 	}

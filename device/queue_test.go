@@ -121,7 +121,7 @@ func TestAnObserverSeesEachCommandWithItsTimes(t *testing.T) {
 	var mu sync.Mutex
 	var seen []device.Activity
 	began := time.Now()
-	r := newRig(t, device.WithObserver(func(a device.Activity) error {
+	r := newRig(t, deviceAPI.WithObserver(func(a device.Activity) error {
 		mu.Lock()
 		defer mu.Unlock()
 		seen = append(seen, a)

@@ -13,7 +13,11 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/private"
 )
+
+// deviceAPI is the part of package device that is not exported, as only this package needs it.
+var deviceAPI = private.API(new(device.Device))
 
 // Device is a device that stays open until its plugin closes.
 type Device struct {

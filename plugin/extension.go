@@ -32,8 +32,10 @@ type Extension struct {
 	// device. It gets a copy, with Data of its own. If it changes Data, the
 	// lists of symbols are read again.
 	Transform func(img *image.Image, on device.Properties) error
-	// Observe is told of each build, run of constructors or destructors, copy
-	// and launch, once that has ended; see device.WithObserver.
+	// Observe is called after each build, run of constructors or destructors, copy
+	// and launch. For queued work, the call is made by the queue's next Wait or Close,
+	// which returns any error from it. With an observer, each command has a timestamp
+	// on either side, which takes some time of its own.
 	Observe func(on device.Properties, a device.Activity) error
 	// Close is called last of all, when every destructor has run and every device is closed.
 	Close func() error

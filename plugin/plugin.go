@@ -1,7 +1,15 @@
-// Package plugin is zeoffload's entry point. It finds the devices, and owns the
-// life cycle of the programs on them: an image's global constructors run when
-// it is loaded, and its destructors when it is unloaded.
+// Package plugin is zeoffload's entry point. It finds the devices and manages the
+// programs on them. It exists because a driver only builds an image: something has to
+// run the image's global constructors when it is loaded, and its destructors when it is
+// unloaded. Without its error checks, a program begins like this:
 //
+//	p, err := plugin.Open()
+//	defer p.Close() // runs the destructors, then frees everything
+//	dev, err := p.Device(plugin.Default)
+//	images, err := image.ReadFile("kernels.spv")
+//	program, err := dev.Load(images[0]) // runs the constructors
+//
+// Kernels, memory and queues are those of package device.
 // Everything here is safe for concurrent use.
 package plugin
 
@@ -33,24 +41,24 @@ var (
 // Plugin is a set of open devices and the programs loaded on them.
 type Plugin struct {
 	log       *zap.Logger
-	embedded  *device.Adapter
-	system    func() ([]*device.Adapter, error)
-	strict    bool
-	checked   bool
-	preferred Selector // by ZEOFFLOAD_DEVICE
-	options   []device.Option
+	embedded  *device.Adapter                   // the CPU device that is built into this program
+	system    func() ([]*device.Adapter, error) // lists the devices of the system's Level Zero loader
+	strict    bool                              // see WithStrictCPU
+	checked   bool                              // see WithCheck
+	preferred Selector                          // from ZEOFFLOAD_DEVICE
+	options   []device.Option                   // for every device that is opened
 
 	extensions []Extension
-	added      []*device.Adapter // by their drivers
-	given      []Library
+	added      []*device.Adapter // the devices of the extensions' drivers
+	given      []Library         // from WithLibraries, before they are registered
 	libraries  catalogue
-	imports    map[string]unsafe.Pointer
+	imports    map[string]unsafe.Pointer // the extensions' C functions, by name
 
 	mu       sync.Mutex
 	closed   bool
-	loading  sync.WaitGroup
-	devices  []*Device
-	programs []*Program // in the order in which their constructors finished
+	loading  sync.WaitGroup // the loads in progress, which Close waits for
+	devices  []*Device      // in the order in which they were opened
+	programs []*Program     // in the order in which their constructors finished
 
 	closeOnce sync.Once
 }
@@ -67,14 +75,14 @@ func WithLogger(log *zap.Logger) Option {
 	}
 }
 
-// WithStrictCPU makes the embedded CPU device as hostile as a discrete GPU may
-// be: the host can't touch its memory, fresh memory is poisoned, and queued work
-// runs only when something waits for it. ZEOFFLOAD_STRICT=1 does the same.
+// WithStrictCPU makes the embedded CPU device expose the mistakes that a discrete GPU
+// may punish: the host can't touch device memory, fresh memory is poisoned, and queued
+// work runs only when something waits for it. ZEOFFLOAD_STRICT=1 does the same.
 func WithStrictCPU() Option { return func(p *Plugin) { p.strict = true } }
 
-// WithCheck builds kernels with checks, so that a launch fails at its first bad
-// access or race, and has Close report the memory that was never freed. Only the
-// CPU device can: it becomes the default, and opening a GPU is an error.
+// WithCheck builds kernels with checks, so that a launch fails at its first bad memory
+// access or data race. It also makes Close report memory that was never freed. Only the
+// CPU device supports checks, so it becomes the default, and opening a GPU is an error.
 // ZEOFFLOAD_CHECK=1 does the same.
 func WithCheck() Option { return func(p *Plugin) { p.checked = true } }
 
@@ -87,12 +95,19 @@ func WithPoolSize(bytes int) Option {
 // other than CPU is asked for. A bad value in a ZEOFFLOAD_ variable is an error.
 func Open(options ...Option) (*Plugin, error) {
 	values, badSetting := settings.Read()
-	p := &Plugin{log: zap.NewNop(), system: device.DiscoverSystem, strict: values.Strict, checked: values.Check, preferred: Selector(values.Device)}
-	p.libraries.exporters, p.imports = map[string][]*Library{}, map[string]unsafe.Pointer{}
+	p := &Plugin{
+		log:       zap.NewNop(),
+		system:    device.DiscoverSystem,
+		strict:    values.Strict,
+		checked:   values.Check,
+		preferred: Selector(values.Device),
+		libraries: catalogue{exporters: map[string][]*Library{}},
+		imports:   map[string]unsafe.Pointer{},
+	}
 	for _, option := range options {
 		option(p)
 	}
-	if badSetting != nil {
+	if badSetting != nil { // reported only now, as the options' extensions have to be closed
 		return nil, errors.Join(badSetting, p.closeExtensions())
 	}
 	if err := p.start(); err != nil {
@@ -101,6 +116,7 @@ func Open(options ...Option) (*Plugin, error) {
 	return p, nil
 }
 
+// start finds the embedded CPU device, and registers the libraries and the extensions.
 func (p *Plugin) start() error {
 	lookup := cpu.Lookup
 	if p.strict {
@@ -119,16 +135,17 @@ func (p *Plugin) start() error {
 
 var errClosed = errkind.Errorf(ErrClosed, "the plugin was closed")
 
-// Close ends every program and closes every device. It first waits for the queued
-// host functions, which can still use everything. It runs the destructors of all
-// programs, in reverse order of loading, before it frees anything. It goes on
-// past a failure and returns all the errors. A second call does nothing.
+// Close unloads every program and closes every device. It first waits for the queued
+// host functions, while everything that they use still works. It then runs the destructors
+// of all programs, in reverse order of loading, before it frees anything. It continues
+// after a failure and returns all the errors. A second call does nothing.
 func (p *Plugin) Close() (err error) {
 	p.closeOnce.Do(func() { err = p.release() })
 	return err
 }
 
-// finishCalls waits for the host functions, which may open further devices.
+// finishCalls waits for the host functions of every device. A host function may open
+// another device, so it repeats until no new device appears.
 func (p *Plugin) finishCalls() {
 	var devices []*device.Device
 	for {
@@ -141,7 +158,7 @@ func (p *Plugin) finishCalls() {
 		for _, d := range opened {
 			devices = append(devices, d.device)
 		}
-		device.FinishCalls(devices...)
+		deviceAPI.FinishCalls(devices...)
 	}
 }
 
@@ -156,6 +173,8 @@ func (p *Plugin) release() error {
 	p.mu.Unlock()
 	slices.Reverse(programs)
 
+	// Each step is finished for all programs before the next begins, because one
+	// program's kernels and destructors may use another's memory.
 	var errs []error
 	retire := func(p *Program) error { return p.retire(context.Background()) }
 	for _, step := range []func(*Program) error{retire, (*Program).Destruct, (*Program).Unload} {
@@ -167,5 +186,6 @@ func (p *Plugin) release() error {
 		errs = append(errs, d.device.Close())
 	}
 	p.log.Debug("closed", zap.Int("programs", len(programs)), zap.Int("devices", len(p.devices)))
-	return errors.Join(append(errs, p.closeExtensions())...)
+	errs = append(errs, p.closeExtensions())
+	return errors.Join(errs...)
 }

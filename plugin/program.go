@@ -76,14 +76,14 @@ func (p *Program) NativeBinary() ([]byte, error) { return p.module.NativeBinary(
 // retire waits for the program's work, and stops new launches.
 func (p *Program) retire(ctx context.Context) (err error) {
 	p.retireOnce.Do(func() {
-		early := p.module.Drain(ctx) // while the host functions among that work can still launch
+		early := deviceAPI.Drain(ctx, p.module) // while the host functions among that work can still launch
 		p.mu.Lock()
 		for _, k := range p.kernels {
-			k.Revoke()
+			deviceAPI.Revoke(k)
 		}
 		p.kernels = nil
 		p.mu.Unlock()
-		if err = cmp.Or(early, p.module.Drain(ctx)); err != nil {
+		if err = cmp.Or(early, deviceAPI.Drain(ctx, p.module)); err != nil {
 			err = fmt.Errorf("drain the program's work: %w", err)
 		}
 	})

@@ -15,8 +15,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
-// Selector names a device: one of the constants, an index into Devices in
-// decimal, or such an index and that of a sub-device, as in "0.1".
+// Selector names a device. It is one of the constants, or a decimal index into
+// Devices. A sub-device is named by its parent's index, a dot and its own, as in "0.1".
 type Selector string
 
 // The named devices.
@@ -29,8 +29,8 @@ const (
 // Index selects device i of Devices.
 func Index(i int) Selector { return Selector(strconv.Itoa(i)) }
 
-// Devices lists the devices: those of extensions' drivers and of the system's,
-// then the embedded CPU device, which is always there.
+// Devices lists the devices in this order: those of the extensions' drivers, those of
+// the system's drivers, and the embedded CPU device, which is always there.
 func (p *Plugin) Devices() []device.Properties {
 	var list []device.Properties
 	for _, a := range p.adapters() {
@@ -39,8 +39,9 @@ func (p *Plugin) Devices() []device.Properties {
 	return list
 }
 
+// adapters lists the devices in the order of Devices.
 func (p *Plugin) adapters() []*device.Adapter {
-	adapters, _ := p.system() // WhyNoGPU has the reason
+	adapters, _ := p.system() // WhyNoGPU reports the error
 	return append(slices.Concat(p.added, adapters), p.embedded)
 }
 
@@ -50,6 +51,7 @@ func (p *Plugin) WhyNoGPU() error {
 	return err
 }
 
+// firstGPU loads the system's drivers only if no extension supplies a GPU.
 func (p *Plugin) firstGPU() (*device.Adapter, error) {
 	isGPU := func(a *device.Adapter) bool { return a.Properties().Type == device.GPU }
 	if i := slices.IndexFunc(p.added, isGPU); i >= 0 {
@@ -65,6 +67,7 @@ func (p *Plugin) firstGPU() (*device.Adapter, error) {
 	return nil, errkind.Errorf(ErrNotFound, "no GPU: %w", err)
 }
 
+// defaultAdapter returns the device that the Default selector stands for.
 func (p *Plugin) defaultAdapter() (*device.Adapter, error) {
 	if p.checked {
 		return p.embedded, nil
@@ -80,6 +83,7 @@ func (p *Plugin) defaultAdapter() (*device.Adapter, error) {
 	return gpu, nil
 }
 
+// preferredAdapter returns the device that ZEOFFLOAD_DEVICE selects.
 func (p *Plugin) preferredAdapter() (*device.Adapter, error) {
 	adapter, err := p.choose(p.preferred)
 	if err != nil {
@@ -94,8 +98,9 @@ type Choice struct {
 	Properties device.Properties
 }
 
-// Visible lists the devices that a runtime should offer its programs. They are those of Devices,
-// unless $ZEOFFLOAD_DEVICE is set: then every GPU for "gpu", and otherwise the one that it selects.
+// Visible lists the devices that a runtime such as OpenMP's should offer to its programs.
+// By default they are those of Devices. If $ZEOFFLOAD_DEVICE is "gpu", they are all the
+// GPUs. If it has another value, there is just the device that it selects.
 func (p *Plugin) Visible() ([]Choice, error) {
 	if p.preferred != Default {
 		adapter, err := p.preferredAdapter()
@@ -115,6 +120,7 @@ func (p *Plugin) Visible() ([]Choice, error) {
 	return visible, nil
 }
 
+// choose returns the device that a selector names.
 func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	switch s {
 	case CPU:
@@ -124,6 +130,11 @@ func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	case Default:
 		return p.defaultAdapter()
 	}
+	return p.chooseByIndex(s)
+}
+
+// chooseByIndex is choose for a selector such as "2" or "0.1".
+func (p *Plugin) chooseByIndex(s Selector) (*device.Adapter, error) {
 	var path []int
 	for part := range strings.SplitSeq(string(s), ".") {
 		i, err := strconv.ParseUint(part, 10, 31)
@@ -161,14 +172,26 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if i := slices.IndexFunc(p.devices, func(d *Device) bool { return d.adapter == adapter }); i >= 0 {
 		return p.devices[i], nil
 	}
+	d, err := p.open(adapter)
+	if err != nil {
+		return nil, err
+	}
+	p.devices = append(p.devices, d)
+	p.log.Debug("opened device", zap.String("name", adapter.Properties().Name))
+	return d, nil
+}
+
+// open opens a device with the plugin's settings.
+func (p *Plugin) open(adapter *device.Adapter) (*Device, error) {
 	observe := p.observer(adapter)
-	options := append(slices.Clip(p.options), device.WithObserver(observe))
-	if p.strict && adapter == p.embedded { // memory that the pool reuses would not be poisoned
+	options := append(slices.Clip(p.options), deviceAPI.WithObserver(observe))
+	if p.strict && adapter == p.embedded {
+		// Memory that the pool reuses would not be poisoned. The user's own pool size still wins.
 		options = append([]device.Option{device.WithPoolSize(0)}, options...)
 	}
 	if p.checked {
-		// Without a pool, the driver knows each allocation.
-		options = append(options, device.WithChecks(), device.WithPoolSize(0), device.WithLeakCheck())
+		// The driver checks accesses against its own allocations, so no pool may subdivide them.
+		options = append(options, deviceAPI.WithChecks(), device.WithPoolSize(0), deviceAPI.WithLeakCheck())
 	}
 	opened, err := adapter.Open(options...)
 	if err != nil {
@@ -177,8 +200,12 @@ func (p *Plugin) Device(s Selector) (*Device, error) {
 	if adapter == p.embedded && len(p.imports) > 0 {
 		cpu.Configure(opened.Handles().Context, cpu.Settings{Imports: p.imports})
 	}
-	d := &Device{plugin: p, adapter: adapter, device: opened, observe: observe, changing: make(chan struct{}, 1), libraries: map[*Library]*Program{}}
-	p.devices = append(p.devices, d)
-	p.log.Debug("opened device", zap.String("name", adapter.Properties().Name))
-	return d, nil
+	return &Device{
+		plugin:    p,
+		adapter:   adapter,
+		device:    opened,
+		observe:   observe,
+		changing:  make(chan struct{}, 1),
+		libraries: map[*Library]*Program{},
+	}, nil
 }

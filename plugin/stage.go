@@ -28,7 +28,7 @@ func (p *Program) run(ctx context.Context, kind elfscan.Kind) (err, observerErr 
 	if entry == nil && d.observe == nil {
 		return err, nil
 	}
-	a := device.Activity{Kind: device.Constructing, Module: p.module.Name(), Start: start, Duration: time.Since(start), Err: err}
+	a := device.Activity{Kind: device.Constructing, Module: deviceAPI.ModuleName(p.module), Start: start, Duration: time.Since(start), Err: err}
 	if kind == elfscan.Destructor {
 		a.Kind = device.Destructing
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
+	"github.com/zeoffload/zeoffload/internal/support/handle"
+	"github.com/zeoffload/zeoffload/internal/support/interval"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -31,8 +33,9 @@ type Session struct {
 	devices   func() []*target // the host is the last
 	noDevices error            // why devices has given none
 
-	mu      sync.RWMutex
-	objects map[Handle]object
+	objects handle.Table[object]
+
+	mu      sync.Mutex
 	closing sync.WaitGroup // queues that were destroyed with work in them
 	closed  bool
 	late    error // their failures
@@ -49,7 +52,7 @@ func (l *Library) Init() error {
 		if err != nil {
 			return err
 		}
-		s := &Session{plugin: p, objects: map[Handle]object{}}
+		s := &Session{plugin: p}
 		s.devices = loaderlock.OnceValue(l.LoaderLock, s.discover)
 		l.session.Store(s)
 	}
@@ -92,10 +95,8 @@ func (l *Library) Session() (*Session, error) {
 	return nil, errUninitialized
 }
 
-// Handle stands for an object. None is used twice in a process, so a stale one is always noticed.
+// Handle stands for an object, such as a queue. A handle that is stale, or of another type, is an error.
 type Handle uintptr
-
-var lastHandle atomic.Uintptr
 
 type object interface {
 	// kind has to work on a nil pointer.
@@ -109,29 +110,21 @@ func (*event) kind() (string, Code)    { return "event", InvalidEvent }
 func (*program) kind() (string, Code)  { return "program", InvalidArgument }
 func (*symbol) kind() (string, Code)   { return "symbol", InvalidArgument }
 
-func (s *Session) add(o object) Handle {
-	h := Handle(lastHandle.Add(16))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.objects[h] = o
-	return h
-}
+func (s *Session) add(o object) Handle { return Handle(s.objects.Add(o)) }
 
+// lookUp returns the object of a handle, or the API's error for a bad handle of type T.
 func lookUp[T object](s *Session, h Handle) (T, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return as[T](h, s.objects[h])
+	o, _ := s.objects.Get(uintptr(h))
+	return as[T](h, o)
 }
 
-// remove ends a handle, and returns its object to just one caller.
+// remove ends a handle and returns its object. Of several callers that race, just one succeeds.
 func remove[T object](s *Session, h Handle) (T, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	o, err := as[T](h, s.objects[h])
-	if err == nil {
-		delete(s.objects, h)
+	if found, err := lookUp[T](s, h); err != nil { // a handle of another type must stay live
+		return found, err
 	}
-	return o, err
+	o, _ := s.objects.Remove(uintptr(h))
+	return as[T](h, o)
 }
 
 func as[T object](h Handle, o object) (T, error) {
@@ -162,7 +155,7 @@ type target struct {
 
 	mu          sync.Mutex
 	allocations map[uint64]allocation
-	registered  []*registration
+	registered  interval.Map[*registration]
 	idle        []*device.Queue // for the calls that are given no queue
 }
 

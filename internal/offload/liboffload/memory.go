@@ -3,7 +3,6 @@ package liboffload
 import (
 	"cmp"
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
@@ -188,9 +187,7 @@ func (s *Session) ownerOf(address uint64) *target {
 	if t, _, found := s.allocationAt(address); found {
 		return t
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, o := range s.objects {
+	for _, o := range s.objects.All() {
 		if sym, ok := o.(*symbol); ok && address-sym.global.Address() < uint64(sym.global.Size()) {
 			return sym.target
 		}
@@ -198,12 +195,9 @@ func (s *Session) ownerOf(address uint64) *target {
 	return nil
 }
 
-// registration is host memory from olMemRegister. Level Zero copies from any
-// host memory, so this only keeps the API's books.
-type registration struct {
-	begin, end uint64
-	users      int
-}
+// registration is host memory from olMemRegister. Level Zero can copy from any
+// host memory, so registering pins nothing: it only serves the API's error checks.
+type registration struct{ users int }
 
 // MemRegister is olMemRegister.
 func (s *Session) MemRegister(on Handle, address, size uint64, out *uint64) error {
@@ -218,11 +212,11 @@ func (s *Session) MemRegister(on Handle, address, size uint64, out *uint64) erro
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch i, r := t.registrationFrom(address); {
-	case r == nil || address+size <= r.begin:
-		t.registered = slices.Insert(t.registered, i, &registration{address, address + size, 1})
-	case r.begin <= address && address+size <= r.end:
-		r.users++
+	switch old, found := t.registered.Overlap(address, address+size); {
+	case !found:
+		t.registered.Insert(address, address+size, &registration{users: 1})
+	case old.Begin <= address && address+size <= old.End:
+		old.Value.users++
 	default:
 		return errorf(InvalidArgument, "the memory overlaps part of a registered buffer")
 	}
@@ -241,21 +235,13 @@ func (s *Session) MemUnregister(on Handle, address uint64) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	i, r := t.registrationFrom(address)
-	if r == nil || address < r.begin {
+	entry, found := t.registered.Find(address)
+	if !found {
 		return errorf(InvalidArgument, "the memory is not registered")
 	}
-	if r.users--; r.users == 0 {
-		t.registered = slices.Delete(t.registered, i, i+1)
+	entry.Value.users--
+	if entry.Value.users == 0 {
+		t.registered.Delete(address)
 	}
 	return nil
-}
-
-// registrationFrom returns the first that ends above an address, or nil, and its place.
-func (t *target) registrationFrom(address uint64) (int, *registration) {
-	i, _ := slices.BinarySearchFunc(t.registered, address, func(r *registration, address uint64) int { return cmp.Compare(r.end-1, address) })
-	if i == len(t.registered) {
-		return i, nil
-	}
-	return i, t.registered[i]
 }

@@ -115,7 +115,7 @@ func (c *construct) create(it *Item, first *mapping) *mapping {
 		return m
 	}
 	end := it.end()
-	for m := first; m != nil; m = c.table.overlap(m.end, max(m.end, it.end())) {
+	for m := first; m != nil; m = c.table.overlap(m.end, it.end()) {
 		if end = max(end, m.end); m.created != c.step {
 			return m
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
 // mapping is a range of host memory that has a counterpart on a device. The
@@ -42,44 +43,30 @@ func (m *mapping) unreferenced() bool { return m.origin == mapped && m.count+m.h
 func (m *mapping) item() *Item { return &Item{begin: m.begin, size: m.end - m.begin, name: m.name} }
 
 // table is a set of mappings that don't overlap.
-type table struct{ byEnd btree.Map[uint64, *mapping] }
+type table struct{ ranges interval.Map[*mapping] }
 
-func (t *table) insert(m *mapping) { t.byEnd.Set(m.end, m) }
-func (t *table) remove(m *mapping) { t.byEnd.Delete(m.end) }
+// insert adds a mapping. The caller has made sure that it overlaps no other.
+func (t *table) insert(m *mapping) { t.ranges.Insert(m.begin, m.end, m) }
 
-// next returns the first mapping that ends above an address.
-func (t *table) next(address uint64) (found *mapping) {
-	if address+1 == 0 {
-		return nil
-	}
-	t.byEnd.Ascend(address+1, func(_ uint64, m *mapping) bool {
-		found = m
-		return false
-	})
-	return found
+func (t *table) remove(m *mapping) { t.ranges.Delete(m.begin) }
+
+// overlap returns the first mapping that shares a byte with a range, or nil.
+func (t *table) overlap(begin, end uint64) *mapping {
+	entry, _ := t.ranges.Overlap(begin, end)
+	return entry.Value
 }
 
-// overlap returns the first mapping that shares a byte with a range.
-func (t *table) overlap(begin, end uint64) *mapping {
-	if m := t.next(begin); m != nil && m.begin < end {
-		return m
+// match returns the mapping that a pointer refers to, or nil. That is the mapping which the
+// pointer points into, or else a neighbour whose extended address range holds the pointer.
+// The extended range reaches from a mapping to its base: for map(a[10:5]), it starts at a.
+func (t *table) match(pointer uint64) *mapping {
+	if next, found := t.ranges.Next(pointer); found && min(next.Begin, next.Value.base) <= pointer {
+		return next.Value
+	}
+	if previous, found := t.ranges.Previous(pointer); found && pointer <= previous.Value.base {
+		return previous.Value
 	}
 	return nil
-}
-
-// match returns the mapping that a pointer refers to: the one that it points
-// into, or else one that lies between it and that mapping's base.
-func (t *table) match(pointer uint64) (found *mapping) {
-	if m := t.next(pointer); m != nil && min(m.begin, m.base) <= pointer {
-		return m
-	}
-	t.byEnd.Descend(pointer, func(_ uint64, m *mapping) bool {
-		if pointer <= m.base {
-			found = m
-		}
-		return false
-	})
-	return found
 }
 
 // find returns the mapping that an item touches.

@@ -122,11 +122,10 @@ func (t *target) printTable(w io.Writer, when string) {
 	t.printf(&text, "OpenMP Host-Device pointer mappings%s:", when)
 	t.printf(&text, "%-18s %-18s %-8s %-11s %-12s %s", "Host Ptr", "Target Ptr", "Size (B)", "DynRefCount", "HoldRefCount", "Declaration")
 	t.mu.Lock()
-	t.table.byEnd.Scan(func(_ uint64, m *mapping) bool {
+	for m := range t.table.ranges.Values() {
 		name, file, position := splitSource(m.name)
 		t.printf(&text, "%#016x %#016x %-8d %-11s %-12d %s at %s:%s", m.begin, m.device, m.end-m.begin, m.countText(), m.holds, name, file, position)
-		return true
-	})
+	}
 	t.mu.Unlock()
 	_, _ = io.WriteString(w, text.String())
 }

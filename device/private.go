@@ -1,0 +1,41 @@
+package device
+
+import (
+	"context"
+
+	"github.com/zeoffload/zeoffload/internal/support/private"
+)
+
+// pluginAPI is what package plugin needs from this package beyond its public API.
+// It is reached through private.API of a Device.
+type pluginAPI struct{}
+
+// pluginKey is embedded in Device.
+type pluginKey struct{ private.Key[pluginAPI] }
+
+// WithLeakCheck makes Close return an error that lists the memory which was never freed.
+func (pluginAPI) WithLeakCheck() Option { return func(d *Device) { d.leakCheck = true } }
+
+// WithChecks makes the driver build kernels with checks. Open fails on any driver but zeoffload's for the CPU.
+func (pluginAPI) WithChecks() Option { return func(d *Device) { d.checked = true } }
+
+// WithObserver sets a function that is called after each build, copy and launch. For
+// queued work, the call is made by the queue's next Wait or Close, which returns any
+// error from it. Calls may come from several goroutines at once.
+func (pluginAPI) WithObserver(observe func(Activity) error) Option {
+	return func(d *Device) { d.observer = observe }
+}
+
+// FinishCalls is the first step of closing devices. It lets the caller wait for the host
+// functions before it releases anything that they may use; see finishHostFunctions.
+func (pluginAPI) FinishCalls(devices ...*Device) { finishHostFunctions(devices...) }
+
+// ModuleName returns the name that WithName gave a module.
+func (pluginAPI) ModuleName(m *Module) string { return m.name }
+
+// Drain waits for the queued work that uses a module; see Module.drain.
+func (pluginAPI) Drain(ctx context.Context, m *Module) error { return m.drain(ctx) }
+
+// Revoke makes every later launch of a kernel fail with ErrClosed, while the rest of
+// its module stays usable. That lets destructors run after a program's last launch.
+func (pluginAPI) Revoke(k *Kernel) { k.revoked.Store(true) }
