@@ -19,6 +19,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
@@ -36,8 +37,9 @@ type Device struct {
 	checked   bool
 	lastQueue atomic.Int64
 
-	marks  markPool
-	noFill atomic.Bool // the driver has answered that it can't fill
+	idleQueues queuepool.Pool[Queue] // for synchronous copies
+	marks      markPool
+	noFill     atomic.Bool // the driver has answered that it can't fill
 
 	closing   atomic.Bool   // finishHostFunctions has begun
 	callsMade atomic.Uint64 // host functions ever enqueued
@@ -48,7 +50,6 @@ type Device struct {
 	closed      bool
 	creating    sync.WaitGroup           // calls that are making a module, a queue or an allocation
 	queues      atomic.Pointer[[]*Queue] // never changed in place
-	idleQueues  []*Queue                 // of our own, for copies that wait
 	modules     []*Module                // each after its libraries
 	pool        pool
 	deferred    []deferredFree

@@ -71,28 +71,19 @@ func (m Memory) copyThroughHost(src Memory) error {
 	return nil
 }
 
-// now does work on a queue that nobody else uses meanwhile.
-func (m *Memory) now(work func(*Queue) error) (err error) {
+// now calls work with a queue that nobody else is using, and waits for what it has enqueued.
+func (m *Memory) now(work func(*Queue) error) error {
 	d := m.device
 	if d == nil {
 		return during("copy", m.usable(d))
 	}
-	var q *Queue
-	d.mu.Lock()
-	if last := len(d.idleQueues) - 1; last >= 0 {
-		q, d.idleQueues = d.idleQueues[last], d.idleQueues[:last]
+	q, err := d.idleQueues.Get(d.NewQueue)
+	if err != nil {
+		return err
 	}
-	d.mu.Unlock()
-	if q == nil {
-		if q, err = d.NewQueue(); err != nil {
-			return err
-		}
+	defer d.idleQueues.Put(q)
+	if err := work(q); err != nil {
+		return err
 	}
-	if err = work(q); err == nil {
-		err = q.Wait(context.Background())
-	}
-	d.mu.Lock()
-	d.idleQueues = append(d.idleQueues, q)
-	d.mu.Unlock()
-	return err
+	return q.Wait(context.Background())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
 	"github.com/zeoffload/zeoffload/internal/support/handle"
 	"github.com/zeoffload/zeoffload/internal/support/interval"
+	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -152,11 +153,11 @@ type target struct {
 	properties device.Properties
 	isHost     bool // then its memory and queues are those of the CPU device
 	open       func() (*plugin.Device, error)
+	idleQueues queuepool.Pool[device.Queue] // for the calls that are given no queue
 
 	mu          sync.Mutex
 	allocations map[uint64]allocation
 	registered  interval.Map[*registration]
-	idle        []*device.Queue // for the calls that are given no queue
 }
 
 func (s *Session) discover() (targets []*target) {

@@ -107,27 +107,18 @@ func (s *Session) optionalQueue(h Handle) (*queue, error) {
 	return lookUp[*queue](s, h)
 }
 
-// submit puts work in q, or if that is nil does it now.
-func (t *target) submit(q *queue, work func(*device.Queue) error) (err error) {
+// submit enqueues work in q. If q is nil, it runs the work on an idle queue and waits for it.
+func (t *target) submit(q *queue, work func(*device.Queue) error) error {
 	if q != nil {
 		return work(q.Queue)
 	}
-	var own *device.Queue
-	t.mu.Lock()
-	if last := len(t.idle) - 1; last >= 0 {
-		own, t.idle = t.idle[last], t.idle[:last]
+	own, err := t.idleQueues.Get(t.newQueue)
+	if err != nil {
+		return err
 	}
-	t.mu.Unlock()
-	if own == nil {
-		if own, err = t.newQueue(); err != nil {
-			return err
-		}
-	}
-	err = errors.Join(work(own), own.Wait(context.Background()))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.idle = append(t.idle, own)
-	return err
+	defer t.idleQueues.Put(own)
+	err = work(own)
+	return errors.Join(err, own.Wait(context.Background()))
 }
 
 // LaunchHostFunction is olLaunchHostFunction. The function runs even if earlier

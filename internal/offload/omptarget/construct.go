@@ -50,20 +50,18 @@ type part struct {
 	mapping *mapping // or nil
 }
 
-// begin reads the clauses. The caller must call end, even after an error.
-func (t *target) begin(count int, list *Clauses) (c *construct, err error) {
-	if c = t.spare.Swap(nil); c == nil {
-		t.mu.Lock()
-		if last := len(t.idle) - 1; last >= 0 {
-			c, t.idle = t.idle[last], t.idle[:last]
-		}
-		t.mu.Unlock()
-	}
-	if c == nil {
-		c = &construct{target: t}
-		if c.queue, err = t.device.NewQueue(); err != nil {
-			return c, t.blame(err)
-		}
+// newConstruct returns a construct even with an error, as begin does.
+func (t *target) newConstruct() (*construct, error) {
+	queue, err := t.device.NewQueue()
+	return &construct{target: t, queue: queue}, err
+}
+
+// begin takes an idle construct and reads a directive's clauses into it.
+// The caller must call end, even after an error.
+func (t *target) begin(count int, list *Clauses) (*construct, error) {
+	c, err := t.idle.Get(t.newConstruct)
+	if err != nil {
+		return c, t.blame(err)
 	}
 	for i := range count {
 		it := Item{base: nth(list.Bases, i), begin: nth(list.Begins, i), size: nth(list.Sizes, i), kind: mapType(nth(list.Types, i)), name: nth(list.Names, i)}
@@ -121,7 +119,7 @@ func (it *Item) check() error {
 	case it.size > math.MaxInt64 || it.end() < it.begin:
 		return fmt.Errorf("map %s at %#x: its size is %d", variableName(it.name), it.begin, int64(it.size))
 	case it.begin == 0 && it.size > 0 && it.is(mapTo|mapFrom) && !it.is(mapLiteral|mapAttach):
-		return fmt.Errorf("map %v: the pointer is null", it)
+		return fmt.Errorf("map %s: the pointer is null", it.String()) // passing it would move every item to the heap
 	}
 	return nil
 }
@@ -140,11 +138,7 @@ func (c *construct) end(err error) error {
 		}
 	}
 	c.clauses, c.parts, c.temporary, c.args = emptied(c.clauses), emptied(c.parts), emptied(c.temporary), emptied(c.args)
-	if !c.spare.CompareAndSwap(nil, c) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.idle = append(c.idle, c)
-	}
+	c.idle.Put(c)
 	return err
 }
 

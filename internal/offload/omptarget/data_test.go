@@ -167,6 +167,20 @@ func TestDataDirectivesFollowTheSpecification(t *testing.T) {
 	})
 }
 
+func TestADirectiveOnPresentDataAllocatesNothing(t *testing.T) {
+	c := newOnCPU(t)
+	testenv.Check(t, c.move(Enter, section{0, 64, mapTo}))
+	begin, size, kind := c.address(0), uint64(64), uint64(mapTo|mapFrom)
+	clauses := Clauses{Bases: &begin, Begins: &begin, Sizes: &size, Types: &kind}
+	allocations := testing.AllocsPerRun(100, func() {
+		testenv.Check(t, c.Move(Enter, nil, c.number, 1, clauses))
+		testenv.Check(t, c.Move(Exit, nil, c.number, 1, clauses))
+	})
+	if allocations != 0 {
+		t.Errorf("an entry and an exit allocate %v times", allocations)
+	}
+}
+
 // A thread that finds a mapping must not use it before its maker's copy has ended.
 func TestThreadsShareAMappingThatComesAndGoes(t *testing.T) {
 	const size, threads = 1 << 15, 8

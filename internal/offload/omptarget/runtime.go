@@ -17,6 +17,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
+	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -165,7 +166,7 @@ type target struct {
 	open       func() error
 	device     *plugin.Device
 
-	spare atomic.Pointer[construct] // the idle one that a lone thread keeps using
+	idle queuepool.Pool[construct] // each construct has a queue of its own
 
 	building     chan struct{} // full while a thread builds, so that others needn't
 	constructing sync.Mutex    // held from a module's constructors until it is in the tables
@@ -179,7 +180,6 @@ type target struct {
 	steps       uint64    // numbers each entry to a construct, and each exit
 	programs    []*program
 	regions     map[uint64]*region
-	idle        []*construct
 	allocations map[uint64]device.Memory // from omp_target_alloc and its kin
 }
 
