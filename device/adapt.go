@@ -13,7 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // adapted is an image that does without two things which Intel's driver lacks: initial
@@ -50,7 +50,7 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 	}
 	detached := len(repair.DetachInitialValues(e, config.supplies)) > 0
 	if detached && out.native {
-		if a.limits.Type == ze.GPU && len(e.SpecConstants()) > 0 {
+		if a.limits.Type == spec.DeviceTypeGpu && len(e.SpecConstants()) > 0 {
 			return out, errkind.Errorf(ErrInvalidBinary, "the native binary has initial values that point into other modules, "+
 				"and specialisation constants that it doesn't tell; build it again with zeoffload build")
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // baseOptions come before all others. Intel's compiler needs the second to let
@@ -38,7 +39,7 @@ var driverSpelling = strings.NewReplacer(
 func (a *Adapter) source(img *image.Image, code *adapted, config *loadConfig) (ze.Source, error) {
 	options := []string{baseOptions, driverSpelling.Replace(img.CompileOptions + " " + img.LinkOptions), settings.Current().BuildOptions}
 	options = append(options, config.options...)
-	old := a.limits.SPIRV != 0 && a.limits.SPIRV < 1<<16|4
+	old := a.limits.SPIRV != 0 && a.limits.SPIRV < spec.Version(4)
 	if old && a.limits.VendorID == intel {
 		options = append(options, implicitArguments)
 	}
@@ -47,7 +48,7 @@ func (a *Adapter) source(img *image.Image, code *adapted, config *loadConfig) (z
 	}
 	options = slices.DeleteFunc(options, func(s string) bool { return strings.TrimSpace(s) == "" })
 	s := ze.Source{Code: code.code, Native: code.native, Options: strings.Join(options, " "), Constants: config.constants}
-	mend := old || a.limits.Type == ze.GPU
+	mend := old || a.limits.Type == spec.DeviceTypeGpu
 	switch {
 	case strings.ContainsRune(s.Options, 0):
 		return s, invalidf("build: the options hold a NUL")
@@ -94,7 +95,7 @@ func (d *Device) build(img *image.Image, code *adapted, config *loadConfig) (ze.
 	if err != nil {
 		return ze.Module{}, "", err
 	}
-	if s.Native || d.adapter.limits.Type != ze.GPU {
+	if s.Native || d.adapter.limits.Type != spec.DeviceTypeGpu {
 		return d.create(s)
 	}
 	store, cacheErr := cache.Open()

@@ -11,12 +11,13 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // The tests here watch the calls that reach a driver, or make it answer as others have.
@@ -47,9 +48,9 @@ func TestThePoolServesWithoutTheDriverAndKeepsToItsCap(t *testing.T) {
 func TestThePoolGivesWayWhenTheDeviceIsFull(t *testing.T) {
 	r, spy := newSpyRig(t)
 	check(t, r.alloc(device.DeviceMemory, 1000).Free())
-	spy.On("zeMemAllocDevice", func(c zetest.Call) ze.Result {
+	spy.On("zeMemAllocDevice", func(c zetest.Call) spec.Result {
 		if spy.Live()["zeMem"] > 0 {
-			return zetest.OutOfMemory
+			return spec.ResultErrorOutOfHostMemory
 		}
 		return c.Forward()
 	})
@@ -78,7 +79,7 @@ func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
 
 func TestALaunchCrossesIntoCOnce(t *testing.T) {
 	ownDriver(t)
-	r := openRig(t, adapterOf(t, cpu.LookupStrict)) // where nothing runs meanwhile
+	r := openRig(t, adapterOf(t, zetest.Strict)) // where nothing runs meanwhile
 	k, y := r.kernel("axpy"), device.Pointer(r.alloc(device.DeviceMemory, 4))
 	before := runtime.NumCgoCall()
 	for n := range 10 {
@@ -90,13 +91,13 @@ func TestALaunchCrossesIntoCOnce(t *testing.T) {
 // A loader has every symbol, whatever the driver can do: github.com/llvm/llvm-project/pull/214215.
 func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
 	ownDriver(t)
-	spy := zetest.New(t, cpu.Lookup)
+	spy := zetest.New(t, capi.Lookup)
 	for _, name := range []string{
 		"zeCommandListHostSynchronize",
 		"zeCommandListAppendMemoryFill", "zeCommandListAppendMemoryPrefetch", "zeModuleGetProperties", "zeDeviceGetSubDevices",
 		"zeDeviceGetMemoryProperties", "zeDeviceGetModuleProperties", "zeDriverGetExtensionProperties", "zeDeviceGetGlobalTimestamps",
 	} {
-		spy.On(name, func(zetest.Call) ze.Result { return ze.Unsupported })
+		spy.On(name, func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
 	}
 	r := openRig(t, adapterOf(t, spy.Lookup), deviceAPI.WithObserver(func(device.Activity) error { return nil }))
 	m := r.alloc(device.SharedMemory, 4)
@@ -107,7 +108,7 @@ func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
 // github.com/intel/compute-runtime/issues/425
 func TestAGlobalsSizeIsTheImages(t *testing.T) {
 	r, spy := newSpyRig(t)
-	spy.On("zeModuleGetGlobalPointer", func(c zetest.Call) ze.Result {
+	spy.On("zeModuleGetGlobalPointer", func(c zetest.Call) spec.Result {
 		defer func() { *zetest.Out[uint64](c, 2) = 0 }()
 		return c.Forward()
 	})
@@ -158,14 +159,14 @@ func TestNothingButCloseReleasesAnything(t *testing.T) {
 func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 	all := slices.Concat(roots, parts)
 	var truth uintptr
-	list := func(count *uint32, out *uintptr, first, n int) ze.Result {
+	list := func(count *uint32, out *uintptr, first, n int) spec.Result {
 		for i := range min(int(*count), n) {
 			unsafe.Slice(out, n)[i] = uintptr(1 + first + i)
 		}
 		*count = uint32(n)
-		return zetest.Success
+		return spec.ResultSuccess
 	}
-	spy.Intercept(func(c zetest.Call) ze.Result {
+	spy.Intercept(func(c zetest.Call) spec.Result {
 		if !strings.HasPrefix(c.Name, "zeDeviceGet") {
 			return c.Forward()
 		}
@@ -177,7 +178,7 @@ func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 		count, out := zetest.Out[uint32](c, 1), zetest.Out[uintptr](c, 2)
 		switch {
 		case c.Name == "zeDeviceGet":
-			if *count > 0 && c.Forward() == zetest.Success {
+			if *count > 0 && c.Forward() == spec.ResultSuccess {
 				truth, *count = *out, uint32(len(roots))
 			}
 			return list(count, out, 0, len(roots))
@@ -192,9 +193,9 @@ func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
 	spy := newSpy(t)
 	asSeveral(spy, []zetest.Disguise{
-		{DeviceID: 1, Type: zetest.NPU, MaxAlloc: 10}, {DeviceID: 2, MaxAlloc: 20}, {DeviceID: 3, Type: ze.GPU, MaxAlloc: 30},
-		{DeviceID: 4, Type: ze.GPU, Discrete: true, MaxAlloc: 40},
-	}, []zetest.Disguise{{DeviceID: 5, Type: ze.GPU, MaxAlloc: 50}, {DeviceID: 6, Type: ze.GPU, MaxAlloc: 60}})
+		{DeviceID: 1, Type: spec.DeviceTypeVpu, MaxAlloc: 10}, {DeviceID: 2, MaxAlloc: 20}, {DeviceID: 3, Type: spec.DeviceTypeGpu, MaxAlloc: 30},
+		{DeviceID: 4, Type: spec.DeviceTypeGpu, Discrete: true, MaxAlloc: 40},
+	}, []zetest.Disguise{{DeviceID: 5, Type: spec.DeviceTypeGpu, MaxAlloc: 50}, {DeviceID: 6, Type: spec.DeviceTypeGpu, MaxAlloc: 60}})
 	adapters, err := device.Discover(spy.Lookup)
 	check(t, err)
 	var got [][3]int
@@ -214,8 +215,8 @@ func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
 
 // sources makes the device a GPU, and returns what it is given to build.
 func sources(spy *zetest.Spy, disguise zetest.Disguise) (last *ze.Source) {
-	last, disguise.Type = &ze.Source{}, ze.GPU
-	spy.Intercept(func(c zetest.Call) ze.Result {
+	last, disguise.Type = &ze.Source{}, spec.DeviceTypeGpu
+	spy.Intercept(func(c zetest.Call) spec.Result {
 		if c.Name == "zeModuleCreate" {
 			*last = c.Source()
 		}
@@ -249,9 +250,9 @@ func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 	}
 	cached("once damaged", false)
 	cached("once rebuilt", true)
-	spy.On("zeModuleCreate", func(c zetest.Call) ze.Result {
+	spy.On("zeModuleCreate", func(c zetest.Call) spec.Result {
 		if *last = c.Source(); last.Native {
-			return zetest.OutOfMemory
+			return spec.ResultErrorOutOfHostMemory
 		}
 		return c.Forward()
 	})
@@ -306,7 +307,7 @@ func TestEveryDestructorIsWaitedForBeforeAnyModuleGoes(t *testing.T) {
 // Intel's older drivers finish each command of an immediate list before the append returns.
 func TestHostFunctionsDontHangADriverWhoseAppendsBlock(t *testing.T) {
 	spy := newSpy(t)
-	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) spec.Result {
 		c.MakeSynchronous()
 		return c.Forward()
 	})
@@ -317,7 +318,7 @@ func TestHostFunctionsDontHangADriverWhoseAppendsBlock(t *testing.T) {
 // That is when Intel's newer drivers print the output of kernels: github.com/CHIP-SPV/chipStar/issues/64.
 func TestAWaitOnAGPUEndsWithOneForTheList(t *testing.T) {
 	ownDriver(t)
-	spy := zetest.New(t, cpu.Lookup)
+	spy := zetest.New(t, capi.Lookup)
 	sources(spy, zetest.Disguise{})
 	r := openRig(t, adapterOf(t, spy.Lookup))
 	check(t, errors.Join(r.queue.Launch(r.kernel("empty"), single), r.queue.Wait(forever)))

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Copy enqueues a copy of all of src to the start of dst. Both are of the
@@ -138,7 +139,7 @@ func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	return q.submit(byCopies, func() error {
 		if !byCopies {
 			err := q.list.Fill(after, dst.address, uint64(dst.size), seed)
-			if !errors.Is(err, ze.Unsupported) {
+			if !errors.Is(err, spec.ResultErrorUnsupportedFeature) {
 				return err
 			}
 			d.noFill.Store(true)
@@ -176,7 +177,7 @@ func (q *Queue) Prefetch(m Memory) error {
 		return during("prefetch", err)
 	}
 	return q.submit(false, func() error {
-		if err := q.list.Prefetch(m.address, uint64(m.size)); !errors.Is(err, ze.Unsupported) {
+		if err := q.list.Prefetch(m.address, uint64(m.size)); !errors.Is(err, spec.ResultErrorUnsupportedFeature) {
 			return during("prefetch", err)
 		}
 		return nil

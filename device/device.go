@@ -18,10 +18,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Device is an open device, with a Level Zero context of its own.
@@ -35,6 +37,7 @@ type Device struct {
 	observer  func(Activity) error // or nil
 	leakCheck bool
 	checked   bool
+	imports   map[string]unsafe.Pointer // C functions for kernels to call
 	lastQueue atomic.Int64
 
 	idleQueues queuepool.Pool[Queue] // for synchronous copies
@@ -61,7 +64,9 @@ type Device struct {
 
 // isLikeGPU reports whether the device needs the care that Intel's GPUs do.
 // The CPU device in strict mode does: it says that it is discrete.
-func (a *Adapter) isLikeGPU() bool { return a.limits.Type == ze.GPU || !a.limits.Integrated }
+func (a *Adapter) isLikeGPU() bool {
+	return a.limits.Type == spec.DeviceTypeGpu || !a.limits.Integrated
+}
 
 // Option configures Open.
 type Option func(*Device)
@@ -86,15 +91,25 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 	for _, option := range options {
 		option(d)
 	}
-	_ = context.ReportFaultsOnce() // a driver that lacks it may tell of a fault again, which loses nothing
-	if d.checked {
-		if err := context.EnableChecks(); err != nil {
-			refusal := invalidf("only the CPU device can check kernels, not %s (%w)", a.limits.Name, err)
-			return nil, errors.Join(refusal, context.Destroy())
-		}
+	if err := d.configureContext(); err != nil {
+		return nil, errors.Join(err, context.Destroy())
 	}
 	d.self, d.close = cgo.NewHandle(d), firstCallOnly(d.release)
 	return d, nil
+}
+
+// configureContext passes the device's options on, through the extensions of zeoffload's own driver.
+func (d *Device) configureContext() error {
+	_ = d.context.ReportFaultsOnce() // a driver that lacks it may report a fault twice, which loses nothing
+	if d.checked {
+		if err := d.context.EnableChecks(); err != nil {
+			return invalidf("only the CPU device can check kernels, not %s (%w)", d.adapter.limits.Name, err)
+		}
+	}
+	if len(d.imports) == 0 {
+		return nil
+	}
+	return during("open "+d.adapter.limits.Name, d.context.SetImports(d.imports))
 }
 
 // Handles are Level Zero's own handles, for code that calls it directly. They

@@ -14,12 +14,13 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/support/private"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -64,7 +65,15 @@ type rig struct {
 func chosenAdapter(t *testing.T) *device.Adapter {
 	t.Helper()
 	if chosen == "" || chosen == plugin.CPU {
-		return adapterOf(t, cpu.Lookup)
+		return adapterOf(t, capi.Lookup)
+	}
+	if index, isOpenCL := settings.OpenCLIndex(string(chosen)); isOpenCL {
+		adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, spec.ZeoffloadBackendOpencl, false)
+		check(t, err)
+		if index >= len(adapters) {
+			t.Fatalf("%s is %q, but there are only %d OpenCL devices", deviceVariable, chosen, len(adapters))
+		}
+		return adapters[index]
 	}
 	adapters, err := device.DiscoverSystem()
 	check(t, err)
@@ -104,7 +113,7 @@ func newCPURig(t *testing.T, options ...device.Option) rig {
 
 func newSpy(t *testing.T) *zetest.Spy {
 	ownDriver(t)
-	return zetest.New(t, zetest.WithoutListWaits(cpu.Lookup))
+	return zetest.New(t, zetest.WithoutListWaits(capi.Lookup))
 }
 
 func newSpyRig(t *testing.T, options ...device.Option) (rig, *zetest.Spy) {

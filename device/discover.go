@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Type is the kind of hardware.
@@ -51,7 +52,7 @@ type Adapter struct {
 }
 
 // versionText formats a Level Zero version as "major.minor".
-func versionText(v ze.Version) string {
+func versionText(v uint32) string {
 	if v == 0 {
 		return ""
 	}
@@ -84,7 +85,7 @@ func (a *Adapter) Properties() Properties {
 		APIVersion:    versionText(p.API),
 		SPIRVVersion:  versionText(p.SPIRV),
 	}
-	if p.Type == ze.GPU {
+	if p.Type == spec.DeviceTypeGpu {
 		out.Type = GPU
 	}
 	if len(p.SubGroupSizes) > 0 {
@@ -116,7 +117,7 @@ func Discover(lookup func(name string) unsafe.Pointer) ([]*Adapter, error) {
 // rank is the sort key of Discover.
 func (a *Adapter) rank() int {
 	switch {
-	case a.limits.Type != ze.GPU:
+	case a.limits.Type != spec.DeviceTypeGpu:
 		return 2
 	case a.limits.Integrated:
 		return 1
@@ -134,7 +135,7 @@ func newAdapters(handles []ze.Device, err error) ([]*Adapter, error) {
 			err = errors.Join(err, propertiesErr)
 			continue
 		}
-		if (p.Type == ze.GPU || p.Type == ze.CPU) && p.ComputeOrdinal >= 0 {
+		if (p.Type == spec.DeviceTypeGpu || p.Type == spec.DeviceTypeCpu) && p.ComputeOrdinal >= 0 {
 			parts, _ := newAdapters(h.SubDevices()) // the whole device is usable without them
 			adapters = append(adapters, &Adapter{handle: h, limits: p, parts: parts})
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // The kinds of failure, for errors.Is. Where two packages of this module have
@@ -19,7 +19,7 @@ var (
 )
 
 // Result is the ze_result_t of a failed Level Zero call, for errors.As.
-type Result = ze.Result
+type Result = spec.Result
 
 // BuildError is a module that the driver could not build or load.
 type BuildError struct {

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -24,7 +24,7 @@ import (
 func disguised(t *testing.T, disguise zetest.Disguise, options ...device.Option) (rig, *zetest.Spy) {
 	t.Helper()
 	ownDriver(t)
-	spy := zetest.New(t, cpu.Lookup)
+	spy := zetest.New(t, capi.Lookup)
 	spy.Intercept(disguise.Apply)
 	return openRig(t, adapterOf(t, spy.Lookup), options...), spy
 }
@@ -61,7 +61,7 @@ func TestAHandlerThatADriverInstallsIsMovedToTheSignalStack(t *testing.T) {
 		t.Run(call, func(t *testing.T) {
 			r := newCPURig(t) // the CPU device's own handler comes first
 			spy := newSpy(t)
-			spy.On(call, func(c zetest.Call) ze.Result {
+			spy.On(call, func(c zetest.Call) spec.Result {
 				zetest.InstallFaultHandler(t)
 				return c.Forward()
 			})
@@ -109,9 +109,9 @@ func TestAGPULinksOneModuleAtATime(t *testing.T) {
 	r, spy := disguised(t, zetest.Disguise{Discrete: true})
 	library := r.load(testenv.Fixture(t, "libraries/reduce.spv"), device.AsLibrary())
 	var linking sync.Mutex
-	spy.On("zeModuleDynamicLink", func(c zetest.Call) ze.Result {
+	spy.On("zeModuleDynamicLink", func(c zetest.Call) spec.Result {
 		if !linking.TryLock() {
-			return zetest.DeviceLost
+			return spec.ResultErrorDeviceLost
 		}
 		defer linking.Unlock()
 		time.Sleep(20 * time.Millisecond)
@@ -153,7 +153,7 @@ func TestKernelsMayReachJustTheKindsOfMemoryThatAreInUse(t *testing.T) {
 	const onHost, onDevice, shared = 1, 2, 4
 	r, spy := newSpyRig(t)
 	var flags uint32
-	spy.On("zeKernelSetIndirectAccess", func(c zetest.Call) ze.Result {
+	spy.On("zeKernelSetIndirectAccess", func(c zetest.Call) spec.Result {
 		flags = uint32(c.Args[1])
 		return c.Forward()
 	})
@@ -200,7 +200,7 @@ func TestOutputIsPrintedByAWaitForALaterEventWhileWorkRemains(t *testing.T) {
 func TestACopyWhoseAppendBlocksHoldsUpNeitherADeadlineNorAFree(t *testing.T) {
 	r, spy := disguised(t, zetest.Disguise{Discrete: true})
 	entered, released := make(chan struct{}, 2), make(chan struct{})
-	spy.On("zeCommandListAppendMemoryCopy", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListAppendMemoryCopy", func(c zetest.Call) spec.Result {
 		entered <- struct{}{}
 		<-released
 		return c.Forward()
@@ -217,12 +217,12 @@ func TestACopyWhoseAppendBlocksHoldsUpNeitherADeadlineNorAFree(t *testing.T) {
 
 func TestAGPUGetsAnInOrderListWithTheHintForCopyEngines(t *testing.T) {
 	const inOrder, hint = 1 << 1, 0x0003001B
-	r, spy := disguised(t, zetest.Disguise{Type: ze.GPU, Extension: "ZEX_intel_experimental_queue_copy_operations_offload_hint"})
+	r, spy := disguised(t, zetest.Disguise{Type: spec.DeviceTypeGpu, Extension: "ZEX_intel_experimental_queue_copy_operations_offload_hint"})
 	var asked [][2]uint32
-	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) spec.Result {
 		flags, extension := c.ListOptions()
 		if asked = append(asked, [2]uint32{flags, extension}); extension != 0 { // as a validation layer may
-			return zetest.InvalidArgument
+			return spec.ResultErrorInvalidArgument
 		}
 		return c.Forward()
 	})
@@ -252,8 +252,8 @@ func TestACopyBetweenDevicesGoesThroughTheHostOnlyIfItMust(t *testing.T) {
 	}
 	const viaHost = "zeCommandListAppendMemoryCopy"
 	copyAndExpect(other, 1, direct)
-	copyAndExpect(openRig(t, adapterOf(t, cpu.LookupStrict)), 2, viaHost) // another driver, whose half the spy doesn't see
-	spy.On(direct, func(zetest.Call) ze.Result { return ze.Unsupported })
+	copyAndExpect(openRig(t, adapterOf(t, zetest.Strict)), 2, viaHost) // another driver, whose half the spy doesn't see
+	spy.On(direct, func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
 	copyAndExpect(other, 3, direct, viaHost, viaHost)
 }
 

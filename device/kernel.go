@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Kernel is an entry point of a module.
@@ -29,7 +30,7 @@ type Kernel struct {
 	mu        sync.Mutex
 	launch    ze.Launch
 	groupSize [3]uint32
-	indirect  ze.Access
+	indirect  spec.KernelIndirectAccessFlags
 	sent      []sentArg
 }
 

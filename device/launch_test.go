@@ -13,7 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 func TestKernelsReachEveryKindOfMemory(t *testing.T) {
@@ -195,8 +195,9 @@ func TestAnEndedWaitCanStopAKernelThatNeverReturns(t *testing.T) {
 }
 
 func TestAbortingOnAnotherDriverLeavesTheWorkRunning(t *testing.T) {
-	r, spy := newSpyRig(t)
-	spy.On("zeDriverGetExtensionFunctionAddress", func(zetest.Call) ze.Result { return ze.Unsupported })
+	spy := newSpy(t)
+	spy.On("zeDriverGetExtensionFunctionAddress", func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
+	r := openRig(t, adapterOf(t, spy.Lookup))
 	release := r.linger()
 	err := r.queue.WaitOrAbort(cancelled())
 	wantError(t, err, context.Canceled, "the work goes on")

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // MemoryKind says where memory lives and who may touch it.
@@ -58,13 +58,13 @@ func (u *kindsInUse) add(kind MemoryKind, change int64) {
 }
 
 // access always has device memory, which globals are.
-func (u *kindsInUse) access() ze.Access {
-	access, unknown := ze.DeviceAccess, u.unknown.Load()
+func (u *kindsInUse) access() spec.KernelIndirectAccessFlags {
+	access, unknown := spec.KernelIndirectAccessFlagDevice, u.unknown.Load()
 	if unknown || u.host.Load() > 0 {
-		access |= ze.HostAccess
+		access |= spec.KernelIndirectAccessFlagHost
 	}
 	if unknown || u.shared.Load() > 0 {
-		access |= ze.SharedAccess
+		access |= spec.KernelIndirectAccessFlagShared
 	}
 	return access
 }

@@ -2,8 +2,11 @@ package device
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/support/private"
+	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // pluginAPI is what package plugin needs from this package beyond its public API.
@@ -18,6 +21,16 @@ func (pluginAPI) WithLeakCheck() Option { return func(d *Device) { d.leakCheck =
 
 // WithChecks makes the driver build kernels with checks. Open fails on any driver but zeoffload's for the CPU.
 func (pluginAPI) WithChecks() Option { return func(d *Device) { d.checked = true } }
+
+// WithImports gives C functions, by name, for kernels to call. Open fails on any driver but zeoffload's for the CPU.
+func (pluginAPI) WithImports(functions map[string]unsafe.Pointer) Option {
+	return func(d *Device) { d.imports = functions }
+}
+
+// DiscoverBackend is Discover for one back end of zeoffload's own driver. The devices keep the back end's order.
+func (pluginAPI) DiscoverBackend(lookup ze.Lookup, backend spec.ZeoffloadBackend, strict bool) ([]*Adapter, error) {
+	return newAdapters(ze.Bind(lookup).BackendDevices(backend, strict))
+}
 
 // WithObserver sets a function that is called after each build, copy and launch. For
 // queued work, the call is made by the queue's next Wait or Close, which returns any

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
 const (
@@ -139,7 +139,7 @@ func TestACompilersInitialValuePointsIntoALibrary(t *testing.T) {
 // A binary of the plain device stands for one that an older release saved, with no relocations of ours.
 func TestABinaryIsRelocatedWhicheverModeBuiltIt(t *testing.T) {
 	plain := newCPURig(t)
-	strict := openRig(t, adapterOf(t, cpu.LookupStrict))
+	strict := openRig(t, adapterOf(t, zetest.Strict))
 	for _, pair := range [][2]rig{{plain, strict}, {strict, plain}} {
 		binary, err := pair[0].Build(parse(t, spvtest.Assemble(importer)))
 		check(t, err)

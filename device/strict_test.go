@@ -9,18 +9,18 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Each test here makes a mistake that a discrete GPU would punish, and shows that strict mode does.
 
 func newStrictRig(t *testing.T) (rig, *zetest.Spy) {
 	ownDriver(t)
-	spy := zetest.New(t, cpu.LookupStrict)
+	spy := zetest.New(t, zetest.Strict)
 	return openRig(t, adapterOf(t, spy.Lookup)), spy
 }
 
@@ -60,9 +60,9 @@ func TestStrictModeShowsAMissingWait(t *testing.T) {
 
 func TestStrictModeShowsAMissingBarrier(t *testing.T) {
 	r, spy := newStrictRig(t)
-	spy.On("zeCommandListAppendBarrier", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListAppendBarrier", func(c zetest.Call) spec.Result {
 		if signal := c.Args[1]; signal == 0 {
-			return zetest.Success
+			return spec.ResultSuccess
 		}
 		return c.Forward()
 	})
@@ -71,7 +71,7 @@ func TestStrictModeShowsAMissingBarrier(t *testing.T) {
 
 func TestStrictModeShowsAMissingIndirectAccessFlag(t *testing.T) {
 	r, spy := newStrictRig(t)
-	spy.On("zeKernelSetIndirectAccess", func(zetest.Call) ze.Result { return zetest.Success })
+	spy.On("zeKernelSetIndirectAccess", func(zetest.Call) spec.Result { return spec.ResultSuccess })
 	addresses := upload(r, device.DeviceMemory, upload[int32](r, device.DeviceMemory, 1).Address())
 	check(t, r.queue.Launch(r.kernel("follow"), single, device.Pointer(r.alloc(device.DeviceMemory, 4)), device.Pointer(addresses), device.Value[int32](1)))
 	wantError(t, r.queue.Wait(forever), device.Result(0x7ffffffe), "invalid memory access")
@@ -79,18 +79,18 @@ func TestStrictModeShowsAMissingIndirectAccessFlag(t *testing.T) {
 
 // asGiven has the driver build an image without the changes that a GPU's gets.
 func asGiven(spy *zetest.Spy, code []byte) {
-	spy.On("zeModuleCreate", func(c zetest.Call) ze.Result { return c.ReplaceCode(code) })
+	spy.On("zeModuleCreate", func(c zetest.Call) spec.Result { return c.ReplaceCode(code) })
 }
 
 func TestStrictModeRefusesANullPointerGivenAsBytes(t *testing.T) {
 	r, spy := newStrictRig(t)
 	zeros := r.alloc(device.HostMemory, 8)
 	check(t, zeros.Write(make([]byte, 8)))
-	spy.On("zeKernelSetArgumentValue", func(c zetest.Call) ze.Result {
+	spy.On("zeKernelSetArgumentValue", func(c zetest.Call) spec.Result {
 		c.Args[3] = uintptr(zeros.Address())
 		return c.Forward()
 	})
-	wantError(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})), zetest.InvalidArgument, "argument 0")
+	wantError(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})), spec.ResultErrorInvalidArgument, "argument 0")
 }
 
 func TestStrictModeRefusesAnInitialValueInAnotherModule(t *testing.T) {
@@ -106,18 +106,18 @@ func TestStrictModeRefusesAnInitialValueInAnotherModule(t *testing.T) {
 // The device layer takes a driver that says it is integrated for the plain one, and spares it the precautions.
 func TestStrictModeShowsAKernelThatWasCreatedAfterALink(t *testing.T) {
 	ownDriver(t)
-	spy := zetest.New(t, cpu.LookupStrict)
+	spy := zetest.New(t, zetest.Strict)
 	spy.Intercept(zetest.Disguise{Integrated: true}.Apply)
 	r := openRig(t, adapterOf(t, spy.Lookup))
 	early := r.kernel("empty")
 	check(t, r.load(specialised, device.LinkedTo(r.module)).Close())
 	check(t, r.queue.Launch(early, single))
-	wantError(t, r.queue.Launch(r.kernel("bump"), single), zetest.InvalidArgument, "linked with another, which has been destroyed")
+	wantError(t, r.queue.Launch(r.kernel("bump"), single), spec.ResultErrorInvalidArgument, "linked with another, which has been destroyed")
 }
 
 func TestStrictModeGivesNoBufferToAPrintfBehindAPointer(t *testing.T) {
 	ownDriver(t)
-	spy := zetest.New(t, cpu.LookupStrict)
+	spy := zetest.New(t, zetest.Strict)
 	_, d := openPluginOn(t, spy)
 	code := testenv.Fixture(t, "images/hello.spv")
 	asGiven(spy, code)
@@ -128,7 +128,7 @@ func TestStrictModeGivesNoBufferToAPrintfBehindAPointer(t *testing.T) {
 func TestStrictModeHoldsOutputBackFromALaterEvent(t *testing.T) {
 	r, spy := newStrictRig(t)
 	r.module = r.load(testenv.Fixture(t, "images/hello.spv"))
-	spy.On("zeCommandListAppendLaunchKernel", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListAppendLaunchKernel", func(c zetest.Call) spec.Result {
 		list, signal := c.Args[0], c.Args[3]
 		c.Args[3] = 0
 		result := c.Forward()

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Write copies src to the start of m, and returns when that is done. It is not
@@ -30,7 +30,7 @@ func (m Memory) CopyFrom(src Memory) error {
 		return invalidf("copy: %d bytes don't fit memory of %d", src.size, m.size)
 	}
 	if m.device.context.CanRead(src.device.context) && !m.overlaps(src) && src.size > 0 {
-		if err := m.copyFromPeer(src); !errors.Is(err, ze.Unsupported) {
+		if err := m.copyFromPeer(src); !errors.Is(err, spec.ResultErrorUnsupportedFeature) {
 			return during("copy", err)
 		}
 	}

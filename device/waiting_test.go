@@ -12,7 +12,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
-	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // The tests here show what waiting costs, and what a queue holds when nobody waits for it.
@@ -127,7 +127,7 @@ func TestClosedEventsAreReusedThoughTheirQueueIsNeverWaitedFor(t *testing.T) {
 	same(t, "the number of event pools", spy.Live()["zeEventPool"], 1)
 
 	// The device may fall behind here, so the events are counted once it can't.
-	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) ze.Result {
+	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) spec.Result {
 		c.MakeSynchronous()
 		return c.Forward()
 	})

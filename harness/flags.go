@@ -12,16 +12,16 @@ import (
 // The flags that run and test share.
 
 func deviceFlag(cmd *cobra.Command, more string, set func(string)) {
-	const usage = "`cpu|gpu|N`, where N is a number from 'zeoffload devices' (default: $ZEOFFLOAD_DEVICE, else the first GPU, else cpu)"
+	const usage = "`cpu|gpu|opencl|N`, where N is a number from 'zeoffload devices' (default: $ZEOFFLOAD_DEVICE, else the first GPU, else cpu)"
 	cmd.Flags().Func("device", usage+more, func(text string) error {
 		if !settings.IsSelector(text) {
-			return errors.New("expected cpu, gpu or a number")
+			return errors.New("expected cpu, gpu, opencl or a number")
 		}
 		set(text)
 		return nil
 	})
 	// This fails only for a flag that is unknown or has a function already.
-	_ = cmd.RegisterFlagCompletionFunc("device", cobra.FixedCompletions([]string{"cpu", "gpu"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("device", cobra.FixedCompletions([]string{"cpu", "gpu", "opencl"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func timeoutFlag(cmd *cobra.Command, usage string, limit *time.Duration) {

@@ -17,11 +17,11 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/harness"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -34,7 +34,7 @@ func (m withCache) Run() int { return testenv.Run(m.M) }
 // its environment names.
 var vendor = plugin.Extension{
 	Name:    "acme",
-	Drivers: []plugin.Driver{{Lookup: cpu.LookupStrict}},
+	Drivers: []plugin.Driver{{Lookup: zetest.Strict}},
 	Transform: func(img *image.Image, on device.Properties) error {
 		if strings.Contains(on.Name, "strict") {
 			m, err := spirv.Parse(img.Data)

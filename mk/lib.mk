@@ -16,7 +16,7 @@ $(LIB)/libzeoffload.so: fingerprint
 	$(GO) build -buildmode=c-shared -tags sharedlibrary -ldflags='$(GUEST_LDFLAGS)' -o $@ ./cmd/libzeoffload
 	@rm -f $(LIB)/libzeoffload.h
 
-$(LIB)/libze_cpu.so: $(wildcard cmd/libze_cpu/*) cmd/libzeoffload/guest/guest.h internal/backend/cpu/exec/fpmode.h internal/ze/ddi.h | setup
+$(LIB)/libze_cpu.so: $(wildcard cmd/libze_cpu/*) cmd/libzeoffload/guest/guest.h internal/backend/cpu/exec/fpmode.h $(wildcard internal/ze/ddi*.h) | setup
 	@mkdir -p $(LIB)
 	$(CC) -O2 -Wall -Werror -shared -fPIC -pthread $(CGO_CPPFLAGS) $(CGO_CFLAGS) -Wl,-soname,libze_cpu.so,-z,nodelete,-rpath,'$$ORIGIN' \
 		-o $@ cmd/libze_cpu/*.c -ldl

@@ -13,6 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Extension adds to a plugin. Only Name is required. Its functions may be called
@@ -116,7 +117,7 @@ func (p *Plugin) addDrivers(drivers []Driver) error {
 		}
 		adapters, err := device.Discover(d.Lookup)
 		// A driver that finds none of its hardware says that it is uninitialised.
-		if err != nil && !errors.Is(err, ze.Uninitialized) {
+		if err != nil && !errors.Is(err, spec.ResultErrorUninitialized) {
 			return err
 		}
 		p.added = append(p.added, adapters...)

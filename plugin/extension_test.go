@@ -11,7 +11,6 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -140,7 +139,7 @@ func TestAnExtensionsErrorsAndPanicsCarryItsName(t *testing.T) {
 func TestAnExtensionAddsDriversLinkedInOrByPath(t *testing.T) {
 	path := filepath.Join(zetest.Make(t, "libze_cpu.so"), "libze_cpu.so")
 	t.Setenv(settings.CPUAsGPU, "1")
-	r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Drivers: []plugin.Driver{{Lookup: cpu.LookupStrict}, {Path: path}}}))
+	r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Drivers: []plugin.Driver{{Lookup: zetest.Strict}, {Path: path}}}))
 	if all := r.plugin.Devices(); !strings.Contains(all[0].Name, "strict") || all[1].Type != device.GPU {
 		t.Fatalf("the devices are %v", all)
 	}

@@ -16,11 +16,12 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -81,21 +82,21 @@ func work(p *plugin.Plugin, selector plugin.Selector, user *image.Image) (err er
 // failing makes call number n of one kind fail, and with a lost device all after it.
 type failing struct {
 	n      int64
-	result ze.Result
+	result spec.Result
 	only   string
 	seen   sync.Map // the kinds of call that were made
 	count  atomic.Int64
 	first  atomic.Pointer[string]
 }
 
-func (f *failing) answer(c zetest.Call) ze.Result {
+func (f *failing) answer(c zetest.Call) spec.Result {
 	f.seen.Store(c.Name, true)
-	if lost := f.result == zetest.DeviceLost && f.first.Load() != nil; !lost && (c.Name != f.only || f.count.Add(1) != f.n) {
+	if lost := f.result == spec.ResultErrorDeviceLost && f.first.Load() != nil; !lost && (c.Name != f.only || f.count.Add(1) != f.n) {
 		return c.Forward()
 	}
 	f.first.CompareAndSwap(nil, &c.Name)
 	// An object is gone even if its release fails, and a lost device has stopped: so it waits for nothing.
-	if c.Releases() || f.result == zetest.DeviceLost && (strings.HasSuffix(c.Name, "Synchronize") || c.Name == "zeEventHostSignal") {
+	if c.Releases() || f.result == spec.ResultErrorDeviceLost && (strings.HasSuffix(c.Name, "Synchronize") || c.Name == "zeEventHostSignal") {
 		_ = c.Forward()
 	}
 	return f.result
@@ -111,8 +112,8 @@ func TestEachCallCanFail(t *testing.T) {
 	user, withLibraries := rig{T: t}.fixture("libraries/user.spv"), libraries(t, "base", "scale")
 	temporary := t.TempDir()
 	// The first is driven as a GPU is, and the second differs by one call.
-	for only, driver := range map[string]ze.Lookup{"": zetest.WithoutListWaits(cpu.Lookup), "zeCommandListHostSynchronize": cpu.Lookup} {
-		for _, result := range []ze.Result{zetest.OutOfMemory, zetest.DeviceLost} {
+	for only, driver := range map[string]ze.Lookup{"": zetest.WithoutListWaits(capi.Lookup), "zeCommandListHostSynchronize": capi.Lookup} {
+		for _, result := range []spec.Result{spec.ResultErrorOutOfHostMemory, spec.ResultErrorDeviceLost} {
 			t.Run(cmp.Or(only, "any call")+" gives "+result.Error(), func(t *testing.T) {
 				spy := zetest.New(t, driver)
 				options := []plugin.Option{withLibraries, plugin.WithExtensions(plugin.Extension{Name: "spy", Drivers: []plugin.Driver{{Lookup: spy.Lookup}}})}
@@ -163,7 +164,7 @@ func attempt(t *testing.T, f *failing, user *image.Image, options []plugin.Optio
 	if err != nil {
 		return err
 	}
-	if err = work(p, plugin.Index(0), user); err != nil && f.result != zetest.DeviceLost {
+	if err = work(p, plugin.Index(0), user); err != nil && f.result != spec.ResultErrorDeviceLost {
 		if again := work(p, plugin.Index(0), user); again != nil {
 			t.Errorf("after %v, the next try gave %v", err, again)
 		}

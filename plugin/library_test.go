@@ -9,9 +9,9 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -77,7 +77,7 @@ func TestManyLoadsAtOnceConstructALibraryOnce(t *testing.T) {
 func TestBringingInALibraryHoldsUpOnlyLoadsThatBringInOneToo(t *testing.T) {
 	entered, leave := make(chan struct{}), make(chan struct{})
 	r := newRig(t, libraries(t, "base", "scale", "reduce"), plugin.WithExtensions(plugin.Extension{
-		Name: "gate", Drivers: []plugin.Driver{{Lookup: cpu.LookupStrict}},
+		Name: "gate", Drivers: []plugin.Driver{{Lookup: zetest.Strict}},
 		Observe: func(on device.Properties, a device.Activity) error {
 			if a.Kind == device.Building && a.Module == "base" && !strings.Contains(on.Name, "strict") {
 				close(entered)

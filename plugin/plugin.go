@@ -24,9 +24,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // The kinds of failure, for errors.Is. They are the same values as package device's.
@@ -118,11 +119,7 @@ func Open(options ...Option) (*Plugin, error) {
 
 // start finds the embedded CPU device, and registers the libraries and the extensions.
 func (p *Plugin) start() error {
-	lookup := cpu.Lookup
-	if p.strict {
-		lookup = cpu.LookupStrict
-	}
-	adapters, err := device.Discover(lookup)
+	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, spec.ZeoffloadBackendCpu, p.strict)
 	if err != nil {
 		return fmt.Errorf("start the CPU driver: %w", err)
 	}

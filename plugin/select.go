@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
@@ -24,6 +23,8 @@ const (
 	Default Selector = ""    // the one that $ZEOFFLOAD_DEVICE selects, else the first GPU, else CPU
 	GPU     Selector = "gpu" // the first GPU
 	CPU     Selector = "cpu" // the embedded CPU device
+	// OpenCL is the first device of OpenCLDevices. "opencl:1" is the second, and so on.
+	OpenCL Selector = "opencl"
 )
 
 // Index selects device i of Devices.
@@ -130,6 +131,9 @@ func (p *Plugin) choose(s Selector) (*device.Adapter, error) {
 	case Default:
 		return p.defaultAdapter()
 	}
+	if index, isOpenCL := settings.OpenCLIndex(string(s)); isOpenCL {
+		return chooseOpenCL(index)
+	}
 	return p.chooseByIndex(s)
 }
 
@@ -139,7 +143,7 @@ func (p *Plugin) chooseByIndex(s Selector) (*device.Adapter, error) {
 	for part := range strings.SplitSeq(string(s), ".") {
 		i, err := strconv.ParseUint(part, 10, 31)
 		if err != nil {
-			return nil, errkind.Errorf(ErrInvalidArgument, "device %q: expected cpu, gpu or a number", s)
+			return nil, errkind.Errorf(ErrInvalidArgument, "device %q: expected cpu, gpu, opencl or a number", s)
 		}
 		path = append(path, int(i))
 	}
@@ -193,12 +197,12 @@ func (p *Plugin) open(adapter *device.Adapter) (*Device, error) {
 		// The driver checks accesses against its own allocations, so no pool may subdivide them.
 		options = append(options, deviceAPI.WithChecks(), device.WithPoolSize(0), deviceAPI.WithLeakCheck())
 	}
+	if adapter == p.embedded && len(p.imports) > 0 {
+		options = append(options, deviceAPI.WithImports(p.imports))
+	}
 	opened, err := adapter.Open(options...)
 	if err != nil {
 		return nil, err
-	}
-	if adapter == p.embedded && len(p.imports) > 0 {
-		cpu.Configure(opened.Handles().Context, cpu.Settings{Imports: p.imports})
 	}
 	return &Device{
 		plugin:    p,

@@ -22,7 +22,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/testing/bench"
 	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 )
@@ -50,7 +50,7 @@ type rig struct {
 func main() {
 	program, driver := flag.String("client", "bin/bench-client", "the C client"), flag.String("driver", "lib/libze_cpu.so", "its driver")
 	flag.Parse()
-	r := rig{adapter: bench.Must(device.Discover(cpu.Lookup))[0], client: startClient(*program, *driver)}
+	r := rig{adapter: bench.Must(device.Discover(capi.Lookup))[0], client: startClient(*program, *driver)}
 	r.device = bench.Must(r.adapter.Open())
 	r.queue, r.module = bench.Must(r.device.NewQueue()), bench.Must(r.device.Load(bench.Must(image.Parse(kernels))[0]))
 	r.idling() // before the peers start their threads

@@ -1,10 +1,11 @@
-/* libze_cpu.so: the CPU driver, as a Level Zero loader loads drivers. A process
+/* libze_cpu.so: zeoffload's driver, in the form that a Level Zero loader loads. A process
  * can hold only one Go runtime, so this is plain C that hands out the entry points
  * of the driver that is in the process already, or else of libzeoffload.so. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "../../internal/ze/ddi.h"
@@ -44,23 +45,30 @@ __attribute__((constructor)) static void find_driver(void) {
 /* Stands for a call with any parameters, which the caller cleans up. */
 static ze_result_t unsupported(void) { return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE; }
 
-static void fill_slot(void *table, int slot, const char *name) {
-  void *function = *name ? gate_for(name, lookup(name)) : NULL;
-  ((void **)table)[slot] = function ? function : (void *)unsupported;
+/* Fills the slots that the table has in API 1.minor. */
+static void fill_slots(void **table, const zo_ddi_slot *slots, unsigned minor) {
+  for (int i = 0; slots[i].name && slots[i].minor <= minor; i++) {
+    const char *name = slots[i].name;
+    void *function = *name ? gate_for(name, lookup(name)) : NULL;
+    table[i] = function ? function : (void *)unsupported;
+  }
 }
 
-static ze_result_t fill(ze_api_version_t version, void *table, const char *prefix, const char *slots) {
+static ze_result_t fill(ze_api_version_t version, void *table, const zo_ddi_slot *slots) {
   if (!table) return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
   if (ZE_MAJOR_VERSION(version) != 1) return ZE_RESULT_ERROR_UNSUPPORTED_VERSION;
   zeoffload_call call = gates_enter ? gates_enter(ZEOFFLOAD_DRIVER) : (zeoffload_call){0};
   const char *refusal = lookup ? call.refusal : failure;
   if (refusal) say_once(refusal); /* a loader would drop the driver without a word */
-  else zo_ddi_walk(prefix, slots, ZE_MINOR_VERSION(version), fill_slot, table);
+  else fill_slots(table, slots, ZE_MINOR_VERSION(version));
   if (gates_enter) gates_leave(&call);
   return refusal ? ZE_RESULT_ERROR_UNINITIALIZED : ZE_RESULT_SUCCESS;
 }
 
 /* Older loaders refuse a driver that lacks any getter. */
-#define GETTER(name, prefix, slots) \
-  ze_result_t name##ProcAddrTable(ze_api_version_t version, void *table) { return fill(version, table, prefix, slots); }
+#define GETTER(name, ...)                                   \
+  ze_result_t name(ze_api_version_t version, void *table) { \
+    static const zo_ddi_slot slots[] = {__VA_ARGS__, {0}};  \
+    return fill(version, table, slots);                     \
+  }
 ZO_DDI_TABLES(GETTER)

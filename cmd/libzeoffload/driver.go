@@ -1,3 +1,3 @@
 package main
 
-import _ "github.com/zeoffload/zeoffload/internal/backend/cpu" // which exports the look-up that libze_cpu.so calls
+import _ "github.com/zeoffload/zeoffload/internal/driver/capi" // which exports the look-up that libze_cpu.so calls

@@ -42,7 +42,7 @@ type Info struct {
 }
 
 // FloatFeatures is what a floating-point type supports of IEEE 754.
-// The bits are those of Level Zero's ze_device_fp_flags_t and of OpenCL's cl_device_fp_config.
+// The bits are those of OpenCL's cl_device_fp_config.
 type FloatFeatures uint32
 
 // The features.

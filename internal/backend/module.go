@@ -103,7 +103,7 @@ type Launch struct {
 // Output holds a launch's text back, as a GPU's printf buffer does.
 type Output interface {
 	Hold(text []byte)
-	// Flush prints what is held. It is for a kernel that is about to fail.
+	// Flush prints what is held. It is for a kernel that is about to write to a stream itself.
 	Flush()
 }
 

@@ -2,86 +2,82 @@
 
 #include <string.h>
 
-#define NAME(name, parameters, arguments) "ze" #name,
-
-const char *const *zo_names(void) {
-  static const char *const names[] = {ZO_CALLS(NAME) "zeDriverGetLastErrorDescription", "zeCommandListHostSynchronize",
-                                      "zeDeviceGetRootDevice", "zelLoaderTranslateHandle", NULL};
-  _Static_assert(sizeof names == sizeof(zo_table) + sizeof(void *), "one name for each field");
-  return names;
-}
-
-/* The description is per thread, so it is read before Go can move the caller.
- * Drivers leave an old one in place for the results that speak for themselves. */
+/* Adds the driver's description of a failure. That is per thread, so it has to be read before Go can move
+ * the caller. Drivers leave an old description in place for the results that speak for themselves. */
 static zo_outcome described(zo_object of, zo_outcome o) {
-  const zo_table *t = (void *)of.table;
+  int speaks_for_itself = o.result == ZE_RESULT_SUCCESS || o.result == ZE_RESULT_NOT_READY ||
+                          o.result == ZE_RESULT_ERROR_DEVICE_LOST || o.result == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+  if (speaks_for_itself) return o;
   const char *text = NULL;
-  int plain = o.result == ZE_RESULT_SUCCESS || o.result == ZE_RESULT_NOT_READY || o.result == ZE_RESULT_ERROR_DEVICE_LOST ||
-              o.result == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-  if (!plain && t->DriverGetLastErrorDescription &&
-      t->DriverGetLastErrorDescription((void *)of.driver, &text) == ZE_RESULT_SUCCESS && text && *text)
-    o.detail = strdup(text);
+  ze_result_t result = zoDriverGetLastErrorDescription(of.table, of.driver, &text);
+  if (result == ZE_RESULT_SUCCESS && text && *text) o.detail = strdup(text);
   return o;
 }
 
-/* Makes a call on a handle, through the table of the object "of". */
-#define CALL(name, handle, ...) zo##name((void *)of.table, (void *)(handle), ##__VA_ARGS__)
-#define TRY(what, call) \
-  if (o.step = (what), (o.result = (call)) != ZE_RESULT_SUCCESS) return o
-#define BARRIER(signal) TRY(ZO_BARRIER, CALL(CommandListAppendBarrier, of.handle, (void *)(signal), 0, NULL))
+/* Makes a call through the table of the object "of", and returns the outcome "o" if it fails. */
+#define TRY(what, name, ...)                     \
+  do {                                           \
+    o.step = (what);                             \
+    o.result = zo##name(of.table, __VA_ARGS__);  \
+    if (o.result != ZE_RESULT_SUCCESS) return o; \
+  } while (0)
+#define BARRIER(signal) TRY(ZO_BARRIER, CommandListAppendBarrier, of.handle, signal, 0, NULL)
 
 zo_outcome zo_append_launch(zo_object of, int after, uintptr_t kernel, uintptr_t launch) {
-  const zo_launch *l = (void *)launch;
+  zo_launch *l = (void *)launch;
   const zo_argument *arguments = (void *)l->arguments;
-  const char *values = (void *)l->values;
+  char *values = (void *)l->values;
   zo_outcome o = {0};
-  if (l->group_size[0]) TRY(ZO_GROUP_SIZE, CALL(KernelSetGroupSize, kernel, l->group_size[0], l->group_size[1], l->group_size[2]));
-  if (l->indirect) TRY(ZO_INDIRECT, CALL(KernelSetIndirectAccess, kernel, l->indirect));
+  if (l->group_size[0]) TRY(ZO_GROUP_SIZE, KernelSetGroupSize, kernel, l->group_size[0], l->group_size[1], l->group_size[2]);
+  if (l->indirect) TRY(ZO_INDIRECT, KernelSetIndirectAccess, kernel, l->indirect);
   for (uint32_t i = 0; i < l->argument_count; i++) {
     const zo_argument *a = &arguments[i];
     o.argument = a->index;
-    TRY(ZO_ARGUMENT, CALL(KernelSetArgumentValue, kernel, a->index, a->size, a->offset < 0 ? NULL : values + a->offset));
+    TRY(ZO_ARGUMENT, KernelSetArgumentValue, kernel, a->index, a->size, a->offset < 0 ? NULL : values + a->offset);
   }
-  if (l->signal) TRY(ZO_RESET, CALL(EventHostReset, l->signal));
-  if (after) BARRIER(NULL);
+  if (l->signal) TRY(ZO_RESET, EventHostReset, l->signal);
+  if (after) BARRIER(0);
   o.step = ZO_LAUNCH;
-  o.result = CALL(CommandListAppendLaunchKernel, of.handle, (void *)kernel, &l->groups, (void *)l->signal, 0, NULL);
+  o.result = zoCommandListAppendLaunchKernel(of.table, of.handle, kernel, &l->groups, l->signal, 0, NULL);
   return described(of, o);
 }
 
-zo_outcome zo_append_copy(zo_object of, int after, zo_address dst, zo_address src, size_t size) {
+zo_outcome zo_append_copy(zo_object of, int after, uintptr_t dst, uintptr_t src, size_t size) {
   zo_outcome o = {0};
-  if (after) BARRIER(NULL);
-  TRY(ZO_COPY, CALL(CommandListAppendMemoryCopy, of.handle, dst, src, size, NULL, 0, NULL));
+  if (after) BARRIER(0);
+  TRY(ZO_COPY, CommandListAppendMemoryCopy, of.handle, dst, src, size, 0, 0, NULL);
   return o;
 }
 
-zo_outcome zo_append_fill(zo_object of, int after, zo_address dst, size_t size, const char *pattern, size_t pattern_size) {
+zo_outcome zo_append_fill(zo_object of, int after, uintptr_t dst, size_t size, char *pattern, size_t pattern_size) {
   zo_outcome o = {0};
-  if (after) BARRIER(NULL);
-  TRY(ZO_FILL, CALL(CommandListAppendMemoryFill, of.handle, dst, pattern, pattern_size, size));
+  if (after) BARRIER(0);
+  TRY(ZO_FILL, CommandListAppendMemoryFill, of.handle, dst, pattern, pattern_size, size, 0, 0, NULL);
   return o;
 }
 
-zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, zo_address stamp) {
+zo_outcome zo_append_signal(zo_object of, int after, uintptr_t event, uintptr_t stamp) {
   zo_outcome o = {0};
-  TRY(ZO_RESET, CALL(EventHostReset, event));
-  if (stamp && after) BARRIER(NULL);
-  if (stamp) TRY(ZO_TIMESTAMP, CALL(CommandListAppendWriteGlobalTimestamp, of.handle, stamp));
+  TRY(ZO_RESET, EventHostReset, event);
+  if (stamp && after) BARRIER(0);
+  if (stamp) TRY(ZO_TIMESTAMP, CommandListAppendWriteGlobalTimestamp, of.handle, stamp, 0, 0, NULL);
   BARRIER(event);
   return o;
 }
 
 zo_outcome zo_append_wait(zo_object of, uintptr_t event) {
   ze_event_handle_t awaited = (void *)event;
-  return (zo_outcome){.step = ZO_BARRIER, .result = CALL(CommandListAppendBarrier, of.handle, NULL, 1, &awaited)};
+  zo_outcome o = {0};
+  TRY(ZO_BARRIER, CommandListAppendBarrier, of.handle, 0, 1, &awaited);
+  return o;
 }
 
 zo_outcome zo_wait(zo_object of, uint64_t timeout) {
-  return described(of, (zo_outcome){.step = ZO_SYNCHRONIZE, .result = CALL(EventHostSynchronize, of.handle, timeout)});
+  ze_result_t result = zoEventHostSynchronize(of.table, of.handle, timeout);
+  return described(of, (zo_outcome){.step = ZO_SYNCHRONIZE, .result = result});
 }
 
 zo_outcome zo_finish(zo_object of) {
-  const zo_table *t = (void *)of.table;
-  return described(of, (zo_outcome){.step = ZO_FINISH, .result = t->CommandListHostSynchronize((void *)of.handle, UINT64_MAX)});
+  ze_result_t result = zoCommandListHostSynchronize(of.table, of.handle, UINT64_MAX);
+  return described(of, (zo_outcome){.step = ZO_FINISH, .result = result});
 }

@@ -8,36 +8,37 @@ import (
 	"errors"
 	"math"
 	"time"
-	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Event is an event whose signal makes the device's writes visible to the host.
 type Event struct {
 	device Device
-	h      C.ze_event_handle_t
+	h      spec.EventHandle
 }
 
 // EventPool is a host-visible pool with all of its events.
 type EventPool struct {
 	Events []Event
 
-	t *C.zo_table
-	h C.ze_event_pool_handle_t
+	t *Table
+	h spec.EventPoolHandle
 }
 
 // NewEventPool creates count events.
 func (c *Context) NewEventPool(count int) (*EventPool, error) {
-	t, device := c.device.t, c.device.h
-	poolDesc := C.ze_event_pool_desc_t{stype: C.ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, flags: C.ZE_EVENT_POOL_FLAG_HOST_VISIBLE, count: C.uint32_t(count)}
-	var handle C.ze_event_pool_handle_t
-	if err := check("zeEventPoolCreate", C.zoEventPoolCreate(t, c.h, &poolDesc, 1, &device, &handle)); err != nil {
+	t := c.device.t
+	poolDesc := spec.EventPoolDesc{Stype: spec.StructureTypeEventPoolDesc, Flags: spec.EventPoolFlagHostVisible, Count: uint32(count)}
+	var handle spec.EventPoolHandle
+	if err := check("zeEventPoolCreate", t.EventPoolCreate(c.h, &poolDesc, []spec.DeviceHandle{c.device.h}, &handle)); err != nil {
 		return nil, err
 	}
 	pool := &EventPool{t: t, h: handle}
-	for i := range C.uint32_t(count) {
-		desc := C.ze_event_desc_t{stype: C.ZE_STRUCTURE_TYPE_EVENT_DESC, index: i, signal: C.ZE_EVENT_SCOPE_FLAG_HOST, wait: C.ZE_EVENT_SCOPE_FLAG_HOST}
-		var h C.ze_event_handle_t
-		if err := check("zeEventCreate", C.zoEventCreate(t, handle, &desc, &h)); err != nil {
+	for i := range uint32(count) {
+		desc := spec.EventDesc{Stype: spec.StructureTypeEventDesc, Index: i, Signal: spec.EventScopeFlagHost, Wait: spec.EventScopeFlagHost}
+		var h spec.EventHandle
+		if err := check("zeEventCreate", t.EventCreate(handle, &desc, &h)); err != nil {
 			return nil, errors.Join(err, pool.Destroy())
 		}
 		pool.Events = append(pool.Events, Event{c.device, h})
@@ -45,18 +46,18 @@ func (c *Context) NewEventPool(count int) (*EventPool, error) {
 	return pool, nil
 }
 
-// Destroy ends the events and the pool.
-func (p *EventPool) Destroy() (err error) {
+// Destroy ends the events and the pool. Of the events' errors it returns the first.
+func (p *EventPool) Destroy() error {
+	var first error
 	for _, e := range p.Events {
-		err = cmp.Or(err, check("zeEventDestroy", C.zoEventDestroy(p.t, e.h)))
+		err := check("zeEventDestroy", p.t.EventDestroy(e.h))
+		first = cmp.Or(first, err)
 	}
-	return errors.Join(err, check("zeEventPoolDestroy", C.zoEventPoolDestroy(p.t, p.h)))
+	return errors.Join(first, check("zeEventPoolDestroy", p.t.EventPoolDestroy(p.h)))
 }
 
 // Signal signals the event from the host.
-func (e *Event) Signal() error {
-	return check("zeEventHostSignal", C.zoEventHostSignal(e.device.t, e.h))
-}
+func (e *Event) Signal() error { return check("zeEventHostSignal", e.device.t.EventHostSignal(e.h)) }
 
 // Forever is the timeout of a wait that has none.
 const Forever = time.Duration(-1)
@@ -67,8 +68,8 @@ func (e *Event) Wait(timeout time.Duration) (done bool, err error) {
 	if timeout == Forever {
 		nanoseconds = math.MaxUint64
 	}
-	o := C.zo_wait(e.device.object(unsafe.Pointer(e.h)), nanoseconds)
-	if o.result == C.ZE_RESULT_NOT_READY {
+	o := C.zo_wait(e.device.object(uintptr(e.h)), nanoseconds)
+	if spec.Result(o.result) == spec.ResultNotReady {
 		return false, nil
 	}
 	return true, checkOutcome(o)

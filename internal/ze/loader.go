@@ -1,94 +1,100 @@
 package ze
 
-// #include "calls.h"
-import "C"
+// This file works round faults of Level Zero's loaders.
+//
+//   - A loader with several drivers wraps their handles in its own. It leaves the log of a failed
+//     build unwrapped, and then crashes on it. Before release 1.14 it also crashes on any zeModuleDynamicLink.
+//   - The validation layer's check of handles' lifetimes takes a new immediate list to be closed.
+//     It knows no log of a link, or of a failed build.
 
 import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// The loaders have faults, which this file goes round.
-//
-// One that has several drivers wraps their handles in its own. It leaves the log
-// of a failed build unwrapped, and then crashes on it; and before 1.14 it crashes
-// on any zeModuleDynamicLink. The validation layer's check of handles' lifetimes
-// takes a new immediate list to be closed, and knows no log of a link or of a
-// failed build.
-
-// bypass is the way past a loader. Its zero value is for a driver that has none.
+// bypass is the way to call a driver without its loader.
 type bypass struct {
-	own    *C.zo_table // the driver's entry points, if it gives them out by name as the CPU driver does
-	wraps  bool
-	noLink bool
+	own        *Table // the calls that the driver gives out by name; ours gives all, and others few or none
+	wraps      bool   // the loader wraps the driver's handles
+	cannotLink bool   // and crashes in zeModuleDynamicLink
 }
 
 var checksLifetimes = sync.OnceValue(func() bool { return os.Getenv("ZE_ENABLE_HANDLE_LIFETIME") != "" })
 
 // The kinds of handle, as in ze_loader.h, which older releases wrote for C++ alone.
 const (
-	driverHandle  = 0
-	contextHandle = 2
-	listHandle    = 4
-	moduleHandle  = 9
-	logHandle     = 10
+	driverKind  = 0
+	contextKind = 2
+	listKind    = 4
+	moduleKind  = 9
+	logKind     = 10
 )
 
-// unwrap returns the driver's own handle.
-func unwrap(t *C.zo_table, kind C.int, handle unsafe.Pointer) unsafe.Pointer {
-	return C.zo_unwrap(t, kind, handle)
-}
+func (t *Table) isLoader() bool { return t.zelLoaderTranslateHandle != 0 }
 
-func (d *Device) extension(name string) unsafe.Pointer {
-	var function unsafe.Pointer
-	if C.zoDriverGetExtensionFunctionAddress(d.t, d.driver, cString(name), &function) != C.ZE_RESULT_SUCCESS {
-		return nil
+// isOldLoader reports whether it is a loader from before release 1.14, which brought zeDeviceGetRootDevice.
+func (t *Table) isOldLoader() bool { return t.isLoader() && t.zeDeviceGetRootDevice == 0 }
+
+// unwrap returns the driver's own handle for one of a loader's.
+func unwrap[H ~uintptr](t *Table, kind uint32, handle H) H {
+	var own uintptr
+	if t.LoaderTranslateHandle(kind, uintptr(handle), &own) != spec.ResultSuccess {
+		return handle
 	}
-	return function
+	return H(own)
 }
 
 // forDriver returns what the devices of one driver share.
-func (a API) forDriver(driver C.ze_driver_handle_t) Device {
+func (a API) forDriver(driver spec.DriverHandle) Device {
 	d := Device{t: a.t, driver: driver, describer: driver}
-	if a.t.lLoaderTranslateHandle == nil {
+	d.bypass.own = NewTable(func(name string) (function unsafe.Pointer) {
+		// Without a loader, only our extensions aren't in the table already.
+		if !a.t.isLoader() && !strings.HasPrefix(name, "zeoffload") {
+			return nil
+		}
+		if a.t.DriverGetExtensionFunctionAddress(driver, name, &function) != spec.ResultSuccess {
+			return nil
+		}
+		return function
+	})
+	if !a.t.isLoader() {
 		return d
 	}
-	own, handle := Bind(d.extension).t, C.ze_driver_handle_t(unwrap(a.t, driverHandle, unsafe.Pointer(driver)))
-	d.bypass = bypass{own, handle != driver, handle != driver && a.t.DeviceGetRootDevice == nil} // a call that came with 1.14
-	if a.t.DriverGetLastErrorDescription == nil {                                                // an older loader doesn't know it
-		d.t, d.describer = a.clone(), handle
-		d.t.DriverGetLastErrorDescription = own.DriverGetLastErrorDescription
+	unwrapped := unwrap(a.t, driverKind, driver)
+	d.bypass.wraps = unwrapped != driver
+	d.bypass.cannotLink = d.bypass.wraps && a.t.isOldLoader()
+	if a.t.zeDriverGetLastErrorDescription == 0 { // an older loader doesn't know it
+		d.t = onHeap(new(*a.t))
+		d.t.zeDriverGetLastErrorDescription = d.bypass.own.zeDriverGetLastErrorDescription
+		d.describer = unwrapped
 	}
 	return d
 }
 
-func (a API) clone() *C.zo_table {
-	t := Bind(func(string) unsafe.Pointer { return nil }).t
-	*t = *a.t
-	return t
-}
-
-// takeLog reads a log, if there is one, and destroys it. A build is none the worse for lacking one.
-func (b *bypass) takeLog(t *C.zo_table, log C.ze_module_build_log_handle_t, ofFailedBuild bool) string {
-	if log == nil {
+// takeLog reads a log, if there is one, and destroys it. A log that can't be read doesn't fail the build.
+func (b *bypass) takeLog(t *Table, log spec.ModuleBuildLogHandle, ofFailedBuild bool) string {
+	if log == 0 {
 		return ""
 	}
-	const unknown = Result(C.ZE_RESULT_ERROR_INVALID_NULL_HANDLE)
-	direct := b.own != nil && b.own.ModuleBuildLogGetString != nil
+	const unknownHandle = spec.ResultErrorInvalidNullHandle
+	canBypass := b.own.zeModuleBuildLogGetString != 0
 	if b.wraps && ofFailedBuild {
-		if !direct {
+		if !canBypass {
 			return "the loader can't give the log while it has several drivers; name only this one in ZE_ENABLE_ALT_DRIVERS"
 		}
-		if text, err := readLog(b.own, log); !errors.Is(err, unknown) { // else this loader has wrapped it after all
+		if text, err := readLog(b.own, log); !errors.Is(err, unknownHandle) { // else this loader has wrapped it after all
 			return text
 		}
 	}
 	text, err := readLog(t, log)
-	if errors.Is(err, unknown) && direct {
-		text, err = readLog(b.own, C.ze_module_build_log_handle_t(unwrap(t, logHandle, unsafe.Pointer(log))))
+	if errors.Is(err, unknownHandle) && canBypass {
+		text, err = readLog(b.own, unwrap(t, logKind, log))
 	}
 	if text == "" && err != nil {
 		return "the log could not be read: " + err.Error()
@@ -96,16 +102,17 @@ func (b *bypass) takeLog(t *C.zo_table, log C.ze_module_build_log_handle_t, ofFa
 	return text
 }
 
-// link returns the table to link through, and gives the handles the form that it takes.
-func (b *bypass) link(t *C.zo_table, handles []C.ze_module_handle_t) (*C.zo_table, error) {
+// forLink returns the table to link through, and changes the handles to the form that it takes.
+func (b *bypass) forLink(t *Table, handles []spec.ModuleHandle) (*Table, error) {
 	switch {
-	case !b.noLink:
+	case !b.cannotLink:
 		return t, nil
-	case b.own.ModuleDynamicLink == nil:
-		return nil, fmt.Errorf("a loader before 1.14 can't link while it has several drivers; name only this one in ZE_ENABLE_ALT_DRIVERS (%w)", Unsupported)
+	case b.own.zeModuleDynamicLink == 0:
+		const remedy = "name only this one in ZE_ENABLE_ALT_DRIVERS"
+		return nil, fmt.Errorf("a loader before 1.14 can't link while it has several drivers; %s (%w)", remedy, spec.ResultErrorUnsupportedFeature)
 	}
 	for i, h := range handles {
-		handles[i] = C.ze_module_handle_t(unwrap(t, moduleHandle, unsafe.Pointer(h)))
+		handles[i] = unwrap(t, moduleKind, h)
 	}
 	return b.own, nil
 }

@@ -1,20 +1,19 @@
 package ze
 
-// #include "calls.h"
-import "C"
-
 import (
 	"cmp"
 	"errors"
 	"runtime"
 	"strings"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Module is a ze_module_handle_t.
 type Module struct {
-	t      *C.zo_table
-	h      C.ze_module_handle_t
+	t      *Table
+	h      spec.ModuleHandle
 	bypass bypass
 }
 
@@ -33,154 +32,109 @@ type Constant struct {
 	Bits uint64
 }
 
-func describeConstants(constants []Constant, pins *runtime.Pinner) *C.ze_module_constants_t {
+func describeConstants(constants []Constant, pins *runtime.Pinner) *spec.ModuleConstants {
 	if len(constants) == 0 {
 		return nil
 	}
-	ids, values := make([]C.uint32_t, len(constants)), make([]unsafe.Pointer, len(constants))
-	for i := range constants {
-		ids[i], values[i] = C.uint32_t(constants[i].ID), unsafe.Pointer(new(constants[i].Bits))
+	ids := make([]uint32, len(constants))
+	values := make([]unsafe.Pointer, len(constants))
+	for i, constant := range constants {
+		ids[i] = constant.ID
+		values[i] = unsafe.Pointer(new(constant.Bits))
 		pins.Pin(values[i])
 	}
-	desc := &C.ze_module_constants_t{C.uint32_t(len(ids)), &ids[0], &values[0]}
+	desc := &spec.ModuleConstants{NumConstants: uint32(len(ids)), PConstantIds: &ids[0], PConstantValues: &values[0]}
 	pins.Pin(&ids[0])
 	pins.Pin(&values[0])
 	pins.Pin(desc)
 	return desc
 }
 
-// NewModule builds SPIR-V, or loads a native binary. It returns the build log
-// whether or not that succeeds.
-func (c *Context) NewModule(s Source) (m Module, _ string, err error) {
+// NewModule builds SPIR-V, or loads a native binary. It returns the build log whether or not that succeeds.
+func (c *Context) NewModule(s Source) (_ Module, log string, _ error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
-	desc := C.ze_module_desc_t{
-		stype: C.ZE_STRUCTURE_TYPE_MODULE_DESC, format: C.ZE_MODULE_FORMAT_IL_SPIRV,
-		inputSize: C.size_t(len(s.Code)), pInputModule: (*C.uint8_t)(unsafe.SliceData(s.Code)),
-		pBuildFlags: cString(s.Options), pConstants: describeConstants(s.Constants, &pins),
+	desc := spec.ModuleDesc{
+		Stype:        spec.StructureTypeModuleDesc,
+		Format:       spec.ModuleFormatIlSpirv,
+		InputSize:    uintptr(len(s.Code)),
+		PInputModule: unsafe.SliceData(s.Code),
+		PBuildFlags:  cString(s.Options),
+		PConstants:   describeConstants(s.Constants, &pins),
 	}
 	if s.Native {
-		desc.format = C.ZE_MODULE_FORMAT_NATIVE
+		desc.Format = spec.ModuleFormatNative
 	}
-	pins.Pin(desc.pInputModule)
-	pins.Pin(desc.pBuildFlags)
+	pins.Pin(desc.PInputModule)
+	pins.Pin(desc.PBuildFlags)
 
-	var h C.ze_module_handle_t
-	var log C.ze_module_build_log_handle_t
+	var h spec.ModuleHandle
+	var logHandle spec.ModuleBuildLogHandle
 	t := c.device.t
-	err = check("zeModuleCreate", C.zoModuleCreate(t, c.h, c.device.h, &desc, &h, &log))
-	m = Module{t, h, c.device.bypass}
-	return m, m.bypass.takeLog(t, log, err != nil), err
+	err := check("zeModuleCreate", t.ModuleCreate(c.h, c.device.h, &desc, &h, &logHandle))
+	m := Module{t, h, c.device.bypass}
+	return m, m.bypass.takeLog(t, logHandle, err != nil), err
 }
 
 // readLog destroys the log too.
-func readLog(t *C.zo_table, log C.ze_module_build_log_handle_t) (string, error) {
-	text, err := fetch("zeModuleBuildLogGetString", func(n *C.size_t, out unsafe.Pointer) C.ze_result_t {
-		return C.zoModuleBuildLogGetString(t, log, n, (*C.char)(out))
+func readLog(t *Table, log spec.ModuleBuildLogHandle) (string, error) {
+	text, readErr := enumerate("zeModuleBuildLogGetString", 0, func(size *uintptr, out *byte) spec.Result {
+		return t.ModuleBuildLogGetString(log, size, out)
 	})
-	err = cmp.Or(err, check("zeModuleBuildLogDestroy", C.zoModuleBuildLogDestroy(t, log)))
-	return strings.TrimRight(string(text), "\x00\n "), err
+	destroyErr := check("zeModuleBuildLogDestroy", t.ModuleBuildLogDestroy(log))
+	return strings.TrimRight(string(text), "\x00\n "), cmp.Or(readErr, destroyErr)
 }
 
 // HasImports reports whether the module has to be linked before it is used.
 func (m Module) HasImports() (bool, error) {
-	p := C.ze_module_properties_t{stype: C.ZE_STRUCTURE_TYPE_MODULE_PROPERTIES}
-	err := check("zeModuleGetProperties", C.zoModuleGetProperties(m.t, m.h, &p))
-	if errors.Is(err, Unsupported) {
+	p := spec.ModuleProperties{Stype: spec.StructureTypeModuleProperties}
+	err := check("zeModuleGetProperties", m.t.ModuleGetProperties(m.h, &p))
+	if errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
 	}
-	return p.flags&C.ZE_MODULE_PROPERTY_FLAG_IMPORTS != 0, err
+	return p.Flags&spec.ModulePropertyFlagImports != 0, err
 }
 
 // Link binds the module's imports to the exports of others, and returns the log.
 func (m Module) Link(libraries []Module) (string, error) {
-	handles := []C.ze_module_handle_t{m.h}
+	handles := []spec.ModuleHandle{m.h}
 	for _, library := range libraries {
 		handles = append(handles, library.h)
 	}
-	t, err := m.bypass.link(m.t, handles)
+	t, err := m.bypass.forLink(m.t, handles)
 	if err != nil {
 		return "", err
 	}
-	var log C.ze_module_build_log_handle_t
-	err = check("zeModuleDynamicLink", C.zoModuleDynamicLink(t, C.uint32_t(len(handles)), &handles[0], &log))
+	var log spec.ModuleBuildLogHandle
+	err = check("zeModuleDynamicLink", t.ModuleDynamicLink(handles, &log))
 	return m.bypass.takeLog(t, log, false), err
 }
 
 // Destroy unloads the module.
-func (m Module) Destroy() error { return check("zeModuleDestroy", C.zoModuleDestroy(m.t, m.h)) }
+func (m Module) Destroy() error { return check("zeModuleDestroy", m.t.ModuleDestroy(m.h)) }
 
 // NativeBinary returns a copy of the driver's binary.
 func (m Module) NativeBinary() ([]byte, error) {
-	return fetch("zeModuleGetNativeBinary", func(n *C.size_t, out unsafe.Pointer) C.ze_result_t {
-		return C.zoModuleGetNativeBinary(m.t, m.h, n, (*C.uint8_t)(out))
+	return enumerate("zeModuleGetNativeBinary", 0, func(size *uintptr, out *byte) spec.Result {
+		return m.t.ModuleGetNativeBinary(m.h, size, out)
 	})
 }
 
 // Global returns the address and the size of a variable.
 func (m Module) Global(name string) (address, size uint64, err error) {
-	var out struct {
-		size    C.size_t
-		address C.zo_address
-	}
-	r := C.zoModuleGetGlobalPointer(m.t, m.h, cString(name), &out.size, &out.address)
-	return uint64(out.address), uint64(out.size), check("zeModuleGetGlobalPointer", r)
+	var out struct{ size, address uintptr }
+	result := m.t.ModuleGetGlobalPointer(m.h, name, &out.size, &out.address)
+	return uint64(out.address), uint64(out.size), check("zeModuleGetGlobalPointer", result)
 }
 
 // KernelNames lists the module's kernels.
 func (m Module) KernelNames() ([]string, error) {
-	pointers, err := enumerate("zeModuleGetKernelNames", nil, func(n *C.uint32_t, out **C.char) C.ze_result_t {
-		return C.zoModuleGetKernelNames(m.t, m.h, n, out)
+	pointers, err := enumerate("zeModuleGetKernelNames", nil, func(count *uint32, out **byte) spec.Result {
+		return m.t.ModuleGetKernelNames(m.h, count, out)
 	})
 	names := make([]string, len(pointers))
 	for i, p := range pointers {
-		names[i] = C.GoString(p)
+		names[i] = spec.GoString(p)
 	}
 	return names, err
-}
-
-// Kernel is a ze_kernel_handle_t.
-type Kernel struct {
-	t *C.zo_table
-	h C.ze_kernel_handle_t
-}
-
-// NewKernel creates a kernel object.
-func (m Module) NewKernel(name string) (Kernel, error) {
-	desc := C.ze_kernel_desc_t{stype: C.ZE_STRUCTURE_TYPE_KERNEL_DESC, pKernelName: cString(name)}
-	var pins runtime.Pinner
-	defer pins.Unpin()
-	pins.Pin(desc.pKernelName)
-	var h C.ze_kernel_handle_t
-	err := check("zeKernelCreate", C.zoKernelCreate(m.t, m.h, &desc, &h))
-	return Kernel{m.t, h}, err
-}
-
-// Destroy ends the kernel object.
-func (k Kernel) Destroy() error { return check("zeKernelDestroy", C.zoKernelDestroy(k.t, k.h)) }
-
-// KernelProperties is what the driver says of a kernel.
-type KernelProperties struct {
-	Args      int
-	GroupSize [3]uint32 // the size that it requires, or zeros
-	LocalSize uint64    // of its own work-group variables
-	// PrivateSize is each work-item's memory, and MaxGroupItems zero if the driver doesn't say.
-	PrivateSize, SubGroupSize, MaxGroupItems int
-}
-
-// Properties queries the kernel.
-func (k Kernel) Properties() (KernelProperties, error) {
-	p := C.ze_kernel_properties_t{stype: C.ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES}
-	err := check("zeKernelGetProperties", C.zoKernelGetProperties(k.t, k.h, &p))
-	size := [3]uint32{uint32(p.requiredGroupSizeX), uint32(p.requiredGroupSizeY), uint32(p.requiredGroupSizeZ)}
-	return KernelProperties{
-		int(p.numKernelArgs), size, uint64(p.localMemSize),
-		int(p.privateMemSize), int(p.maxSubgroupSize), int(p.maxSubgroupSize) * int(p.maxNumSubgroups),
-	}, err
-}
-
-// SuggestGroupSize returns the driver's choice for that many work-items.
-func (k Kernel) SuggestGroupSize(global [3]uint32) (size [3]uint32, err error) {
-	err = check("zeKernelSuggestGroupSize", C.zoKernelSuggestGroupSize(k.t, k.h, (*C.uint32_t)(&global[0]), (*C.uint32_t)(&size[0])))
-	return size, err
 }

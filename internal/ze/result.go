@@ -7,122 +7,74 @@ package ze
 import "C"
 
 import (
-	"errors"
 	"fmt"
+	"runtime"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// Result is a ze_result_t other than success.
-type Result uint32
-
-// The results that callers act on.
-const (
-	Unsupported   Result = C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
-	Uninitialized Result = C.ZE_RESULT_ERROR_UNINITIALIZED
-)
-
-// Error returns the result's name in the specification.
-func (r Result) Error() string {
-	if name, ok := resultNames[r]; ok {
-		return name
-	}
-	return fmt.Sprintf("Level Zero result %#x", uint32(r))
-}
-
-// Is makes a result match its kind of failure.
-func (r Result) Is(target error) bool {
-	switch r {
-	case Unsupported:
-		return target == errors.ErrUnsupported
-	case C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY:
-		return target == errkind.ErrOutOfResources
-	case C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY:
-		return target == errkind.ErrInvalidBinary
-	case C.ZE_RESULT_ERROR_INVALID_GLOBAL_NAME, C.ZE_RESULT_ERROR_INVALID_KERNEL_NAME, C.ZE_RESULT_ERROR_INVALID_FUNCTION_NAME:
-		return target == errkind.ErrNotFound
-	case C.ZE_RESULT_ERROR_INVALID_ARGUMENT, C.ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION, C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION,
-		C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX, C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE:
-		return target == errkind.ErrInvalidArgument
-	}
-	return false
-}
-
-func check(call string, r C.ze_result_t) error {
-	if r == C.ZE_RESULT_SUCCESS {
+// check returns nil for success, and else an error that names the call and wraps its result.
+func check(call string, result spec.Result) error {
+	if result == spec.ResultSuccess {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", call, Result(r))
+	return fmt.Errorf("%s: %w", call, result)
+}
+
+// describe puts the driver's description of a failure before an error from check.
+func describe(description string, result spec.Result, err error) error {
+	switch {
+	case description == "":
+		return err
+	case result == spec.ResultErrorUnknown: // a name that would add nothing
+		return fmt.Errorf("%s%.0w", description, err)
+	}
+	return fmt.Errorf("%s (%w)", description, err)
+}
+
+// callDescribed makes a call and returns, with its result, the driver's description if it failed.
+func (t *Table) callDescribed(driver spec.DriverHandle, call func() spec.Result) (_ spec.Result, description string) {
+	runtime.LockOSThread() // the description is per thread
+	defer runtime.UnlockOSThread()
+	result := call()
+	if result == spec.ResultSuccess {
+		return result, ""
+	}
+	var text *byte
+	t.DriverGetLastErrorDescription(driver, &text) // if that fails too, text stays nil
+	return result, spec.GoString(text)
 }
 
 var stepNames = map[C.zo_step]string{
-	C.ZO_BARRIER: "zeCommandListAppendBarrier", C.ZO_GROUP_SIZE: "zeKernelSetGroupSize", C.ZO_ARGUMENT: "zeKernelSetArgumentValue",
-	C.ZO_INDIRECT: "zeKernelSetIndirectAccess", C.ZO_LAUNCH: "zeCommandListAppendLaunchKernel", C.ZO_COPY: "zeCommandListAppendMemoryCopy",
-	C.ZO_FILL: "zeCommandListAppendMemoryFill", C.ZO_TIMESTAMP: "zeCommandListAppendWriteGlobalTimestamp",
-	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize", C.ZO_RESET: "zeEventHostReset", C.ZO_FINISH: "zeCommandListHostSynchronize",
+	C.ZO_BARRIER:     "zeCommandListAppendBarrier",
+	C.ZO_GROUP_SIZE:  "zeKernelSetGroupSize",
+	C.ZO_ARGUMENT:    "zeKernelSetArgumentValue",
+	C.ZO_INDIRECT:    "zeKernelSetIndirectAccess",
+	C.ZO_LAUNCH:      "zeCommandListAppendLaunchKernel",
+	C.ZO_COPY:        "zeCommandListAppendMemoryCopy",
+	C.ZO_FILL:        "zeCommandListAppendMemoryFill",
+	C.ZO_TIMESTAMP:   "zeCommandListAppendWriteGlobalTimestamp",
+	C.ZO_SYNCHRONIZE: "zeEventHostSynchronize",
+	C.ZO_RESET:       "zeEventHostReset",
+	C.ZO_FINISH:      "zeCommandListHostSynchronize",
 }
 
+// checkOutcome is check for one of the sequences in calls.c.
 func checkOutcome(o C.zo_outcome) error {
-	if o.result == C.ZE_RESULT_SUCCESS {
+	result := spec.Result(o.result)
+	if result == spec.ResultSuccess {
 		return nil
 	}
-	err := check(stepNames[o.step], o.result)
+	err := check(stepNames[o.step], result)
 	switch {
 	case o.step == C.ZO_ARGUMENT:
 		return fmt.Errorf("argument %d: %w", o.argument, err)
 	case o.detail != nil:
 		defer C.free(unsafe.Pointer(o.detail))
-		if o.result == C.ZE_RESULT_ERROR_UNKNOWN { // a name that would add nothing
-			return fmt.Errorf("%s%.0w", C.GoString(o.detail), err)
-		}
-		return fmt.Errorf("%s (%w)", C.GoString(o.detail), err)
+		return describe(C.GoString(o.detail), result, err)
 	case o.step == C.ZO_SYNCHRONIZE || o.step == C.ZO_FINISH:
 		return fmt.Errorf("wait: %w", err)
 	}
 	return err
-}
-
-var resultNames = map[Result]string{
-	C.ZE_RESULT_SUCCESS:                              "ZE_RESULT_SUCCESS",
-	C.ZE_RESULT_NOT_READY:                            "ZE_RESULT_NOT_READY",
-	C.ZE_RESULT_ERROR_DEVICE_LOST:                    "ZE_RESULT_ERROR_DEVICE_LOST",
-	C.ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY:             "ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY",
-	C.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY:           "ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY",
-	C.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE:           "ZE_RESULT_ERROR_MODULE_BUILD_FAILURE",
-	C.ZE_RESULT_ERROR_MODULE_LINK_FAILURE:            "ZE_RESULT_ERROR_MODULE_LINK_FAILURE",
-	C.ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET:          "ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET",
-	C.ZE_RESULT_ERROR_DEVICE_IN_LOW_POWER_STATE:      "ZE_RESULT_ERROR_DEVICE_IN_LOW_POWER_STATE",
-	C.ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS:       "ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS",
-	C.ZE_RESULT_ERROR_NOT_AVAILABLE:                  "ZE_RESULT_ERROR_NOT_AVAILABLE",
-	C.ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE:         "ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE",
-	C.ZE_RESULT_WARNING_DROPPED_DATA:                 "ZE_RESULT_WARNING_DROPPED_DATA",
-	C.ZE_RESULT_ERROR_UNINITIALIZED:                  "ZE_RESULT_ERROR_UNINITIALIZED",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_VERSION:            "ZE_RESULT_ERROR_UNSUPPORTED_VERSION",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE:            "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE",
-	C.ZE_RESULT_ERROR_INVALID_ARGUMENT:               "ZE_RESULT_ERROR_INVALID_ARGUMENT",
-	C.ZE_RESULT_ERROR_INVALID_NULL_HANDLE:            "ZE_RESULT_ERROR_INVALID_NULL_HANDLE",
-	C.ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE:           "ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE",
-	C.ZE_RESULT_ERROR_INVALID_NULL_POINTER:           "ZE_RESULT_ERROR_INVALID_NULL_POINTER",
-	C.ZE_RESULT_ERROR_INVALID_SIZE:                   "ZE_RESULT_ERROR_INVALID_SIZE",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_SIZE:               "ZE_RESULT_ERROR_UNSUPPORTED_SIZE",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT:          "ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT",
-	C.ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT: "ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT",
-	C.ZE_RESULT_ERROR_INVALID_ENUMERATION:            "ZE_RESULT_ERROR_INVALID_ENUMERATION",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION:        "ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION",
-	C.ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT:       "ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT",
-	C.ZE_RESULT_ERROR_INVALID_NATIVE_BINARY:          "ZE_RESULT_ERROR_INVALID_NATIVE_BINARY",
-	C.ZE_RESULT_ERROR_INVALID_GLOBAL_NAME:            "ZE_RESULT_ERROR_INVALID_GLOBAL_NAME",
-	C.ZE_RESULT_ERROR_INVALID_KERNEL_NAME:            "ZE_RESULT_ERROR_INVALID_KERNEL_NAME",
-	C.ZE_RESULT_ERROR_INVALID_FUNCTION_NAME:          "ZE_RESULT_ERROR_INVALID_FUNCTION_NAME",
-	C.ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION:   "ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION",
-	C.ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION: "ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION",
-	C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX:  "ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX",
-	C.ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE:   "ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE",
-	C.ZE_RESULT_ERROR_INVALID_KERNEL_ATTRIBUTE_VALUE: "ZE_RESULT_ERROR_INVALID_KERNEL_ATTRIBUTE_VALUE",
-	C.ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED:        "ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED",
-	C.ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE:      "ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE",
-	C.ZE_RESULT_ERROR_OVERLAPPING_REGIONS:            "ZE_RESULT_ERROR_OVERLAPPING_REGIONS",
-	C.ZE_RESULT_WARNING_ACTION_REQUIRED:              "ZE_RESULT_WARNING_ACTION_REQUIRED",
-	C.ZE_RESULT_ERROR_UNKNOWN:                        "ZE_RESULT_ERROR_UNKNOWN",
 }

@@ -1,23 +1,17 @@
 package cpu
 
 import (
-	"debug/elf"
-	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/hostmem"
-	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
+	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
-// extent is where a module's binary is mapped.
-type extent struct {
-	module      *module
-	start, size uint64
-}
-
-var extents struct {
+// mappings says where each loaded module's binary is.
+var mappings struct {
 	sync.RWMutex
-	all []extent
+	byAddress interval.Map[*module]
 }
 
 // Holds reports whether an address is the device's and not the host's: in or just
@@ -26,31 +20,22 @@ func Holds(address uint64) bool {
 	if hostmem.Holds(uintptr(address)) {
 		return true
 	}
-	extents.RLock()
-	defer extents.RUnlock()
-	return slices.ContainsFunc(extents.all, func(e extent) bool { return address-e.start <= e.size })
+	mappings.RLock()
+	defer mappings.RUnlock()
+	_, found := mappings.byAddress.Overlap(address-1, address+1)
+	return found
 }
 
-// addExtent makes the module's loaded binary known to Holds.
-func (m *module) addExtent() error {
-	f, err := elffile.Open(m.binary)
-	if err != nil {
-		return err
-	}
-	e := extent{module: m, start: uint64(uintptr(m.library.Base()))}
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_LOAD {
-			e.size = max(e.size, p.Vaddr+p.Memsz)
-		}
-	}
-	extents.Lock()
-	defer extents.Unlock()
-	extents.all = append(extents.all, e)
-	return nil
+func (m *module) start() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(m.mapped)))) }
+
+func addMapping(m *module) {
+	mappings.Lock()
+	defer mappings.Unlock()
+	mappings.byAddress.Insert(m.start(), m.start()+uint64(len(m.mapped)), m)
 }
 
-func (m *module) removeExtent() {
-	extents.Lock()
-	defer extents.Unlock()
-	extents.all = slices.DeleteFunc(extents.all, func(e extent) bool { return e.module == m })
+func removeMapping(m *module) {
+	mappings.Lock()
+	defer mappings.Unlock()
+	mappings.byAddress.Delete(m.start())
 }

@@ -1,146 +1,97 @@
 package cpu
 
-// #include <level_zero/ze_api.h>
-import "C"
-
 import (
-	"errors"
-	"unsafe"
+	"cmp"
+	"encoding/binary"
+	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/support/spin"
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/support/memfault"
 )
 
-//export zecpuCommandQueueCreate
-func zecpuCommandQueueCreate(handle C.ze_context_handle_t, device C.ze_device_handle_t, desc *C.ze_command_queue_desc_t, out *C.ze_command_queue_handle_t) result {
-	c := contextOn(handle, device)
-	switch {
-	case c == nil:
-		return nullHandle
-	case desc == nil || out == nil:
-		return nullPointer
-	}
-	e, code := newEngine(c, desc)
-	if code == success {
-		c.children.Add(1)
-		*out = C.ze_command_queue_handle_t(queues.add(e))
-	}
-	return code
+// queue implements backend.Queue. A command runs on the caller's thread, with help from the workers.
+type queue struct {
+	launch exec.Launch // reused, so that a launch allocates nothing
+	args   []byte      // the launch's arguments, if it has any in work-group memory
 }
 
-//export zecpuCommandQueueDestroy
-func zecpuCommandQueueDestroy(handle C.ze_command_queue_handle_t) result {
-	if e := queues.get(unsafe.Pointer(handle)); e != nil && e.stream.Unwanted() {
-		return explain(inUse, errNoWait)
+func (c *context) NewQueue() (backend.Queue, error) { return &queue{}, nil }
+
+func (q *queue) Close() error { return nil }
+
+func (q *queue) Launch(launch *backend.Launch) error {
+	k := launch.Kernel.(*kernel)
+	l := &q.launch
+	l.Start(k.code)
+	l.Groups = launch.Groups
+	l.GroupSize = launch.GroupSize
+	l.GlobalOffset = launch.GlobalOffset
+	l.Args = launch.Args
+	if len(k.localArgs) > 0 {
+		q.placeLocalArgs(k)
 	}
-	e := queues.remove(unsafe.Pointer(handle))
-	if e == nil {
-		return nullHandle
+	if launch.Output != nil {
+		return l.RunWithOutput(launch.Output)
 	}
-	e.stream.Finish(spin.Forever)
-	e.context.children.Add(-1)
-	return success
+	return l.Run()
 }
 
-//export zecpuCommandQueueExecuteCommandLists
-func zecpuCommandQueueExecuteCommandLists(handle C.ze_command_queue_handle_t, count C.uint32_t, handles *C.ze_command_list_handle_t, fenceHandle C.ze_fence_handle_t) result {
-	e, f := queues.get(unsafe.Pointer(handle)), fences.get(unsafe.Pointer(fenceHandle))
-	switch {
-	case e == nil:
-		return nullHandle
-	case handles == nil:
-		return nullPointer
-	case count == 0:
-		return badSize
-	case fenceHandle != nil && (f == nil || f.fenced != e):
-		return badEvent
+// placeLocalArgs replaces the size of each argument in work-group memory with its offset, which is what the code expects.
+func (q *queue) placeLocalArgs(k *kernel) {
+	q.args = append(q.args[:0], q.launch.Args...)
+	for _, arg := range k.localArgs {
+		slot := q.args[arg.offset:]
+		offset := q.launch.PlaceLocal(arg.index, binary.NativeEndian.Uint64(slot))
+		binary.NativeEndian.PutUint64(slot, offset)
 	}
-	lists := make([]*commandList, 0, 4)
-	for _, h := range unsafe.Slice(handles, count) {
-		switch l := commandLists.get(unsafe.Pointer(h)); {
-		case l == nil:
-			return nullHandle
-		case l.engine != nil:
-			return C.ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE
-		case !l.closed:
-			return explain(badArgument, errors.New("the command list was not closed"))
-		default:
-			lists = append(lists, l)
+	q.launch.Args = q.args
+}
+
+func (q *queue) Abort(reason error) { q.launch.Abort(reason) }
+
+// Copy splits a large copy among threads, as one core can't saturate the memory bus.
+func (q *queue) Copy(dst, src uintptr, size int) error {
+	const leastPerThread, mostThreads = 4 << 20, 8
+	threads := min(size/leastPerThread, mostThreads, exec.Workers())
+	overlaps := min(dst-src, src-dst) < uintptr(size)
+	if threads < 2 || overlaps {
+		return copyBytes(dst, src, size)
+	}
+	return copyInParallel(dst, src, size, threads)
+}
+
+func copyBytes(dst, src uintptr, size int) error {
+	return memfault.Catch(func() { copy(backend.Bytes(dst, size), backend.Bytes(src, size)) })
+}
+
+func copyInParallel(dst, src uintptr, size, threads int) error {
+	errs := make([]error, threads)
+	copyPart := func(i int) {
+		from, to := size*i/threads, size*(i+1)/threads
+		errs[i] = copyBytes(dst+uintptr(from), src+uintptr(from), to-from)
+	}
+	var group sync.WaitGroup
+	for i := 1; i < threads; i++ {
+		group.Go(func() { copyPart(i) })
+	}
+	copyPart(0)
+	group.Wait()
+	return cmp.Or(errs...)
+}
+
+func (q *queue) Fill(dst uintptr, size int, pattern []byte) error {
+	return memfault.Catch(func() { repeat(backend.Bytes(dst, size), pattern) })
+}
+
+// repeat fills dst by copying its own beginning, which doubles in length until it would leave the first-level cache.
+func repeat(dst, pattern []byte) {
+	const cacheSize = 16 << 10
+	source := copy(dst, pattern)
+	for filled := source; filled < len(dst); {
+		filled += copy(dst[filled:], dst[:source])
+		if source < cacheSize {
+			source = filled
 		}
 	}
-	for _, l := range lists {
-		for _, recorded := range l.recorded {
-			c := e.newCommand()
-			c.copyFrom(recorded)
-			e.submit(c)
-		}
-	}
-	if f != nil {
-		f.clear()
-		c := e.newCommand()
-		c.signal = f.event
-		e.submit(c)
-	}
-	return e.settle()
-}
-
-//export zecpuCommandQueueSynchronize
-func zecpuCommandQueueSynchronize(handle C.ze_command_queue_handle_t, nanoseconds C.uint64_t) result {
-	e := queues.get(unsafe.Pointer(handle))
-	if e == nil {
-		return nullHandle
-	}
-	return e.synchronize(timeoutOf(nanoseconds))
-}
-
-// fence is an event that only its queue signals.
-type fence struct{ *event }
-
-//export zecpuFenceCreate
-func zecpuFenceCreate(handle C.ze_command_queue_handle_t, desc *C.ze_fence_desc_t, out *C.ze_fence_handle_t) result {
-	e := queues.get(unsafe.Pointer(handle))
-	switch {
-	case e == nil:
-		return nullHandle
-	case desc == nil || out == nil:
-		return nullPointer
-	case desc.flags > C.ZE_FENCE_FLAG_SIGNALED:
-		return badEnum
-	}
-	if code := checkExtensions(uintptr(desc.pNext)); code != success {
-		return code
-	}
-	f := &fence{newEvent()}
-	f.fenced = e
-	f.signalled.Store(desc.flags == C.ZE_FENCE_FLAG_SIGNALED)
-	*out = C.ze_fence_handle_t(fences.add(f))
-	return success
-}
-
-//export zecpuFenceDestroy
-func zecpuFenceDestroy(handle C.ze_fence_handle_t) result {
-	return fences.destroy(unsafe.Pointer(handle))
-}
-
-//export zecpuFenceHostSynchronize
-func zecpuFenceHostSynchronize(handle C.ze_fence_handle_t, nanoseconds C.uint64_t) result {
-	f := fences.get(unsafe.Pointer(handle))
-	if f == nil {
-		return nullHandle
-	}
-	return f.synchronize(nanoseconds)
-}
-
-//export zecpuFenceQueryStatus
-func zecpuFenceQueryStatus(handle C.ze_fence_handle_t) result {
-	return zecpuFenceHostSynchronize(handle, 0)
-}
-
-//export zecpuFenceReset
-func zecpuFenceReset(handle C.ze_fence_handle_t) result {
-	f := fences.get(unsafe.Pointer(handle))
-	if f == nil {
-		return nullHandle
-	}
-	f.clear()
-	return success
 }

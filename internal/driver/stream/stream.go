@@ -1,9 +1,12 @@
 // Package stream runs commands in order, in the background.
 //
-// Handing a short command to another thread and waiting for it costs far more
-// than running it. So a thread that waits runs the commands itself, and while
-// that keeps happening the background runner dozes: it is not woken for each
-// command, but looks for forgotten ones every so often.
+//	var s stream.Stream
+//	s.Submit(command)
+//	s.Finish(spin.Forever)
+//
+// Handing a short command to another thread and waiting for it costs far more than running it. So a
+// thread that waits runs the commands itself (Help). While that keeps happening, the background worker
+// is not woken for each command. It polls instead, for commands that nobody has come to wait for.
 package stream
 
 import (
@@ -15,8 +18,8 @@ import (
 )
 
 const (
-	dozeTime = 200 * time.Microsecond // Go's timers may stretch this to a millisecond
-	backlog  = 32                     // so many commands wake a dozing runner
+	pollInterval = 200 * time.Microsecond // Go's timers may stretch this to a millisecond
+	backlog      = 32                     // this many waiting commands wake a worker that is polling
 )
 
 // Command is a unit of work.
@@ -30,14 +33,14 @@ type Stream struct {
 	mu        sync.Mutex
 	progress  sync.Cond // a command has ended
 	queue     []Command
-	head      int
+	head      int // the index in queue of the next command to run
 	submitted atomic.Uint64
 	done      atomic.Uint64
-	wanted    uint64 // the last command that may run
-	running   bool   // somebody is running commands
-	serving   bool   // the runner exists
-	helped    bool   // since the runner last looked, a waiter has offered to run commands
-	hurried   bool   // or has asked for them to be run
+	requested uint64 // the last command that may run
+	running   bool   // some thread is running commands
+	hasWorker bool
+	helped    bool // since the worker last looked, a waiter has offered to run commands
+	hurried   bool // or has asked the worker to run them
 	wake      chan struct{}
 	timer     *time.Timer
 }
@@ -46,20 +49,26 @@ type Stream struct {
 func (s *Stream) Submit(c Command) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.head > len(s.queue)/2 {
-		s.queue, s.head = s.queue[:copy(s.queue, s.queue[s.head:])], 0
+	if s.wake == nil {
+		s.wake = make(chan struct{}, 1)
+		s.timer = time.NewTimer(pollInterval)
+		s.progress.L = &s.mu
+	}
+	if s.head > len(s.queue)/2 { // reuse the room of the commands that have run
+		waiting := copy(s.queue, s.queue[s.head:])
+		s.queue = s.queue[:waiting]
+		s.head = 0
 	}
 	s.queue = append(s.queue, c)
-	if s.wake == nil {
-		s.wake, s.timer, s.progress.L = make(chan struct{}, 1), time.NewTimer(dozeTime), &s.mu
+	number := s.submitted.Add(1)
+	if s.Lazy {
+		return number
 	}
-	n := s.submitted.Add(1)
-	if !s.Lazy {
-		if s.wanted = n; !s.serving || len(s.queue)-s.head == backlog {
-			s.rouse()
-		}
+	s.requested = number
+	if !s.hasWorker || len(s.queue)-s.head == backlog {
+		s.wakeWorker()
 	}
-	return n
+	return number
 }
 
 // Help runs the commands up to number n on this thread, unless another thread
@@ -67,25 +76,28 @@ func (s *Stream) Submit(c Command) uint64 {
 func (s *Stream) Help(n uint64, enough *atomic.Bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.helped, s.wanted = true, max(s.wanted, n)
-	s.drain(n, enough)
+	s.helped = true
+	s.requested = max(s.requested, n)
+	s.runUpTo(n, enough)
 }
 
-// Hurry is Help for a waiter that can't risk being held up by a long command.
+// Hurry has the worker run the commands up to number n. It is for
+// a waiter with a timeout, which can't risk running a long command itself.
 func (s *Stream) Hurry(n uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hurried, s.wanted = true, max(s.wanted, n)
-	if s.due() {
-		s.rouse()
+	s.hurried = true
+	s.requested = max(s.requested, n)
+	if s.hasDue() {
+		s.wakeWorker()
 	}
 }
 
-// Unwanted reports whether there are commands that nobody has asked for.
-func (s *Stream) Unwanted() bool {
+// HasUnrequested reports whether a lazy stream has commands that nobody has asked for.
+func (s *Stream) HasUnrequested() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.wanted < s.submitted.Load()
+	return s.requested < s.submitted.Load()
 }
 
 // Finish reports whether the commands submitted so far have run within the timeout.
@@ -103,15 +115,19 @@ func (s *Stream) Finish(timeout time.Duration) bool {
 	return spin.Wait(&s.progress, timeout, finished)
 }
 
+// never is never set.
 var never atomic.Bool
 
-// due reports whether a command is waiting for its turn to run.
-func (s *Stream) due() bool { return s.submitted.Load()-uint64(len(s.queue)-s.head) < s.wanted }
+// hasDue reports whether a command that may run has not started yet.
+func (s *Stream) hasDue() bool {
+	started := s.submitted.Load() - uint64(len(s.queue)-s.head)
+	return started < s.requested
+}
 
-func (s *Stream) rouse() {
-	if !s.serving {
-		s.serving = true
-		go s.serve()
+func (s *Stream) wakeWorker() {
+	if !s.hasWorker {
+		s.hasWorker = true
+		go s.work()
 		return
 	}
 	select {
@@ -120,8 +136,8 @@ func (s *Stream) rouse() {
 	}
 }
 
-// drain runs commands up to number n. It releases the lock around each.
-func (s *Stream) drain(n uint64, enough *atomic.Bool) {
+// runUpTo runs commands up to number n. It releases the lock around each.
+func (s *Stream) runUpTo(n uint64, enough *atomic.Bool) {
 	if s.running || s.done.Load() >= n {
 		return
 	}
@@ -137,39 +153,45 @@ func (s *Stream) drain(n uint64, enough *atomic.Bool) {
 		s.progress.Broadcast()
 	}
 	s.running = false
-	if s.due() {
-		s.rouse()
+	if s.hasDue() {
+		s.wakeWorker()
 	}
 }
 
-// serve is the runner. It ends when the stream has gone quiet.
-func (s *Stream) serve() {
+// work is the background worker. It ends when the stream has gone quiet.
+func (s *Stream) work() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
-		s.drain(s.wanted, &never)
-		seen, waiting := s.submitted.Load(), s.due()
-		hurried, helped := s.hurried, s.helped
-		if waiting && !s.running {
+		s.runUpTo(s.requested, &never)
+		due := s.hasDue()
+		if due && !s.running {
 			continue
 		}
-		if !hurried && !helped { // whoever is running commands starts a runner for any that it leaves
-			s.serving = false
+		if !s.hurried && !s.helped { // a thread that is running commands starts a worker for any that it leaves
+			s.hasWorker = false
 			return
 		}
-		s.hurried, s.helped = false, false
+		// A client that polls is likely to submit again at once, so it is worth spinning for.
+		expectMore := s.hurried && !due
+		seen := s.submitted.Load()
+		s.hurried = false
+		s.helped = false
 		s.mu.Unlock()
-		switch {
-		case hurried && !waiting:
+		if expectMore {
 			spin.Until(func() bool { return s.submitted.Load() != seen })
-		default:
-			s.timer.Reset(dozeTime)
-			select {
-			case <-s.wake:
-			case <-s.timer.C:
-			}
+		} else {
+			s.sleep()
 		}
 		s.mu.Lock()
+	}
+}
+
+func (s *Stream) sleep() {
+	s.timer.Reset(pollInterval)
+	select {
+	case <-s.wake:
+	case <-s.timer.C:
 	}
 }
 

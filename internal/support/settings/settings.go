@@ -66,10 +66,20 @@ func Current() Values {
 	return values
 }
 
-var selectorSyntax = regexp.MustCompile(`^(cpu|gpu|\d+(\.\d+)*)$`)
+var selectorSyntax = regexp.MustCompile(`^(cpu|gpu|opencl(:\d{1,9})?|\d+(\.\d+)*)$`)
 
 // IsSelector reports whether text has the form of a device's selector.
 func IsSelector(text string) bool { return selectorSyntax.MatchString(text) }
+
+// OpenCLIndex reads the selectors "opencl", which is device 0, and "opencl:N". For any other it returns 0 and false.
+func OpenCLIndex(selector string) (index int, ok bool) {
+	number, ok := strings.CutPrefix(selector, "opencl")
+	if !ok || !IsSelector(selector) {
+		return 0, false
+	}
+	index, _ = strconv.Atoi(strings.TrimPrefix(number, ":")) // with no number, it is zero
+	return index, true
+}
 
 type reader struct{ err error }
 
@@ -83,7 +93,7 @@ func (r *reader) reject(name, expected string) {
 func (r *reader) selector(name string) string {
 	text := word(name)
 	if text != "" && !IsSelector(text) {
-		r.reject(name, "cpu, gpu or a number from 'zeoffload devices'")
+		r.reject(name, "cpu, gpu, opencl or a number from 'zeoffload devices'")
 		return ""
 	}
 	return text

@@ -4,8 +4,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 
+	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
@@ -60,4 +62,19 @@ func NoHardware(t testing.TB) []string {
 func NoDiscreteHardware(t testing.TB) []string {
 	return append(NoHardware(t), "ProductFamilyOverride=dg1", "ExperimentalCopyThroughLock=1",
 		"MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+}
+
+// ServedCalls lists the entry points of zeoffload's driver.
+func ServedCalls(t testing.TB) (names []string) {
+	table, err := os.ReadFile(testenv.Path("internal", "ze", "table", "calls.txt"))
+	testenv.Check(t, err)
+	for _, name := range regexp.MustCompile(`(?m)^ze\w+`).FindAllString(string(table), -1) {
+		if capi.Lookup(name) != nil {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		t.Fatal("the table names none of the driver's calls")
+	}
+	return names
 }

@@ -1,9 +1,7 @@
 package check
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 )
@@ -11,25 +9,26 @@ import (
 // Module is a loaded binary that was built with checks.
 type Module struct {
 	abi.Checks
-	variables map[*Object]bool
+	variables []uint64 // the addresses of those that are in the table
 }
 
-// Load makes a binary's variables known, given its checks and their addresses.
+// Load makes a binary's variables known, given its table of checks and their addresses.
 func Load(checks []byte, addresses []uint64) (*Module, error) {
-	m := &Module{variables: map[*Object]bool{}}
+	m := &Module{}
 	if err := json.Unmarshal(checks, &m.Checks); err != nil {
 		return nil, err
 	}
-	table.Lock()
-	defer table.Unlock()
 	for i, v := range m.Globals {
+		if v.Size == 0 { // it holds nothing, and may have the address of the next one
+			continue
+		}
 		o := &Object{Start: addresses[i], Size: v.Size, Kind: "variable", Name: v.Name, Constant: v.Constant, variable: true}
 		if v.Constant {
 			o.Kind = "constant"
 		}
-		table.sorted, m.variables[o] = append(table.sorted, o), true
+		Add(o)
+		m.variables = append(m.variables, o.Start)
 	}
-	slices.SortFunc(table.sorted, func(a, b *Object) int { return cmp.Compare(a.Start, b.Start) })
 	return m, nil
 }
 
@@ -37,5 +36,7 @@ func Load(checks []byte, addresses []uint64) (*Module, error) {
 func (m *Module) Close() {
 	table.Lock()
 	defer table.Unlock()
-	table.sorted = slices.DeleteFunc(table.sorted, func(o *Object) bool { return m.variables[o] })
+	for _, address := range m.variables {
+		table.objects.Delete(address)
+	}
 }

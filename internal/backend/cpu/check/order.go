@@ -9,7 +9,7 @@ import (
 type use struct {
 	early   *Event // the first read, while nothing has written it
 	reader  string // the last constructor to read it
-	settled bool
+	settled bool   // there is nothing more to warn of
 }
 
 // noteOrder warns when a constructor overwrites, without reading it first, what
@@ -23,7 +23,8 @@ func (w *Worker) noteOrder(e Event, o *Object) {
 	switch {
 	case u.settled:
 	case !w.Sites[e.Site].Writes:
-		if u.reader = e.Constructor; u.early == nil {
+		u.reader = e.Constructor
+		if u.early == nil {
 			u.early = &e
 		}
 	case u.early == nil, u.reader == e.Constructor:

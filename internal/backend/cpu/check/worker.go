@@ -50,7 +50,7 @@ type Grant struct {
 	Heap            bool // it may be freed during the launch
 }
 
-// Access approves one with an address that is not private, or explains what is wrong with it.
+// Access approves a load or a store outside private memory, or explains what is wrong with it.
 func (w *Worker) Access(e Event, how uint32) (Grant, error) {
 	o, found := nearest(e.Address, w.own)
 	if how&abi.FromArgument != 0 {
@@ -88,7 +88,8 @@ func where(address uint64, o *Object) string {
 	case address-o.Start >= o.Size:
 		text = bytes(address-o.Start-o.Size) + " past the end of "
 	}
-	if text = "the address is " + text + o.String(); o.freed {
+	text = "the address is " + text + o.String()
+	if o.freed {
 		text += ", which has been freed"
 	}
 	return text

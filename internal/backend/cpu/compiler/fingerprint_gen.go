@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "b30f27aa496f7e8967ae1dc1cf9a48d7d004e838b38df2d8928886cb84cb620e"
+const fingerprint = "62281d722c75b17afae0b961acd503ab58a41710470ce9cac7b1f1205ab06048"

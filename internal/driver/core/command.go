@@ -1,0 +1,150 @@
+package core
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
+)
+
+// command is one append to a list. One type serves every kind, so that its buffers can be reused.
+type command struct {
+	operation
+	engine *engine // that is to run it; nil for one that a regular list has recorded
+	waits  []*signal
+	launch backend.Launch
+}
+
+// operation is the part of a command that holds no buffers. The zero value is a barrier.
+type operation struct {
+	signal *signal // to set afterwards
+	reset  *signal // to clear
+
+	// A copy has dst, src and size. An indirect launch reads its group count from src.
+	dst, src uintptr
+	size     int
+	// write does any other command that writes to dst.
+	write func(*engine) error
+
+	kernel   *Kernel
+	indirect spec.KernelIndirectAccessFlags
+}
+
+// copyFrom makes c another run of a recorded command.
+func (c *command) copyFrom(recorded *command) {
+	c.operation = recorded.operation
+	c.waits = append(c.waits, recorded.waits...)
+	args := append(c.launch.Args[:0], recorded.launch.Args...)
+	c.launch = recorded.launch
+	c.launch.Args = args
+}
+
+// Run implements stream.Command.
+func (c *command) Run() {
+	e, signal := c.engine, c.signal
+	e.aborts.inCommand.Store(true)
+	skipped := e.skipsAfterFault()
+	for _, awaited := range c.waits {
+		if f := e.await(awaited); f != nil && !skipped {
+			e.record(f.err)
+			skipped = true
+		}
+	}
+	var start uint64
+	if signal != nil && signal.timed {
+		start = clock()
+	}
+	switch {
+	case c.reset != nil:
+		c.reset.clear()
+	case skipped:
+	case e.isAborted():
+		e.reportAborted(c)
+	case e.context.strict:
+		e.fail(c.performShielded())
+	default:
+		e.fail(c.perform())
+	}
+	e.recycle(c)
+	if signal != nil {
+		signal.set(start, e.faultToSignal())
+	}
+}
+
+// perform has the back end do the command's work.
+func (c *command) perform() error {
+	switch {
+	case c.kernel != nil:
+		if err := c.runKernel(); err != nil {
+			return fmt.Errorf("kernel %q: %w", c.kernel.entry.Name, err)
+		}
+	case c.write != nil:
+		if err := c.write(c.engine); err != nil {
+			return fmt.Errorf("write to %#x: %w", c.dst, err)
+		}
+	case c.size > 0:
+		if err := c.engine.backend.Copy(c.dst, c.src, c.size); err != nil {
+			return fmt.Errorf("copy of %d bytes from %#x to %#x: %w", c.size, c.src, c.dst, err)
+		}
+	}
+	return nil
+}
+
+func (c *command) runKernel() (err error) {
+	e, m := c.engine, c.kernel.module
+	m.inUse.RLock()
+	defer m.inUse.RUnlock()
+	if m.stopped {
+		return errors.New("its module was destroyed before it ran")
+	}
+	if c.src != 0 {
+		if err := c.readGroupCount(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case slices.Contains(c.launch.Groups[:], 0):
+		return nil
+	case e.context.strict:
+		err = c.launchHoldingOutput()
+	default:
+		err = e.backend.Launch(&c.launch)
+	}
+	if err != nil && errors.Is(err, errAborted) {
+		e.aborts.reported = e.aborts.upTo.Load()
+	}
+	return err
+}
+
+// readGroupCount completes an indirect launch.
+func (c *command) readGroupCount() error {
+	var groups [3]uint32
+	staged := c.engine.staging[:4*len(groups)]
+	if err := c.engine.backend.Copy(addressOf(staged), c.src, len(staged)); err != nil {
+		return fmt.Errorf("its group count at %#x: %w", c.src, err)
+	}
+	for d := range groups {
+		groups[d] = binary.NativeEndian.Uint32(staged[4*d:])
+	}
+	return c.setGroups(groups)
+}
+
+func (c *command) setGroups(groups [3]uint32) error {
+	c.launch.Groups = groups
+	if high, total := bits.Mul64(uint64(groups[0])*uint64(groups[1]), uint64(groups[2])); high != 0 || total >= 1<<62 {
+		return fmt.Errorf("%v groups are too many", c.launch.Groups)
+	}
+	return nil
+}
+
+// store is for the running command, to write up to four numbers to any kind of memory.
+func (e *engine) store(dst uintptr, values ...uint64) error {
+	for i, value := range values {
+		binary.NativeEndian.PutUint64(e.staging[8*i:], value)
+	}
+	return e.backend.Copy(dst, addressOf(e.staging[:]), 8*len(values))
+}

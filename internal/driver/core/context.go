@@ -1,0 +1,155 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
+)
+
+// Context is a ze_context_handle_t. It owns memory, and is the parent of everything else.
+type Context struct {
+	handle  spec.ContextHandle
+	device  *Device
+	backend backend.Context
+	strict  bool
+
+	// These change only while the context is unused.
+	settings         backend.Settings
+	reportFaultsOnce bool
+
+	children atomic.Int32 // the live handles of its modules, lists, queues and event pools
+	// references counts its own handle and the back end's queues and modules. A client may
+	// destroy a context before those, so the back end's context is closed after the last.
+	references atomic.Int32
+
+	linking sync.Mutex // guards the linkage of all its modules
+}
+
+// ContextCreate is zeContextCreate.
+func (d *Driver) ContextCreate(_ *spec.ContextDesc, out *spec.ContextHandle) error {
+	inner, err := d.device.backend.NewContext()
+	if err != nil {
+		return err
+	}
+	c := &Context{device: d.device, backend: inner, strict: d.device.options.Strict}
+	c.retain()
+	if d.device.options.System && settings.Current().Check {
+		if err := c.EnableChecks(); err != nil {
+			return errors.Join(err, c.release())
+		}
+	}
+	c.handle = contexts.add(c)
+	*out = c.handle
+	return nil
+}
+
+// ContextCreateEx is zeContextCreateEx.
+func (d *Driver) ContextCreateEx(desc *spec.ContextDesc, devices []spec.DeviceHandle, out *spec.ContextHandle) error {
+	for _, device := range devices {
+		if device != d.device.handle {
+			return errNullHandle
+		}
+	}
+	return d.ContextCreate(desc, out)
+}
+
+func (c *Context) retain() { c.references.Add(1) }
+
+func (c *Context) release() error {
+	if c.references.Add(-1) > 0 {
+		return nil
+	}
+	return c.backend.Close()
+}
+
+// Destroy is zeContextDestroy. It frees the memory that is left.
+func (c *Context) Destroy() error {
+	if children := c.children.Load(); c.strict && children > 0 {
+		return Because(errInUse, fmt.Errorf("the context still has %d modules, lists, queues or event pools", children))
+	}
+	if err := contexts.remove(c.handle); err != nil {
+		return err
+	}
+	var errs []error
+	for _, r := range c.regions((*region).isAllocation) {
+		if c.settings.Checked { // the call has no way to say so, and most programs ignore its result
+			fmt.Fprintf(os.Stderr, "zeoffload: %d bytes at %#x were still allocated when their context was destroyed\n", r.size, r.address)
+		}
+		errs = append(errs, r.remove())
+	}
+	errs = append(errs, c.release())
+	return errors.Join(errs...)
+}
+
+// checkDevice refuses a device of another driver.
+func (c *Context) checkDevice(d *Device) error {
+	if d != c.device {
+		return errNullHandle
+	}
+	return nil
+}
+
+// GetStatus is zeContextGetStatus. A fault never loses the context.
+func (c *Context) GetStatus() error { return nil }
+
+// SystemBarrier is zeContextSystemBarrier. A command's writes are visible when it ends, so there is nothing to flush.
+func (c *Context) SystemBarrier(d *Device) error { return c.checkDevice(d) }
+
+// checkUnused is for the extensions below, which change what a context makes.
+func (c *Context) checkUnused(what string) error {
+	if c.children.Load() > 0 || len(c.regions((*region).isAllocation)) > 0 {
+		return Because(errInUse, errors.New(what+" before a context is used"))
+	}
+	return nil
+}
+
+func (c *Context) configure(s backend.Settings) error {
+	if err := c.backend.Configure(s); err != nil {
+		return err
+	}
+	c.settings = s
+	return nil
+}
+
+// EnableChecks is our extension zeoffloadContextEnableChecks: the context's kernels are built with run-time checks.
+func (c *Context) EnableChecks() error {
+	if err := c.checkUnused("checks must be enabled"); err != nil {
+		return err
+	}
+	s := c.settings
+	s.Checked = true
+	return c.configure(s)
+}
+
+// SetImports is our extension zeoffloadContextSetImports: the context's kernels can call these C functions.
+func (c *Context) SetImports(imports []spec.ZeoffloadImport) error {
+	if err := c.checkUnused("imports must be set"); err != nil {
+		return err
+	}
+	s := c.settings
+	s.Imports = make(map[string]unsafe.Pointer, len(imports))
+	for _, imported := range imports {
+		if imported.Name == nil {
+			return errNullPointer
+		}
+		s.Imports[spec.GoString(imported.Name)] = imported.Function
+	}
+	return c.configure(s)
+}
+
+// ReportFaultsOnce is our extension zeoffloadContextReportFaultsOnce. It is for a client that waits for
+// each event in turn and passes the reason on: later events don't repeat a fault, and it is not printed.
+func (c *Context) ReportFaultsOnce() error {
+	if err := c.checkUnused("how faults are reported must be chosen"); err != nil {
+		return err
+	}
+	c.reportFaultsOnce = true
+	return nil
+}

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/driver/stream"
+	"github.com/zeoffload/zeoffload/internal/support/spin"
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
+)
+
+// engine runs commands in order on a queue of the back end. Each command queue and each immediate list has one.
+type engine struct {
+	context     *Context
+	backend     backend.Queue
+	stream      stream.Stream
+	synchronous bool
+	index       uint32
+	faults      faultLog
+	aborts      abortState
+
+	// staging is for the running command, to copy a few bytes to or from memory that the host may not touch.
+	staging [32]byte
+
+	mu    sync.Mutex
+	spare []*command // for reuse, so that an append allocates nothing
+}
+
+func (c *Context) newEngine(d *Device, desc *spec.CommandQueueDesc) (*engine, error) {
+	switch {
+	case d != c.device:
+		return nil, errNullHandle
+	case desc.Mode > spec.CommandQueueModeAsynchronous || desc.Priority > spec.CommandQueuePriorityPriorityHigh:
+		return nil, errEnumeration
+	case desc.Ordinal != 0 || desc.Index >= queuesPerGroup:
+		return nil, errArgument
+	}
+	queue, err := c.backend.NewQueue()
+	if err != nil {
+		return nil, err
+	}
+	c.retain()
+	e := &engine{context: c, backend: queue, synchronous: desc.Mode == spec.CommandQueueModeSynchronous, index: desc.Index}
+	e.stream.Lazy = c.strict
+	return e, nil
+}
+
+// checkIdle is strict mode's check before a queue or a list is destroyed.
+func (e *engine) checkIdle() error {
+	if e.stream.HasUnrequested() {
+		return Because(errInUse, errors.New("it has commands that nothing has waited for"))
+	}
+	return nil
+}
+
+// close waits for the commands that are left.
+func (e *engine) close() error {
+	e.stream.Finish(spin.Forever)
+	err := e.backend.Close()
+	return errors.Join(err, e.context.release())
+}
+
+func (e *engine) newCommand() *command {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	last := len(e.spare) - 1
+	if last < 0 {
+		return &command{engine: e}
+	}
+	c := e.spare[last]
+	e.spare = e.spare[:last]
+	return c
+}
+
+// recycle takes back the command that has just run.
+func (e *engine) recycle(c *command) {
+	const mostSpare = 1024
+	c.operation = operation{}
+	c.waits = c.waits[:0]
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.aborts.inCommand.Store(false)
+	if len(e.spare) < mostSpare {
+		e.spare = append(e.spare, c)
+	}
+}
+
+func (e *engine) submit(c *command) {
+	signal := c.signal
+	number := e.stream.Submit(c) // from here on, c may be recycled at any moment
+	if signal != nil {
+		signal.expect(&e.stream, number)
+	}
+}
+
+// synchronize waits for the commands so far. It reports a fault in any that no earlier wait for the engine has covered.
+func (e *engine) synchronize(timeout time.Duration) error {
+	from := e.faults.covered.Load()
+	to := e.stream.Submitted()
+	if !e.stream.Finish(timeout) {
+		return spec.ResultNotReady
+	}
+	e.printOutput()
+	return e.faults.cover(from, to).report()
+}
+
+// afterSubmit ends a call that has submitted commands.
+func (e *engine) afterSubmit() error {
+	if e.synchronous {
+		return e.synchronize(spin.Forever)
+	}
+	return nil
+}
+
+func timeoutOf(nanoseconds uint64) time.Duration {
+	return time.Duration(min(nanoseconds, math.MaxInt64))
+}
