@@ -1,4 +1,16 @@
-// Package inline replaces calls with their callees' bodies.
+// Package inline replaces calls with copies of their callees.
+//
+// The back end's own compiler inlines for speed. This package is for the passes that must see
+// all of a kernel in one function, such as vectorizing and the removal of barriers. The calling
+// block is cut in two, and the callee's returns become jumps to the second half:
+//
+//	b0(%0:i32):                  b0(%0:i32):
+//	  %1:(i32) = call[f1] %0       jump b1(%0)
+//	  %2:i32 = result[0] %1      b1(%1:i32):             ; f1's body
+//	  return %2                    %2:i32 = mul %1, %1
+//	                               jump b2(%2)
+//	                             b2(%3:i32):
+//	                               return %3
 package inline
 
 import (
@@ -7,9 +19,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// Calls inlines into f each direct call that wanted approves, and then the
-// calls that this brings in. It stops and returns false if f would grow past
-// limit, as any recursion makes it.
+// Calls inlines into f each direct call that wanted approves, and then the calls
+// that this brings in. It stops and returns false if f would grow past limit
+// instructions, which a recursion always does. f is valid even then.
 func Calls(f *ir.Func, limit int, wanted func(callee *ir.Func) bool) bool {
 	results := map[*ir.Value]*ir.Value{}
 	defer func() {
@@ -23,7 +35,8 @@ func Calls(f *ir.Func, limit int, wanted func(callee *ir.Func) bool) bool {
 		if at < 0 {
 			continue
 		}
-		if size += b.Values[at].Func.Size() + 1; size > limit {
+		size += b.Values[at].Func.Size() + 1
+		if size > limit {
 			return false
 		}
 		splice(f, b, at, results)
@@ -43,9 +56,10 @@ func splice(f *ir.Func, b *ir.Block, at int, results map[*ir.Value]*ir.Value) {
 		results[after.Values[0]] = after.Params[after.Values[0].Imm]
 		after.Values = after.Values[1:]
 	}
-	b.Values, b.Exit = b.Values[:at:at], ir.JumpTo(body.Blocks[0], call.Args...)
+	b.Values = b.Values[:at:at]
+	b.Exit = ir.JumpTo(body.Blocks[0], call.Args...)
 	if body.UserPos() == nil {
-		blameCall(body, call)
+		attributeToCall(body, call)
 	}
 	for _, block := range body.Blocks {
 		if block.Exit.Kind == ir.Return {
@@ -56,8 +70,8 @@ func splice(f *ir.Func, b *ir.Block, at int, results map[*ir.Value]*ir.Value) {
 	f.Slots = append(f.Slots, body.Slots...)
 }
 
-// blameCall gives library code the place of its call.
-func blameCall(body *ir.Func, call *ir.Value) {
+// attributeToCall gives library code the source position of its call.
+func attributeToCall(body *ir.Func, call *ir.Value) {
 	for _, block := range body.Blocks {
 		for _, v := range block.Values {
 			v.Pos = call.Pos

@@ -55,11 +55,12 @@ func (b *Builder) With(op Op, imm uint64, t Type, args ...*Value) *Value {
 // Not inverts every bit.
 func (b *Builder) Not(x *Value) *Value { return b.DoImm(Xor, x, math.MaxUint64) }
 
-// NoWrap tells whether an integer can move by span and not pass an end of its range.
+// NoWrap emits a test that x+span doesn't wrap around, as a signed or an unsigned integer.
 func (b *Builder) NoWrap(x *Value, span int64, signed bool) *Value {
 	less, least := ULe, uint64(0)
 	if signed {
-		less, least = SLe, ^(x.Type.Mask() >> 1)
+		less = SLe
+		least = ^(x.Type.Mask() >> 1)
 	}
 	if span < 0 {
 		return b.Do(less, Bits(x.Type, least-uint64(span)), x)
@@ -94,7 +95,7 @@ func (b *Builder) Named(op Op, name string, t Type, args ...*Value) *Value {
 
 // Query returns a fact of the launch.
 func (b *Builder) Query(fact Fact, dimension int) *Value {
-	return b.Append(&Value{Op: Query, Type: I64, Imm: 3*uint64(fact) + uint64(dimension)})
+	return b.Append(&Value{Op: Query, Type: I64, Imm: fact.Along(dimension)})
 }
 
 // Call appends a Call or a CallIndirect and returns its results.
@@ -109,27 +110,34 @@ func (b *Builder) Call(call *Value) []*Value {
 
 // If runs body's instructions only where condition holds.
 func (b *Builder) If(condition *Value, body func()) {
-	then, after := b.Func.NewBlock(), b.Func.NewBlock()
-	b.Block.Exit, b.Block = BranchTo(condition, then, after), then
+	then := b.Func.NewBlock()
+	after := b.Func.NewBlock()
+	b.Block.Exit = BranchTo(condition, then, after)
+	b.Block = then
 	body()
-	b.Block.Exit, b.Block = JumpTo(after), after
+	b.Block.Exit = JumpTo(after)
+	b.Block = after
 }
 
-// Choose gives the result of usual, or where condition doesn't hold, of rare.
-// Both may return nil.
+// Choose emits an if-else whose condition nearly always holds, and returns the result
+// of whichever arm runs. The arms return nil if they have no result.
 func (b *Builder) Choose(condition *Value, usual, rare func() *Value) *Value {
 	if condition.Is(1) {
 		return usual()
 	}
-	yes, no, after := b.Func.NewBlock(), b.Func.NewBlock(), b.Func.NewBlock()
+	yes := b.Func.NewBlock()
+	no := b.Func.NewBlock()
+	after := b.Func.NewBlock()
 	b.Block.Exit = BranchTo(condition, yes, no)
 	b.Block.Exit.Likely = true
 	var result *Value
 	arm := func(start *Block, body func() *Value) {
 		b.Block = start
 		v := body()
-		if b.Block.Exit = JumpTo(after); v != nil && v.Type != Void {
-			if b.Block.Exit = JumpTo(after, v); result == nil {
+		b.Block.Exit = JumpTo(after)
+		if v != nil && v.Type != Void {
+			b.Block.Exit = JumpTo(after, v)
+			if result == nil {
 				result = after.AddParam(v.Type)
 			}
 		}
@@ -140,15 +148,15 @@ func (b *Builder) Choose(condition *Value, usual, rare func() *Value) *Value {
 	return result
 }
 
-// Variable is a slot that holds one value, for a pass that would rather not
-// keep to SSA. Package opt turns it back.
+// Variable is a slot that holds one value. A pass can assign to it freely,
+// and leave mem2reg to put the result in SSA form.
 type Variable struct {
 	Type    Type
 	address *Value
 }
 
 // NewVariable adds a variable to f.
-func (f *Func) NewVariable(t Type) Variable { return Variable{t, f.NewSlot(f.Room(t), 64)} }
+func (f *Func) NewVariable(t Type) Variable { return Variable{t, f.NewSlot(f.SizeOf(t), 64)} }
 
 // Get reads a variable.
 func (b *Builder) Get(v Variable) *Value { return b.Emit(Load, v.Type, v.address) }
@@ -157,16 +165,21 @@ func (b *Builder) Get(v Variable) *Value { return b.Emit(Load, v.Type, v.address
 func (b *Builder) Set(v Variable, to *Value) { b.Store(v.address, to) }
 
 // While repeats body for as long as test holds. The values in state are
-// carried from turn to turn; it returns their last values.
+// carried from one iteration to the next; it returns their last values.
 func (b *Builder) While(state []*Value, test func(state []*Value) *Value, body func(state []*Value) []*Value) []*Value {
-	head, turn, after := b.Func.NewBlock(), b.Func.NewBlock(), b.Func.NewBlock()
+	head := b.Func.NewBlock()
+	iteration := b.Func.NewBlock()
+	after := b.Func.NewBlock()
 	for _, v := range state {
 		head.AddParam(v.Type)
 	}
-	b.Block.Exit, b.Block = JumpTo(head, state...), head
+	b.Block.Exit = JumpTo(head, state...)
+	b.Block = head
 	condition := test(head.Params)
-	b.Block.Exit, b.Block = BranchTo(condition, turn, after), turn
+	b.Block.Exit = BranchTo(condition, iteration, after)
+	b.Block = iteration
 	next := body(head.Params)
-	b.Block.Exit, b.Block = JumpTo(head, next...), after
+	b.Block.Exit = JumpTo(head, next...)
+	b.Block = after
 	return head.Params
 }

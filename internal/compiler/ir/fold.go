@@ -8,7 +8,7 @@ func Fold(v *Value) *Value {
 	if !v.Op.IsPure() || len(v.Args) == 0 {
 		return nil
 	}
-	if v.Op.Commutes() && v.Args[0].Op == Const {
+	if v.Op.IsCommutative() && v.Args[0].Op == Const {
 		v.Args = []*Value{v.Args[1], v.Args[0]}
 	}
 	x := v.Args[0]
@@ -38,7 +38,7 @@ func Fold(v *Value) *Value {
 		moved := *x
 		moved.Imm += n
 		return &moved
-	case n == 0 && (v.Op == PtrAdd || v.Op == Add || v.Op == Sub || v.Op == Or || v.Op == Xor || v.Op >= Shl && v.Op <= AShr),
+	case n == 0 && (v.Op == PtrAdd || v.Op == Add || v.Op == Sub || v.Op == Or || v.Op == Xor || v.Op.IsShift()),
 		n == 1 && (v.Op == Mul || v.Op == UDiv || v.Op == SDiv), n == v.Type.Mask() && v.Op == And:
 		return x
 	case n == 0 && (v.Op == Mul || v.Op == And), n == v.Type.Mask() && v.Op == Or:
@@ -78,6 +78,7 @@ func (v *Value) Extends() bool {
 // Is reports whether v is the constant n.
 func (v *Value) Is(n uint64) bool { return v.Op == Const && v.Imm == n&v.Type.Mask() }
 
+// evaluate applies an integer operation to constants of type t. It leaves a division by zero to fail at run time.
 func evaluate(op Op, t Type, x, y uint64) (uint64, bool) {
 	sx, sy := t.Signed(x), t.Signed(y)
 	if op.IsDivision() && y == 0 {
@@ -111,9 +112,29 @@ func evaluate(op Op, t Type, x, y uint64) (uint64, bool) {
 	case AShr:
 		return uint64(sx >> (y % t.Bits())), true
 	}
-	holds, ok := map[Op]bool{Eq: x == y, Ne: x != y, ULt: x < y, ULe: x <= y, SLt: sx < sy, SLe: sx <= sy}[op]
-	if holds {
-		return 1, ok
+	return compare(op, t, x, y)
+}
+
+func compare(op Op, t Type, x, y uint64) (bit uint64, ok bool) {
+	var holds bool
+	switch op {
+	case Eq:
+		holds = x == y
+	case Ne:
+		holds = x != y
+	case ULt:
+		holds = x < y
+	case ULe:
+		holds = x <= y
+	case SLt:
+		holds = t.Signed(x) < t.Signed(y)
+	case SLe:
+		holds = t.Signed(x) <= t.Signed(y)
+	default:
+		return 0, false
 	}
-	return 0, ok
+	if holds {
+		return 1, true
+	}
+	return 0, true
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Graph is the shape of a function's control flow. It holds until an edge changes.
+// Graph is a function's control-flow graph and dominator tree. It is valid until an edge changes.
 type Graph struct {
 	Index    map[*Block]int // in reverse postorder
 	Preds    map[*Block][]*Block
@@ -13,10 +13,10 @@ type Graph struct {
 
 	blocks       []*Block
 	idom         []int
-	enter, leave []int // times of a walk of the dominator tree
+	enter, leave []int // when a depth-first walk of the dominator tree enters and leaves each block
 }
 
-// Graph orders f's blocks and finds their dominators.
+// Graph orders f's blocks and finds their dominators, by the iterative algorithm of Cooper, Harvey and Kennedy.
 func (f *Func) Graph() *Graph {
 	f.Order()
 	n := len(f.Blocks)
@@ -25,7 +25,8 @@ func (f *Func) Graph() *Graph {
 		blocks: f.Blocks, idom: make([]int, n), enter: make([]int, n), leave: make([]int, n),
 	}
 	for i, b := range f.Blocks {
-		g.Index[b], g.idom[i] = i, -min(i, 1)
+		g.Index[b] = i
+		g.idom[i] = -min(i, 1)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -36,7 +37,8 @@ func (f *Func) Graph() *Graph {
 					common = g.commonDominator(p, common)
 				}
 			}
-			changed, g.idom[i] = changed || common != g.idom[i], common
+			changed = changed || common != g.idom[i]
+			g.idom[i] = common
 		}
 	}
 	for _, b := range f.Blocks[1:] {
@@ -66,7 +68,7 @@ func (g *Graph) number(b *Block, now int) int {
 	return now
 }
 
-// Dominator returns the nearest block that every path to b goes through.
+// Dominator returns b's immediate dominator.
 func (g *Graph) Dominator(b *Block) *Block { return g.blocks[g.idom[g.Index[b]]] }
 
 // Dominates reports whether every path to b goes through a, which may be b.
@@ -75,7 +77,7 @@ func (g *Graph) Dominates(a, b *Block) bool {
 	return g.enter[i] <= at && at <= g.leave[i]
 }
 
-// Frontiers lists for each block the first ones after it that it doesn't strictly dominate.
+// Frontiers returns the dominance frontier of each block.
 func (g *Graph) Frontiers() map[*Block][]*Block {
 	frontiers := map[*Block][]*Block{}
 	for _, join := range g.blocks {
@@ -91,14 +93,14 @@ func (g *Graph) Frontiers() map[*Block][]*Block {
 	return frontiers
 }
 
-// Dominators is some of a graph's blocks, in the order of its dominator tree.
+// Dominators is a set of blocks, in which the nearest dominator of any block can be looked up.
 type Dominators struct {
 	graph  *Graph
 	blocks []*Block
 	above  []int // the nearest of them that dominates each, or -1
 }
 
-// Among takes the blocks, and reorders them.
+// Among makes such a set. It keeps the slice, and sorts it.
 func (g *Graph) Among(blocks []*Block) Dominators {
 	slices.SortFunc(blocks, g.compare)
 	d := Dominators{g, blocks, make([]int, len(blocks))}
@@ -119,7 +121,7 @@ func (d Dominators) climb(i int, b *Block) int {
 	return i
 }
 
-// Nearest returns the last of them that every path to b goes through, or nil.
+// Nearest returns the member that dominates b most closely, or nil.
 func (d Dominators) Nearest(b *Block) *Block {
 	i, found := slices.BinarySearchFunc(d.blocks, b, d.graph.compare)
 	if !found {
@@ -137,16 +139,16 @@ type Loop struct {
 	Parent *Loop
 }
 
-// Holds reports whether inner is l or nested in it. The nil loop is the whole function.
-func (l *Loop) Holds(inner *Loop) bool {
+// Contains reports whether inner is l or nested in it. The nil loop is the whole function.
+func (l *Loop) Contains(inner *Loop) bool {
 	for inner != nil && inner != l {
 		inner = inner.Parent
 	}
 	return inner == l
 }
 
-// Loops returns the innermost loop of each block. It fails if a cycle can be
-// entered in more than one place.
+// Loops returns the innermost loop of each block. It fails if the graph is irreducible,
+// which is when a cycle can be entered in more than one place.
 func (g *Graph) Loops() (loopOf map[*Block]*Loop, ok bool) {
 	loopOf = map[*Block]*Loop{}
 	for i, header := range g.blocks { // outer loops first
@@ -163,10 +165,13 @@ func (g *Graph) Loops() (loopOf map[*Block]*Loop, ok bool) {
 			continue
 		}
 		l := &Loop{header, loopOf[header]}
-		for loopOf[header] = l; len(work) > 0; {
+		loopOf[header] = l
+		for len(work) > 0 {
 			b := work[len(work)-1]
-			if work = work[:len(work)-1]; loopOf[b] != l {
-				loopOf[b], work = l, append(work, g.Preds[b]...)
+			work = work[:len(work)-1]
+			if loopOf[b] != l {
+				loopOf[b] = l
+				work = append(work, g.Preds[b]...)
 			}
 		}
 	}

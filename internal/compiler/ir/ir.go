@@ -1,9 +1,26 @@
-// Package ir is the CPU compiler's intermediate form: SSA with block
-// parameters, for one work-item or, once widened, for several.
+// Package ir is the compiler's intermediate representation, with its printer and its verifier.
 //
-// Every value is a scalar to its work-item. Vectors and structures are taken apart on the way
-// in, and pointers have no pointee, so a pass that reasons about work-items
-// never has to reason about types too.
+// It is in SSA form, and blocks take parameters in place of phi instructions. This function
+// adds up the integers below its argument:
+//
+//	func f0 -> (i32)
+//	b0(%0:i32):
+//	  jump b1(0:i32, 0:i32)
+//	b1(%1:i32, %2:i32):
+//	  %3:i32 = add %2, %1
+//	  %4:i32 = add %1, 1:i32
+//	  %5:bool = ult %4, %0
+//	  branch %5, b1(%4, %3), b2
+//	b2:
+//	  return %3
+//
+// A function describes one work-item, and all its values are scalars. Lowering takes SPIR-V's
+// vectors and structures apart, and pointers have no pointee type, so no pass has to reason
+// about aggregates. The only vectors are those that a vectorizer makes, with a lane for each
+// work-item of a batch.
+//
+// A batch is the work-items that one call of a kernel's function runs: a SIMD batch of
+// Func.Lanes neighbours if the function is vectorized, and otherwise a single work-item.
 package ir
 
 // Module is a whole program.
@@ -22,14 +39,15 @@ type Module struct {
 	// Structors are the constructors and destructors.
 	Structors []*Func
 
-	// Checked is set from the start for a module that is to get checks, and
-	// Checks, for the driver, when it has them.
+	// Checked is set from the start for a module that is to get run-time checks.
 	Checked bool
-	Checks  []byte
-	Locals  []*Global // the work-group variables
+	// Checks describes those checks to the driver, once they have been added.
+	Checks []byte
+	// Locals are the work-group variables.
+	Locals []*Global
 }
 
-// RedZone is the unused room after each variable, where checks catch a stray access.
+// RedZone is the number of unused bytes after each variable, where checks catch an overrun.
 func (m *Module) RedZone() uint64 {
 	if m.Checked {
 		return 64
@@ -41,15 +59,14 @@ func (m *Module) RedZone() uint64 {
 type Kernel struct {
 	Name string
 	Func *Func
-	Args []Arg // one for each of Func's parameters, but for those of a resumable function
-	// FrameSize is the bytes that each strand keeps across barriers. A strand
-	// is one work-item, or those that share the lanes of a widened function.
+	Args []Arg // one for each of Func's parameters, except those that the Schedule adds
+	// FrameSize is the number of bytes that each batch keeps across barriers.
 	FrameSize uint64
 	Schedule  Schedule
-	// Fuse is how long a row of work-items may grow by joining neighbouring
-	// groups, if the kernel can't tell groups apart along x; else zero.
+	// Fuse is set if the kernel can't tell neighbouring groups along x apart. The driver
+	// may then run several of them as one row of up to so many work-items.
 	Fuse uint64
-	// Transposed is set if what Func takes for x is the launch's y, and the other way round.
+	// Transposed is set if x and y are exchanged in Func, and so must be in the launch.
 	Transposed bool
 	// SubgroupSize is the size that the kernel requires, or else one.
 	SubgroupSize uint64
@@ -60,12 +77,23 @@ type Kernel struct {
 // Schedule says how a kernel's function is to be called.
 type Schedule uint8
 
-// The schedules; package barrier has the last two.
+// The schedules. A kernel has the first until its barriers have been removed.
 const (
-	EachStrand Schedule = iota
-	InRounds            // for each strand, until it has passed its last barrier
-	WholeGroup          // once
+	// EachBatch calls the function once for each batch.
+	EachBatch Schedule = iota
+	// InRounds calls it for each batch, again and again until all have passed their last barrier.
+	// It takes two more parameters: the point to resume at, and the address of the batch's frame.
+	InRounds
+	// WholeGroup calls it once. It takes one more parameter, the address of the group's frames.
+	WholeGroup
 )
+
+var schedules = [...]struct {
+	name        string
+	extraParams int
+}{EachBatch: {"each_batch", 0}, InRounds: {"in_rounds", 2}, WholeGroup: {"whole_group", 1}}
+
+func (s Schedule) String() string { return schedules[s].name }
 
 // Arg says where in the launch's argument block a parameter comes from.
 type Arg struct {
@@ -82,6 +110,10 @@ const (
 	ArgAddress                // the address of those bytes
 	ArgLocal                  // the bytes are an offset into work-group memory
 )
+
+func (k ArgKind) String() string {
+	return [...]string{ArgValue: "value", ArgAddress: "address", ArgLocal: "local"}[k]
+}
 
 // Global is a variable in device memory. Bytes outside its chunks are zero.
 type Global struct {
@@ -110,8 +142,8 @@ type Func struct {
 	Results  []Type
 	Blocks   []*Block
 	Slots    []*Slot
-	Supplied bool   // by the device, for an import
-	Lanes    uint64 // of its wide values, or zero
+	Supplied bool   // its body is the device's own, for a function that the image imports
+	Lanes    uint64 // of its vectors; zero if it is not vectorized
 }
 
 // Params returns the function's parameters.
@@ -142,7 +174,7 @@ func (f *Func) NewSlot(size, align uint64) *Value {
 	return &Value{Op: SlotAddr, Type: Ptr, Slot: s}
 }
 
-// Slot is memory that one call of a function has to itself.
+// Slot is a stack slot: private memory that lasts for one call of a function.
 type Slot struct {
 	Name        string // for messages only
 	Size, Align uint64
@@ -162,7 +194,7 @@ func (b *Block) AddParam(t Type) *Value {
 	return v
 }
 
-// Exit is how a block ends.
+// Exit is a block's terminator.
 type Exit struct {
 	Kind  ExitKind
 	Args  []*Value

@@ -27,7 +27,7 @@ func (p *Pos) includes(other *Pos) bool {
 }
 
 // UserPos returns f's first place outside system headers. A function without one is
-// library code, and what goes wrong in it is blamed on its call.
+// library code, and a fault in it is attributed to its call.
 func (f *Func) UserPos() *Pos {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {

@@ -16,25 +16,34 @@ const (
 	F64
 	Ptr
 
-	// Wide marks a value that has a lane for each of Func.Lanes work-items.
-	// Type's methods speak of one lane.
-	Wide Type = 16
-	// Lanes is a set of lanes.
-	Lanes = Wide | Bool
+	// Vector is a flag. It marks a type that has a lane for each of Func.Lanes
+	// work-items. Type's methods describe one lane, unless they say otherwise.
+	Vector Type = 16
+	// LaneMask is a set of lanes: a Bool for each.
+	LaneMask = Vector | Bool
 )
 
 var typeNames = [...]string{"void", "bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr"}
 
-func (t Type) String() string { return typeNames[t.Lane()] }
+// String returns a name such as i32, or <i32> for a vector.
+func (t Type) String() string {
+	switch {
+	case t.Lane() > Ptr:
+		return "?"
+	case t.IsVector():
+		return "<" + typeNames[t.Lane()] + ">"
+	}
+	return typeNames[t]
+}
 
 // Lane is the type of one lane.
-func (t Type) Lane() Type { return t &^ Wide }
+func (t Type) Lane() Type { return t &^ Vector }
 
-// IsWide reports whether t has lanes.
-func (t Type) IsWide() bool { return t&Wide != 0 }
+// IsVector reports whether t has lanes.
+func (t Type) IsVector() bool { return t&Vector != 0 }
 
-// Like returns t with the lanes, if any, of other.
-func (t Type) Like(other Type) Type { return t.Lane() | other&Wide }
+// Like returns t as a vector if other is one, and else as a scalar.
+func (t Type) Like(other Type) Type { return t.Lane() | other&Vector }
 
 // Size is the number of bytes that a value takes in memory.
 func (t Type) Size() uint64 { return [...]uint64{0, 1, 1, 2, 4, 8, 2, 4, 8, 8}[t.Lane()] }
@@ -65,13 +74,13 @@ func (t Type) Signed(n uint64) int64 {
 // Int returns the integer type of that many bytes, or Void.
 func Int(size uint64) Type { return [...]Type{1: I8, 2: I16, 4: I32, 8: I64, 9: Void}[min(size, 9)] }
 
-// Room is the memory that a whole value of type t needs in f. A set of lanes
-// gets room for its largest form, a vector of 32-bit integers.
-func (f *Func) Room(t Type) uint64 {
+// SizeOf returns the bytes that a value of type t takes in f, with all its lanes.
+// A mask gets enough for its largest form, a vector of 32-bit integers.
+func (f *Func) SizeOf(t Type) uint64 {
 	switch {
-	case t == Lanes:
+	case t == LaneMask:
 		return 4 * f.Lanes
-	case t.IsWide():
+	case t.IsVector():
 		return t.Size() * f.Lanes
 	}
 	return t.Size()

@@ -45,26 +45,28 @@ func (f *Func) Has(op Op) bool {
 	return false
 }
 
-// Homes returns the block that defines each value.
-func (f *Func) Homes() map[*Value]*Block {
-	home := make(map[*Value]*Block, f.Size())
+// DefiningBlocks returns the block that defines each value.
+func (f *Func) DefiningBlocks() map[*Value]*Block {
+	definedIn := make(map[*Value]*Block, f.Size())
 	for _, b := range f.Blocks {
 		for _, v := range b.Params {
-			home[v] = b
+			definedIn[v] = b
 		}
 		for _, v := range b.Values {
-			home[v] = b
+			definedIn[v] = b
 		}
 	}
-	return home
+	return definedIn
 }
 
-// Rewrite builds each block anew. For each instruction, change returns nil to
-// keep it, or else emits and returns what stands for it.
+// Rewrite visits each instruction with a builder that emits in its place. To keep the
+// instruction, change returns nil. To drop it, change returns the value that replaces it.
 func (f *Func) Rewrite(change func(b *Builder, v *Value) *Value) {
 	with := map[*Value]*Value{}
 	for _, block := range slices.Clone(f.Blocks) {
-		b, values, exit := &Builder{Func: f, Block: block}, block.Values, block.Exit
+		b := &Builder{Func: f, Block: block}
+		values := block.Values
+		exit := block.Exit
 		block.Values = make([]*Value, 0, len(values))
 		for _, v := range values {
 			for i := range v.Args {
@@ -142,25 +144,32 @@ func (f *Func) Size() int {
 // Clone returns a deep copy of f with the same ID.
 func (f *Func) Clone() *Func {
 	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results, Lanes: f.Lanes}
-	values, blocks, slots := map[*Value]*Value{}, map[*Block]*Block{}, map[*Slot]*Slot{}
+	values := map[*Value]*Value{}
+	blocks := map[*Block]*Block{}
+	slots := map[*Slot]*Slot{}
 	for _, s := range f.Slots {
-		twin := *s
-		slots[s], c.Slots = &twin, append(c.Slots, &twin)
+		clone := *s
+		slots[s] = &clone
+		c.Slots = append(c.Slots, &clone)
 	}
 	copyAll := func(list []*Value) []*Value {
 		copies := make([]*Value, len(list))
 		for i, v := range list {
-			twin := *v
-			twin.Args = slices.Clone(v.Args)
-			copies[i], values[v] = &twin, &twin
+			clone := *v
+			clone.Args = slices.Clone(v.Args)
+			copies[i] = &clone
+			values[v] = &clone
 		}
 		return copies
 	}
 	for _, b := range f.Blocks {
-		twin := c.NewBlock()
-		twin.Params, twin.Values, twin.Exit = copyAll(b.Params), copyAll(b.Values), b.Exit
-		twin.Exit.Args, twin.Exit.Edges = slices.Clone(b.Exit.Args), slices.Clone(b.Exit.Edges)
-		blocks[b] = twin
+		clone := c.NewBlock()
+		clone.Params = copyAll(b.Params)
+		clone.Values = copyAll(b.Values)
+		clone.Exit = b.Exit
+		clone.Exit.Args = slices.Clone(b.Exit.Args)
+		clone.Exit.Edges = slices.Clone(b.Exit.Edges)
+		blocks[b] = clone
 	}
 	for _, b := range c.Blocks {
 		for i, e := range b.Exit.Edges {
@@ -169,8 +178,8 @@ func (f *Func) Clone() *Func {
 		b.Operands(func(operand **Value) {
 			if v := *operand; slots[v.Slot] != nil {
 				*operand = &Value{Op: SlotAddr, Type: v.Type, Slot: slots[v.Slot], Imm: v.Imm}
-			} else if twin := values[v]; twin != nil {
-				*operand = twin
+			} else if clone := values[v]; clone != nil {
+				*operand = clone
 			}
 		})
 	}
@@ -190,11 +199,13 @@ func (m *Module) AddFunc(f *Func) *Func {
 // Prune drops the functions that no kernel and no global can reach. It
 // returns those whose address is taken.
 func (m *Module) Prune() (addressTaken map[*Func]bool) {
-	reached, addressTaken := map[*Func]bool{}, map[*Func]bool{}
+	reached := map[*Func]bool{}
+	addressTaken = map[*Func]bool{}
 	var work []*Func
 	reach := func(f *Func) {
 		if !reached[f] {
-			reached[f], work = true, append(work, f)
+			reached[f] = true
+			work = append(work, f)
 		}
 	}
 	note := func(operand **Value) {

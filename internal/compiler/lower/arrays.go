@@ -13,8 +13,10 @@ import (
 func variableLengthArrays() map[spirv.Op]handler {
 	return map[spirv.Op]handler{
 		spirv.OpVariableLengthArrayINTEL: func(f *function, in *spirv.Inst) []*ir.Value {
-			t, length := f.pointeeOf(in.Result), f.as(ir.I64, f.scalar(in.ID(0)))
-			size, align := ir.Bits(ir.I64, t.Size), ir.Bits(ir.I64, f.alignment(in.Result, t))
+			t := f.pointeeOf(in.Result)
+			length := f.as(ir.I64, f.scalar(in.ID(0)))
+			size := ir.Bits(ir.I64, t.Size)
+			align := ir.Bits(ir.I64, f.alignment(in.Result, t))
 			array := f.Named(ir.Host, ir.PushArray, ir.Ptr, f.newestArray(), length, size, align)
 			f.Set(*f.arrays, array)
 			return one(array)

@@ -58,10 +58,10 @@ const (
 	scopeSubgroup  = 3
 )
 
-// fence orders memory for the scope id. A work-group stays on one thread, so
-// only wider scopes need an instruction.
+// fence orders memory for the scope id. If a work-group stays on one
+// thread, only wider scopes need an instruction.
 func (f *function) fence(id spirv.ID) {
-	if scope := f.scalar(id); scope.Op != ir.Const || scope.Imm <= scopeDevice {
+	if scope := f.scalar(id); !f.target.SerialGroups || scope.Op != ir.Const || scope.Imm <= scopeDevice {
 		f.Emit(ir.Fence, ir.Void)
 	}
 }

@@ -31,7 +31,8 @@ func (f *function) builtin(b spirv.BuiltIn, t *spirv.Type) []*ir.Value {
 // builtinInMemory serves a built-in whose address is taken, as for a dimension
 // that is chosen at run time.
 func (f *function) builtinInMemory(b spirv.BuiltIn, t *spirv.Type) *ir.Value {
-	values, p := f.builtin(b, t), f.Func.NewSlot(t.Size, t.Align)
+	values := f.builtin(b, t)
+	p := f.Func.NewSlot(t.Size, t.Align)
 	for i, s := range scalarsOf(t) {
 		f.store(f.Offset(p, s.offset), values[i], false)
 	}
@@ -102,6 +103,6 @@ func (f *function) dimension(b spirv.BuiltIn, d int) *ir.Value {
 	case spirv.BuiltInSubgroupLocalInvocationId:
 		return f.subgroupLane()
 	}
-	refuse("built-in %v is not supported by the CPU device", b)
+	refuse("built-in %v is not supported by {device}", b)
 	return nil
 }

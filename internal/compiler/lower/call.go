@@ -42,12 +42,12 @@ func extended(f *function, in *spirv.Inst) []*ir.Value {
 		f.debugInfo(set, in)
 		return zeros(typesOf(f.typeNamed(in.Type)))
 	case set != "OpenCL.std":
-		refuse("the instruction set %q is not supported by the CPU device", set)
+		refuse("the instruction set %q is not supported by {device}", set)
 	}
 	name := spirv.OpenCLStd(in.Args[1]).String()
 	h := openCL[name]
 	if h == nil {
-		refuse("OpenCL.std instruction %s is not supported by the CPU device", name)
+		refuse("OpenCL.std instruction %s is not supported by {device}", name)
 	}
 	// The handlers count operands as they do for a core instruction.
 	operands := *in
@@ -76,7 +76,8 @@ func (f *function) printf(in *spirv.Inst, first int) *ir.Value {
 	for i := first + 1; i < len(in.Args); i++ {
 		arg := f.value(in.ID(i))
 		for lane, v := range arg {
-			record, size := f.Offset(records, count*recordSize), v.Type.Size()
+			record := f.Offset(records, count*recordSize)
+			size := v.Type.Size()
 			if v.Type.IsFloat() {
 				v = f.Emit(ir.FConvert, ir.F64, v)
 			}

@@ -23,7 +23,8 @@ func composites() map[spirv.Op]handler {
 			lanes := slices.Concat(f.value(in.ID(0)), f.value(in.ID(1)))
 			result := make([]*ir.Value, len(in.Args)-2)
 			for i, lane := range in.Args[2:] {
-				if result[i] = ir.Bits(f.resultLane(in), 0); int(lane) < len(lanes) { // all ones mean undefined
+				result[i] = ir.Bits(f.resultLane(in), 0)
+				if int(lane) < len(lanes) { // all ones mean undefined
 					result[i] = lanes[lane]
 				}
 			}
@@ -33,7 +34,8 @@ func composites() map[spirv.Op]handler {
 			return one(f.laneAt(f.value(in.ID(0)), f.index(in.ID(1))))
 		},
 		spirv.OpVectorInsertDynamic: func(f *function, in *spirv.Inst) []*ir.Value {
-			result, index := slices.Clone(f.value(in.ID(0))), f.index(in.ID(2))
+			result := slices.Clone(f.value(in.ID(0)))
+			index := f.index(in.ID(2))
 			for i, lane := range result {
 				result[i] = f.Do(ir.Select, f.DoImm(ir.Eq, index, uint64(i)), f.as(lane.Type, f.scalar(in.ID(1))), lane)
 			}
@@ -44,8 +46,9 @@ func composites() map[spirv.Op]handler {
 
 func construct(f *function, in *spirv.Inst) (result []*ir.Value) {
 	for i := range in.Args {
-		if result = append(result, f.value(in.ID(i))...); len(result) > maxScalars {
-			refuse("a value is over the CPU device's limit of %d scalars", maxScalars)
+		result = append(result, f.value(in.ID(i))...)
+		if len(result) > maxScalars {
+			refuse("a value is over {device}'s limit of %d scalars", maxScalars)
 		}
 	}
 	return result

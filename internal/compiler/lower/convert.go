@@ -109,8 +109,8 @@ func (f *function) saturate(x *ir.Value, fromSigned bool, to ir.Type, toSigned b
 	return f.resize(x, to, fromSigned)
 }
 
-// widenHalf returns a half as a float, which holds it exactly.
-func (f *function) widenHalf(x *ir.Value) *ir.Value {
+// extendHalf returns a half as a float, which holds it exactly.
+func (f *function) extendHalf(x *ir.Value) *ir.Value {
 	if x.Type == ir.F16 {
 		return f.Emit(ir.FConvert, ir.F32, x)
 	}
@@ -126,7 +126,7 @@ func (f *function) intRange(float, t ir.Type, signed bool) (low, high *ir.Value)
 func (f *function) floatToInt(c conversion, x *ir.Value, signed bool) *ir.Value {
 	needFloat(x.Type)
 	needInt(c.to)
-	x = f.widenHalf(x)
+	x = f.extendHalf(x)
 	if c.rounding != toZero {
 		x = f.math([]string{"rint", "trunc", "ceil", "floor"}[c.rounding%4], x)
 	}
@@ -150,9 +150,10 @@ func (f *function) intToFloat(c conversion, x *ir.Value, signed bool) *ir.Value 
 	if c.rounding == toNearest {
 		return r
 	}
-	wide := f.widenHalf(r)
+	wide := f.extendHalf(r)
 	low, high := f.intRange(wide.Type, x.Type, signed)
-	back, less := f.floatToInt(conversion{x.Type, toZero, true}, wide, signed), pick(signed, ir.SLt, ir.ULt)
+	back := f.floatToInt(conversion{x.Type, toZero, true}, wide, signed)
+	less := pick(signed, ir.SLt, ir.ULt)
 	return f.redirect(r, c.rounding,
 		f.Do(ir.Or, f.Do(less, back, x), f.Do(ir.FLt, wide, low)),
 		f.Do(ir.Or, f.Do(less, x, back), f.Do(ir.FLe, high, wide)))
@@ -172,20 +173,25 @@ func (f *function) floatToFloat(c conversion, x *ir.Value) *ir.Value {
 func (f *function) redirect(r *ir.Value, mode rounding, below, above *ir.Value) *ir.Value {
 	bits, negative := f.asInt(r), f.isNegative(r)
 	// Floats of one sign are ordered as their bits are.
-	outwards, inwards := f.DoImm(ir.Add, bits, 1), f.DoImm(ir.Sub, bits, 1)
-	wrong, next := f.Do(ir.Select, negative, below, above), inwards
+	outwards := f.DoImm(ir.Add, bits, 1)
+	inwards := f.DoImm(ir.Sub, bits, 1)
+	wrong := f.Do(ir.Select, negative, below, above)
+	next := inwards
 	switch mode {
 	case upwards:
-		wrong, next = below, f.Do(ir.Select, negative, inwards, outwards)
+		wrong = below
+		next = f.Do(ir.Select, negative, inwards, outwards)
 	case downwards:
-		wrong, next = above, f.Do(ir.Select, negative, outwards, inwards)
+		wrong = above
+		next = f.Do(ir.Select, negative, outwards, inwards)
 	}
 	return f.as(r.Type, f.Do(ir.Select, wrong, next, bits))
 }
 
 // bitcast regroups the bits of a vector or a scalar, lowest lane first.
 func bitcast(f *function, in *spirv.Inst) []*ir.Value {
-	from, types := f.value(in.ID(0)), typesOf(f.typeNamed(in.Type))
+	from := f.value(in.ID(0))
+	types := typesOf(f.typeNamed(in.Type))
 	if len(from) == len(types) {
 		return from
 	}
@@ -193,7 +199,8 @@ func bitcast(f *function, in *spirv.Inst) []*ir.Value {
 		refuse("one of its types is empty")
 	}
 	width := func(t ir.Type) uint64 { return pick(t == ir.Bool, 1, t.Bits()) }
-	fromBits, toBits := width(from[0].Type), width(types[0])
+	fromBits := width(from[0].Type)
+	toBits := width(types[0])
 	// A vector of three has room for four.
 	padded := func(lanes int) uint64 { return pick(lanes == 3, 4, uint64(lanes)) }
 	if padded(len(from))*fromBits != padded(len(types))*toBits {

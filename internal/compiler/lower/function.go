@@ -46,7 +46,8 @@ func (f *function) translate(src *spirv.Function) {
 	}
 	f.prologue.Exit = ir.Exit{Kind: ir.Jump, Edges: []ir.Edge{f.edge(0, src.Blocks[0].Label)}}
 	for _, b := range slices.Backward(order) {
-		f.Block, f.Pos = b.out, nil
+		f.Block = b.out
+		f.Pos = nil
 		last := len(b.src.Insts) - 1
 		for i := range last {
 			f.at = &b.src.Insts[i]
@@ -57,7 +58,7 @@ func (f *function) translate(src *spirv.Function) {
 		exit.Pos = f.Pos
 		f.Block.Exit = exit
 	}
-	f.mendDominance()
+	f.repairDominance()
 }
 
 func (f *function) bindParams(params []*spirv.Inst) {
@@ -65,7 +66,8 @@ func (f *function) bindParams(params []*spirv.Inst) {
 	for _, p := range params {
 		f.at = p
 		n := f.typeNamed(p.Type).Scalars
-		f.values[p.Result], rest = rest[:n:n], rest[n:]
+		f.values[p.Result] = rest[:n:n]
+		rest = rest[n:]
 		if f.src.ByValue(p.Result) {
 			t := f.pointeeOf(p.Result)
 			own := f.slot(p.Result, t)
@@ -109,7 +111,8 @@ func (f *function) targets(in *spirv.Inst) (labels []spirv.ID, cases []uint64) {
 		for i := 2; i < len(in.Args); i += words + 1 {
 			if value := in.Literal(i) & t.Mask(); !seen[value] {
 				seen[value] = true
-				labels, cases = append(labels, in.ID(i+words)), append(cases, value)
+				labels = append(labels, in.ID(i+words))
+				cases = append(cases, value)
 			}
 		}
 	}
@@ -120,7 +123,8 @@ func (f *function) targets(in *spirv.Inst) (labels []spirv.ID, cases []uint64) {
 func (f *function) declare(b *block) {
 	b.out = f.Func.NewBlock()
 	for i := range b.src.Insts {
-		if f.at = &b.src.Insts[i]; f.at.Op == spirv.OpPhi {
+		f.at = &b.src.Insts[i]
+		if f.at.Op == spirv.OpPhi {
 			b.phis = append(b.phis, f.at)
 			var params []*ir.Value
 			for _, t := range typesOf(f.typeNamed(f.at.Type)) {
@@ -166,7 +170,7 @@ func (f *function) exit(from spirv.ID, in *spirv.Inst) (e ir.Exit) {
 	case spirv.OpSwitch:
 		e = ir.Exit{Kind: ir.Switch, Args: []*ir.Value{f.asInt(f.scalar(in.ID(0)))}, Cases: cases}
 	default:
-		refuse("not supported by the CPU device at the end of a block")
+		refuse("not supported by {device} at the end of a block")
 	}
 	for _, label := range labels {
 		e.Edges = append(e.Edges, f.edge(from, label))

@@ -4,14 +4,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
-
-// maxDataSize leaves room for code in the 2 GiB that the C compiler's default
-// code model can address.
-const maxDataSize = 15 << 27
 
 // alignment returns that of the variable or parameter id, which holds a t.
 func (m *module) alignment(id spirv.ID, t *spirv.Type) uint64 {
@@ -54,9 +49,11 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 		// The host may write an export, even a constant one.
 		constant := m.src.Decoration(in.Result, spirv.DecorationConstant) != nil || spirv.StorageClass(in.Args[0]) == spirv.StorageClassUniformConstant
 		address = m.newGlobal(t.Size, m.alignment(in.Result, t), constant && linkage == spirv.Internal)
-		if address.Global.Constant = constant; in.ID(1) != 0 {
+		address.Global.Constant = constant
+		if in.ID(1) != 0 {
 			m.pending = append(m.pending, func() {
-				m.in, m.at = "variable "+m.readable(in.Result), in
+				m.in = "variable " + m.readable(in.Result)
+				m.at = in
 				m.initialise(address.Global, in.ID(1))
 			})
 		}
@@ -69,8 +66,9 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 }
 
 func (m *module) newGlobal(size, align uint64, readOnly bool) *ir.Value {
-	if m.dataSize += size + align; m.dataSize > maxDataSize {
-		refuse("the image's variables are over the CPU device's limit of %d bytes", maxDataSize)
+	m.dataSize += size + align
+	if m.dataSize > m.target.MaxDataSize {
+		refuse("the image's variables are over {device}'s limit of %d bytes", m.target.MaxDataSize)
 	}
 	g := &ir.Global{ID: len(m.out.Globals), Size: size, Align: align, Constant: readOnly, ReadOnly: readOnly}
 	m.out.Globals = append(m.out.Globals, g)
@@ -81,7 +79,8 @@ func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
 	if init := in.ID(1); init != 0 && m.def(init).Op != spirv.OpUndef {
 		var value ir.Global
 		value.Size = t.Size
-		if m.initialise(&value, init); len(value.Chunks) > 0 {
+		m.initialise(&value, init)
+		if len(value.Chunks) > 0 {
 			refuse("work-group variable %s has an initial value other than zero", m.readable(in.Result))
 		}
 		m.out.ZeroLocal = true
@@ -91,8 +90,9 @@ func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
 
 func (m *module) reserveLocal(size, align uint64) *ir.Value {
 	offset := spirv.AlignUp(m.out.LocalSize, align)
-	if m.out.LocalSize = offset + size + m.out.RedZone(); m.out.LocalSize > abi.MaxLocalSize {
-		refuse("the image's work-group variables are over the CPU device's limit of %d bytes", abi.MaxLocalSize)
+	m.out.LocalSize = offset + size + m.out.RedZone()
+	if m.out.LocalSize > m.target.MaxLocalSize {
+		refuse("the image's work-group variables are over {device}'s limit of %d bytes", m.target.MaxLocalSize)
 	}
 	g := &ir.Global{Size: size, Align: align, Offset: offset}
 	m.out.Locals = append(m.out.Locals, g)
@@ -116,7 +116,8 @@ func (f *function) writeConstant(g *ir.Global, offset, room uint64, id spirv.ID)
 			refuse("%v %%%d doesn't fit its type", in.Op, id)
 		}
 		const maxDepth = 256
-		if f.depth++; f.depth > maxDepth {
+		f.depth++
+		if f.depth > maxDepth {
 			refuse("constant %%%d contains itself", id)
 		}
 		for i := range t.Len {
@@ -146,7 +147,7 @@ func writeScalar(g *ir.Global, offset uint64, v *ir.Value) {
 		g.Chunks = append(g.Chunks, ir.Chunk{Offset: offset, Address: v})
 		return
 	case v.Op != ir.Const:
-		refuse("the CPU device can't compute its initial value before the program runs")
+		refuse("{device} can't compute its initial value before the program runs")
 	case v.Imm == 0:
 		return
 	}
@@ -154,7 +155,8 @@ func writeScalar(g *ir.Global, offset uint64, v *ir.Value) {
 	const maxGap = 64
 	last := len(g.Chunks) - 1
 	if last < 0 || g.Chunks[last].Address != nil || offset > g.Chunks[last].Offset+uint64(len(g.Chunks[last].Bytes))+maxGap {
-		g.Chunks, last = append(g.Chunks, ir.Chunk{Offset: offset}), last+1
+		g.Chunks = append(g.Chunks, ir.Chunk{Offset: offset})
+		last = last + 1
 	}
 	c := &g.Chunks[last]
 	c.Bytes = append(c.Bytes, make([]byte, offset-c.Offset-uint64(len(c.Bytes)))...)

@@ -5,9 +5,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// The work-items of a group take turns on one thread, in the order of their
-// linear ids. So a collective needs only one cell of work-group memory, which
-// each updates in its turn, and what it finds there is its part of a scan.
+// With Target.SerialGroups, the work-items of a group run one after another, in the order of
+// their linear ids. So a collective needs only one cell of work-group memory. Each work-item
+// combines its operand into the cell, and the value that it finds there is its exclusive scan.
 
 // SPIR-V's group operations.
 const (
@@ -84,9 +84,11 @@ var combiners = func() map[string]combiner {
 	bits := func(of func(ir.Type) uint64) func(*function, ir.Type) *ir.Value {
 		return func(_ *function, t ir.Type) *ir.Value { return ir.Bits(t, of(t)) }
 	}
-	zero, ones := bits(func(ir.Type) uint64 { return 0 }), bits(ir.Type.Mask)
+	zero := bits(func(ir.Type) uint64 { return 0 })
+	ones := bits(ir.Type.Mask)
 	unit := bits(func(ir.Type) uint64 { return 1 })
-	greatest, least := bits(func(t ir.Type) uint64 { return t.Mask() >> 1 }), bits(func(t ir.Type) uint64 { return ^(t.Mask() >> 1) })
+	greatest := bits(func(t ir.Type) uint64 { return t.Mask() >> 1 })
+	least := bits(func(t ir.Type) uint64 { return ^(t.Mask() >> 1) })
 	infinity := func(t ir.Type) uint64 { return t.Mask() >> 1 &^ (1<<mantissaBits(t) - 1) }
 	ops := func(ops ...spirv.Op) []spirv.Op { return ops }
 	table := map[string]combiner{}
@@ -118,7 +120,7 @@ func (c combiner) handle(f *function, in *spirv.Inst) []*ir.Value {
 	case operation == groupClusteredReduce && f.ofSubgroup(in):
 		cluster = f.index(in.ID(3))
 	case operation > groupExclusiveScan:
-		refuse("its group operation %d is not supported by the CPU device", operation)
+		refuse("its group operation %d is not supported by {device}", operation)
 	}
 	t := c.check(f.resultLane(in))
 	return each(f.value(in.ID(2)), func(x *ir.Value) *ir.Value { return f.collect(f.ofSubgroup(in), c, operation, cluster, f.as(t, x)) })
@@ -148,13 +150,14 @@ func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster,
 
 // scratch returns the address of word i of the collectives' own work-group memory.
 func (f *function) scratch(i uint64) *ir.Value {
+	f.needSerialGroups("collectives")
 	if f.collectives == nil {
 		f.collectives = f.reserveLocal(8*pick(f.out.Subgroups, uint64(subgroupWords), maxLanes), 8)
 	}
 	return f.Offset(f.collectives, 8*i)
 }
 
-// unchecked marks an access to that memory.
+// unchecked marks an access to the collectives' memory, which needs no lock and no run-time check.
 func (f *function) unchecked(access *ir.Value) *ir.Value {
 	access.Unshared = true
 	return access
@@ -164,7 +167,8 @@ func broadcast(f *function, in *spirv.Inst) []*ir.Value {
 	if f.ofSubgroup(in) {
 		return readLane(1, 2, func(_ *function, _, from *ir.Value) *ir.Value { return from })(f, in)
 	}
-	values, ids := f.value(in.ID(1)), f.value(in.ID(2))
+	values := f.value(in.ID(1))
+	ids := f.value(in.ID(2))
 	if len(values) > maxLanes || len(ids) > 3 {
 		refuse("its value or its id has too many lanes")
 	}
@@ -197,15 +201,20 @@ func asyncCopy(f *function, in *spirv.Inst) []*ir.Value {
 	for element.Kind == spirv.Array { // LLVM may give both pointers the type of a whole variable
 		element = element.Elem
 	}
-	to, from, size := f.pointer(in.ID(1)), f.pointer(in.ID(2)), element.Size
-	count, stride := f.as(ir.I64, f.scalar(in.ID(3))), f.as(ir.I64, f.scalar(in.ID(4)))
+	to := f.pointer(in.ID(1))
+	from := f.pointer(in.ID(2))
+	size := element.Size
+	count := f.as(ir.I64, f.scalar(in.ID(3)))
+	stride := f.as(ir.I64, f.scalar(in.ID(4)))
 	own, step := f.localIndex(), f.groupItems()
 	if f.ofSubgroup(in) {
-		own, step = f.subgroupLane(), f.subgroupItems()
+		own = f.subgroupLane()
+		step = f.subgroupItems()
 	}
 	gathers := f.typeOf(in.ID(1)).Storage == spirv.StorageClassWorkgroup
 	f.While(one(own), func(i []*ir.Value) *ir.Value { return f.Do(ir.ULt, i[0], count) }, func(i []*ir.Value) []*ir.Value {
-		toIndex, fromIndex := f.Do(ir.Mul, i[0], stride), i[0]
+		toIndex := f.Do(ir.Mul, i[0], stride)
+		fromIndex := i[0]
 		if gathers {
 			toIndex, fromIndex = fromIndex, toIndex
 		}

@@ -101,7 +101,8 @@ func (f *function) supply(id spirv.ID) {
 		s, ok = openCLImport(name)
 	}
 	if m := libraryThrow.FindStringSubmatch(name); !ok && m != nil {
-		s, ok = supplied{trap: "the C++ library threw " + m[1] + ", and a device has no exceptions"}, true
+		s = supplied{trap: "the C++ library threw " + m[1] + ", and a device has no exceptions"}
+		ok = true
 	}
 	if !ok {
 		f.miss(id)

@@ -12,7 +12,7 @@ import (
 // Link is a module with all that it imports from.
 //
 // A library's functions are translated with the module that calls them, so they
-// are inlined, widened and split at barriers as its own are. Its variables stay
+// are inlined, vectorized and split at barriers as its own are. Its variables stay
 // in the library's binary, which all of its dependants share.
 type Link struct {
 	Units []Unit // the first is the one to translate
@@ -20,7 +20,7 @@ type Link struct {
 	Host map[string]bool
 	// Lenient takes an unresolved import for a weak one.
 	Lenient bool
-	// Checked leaves room between variables; see package instrument.
+	// Checked leaves a red zone after each variable, for run-time checks.
 	Checked bool
 }
 
@@ -37,7 +37,7 @@ type Unit struct {
 type Unresolved []string
 
 func (u Unresolved) Error() string {
-	return fmt.Sprintf("the image imports what the CPU device doesn't supply: %q", []string(u))
+	return fmt.Sprintf("the image imports what the device doesn't supply: %q", []string(u))
 }
 
 // Extern is an address that the binary needs from outside: entry Global of the
@@ -65,7 +65,8 @@ func ParseExtern(symbol string) (e Extern, ok bool) {
 func (p *program) extern(e Extern, size, align uint64) *ir.Value {
 	if p.externs[e] == nil {
 		g := &ir.Global{ID: len(p.out.Globals), Size: size, Align: align, Extern: e.symbol()}
-		p.out.Globals, p.externs[e] = append(p.out.Globals, g), &ir.Value{Op: ir.GlobalAddr, Type: ir.Ptr, Global: g}
+		p.out.Globals = append(p.out.Globals, g)
+		p.externs[e] = &ir.Value{Op: ir.GlobalAddr, Type: ir.Ptr, Global: g}
 	}
 	return p.externs[e]
 }
@@ -84,7 +85,8 @@ func (m *module) privateVariables() (private []*spirv.Inst) {
 // addLibrary gives the binary the variables that dependants need of it. Its functions are translated
 // with those that call them, so one that the device can't run is a fault only of a program that does.
 func (m *module) addLibrary() {
-	for _, m.at = range m.privateVariables() {
+	for _, in := range m.privateVariables() {
+		m.at = in
 		m.out.Exports = append(m.out.Exports, m.variableAddress(m.at).Global)
 	}
 }
@@ -136,7 +138,8 @@ func (m *module) bound(id spirv.ID) (*module, spirv.ID) {
 // miss notes an import that nothing supplies.
 func (m *module) miss(id spirv.ID) {
 	if name := m.src.Name(id); !m.link.Lenient && !m.missed[name] {
-		m.unresolved, m.missed[name] = append(m.unresolved, name), true
+		m.unresolved = append(m.unresolved, name)
+		m.missed[name] = true
 	}
 }
 

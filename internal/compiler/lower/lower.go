@@ -1,5 +1,16 @@
-// Package lower translates SPIR-V to the compiler's IR. It translates only what
-// the kernels and the exported variables can reach.
+// Package lower translates SPIR-V to the compiler's IR, for any back end that a Target describes.
+//
+// Vectors and structures are taken apart into scalars, phis become block parameters, and
+// access chains become arithmetic on untyped pointers:
+//
+//	%r = OpFAdd %v2float %a %b              %4:f32 = fadd %0, %2
+//	                                        %5:f32 = fadd %1, %3
+//	%p = OpPtrAccessChain %ptr %base %i     %8:i64 = mul %7, 4:i64
+//	                                        %9:ptr = ptradd %6, %8
+//
+// Each instruction has a handler, in the table of its file. Only what the kernels and the
+// exported variables can reach is translated. Real SPIR-V is often invalid, so operands are
+// converted to the types that an instruction needs, and only what has no plain meaning is refused.
 package lower
 
 import (
@@ -8,7 +19,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -16,8 +26,8 @@ import (
 
 // Module translates the first unit of a link. The error for what it can't
 // translate names the instruction and the function.
-func Module(link Link) (_ *ir.Module, err error) {
-	p := &program{link: link, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, missed: map[string]bool{}}
+func Module(link Link, target Target) (_ *ir.Module, err error) {
+	p := &program{link: link, target: target, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, missed: map[string]bool{}}
 	for i, unit := range link.Units {
 		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
@@ -26,7 +36,7 @@ func Module(link Link) (_ *ir.Module, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case refusal:
-			err = fmt.Errorf("%s%s", m.where(), string(r))
+			err = fmt.Errorf("%s%s", m.where(), r(target.Name))
 		default:
 			panic(r)
 		}
@@ -47,7 +57,8 @@ func Module(link Link) (_ *ir.Module, err error) {
 		m.addLibrary()
 	}
 	for i := 0; i < len(m.pending); i++ {
-		m.in, m.at = "", nil
+		m.in = ""
+		m.at = nil
 		m.pending[i]()
 	}
 	m.findStructors(face)
@@ -61,7 +72,7 @@ func Module(link Link) (_ *ir.Module, err error) {
 // module is the state of one unit.
 type module struct {
 	*program
-	variables map[*ir.Value]string // the names of those that calls allocate
+	variables map[*ir.Value]string // the names of the variables that calls of OpenMP's runtime allocate
 	index     int
 	src       *spirv.Module
 	funcs     map[spirv.ID]*ir.Func
@@ -73,6 +84,7 @@ type module struct {
 // program is the state that the units share.
 type program struct {
 	link        Link
+	target      Target
 	units       []*module
 	externs     map[Extern]*ir.Value
 	out         *ir.Module
@@ -86,14 +98,6 @@ type program struct {
 	at *spirv.Inst // the instruction being translated
 }
 
-// refusal is the panic that carries an error out of the translation, so that
-// each of its hundreds of steps reads as the expression that it builds.
-type refusal string
-
-func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
-
-func unsupported() { refuse("not supported by the CPU device") }
-
 // checkCapabilities refuses images, samplers, pipes and device-side enqueue.
 func (m *module) checkCapabilities() {
 	for _, in := range m.src.Insts {
@@ -104,7 +108,7 @@ func (m *module) checkCapabilities() {
 		case spirv.CapabilityImageBasic, spirv.CapabilityImageReadWrite, spirv.CapabilityImageMipmap, spirv.CapabilityLiteralSampler,
 			spirv.CapabilitySampled1D, spirv.CapabilityImage1D, spirv.CapabilitySampledBuffer, spirv.CapabilityImageBuffer,
 			spirv.CapabilityPipes, spirv.CapabilityPipeStorage, spirv.CapabilityDeviceEnqueue:
-			refuse("the image needs the capability %v, which the CPU device lacks", c)
+			refuse("the image needs the capability %v, which {device} lacks", c)
 		}
 	}
 }
@@ -131,14 +135,15 @@ func (m *module) readable(id spirv.ID) string {
 }
 
 func (m *module) addKernel(k spirv.Kernel) {
-	m.in, m.at = "kernel "+strconv.Quote(k.Name), m.src.Def(k.ID)
+	m.in = "kernel " + strconv.Quote(k.Name)
+	m.at = m.src.Def(k.ID)
 	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
 	out.Func.Name = strconv.Quote(k.Name)
-	if out.SubgroupSize > abi.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
-		refuse("it requires sub-groups of %d; the CPU device has powers of two up to %d", out.SubgroupSize, abi.MaxSubgroupSize)
+	if out.SubgroupSize > m.target.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
+		refuse("it requires sub-groups of %d; {device} has powers of two up to %d", out.SubgroupSize, m.target.MaxSubgroupSize)
 	}
 	m.out.Subgroups = m.out.Subgroups || out.SubgroupSize > 1
-	offsets := abi.ArgOffsets(k.Params)
+	offsets := m.target.ArgOffsets(k.Params)
 	for i, p := range k.Params {
 		switch {
 		case m.src.ByValue(m.src.Function(k.ID).Params[i].Result):

@@ -27,13 +27,14 @@ func memory() map[spirv.Op]handler {
 			for _, s := range scalarsOf(f.typeNamed(in.Type)) {
 				result = append(result, f.load(s.t, f.Offset(p, s.offset), in.Word(1)&volatileAccess != 0))
 			}
-			f.promise(start, in, 1)
+			f.noteAlignment(start, in, 1)
 			return result
 		},
 		spirv.OpStore: func(f *function, in *spirv.Inst) []*ir.Value {
-			p, start := f.pointer(in.ID(0)), len(f.Block.Values)
+			p := f.pointer(in.ID(0))
+			start := len(f.Block.Values)
 			f.storeValue(p, in.ID(1), in.Word(2)&volatileAccess != 0)
-			f.promise(start, in, 2)
+			f.noteAlignment(start, in, 2)
 			return nil
 		},
 		spirv.OpCopyMemory: func(f *function, in *spirv.Inst) []*ir.Value {
@@ -64,7 +65,7 @@ func memory() map[spirv.Op]handler {
 func (f *function) slot(id spirv.ID, t *spirv.Type) *ir.Value {
 	const maxSize = 1 << 30
 	if t.Size > maxSize {
-		refuse("a private variable of %d bytes is over the CPU device's limit of %d", t.Size, maxSize)
+		refuse("a private variable of %d bytes is over {device}'s limit of %d", t.Size, maxSize)
 	}
 	p := f.Func.NewSlot(t.Size, f.alignment(id, t))
 	if f.out.Checked && f.src.Name(id) != "" {
@@ -73,8 +74,8 @@ func (f *function) slot(id spirv.ID, t *spirv.Type) *ir.Value {
 	return p
 }
 
-// promise gives the first access from start on the alignment in a memory operand.
-func (f *function) promise(start int, in *spirv.Inst, operand int) {
+// noteAlignment copies the alignment in a memory operand to the first access that was emitted from start on.
+func (f *function) noteAlignment(start int, in *spirv.Inst, operand int) {
 	align := uint64(in.Word(operand + 1))
 	for _, v := range f.Block.Values[start:] {
 		if (v.Op == ir.Load || v.Op == ir.Store) && in.Word(operand)&alignedAccess != 0 {
@@ -137,21 +138,26 @@ func (f *function) element(p, index *ir.Value, size uint64) *ir.Value {
 // over whole pointees.
 func accessChain(stride bool) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		p, t, next := f.pointer(in.ID(0)), f.pointeeOf(in.ID(0)), 1
+		p := f.pointer(in.ID(0))
+		t := f.pointeeOf(in.ID(0))
+		next := 1
 		if stride {
-			p, next = f.element(p, f.index(in.ID(1)), t.Size), 2
+			p = f.element(p, f.index(in.ID(1)), t.Size)
+			next = 2
 		}
 		for ; next < len(in.Args); next++ {
 			switch index := f.index(in.ID(next)); {
 			case t.Kind == spirv.Array || t.Kind == spirv.Vector:
-				p, t = f.element(p, index, t.Elem.Size), t.Elem
+				p = f.element(p, index, t.Elem.Size)
+				t = t.Elem
 			case index.Op != ir.Const:
 				refuse("its index into %v %%%d is not a constant", t.Def.Op, t.Def.Result)
 			case index.Imm == 0 && !isComposite(t):
 				// LLVM may give the base the type of its own first member.
 			default:
 				member := memberOf(t, index.Imm)
-				p, t = f.Offset(p, member.Offset), member.Type
+				p = f.Offset(p, member.Offset)
+				t = member.Type
 			}
 		}
 		return one(p)

@@ -13,7 +13,7 @@ import (
 func (f *function) math(name string, args ...*ir.Value) *ir.Value {
 	wide := make([]*ir.Value, len(args))
 	for i, x := range args {
-		wide[i] = f.widenHalf(x)
+		wide[i] = f.extendHalf(x)
 	}
 	return f.Emit(ir.FConvert, args[0].Type, f.Named(ir.Math, name, wide[0].Type, wide...))
 }
@@ -27,7 +27,8 @@ func inDouble(op laneOp) laneOp {
 	return func(f *function, x []*ir.Value) *ir.Value {
 		wide := make([]*ir.Value, len(x))
 		for i, v := range x {
-			if wide[i] = v; v.Type.IsFloat() {
+			wide[i] = v
+			if v.Type.IsFloat() {
 				wide[i] = f.Emit(ir.FConvert, ir.F64, v)
 			}
 		}
@@ -153,14 +154,14 @@ func reciprocalRoot(f *function, x []*ir.Value) *ir.Value {
 func wholePower(f *function, x []*ir.Value) *ir.Value {
 	const fewFactors = 8 // each adds half a unit to the error
 	if n := x[1]; n.Op == ir.Const && n.Imm-1 < fewFactors {
-		return f.Emit(ir.FConvert, x[0].Type, f.reduce(ir.FMul, slices.Repeat(one(f.widenHalf(x[0])), int(n.Imm))))
+		return f.Emit(ir.FConvert, x[0].Type, f.reduce(ir.FMul, slices.Repeat(one(f.extendHalf(x[0])), int(n.Imm))))
 	}
 	return inDouble(libm("pow"))(f, []*ir.Value{x[0], f.Emit(ir.SToF, ir.F64, x[1])})
 }
 
 // roundAway adds the float below one half, as one half would carry that very float to one.
 func roundAway(f *function, x []*ir.Value) *ir.Value {
-	v := f.widenHalf(x[0])
+	v := f.extendHalf(x[0])
 	nearlyHalf := ir.Bits(v.Type, f.Float(v.Type, 0.5).Imm-1)
 	return f.Emit(ir.FConvert, x[0].Type, f.math("trunc", f.Do(ir.FAdd, v, f.math("copysign", nearlyHalf, v))))
 }

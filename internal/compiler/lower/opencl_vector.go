@@ -18,7 +18,8 @@ func openCLVector() map[string]handler {
 	}
 	// The _r forms have a rounding mode as their last operand; to nearest is zero.
 	for _, suffix := range []string{"", "_r"} {
-		table["vstore_half"+suffix], table["vstore_halfn"+suffix] = storeVector(ir.F16, false), storeVector(ir.F16, false)
+		table["vstore_half"+suffix] = storeVector(ir.F16, false)
+		table["vstore_halfn"+suffix] = storeVector(ir.F16, false)
 		table["vstorea_halfn"+suffix] = storeVector(ir.F16, true)
 	}
 	for prefix, g := range map[string]geometry{"": {exact: true}, "fast_": {}} {
@@ -91,8 +92,10 @@ func (g geometry) normalize(f *function, lanes []*ir.Value) []*ir.Value {
 
 func cross(f *function, in *spirv.Inst) []*ir.Value {
 	types := typesOf(f.typeNamed(in.Type))
-	a, b := f.asAll(types, f.value(in.ID(0))), f.asAll(types, f.value(in.ID(1)))
-	if needFloat(f.resultLane(in)); len(types) < 3 {
+	a := f.asAll(types, f.value(in.ID(0)))
+	b := f.asAll(types, f.value(in.ID(1)))
+	needFloat(f.resultLane(in))
+	if len(types) < 3 {
 		refuse("cross needs 3 or 4 lanes")
 	}
 	result := zeros(types)
@@ -150,7 +153,8 @@ func loadVector(stored ir.Type, aligned bool) handler {
 		lane := f.resultLane(in)
 		t := lane
 		if stored != ir.Void {
-			t, lane = stored, needFloat(lane)
+			t = stored
+			lane = needFloat(lane)
 		}
 		result := make([]*ir.Value, len(typesOf(f.typeNamed(in.Type))))
 		p := f.vectorAddress(in.ID(0), in.ID(1), len(result), t, aligned)
@@ -163,7 +167,8 @@ func loadVector(stored ir.Type, aligned bool) handler {
 
 func storeVector(stored ir.Type, aligned bool) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		lanes, t := f.value(in.ID(0)), laneType(f.typeOf(in.ID(0)))
+		lanes := f.value(in.ID(0))
+		t := laneType(f.typeOf(in.ID(0)))
 		if stored != ir.Void {
 			t = stored
 			lanes = each(lanes, func(v *ir.Value) *ir.Value {

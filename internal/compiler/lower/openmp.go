@@ -17,6 +17,7 @@ func (f *function) openMPImport(name string) (supplied, bool) {
 	if routine == nil {
 		return supplied{}, false
 	}
+	f.needSerialGroups("calls of OpenMP's runtime")
 	return supplied{body: func(f *function, _ []*ir.Value) *ir.Value { return routine(f, f.Func.Params()) }}, true
 }
 
@@ -50,7 +51,7 @@ func ompCall(name string, result ir.Type, operands ...ompRoutine) ompRoutine {
 
 var ompRoutines = map[string]ompRoutine{}
 
-// addOpenMP takes names that are parted by spaces.
+// addOpenMP takes names that are separated by spaces.
 func addOpenMP(prefix, names string, routine ompRoutine) {
 	for name := range strings.FieldsSeq(names) {
 		ompRoutines[prefix+name] = routine
@@ -144,7 +145,7 @@ func addOpenMPMemory() {
 	add("omp_get_default_allocator", ompCall("allocator", ir.I32))
 	add("omp_set_default_allocator", ompCall("set_allocator", ir.Void, ompInt(0)))
 	add("__kmpc_get_dynamic_shared llvm_omp_target_dynamic_shared_alloc llvm_omp_get_dynamic_shared", ompCall("dynamic_memory", ir.Ptr))
-	add("__llvm_omp_indirect_call_lookup", ompCall("twin_of", ir.Ptr, ompPointer(0)))
+	add("__llvm_omp_indirect_call_lookup", ompCall("counterpart_of", ir.Ptr, ompPointer(0)))
 
 	add("omp_init_lock omp_init_lock_with_hint omp_init_nest_lock omp_init_nest_lock_with_hint", func(f *function, x []*ir.Value) *ir.Value {
 		return f.Store(ompPointer(0)(f, x), ir.Bits(ir.I64, 0))
@@ -186,7 +187,8 @@ func addOpenMPQueries() {
 func addOpenMPBare() {
 	for name, fact := range map[string]ir.Fact{"thread_id": ir.LocalID, "block_id": ir.GroupID, "block_dim": ir.GroupSize, "grid_dim": ir.GroupCount} {
 		addOpenMP("ompx_", name, func(f *function, x []*ir.Value) *ir.Value {
-			dimension, answer := ompInt(0)(f, x), f.Query(fact, 0)
+			dimension := ompInt(0)(f, x)
+			answer := f.Query(fact, 0)
 			for d := 1; d < 3; d++ {
 				answer = f.Do(ir.Select, f.DoImm(ir.Eq, dimension, uint64(d)), f.Query(fact, d), answer)
 			}

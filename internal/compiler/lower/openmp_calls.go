@@ -31,7 +31,8 @@ func (m *module) adaptOpenMP() {
 		return
 	}
 	for _, f := range m.out.Funcs {
-		m.in, m.at = "function "+f.Name, nil
+		m.in = "function " + f.Name
+		m.at = nil
 		a := &ompAdapter{function: m.newFunction(f), names: names, replaced: map[*ir.Value]*ir.Value{}}
 		a.adapt()
 	}
@@ -47,7 +48,8 @@ type ompAdapter struct {
 }
 
 func (a *ompAdapter) adapt() {
-	a.results, a.read = map[*ir.Value]*ir.Value{}, map[*ir.Slot]bool{}
+	a.results = map[*ir.Value]*ir.Value{}
+	a.read = map[*ir.Slot]bool{}
 	for v := range a.Func.Values {
 		if v.Op == ir.Load && v.Args[0].Op == ir.SlotAddr {
 			a.read[v.Args[0].Slot] = true
@@ -55,12 +57,14 @@ func (a *ompAdapter) adapt() {
 	}
 	for _, b := range a.Func.Blocks {
 		values := b.Values
-		a.Block, b.Values = b, nil
+		a.Block = b
+		b.Values = nil
 		for _, v := range values {
 			switch {
 			case v.Op == ir.Call && a.names[v.Func] != "" && len(v.Results) <= 1:
 				a.Pos = v.Pos
-				if a.results[v] = a.expand(a.names[v.Func], v.Args); a.results[v] == nil || a.results[v].Type == ir.Void {
+				a.results[v] = a.expand(a.names[v.Func], v.Args)
+				if a.results[v] == nil || a.results[v].Type == ir.Void {
 					a.results[v] = ompZero(nil, nil)
 				}
 				if name := a.variables[v]; name != "" && a.results[v].Op == ir.SlotAddr {
@@ -88,7 +92,8 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 	case loop && strings.HasPrefix(name, "__kmpc_distribute_static_init") && is(2, ompTeamsChunked) && a.isTeamSize(x[8]):
 		x[2] = ir.Bits(ir.I32, ompTeamsEven)
 	case loop && strings.HasPrefix(name, "__kmpc_for_static_init") && is(2, ompTeamsAndThreadsChunked) && is(8, 1) && a.takesBounds():
-		x[2], a.blocked = ir.Bits(ir.I32, ompTeamBlock), true
+		x[2] = ir.Bits(ir.I32, ompTeamBlock)
+		a.blocked = true
 	// A lone thread has every chunk, and may as well take them as one. The body of a
 	// combined loop can't: it ignores a chunk's end, and steps by the stride.
 	case loop && strings.HasPrefix(name, "__kmpc_for_static_init") && is(2, ompChunked) && a.read[x[5].Slot]:
@@ -122,7 +127,7 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 
 // withCopies gives a routine copies of a loop's two bounds and its stride, which
 // are the arguments from first on. The loop's own then stay in registers, where
-// its turns can be counted.
+// its iterations can be counted.
 func (a *ompAdapter) withCopies(routine ompRoutine, x []*ir.Value, first int) *ir.Value {
 	own := slices.Clone(x)
 	for i := first; i < first+3; i++ {
@@ -156,7 +161,8 @@ func (a *ompAdapter) takesBounds() bool {
 func (a *ompAdapter) narrowBounds() {
 	entry := a.Func.Blocks[0]
 	rest, first, last := entry.Values, entry.Params[2], entry.Params[3]
-	a.Block, entry.Values = entry, nil
+	a.Block = entry
+	entry.Values = nil
 	whole := []*ir.Value{{Op: ir.Param, Type: ir.I64}, {Op: ir.Param, Type: ir.I64}}
 	copy(entry.Params[2:], whole)
 	narrowed := map[*ir.Value]*ir.Value{
@@ -169,7 +175,8 @@ func (a *ompAdapter) narrowBounds() {
 
 // callParallel calls a region's body directly, with the words at args.
 func (a *ompAdapter) callParallel(body *ir.Func, args *ir.Value) {
-	saved, thread := a.Func.NewSlot(32, 8), a.Func.NewSlot(4, 4)
+	saved := a.Func.NewSlot(32, 8)
+	thread := a.Func.NewSlot(4, 4)
 	a.Store(thread, ir.Bits(ir.I32, 0))
 	values := []*ir.Value{thread, thread}
 	for i, p := range body.Params()[2:] {

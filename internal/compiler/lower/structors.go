@@ -18,7 +18,8 @@ func (m *module) findStructors(face *spirv.Interface) {
 	}
 	for _, k := range m.out.Kernels {
 		k.Constructs = k.Name == "spirv$device$init"
-		if k.Once = k.Constructs || k.Name == "spirv$device$fini"; !k.Once {
+		k.Once = k.Constructs || k.Name == "spirv$device$fini"
+		if !k.Once {
 			continue
 		}
 		k.Func.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {

@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
@@ -9,7 +8,10 @@ import (
 // A sub-group is one work-item unless a kernel of the module requires more. Then
 // one sub-group runs at a time, and its work-items trade values through
 // work-group memory: a word for each, and one for the set of those that take part.
-const subgroupWords = abi.MaxSubgroupSize + 1
+const (
+	maxSubgroupSize = 64 // a set of work-items is an I64
+	subgroupWords   = maxSubgroupSize + 1
+)
 
 func subgroups() map[spirv.Op]handler {
 	to := func(_ *function, _, from *ir.Value) *ir.Value { return from }
@@ -121,7 +123,9 @@ func (f *function) subgroupMask(b spirv.BuiltIn) *ir.Value {
 	if b < spirv.BuiltInSubgroupEqMask || b > spirv.BuiltInSubgroupLtMask {
 		return nil
 	}
-	all, upTo, below := f.lanesIn(groupReduce, nil), f.lanesIn(groupInclusiveScan, nil), f.lanesIn(groupExclusiveScan, nil)
+	all := f.lanesIn(groupReduce, nil)
+	upTo := f.lanesIn(groupInclusiveScan, nil)
+	below := f.lanesIn(groupExclusiveScan, nil)
 	none := ir.Bits(ir.I64, 0)
 	bounds := map[spirv.BuiltIn][]*ir.Value{
 		spirv.BuiltInSubgroupEqMask: {upTo, below}, spirv.BuiltInSubgroupGeMask: {all, below}, spirv.BuiltInSubgroupGtMask: {all, upTo},
@@ -146,7 +150,7 @@ func (f *function) bitAt(lanes, lane *ir.Value) *ir.Value {
 	return f.as(ir.Bool, f.DoImm(ir.And, f.Do(ir.LShr, lanes, lane), 1))
 }
 
-// shared is a value from each of the work-items of a sub-group that are running.
+// shared holds a value from each of the work-items of a sub-group that are running.
 // It lasts until the next barrier.
 type shared struct {
 	*function
@@ -157,7 +161,8 @@ func (f *function) share(x *ir.Value) shared {
 	if !f.out.Subgroups {
 		return shared{f, x, ir.Bits(ir.I64, 1)}
 	}
-	set, lane := f.scratch(abi.MaxSubgroupSize), f.subgroupLane()
+	set := f.scratch(maxSubgroupSize)
+	lane := f.subgroupLane()
 	f.barrier(true)
 	f.unchecked(f.Store(f.element(f.scratch(0), lane, 8), f.as(wordFor(x.Type), x)))
 	f.unchecked(f.Store(set, ir.Bits(ir.I64, 0)))
@@ -174,7 +179,7 @@ func (s shared) at(lane *ir.Value) *ir.Value {
 	if !s.out.Subgroups {
 		return s.own
 	}
-	p := s.element(s.scratch(0), s.DoImm(ir.And, lane, abi.MaxSubgroupSize-1), 8)
+	p := s.element(s.scratch(0), s.DoImm(ir.And, lane, maxSubgroupSize-1), 8)
 	return s.as(s.own.Type, s.unchecked(s.Emit(ir.Load, wordFor(s.own.Type), p)))
 }
 
@@ -215,8 +220,10 @@ func readFirst(value int) handler {
 // shuffleTwo reads operand current within the sub-group, and the other operand past its end.
 func shuffleTwo(step ir.Op, current int) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		lane, size := f.Do(step, f.subgroupLane(), f.index(in.ID(2))), f.subgroupSize()
-		inside, lane := f.Do(ir.ULt, lane, size), f.Do(ir.And, lane, f.DoImm(ir.Sub, size, 1))
+		lane := f.Do(step, f.subgroupLane(), f.index(in.ID(2)))
+		size := f.subgroupSize()
+		inside := f.Do(ir.ULt, lane, size)
+		lane = f.Do(ir.And, lane, f.DoImm(ir.Sub, size, 1))
 		return f.lanewise(in, 0, 2, func(x []*ir.Value) *ir.Value {
 			return f.Do(ir.Select, inside, f.share(x[current]).at(lane), f.share(f.as(x[current].Type, x[1-current])).at(lane))
 		})

@@ -49,9 +49,9 @@ func scalarType(t *spirv.Type) ir.Type {
 	case t.Kind == spirv.Float && (t.Bits == 16 || t.Bits == 32 || t.Bits == 64):
 		return ir.Int(t.Size) - ir.I16 + ir.F16
 	case t.Kind == spirv.Int || t.Kind == spirv.Float:
-		refuse("%v of %d bits is not supported by the CPU device", t.Def.Op, t.Bits)
+		refuse("%v of %d bits is not supported by {device}", t.Def.Op, t.Bits)
 	}
-	refuse("a value of %v is not supported by the CPU device", t.Def.Op)
+	refuse("a value of %v is not supported by {device}", t.Def.Op)
 	return ir.Void
 }
 
@@ -66,7 +66,7 @@ func laneType(t *spirv.Type) ir.Type {
 // scalarsOf takes a type apart, in memory order.
 func scalarsOf(t *spirv.Type) []scalar {
 	if t.Scalars > maxScalars {
-		refuse("a value of %d scalars is over the CPU device's limit of %d", t.Scalars, maxScalars)
+		refuse("a value of %d scalars is over {device}'s limit of %d", t.Scalars, maxScalars)
 	}
 	return appendScalars(make([]scalar, 0, t.Scalars), t, 0)
 }

@@ -11,7 +11,8 @@ func (f *function) value(id spirv.ID) []*ir.Value {
 		return v
 	}
 	const maxDepth = 1024
-	if f.depth++; f.depth > maxDepth {
+	f.depth++
+	if f.depth > maxDepth {
 		refuse("constant %%%d refers to itself, or nests deeper than %d", id, maxDepth)
 	}
 	// The prologue dominates every use, so the result can be kept.
@@ -72,7 +73,7 @@ func (f *function) constant(in *spirv.Inst) []*ir.Value {
 	if bits, ok := f.src.Literal(in.Result); ok {
 		return one(ir.Bits(scalarType(f.typeNamed(in.Type)), bits))
 	}
-	refuse("its operand %%%d (%v) is not supported by the CPU device, or is not defined on every path to here", in.Result, in.Op)
+	refuse("its operand %%%d (%v) is not supported by {device}, or is not defined on every path to here", in.Result, in.Op)
 	return nil
 }
 

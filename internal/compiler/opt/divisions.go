@@ -6,20 +6,37 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// PostponeFaults has a division by zero fail where its result is put to use, if
-// that is in a later block. LLVM's back end takes a division to be harmless, and
-// lifts one out of a loop and past the test of its divisor.
-func PostponeFaults(f *ir.Func) {
+// LLVM's SPIR-V back end takes a division to be harmless. It hoists one out of a loop, and
+// above the test that guards it, so a correct program can come to divide by zero.
+//
+// A division is early if its own block doesn't act on the result. Such a division gets a
+// divisor that is never zero, and the launch fails only where the result is acted on:
+//
+//	b0:                          b0:
+//	  %q = udiv %x, %y             %ok = ne %y, 0
+//	  branch %c, b1, b2            %safe = select %ok, %y, 1
+//	b1:                            %q = udiv %x, %safe
+//	  store %p, %q                 branch %c, b1, b2
+//	                             b1:
+//	                               divisible %ok
+//	                               store %p, %q
+//
+// Pure instructions pass the condition on to their own results. Every other use checks
+// it first, so a made-up quotient never reaches memory, a call or a branch.
+
+func postponeFaults(f *ir.Func) bool {
 	early := earlyDivisions(f)
 	if len(early) == 0 {
-		return
+		return false
 	}
 	p := postponed{graph: f.Graph(), valid: map[*ir.Value]*ir.Value{}, checked: map[*ir.Value]*ir.Block{}}
 	for _, block := range slices.Clone(f.Blocks) {
-		b, values := &ir.Builder{Func: f, Block: block}, block.Values
+		b := &ir.Builder{Func: f, Block: block}
+		values := block.Values
 		block.Values = nil
 		for _, v := range values {
-			if b.Pos = v.Pos; v.Op.IsPure() && (!v.Op.IsDivision() || early[v] || v.Args[1].Op == ir.Const) {
+			b.Pos = v.Pos
+			if v.Op.IsPure() && (!v.Op.IsDivision() || early[v] || v.Args[1].Op == ir.Const) {
 				p.inherit(b, v, early[v])
 			} else {
 				p.check(b, block, v.Args)
@@ -29,15 +46,17 @@ func PostponeFaults(f *ir.Func) {
 		p.check(b, block, block.Exit.Args)
 		for i, e := range block.Exit.Edges {
 			on := &ir.Builder{Func: f, Block: &ir.Block{Exit: ir.JumpTo(e.To, e.Args...)}}
-			if p.check(on, block, e.Args); len(on.Block.Values) > 0 {
+			p.check(on, block, e.Args)
+			if len(on.Block.Values) > 0 {
 				block.Exit.Edges[i] = ir.Edge{To: on.Block}
 			}
 		}
 	}
 	f.Order()
+	return true
 }
 
-// earlyDivisions finds those whose own block does nothing but compute with their result.
+// earlyDivisions finds the divisions whose result feeds only pure instructions in their own block.
 func earlyDivisions(f *ir.Func) map[*ir.Value]bool {
 	early := map[*ir.Value]bool{}
 	mayFail := func(v *ir.Value) bool { return v.Op.IsDivision() && v.Args[1].Op != ir.Const }
@@ -68,6 +87,7 @@ type postponed struct {
 	checked map[*ir.Value]*ir.Block // where each of those conditions was last checked
 }
 
+// inherit makes v valid only if its operands are, and if it is an early division, its divisor is not zero.
 func (p *postponed) inherit(b *ir.Builder, v *ir.Value, early bool) {
 	add := func(condition *ir.Value) {
 		if old := p.valid[v]; old == nil {
@@ -87,7 +107,7 @@ func (p *postponed) inherit(b *ir.Builder, v *ir.Value, early bool) {
 	}
 }
 
-// check comes before a use of some values, in a block or on an edge from it.
+// check emits the tests that must come before a use of some values, in a block or on an edge from it.
 func (p *postponed) check(b *ir.Builder, in *ir.Block, values []*ir.Value) {
 	for _, v := range values {
 		condition := p.valid[v]

@@ -7,10 +7,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
+// This file is the part of mem2reg that is known as scalar replacement of aggregates. Slots
+// have no types, so it works out each slot's fields from the offsets at which it is accessed.
+
 // maxBlock is the size of the largest copy or fill that is done value by value.
 const maxBlock = 512
 
-// cell is a part of a slot that no access divides.
+// cell is a range of a slot's bytes that every access takes whole or not at all.
 type cell struct {
 	offset, size uint64
 	t            ir.Type
@@ -34,9 +37,11 @@ func isSmallBlock(v *ir.Value) bool {
 // findLayouts returns the layouts of the slots that are only read and written
 // at constant offsets.
 func findLayouts(f *ir.Func) map[*ir.Slot]layout {
-	accesses, escaped := map[*ir.Slot]map[cell]bool{}, map[*ir.Slot]bool{}
+	accesses := map[*ir.Slot]map[cell]bool{}
+	escaped := map[*ir.Slot]bool{}
 	note := func(p *ir.Value, c cell) {
-		if c.offset += p.Imm; p.Imm > p.Slot.Size || c.offset+c.size > p.Slot.Size {
+		c.offset += p.Imm
+		if p.Imm > p.Slot.Size || c.offset+c.size > p.Slot.Size {
 			escaped[p.Slot] = true
 			return
 		}
@@ -52,7 +57,7 @@ func findLayouts(f *ir.Func) map[*ir.Slot]layout {
 				switch {
 				case p.Op != ir.SlotAddr:
 				case i == 0 && !v.Volatile && (v.Op == ir.Load && len(v.Args) == 1 || v.Op == ir.Store && len(v.Args) == 2):
-					note(p, cell{0, f.Room(v.Accessed()), v.Accessed()})
+					note(p, cell{0, f.SizeOf(v.Accessed()), v.Accessed()})
 				case isSmallBlock(v):
 					note(p, cell{0, v.Args[2].Imm, ir.Void})
 					if i == 1 && v.Args[0].Op == ir.SlotAddr {
@@ -110,7 +115,8 @@ func divide(accesses []cell) (l layout) {
 	for i := 0; i+1 < len(cuts); i++ {
 		c := cell{offset: cuts[i], size: cuts[i+1] - cuts[i]}
 		for ; len(accesses) > 0 && accesses[0].offset == c.offset; accesses = accesses[1:] {
-			if reach = max(reach, c.offset+accesses[0].size); c.t == ir.Void && accesses[0].size == c.size {
+			reach = max(reach, c.offset+accesses[0].size)
+			if c.t == ir.Void && accesses[0].size == c.size {
 				c.t = accesses[0].t
 			}
 		}
@@ -131,7 +137,8 @@ func words(offset, size uint64) (l layout) {
 		for offset%n != 0 || offset+n > end {
 			n /= 2
 		}
-		l, offset = append(l, cell{offset, n, ir.Int(n)}), offset+n
+		l = append(l, cell{offset, n, ir.Int(n)})
+		offset = offset + n
 	}
 	return l
 }
@@ -165,15 +172,21 @@ func expandBlockOperations(f *ir.Func, layouts map[*ir.Slot]layout) (found bool)
 	return found
 }
 
-// ExpandSmallBlocks turns each short copy or fill into loads and stores.
-func ExpandSmallBlocks(f *ir.Func) {
+// expandSmallCopies turns each short copy or fill into loads and stores, which can be vectorized:
+//
+//	memset %p, 0:i8, 6:i64     becomes     store %p, 0:i32
+//	                                       %1:ptr = ptradd %p, 4:i64
+//	                                       store %1, 0:i16
+func expandSmallCopies(f *ir.Func) (changed bool) {
 	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
 		if !isSmallBlock(v) || v.Args[2].Imm > maxBlock/2 {
 			return nil
 		}
 		expand(b, v, words(0, v.Args[2].Imm))
+		changed = true
 		return v
 	})
+	return changed
 }
 
 // expand reads every piece before it writes any, as the two ranges may overlap.
@@ -183,7 +196,8 @@ func expand(b *ir.Builder, v *ir.Value, pieces []cell) {
 		if v.Op == ir.MemCopy {
 			values[i] = b.Emit(ir.Load, c.t, b.Offset(v.Args[1], c.offset))
 		} else {
-			values[i] = b.Emit(ir.Bitcast, c.t, b.DoImm(ir.Mul, b.Emit(ir.UConvert, ir.Int(c.size), v.Args[1]), 0x0101010101010101))
+			fill := b.Emit(ir.UConvert, ir.Int(c.size), v.Args[1])
+			values[i] = b.Emit(ir.Bitcast, c.t, b.DoImm(ir.Mul, fill, 0x0101010101010101))
 		}
 	}
 	for i, c := range pieces {

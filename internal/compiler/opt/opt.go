@@ -1,32 +1,61 @@
-// Package opt tidies the IR. It does what the later stages need in order to see
-// how work-items relate, at whatever level the image was optimised, and leaves
-// the rest to the C compiler.
+// Package opt has the optimisations that no target is particular to.
+//
+// They are not there to make code fast, which the back end's own compiler does. They put a
+// function in a canonical form, so that the analyses can see how values depend on the
+// work-item's id and on loop counters, even in an image that was compiled with -O0:
+//
+//	store &s0, %0
+//	%1:i64 = load &s0          becomes     %1:i64 = mul %0, 4:i64
+//	%2:i64 = shl %1, 2:i64
+//
+// The table below lists the passes. Each one's file opens with an example.
 package opt
 
 import (
-	"slices"
-
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
-// Func puts private variables in registers and simplifies what remains.
-func Func(f *ir.Func) {
-	const maxRounds = 8 // a round can promote what was only reached through the last one's variables
-	Simplify(f)
-	for round := 0; round < maxRounds && promote(f); round++ {
-		Simplify(f)
+// The passes that Func and Simplify run.
+var (
+	blockParams    = pass.Pass{Name: "block-params", Does: "removes redundant block parameters", Run: simplifyParams}
+	valueNumbering = pass.Pass{Name: "value-numbering", Does: "folds, canonicalizes and shares pure instructions", Run: numberValues}
+	deadCode       = pass.Pass{Name: "dead-code", Does: "removes what has no effect", Run: removeDeadCode}
+	simplifyCFG    = pass.Pass{Name: "simplify-cfg", Does: "folds branches, merges blocks and turns short choices into selects", Run: simplifyControlFlow}
+	mem2reg        = pass.Pass{Name: "mem2reg", Does: "turns private variables into SSA values", Run: promoteSlots}
+)
+
+// The passes that a back end runs where it needs them.
+var (
+	PostponeFaults    = pass.Pass{Name: "postpone-faults", Does: "has a division by zero fail only where its result is used", Run: postponeFaults}
+	ExpandSmallCopies = pass.Pass{Name: "expand-small-copies", Does: "turns short copies and fills into loads and stores", Run: expandSmallCopies}
+)
+
+// Func turns private variables into SSA values, and simplifies what remains.
+func Func(r *pass.Runner, f *ir.Func) {
+	// One round can free a variable whose address was kept in another, so there are several.
+	const maxRounds = 8
+	Simplify(r, f)
+	for range maxRounds {
+		if !r.Run(mem2reg, f) {
+			break
+		}
+		Simplify(r, f)
 	}
 }
 
-// Simplify folds, shares and drops instructions, and straightens control flow.
-func Simplify(f *ir.Func) {
+// Simplify runs the clean-up passes until they find nothing more. It leaves the blocks in reverse postorder.
+func Simplify(r *pass.Runner, f *ir.Func) {
 	const maxRounds = 16
-	for round, changed := 0, true; changed && round < maxRounds; round++ {
+	for range maxRounds {
 		f.Order()
-		changed = dropCopies(f)
-		changed = number(f) || changed
-		dropDead(f)
-		changed = straighten(f) || changed
+		droppedParams := r.Run(blockParams, f)
+		replacedValues := r.Run(valueNumbering, f)
+		r.Run(deadCode, f) // what it removes is not worth another round
+		changedBlocks := r.Run(simplifyCFG, f)
+		if !droppedParams && !replacedValues && !changedBlocks {
+			break
+		}
 	}
 	f.Order()
 }
@@ -41,60 +70,4 @@ func incoming(f *ir.Func) map[*ir.Block][]*ir.Edge {
 		}
 	}
 	return edges
-}
-
-// harmless reports whether v may go if nothing uses it.
-func harmless(v *ir.Value) bool {
-	op := v.Op
-	if op == ir.Each {
-		op = ir.Op(v.Imm)
-	}
-	return op.IsPure() || op == ir.Result || op == ir.Gather || op == ir.Load && !v.Volatile
-}
-
-// dropDead removes the instructions, parameters and slots that affect nothing.
-func dropDead(f *ir.Func) {
-	edges, sources := incoming(f), map[*ir.Value][]*ir.Value{}
-	live, slots := make(map[*ir.Value]bool, f.Size()), map[*ir.Slot]bool{}
-	var work []*ir.Value
-	for _, b := range f.Blocks {
-		for _, e := range edges[b] {
-			for i, p := range b.Params {
-				sources[p] = append(sources[p], e.Args[i])
-			}
-		}
-		for _, v := range b.Values {
-			if !harmless(v) {
-				work = append(work, v)
-			}
-		}
-		work = append(work, b.Exit.Args...)
-	}
-	for len(work) > 0 {
-		v := work[len(work)-1]
-		switch work = work[:len(work)-1]; {
-		case v.Op == ir.SlotAddr:
-			slots[v.Slot] = true
-		case !v.Op.IsConstant() && !live[v]:
-			live[v], work = true, append(append(work, v.Args...), sources[v]...)
-		}
-	}
-	dead := func(v *ir.Value) bool { return !live[v] }
-	for i, b := range f.Blocks {
-		b.Values = slices.DeleteFunc(b.Values, dead)
-		if i == 0 || !slices.ContainsFunc(b.Params, dead) {
-			continue
-		}
-		for _, e := range edges[b] {
-			var kept []*ir.Value
-			for n, arg := range e.Args {
-				if live[b.Params[n]] {
-					kept = append(kept, arg)
-				}
-			}
-			e.Args = kept
-		}
-		b.Params = slices.DeleteFunc(slices.Clone(b.Params), dead)
-	}
-	f.Slots = slices.DeleteFunc(f.Slots, func(s *ir.Slot) bool { return !slots[s] })
 }

@@ -6,13 +6,27 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
+// A block parameter is redundant if its value can be had without it. There are three cases:
+// every edge passes the same value, it is always the extension of another parameter, or every
+// edge computes it in the same way from the same operands. The first is the commonest:
+//
+//	b0:                            b0:
+//	  jump b1(%x)                    jump b1
+//	b1(%p:i32):          becomes   b1:
+//	  store %q, %p                   store %q, %x
+//	  branch %c, b1(%p), b2          branch %c, b1, b2
+//
+// A value that is available on every edge into a block dominates the block, so it may be used
+// there. This pass only redirects the uses, and dead-code elimination removes the parameter.
+
+// same reports whether two operands are one value, or equal constants.
 func same(a, b *ir.Value) bool {
 	return a == b || a.Op.IsConstant() && constantOf(a) == constantOf(b)
 }
 
-// dropCopies replaces each parameter that can have only one value, or that follows from another.
-func dropCopies(f *ir.Func) bool {
-	edges, with := incoming(f), map[*ir.Value]*ir.Value{}
+func simplifyParams(f *ir.Func) bool {
+	edges := incoming(f)
+	with := map[*ir.Value]*ir.Value{}
 	for before := -1; before < len(with); {
 		before = len(with)
 		for _, b := range f.Blocks[1:] {
@@ -43,7 +57,8 @@ func dropExtensions(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value)
 		}
 		narrow := slices.Index(last, x.Args[0])
 		differs := func(e *ir.Edge) bool {
-			arg, want := e.Args[i], &ir.Value{Op: x.Op, Type: x.Type, Args: e.Args[narrow : narrow+1]}
+			arg := e.Args[i]
+			want := &ir.Value{Op: x.Op, Type: x.Type, Args: e.Args[narrow : narrow+1]}
 			if folded := ir.Fold(want); folded != nil {
 				return !same(arg, folded)
 			}
@@ -51,14 +66,17 @@ func dropExtensions(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value)
 		}
 		if narrow >= 0 && !slices.ContainsFunc(edges, differs) {
 			v := &ir.Value{Op: x.Op, Type: x.Type, Args: []*ir.Value{b.Params[narrow]}, Pos: x.Pos}
-			with[b.Params[i]], b.Values = v, slices.Insert(b.Values, 0, v)
+			with[b.Params[i]] = v
+			b.Values = slices.Insert(b.Values, 0, v)
 		}
 	}
 }
 
+// onlyValue returns the one value, besides itself, that parameter number i is ever passed; or nil.
 func onlyValue(p *ir.Value, i int, edges []*ir.Edge, with map[*ir.Value]*ir.Value) (only *ir.Value) {
 	for _, e := range edges {
-		switch ir.Follow(with, &e.Args[i]); {
+		ir.Follow(with, &e.Args[i])
+		switch {
 		case e.Args[i] == p:
 		case only == nil:
 			only = e.Args[i]
@@ -73,7 +91,8 @@ func onlyValue(p *ir.Value, i int, edges []*ir.Edge, with map[*ir.Value]*ir.Valu
 // block. LLVM leaves such an address where the arms of a test all end in a store.
 func dropRepeats(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value) {
 	const depth = 6
-	front, args := ir.Builder{Block: &ir.Block{}}, make([]*ir.Value, len(edges))
+	front := ir.Builder{Block: &ir.Block{}}
+	args := make([]*ir.Value, len(edges))
 	for i, p := range b.Params {
 		for n, e := range edges {
 			args[n] = e.Args[i]
@@ -89,28 +108,36 @@ func dropRepeats(b *ir.Block, edges []*ir.Edge, with map[*ir.Value]*ir.Value) {
 	b.Values = slices.Insert(b.Values, 0, front.Block.Values...)
 }
 
-// remake emits what the values all are, if they are integers or addresses that are
+// isCheapInteger reports whether v is an instruction that gives an integer or an address in a few cycles.
+func isCheapInteger(v *ir.Value) bool {
+	return v.Op.IsCheap() && !v.Op.IsConstant() && v.Op != ir.Param && !v.Op.IsCrossLane() && !v.Type.IsFloat()
+}
+
+// remake emits one computation that equals each of the values, if they are all
 // computed in one cheap way from the same operands. Otherwise it returns nil.
 func remake(b *ir.Builder, values []*ir.Value, depth int) *ir.Value {
 	x := values[0]
 	if !slices.ContainsFunc(values, func(y *ir.Value) bool { return !same(x, y) }) {
 		return x
 	}
-	if depth == 0 || x.Op <= ir.Param || x.Op > ir.PtrAdd || x.Type.IsFloat() || x.Op.IsDivision() || x.Op == ir.Math ||
+	if depth == 0 || !isCheapInteger(x) ||
 		slices.ContainsFunc(values, func(y *ir.Value) bool { return x.Op != y.Op || x.Type != y.Type || x.Imm != y.Imm }) {
 		return nil
 	}
-	twin, operands := *x, make([]*ir.Value, len(values))
-	twin.Args = make([]*ir.Value, len(x.Args))
-	for i := range twin.Args {
+	clone := *x
+	operands := make([]*ir.Value, len(values))
+	clone.Args = make([]*ir.Value, len(x.Args))
+	for i := range clone.Args {
 		for n, y := range values {
-			if operands[n] = y.Args[i]; x.Op.Commutes() && (same(x.Args[0], y.Args[1]) || same(x.Args[1], y.Args[0])) {
+			operands[n] = y.Args[i]
+			if x.Op.IsCommutative() && (same(x.Args[0], y.Args[1]) || same(x.Args[1], y.Args[0])) {
 				operands[n] = y.Args[1-i]
 			}
 		}
-		if twin.Args[i] = remake(b, operands, depth-1); twin.Args[i] == nil {
+		clone.Args[i] = remake(b, operands, depth-1)
+		if clone.Args[i] == nil {
 			return nil
 		}
 	}
-	return b.Append(&twin)
+	return b.Append(&clone)
 }

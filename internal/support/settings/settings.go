@@ -26,6 +26,7 @@ const (
 	CC           = "ZEOFFLOAD_CC" // $CC is not consulted, as it often names a cross compiler
 	VectorBits   = "ZEOFFLOAD_VECTOR_BITS"
 	DebugDir     = "ZEOFFLOAD_DEBUG_DIR"
+	DumpDir      = "ZEOFFLOAD_DUMP_DIR"
 )
 
 // Values has a field for each variable. One that is unset or empty has its default.
@@ -34,6 +35,7 @@ type Values struct {
 	Check, Strict, CPUAsGPU bool
 	PoolSize, CacheSize     int // in bytes
 	CacheDir, DebugDir      string
+	DumpDir                 string
 	BuildOptions, CC        string
 	VectorBits              int // the most that may be used
 }
@@ -53,6 +55,7 @@ func Read() (Values, error) {
 		CacheSize:    r.size(CacheSize, 512<<20),
 		CacheDir:     os.Getenv(CacheDir),
 		DebugDir:     os.Getenv(DebugDir),
+		DumpDir:      os.Getenv(DumpDir),
 		BuildOptions: os.Getenv(BuildOptions),
 		CC:           os.Getenv(CC),
 		VectorBits:   r.vectorBits(VectorBits),

@@ -22,7 +22,7 @@ var mayImport = map[string]string{
 	"internal/prepare":            "image elfscan ctordtor internal/spirv",
 	"internal/toolchain":          "C image elfscan internal/spirv internal/prepare",
 	"internal/ze":                 "C",
-	"internal/compiler":           "internal/spirv internal/backend/cpu",
+	"internal/compiler":           "internal/spirv",
 	"internal/driver":             "C internal/spirv internal/ze internal/backend/cpu internal/backend/opencl",
 	"internal/backend/cpu":        "C internal/spirv internal/compiler",
 	"internal/backend/opencl":     "C elfscan internal/spirv",

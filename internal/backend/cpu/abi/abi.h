@@ -9,7 +9,7 @@
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
 
-/* One scalar of printf's arguments. A float is widened to a double. */
+/* One scalar of printf's arguments. A float is vectorized to a double. */
 typedef struct {
   zecpu_u64 bits;
   zecpu_u32 size;  /* in bytes, as the kernel passed it */
@@ -84,7 +84,7 @@ struct zecpu_item {
   zecpu_u64 facts[8][3]; /* indexed as ir.Fact */
   const zecpu_environment *env;
   char *local, *local_end;   /* work-group memory */
-  char *frames, *frames_end; /* frame_size bytes for each strand of the group */
+  char *frames, *frames_end; /* frame_size bytes for each batch of the group */
   struct zx_omp_thread *omp; /* see cgen/openmp.h */
   zecpu_checks *checks;      /* if the kernel was built with them */
 };
@@ -97,7 +97,7 @@ typedef void zecpu_entry(const zecpu_item *group, const char *args);
 typedef struct {
   zecpu_entry *entry;
   zecpu_u64 frame_size;
-  zecpu_u32 lanes; /* neighbours along x that run together, as a strand */
+  zecpu_u32 lanes; /* neighbours along x that run together, as a batch */
   zecpu_u32 subgroup_size;
   zecpu_u32 fuse;   /* as ir.Kernel's */
   zecpu_u32 zeroed; /* bytes of work-group memory that start as zeros */

@@ -46,7 +46,8 @@ func findCompiler() (*cCompiler, error) {
 	candidates := []string{"gcc", "cc", "clang"}
 	problem := "none of gcc, cc and clang is on the PATH"
 	if name := settings.Current().CC; name != "" {
-		candidates, problem = []string{name}, fmt.Sprintf("%s is %q, which is not a program", settings.CC, name)
+		candidates = []string{name}
+		problem = fmt.Sprintf("%s is %q, which is not a program", settings.CC, name)
 	}
 	for _, name := range candidates {
 		path, err := exec.LookPath(name)
@@ -60,7 +61,15 @@ func findCompiler() (*cCompiler, error) {
 	return nil, fmt.Errorf("%w, and %s: install gcc (on Debian, apt-get install gcc libc6-dev) or set %s", ErrNoCompiler, problem, settings.CC)
 }
 
-// compile returns a shared object. It compiles the files at once.
+// compileFlags returns the flags that decide what code a file compiles to.
+func compileFlags(f cgen.File, extra []string) []string {
+	if f.Cold {
+		return slices.Concat(flags, extra)
+	}
+	return slices.Concat(flags, hotFlags, processorFlags(), extra)
+}
+
+// compile returns a shared object. It compiles the files in parallel.
 func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, error) {
 	libraries := slices.Concat(linkFlags, layout)
 	// A statically linked program lends a binary its own maths functions.
@@ -68,11 +77,7 @@ func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, 
 		libraries = append(libraries, "-lm")
 	}
 	build := func(f cgen.File, rest ...string) ([]byte, error) {
-		var level []string
-		if !f.Cold {
-			level = slices.Concat(hotFlags, processorFlags())
-		}
-		cmd := subprocess.New(c.path, slices.Concat(flags, level, extra, []string{"-x", "c", "-"}, rest)...)
+		cmd := subprocess.New(c.path, slices.Concat(compileFlags(f, extra), []string{"-x", "c", "-"}, rest)...)
 		cmd.Stdin = f.Text
 		return c.run(cmd)
 	}

@@ -1,12 +1,16 @@
-// Package compiler turns SPIR-V into the CPU device's native binary: it runs the
-// stages in its subfolders and the system's C compiler, and keeps the result on disk.
+// Package compiler turns SPIR-V into the CPU device's native binary.
+//
+//	SPIR-V ─► IR ─► passes ─► C ─► the system's C compiler ─► shared object ─► cache
+//
+// pipeline.go has the table of passes. Those that no target is particular to are in
+// internal/compiler, and the CPU's own are in this folder. docs/compiler.md is the guide.
 package compiler
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 
@@ -31,7 +35,8 @@ func Build(in Input) (*Binary, error) {
 	code, saved := in.Code, (*native)(nil)
 	if in.Native {
 		var err error
-		if saved, err = openNative(in.Code); err != nil {
+		saved, err = openNative(in.Code)
+		if err != nil {
 			return nil, err
 		}
 		code = saved.spirv
@@ -41,7 +46,8 @@ func Build(in Input) (*Binary, error) {
 		return nil, err
 	}
 	b := &Binary{Code: code}
-	if b.Interface, err = src.Interface(); err != nil {
+	b.Interface, err = src.Interface()
+	if err != nil {
 		return nil, err
 	}
 	o, err := readOptions()
@@ -51,17 +57,23 @@ func Build(in Input) (*Binary, error) {
 	o.link = in.key(b.Interface)
 	target := o.key()
 	if saved != nil {
-		if bytes.Equal(saved.target, target[:]) && o.debugDir == "" {
-			b.Data, b.Notes = saved.data, saved.notes
+		switch {
+		case !bytes.Equal(saved.target, target[:]):
+			b.note("the native binary is for another processor or release; building its SPIR-V")
+		case !o.mustCompile():
+			b.Data = saved.data
+			b.Notes = saved.notes
 			return b, nil
 		}
-		b.note("the native binary is for another processor or release; building its SPIR-V")
 	}
 	cc, err := findCompiler()
 	if err != nil { // once it is linked, a saved binary may serve as it is
-		return b, cmp.Or(in.unresolved(src, b.Interface), err)
+		if unresolved := in.unresolved(src, b.Interface); unresolved != nil {
+			return b, unresolved
+		}
+		return b, err
 	}
-	if o.debugDir != "" { // the cache doesn't hold the C
+	if o.mustCompile() {
 		return b, b.compile(cc, &in, src, o)
 	}
 	key := cache.KeyOf(target[:], cc.identity, code)
@@ -69,7 +81,8 @@ func Build(in Input) (*Binary, error) {
 	if cacheErr == nil {
 		if data, found := store.Get(key); found {
 			if cached, err := openNative(data); err == nil {
-				b.Data, b.Notes = data, append(append(b.Notes, cached.notes...), "loaded from the cache")
+				b.Data = data
+				b.Notes = append(append(b.Notes, cached.notes...), "loaded from the cache")
 				return b, nil
 			}
 		}
@@ -86,6 +99,13 @@ func Build(in Input) (*Binary, error) {
 	return b, nil
 }
 
+func keepForDebugger(path string, file cgen.File) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, file.Text, 0o600)
+}
+
 func (b *Binary) note(text string) { b.Notes = append(b.Notes, text) }
 
 func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options) (err error) {
@@ -98,22 +118,34 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	if err != nil {
 		return err
 	}
-	m, notes, err := translate(link, o)
+	d, err := newDump(o, cc, b.Code)
+	if err != nil {
+		return err
+	}
+	if d != nil {
+		b.note("the IR and the C are in " + d.dir)
+	}
+	m, notes, err := translate(link, o, d)
 	if err != nil {
 		return err
 	}
 	b.Notes = append(b.Notes, notes...)
 	printing := o.printing(b.Code)
 	files, lines := cgen.Files(m, printing)
-	if printing.Path != "" {
-		if err := cmp.Or(os.MkdirAll(o.debugDir, 0o700), os.WriteFile(printing.Path, files[0].Text, 0o600)); err != nil {
+	if o.forDebugger() {
+		if err := keepForDebugger(printing.Path, files[0]); err != nil {
 			return fmt.Errorf("keep the generated C in %s: %w", settings.DebugDir, err)
 		}
 		b.note("the generated C is in " + printing.Path)
 	}
 	extra := o.flags
 	if lines != nil {
-		extra = slices.Concat(extra, cc.lineFlags(m, o.debugDir != ""))
+		extra = slices.Concat(extra, cc.lineFlags(m, o.forDebugger()))
+	}
+	if d != nil {
+		if err := d.writeC(files, extra); err != nil {
+			return err
+		}
 	}
 	object, err := cc.compile(files, extra, layoutFlags(m))
 	if err != nil {
@@ -126,7 +158,8 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options
 	for i, g := range m.Exports[:len(b.Interface.Variables)] {
 		names = append(names, rename{cgen.GlobalName(g), b.Interface.Variables[i].Name})
 	}
-	if b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes, lines: lines}, o.key()); err != nil {
+	b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes, lines: lines}, o.key())
+	if err != nil {
 		return fmt.Errorf("the output of %s: %w", cc.path, err)
 	}
 	b.note("built with " + cc.path)

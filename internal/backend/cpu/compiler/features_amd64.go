@@ -19,7 +19,9 @@ import "golang.org/x/sys/cpu"
 // readFeatures names, as C compilers do, the extensions that they use unasked.
 // Package cpu lacks some, and knows whether the system saves the vector registers.
 func readFeatures() []string {
-	basic, structured, extended := C.read_leaf(1), C.read_leaf(7), C.read_leaf(0x80000001)
+	basic := C.read_leaf(1)
+	structured := C.read_leaf(7)
+	extended := C.read_leaf(0x80000001)
 	x := &cpu.X86
 	avx512 := x.HasAVX2 && x.HasAVX512F
 	return present(map[string]bool{

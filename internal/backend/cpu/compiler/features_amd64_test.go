@@ -17,7 +17,8 @@ func macros(t *testing.T, flags ...string) string {
 }
 
 func TestTheFeaturesAreThoseThatGCCFinds(t *testing.T) {
-	ours, native := macros(t, processorFlags()...), macros(t, "-march=native")
+	ours := macros(t, processorFlags()...)
+	native := macros(t, "-march=native")
 	for name := range strings.FieldsSeq("SSE3 SSE4_2 POPCNT LZCNT MOVBE BMI BMI2 AVX AVX2 FMA F16C GFNI AVX512F AVX512VL AVX512BW AVX512DQ AVX512VBMI2") {
 		macro := "#define __" + name + "__ "
 		if got, want := strings.Contains(ours, macro), strings.Contains(native, macro); got != want {

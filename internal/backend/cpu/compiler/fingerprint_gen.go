@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "62281d722c75b17afae0b961acd503ab58a41710470ce9cac7b1f1205ab06048"
+const fingerprint = "9a32c2f52887e9917616f0a2bb7afb51eb9a61695a6003953f7f30db0ece0b19"

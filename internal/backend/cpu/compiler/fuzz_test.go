@@ -26,7 +26,7 @@ func printed(t *testing.T, code []byte, checked bool) []cgen.File {
 	testenv.Check(t, err)
 	link, err := (&Input{Checked: checked}).link(src, face)
 	testenv.Check(t, err)
-	m, _, err := translate(link, o)
+	m, _, err := translate(link, o, nil)
 	if err != nil {
 		return nil
 	}
@@ -53,7 +53,8 @@ func damage(code []byte, seed uint64) []byte {
 	for range 1 + random.IntN(3) {
 		in := &m.Insts[random.IntN(len(m.Insts))]
 		other := m.Insts[random.IntN(len(m.Insts))]
-		if in.Args = slices.Clone(in.Args); len(in.Args) == 0 {
+		in.Args = slices.Clone(in.Args)
+		if len(in.Args) == 0 {
 			continue
 		}
 		switch word := &in.Args[random.IntN(len(in.Args))]; random.IntN(6) {
@@ -76,7 +77,7 @@ func damage(code []byte, seed uint64) []byte {
 	return m.Bytes()
 }
 
-// FuzzTranslate fails on a panic or a hang.
+// FuzzTranslate fails on a panic, on a hang, and on IR that doesn't verify after any pass.
 func FuzzTranslate(f *testing.F) {
 	for _, code := range images(f) {
 		f.Add(code, false)

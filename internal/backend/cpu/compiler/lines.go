@@ -9,7 +9,7 @@ import (
 )
 
 // gccLineFlags keep gcc from giving one statement's line to the code of another, in ways that
-// package blame can't foresee.
+// package attribution can't foresee.
 var gccLineFlags = []string{
 	// These merge equal code, to save space.
 	"-fno-crossjumping", "-fno-tree-tail-merge", "-fno-ipa-icf", "-fno-code-hoisting",

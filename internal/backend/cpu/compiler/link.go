@@ -37,7 +37,8 @@ type Linked struct {
 
 // usedHost keeps the key of a binary free of functions that nothing imports.
 func (in *Input) usedHost(face *spirv.Interface) map[string]bool {
-	faces, used := []*spirv.Interface{face}, map[string]bool{}
+	faces := []*spirv.Interface{face}
+	used := map[string]bool{}
 	for _, p := range in.Parts {
 		faces = append(faces, p.Interface)
 	}
@@ -84,7 +85,7 @@ func (in *Input) link(src *spirv.Module, face *spirv.Interface) (lower.Link, err
 func (in *Input) unresolved(src *spirv.Module, face *spirv.Interface) error {
 	link, err := in.link(src, face)
 	if err == nil {
-		_, err = lower.Module(link)
+		_, err = lower.Module(link, cpuDevice)
 	}
 	if errors.As(err, new(lower.Unresolved)) {
 		return err

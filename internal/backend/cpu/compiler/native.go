@@ -48,7 +48,8 @@ func openNative(data []byte) (*native, error) {
 	if err != nil {
 		return nil, err
 	}
-	stampAt, codeAt := f.Section(stampSection), f.Section(spirvSection)
+	stampAt := f.Section(stampSection)
+	codeAt := f.Section(spirvSection)
 	if stampAt == nil || codeAt == nil {
 		return nil, invalid("this native binary is for another driver, not the CPU device; load the SPIR-V that it was built from")
 	}
@@ -92,7 +93,8 @@ func finishNative(object []byte, names []rename, extra native, target cache.Key)
 	}
 	var header elf.Header64
 	sections := make([]elf.Section64, len(f.Sections))
-	if _, err = binary.Decode(object, f.ByteOrder, &header); err == nil {
+	_, err = binary.Decode(object, f.ByteOrder, &header)
+	if err == nil {
 		_, err = binary.Decode(object[header.Shoff:], f.ByteOrder, sections)
 	}
 	if err != nil {
@@ -106,7 +108,8 @@ func finishNative(object []byte, names []rename, extra native, target cache.Key)
 	out := bytes.NewBuffer(object)
 	place := func(s *elf.Section64, data []byte) {
 		out.Write(make([]byte, -out.Len()&7))
-		s.Off, s.Size = uint64(out.Len()), uint64(len(data))
+		s.Off = uint64(out.Len())
+		s.Size = uint64(len(data))
 		out.Write(data)
 	}
 	add := func(name string, kind uint32, data []byte) uint64 {
@@ -132,7 +135,8 @@ func finishNative(object []byte, names []rename, extra native, target cache.Key)
 	stampAt := add(stampSection, uint32(elf.SHT_PROGBITS), make([]byte, binary.Size(stamp{})))
 	place(&sections[header.Shstrndx], shstrtab)
 	out.Write(make([]byte, -out.Len()&7))
-	header.Shoff, header.Shnum = uint64(out.Len()), uint16(len(sections))
+	header.Shoff = uint64(out.Len())
+	header.Shnum = uint16(len(sections))
 	data, err := binary.Append(out.Bytes(), f.ByteOrder, sections)
 	if err == nil {
 		_, err = binary.Encode(data, f.ByteOrder, header)

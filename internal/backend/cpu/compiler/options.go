@@ -9,24 +9,25 @@ import (
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/widen"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectorize"
 	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
 // options are the choices that shape a binary, besides the image.
 type options struct {
-	vectorBits int // zero for none
-	debugDir   string
-	whyScalar  error // set if no kernel is to be widened
-	target     widen.Target
+	vectorBits int    // zero for none
+	debugDir   string // if set, the build is for a debugger
+	dumpDir    string // if set, the build is shown there, and is no different
+	whyScalar  error  // set if no kernel is to be vectorized
+	target     vectorize.Target
 	flags      []string // for the C compiler
 	link       cache.Key
 }
 
 func readOptions() (*options, error) {
 	values := settings.Current()
-	o := &options{vectorBits: 128, debugDir: values.DebugDir}
+	o := &options{vectorBits: 128, debugDir: values.DebugDir, dumpDir: values.DumpDir}
 	switch {
 	case hasFeatures("avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
 		o.vectorBits = 512
@@ -42,15 +43,17 @@ func readOptions() (*options, error) {
 		o.whyScalar = errors.New(settings.VectorBits + " is 0")
 	}
 	if o.debugDir != "" {
-		var err error
-		if o.debugDir, err = filepath.Abs(o.debugDir); err != nil {
+		dir, err := filepath.Abs(o.debugDir)
+		if err != nil {
 			return nil, err
 		}
-		o.vectorBits, o.flags = 0, append(o.flags, "-g", "-O0")
+		o.debugDir = dir
+		o.vectorBits = 0
+		o.flags = append(o.flags, "-g", "-O0")
 		o.whyScalar = errors.New(settings.DebugDir + " is set")
 	}
 	x86 := runtime.GOARCH == "amd64"
-	o.target = widen.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}
+	o.target = vectorize.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}
 	if x86 && o.vectorBits < 512 {
 		o.target.Registers = 16
 	}
@@ -62,16 +65,22 @@ func readOptions() (*options, error) {
 	return o, nil
 }
 
+// forDebugger reports whether the code is to be unoptimised and scalar, with the user's lines.
+func (o *options) forDebugger() bool { return o.debugDir != "" }
+
+// mustCompile reports whether the user wants files that only a fresh build writes.
+func (o *options) mustCompile() bool { return o.forDebugger() || o.dumpDir != "" }
+
 // key identifies the binaries that this process can run as they are.
 func (o *options) key() cache.Key {
 	target := thisTarget()
 	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags), o.link[:])
 }
 
-// printing names the kept C after the module's SPIR-V.
+// printing returns the options for cgen. The C that is kept for a debugger is named after the module's SPIR-V.
 func (o *options) printing(code []byte) cgen.Options {
 	printing := cgen.Options{Lanes: int(o.target.Lanes), VectorFunction: o.vectorFunction}
-	if o.debugDir == "" {
+	if !o.forDebugger() {
 		printing.Files = runtime.GOMAXPROCS(0)
 	} else {
 		key := cache.KeyOf(code, o.link[:])
@@ -85,5 +94,6 @@ func (o *options) vectorFunction(name string, lanes, params int) string {
 	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.RoughMaths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
 		return ""
 	}
-	return fmt.Sprintf("_ZGV%cN%d%s_%s", map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits], lanes, strings.Repeat("v", params), strings.TrimPrefix(name, "zx_"))
+	isa := map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits]
+	return fmt.Sprintf("_ZGV%cN%d%s_%s", isa, lanes, strings.Repeat("v", params), strings.TrimPrefix(name, "zx_"))
 }

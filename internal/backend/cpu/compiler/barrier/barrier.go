@@ -1,32 +1,42 @@
-// Package barrier lets one thread run a work-group whose work-items wait for
-// each other.
+// Package barrier removes a kernel's barriers, so that one thread can run a whole work-group.
 //
-// A kernel with barriers becomes resumable. It takes two more parameters, the
-// point to resume at (first 0) and the address of the strand's frame, and
-// returns at each barrier with the next point, or with Done. Whatever must
-// outlive a barrier is kept in the frame. The caller takes every strand to its
-// next barrier before it resumes any.
+// Switching stacks at each barrier would cost more than most kernels do between two. Instead the
+// kernel becomes resumable, like a coroutine. It takes two more parameters: the point to resume
+// at, which is 0 at first, and the address of the batch's frame. At each barrier it returns the
+// next point, and at its end, Done. Values that live across a barrier are spilled to the frame:
 //
-// Where a widened kernel's strands are sure to agree on the next barrier, that
-// caller is built here too, as a loop over the strands for each stretch of code
-// between barriers.
+//	b0(%p:ptr):              b0(%p:ptr, %point:i32, %frame:ptr):
+//	  %x:i32 = load %p         switch %point, b1, 2: b2
+//	  barrier                b1:
+//	  store %p, %x             %x:i32 = load %p
+//	  return                   store %frame+4, %x
+//	                           return 2:i32
+//	                         b2:
+//	                           %y:i32 = load %frame+4
+//	                           store %p, %y
+//	                           return Done
+//
+// The caller takes every batch to its next barrier before it resumes any, which is all that a
+// barrier promises. Where the batches of a vectorized kernel are sure to reach the same barriers,
+// that caller is built here too, as a loop over the batches for each region between barriers.
 package barrier
 
 import (
 	"fmt"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/flow"
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
-// Done is the point that a strand has reached when it has returned. The point
+// Done is the point that a batch has reached when it has returned. The point
 // after a sub-group's barrier is odd, and all others are even.
 const Done = 0xfffffffe
 
 // Split makes each kernel that has a barrier resumable.
-func Split(m *ir.Module) error {
+func Split(r *pass.Runner, m *ir.Module) error {
 	calls := findWaiting(m)
 	for _, k := range m.Kernels {
 		if !calls.waits[k.Func] {
@@ -36,48 +46,54 @@ func Split(m *ir.Module) error {
 		if err := calls.inline(f); err != nil {
 			return fmt.Errorf("in kernel %q: %w", k.Name, err)
 		}
+		r.Did("inline-barriers", "inlines the calls that may reach a barrier", f)
 		if f.Lanes > 0 {
-			if group, frameSize := wholeGroup(f.Clone()); group != nil {
-				k.Func, k.FrameSize, k.Schedule = m.AddFunc(group), frameSize, ir.WholeGroup
+			if group, frameSize := wholeGroup(r, f.Clone()); group != nil {
+				k.Func = m.AddFunc(group)
+				k.FrameSize = frameSize
+				k.Schedule = ir.WholeGroup
 				continue
 			}
 		}
-		k.Func, k.FrameSize, k.Schedule = m.AddFunc(f), inRounds(f), ir.InRounds
+		k.Func = m.AddFunc(f)
+		k.FrameSize = inRounds(r, f)
+		k.Schedule = ir.InRounds
 	}
-	calls.disarm(m)
+	calls.trapRemaining(m)
 	return nil
 }
 
 // inRounds makes f resumable and returns the size of its frame. The frame's
 // first four bytes are the caller's, for the point to resume at.
-func inRounds(f *ir.Func) uint64 {
+func inRounds(r *pass.Runner, f *ir.Func) uint64 {
 	pauses := cut(f, pauseOrder(f))
-	point, address := f.Blocks[0].AddParam(ir.I32), f.Blocks[0].AddParam(ir.Ptr)
+	point := f.Blocks[0].AddParam(ir.I32)
+	address := f.Blocks[0].AddParam(ir.Ptr)
 	fr := &frame{f: f, address: address, size: 4, align: 4}
-	fr.makeResumable(pauses, point)
-	opt.Func(f)
+	fr.makeResumable(r, pauses, point)
+	opt.Func(r, f)
 	return fr.total()
 }
 
-// pauseOrder returns the blocks in the order in which their points are to be
-// numbered. Of a sub-group, the work-items at the lowest point go first; with a
-// pause at the end of each turn of a loop, that brings them together again
-// after a branch.
+// pauseOrder returns the blocks in the order in which their points are to be numbered.
+// Within a sub-group, the work-items at the lowest point go first. In the order of a
+// divergence plan, with a pause added to each iteration of a loop, that makes them
+// reconverge after a branch as they would on a GPU.
 func pauseOrder(f *ir.Func) []*ir.Block {
 	ofSubgroup := func(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup }
 	if !slices.ContainsFunc(slices.Collect(f.Values), ofSubgroup) {
 		return f.Blocks
 	}
-	plan, ok := flow.New(f)
+	plan, ok := divergence.New(f)
 	if !ok {
 		return f.Blocks
 	}
-	pausing := map[*ir.Block]bool{} // by header
+	hasPause := map[*ir.Block]bool{} // by header
 	for _, b := range plan.Blocks {
 		for l := plan.Loops[b]; l != nil && slices.ContainsFunc(b.Values, ofSubgroup); l = l.Parent {
-			pausing[l.Header] = true
+			hasPause[l.Header] = true
 		}
-		if b.Exit.Kind == ir.Jump && pausing[b.Exit.Edges[0].To] {
+		if b.Exit.Kind == ir.Jump && hasPause[b.Exit.Edges[0].To] {
 			b.Values = append(b.Values, &ir.Value{Op: ir.Barrier, Imm: ir.ScopeSubgroup})
 		}
 	}
@@ -90,7 +106,7 @@ type pause struct {
 	point         uint64
 }
 
-// cut also gives f an empty first block.
+// cut ends a block at each barrier. It also gives f an empty first block, for the switch on the point.
 func cut(f *ir.Func, blocks []*ir.Block) (pauses []pause) {
 	for _, b := range slices.Clone(blocks) {
 		for {
@@ -100,8 +116,10 @@ func cut(f *ir.Func, blocks []*ir.Block) (pauses []pause) {
 			}
 			after := f.NewBlock()
 			pauses = append(pauses, pause{b, after, 2*uint64(len(pauses)+1) + b.Values[at].Imm})
-			after.Values, after.Exit = b.Values[at+1:], b.Exit
-			b.Values, b.Exit = b.Values[:at:at], ir.JumpTo(after)
+			after.Values = b.Values[at+1:]
+			after.Exit = b.Exit
+			b.Values = b.Values[:at:at]
+			b.Exit = ir.JumpTo(after)
 			b = after
 		}
 	}

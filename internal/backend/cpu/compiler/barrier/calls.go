@@ -21,19 +21,21 @@ type calls struct {
 	recursive map[*ir.Func]bool // those of them that may call a recursion that does
 }
 
-// findWaiting also puts a direct call in front of each call through a pointer
-// that may lead to a barrier.
+// findWaiting finds the functions that may reach a barrier. Indirect calls that may
+// lead to one get a direct call beside them, which can be inlined.
 func findWaiting(m *ir.Module) calls {
 	c := calls{map[*ir.Func]bool{}, map[*ir.Func]bool{}}
 	if !slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.Barrier) }) {
 		return c
 	}
 	addressTaken := m.Prune()
-	callers, indirect := map[*ir.Func][]*ir.Func{}, []*ir.Func(nil)
+	callers := map[*ir.Func][]*ir.Func{}
+	indirect := []*ir.Func(nil)
 	var work []*ir.Func
 	wait := func(f *ir.Func) {
 		if !c.waits[f] {
-			c.waits[f], work = true, append(work, f)
+			c.waits[f] = true
+			work = append(work, f)
 		}
 	}
 	for _, f := range m.Funcs {
@@ -53,7 +55,11 @@ func findWaiting(m *ir.Module) calls {
 	for i := 0; i < len(work); i++ {
 		f := work[i]
 		for _, caller := range indirect {
-			if addressTaken[f] && guessCallee(caller, f) {
+			if !addressTaken[f] {
+				break
+			}
+			mayCall := devirtualize(caller, f)
+			if mayCall {
 				callers[f] = append(callers[f], caller)
 			}
 		}
@@ -62,11 +68,12 @@ func findWaiting(m *ir.Module) calls {
 			wait(caller)
 		}
 	}
-	// Peel off those whose calls all end, and the rest reach a recursion.
+	// Remove the functions from the leaves up. Those that remain reach a recursion.
 	ends := slices.DeleteFunc(slices.Clone(work), func(f *ir.Func) bool { return waitingCalls[f] > 0 })
 	for i := 0; i < len(ends); i++ {
 		for _, caller := range callers[ends[i]] {
-			if waitingCalls[caller]--; waitingCalls[caller] == 0 {
+			waitingCalls[caller]--
+			if waitingCalls[caller] == 0 {
 				ends = append(ends, caller)
 			}
 		}
@@ -77,8 +84,9 @@ func findWaiting(m *ir.Module) calls {
 	return c
 }
 
-// guessCallee tests each pointer that f calls through, if its type allows, for callee.
-func guessCallee(f, callee *ir.Func) (found bool) {
+// devirtualize turns each of f's indirect calls that has callee's type into
+// "if the pointer is callee, call that directly, and else call the pointer".
+func devirtualize(f, callee *ir.Func) (found bool) {
 	sameType := func(a, b *ir.Value) bool { return a.Type == b.Type }
 	results := map[*ir.Value][]ir.Variable{}
 	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
@@ -116,18 +124,20 @@ func (c calls) inline(f *ir.Func) error {
 		depth[callee]++
 		return c.recursive[callee] && depth[callee] <= maxDepth
 	})
-	if !inline.Calls(f, maxSize, func(callee *ir.Func) bool { return c.waits[callee] && !c.recursive[callee] }) {
+	fits := inline.Calls(f, maxSize, func(callee *ir.Func) bool { return c.waits[callee] && !c.recursive[callee] })
+	if !fits {
 		return fmt.Errorf("OpControlBarrier under more than %d inlined instructions is not supported by the CPU device", maxSize)
 	}
 	return nil
 }
 
-// disarm makes the barriers that are still behind a call fail the launch.
-func (calls) disarm(m *ir.Module) {
+// trapRemaining makes the barriers that are still behind a call fail the launch.
+func (calls) trapRemaining(m *ir.Module) {
 	for _, f := range m.Funcs {
 		for _, b := range f.Blocks {
 			if at := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Barrier }); at >= 0 {
-				b.Values, b.Exit = b.Values[:at], ir.Exit{Kind: ir.Trap, Text: "a barrier is deeper in a recursion than the CPU device supports", Pos: b.Values[at].Pos}
+				b.Exit = ir.Exit{Kind: ir.Trap, Text: "a barrier is deeper in a recursion than the CPU device supports", Pos: b.Values[at].Pos}
+				b.Values = b.Values[:at]
 			}
 		}
 		f.Order()

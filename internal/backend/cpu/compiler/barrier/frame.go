@@ -4,57 +4,65 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// frame lays out what a strand keeps across pauses.
+// frame lays out what a batch keeps across pauses.
 type frame struct {
 	f           *ir.Func
 	address     *ir.Value
 	size, align uint64
 
-	// Values that all strands agree on are kept once. A strand reads them at
+	// Values that are uniform across the batches are kept once. A batch reads them at
 	// sharedIn, and leaves their next values at sharedOut.
-	agreed              func(*ir.Value) bool // or nil
+	uniform             func(*ir.Value) bool // or nil
 	sharedIn, sharedOut *ir.Value
 	shared              []*ir.Value
 }
 
-// sharedRoom is the room of each shared value.
-func (fr *frame) sharedRoom() uint64 { return fr.f.Room(ir.I64 | ir.Wide) }
+// sharedSize is the number of bytes for each shared value.
+func (fr *frame) sharedSize() uint64 { return fr.f.SizeOf(ir.I64 | ir.Vector) }
 
 func (fr *frame) reserve(size, align uint64) uint64 {
 	offset := spirv.AlignUp(fr.size, align)
-	fr.size, fr.align = offset+size, max(fr.align, align)
+	fr.size = offset + size
+	fr.align = max(fr.align, align)
 	return offset
 }
 
 func (fr *frame) total() uint64 { return spirv.AlignUp(fr.size, fr.align) }
 
 // makeResumable has the function start at point, and return the next.
-func (fr *frame) makeResumable(pauses []pause, point *ir.Value) {
+func (fr *frame) makeResumable(r *pass.Runner, pauses []pause, point *ir.Value) {
 	f := fr.f
-	fr.recompute(pauses)
+	fr.rematerialize(pauses)
 	fr.moveSlots()
-	fr.keep(pauses)
+	fr.spill(pauses)
 	for _, b := range f.Blocks {
 		if b.Exit.Kind == ir.Return {
 			b.Exit.Args = []*ir.Value{ir.Bits(ir.I32, Done)}
 		}
 	}
 	entry := &f.Blocks[0].Exit
-	entry.Kind, entry.Args, f.Results = ir.Switch, []*ir.Value{point}, []ir.Type{ir.I32}
+	entry.Kind = ir.Switch
+	entry.Args = []*ir.Value{point}
+	f.Results = []ir.Type{ir.I32}
 	for _, p := range pauses {
-		entry.Cases, entry.Edges = append(entry.Cases, p.point), append(entry.Edges, ir.Edge{To: p.after})
+		entry.Cases = append(entry.Cases, p.point)
+		entry.Edges = append(entry.Edges, ir.Edge{To: p.after})
 		p.before.Exit = ir.Exit{Kind: ir.Return, Args: []*ir.Value{ir.Bits(ir.I32, p.point)}}
 	}
 	f.Order()
+	r.Did("make-resumable", "returns at each barrier, and spills what lives across it", f)
 }
 
-// substitute lets with emit a stand-in for each operand, just before its use.
+// substitute rebuilds f. It calls with just before each use, for a value to take the
+// operand's place, and calls defined just after each definition.
 func substitute(f *ir.Func, with func(b *ir.Builder, operand *ir.Value) *ir.Value, defined func(b *ir.Builder, v *ir.Value)) {
 	for _, block := range f.Blocks {
-		b, values := &ir.Builder{Func: f, Block: block}, block.Values
+		b := &ir.Builder{Func: f, Block: block}
+		values := block.Values
 		block.Values = nil
 		change := func(operand **ir.Value) { *operand = with(b, *operand) }
 		for _, p := range block.Params {
@@ -85,24 +93,26 @@ func (fr *frame) moveSlots() {
 	}, func(*ir.Builder, *ir.Value) {})
 }
 
-// recompute makes again, where it is used, what is cheaper to make than to keep.
-func (fr *frame) recompute(pauses []pause) {
+// rematerialize computes a value again where it is used, if that is cheaper than spilling it.
+func (fr *frame) rematerialize(pauses []pause) {
 	const maxCost = 24
-	home, entry := fr.f.Homes(), fr.f.Blocks[0]
+	definedIn := fr.f.DefiningBlocks()
+	entry := fr.f.Blocks[0]
 	free := func(v *ir.Value) bool {
-		return v.Op.IsConstant() || home[v] == entry || v.Op != ir.Query && !v.Type.IsWide() && fr.agreed != nil && fr.agreed(v)
+		return v.Op.IsConstant() || definedIn[v] == entry || v.Op != ir.Query && !v.Type.IsVector() && fr.uniform != nil && fr.uniform(v)
 	}
 	cost := map[*ir.Value]int{}
 	for v := range fr.f.Values {
-		if !v.Op.IsPure() || v.Op.IsDivision() || v.Op == ir.Math || v.Op == ir.FDiv || v.Op == ir.SpaceOf || free(v) {
+		if !v.Op.IsCheap() || free(v) {
 			continue
 		}
 		total := 1
-		if v.Type.IsWide() && v.Type != ir.Lanes && len(v.Args) > 1 {
+		if v.Type.IsVector() && v.Type != ir.LaneMask && len(v.Args) > 1 {
 			total = maxCost / 3
 		}
 		for _, arg := range v.Args {
-			if total += cost[arg]; cost[arg] == 0 && !free(arg) {
+			total += cost[arg]
+			if cost[arg] == 0 && !free(arg) {
 				total += maxCost
 			}
 		}
@@ -125,44 +135,46 @@ func (fr *frame) recompute(pauses []pause) {
 		if cost[v] == 0 {
 			return v
 		}
-		twin := *v
-		twin.Args = slices.Clone(recipes[v])
-		for i, arg := range twin.Args {
-			twin.Args[i] = remake(b, arg)
+		clone := *v
+		clone.Args = slices.Clone(recipes[v])
+		for i, arg := range clone.Args {
+			clone.Args[i] = remake(b, arg)
 		}
-		return b.Append(&twin)
+		return b.Append(&clone)
 	}
 	substitute(fr.f, func(b *ir.Builder, v *ir.Value) *ir.Value {
-		if !crosses[v] || home[v] == b.Block {
+		if !crosses[v] || definedIn[v] == b.Block {
 			return v
 		}
 		return remake(b, v)
 	}, func(*ir.Builder, *ir.Value) {})
 }
 
-// keep saves at each pause the values that are used after it and may be new,
-// and restores them on resuming. In between they are variables.
-func (fr *frame) keep(pauses []pause) {
+// spill saves at each pause the live values that may have changed since the last one, and
+// restores all live values on resuming. In between they are variables, for mem2reg to remove.
+func (fr *frame) spill(pauses []pause) {
 	type kept struct {
 		ir.Variable
 		from, to *ir.Value
 		offset   uint64
 	}
-	f, home, live := fr.f, fr.f.Homes(), liveAt(fr.f, pauses)
+	f := fr.f
+	definedIn := fr.f.DefiningBlocks()
+	live := liveAt(fr.f, pauses)
 	places := map[*ir.Value]kept{}
 	for _, v := range slices.Concat(live...) {
 		switch _, placed := places[v]; {
 		case placed:
-		case fr.agreed != nil && fr.agreed(v):
-			places[v] = kept{f.NewVariable(v.Type), fr.sharedIn, fr.sharedOut, uint64(len(fr.shared)) * fr.sharedRoom()}
+		case fr.uniform != nil && fr.uniform(v):
+			places[v] = kept{f.NewVariable(v.Type), fr.sharedIn, fr.sharedOut, uint64(len(fr.shared)) * fr.sharedSize()}
 			fr.shared = append(fr.shared, v)
 		default:
-			room := f.Room(v.Type)
+			room := f.SizeOf(v.Type)
 			places[v] = kept{f.NewVariable(v.Type), fr.address, fr.address, fr.reserve(room, min(room, 64))}
 		}
 	}
 	substitute(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
-		if place, ok := places[v]; ok && home[v] != b.Block {
+		if place, ok := places[v]; ok && definedIn[v] != b.Block {
 			return b.Get(place.Variable)
 		}
 		return v
@@ -173,16 +185,17 @@ func (fr *frame) keep(pauses []pause) {
 	})
 	preds := predecessorsWithin(f, pauses)
 	for i, p := range pauses {
-		stretch := map[*ir.Block]bool{} // what may have run since the last pause
+		region := map[*ir.Block]bool{} // what may have run since the last pause
 		walkBack(preds, []*ir.Block{p.before}, func(b *ir.Block) bool {
-			seen := stretch[b]
-			stretch[b] = true
+			seen := region[b]
+			region[b] = true
 			return !seen
 		})
-		save, restore := ir.Builder{Func: f, Block: p.before}, ir.Builder{Func: f, Block: &ir.Block{}}
+		save := ir.Builder{Func: f, Block: p.before}
+		restore := ir.Builder{Func: f, Block: &ir.Block{}}
 		for _, v := range live[i] {
 			place := places[v]
-			if stretch[home[v]] {
+			if region[definedIn[v]] {
 				save.Store(save.Offset(place.to, place.offset), save.Get(place.Variable))
 			}
 			restore.Set(place.Variable, restore.Emit(ir.Load, v.Type, restore.Offset(place.from, place.offset)))

@@ -3,24 +3,25 @@ package barrier
 import (
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/flow"
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
 	"github.com/zeoffload/zeoffload/internal/compiler/inline"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
-// wholeGroup returns a function that runs all of a group's strands through f,
+// wholeGroup returns a function that runs all of a group's batches through f,
 // given f's parameters and the address of their frames. It returns nil unless
-// the strands are sure to meet at each barrier.
-func wholeGroup(f *ir.Func) (group *ir.Func, frameSize uint64) {
+// the batches are sure to reach the same barriers.
+func wholeGroup(r *pass.Runner, f *ir.Func) (group *ir.Func, frameSize uint64) {
 	const maxGrowth = 6  // code between two barriers is copied for each that leads to it
 	const maxPauses = 32 // each costs a copy of the whole function to begin with
-	differs, ok := agreement(f)
+	differs, ok := uniformity(f)
 	if !ok {
 		return nil, 0
 	}
 	group = &ir.Func{Name: f.Name, Lanes: f.Lanes}
-	s := &stretches{Builder: ir.Builder{Func: group, Block: group.NewBlock()}}
+	s := &regions{Builder: ir.Builder{Func: group, Block: group.NewBlock()}}
 	for _, p := range f.Params() {
 		s.args = append(s.args, s.Block.AddParam(p.Type))
 	}
@@ -33,32 +34,37 @@ func wholeGroup(f *ir.Func) (group *ir.Func, frameSize uint64) {
 	entry := f.Blocks[0]
 	point := entry.AddParam(ir.I32)
 	s.frame = &frame{f: f, address: entry.AddParam(ir.Ptr), align: 1, sharedIn: entry.AddParam(ir.Ptr), sharedOut: entry.AddParam(ir.Ptr)}
-	s.frame.agreed = func(v *ir.Value) bool { return !differs[v] }
-	s.frame.makeResumable(pauses, point)
+	s.frame.uniform = func(v *ir.Value) bool { return !differs[v] }
+	s.frame.makeResumable(r, pauses, point)
 	takeIDs(f, [3]*ir.Value{entry.AddParam(ir.I64), entry.AddParam(ir.I64), entry.AddParam(ir.I64)})
-	opt.Func(f)
+	opt.Func(r, f)
 
-	room := uint64(len(s.frame.shared)) * s.frame.sharedRoom()
-	s.in, s.out = group.NewSlot(room, 64), group.NewSlot(room, 64)
-	s.starts, s.budget = map[uint64]*ir.Block{Done: group.NewBlock()}, maxGrowth*f.Size()
-	// A strand is as wide as the function, or else one work-item.
-	length, one := s.Query(ir.Row, 0), s.DoImm(ir.Eq, s.Query(ir.Row, 1), 1)
+	room := uint64(len(s.frame.shared)) * s.frame.sharedSize()
+	s.in = group.NewSlot(room, 64)
+	s.out = group.NewSlot(room, 64)
+	s.starts = map[uint64]*ir.Block{Done: group.NewBlock()}
+	s.budget = maxGrowth * f.Size()
+	// A batch is as wide as the function, or else one work-item.
+	length := s.Query(ir.Row, 0)
+	one := s.DoImm(ir.Eq, s.Query(ir.Row, 1), 1)
 	s.rowFrames = s.DoImm(ir.Mul, s.Do(ir.Select, one, length, s.DoImm(ir.UDiv, s.DoImm(ir.Add, length, f.Lanes-1), f.Lanes)), s.frame.total())
 	s.Block.Exit = ir.JumpTo(s.start(0))
 	for i := 0; i < len(s.points); i++ {
-		if s.loop(s.points[i]); s.budget < 0 {
+		s.loop(r, s.points[i])
+		if s.budget < 0 {
 			return nil, 0
 		}
 	}
 	inline.Calls(group, maxSize*maxGrowth, func(*ir.Func) bool { return true })
-	opt.Func(group)
+	r.Did("loop-over-batches", "runs each region between barriers for the whole group", group)
+	opt.Func(r, group)
 	return group, s.frame.total()
 }
 
-// agreement finds the values that may differ between the strands of a group,
-// and tells whether all strands reach each barrier together.
-func agreement(f *ir.Func) (differs map[*ir.Value]bool, together bool) {
-	plan, ok := flow.New(f)
+// uniformity finds the values that may differ between the batches of a group,
+// and tells whether all batches reach each barrier together.
+func uniformity(f *ir.Func) (differs map[*ir.Value]bool, together bool) {
+	plan, ok := divergence.New(f)
 	if !ok {
 		return nil, false
 	}
@@ -66,29 +72,30 @@ func agreement(f *ir.Func) (differs map[*ir.Value]bool, together bool) {
 	is := func(v *ir.Value) bool { return differs[v] || v.Op == ir.SlotAddr }
 	for changed := true; changed; {
 		before := len(differs)
-		mark := func(v *ir.Value, so bool) {
-			if so {
+		mark := func(v *ir.Value, holds bool) {
+			if holds {
 				differs[v] = true
 			}
 		}
 		for _, b := range plan.Blocks {
-			b.Operands(func(v **ir.Value) { mark(*v, plan.Stale(*v, b)) })
+			b.Operands(func(v **ir.Value) { mark(*v, plan.TemporallyDivergent(*v, b)) })
 			for _, v := range b.Values {
 				fact, _ := v.Queried()
-				// Between barriers, strands that read one address find one value, or race.
+				// Between barriers, batches that read one address find one value, or race.
 				own := v.Op == ir.Query && (fact == ir.LocalID || fact == ir.GlobalID) || !v.Op.IsPure() && (v.Op != ir.Load || v.Volatile)
 				mark(v, own || slices.ContainsFunc(v.Args, is))
 			}
 			for _, e := range b.Exit.Edges {
 				for i, p := range e.To.Params {
-					mark(p, plan.Joins(e.To) || is(e.Args[i]))
+					mark(p, plan.Reconverges(e.To) || is(e.Args[i]))
 				}
 			}
 		}
-		changed = plan.Update(func(condition *ir.Value, _ *ir.Block) bool { return is(condition) }) || len(differs) > before
+		diverged := plan.Update(func(condition *ir.Value, _ *ir.Block) bool { return is(condition) })
+		changed = diverged || len(differs) > before
 	}
 	return differs, !slices.ContainsFunc(plan.Blocks, func(b *ir.Block) bool {
-		return !plan.Together(b) && slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Barrier })
+		return !plan.Converged(b) && slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Barrier })
 	})
 }
 
@@ -106,8 +113,8 @@ func takeIDs(f *ir.Func, ids [3]*ir.Value) {
 	})
 }
 
-// stretches builds the loops over the strands.
-type stretches struct {
+// regions builds a loop over the batches for each barrier-free region.
+type regions struct {
 	ir.Builder
 	frame           *frame
 	args            []*ir.Value
@@ -118,34 +125,40 @@ type stretches struct {
 	budget          int
 }
 
-func (s *stretches) start(point uint64) *ir.Block {
+func (s *regions) start(point uint64) *ir.Block {
 	if s.starts[point] == nil {
-		s.starts[point], s.points = s.Func.NewBlock(), append(s.points, point)
+		s.starts[point] = s.Func.NewBlock()
+		s.points = append(s.points, point)
 	}
 	return s.starts[point]
 }
 
-// loop takes every strand from a point to the next.
-func (s *stretches) loop(point uint64) {
+// loop emits the loop that takes every batch from a point to the next. Its body is a
+// copy of the resumable function, which is simplified for that one starting point.
+func (s *regions) loop(r *pass.Runner, point uint64) {
 	at := ir.Bits(ir.I32, point)
-	stretch := s.frame.f.Clone()
-	stretch.Replace(map[*ir.Value]*ir.Value{stretch.Params()[len(s.args)]: at})
-	opt.Simplify(stretch)
-	s.budget -= stretch.Size()
-	own := stretch.Params()[len(s.args)+1:]
-	noteIdleness(stretch, own[0], own[1], own[2], own[3])
+	region := s.frame.f.Clone()
+	region.Replace(map[*ir.Value]*ir.Value{region.Params()[len(s.args)]: at})
+	opt.Simplify(r, region)
+	s.budget -= region.Size()
+	own := region.Params()[len(s.args)+1:]
+	noteIdleness(region, own[0], own[1], own[2], own[3])
+	r.Did("note-idleness", "lets a region say that the rest of its row has nothing to do", region)
+	opt.Func(r, region)
 
 	s.Block = s.starts[point]
 	zero := ir.Bits(ir.I64, 0)
 	var next *ir.Value
 	s.repeat([]*ir.Value{s.Do(ir.Mul, s.Query(ir.GroupSize, 1), s.Query(ir.GroupSize, 2)), zero, zero, s.frames}, func(row []*ir.Value) (*ir.Value, []*ir.Value) {
-		left, y, z := s.DoImm(ir.Sub, row[0], 1), row[1], row[2]
-		s.repeat([]*ir.Value{zero, row[3]}, func(strand []*ir.Value) (*ir.Value, []*ir.Value) {
-			args := append(slices.Clone(s.args), at, strand[1], s.in, s.out, strand[0], y, z)
-			results := s.Call(&ir.Value{Op: ir.Call, Func: stretch, Args: args, Results: stretch.Results})
+		left := s.DoImm(ir.Sub, row[0], 1)
+		y := row[1]
+		z := row[2]
+		s.repeat([]*ir.Value{zero, row[3]}, func(batch []*ir.Value) (*ir.Value, []*ir.Value) {
+			args := append(slices.Clone(s.args), at, batch[1], s.in, s.out, batch[0], y, z)
+			results := s.Call(&ir.Value{Op: ir.Call, Func: region, Args: args, Results: region.Results})
 			next = results[0]
-			x := s.Do(ir.Add, strand[0], s.Query(ir.Row, 1))
-			return s.Do(ir.And, s.Do(ir.ULt, x, s.Query(ir.Row, 0)), s.Not(results[1])), []*ir.Value{x, s.Offset(strand[1], s.frame.total())}
+			x := s.Do(ir.Add, batch[0], s.Query(ir.Row, 1))
+			return s.Do(ir.And, s.Do(ir.ULt, x, s.Query(ir.Row, 0)), s.Not(results[1])), []*ir.Value{x, s.Offset(batch[1], s.frame.total())}
 		})
 		frame := s.Do(ir.PtrAdd, row[3], s.rowFrames)
 		y = s.DoImm(ir.Add, y, 1)
@@ -153,13 +166,14 @@ func (s *stretches) loop(point uint64) {
 		return s.DoImm(ir.Ne, left, 0), []*ir.Value{left, s.Do(ir.Select, wraps, zero, y), s.Do(ir.Add, z, s.Emit(ir.UConvert, ir.I64, wraps)), frame}
 	})
 	for i, v := range s.frame.shared {
-		offset := uint64(i) * s.frame.sharedRoom()
+		offset := uint64(i) * s.frame.sharedSize()
 		s.Store(s.Offset(s.in, offset), s.Emit(ir.Load, v.Type, s.Offset(s.out, offset)))
 	}
 
 	exit := ir.Exit{Kind: ir.Switch, Args: []*ir.Value{next}}
-	for _, to := range outcomes(stretch) {
-		exit.Cases, exit.Edges = append(exit.Cases, to), append(exit.Edges, ir.Edge{To: s.start(to)})
+	for _, to := range outcomes(region) {
+		exit.Cases = append(exit.Cases, to)
+		exit.Edges = append(exit.Edges, ir.Edge{To: s.start(to)})
 	}
 	if len(exit.Cases) == 0 { // it never gets that far
 		exit = ir.Exit{}
@@ -169,16 +183,19 @@ func (s *stretches) loop(point uint64) {
 	s.Block.Exit = exit
 }
 
-// repeat runs body at least once, and again with its results while it says so.
-func (s *stretches) repeat(state []*ir.Value, body func(state []*ir.Value) (again *ir.Value, next []*ir.Value)) {
-	head, after := s.Func.NewBlock(), s.Func.NewBlock()
+// repeat emits a do-while loop, which carries state from one iteration to the next.
+func (s *regions) repeat(state []*ir.Value, body func(state []*ir.Value) (again *ir.Value, next []*ir.Value)) {
+	head := s.Func.NewBlock()
+	after := s.Func.NewBlock()
 	for _, v := range state {
 		head.AddParam(v.Type)
 	}
-	s.Block.Exit, s.Block = ir.JumpTo(head, state...), head
+	s.Block.Exit = ir.JumpTo(head, state...)
+	s.Block = head
 	again, next := body(head.Params)
 	s.Block.Exit = ir.BranchTo(again, head, after)
-	s.Block.Exit.Edges[0].Args, s.Block = next, after
+	s.Block.Exit.Edges[0].Args = next
+	s.Block = after
 }
 
 // outcomes returns the points that a resumable function can return.

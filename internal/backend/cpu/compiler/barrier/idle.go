@@ -4,28 +4,29 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
-	"github.com/zeoffload/zeoffload/internal/compiler/opt"
 )
 
-// noteIdleness gives a stretch a second result: that this strand did nothing, and
-// that the later ones in its row would do the same. In a tree, most strands are
-// past the bound of a test such as "local id < step".
+// noteIdleness gives a region a second result: that this batch did nothing, and
+// that the later ones in its row would do the same. The loop over the row then
+// ends early. In a tree reduction, most batches fail a test such as "local id < step".
 //
-// A strand is idle so long as it changes no memory, and each branch that it takes
-// is one that later strands would take too.
+// A batch is idle so long as it changes no memory, and each branch that it takes
+// is one that later batches would take too.
 func noteIdleness(f *ir.Func, frame, sharedIn, sharedOut, x *ir.Value) {
 	s := &sameness{x: x, same: map[*ir.Value]bool{}}
 	for _, p := range f.Params() {
 		s.same[p] = p != x && p != frame
 	}
-	idle, differs := f.NewVariable(ir.Bool), map[*ir.Value]bool{}
+	idle := f.NewVariable(ir.Bool)
+	differs := map[*ir.Value]bool{}
 	f.Order()
-	preds, seen := f.Predecessors(), map[*ir.Block]bool{}
+	preds := f.Predecessors()
+	seen := map[*ir.Block]bool{}
 	for i, block := range f.Blocks {
 		b := &ir.Builder{Func: f, Block: block}
 		forwards := !slices.ContainsFunc(preds[block], func(pred *ir.Block) bool { return !seen[pred] })
 		seen[block] = true
-		so := ir.Bits(ir.Bool, 1)
+		holds := ir.Bits(ir.Bool, 1)
 		for _, p := range block.Params {
 			if i > 0 {
 				s.same[p] = forwards && !differs[p]
@@ -38,17 +39,18 @@ func noteIdleness(f *ir.Func, frame, sharedIn, sharedOut, x *ir.Value) {
 			case v.Op.IsPure():
 				s.same[v] = !slices.ContainsFunc(v.Args, s.differs)
 			case v.Op != ir.Prefetch && (v.Op != ir.Store || v.Args[0].Root() != sharedOut):
-				so = ir.Bits(ir.Bool, 0)
+				holds = ir.Bits(ir.Bool, 0)
 			}
 		}
 		if exit := &block.Exit; exit.Kind == ir.Branch || exit.Kind == ir.Switch {
-			so = b.Do(ir.And, so, s.settled(b, exit.Args[0]))
+			holds = b.Do(ir.And, holds, s.settled(b, exit.Args[0]))
 		}
 		if i > 0 {
-			so = b.Do(ir.And, b.Get(idle), so)
+			holds = b.Do(ir.And, b.Get(idle), holds)
 		}
-		if b.Set(idle, so); block.Exit.Kind == ir.Return {
-			block.Exit.Args = append(slices.Clone(block.Exit.Args), so)
+		b.Set(idle, holds)
+		if block.Exit.Kind == ir.Return {
+			block.Exit.Args = append(slices.Clone(block.Exit.Args), holds)
 		}
 		for _, e := range block.Exit.Edges {
 			for n, p := range e.To.Params {
@@ -57,10 +59,9 @@ func noteIdleness(f *ir.Func, frame, sharedIn, sharedOut, x *ir.Value) {
 		}
 	}
 	f.Results = append(slices.Clone(f.Results), ir.Bool)
-	opt.Func(f)
 }
 
-// sameness knows the values that are the same for the strands of a row, if they take one path.
+// sameness knows the values that are the same for the batches of a row, if they take one path.
 type sameness struct {
 	x    *ir.Value // the local id of the first lane
 	same map[*ir.Value]bool
@@ -68,7 +69,7 @@ type sameness struct {
 
 func (s *sameness) differs(v *ir.Value) bool { return !v.Op.IsConstant() && !s.same[v] }
 
-// settled tells whether a condition is sure to be the same for later strands.
+// settled emits the test that a condition is sure to be the same for later batches.
 func (s *sameness) settled(b *ir.Builder, condition *ir.Value) *ir.Value {
 	switch {
 	case !s.differs(condition):
@@ -79,7 +80,7 @@ func (s *sameness) settled(b *ir.Builder, condition *ir.Value) *ir.Value {
 	return ir.Bits(ir.Bool, 0)
 }
 
-// staysEmpty tells whether a set of lanes is sure to be empty for this strand and all later ones.
+// staysEmpty emits the test that a mask is sure to be empty for this batch and all later ones.
 func (s *sameness) staysEmpty(b *ir.Builder, lanes *ir.Value, depth int) *ir.Value {
 	of := func(i int) *ir.Value { return s.staysEmpty(b, lanes.Args[i], depth-1) }
 	switch op := lanes.Op; {

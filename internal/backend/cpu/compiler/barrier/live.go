@@ -9,12 +9,13 @@ import (
 // liveAt returns, for each pause, the values that are used after it. The
 // function's parameters don't count, as each call brings them anew.
 func liveAt(f *ir.Func, pauses []pause) [][]*ir.Value {
-	home, users := f.Homes(), map[*ir.Value][]*ir.Block{}
+	definedIn := f.DefiningBlocks()
+	users := map[*ir.Value][]*ir.Block{}
 	var values []*ir.Value
 	for _, b := range f.Blocks {
 		b.Operands(func(operand **ir.Value) {
 			v := *operand
-			if from := home[v]; from != nil && from != b && from != f.Blocks[0] {
+			if from := definedIn[v]; from != nil && from != b && from != f.Blocks[0] {
 				if users[v] == nil {
 					values = append(values, v)
 				}
@@ -22,18 +23,21 @@ func liveAt(f *ir.Func, pauses []pause) [][]*ir.Value {
 			}
 		})
 	}
-	live, resumes := make([][]*ir.Value, len(pauses)), map[*ir.Block]*[]*ir.Value{}
+	live := make([][]*ir.Value, len(pauses))
+	resumes := map[*ir.Block]*[]*ir.Value{}
 	for i, p := range pauses {
 		resumes[p.after] = &live[i]
 	}
-	// A value is live in every block from a use back to its home.
-	preds, visitedBy := f.Predecessors(), map[*ir.Block]*ir.Value{}
+	// A value is live in every block from a use back to its definition.
+	preds := f.Predecessors()
+	visitedBy := map[*ir.Block]*ir.Value{}
 	for _, v := range values {
 		walkBack(preds, users[v], func(b *ir.Block) bool {
-			if b == home[v] || visitedBy[b] == v {
+			if b == definedIn[v] || visitedBy[b] == v {
 				return false
 			}
-			if visitedBy[b] = v; resumes[b] != nil {
+			visitedBy[b] = v
+			if resumes[b] != nil {
 				*resumes[b] = append(*resumes[b], v)
 			}
 			return true
@@ -46,7 +50,8 @@ func liveAt(f *ir.Func, pauses []pause) [][]*ir.Value {
 func walkBack(preds map[*ir.Block][]*ir.Block, from []*ir.Block, visit func(*ir.Block) bool) {
 	for work := slices.Clone(from); len(work) > 0; {
 		b := work[len(work)-1]
-		if work = work[:len(work)-1]; visit(b) {
+		work = work[:len(work)-1]
+		if visit(b) {
 			work = append(work, preds[b]...)
 		}
 	}

@@ -1,4 +1,12 @@
-// Package cgen prints the compiler's IR as C.
+// Package cgen prints the compiler's IR as C, for the system's C compiler to finish.
+//
+// Each value becomes a variable, each block a label, and each instruction one line:
+//
+//	%2:i32 = add %1, 1:i32       v2 = (u32)v1 + ((u32)0x1ull);
+//	jump b1(%2)                  { pv3 = v2; goto b1; }
+//
+// The headers in this folder are put in front of the files that need them. A large
+// module is printed as several files, so that they can be compiled in parallel.
 //
 // Everything is named by number. The user's names may hold any bytes and may
 // equal those of the C library, so none of them appears in the C.
@@ -32,7 +40,8 @@ var (
 type Options struct {
 	Lanes int // of 32 bits, in a register
 	Files int // how many are worth compiling at once; with zero, there is just one
-	// Path, if set, is where the one file will be kept. Each statement then gets its line in the user's source.
+	// Path is set in a build for a debugger. It is where the one file will be
+	// kept, and each statement then gets its line in the user's source.
 	Path string
 	// VectorFunction returns the C library's symbol for a maths function on vectors, or "".
 	VectorFunction func(name string, lanes, params int) string

@@ -8,7 +8,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// entry prints a kernel's zecpu_entry, which loops over a group's strands.
+// entry prints a kernel's zecpu_entry, which loops over a group's batches.
 func (p *printer) entry(i int, k *ir.Kernel) {
 	p.startEntry(k)
 	p.printf("ZX_SHARED void %s(const zx_item *group, const char *args) {", EntryName(i))
@@ -20,19 +20,21 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 	} else if p.hasOpenMP {
 		p.headers[openMP] = true
 		p.printf("zx_omp_thread thread;\nit.omp = &thread;\nzx_omp_start(&it);\n")
-		if k.Schedule == ir.EachStrand {
+		if k.Schedule == ir.EachBatch {
 			begin = "zx_omp_start(&it)"
 		}
 	}
 	if p.module.Checks != nil {
 		p.headers[checks] = true
-		if end = "zx_check_round(&it)"; k.Schedule != ir.EachStrand {
+		end = "zx_check_round(&it)"
+		if k.Schedule != ir.EachBatch {
 			begin = "zx_check_set_slots(&it, 0)"
 		}
 	}
 	var args strings.Builder
 	for n, arg := range k.Args {
-		t, source := k.Func.Params()[n].Type, fmt.Sprintf("((ptr)args + %d)", arg.Offset)
+		t := k.Func.Params()[n].Type
+		source := fmt.Sprintf("((ptr)args + %d)", arg.Offset)
 		switch {
 		case arg.Kind == ir.ArgLocal:
 			source = "it.local + *(m_u64 *)" + source
@@ -45,8 +47,8 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 		fmt.Fprintf(&args, ", a%d", n)
 	}
 	switch call := fmt.Sprintf("%s(&it%s", p.callee(k.Func), &args); {
-	case k.Schedule == ir.EachStrand:
-		p.printf("ZX_EACH_STRAND(%s, %s, %s), %s)\n", step, begin, call, end)
+	case k.Schedule == ir.EachBatch:
+		p.printf("ZX_EACH_BATCH(%s, %s, %s), %s)\n", step, begin, call, end)
 	case k.Schedule == ir.WholeGroup:
 		p.printf("%s, it.frames);\n", call)
 	case k.Func.Lanes > 0 || !p.module.Subgroups:
@@ -57,9 +59,16 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 	p.printf("}\n")
 }
 
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
 // library prints the binary's zecpu_library.
 func (p *printer) library() {
-	m, flag := p.module, map[bool]int{true: 1}
+	m := p.module
 	for i := range m.Kernels {
 		p.printf("ZX_SHARED zecpu_entry %s;\n", EntryName(i))
 	}
@@ -69,7 +78,7 @@ func (p *printer) library() {
 		if m.ZeroLocal {
 			zeroed = m.LocalSize
 		}
-		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize, k.Fuse, zeroed, flag[k.Transposed], flag[k.Constructs])
+		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize, k.Fuse, zeroed, flag(k.Transposed), flag(k.Constructs))
 	}
 	p.printf("{0}};\nstatic void *const globals[] = {\n")
 	for _, g := range m.Exports {

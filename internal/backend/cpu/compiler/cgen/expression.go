@@ -61,7 +61,8 @@ func (s scope) expand(template string, v *ir.Value) string {
 	var out strings.Builder
 	for {
 		text, rest, found := strings.Cut(template, "$")
-		if out.WriteString(text); !found {
+		out.WriteString(text)
+		if !found {
 			return out.String()
 		}
 		switch key := rest[0]; key {

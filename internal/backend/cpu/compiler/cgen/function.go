@@ -46,7 +46,8 @@ func (p *printer) prototype(f *ir.Func) string {
 // taken is left to another file.
 func (p *printer) callee(f *ir.Func) string {
 	if !p.addressTaken[f] && !p.printed[f] {
-		p.printed[f], p.callees = true, append(p.callees, f)
+		p.printed[f] = true
+		p.callees = append(p.callees, f)
 	}
 	return p.prototype(f)
 }
@@ -63,7 +64,8 @@ func (p *printer) function(f *ir.Func) {
 	for i, b := range f.Blocks {
 		s.blocks[b] = i
 		for _, v := range b.Params {
-			if s.values[v] = len(s.values); i > 0 {
+			s.values[v] = len(s.values)
+			if i > 0 {
 				for _, name := range s.allParts(v) {
 					p.printf("%s %s, p%[2]s;", s.typeOf(v), name)
 				}
@@ -98,8 +100,8 @@ func (p *printer) function(f *ir.Func) {
 }
 
 func (s scope) instruction(v *ir.Value) {
-	if v.Type.IsWide() || slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return arg.Type.IsWide() }) {
-		s.wideInstruction(v)
+	if v.Type.IsVector() || slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return arg.Type.IsVector() }) {
+		s.vectorInstruction(v)
 		return
 	}
 	if n, ok := s.values[v]; ok {
@@ -112,7 +114,7 @@ func (s scope) typeOf(v *ir.Value) string {
 	switch {
 	case v.Op == ir.Call || v.Op == ir.CallIndirect:
 		return s.resultType(v.Results)
-	case v.Type.IsWide():
+	case v.Type.IsVector():
 		return kindOf(v.Type).name
 	}
 	return typeNames[v.Type]

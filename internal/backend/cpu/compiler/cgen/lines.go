@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/blame"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/attribution"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
@@ -17,17 +17,17 @@ import (
 // lineTable collects the abi.Lines of all of a module's files.
 type lineTable struct {
 	abi.Lines
-	blame   *blame.Analysis
-	numbers map[string]int
+	analysis *attribution.Analysis
+	numbers  map[string]int
 }
 
 // newLineTable returns nil for a module without lines.
 func newLineTable(m *ir.Module) *lineTable {
-	analysis := blame.New(m)
+	analysis := attribution.New(m)
 	if analysis == nil {
 		return nil
 	}
-	return &lineTable{blame: analysis, numbers: map[string]int{}}
+	return &lineTable{analysis: analysis, numbers: map[string]int{}}
 }
 
 func (t *lineTable) result() *abi.Lines {
@@ -72,7 +72,7 @@ func (p *printer) startAt(f *ir.Func) {
 		}
 		pos = v.Pos
 	}
-	p.newLine(pos, false, func() abi.Statement { return abi.Statement{Line: blame.Places(pos)} })
+	p.newLine(pos, false, func() abi.Statement { return abi.Statement{Line: attribution.Places(pos)} })
 }
 
 // startEntry has a kernel's entry point start at the kernel's first line. The entry's
@@ -84,11 +84,11 @@ func (p *printer) startEntry(k *ir.Kernel) {
 }
 
 func (p *printer) startValue(v *ir.Value) {
-	p.newLine(v.Pos, blame.MayFault(v), func() abi.Statement { return p.lines.blame.Value(v) })
+	p.newLine(v.Pos, attribution.MayFault(v), func() abi.Statement { return p.lines.analysis.Value(v) })
 }
 
 func (p *printer) startExit(e *ir.Exit) {
-	p.newLine(e.Pos, e.Kind == ir.Trap, func() abi.Statement { return p.lines.blame.Exit(e) })
+	p.newLine(e.Pos, e.Kind == ir.Trap, func() abi.Statement { return p.lines.analysis.Exit(e) })
 }
 
 // newLine starts a line of C. A debugger is told that one without a place

@@ -6,17 +6,17 @@
 
 int clock_gettime(int clock, void *time);
 
-/* Host addresses that have a twin on the device: a function, or a vtable. */
+/* Host addresses that have a counterpart on the device: a function, or a vtable. */
 typedef struct {
   u64 host, size, device;
-} zx_omp_twin;
+} zx_omp_counterpart;
 
 /* What a kernel's dyn_ptr points to. internal/offload/omptarget/environment.go writes it. */
 #define ZX_OMP_LAUNCH_VERSION 0x7a6f0001u
 typedef struct {
   u32 version, device, devices, cores, most_teams, dynamic_size;
-  u64 twin_count;
-  zx_omp_twin twins[]; /* by rising host address */
+  u64 counterpart_count;
+  zx_omp_counterpart counterparts[]; /* by rising host address */
 } zx_omp_launch;
 
 /* For constructors, and for kernels that no libomptarget launches. */
@@ -57,8 +57,8 @@ ZX_INLINE u32 zx_omp_try(const zx_item *it, ptr lock) { return it->env->try_lock
 ZX_INLINE void zx_omp_release(const zx_item *it, ptr lock) { __atomic_store_n((u32 *)lock, 0, __ATOMIC_RELEASE); }
 
 static __attribute__((unused)) void zx_omp_acquire(const zx_item *it, ptr lock) {
-  for (u32 turn = 1; !zx_omp_try(it, lock); turn++)
-    if (turn % 1024 == 0) it->env->pause();
+  for (u32 attempt = 1; !zx_omp_try(it, lock); attempt++)
+    if (attempt % 1024 == 0) it->env->pause();
 }
 
 ZX_INLINE u32 zx_omp_try_nest(const zx_item *it, ptr lock) {
@@ -348,12 +348,12 @@ ZX_INLINE ptr zx_omp_dynamic_memory(const zx_item *it) {
 }
 
 /* The device's own addresses pass through. */
-ZX_INLINE ptr zx_omp_twin_of(const zx_item *it, ptr address) {
+ZX_INLINE ptr zx_omp_counterpart_of(const zx_item *it, ptr address) {
   const zx_omp_launch *launch = it->omp->launch;
-  for (u64 low = 0, high = launch->twin_count; low < high;) {
-    const zx_omp_twin *twin = &launch->twins[(low + high) / 2];
-    if ((u64)address - twin->host < twin->size) return (ptr)(twin->device + ((u64)address - twin->host));
-    if ((u64)address < twin->host) high = (low + high) / 2;
+  for (u64 low = 0, high = launch->counterpart_count; low < high;) {
+    const zx_omp_counterpart *counterpart = &launch->counterparts[(low + high) / 2];
+    if ((u64)address - counterpart->host < counterpart->size) return (ptr)(counterpart->device + ((u64)address - counterpart->host));
+    if ((u64)address < counterpart->host) high = (low + high) / 2;
     else low = (low + high) / 2 + 1;
   }
   return address;

@@ -17,10 +17,12 @@ type unit struct {
 }
 
 func (u *unit) add(other unit) {
-	u.kernels, u.funcs, u.cost = append(u.kernels, other.kernels...), append(u.funcs, other.funcs...), u.cost+other.cost
+	u.kernels = append(u.kernels, other.kernels...)
+	u.funcs = append(u.funcs, other.funcs...)
+	u.cost = u.cost + other.cost
 }
 
-// partition deals the module's code out to about as many files as can be
+// partition divides the module's code among about as many files as can be
 // compiled at once. The first is the cheapest, and is to hold the data.
 func partition(m *ir.Module, addressTaken map[*ir.Func]bool, files int) (units []*unit) {
 	// Less than this is not worth starting a compiler for.
@@ -89,14 +91,15 @@ func (s survey) weigh(f *ir.Func) weight {
 		return w
 	}
 	s.known[f] = weight{repeats: true}
-	w, seen := weight{cost: overhead + f.Size()}, map[*ir.Block]bool{}
+	w := weight{cost: overhead + f.Size()}
+	seen := map[*ir.Block]bool{}
 	f.Order()
 	for _, b := range f.Blocks {
 		seen[b] = true
 		w.repeats = w.repeats || slices.ContainsFunc(b.Exit.Edges, func(e ir.Edge) bool { return seen[e.To] })
 		for _, v := range b.Values {
-			if v.Type.IsWide() {
-				w.cost += int(f.Room(v.Type)) / 32
+			if v.Type.IsVector() {
+				w.cost += int(f.SizeOf(v.Type)) / 32
 			}
 			if v.Op == ir.Call && !s.addressTaken[v.Func] {
 				callee := s.weigh(v.Func)

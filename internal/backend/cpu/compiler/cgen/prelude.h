@@ -1,4 +1,4 @@
-/* What generated code is written in. It follows abi.h in every module. */
+/* The types and macros that all generated code uses. It follows abi.h in every module. */
 
 typedef __UINT8_TYPE__ u8;
 typedef __UINT16_TYPE__ u16;
@@ -34,14 +34,14 @@ typedef zecpu_item zx_item;
 #define ZX_ROWS (it.facts[ZX_GROUP_SIZE][1] * it.facts[ZX_GROUP_SIZE][2])
 #define ZX_AT(x, y, z) it.facts[ZX_LOCAL_ID][0] = x, it.facts[ZX_LOCAL_ID][1] = y, it.facts[ZX_LOCAL_ID][2] = z
 
-/* The schedules of ir.Kernel. Each runs begin before a strand's turn, and end after a round. */
+/* The schedules of ir.Kernel. Each runs begin before every batch, and end after a round over the group. */
 
-#define ZX_EACH_STRAND(step, begin, turn, end)                                       \
+#define ZX_EACH_BATCH(step, begin, body, end)                                       \
   {                                                                                  \
     u64 rows = ZX_ROWS, length = it.facts[ZX_ROW][0], lanes = step, y = 0, z = 0;    \
     do {                                                                             \
       u64 x = 0;                                                                     \
-      do { ZX_AT(x, y, z); begin; turn; } while ((x += lanes) < length);             \
+      do { ZX_AT(x, y, z); begin; body; } while ((x += lanes) < length);             \
       if (++y == it.facts[ZX_GROUP_SIZE][1]) y = 0, z++;                             \
     } while (--rows);                                                                \
     end;                                                                             \
@@ -49,13 +49,13 @@ typedef zecpu_item zx_item;
 
 #define ZX_DONE 0xfffffffe /* see package barrier */
 
-/* Takes every strand to its next barrier until all have returned. One that
+/* Takes every batch to its next barrier until all have returned. One that
  * returns early no longer counts, as on most GPUs. */
 #define ZX_IN_ROUNDS(step, frame_size, begin, resume, end)    \
   for (int again = 1, first = 1; again; first = 0) {          \
     ptr frame = it.frames;                                    \
     again = 0;                                                \
-    ZX_EACH_STRAND(step, begin, {                             \
+    ZX_EACH_BATCH(step, begin, {                             \
       u32 point = first ? 0 : *(m_u32 *)frame;                \
       if (point != ZX_DONE) *(m_u32 *)frame = point = resume; \
       again |= point != ZX_DONE;                              \
@@ -63,8 +63,8 @@ typedef zecpu_item zx_item;
     }, end)                                                   \
   }
 
-/* The same, a sub-group at a time. Those at its lowest barrier go on, until
- * none is at one. */
+/* The same, a sub-group at a time. The work-items at its lowest sub-group barrier
+ * go on, again and again, until none is at a sub-group barrier. */
 #define ZX_IN_SUBGROUPS(size, frame_size, begin, resume, end)                           \
   u64 width = it.facts[ZX_GROUP_SIZE][0], height = it.facts[ZX_GROUP_SIZE][1], items = width * ZX_ROWS; \
   for (u64 i = 0; i < items; i++) *(m_u32 *)(it.frames + i * frame_size) = 0;           \

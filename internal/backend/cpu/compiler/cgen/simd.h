@@ -1,5 +1,5 @@
-/* What widened code is written in. A register holds ZX_L lanes of 32 bits or
- * fewer, and half as many of 64 bits. zm is a set of ZX_L lanes, and zh of half.
+/* The types and macros that vectorized code uses. A register holds ZX_L lanes of 32 bits
+ * or fewer, and half as many of 64 bits. zm is a mask of ZX_L lanes, and zh one of half as many.
  *
  * The first part uses GCC's built-ins for AVX-512, as parsing <immintrin.h>
  * would take longer than the rest of a build. The second is for any processor

@@ -1,8 +1,15 @@
 // Package instrument adds run-time checks of memory, divisions and barriers.
 //
-// Where an address is computed from a variable, it is checked against that
-// variable. Any other is looked up among all the memory that the device knows,
-// which has unused room around each part.
+// An address that is computed from a variable is checked against that variable. Any other is looked
+// up among all the memory that the device knows, in which each object has a red zone around it.
+// A check comes just before the instruction that it guards:
+//
+//	%p:ptr = ptradd &s0, %i          %p:ptr = ptradd &s0, %i
+//	store %p, %x                     check[within] site, %p, 4, &s0, size of s0, …
+//	                                 store %p, %x
+//
+// A site is a number in the table of abi.Checks, from which the driver explains a fault.
+// cgen/check.h has the checks themselves. One that passes changes nothing that the kernel can see.
 package instrument
 
 import (
@@ -10,14 +17,15 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/blame"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/attribution"
 	"github.com/zeoffload/zeoffload/internal/compiler/inline"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
 // Module adds the checks to a module that was translated for them.
-func Module(m *ir.Module) {
+func Module(r *pass.Runner, m *ir.Module) {
 	var table abi.Checks
 	table.OpenMP = slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
 	kernels := map[*ir.Func]*ir.Kernel{}
@@ -25,7 +33,8 @@ func Module(m *ir.Module) {
 		kernels[k.Func] = k
 	}
 	for _, f := range m.Funcs {
-		// This gives a built-in function the line of its call, and a kernel's body its arguments.
+		// Inlining gives a built-in function the line of its call. It also lets the
+		// checks in the body of a wrapped kernel see which pointers are its arguments.
 		wrapper := kernels[f] != nil && len(f.Blocks) == 1 && f.Size() <= 4
 		callees := map[*ir.Func]bool{}
 		for v := range f.Values {
@@ -34,9 +43,11 @@ func Module(m *ir.Module) {
 			}
 		}
 		inline.Calls(f, f.Size()+1<<16, func(callee *ir.Func) bool { return callees[callee] })
-		opt.Func(f)
+		r.Did("inline", "inlines built-in functions and the bodies of wrapped kernels", f)
+		opt.Func(r, f)
 	}
-	addressTaken, called := m.Prune(), map[*ir.Func]bool{}
+	addressTaken := m.Prune()
+	called := map[*ir.Func]bool{}
 	for _, f := range m.Funcs {
 		for v := range f.Values {
 			called[v.Func] = true
@@ -49,6 +60,7 @@ func Module(m *ir.Module) {
 		}
 		f.Rewrite(c.instruction)
 		c.listSlots(m.RedZone())
+		r.Did("instrument", "adds the checks", f)
 	}
 	listVariables(m, &table)
 	m.Checks, _ = json.Marshal(table) // it has only numbers and strings
@@ -71,7 +83,8 @@ func listVariables(m *ir.Module, table *abi.Checks) {
 		}
 		return list
 	}
-	table.Globals, table.Locals = describe(m.Exports), describe(m.Locals)
+	table.Globals = describe(m.Exports)
+	table.Locals = describe(m.Locals)
 }
 
 type function struct {
@@ -99,7 +112,8 @@ func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
 						continue
 					}
 				}
-				first, spans[v] = v, v.Type.Size()
+				first = v
+				spans[v] = v.Type.Size()
 			}
 		}
 	}
@@ -107,7 +121,7 @@ func loadSpans(f *ir.Func) map[*ir.Value]uint64 {
 }
 
 func (c function) site(v *ir.Value, writes bool) *ir.Value {
-	s := abi.Site{Function: c.f.Name, Line: blame.Places(v.Pos).String(), Writes: writes}
+	s := abi.Site{Function: c.f.Name, Line: attribution.Places(v.Pos).String(), Writes: writes}
 	c.table.Sites = append(c.table.Sites, s)
 	return ir.Bits(ir.I32, uint64(len(c.table.Sites)-1))
 }
@@ -149,14 +163,20 @@ func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 	return nil
 }
 
+// access emits the checks of one access: of its bounds, of races, and of its alignment.
 func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Value, align uint64) {
-	site, root := c.site(v, how&abi.Writes != 0), p.Root()
-	start, room, fault := *root, uint64(0), abi.Outside
-	switch start.Imm = 0; root.Op {
+	site := c.site(v, how&abi.Writes != 0)
+	root := p.Root()
+	start := *root
+	room := uint64(0)
+	fault := abi.Outside
+	start.Imm = 0
+	switch root.Op {
 	case ir.SlotAddr:
 		room, fault = root.Slot.Size, abi.OutsideSlot
 	case ir.GlobalAddr, ir.LocalAddr:
-		room, start.Imm = root.Global.Size, root.Global.Offset
+		room = root.Global.Size
+		start.Imm = root.Global.Offset
 	}
 	offset := p.Imm - start.Imm
 	certain := room > 0 && p == root && size.Op == ir.Const && offset <= room && size.Imm <= room-offset
@@ -171,10 +191,12 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 		detail := number(0)
 		switch {
 		case c.buffers[root]:
-			how, detail = how|abi.FromArgument, b.Emit(ir.Bitcast, ir.I64, root)
+			how = how | abi.FromArgument
+			detail = b.Emit(ir.Bitcast, ir.I64, root)
 		case v.Op == ir.Store:
 			x := v.Args[1]
-			how, detail = how|abi.KnownValue, b.Emit(ir.Bitcast, ir.Int(x.Type.Size()), x)
+			how = how | abi.KnownValue
+			detail = b.Emit(ir.Bitcast, ir.Int(x.Type.Size()), x)
 		}
 		name := "access"
 		switch {
@@ -198,7 +220,8 @@ func (c function) listSlots(redZone uint64) {
 		return
 	}
 	entry := c.f.Blocks[0]
-	b, list := ir.Builder{Func: c.f, Block: &ir.Block{}}, c.f.NewSlot(8*uint64(2+3*len(slots)), 8)
+	b := ir.Builder{Func: c.f, Block: &ir.Block{}}
+	list := c.f.NewSlot(8*uint64(2+3*len(slots)), 8)
 	outer := b.Named(ir.Check, "slots", ir.Ptr)
 	words := []*ir.Value{outer, number(uint64(len(slots)))}
 	for _, s := range slots {

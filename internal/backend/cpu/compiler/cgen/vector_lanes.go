@@ -1,0 +1,68 @@
+package cgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+)
+
+// acrossLanes prints an instruction that goes through the lanes one by one. It copies its vectors to arrays.
+func (s scope) acrossLanes(v *ir.Value) {
+	array := func(name string, t ir.Type, parts ...string) {
+		s.printf("union { %s parts[%d]; %s lanes[%d]; } %s = {{%s}};", kindOf(t).name, s.parts(t), typeNames[t.Lane()], s.f.Lanes, name, strings.Join(parts, ", "))
+	}
+	s.printf("{")
+	scalar := *v
+	scalar.Type = v.Type.Lane()
+	scalar.Args = nil
+	var bits []string
+	for i, arg := range v.Args {
+		switch name := fmt.Sprintf("x%d", i); {
+		case arg.Type == ir.LaneMask:
+			for n, part := range s.allParts(arg) {
+				bits = append(bits, fmt.Sprintf("ZX_BITS(%s) << %d", part, n*s.options.Lanes))
+			}
+			continue
+		case arg.Type.IsVector():
+			array(name, arg.Type, s.allParts(arg)...)
+			arg = &ir.Value{Op: ir.Param, Type: arg.Type.Lane()}
+			s.aliases[arg] = name + ".lanes[l]"
+		}
+		scalar.Args = append(scalar.Args, arg)
+	}
+	if v.Type.IsVector() {
+		array("r", v.Type, "{0}")
+	}
+	switch lanes := strings.Join(bits, " | "); v.Op {
+	case ir.Pick:
+		s.printf("u64 l = __builtin_ctzll(%s); v%d = %s;", lanes, s.values[v], s.operand(scalar.Args[0]))
+	case ir.Scan:
+		s.printf("for (int l = 1; l < %d; l++) r.lanes[l] = r.lanes[l - 1] + x0.lanes[l - 1];", s.f.Lanes)
+	default:
+		scalar.Op = ir.Op(v.Imm)
+		statement := s.expression(&scalar) + ";"
+		if v.Type != ir.Void {
+			statement = "r.lanes[l] = " + statement
+		}
+		if scalar.Op.IsCheap() && !scalar.Op.IsConversion() { // harmless in masked-off lanes, and the C compiler may have vectors for them
+			s.printf("for (int l = 0; l < %d; l++) %s", s.f.Lanes, statement)
+			break
+		}
+		switch atomic := scalar.Op == ir.AtomicRMW || scalar.Op == ir.AtomicCAS; {
+		case atomic && v.Unshared: // so cheap that the loop would be most of the work
+			s.printf(`if ((%s) == ~0ull >> %d) { _Pragma("GCC unroll 16") for (int l = 0; l < %d; l++) %s } else `, lanes, 64-s.f.Lanes, s.f.Lanes, statement)
+		case atomic && v.Args[0].Type.IsVector(): // locked operations would miss the cache one after another
+			s.printf("ZX_FOR_LANES(l, %s) __builtin_prefetch(x0.lanes[l], 1);", lanes)
+			// Nor does a load get past one, so each address is read an iteration ahead.
+			statement = strings.ReplaceAll(statement, "x0.lanes[l]", "at")
+			s.printf("ptr next = x0.lanes[__builtin_ctzll(%s | 1ull << %d)];", lanes, s.f.Lanes-1)
+			statement = fmt.Sprintf("{ ptr at = next; next = x0.lanes[__builtin_ctzll(left_ & left_ - 1 | 1ull << %d)]; %s }", s.f.Lanes-1, statement)
+		}
+		s.printf("ZX_FOR_LANES(l, %s) %s", lanes, statement)
+	}
+	for i := 0; v.Type.IsVector() && i < s.parts(v.Type); i++ {
+		s.printf("%s = r.parts[%d];", s.part(v, i), i)
+	}
+	s.printf("}")
+}

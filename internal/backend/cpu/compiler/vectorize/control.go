@@ -1,0 +1,210 @@
+package vectorize
+
+import (
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+)
+
+// This file emits the control flow. Each scalar block becomes a body, which runs under a mask,
+// and has a variable for the lanes that wait to run it. A divergent branch adds its lanes to
+// the variables of both targets, and goes on to the earliest block that may have any.
+
+// emitter writes the vectorized function. A block that no lane wants is skipped, so a definition no
+// longer dominates its uses. Values therefore go between blocks in variables, which mem2reg removes.
+type emitter struct {
+	*analysis
+	ir.Builder
+	values
+	target     Target
+	hasBarrier bool
+
+	in        *ir.Block   // the block being vectorized
+	mask      *ir.Value   // the lanes that are running it
+	entryMask *ir.Value   // the lanes that have a work-item
+	running   ir.Variable // carries the mask from one block to the next
+	blocks    map[*ir.Block]*vectorBlock
+	// commonExits has the plan's CommonExit of each loop that has been entered.
+	commonExits map[*ir.Loop]*ir.Block
+	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
+
+	locals, buffers map[*ir.Value]bool // the parameters that point to work-group memory, and to global memory
+	prefetched      []*ir.Value        // the streams that have a prefetch
+}
+
+// vectorBlock is the counterpart of a scalar block.
+type vectorBlock struct {
+	body    *ir.Block
+	resume  *ir.Block   // runs the body if any lane waits for it
+	waiting ir.Variable // the mask of those lanes
+}
+
+func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
+	vectorized := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
+	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}, blocks: map[*ir.Block]*vectorBlock{}}
+	e.commonExits = map[*ir.Loop]*ir.Block{}
+	e.windows = map[*ir.Value]ir.Variable{}
+	e.hasBarrier = f.Has(ir.Barrier)
+	e.findUses()
+	e.running = vectorized.NewVariable(ir.LaneMask)
+	for _, b := range a.plan.Blocks {
+		e.blocks[b] = &vectorBlock{vectorized.NewBlock(), vectorized.NewBlock(), vectorized.NewVariable(ir.LaneMask)}
+	}
+	e.buffers = f.ParamsOf(args, ir.ArgValue)
+	e.locals = f.ParamsOf(args, ir.ArgLocal)
+	for _, p := range f.Params() {
+		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
+	}
+	left := e.Do(ir.Sub, e.Query(ir.Row, 0), e.Query(ir.LocalID, 0))
+	step := e.Query(ir.Row, 1)
+	e.entryMask = e.Emit(ir.FirstLanes, ir.LaneMask, e.Do(ir.Select, e.Do(ir.ULt, left, step), left, step))
+	e.Set(e.running, e.entryMask)
+	e.Block.Exit = ir.JumpTo(e.blocks[a.plan.Blocks[0]].body)
+	for _, b := range a.plan.Blocks {
+		e.resume(b)
+		e.block(b)
+	}
+	return vectorized
+}
+
+// resume takes up the lanes that wait at b, or moves on if there are none.
+func (e *emitter) resume(b *ir.Block) {
+	t := e.blocks[b]
+	e.Block = t.resume
+	e.Pos = nil
+	mask := e.Get(t.waiting)
+	e.Set(t.waiting, ir.Bits(ir.LaneMask, 0))
+	e.Set(e.running, mask)
+	e.Block.Exit = ir.JumpTo(t.body)
+	if !e.plan.Converged(b) {
+		e.Block.Exit = ir.BranchTo(e.Emit(ir.Any, ir.Bool, mask), t.body, e.blocks[e.plan.Next(b)].resume)
+	}
+}
+
+func (e *emitter) block(b *ir.Block) {
+	e.Block = e.blocks[b].body
+	e.in = b
+	e.mask = e.entryMask
+	if !e.plan.Converged(b) {
+		e.mask = e.Get(e.running)
+	}
+	e.Set(e.running, e.mask)
+	e.known = map[form]*ir.Value{}
+	for _, p := range b.Params {
+		e.keep(p)
+	}
+	groups := e.groupAccesses(b)
+	for _, v := range b.Values {
+		e.Pos = v.Pos
+		if groups[v] != nil {
+			e.accessGroup(groups[v], v)
+		} else {
+			e.instruction(v)
+		}
+		e.keep(v)
+	}
+	e.Pos = b.Exit.Pos
+	e.exit(b)
+}
+
+func (e *emitter) exit(b *ir.Block) {
+	switch exit := b.Exit; {
+	case exit.Kind == ir.Return:
+		e.Block.Exit = ir.Exit{}
+	case exit.Kind == ir.Trap:
+		args := make([]*ir.Value, len(exit.Args))
+		for i, v := range exit.Args {
+			if e.shape(v) == affine.Uniform {
+				args[i] = e.base(v)
+			} else {
+				args[i] = e.Emit(ir.Pick, v.Type, e.vector(v), e.mask)
+			}
+		}
+		e.Block.Exit = ir.Exit{Kind: ir.Trap, Text: exit.Text, Args: args, Pos: exit.Pos}
+	case exit.Kind == ir.Jump:
+		if l := e.plan.Loops[exit.Edges[0].To]; !l.Contains(e.plan.Loops[b]) {
+			e.enter(l)
+			e.closeWindows(l)
+		}
+		e.leave(exit.Edges[0])
+	case e.plan.Diverges(b):
+		condition := e.vector(exit.Args[0])
+		e.wait(exit.Edges[0], e.Do(ir.And, e.mask, condition))
+		e.wait(exit.Edges[1], e.Do(ir.And, e.mask, e.Not(condition)))
+		e.Block.Exit = ir.JumpTo(e.blocks[e.plan.Next(b, exit.Edges[0].To, exit.Edges[1].To)].resume)
+	default:
+		arms := []*ir.Block{e.Func.NewBlock(), e.Func.NewBlock()}
+		e.Block.Exit = ir.BranchTo(e.base(exit.Args[0]), arms[0], arms[1])
+		for i, arm := range arms {
+			e.Block = arm
+			e.inArm(func() { e.leave(exit.Edges[i]) })
+		}
+	}
+}
+
+// enter has all the lanes wait at a loop's exit from the start, if there is only one.
+// The loop then needn't record which of them leave in each iteration.
+func (e *emitter) enter(l *ir.Loop) {
+	e.commonExits[l] = e.plan.CommonExit(l)
+	if e.commonExits[l] != nil {
+		e.queue(e.commonExits[l], e.mask)
+	}
+}
+
+// leave sends all the running lanes along an edge.
+func (e *emitter) leave(edge ir.Edge) {
+	if e.plan.Direct(e.in, edge.To) {
+		e.pass(edge, e.mask)
+		e.Block.Exit = ir.JumpTo(e.blocks[edge.To].body)
+		return
+	}
+	e.wait(edge, e.mask)
+	e.Block.Exit = ir.JumpTo(e.blocks[e.plan.Next(e.in, edge.To)].resume)
+}
+
+// wait sends some lanes along an edge, to wait at its target.
+func (e *emitter) wait(edge ir.Edge, lanes *ir.Value) {
+	if e.commonExits[e.plan.Loops[e.in]] == edge.To {
+		e.pass(edge, e.mask) // those that stay will pass again
+		return
+	}
+	e.pass(edge, lanes)
+	e.queue(edge.To, lanes)
+}
+
+// queue adds lanes to those that wait at a block.
+func (e *emitter) queue(at *ir.Block, lanes *ir.Value) {
+	waiting := e.blocks[at].waiting
+	if e.plan.MayWait(e.in, at) {
+		lanes = e.Do(ir.Or, e.Get(waiting), lanes)
+	}
+	e.Set(waiting, lanes)
+}
+
+// pass sets the parameters of an edge's target, for the lanes that take it.
+func (e *emitter) pass(edge ir.Edge, lanes *ir.Value) {
+	type write struct {
+		to    ir.Variable
+		value *ir.Value
+	}
+	var writes []write // after all the reads, as parameters may swap
+	for i, p := range edge.To.Params {
+		s, arg := e.Shape(p), edge.Args[i]
+		if !s.Varying {
+			writes = append(writes, write{e.variable(p, laneZero), e.base(arg)})
+		}
+		if s.Speculative {
+			writes = append(writes, write{e.variable(p, holds), e.holds(arg)})
+		}
+		if s.Varying || s.Speculative {
+			to := e.variable(p, allLanes)
+			value := e.vector(arg)
+			if e.plan.MayWait(e.in, edge.To) {
+				value = e.choose(lanes, value, e.Get(to))
+			}
+			writes = append(writes, write{to, value})
+		}
+	}
+	for _, w := range writes {
+		e.Set(w.to, w.value)
+	}
+}

@@ -1,0 +1,76 @@
+package vectorize
+
+import (
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+)
+
+// indexed is an address for each lane: base + index × scale, with a signed index.
+type indexed struct {
+	base, index *ir.Value
+	scale       uint64
+}
+
+// gatherOrScatterAt loads or stores at p + offset, wherever that is in each lane.
+func (e *emitter) gatherOrScatterAt(v, p *ir.Value, offset int64) *ir.Value {
+	at := e.index(p)
+	if v.Op == ir.Load && v.Type.Size() == 1 {
+		return e.gatherBytes(at, offset)
+	}
+	if v.Accessed().Size() != 4 { // a narrow index helps only where it fills one register, as the data does
+		at.index = e.convert(ir.SConvert, vectorI64, at.index)
+	}
+	base := e.Offset(at.base, uint64(offset))
+	if v.Op == ir.Load {
+		return e.With(ir.Gather, at.scale, v.Type|ir.Vector, base, at.index, e.mask)
+	}
+	return e.With(ir.Scatter, at.scale, ir.Void, base, at.index, e.vector(v.Args[1]), e.mask)
+}
+
+// gatherBytes loads the aligned word that each byte is in, which is on the byte's own page.
+func (e *emitter) gatherBytes(at indexed, offset int64) *ir.Value {
+	address := e.DoImm(ir.Add, e.Emit(ir.Bitcast, ir.I64, at.base), uint64(offset))
+	if at.scale != 1 {
+		at.index = e.DoImm(ir.Mul, e.convert(ir.SConvert, vectorI64, at.index), at.scale)
+	}
+	t := at.index.Type
+	// Both are rounded down, so their low bits may add up to one more word.
+	low := e.Do(ir.Add, e.DoImm(ir.And, at.index, 3), e.Emit(ir.Splat, t, e.Emit(ir.UConvert, t.Lane(), e.DoImm(ir.And, address, 3))))
+	index := e.Do(ir.Add, e.DoImm(ir.AShr, at.index, 2), e.DoImm(ir.LShr, low, 2))
+	words := e.With(ir.Gather, 4, vectorI32, e.Emit(ir.Bitcast, ir.Ptr, e.DoImm(ir.And, address, ^uint64(3))), index, e.mask)
+	return e.convert(ir.UConvert, ir.Vector|ir.I8, e.Do(ir.LShr, words, e.DoImm(ir.Shl, e.convert(ir.UConvert, vectorI32, low), 3)))
+}
+
+// index takes an address apart as far as a gather instruction can put it together again.
+func (e *emitter) index(p *ir.Value) indexed {
+	const maxStride = 1 << 24
+	switch s := e.shape(p); {
+	case !s.Varying && !s.Speculative && -maxStride < s.Stride && s.Stride < maxStride:
+		return indexed{e.base(p), e.With(ir.Iota, uint64(uint32(s.Stride)), vectorI32), 1}
+	case p.Op != ir.PtrAdd || e.plan.TemporallyDivergent(p, e.in):
+	case e.shape(p.Args[1]) == affine.Uniform:
+		at := e.index(p.Args[0])
+		at.base = e.Do(ir.PtrAdd, at.base, e.base(p.Args[1]))
+		return at
+	case e.shape(p.Args[0]) == affine.Uniform:
+		return e.indexFrom(e.base(p.Args[0]), p.Args[1])
+	}
+	return indexed{ir.Bits(ir.Ptr, 0), e.bits(e.vector(p)), 1}
+}
+
+func (e *emitter) indexFrom(base, offset *ir.Value) indexed {
+	is := func(v *ir.Value, op ir.Op) bool { return v.Op == op && !e.plan.TemporallyDivergent(v, e.in) }
+	scale := uint64(1)
+	if is(offset, ir.Mul) && (offset.Args[1].Is(2) || offset.Args[1].Is(4) || offset.Args[1].Is(8)) {
+		offset, scale = offset.Args[0], offset.Args[1].Imm
+	}
+	switch {
+	case is(offset, ir.SConvert) && offset.Args[0].Type != ir.Bool:
+		return indexed{base, e.convert(ir.SConvert, vectorI32, e.vector(offset.Args[0])), scale}
+	case is(offset, ir.UConvert) && offset.Args[0].Type == ir.I32: // counted from the middle of its range
+		return indexed{e.Offset(base, scale<<31), e.DoImm(ir.Xor, e.vector(offset.Args[0]), 1<<31), scale}
+	case is(offset, ir.UConvert):
+		return indexed{base, e.convert(ir.UConvert, vectorI32, e.vector(offset.Args[0])), scale}
+	}
+	return indexed{base, e.vector(offset), scale}
+}

@@ -1,0 +1,88 @@
+package vectorize
+
+import (
+	"strings"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+)
+
+// access loads or stores for the running lanes, in the cheapest way that the address's shape allows.
+func (e *emitter) access(v *ir.Value) *ir.Value {
+	p := v.Args[0]
+	gatherOrScatter := func() *ir.Value { return e.gatherOrScatterAt(v, p, 0) }
+	switch s := e.shape(p); {
+	case s.Stride == int64(v.Accessed().Size()):
+		if _, steps := e.streams[v]; !steps {
+			e.prefetch(p, s.Stride)
+		}
+		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
+	case s.Stride == -int64(v.Accessed().Size()):
+		whole := e.Do(ir.And, e.holds(p), e.allRunning())
+		return e.either(whole, func() *ir.Value {
+			low := e.Offset(e.base(p), uint64(s.Stride)*(e.lanes-1))
+			if v.Op == ir.Load {
+				return e.Do(ir.Reverse, e.Emit(ir.Load, v.Type|ir.Vector, low))
+			}
+			return e.Store(low, e.Do(ir.Reverse, e.vector(v.Args[1])))
+		}, gatherOrScatter)
+	case !s.Varying && s.Stride == 0 && v.Op == ir.Load:
+		return e.either(e.holds(p), func() *ir.Value { return e.affineVector(e.Emit(ir.Load, v.Type, e.base(p)), 0) }, gatherOrScatter)
+	case e.hasWindow(v):
+		return e.throughWindow(v, gatherOrScatter)
+	case s == affine.Uniform: // the lanes race, and any may win
+		return e.Store(e.base(p), e.Emit(ir.Pick, v.Args[1].Type, e.vector(v.Args[1]), e.mask))
+	}
+	return gatherOrScatter()
+}
+
+// accessAt accesses consecutive elements from p on.
+func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
+	switch root := v.Args[0].Root(); {
+	case v.Op == ir.Load && (root.Op == ir.LocalAddr || e.locals[root]): // abi.Margin makes a mask needless
+		return e.Emit(ir.Load, v.Type|ir.Vector, p)
+	case v.Op == ir.Load:
+		return e.Emit(ir.Load, v.Type|ir.Vector, p, e.mask)
+	}
+	return e.Emit(ir.Store, ir.Void, p, e.vector(v.Args[1]), e.mask)
+}
+
+// atomic combines the lanes' operands into one atomic operation, if they share an address.
+// Each lane's old value is then the shared one plus the operands of the lanes before it.
+func (e *emitter) atomic(v *ir.Value) *ir.Value {
+	t := v.Type | ir.Vector
+	identity, combines := map[string]uint64{
+		"add": 0, "sub": 0, "or": 0, "xor": 0, "umax": 0, "and": t.Mask(), "umin": t.Mask(), "smin": signBit(t) - 1, "smax": signBit(t),
+	}[v.Name]
+	sums := v.Name == "add" || v.Name == "sub"
+	if !combines || e.shape(v.Args[0]) != affine.Uniform || e.used[v] && !sums {
+		return e.each(v, e.mask)
+	}
+	x := e.Do(ir.Select, e.mask, e.vector(v.Args[1]), ir.Bits(t, identity))
+	name := v.Name
+	if name == "sub" {
+		x = e.Do(ir.Sub, ir.Bits(t, 0), x)
+		name = "add"
+	}
+	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.reduce(name, x))
+	old.Unshared = v.Unshared
+	return e.Do(ir.Add, e.affineVector(old, 0), e.Emit(ir.Scan, t, x))
+}
+
+// reduce combines neighbouring lanes until the first has them all.
+func (e *emitter) reduce(name string, x *ir.Value) *ir.Value {
+	op := map[string]ir.Op{"add": ir.Add, "or": ir.Or, "xor": ir.Xor, "and": ir.And, "umin": ir.ULt, "umax": ir.ULt, "smin": ir.SLt, "smax": ir.SLt}[name]
+	for n := e.lanes; n > 1; n /= 2 {
+		even := e.With(ir.Unzip, 0, x.Type, x, x)
+		odd := e.With(ir.Unzip, 1, x.Type, x, x)
+		x = e.Do(op, even, odd)
+		switch {
+		case strings.HasSuffix(name, "min"):
+			x = e.Do(ir.Select, x, even, odd)
+		case strings.HasSuffix(name, "max"):
+			x = e.Do(ir.Select, x, odd, even)
+		}
+	}
+	return e.Emit(ir.Pick, x.Type.Lane(), x, ir.Bits(ir.LaneMask, 1))
+}
