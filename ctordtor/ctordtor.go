@@ -154,7 +154,8 @@ func (s stage) locate(symbols []elfscan.Symbol) (l layout, err error) {
 		}
 		l.size += pointerSize
 	}
-	if l.start, err = s.pointer(s.start); err != nil {
+	l.start, err = s.pointer(s.start)
+	if err != nil {
 		return l, err
 	}
 	l.end, err = s.pointer(s.end)

@@ -71,7 +71,8 @@ func (f *fake) Global(name string) (address, size uint64, err error) {
 	if !ok {
 		return 0, 0, errkind.ErrNotFound
 	}
-	if size, ok = f.sizes[name]; !ok {
+	size, ok = f.sizes[name]
+	if !ok {
 		size = 8
 	}
 	return address, size, f.call("Global")

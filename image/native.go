@@ -127,7 +127,8 @@ func listPatchTokenKernels(img *Image, f *elffile.File, s *elf.Section) error {
 	for i := uint32(0); ok && i < program[kernelCount]; i++ {
 		ok = next(kernel)
 		body := data
-		if ok = ok && skip(kernel[nameSize:lastHeapSize+1]...); ok {
+		ok = ok && skip(kernel[nameSize:lastHeapSize+1]...)
+		if ok {
 			name, _, _ := bytes.Cut(body[:kernel[nameSize]], []byte{0})
 			img.addKernel(string(name))
 		}

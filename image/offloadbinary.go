@@ -85,7 +85,8 @@ func (p *parser) visitEntries(b offloadBinary, outer scope) error {
 	}
 	for i := range count {
 		var e offloadEntry
-		if _, err = binary.Decode(table[i*offloadEntrySize:], binary.LittleEndian, &e); err == nil {
+		_, err = binary.Decode(table[i*offloadEntrySize:], binary.LittleEndian, &e)
+		if err == nil {
 			err = p.visitEntry(b, e, outer)
 		}
 		if err != nil {

@@ -26,7 +26,8 @@ func (s scalar) signed() int64 { return int64(s.bits<<(64-s.width)) >> (64 - s.w
 
 func (e *evaluation) value(id ID) (v scalar, ok bool) {
 	in := e.m.Def(id)
-	if e.steps--; in == nil || e.steps < 0 {
+	e.steps--
+	if in == nil || e.steps < 0 {
 		return v, false
 	}
 	switch t := e.m.Def(in.Type); {
@@ -59,7 +60,8 @@ func (e *evaluation) operation(op Op, ids []uint32) (bits uint64, ok bool) {
 		return 0, false
 	}
 	for i, id := range ids {
-		if args[i], ok = e.value(ID(id)); !ok || args[i].width == 0 {
+		args[i], ok = e.value(ID(id))
+		if !ok || args[i].width == 0 {
 			return 0, false
 		}
 	}

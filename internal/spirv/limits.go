@@ -29,7 +29,8 @@ func (m *Module) checkProportion() error {
 				budget -= len(note.Args)
 			}
 			budget--
-			if notes += max(len(shared), 1); notes > maxNotes {
+			notes += max(len(shared), 1)
+			if notes > maxNotes {
 				break
 			}
 		}
@@ -43,7 +44,8 @@ func (m *Module) checkProportion() error {
 			const paramCost = 8
 			charge(in.ID(1))
 			for _, param := range m.Function(in.ID(1)).Params {
-				if budget -= paramCost; budget >= 0 {
+				budget -= paramCost
+				if budget >= 0 {
 					charge(param.Result)
 				}
 			}

@@ -48,7 +48,8 @@ func Parse(data []byte) (*Module, error) {
 		return nil, invalidf("SPIR-V version %d.%d; expected 1.x", m.Major, m.Minor)
 	}
 	var err error
-	if m.Insts, err = split(words); err != nil {
+	m.Insts, err = split(words)
+	if err != nil {
 		return nil, err
 	}
 	if err := m.index(); err != nil {

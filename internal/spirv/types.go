@@ -154,7 +154,8 @@ func (t *Type) OddWidth() bool {
 
 func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 	in := t.Def
-	if t.Elem, err = m.resolve(in.ID(0), depth+1); err != nil {
+	t.Elem, err = m.resolve(in.ID(0), depth+1)
+	if err != nil {
 		return err
 	}
 	t.height = t.Elem.height + 1
@@ -171,7 +172,8 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 		return nil
 	}
 	var known bool
-	if t.Len, known = m.Literal(in.ID(1)); !known {
+	t.Len, known = m.Literal(in.ID(1))
+	if !known {
 		return in.Errorf("its length %%%d is not an integer constant that can be worked out", in.ID(1))
 	}
 	if t.Len > maxTypeSize/max(t.Elem.Size, 1) {
@@ -200,7 +202,8 @@ func (m *Module) layOutStruct(t *Type, depth int) error {
 		t.Scalars += field.Scalars
 		t.height = max(t.height, field.height+1)
 	}
-	if t.Size = AlignUp(t.Size, t.Align); t.Size > maxTypeSize {
+	t.Size = AlignUp(t.Size, t.Align)
+	if t.Size > maxTypeSize {
 		return t.Def.Errorf("%d bytes are too many", t.Size)
 	}
 	return nil

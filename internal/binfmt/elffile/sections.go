@@ -90,9 +90,11 @@ func findSectionTable(data []byte) (t sectionTable, err error) {
 		return t, io.ErrUnexpectedEOF
 	}
 	// Numbers too large for the header are in the first section.
-	if t.count, t.names = uint64(h.Shnum), uint64(h.Shstrndx); t.count == 0 {
+	t.count, t.names = uint64(h.Shnum), uint64(h.Shstrndx)
+	if t.count == 0 {
 		first := t.section(0)
-		if t.count = first.Size; elf.SectionIndex(t.names) == elf.SHN_XINDEX {
+		t.count = first.Size
+		if elf.SectionIndex(t.names) == elf.SHN_XINDEX {
 			t.names = uint64(first.Link)
 		}
 	}

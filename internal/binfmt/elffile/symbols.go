@@ -56,7 +56,8 @@ func (f *File) defined(kind elf.SectionType) ([]elf.Symbol, error) {
 		if int(offset) >= len(text) && offset != 0 {
 			return nil, errors.New("a symbol's name is outside the string table")
 		}
-		if s.Name, err = names.at(offset); err != nil {
+		s.Name, err = names.at(offset)
+		if err != nil {
 			return nil, err
 		}
 		symbols = append(symbols, s)
@@ -83,7 +84,8 @@ func newNameTable(text []byte, fileSize int) nameTable { return nameTable{string
 
 func (t *nameTable) at(offset uint32) (string, error) {
 	name, _, _ := strings.Cut(t.text[min(int(offset), len(t.text)):], "\x00")
-	if t.budget -= len(name); t.budget < 0 {
+	t.budget -= len(name)
+	if t.budget < 0 {
 		return "", errors.New("its names overlap")
 	}
 	return name, nil

@@ -26,7 +26,8 @@ func laneCount(t *spirv.Type) int {
 }
 
 func laneBits(t *spirv.Type) int {
-	switch t = laneType(t); {
+	t = laneType(t)
+	switch {
 	case t.Kind == spirv.Bool:
 		return 1
 	case t.OddWidth(), t.Kind == spirv.Int && t.Bits == 1:

@@ -126,7 +126,8 @@ func (d *detacher) detach(id spirv.ID, t *spirv.Type, offset uint64) spirv.ID {
 	if !d.isForeign(id) {
 		return id
 	}
-	if d.visits++; d.visits > maxRelocations {
+	d.visits++
+	if d.visits > maxRelocations {
 		spirv.Refuse("its initial values hold over %d addresses in other modules", maxRelocations)
 	}
 	in := d.e.Defined(id)

@@ -112,7 +112,8 @@ func (c *Cache) Put(key Key, data []byte) error {
 		return err
 	}
 	_, err = f.Write(entry)
-	if err = errors.Join(err, f.Close()); err == nil {
+	err = errors.Join(err, f.Close())
+	if err == nil {
 		err = os.Rename(f.Name(), c.path(key))
 	}
 	if err != nil {

@@ -79,7 +79,8 @@ func TestItIsPrivateAndTrustsNoEntryThatOthersCouldWrite(t *testing.T) {
 			t.Errorf("%s is open to others (%v)", path, err)
 		}
 	}
-	if check(t, os.Chmod(files()[0], 0o666)); has(t, c, 1) {
+	check(t, os.Chmod(files()[0], 0o666))
+	if has(t, c, 1) {
 		t.Error("it took an entry that anyone could write")
 	}
 }
@@ -98,7 +99,8 @@ func TestADamagedEntryIsAbsent(t *testing.T) {
 		check(t, c.Put(entry(1)))
 		data, err := os.ReadFile(files()[0])
 		check(t, err)
-		if check(t, os.WriteFile(files()[0], damage(data), 0o600)); has(t, c, 1) {
+		check(t, os.WriteFile(files()[0], damage(data), 0o600))
+		if has(t, c, 1) {
 			t.Errorf("it took an entry that is %s", name)
 		}
 	}
@@ -127,7 +129,8 @@ func TestMain(m *testing.M) {
 	}
 	c, err := cache.Open()
 	for i := 0; err == nil; i++ {
-		if err = c.Put(entry(i % 5)); i == 10 {
+		err = c.Put(entry(i % 5))
+		if i == 10 {
 			fmt.Println("under way")
 		}
 	}
@@ -148,7 +151,8 @@ func TestWritersShareTheCacheAndCanBeKilled(t *testing.T) {
 			for i := range 100 {
 				has(t, c, i%5)
 			}
-			if err = errors.Join(err, writer.Process.Kill()); err != nil || writer.Wait().Error() != "signal: killed" {
+			err = errors.Join(err, writer.Process.Kill())
+			if err != nil || writer.Wait().Error() != "signal: killed" {
 				t.Errorf("a writer ended by itself (%v)", err)
 			}
 		})

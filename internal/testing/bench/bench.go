@@ -99,7 +99,8 @@ func (t *Table) Print(w io.Writer) error {
 	var text strings.Builder
 	text.WriteString("median")
 	for i, name := range t.names {
-		if text.WriteString("\t" + name); i > 0 {
+		text.WriteString("\t" + name)
+		if i > 0 {
 			text.WriteString("\tour speed")
 		}
 	}
@@ -110,7 +111,8 @@ func (t *Table) Print(w io.Writer) error {
 			if i := slices.IndexFunc(r.results, func(r Result) bool { return r.Name == name }); i >= 0 {
 				took, ratio = Format(r.results[i].Median), fmt.Sprintf("%.2fx", r.results[0].Speedup(r.results[i]))
 			}
-			if text.WriteString("\t" + took); column > 0 {
+			text.WriteString("\t" + took)
+			if column > 0 {
 				text.WriteString("\t" + ratio)
 			}
 		}

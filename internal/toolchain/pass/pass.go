@@ -99,7 +99,8 @@ func Compile(m llvm.Module) (code []byte, err error) {
 			return nil, fmt.Errorf("%s: %w", dumpVariable, err)
 		}
 	}
-	if code, err = m.Emit(); err != nil {
+	code, err = m.Emit()
+	if err != nil {
 		return nil, err
 	}
 	emitted, err := spirv.Parse(code)

@@ -83,7 +83,8 @@ func readCommand(args []string) (*command, error) {
 		if err != nil {
 			return nil, err
 		}
-		if args, err = shellquote.Split(string(text)); err != nil {
+		args, err = shellquote.Split(string(text))
+		if err != nil {
 			return nil, fmt.Errorf("the linker's arguments: %w", err)
 		}
 	}

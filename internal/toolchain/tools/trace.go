@@ -97,7 +97,8 @@ func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 	for _, in := range t.inputs {
 		var data []byte
 		if t.archives[in.path] == nil {
-			if data, err = readInput(in.path); err != nil {
+			data, err = readInput(in.path)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -110,7 +111,8 @@ func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 			libraries = append(libraries, in.path)
 		}
 		if l := t.archives[in.path]; l != nil {
-			if data, err = t.take(l, in, counts[in]); err != nil {
+			data, err = t.take(l, in, counts[in])
+			if err != nil {
 				return nil, nil, err
 			}
 		}

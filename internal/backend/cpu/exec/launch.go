@@ -146,7 +146,8 @@ func (l *Launch) CopyFrom(from *Launch) {
 // PlaceLocal returns the offset of an argument's work-group memory.
 func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 	offset := spirv.AlignUp(l.LocalSize, abi.Align)
-	if l.LocalSize = offset + size; l.Kernel.library.checks != nil {
+	l.LocalSize = offset + size
+	if l.Kernel.library.checks != nil {
 		l.localArgs, l.LocalSize = append(l.localArgs, check.LocalArg{Index: index, Offset: offset, Size: size}), l.LocalSize+abi.Align
 	}
 	return offset
@@ -183,7 +184,8 @@ func (l *Launch) work(own int) {
 	}
 	if l.Kernel.library.checks != nil {
 		var err error
-		if work.checker, err = l.newChecker(work.local); err != nil {
+		work.checker, err = l.newChecker(work.local)
+		if err != nil {
 			l.Abort(err)
 			return
 		}

@@ -62,7 +62,8 @@ var catchFaults = sync.OnceFunc(func() { C.zecpu_catch_faults() })
 func Load(binary []byte) (_ *Library, err error) {
 	catchFaults()
 	if staticlink.IsStatic() {
-		if binary, err = weakenLibraryCalls(binary); err != nil {
+		binary, err = weakenLibraryCalls(binary)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -127,7 +128,8 @@ func (l *Library) open(path string) (err error) {
 	defer C.free(unsafe.Pointer(cName))
 	runtime.LockOSThread() // dlerror is per thread
 	defer runtime.UnlockOSThread()
-	if l.handle = C.dlopen(cPath, C.RTLD_NOW|C.RTLD_LOCAL); l.handle == nil {
+	l.handle = C.dlopen(cPath, C.RTLD_NOW|C.RTLD_LOCAL)
+	if l.handle == nil {
 		return fmt.Errorf("dlopen: %s", C.GoString(C.dlerror()))
 	}
 	table := (*C.zecpu_library)(C.dlsym(l.handle, cName))

@@ -81,7 +81,8 @@ func (p *pool) help() {
 		}
 		l := p.open[0]
 		own := l.joined
-		if l.joined++; l.joined == len(l.shares) {
+		l.joined++
+		if l.joined == len(l.shares) {
 			p.close(l)
 		}
 		l.helping.Add(1)
@@ -89,7 +90,8 @@ func (p *pool) help() {
 
 		l.work(own)
 
-		if l.helping.Add(-1); p.sleepers.Load() > 0 {
+		l.helping.Add(-1)
+		if p.sleepers.Load() > 0 {
 			p.mu.Lock()
 			p.left.Broadcast()
 			p.mu.Unlock()

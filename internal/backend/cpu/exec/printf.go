@@ -146,7 +146,8 @@ func (p *printer) convert(flags, widthText, precisionText, length, verb string) 
 		spec += strconv.Itoa(width)
 	}
 	if precisionText != "" && ok {
-		if precision, ok = p.field(precisionText[1:]); precision >= 0 {
+		precision, ok = p.field(precisionText[1:])
+		if precision >= 0 {
 			spec += "." + strconv.Itoa(precision)
 		}
 	}

@@ -43,7 +43,8 @@ func Alloc(size, align int) (*Block, error) {
 	if b.guarded {
 		gap = min(max(length, leastGap), mostGap)
 	}
-	if b.pages, err = a.place(uintptr(length), uintptr(boundary), uintptr(gap)); err != nil {
+	b.pages, err = a.place(uintptr(length), uintptr(boundary), uintptr(gap))
+	if err != nil {
 		return nil, err
 	}
 	if b.guarded {
