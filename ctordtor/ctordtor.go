@@ -1,9 +1,11 @@
-// Package ctordtor runs the global constructors and destructors of a loaded
-// image, by the protocol of LLVM's SPIR-V back end.
+// Package ctordtor runs the global constructors and destructors of an image that is loaded on a device. Level
+// Zero doesn't run them itself. The package follows the protocol of LLVM's SPIR-V back end.
 //
-// The image has one function pointer for each (see package elfscan), and a
-// kernel that calls every pointer in a table. The host sorts the pointers into
-// that table, tells the image where it is, and launches the kernel.
+// The image has one function pointer for each constructor (see package elfscan), and a kernel that calls every
+// pointer in a table. Run copies the pointers into such a table in order of priority, tells the image where the
+// table is, and launches the kernel. It works on any device that implements Module:
+//
+//	ran, err := ctordtor.Run(module, elfscan.Constructor)
 package ctordtor
 
 import (
@@ -15,14 +17,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
-// The kernels that walk the tables: the first forwards, the second backwards.
+// The kernels that call the functions in the tables. InitKernel goes forwards, and FiniKernel backwards.
 const (
 	InitKernel = "spirv$device$init"
 	FiniKernel = "spirv$device$fini"
 )
 
-// The kinds of failure, for errors.Is. The Module's own errors stay in the
-// chain too.
+// The kinds of failure, for errors.Is. An error from the Module stays in the chain too.
 var (
 	ErrInvalidBinary  = errkind.ErrInvalidBinary
 	ErrOutOfResources = errkind.ErrOutOfResources
@@ -35,19 +36,19 @@ type Module interface {
 	HasKernel(name string) bool
 	// NativeBinary returns the driver's binary of the module.
 	NativeBinary() ([]byte, error)
-	// Exports returns the image's variables in the image's own order, or false
-	// if the image doesn't tell.
+	// Exports returns the names of the image's exported variables, in the image's order. known is false if the
+	// image doesn't record them.
 	Exports() (names []string, known bool)
 	// Global returns the address and the size of an exported variable.
 	Global(name string) (address, size uint64, err error)
 
-	// Alloc and Free manage the table's device memory. Each is called at most
-	// once, before any work is enqueued and after the Wait.
+	// Alloc and Free manage the table's device memory. Each is called at most once in a Run: Alloc before any work
+	// is enqueued, and Free after Wait.
 	Alloc(size uint64) (address uint64, err error)
 	Free(address uint64) error
 
-	// Copy, Write and Launch enqueue work. Launch runs one work-item with no
-	// arguments. The data given to Write is untouched from then on.
+	// Copy, Write and Launch enqueue work. Launch runs one work-item with no arguments. The caller doesn't change
+	// data after passing it to Write.
 	Copy(dst, src, size uint64) error
 	Write(dst uint64, data []byte) error
 	Launch(kernel string) error
@@ -73,9 +74,8 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Run runs the module's constructors or its destructors, and returns them in
-// the order in which they ran (see RunOrder). It waits for the device once,
-// however many there are. Every error holds an *Error.
+// Run runs the module's constructors or its destructors, and returns them in the order in which they ran (see
+// RunOrder). It waits for the device once, however many there are. Every error that it returns wraps an *Error.
 func Run(m Module, kind elfscan.Kind) ([]elfscan.Symbol, error) {
 	if kind == elfscan.Destructor {
 		return stage{m, kind, FiniKernel, "__fini_array_start", "__fini_array_end"}.run()
@@ -85,12 +85,14 @@ func Run(m Module, kind elfscan.Kind) ([]elfscan.Symbol, error) {
 
 const pointerSize = 8
 
+// stage is one run of the constructors or of the destructors, with the names of the symbols that it uses.
 type stage struct {
 	m                  Module
 	kind               elfscan.Kind
 	kernel, start, end string
 }
 
+// fail wraps err in an *Error. It returns nil if err is nil.
 func (s stage) fail(step, symbol string, err error) error {
 	if err == nil {
 		return nil
@@ -115,27 +117,25 @@ func (s stage) run() ([]elfscan.Symbol, error) {
 	if err != nil {
 		return nil, s.fail(fmt.Sprintf("allocate %d bytes of table for", layout.size), s.kernel, err)
 	}
-	// Whatever was enqueued before a failure may still be using the table.
-	err = errors.Join(
-		s.enqueue(layout, table),
-		s.fail("wait for", s.kernel, s.m.Wait()),
-		s.fail("free the table of", s.kernel, s.m.Free(table)),
-	)
-	if err != nil {
+	enqueueErr := s.enqueue(layout, table)
+	// Wait even after a failure, as the work that was enqueued before it may still be using the table.
+	waitErr := s.fail("wait for", s.kernel, s.m.Wait())
+	freeErr := s.fail("free the table of", s.kernel, s.m.Free(table))
+	if err := errors.Join(enqueueErr, waitErr, freeErr); err != nil {
 		return nil, err
 	}
 	return RunOrder(symbols), nil
 }
 
-// layout says where the table's entries come from and where its bounds go.
+// layout has the device addresses that the table is copied from, and those of the variables that get its
+// bounds.
 type layout struct {
 	pieces     []piece
 	size       uint64
 	start, end uint64
 }
 
-// piece is a run of pointers that are adjacent in the image too, so that one
-// copy moves them all.
+// piece is a run of table entries that are also adjacent in the image, so that one copy moves them all.
 type piece struct {
 	first     string
 	src, size uint64

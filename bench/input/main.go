@@ -50,7 +50,8 @@ func main() {
 		}, readCase},
 		{"test case, keys", 100, func(n int) []byte { return []byte(head + strings.Join(symbols(n), " = 'i8[1]'\n") + " = 'i8[1]'") }, readCase},
 	} {
-		small, large := measure(dir, kind.make(kind.n), kind.read), measure(dir, kind.make(10*kind.n), kind.read)
+		small := measure(dir, kind.make(kind.n), kind.read)
+		large := measure(dir, kind.make(10*kind.n), kind.read)
 		fmt.Printf("%-28s %28v %28v  %.1fx, %.1fx\n", fmt.Sprint(kind.title, ": ", kind.n), small, large,
 			float64(large.took)/float64(small.took), float64(large.allocated)/float64(small.allocated))
 	}
@@ -73,12 +74,13 @@ func (c cost) String() string {
 	return fmt.Sprintf("%d KiB: %s, %d KiB", c.size>>10, bench.Format(c.took), c.allocated>>10)
 }
 
-// measure returns the least of several runs, with the collector held off during each.
+// measure returns the shortest of several runs, with the garbage collector off during each.
 func measure(dir string, data []byte, read func(path string)) cost {
 	path := filepath.Join(dir, "input")
 	bench.Check(os.WriteFile(path, data, 0o600))
 	c := cost{size: len(data), took: math.MaxInt64}
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	gcPercent := debug.SetGCPercent(-1)
+	defer debug.SetGCPercent(gcPercent)
 	for range 7 {
 		runtime.GC()
 		c.allocated = testenv.Allocated(func() {

@@ -1,4 +1,4 @@
-// Command link times zeoffload link beside spirv-link, on programs of 10 and 100 files.
+// Command link compares the speed of zeoffload link and spirv-link, on programs of 10 and 100 files.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// functions is how many each file defines.
+// functions is the number of functions that each file defines.
 const functions = 100
 
 func main() {
@@ -63,8 +63,8 @@ func main() {
 	fmt.Print(memory.String())
 }
 
-// compile returns the image of one file, whose functions each call one of the file before.
-// It is built by clang alone, and its functions take no pointers, so that spirv-link has nothing to object to.
+// compile builds one file, and returns the path of its image. Each of its functions calls one in the previous
+// file. It is built by plain clang, and its functions take no pointers, so that spirv-link accepts it.
 func compile(dir string, file int) string {
 	var source strings.Builder
 	for f := range functions {

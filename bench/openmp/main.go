@@ -16,7 +16,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/clang"
 )
 
-// server is a running regions.c.
+// server is a running copy of program/regions.c, which takes orders on its standard input.
 type server struct {
 	name    string
 	cmd     *exec.Cmd
@@ -26,9 +26,11 @@ type server struct {
 
 func start(name, program string) *server {
 	s := &server{name: name, cmd: exec.Command(program)}
-	// libomp's threads would otherwise spin on through the others' turns.
-	s.cmd.Env, s.cmd.Stderr = append(os.Environ(), "OMP_TARGET_OFFLOAD=mandatory", "KMP_BLOCKTIME=5"), os.Stderr
-	s.orders, s.answers = bench.Must(s.cmd.StdinPipe()), bufio.NewReader(bench.Must(s.cmd.StdoutPipe()))
+	// Without KMP_BLOCKTIME, libomp's idle threads would keep spinning while the other contenders run.
+	s.cmd.Env = append(os.Environ(), "OMP_TARGET_OFFLOAD=mandatory", "KMP_BLOCKTIME=5")
+	s.cmd.Stderr = os.Stderr
+	s.orders = bench.Must(s.cmd.StdinPipe())
+	s.answers = bufio.NewReader(bench.Must(s.cmd.StdoutPipe()))
 	bench.Check(s.cmd.Start())
 	return s
 }
@@ -44,7 +46,8 @@ func (s *server) do(work string, count int) error {
 func main() {
 	budget := flag.Duration("budget", 2*time.Second, "the time for each row")
 	flag.Parse()
-	lib, dir := bench.Must(filepath.Abs("lib")), bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
+	lib := bench.Must(filepath.Abs("lib"))
+	dir := bench.Must(os.MkdirTemp("", "zeoffload-bench-"))
 	build := func(c clang.Compiler, name string) string {
 		program := filepath.Join(dir, name)
 		bench.Check(c.Build(lib, "bench/openmp/program/regions.c", program))
@@ -63,7 +66,7 @@ func main() {
 
 func compare(budget time.Duration, servers ...*server) {
 	var table bench.Table
-	// A batch is long enough to hide the pipe.
+	// Each batch is long enough to make the cost of the pipe negligible.
 	row := func(title, work string, batch int) {
 		var contenders []bench.Contender
 		for _, s := range servers {

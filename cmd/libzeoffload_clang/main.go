@@ -1,4 +1,5 @@
-// Command libzeoffload_clang is built as a shared library, which clang loads as a pass plugin for device code.
+// Command libzeoffload_clang is built as a shared library, which clang loads as a pass plugin. It hands each
+// device module to package pass, which compiles it to SPIR-V.
 package main
 
 // #include <stdlib.h>
@@ -13,7 +14,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/pass"
 )
 
-// zeoffloadCompile returns a module's SPIR-V, or else sets *failure. For another target it does neither.
+// zeoffloadCompile returns a module's SPIR-V, or sets *failure on an error. If the module is for another
+// target, it returns nil and leaves *failure alone.
 //
 //export zeoffloadCompile
 func zeoffloadCompile(module, machine unsafe.Pointer, size *C.size_t, failure **C.char) unsafe.Pointer {

@@ -1,5 +1,5 @@
-/* LLVM's interface to a pass plugin, version 2, and the two C++ functions that its C API lacks.
- * A fatal error may jump out of the compilation, so it is raised here, with no Go frame below. */
+/* Implements version 2 of LLVM's pass plugin interface, and declares two C++ functions that the C API lacks.
+ * A fatal error may longjmp out of the compilation, so it is raised here in C, with no Go frame on the stack. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ _Noreturn void report_fatal_error(const char *reason, bool is_a_crash) __asm__("
 
 enum { OBJECT_FILE = 1 };
 
-/* Returns true if it has written the output. Text, as -S asks for, is left to clang. */
+/* Returns true if it has written the output. Textual output, which -S asks for, is left to clang. */
 static bool before_code_generation(void *module, void *machine, int file_type, void *stream) {
   if (file_type != OBJECT_FILE) return false;
   size_t size = 0;

@@ -1,5 +1,6 @@
-// Command zeoffload-clang-tools is the three programs that clang runs after its compiler,
-// when it is pointed at zeoffload's folder for them. It acts by the name that it is called by.
+// Command zeoffload-clang-tools stands in for three LLVM programs that clang runs after compiling:
+// llvm-offload-binary, spirv-link and clang-linker-wrapper. It is installed under all three names, and acts as
+// the one that it is called by. Package tools has the implementations.
 package main
 
 import (
@@ -27,7 +28,7 @@ func main() {
 	if err == nil {
 		return
 	}
-	if child := new(exec.ExitError); !errors.As(err, &child) || !child.Exited() { // otherwise it has said why
+	if child := new(exec.ExitError); !errors.As(err, &child) || !child.Exited() { // a child that exited has already printed its error
 		fmt.Fprintln(os.Stderr, "zeoffload: error:", err)
 	}
 	os.Exit(1)

@@ -2,9 +2,9 @@ package spirv
 
 import "slices"
 
-// Absorb copies another module into this one, under new ids, and returns those by
-// the old. With only set, it copies just those functions and globals, and no entry
-// point. It resolves no symbol and merges no type. The other module is only read.
+// Absorb copies another module into this one under new ids, and returns a map from the old ids to the new. If
+// only is not nil, it copies just those functions and globals, and no entry point. It neither resolves symbols
+// nor merges types, and it doesn't change the other module.
 func (e *Editor) Absorb(other *Editor, only map[ID]bool) map[ID]ID {
 	c := copier{e, other, make(map[ID]ID, len(only))}
 	wanted := func(id ID) bool { return only == nil || only[id] }
@@ -51,11 +51,13 @@ func (e *Editor) Absorb(other *Editor, only map[ID]bool) map[ID]ID {
 	return c.ids
 }
 
+// copier copies instructions from one module to another, and renumbers their ids.
 type copier struct {
 	to, from *Editor
 	ids      map[ID]ID
 }
 
+// id returns the new id for an old one, and allocates it on first use.
 func (c copier) id(old ID) ID {
 	id := c.ids[old]
 	if id == 0 && old != 0 {
@@ -66,7 +68,7 @@ func (c copier) id(old ID) ID {
 	return id
 }
 
-// copy returns an instruction with new ids, and gives its result the old one's notes.
+// copy returns a copy of an instruction with new ids. It also copies the names and decorations of its result.
 func (c copier) copy(in *Inst) Inst {
 	if _, known := c.from.patternOf(in); !known {
 		Refuse("it has %v, whose operands are unknown, so it can't be linked", in.Op)
@@ -75,7 +77,7 @@ func (c copier) copy(in *Inst) Inst {
 	for operand := range c.from.Operands(&out) {
 		*operand = uint32(c.id(ID(*operand)))
 	}
-	if in.Result == 0 { // as for a note itself, whatever a damaged file says of id 0
+	if in.Result == 0 { // A note has no result. Stop here, even if a damaged file has notes on id 0.
 		return out
 	}
 	for _, note := range c.from.entity(in.Result).notes {

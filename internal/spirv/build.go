@@ -36,9 +36,9 @@ func (e *Editor) Define(f *Function, write func(b *Builder)) {
 	b.finish(f)
 }
 
-// Rewrite calls each for the instructions of a function's body, in order, and makes
-// what it emits the new body. So each must Add the instructions that are to stay.
-// It may split a block; the phis that follow are then corrected.
+// Rewrite rebuilds a function's body. It calls each for every instruction in order, and what each emits becomes
+// the new body, so each must Add the instructions that it wants to keep. If each splits a block by starting a
+// new one, Rewrite updates the phis of the block's successors.
 func (e *Editor) Rewrite(f *Function, each func(b *Builder, in Inst)) {
 	b := &Builder{Editor: e}
 	ends := map[ID]ID{} // the last part of each block that was split
@@ -65,6 +65,7 @@ func (e *Editor) Rewrite(f *Function, each func(b *Builder, in Inst)) {
 	}
 }
 
+// finish makes the written blocks the body of f. SPIR-V requires variables to come first in the entry block.
 func (b *Builder) finish(f *Function) {
 	if len(b.variables) > 0 {
 		b.blocks[0].Insts = slices.Concat(b.variables, b.blocks[0].Insts)
@@ -127,7 +128,7 @@ func (b *Builder) While(condition func() ID, body func()) {
 	b.Label(after)
 }
 
-// SetParam replaces a function's parameter. The caller sees to the function's type.
+// SetParam replaces a function's parameter. The caller must update the function's type to match.
 func (e *Editor) SetParam(f *Function, i int, param *Inst) {
 	f.Params[i] = param
 	e.define(param)

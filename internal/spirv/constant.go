@@ -11,12 +11,13 @@ func (m *Module) Literal(id ID) (value uint64, ok bool) {
 	return v.bits, ok
 }
 
+// evaluation evaluates a constant expression in a bounded number of steps.
 type evaluation struct {
 	m     *Module
 	steps int
 }
 
-// scalar is a constant. Its width is 1 for a Boolean, and 0 if it is no integer.
+// scalar is the value of a constant. Its width is 1 for a Boolean, and 0 for a type that is not an integer.
 type scalar struct {
 	bits  uint64
 	width uint32
@@ -38,9 +39,11 @@ func (e *evaluation) value(id ID) (v scalar, ok bool) {
 	}
 	switch in.Op {
 	case OpConstant, OpSpecConstant:
-		v.bits, ok = in.Literal(0), true
+		v.bits = in.Literal(0)
+		ok = true
 	case OpConstantTrue, OpSpecConstantTrue:
-		v.bits, ok = 1, true
+		v.bits = 1
+		ok = true
 	case OpConstantNull, OpConstantFalse, OpSpecConstantFalse:
 		ok = true
 	case OpSpecConstantOp:
@@ -77,6 +80,7 @@ func (e *evaluation) operation(op Op, ids []uint32) (bits uint64, ok bool) {
 	return calculate(op, args[0], args[1])
 }
 
+// compare evaluates a comparison. ok is false if op is not one.
 func compare(op Op, x, y scalar) (holds, ok bool) {
 	switch op {
 	case OpIEqual, OpLogicalEqual:
@@ -103,7 +107,8 @@ func compare(op Op, x, y scalar) (holds, ok bool) {
 	return false, false
 }
 
-// calculate leaves the caller to cut its result to the width of the type.
+// calculate evaluates an arithmetic or bitwise operation. ok is false if op is unknown or its result is
+// undefined. The caller must truncate the result to the width of the type.
 func calculate(op Op, x, y scalar) (bits uint64, ok bool) {
 	switch op {
 	case OpUConvert, OpBitcast:
@@ -154,12 +159,14 @@ func calculate(op Op, x, y scalar) (bits uint64, ok bool) {
 	return 0, false
 }
 
-// CountsBytes reports whether a constant is an access chain whose last index is
-// an offset in bytes. LLVM 23 gives an address inside a variable, such as &a[2] or
-// a vtable's, the indexes 0 and that offset. Its result is then a pointer to a
-// byte, which those indexes can't lead to.
+// CountsBytes reports whether a constant is an access chain whose last index is really an offset in bytes.
+//
+// LLVM 23 writes an address inside a variable, such as &a[2] or an address in a vtable, as an access chain with
+// the indexes 0 and the byte offset. The mistake can be recognised because the result is typed as a pointer to
+// a byte, which those indexes could not produce if they counted elements.
 func (m *Module) CountsBytes(in *Inst) bool {
-	if op := Op(in.Word(0)); in.Op != OpSpecConstantOp || len(in.Args) != 4 || op != OpInBoundsPtrAccessChain && op != OpPtrAccessChain {
+	op := Op(in.Word(0))
+	if in.Op != OpSpecConstantOp || len(in.Args) != 4 || op != OpInBoundsPtrAccessChain && op != OpPtrAccessChain {
 		return false
 	}
 	base, offset := m.Def(in.ID(1)), m.Def(in.ID(3))
@@ -169,12 +176,16 @@ func (m *Module) CountsBytes(in *Inst) bool {
 	whole, wholeErr := m.Pointee(base.Type)
 	part, partErr := m.Pointee(in.Type)
 	index, indexErr := m.Type(offset.Type)
-	return errors.Join(wholeErr, partErr, indexErr) == nil && part.Kind == Int && part.Bits == 8 && index.Bits == 64 && // a member's index has 32
-		(whole.Kind == Struct || whole.Kind == Array && whole.Elem.Size > 1)
+	if errors.Join(wholeErr, partErr, indexErr) != nil {
+		return false
+	}
+	pointsToByte := part.Kind == Int && part.Bits == 8
+	hasLargerParts := whole.Kind == Struct || whole.Kind == Array && whole.Elem.Size > 1
+	return pointsToByte && hasLargerParts && index.Bits == 64 // a real member index has 32 bits
 }
 
-// Fold performs a comparison or an operation on two integers of one width, which
-// is 1 for Booleans. It reports false if the result is undefined.
+// Fold constant-folds a comparison or a binary operation on two integers of the given width, which is 1 for
+// Booleans. It reports false if the result is undefined.
 func Fold(op Op, width int, x, y uint64) (result uint64, ok bool) {
 	a, b := scalar{x, uint32(width)}, scalar{y, uint32(width)}
 	if holds, ok := compare(op, a, b); ok {

@@ -20,8 +20,8 @@ func (e *Editor) addGlobal(in *Inst) {
 	}
 }
 
-// Declare returns a type or a constant, which it adds unless the module has it.
-// For a type, t is zero.
+// Declare returns the id of a type or a constant, and adds it if the module doesn't have it yet. For a type, t
+// is zero.
 func (e *Editor) Declare(op Op, t ID, operands ...ID) ID {
 	in := &Inst{Op: op, Type: t, Args: wordsOf(operands)}
 	id, isNew := e.intern(in)
@@ -31,7 +31,8 @@ func (e *Editor) Declare(op Op, t ID, operands ...ID) ID {
 	return id
 }
 
-// intern returns the id of an instruction like in. If there is none, it defines in.
+// intern returns the id of an existing instruction that is equal to in. If there is none, it gives in a new id
+// and defines it.
 func (e *Editor) intern(in *Inst) (id ID, isNew bool) {
 	if e.declared == nil {
 		e.declared = map[string]ID{}
@@ -51,7 +52,7 @@ func (e *Editor) intern(in *Inst) (id ID, isNew bool) {
 	return in.Result, true
 }
 
-// isShareable reports whether two instructions that are alike mean the same.
+// isShareable reports whether two identical instructions with this opcode are interchangeable.
 func isShareable(op Op) bool {
 	switch op {
 	case OpString, OpExtInstImport, OpUndef, OpConstantFunctionPointerINTEL, OpTypeUntypedPointerKHR:
@@ -60,8 +61,8 @@ func isShareable(op Op) bool {
 	return op >= OpTypeVoid && op <= OpTypePipe || op >= OpConstantTrue && op <= OpSpecConstantOp
 }
 
-// key is the same for types or constants that are alike. A structure's name counts,
-// for the sake of those who read it.
+// key returns a string that is equal for identical types or constants. A structure's name is part of its key,
+// so that structures with different names stay distinct in listings and messages.
 func (e *Editor) key(in *Inst) string {
 	key := make([]byte, 0, 64)
 	put := func(op Op, words []uint32) {
@@ -135,7 +136,7 @@ func (e *Editor) FunctionPointer(id ID) ID {
 	return e.Declare(OpConstantFunctionPointerINTEL, e.Pointer(StorageClassCodeSectionINTEL, e.Defined(id).ID(1)), id)
 }
 
-// AddVariable adds a variable in the device's global memory, which holds a t.
+// AddVariable adds a variable of type t in the device's global memory.
 func (e *Editor) AddVariable(name string, linkage Linkage, t, initial ID) ID {
 	const class = StorageClassCrossWorkgroup
 	id := e.AddGlobal(OpVariable, e.Pointer(class, t), ID(class), initial)
@@ -146,5 +147,5 @@ func (e *Editor) AddVariable(name string, linkage Linkage, t, initial ID) ID {
 // Reserve gives an id a type, so that it can be used before its instruction is added.
 func (e *Editor) Reserve(id, t ID) { e.define(&Inst{Op: OpUndef, Type: t, Result: id}) }
 
-// PutGlobal is AddGlobal for an instruction that has its result already.
+// PutGlobal is like AddGlobal, for an instruction that already has a result id.
 func (e *Editor) PutGlobal(in *Inst) { e.addGlobal(in) }

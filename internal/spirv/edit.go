@@ -5,12 +5,13 @@ import (
 	"slices"
 )
 
-// Editor is a module that is being changed. It keeps the sections of the module
-// apart, so that each can grow, and Bytes puts them in order again.
+// Editor is a module that is being changed. It keeps each section of the module in its own list, so that any of
+// them can grow, and Bytes puts them back in order.
 //
-// The Module's methods and its Functions and Variables stay current; its Insts is nil.
-// A method that meets something with no meaning panics with a refusal, which
-// Catch turns into an error, so that a pass reads as the rewriting that it does.
+// The embedded Module's methods, Functions and Variables stay up to date, but its Insts is nil.
+//
+// The methods return no errors, so that a pass isn't cluttered with checks. On malformed input they call
+// Refuse, which panics. The function that starts the edit defers Catch to turn that panic into an error.
 type Editor struct {
 	*Module
 	// Globals are the types, constants and variables, and the debug information
@@ -21,10 +22,10 @@ type Editor struct {
 	extensions   []string
 	sets         []*Inst // OpExtInstImport
 	memoryModel  *Inst
-	strings      []*Inst // OpString
-	sources      []*Inst // the rest of the debug section, but for names
-	forward      map[ID]bool
-	declared     map[string]ID // types and constants by their keys; nil until one is asked for
+	strings      []*Inst       // OpString
+	sources      []*Inst       // the rest of the debug section, except for names
+	forward      map[ID]bool   // the pointer types that have an OpTypeForwardPointer
+	declared     map[string]ID // types and constants, by key; nil until intern first needs it
 }
 
 // refusal carries an error from Refuse to Catch.
@@ -33,7 +34,7 @@ type refusal struct{ err error }
 // Refuse abandons an edit, with an error that matches ErrInvalidBinary.
 func Refuse(format string, args ...any) { panic(refusal{invalidf(format, args...)}) }
 
-// Catch is deferred by a function that edits. It stores a refusal in *err.
+// Catch recovers from Refuse, and stores its error in *err. A function that edits a module must defer it.
 func Catch(err *error) {
 	switch r := recover().(type) {
 	case nil:
@@ -44,7 +45,8 @@ func Catch(err *error) {
 	}
 }
 
-// Edit takes the module over. It is not to be used afterwards, except through the Editor.
+// Edit returns an Editor that takes ownership of the module. Afterwards, use the module only through the
+// Editor.
 func (m *Module) Edit() *Editor {
 	e := &Editor{Module: m, forward: map[ID]bool{}}
 	var groups []*Inst
@@ -56,7 +58,7 @@ func (m *Module) Edit() *Editor {
 		case in.Op == OpGroupDecorate:
 			groups = append(groups, in)
 		case !inFunction:
-			e.file(in)
+			e.addToSection(in)
 		}
 	}
 	for _, in := range groups {
@@ -67,8 +69,8 @@ func (m *Module) Edit() *Editor {
 	return e
 }
 
-// file puts an instruction that is outside the functions in its section.
-func (e *Editor) file(in *Inst) {
+// addToSection puts an instruction from outside any function in the list for its section.
+func (e *Editor) addToSection(in *Inst) {
 	switch in.Op {
 	case OpCapability:
 		e.Require(Capability(in.Args[0]))
@@ -87,7 +89,7 @@ func (e *Editor) file(in *Inst) {
 		e.note(in)
 	case OpTypeForwardPointer:
 		e.forward[in.ID(0)] = true
-	case OpName, OpDecorate, OpExecutionMode, OpExecutionModeId, OpEntryPoint: // the index has these
+	case OpName, OpDecorate, OpExecutionMode, OpExecutionModeId, OpEntryPoint: // already recorded by Module.index
 	case OpDecorationGroup, OpLine, OpNoLine, OpNop:
 	default:
 		e.Globals = append(e.Globals, in)
@@ -106,8 +108,9 @@ func (e *Editor) expandGroup(group *Inst) {
 	}
 }
 
-// hoistCasts repairs an initial value for which LLVM has reused a cast that a
-// function makes of a variable. Intel's compiler crashes on that.
+// hoistCasts repairs a global's initial value that refers to an OpPtrCastToGeneric inside a function. LLVM
+// reuses such a cast by mistake, and Intel's compiler crashes on it. The reference is replaced by the same cast
+// at module scope.
 func (e *Editor) hoistCasts() {
 	for _, in := range e.Globals {
 		for operand := range e.Operands(in) {
@@ -118,7 +121,7 @@ func (e *Editor) hoistCasts() {
 	}
 }
 
-// NewID returns an id that nothing has.
+// NewID returns an unused id.
 func (e *Editor) NewID() ID {
 	if e.bound > maxID {
 		Refuse("the module needs over %d ids", maxID)
@@ -127,13 +130,14 @@ func (e *Editor) NewID() ID {
 	return e.bound - 1
 }
 
-// define enters an instruction in the index, in place of any with the same result.
+// define records an instruction as the definition of its result id, replacing any earlier one.
 func (e *Editor) define(in *Inst) {
 	if in.Result != 0 {
 		e.grow(in.Result).def = in
 	}
 }
 
+// grow returns the entity of an id, and creates it if there is none.
 func (e *Editor) grow(id ID) *entity {
 	if slot := e.slot(id); slot != nil {
 		return slot
@@ -147,7 +151,7 @@ func (e *Editor) grow(id ID) *entity {
 	return e.slot(id)
 }
 
-// Defined is Def for an id that must be defined.
+// Defined is like Def, but refuses the module if id is not defined.
 func (e *Editor) Defined(id ID) *Inst {
 	in := e.Def(id)
 	if in == nil {
@@ -156,7 +160,7 @@ func (e *Editor) Defined(id ID) *Inst {
 	return in
 }
 
-// Layout is Type for a type that must have one.
+// Layout is like Type, but refuses the module if the type can't be laid out.
 func (e *Editor) Layout(id ID) *Type {
 	t, err := e.Type(id)
 	if err != nil {
@@ -165,7 +169,7 @@ func (e *Editor) Layout(id ID) *Type {
 	return t
 }
 
-// TypesChanged must follow a change that is made in place to a type or a constant.
+// TypesChanged discards the cached layouts and keys. Call it after changing a type or a constant in place.
 func (e *Editor) TypesChanged() {
 	clear(e.types)
 	clear(e.badTypes)
@@ -191,7 +195,7 @@ func (e *Editor) All(yield func(*Inst) bool) {
 // Require declares capabilities.
 func (e *Editor) Require(capabilities ...Capability) {
 	for _, c := range capabilities {
-		const most = 4096 // far more than there are
+		const most = 4096 // far more than SPIR-V defines; bounds the search on a damaged file
 		if len(e.capabilities) < most && !e.Requires(c) {
 			e.capabilities = append(e.capabilities, c)
 		}
@@ -209,18 +213,18 @@ func (e *Editor) RequireExtension(name string) {
 	}
 }
 
-// Forgo withdraws a capability that the module no longer needs, and the extensions that brought it.
+// Forgo removes a capability that the module no longer needs, and the extensions that provided it.
 func (e *Editor) Forgo(c Capability, extensions ...string) {
 	e.capabilities = slices.DeleteFunc(e.capabilities, func(other Capability) bool { return other == c })
 	e.ForgoExtension(extensions...)
 }
 
-// ForgoExtension withdraws extensions that the module no longer needs.
+// ForgoExtension removes extensions that the module no longer needs.
 func (e *Editor) ForgoExtension(extensions ...string) {
 	e.extensions = slices.DeleteFunc(e.extensions, func(name string) bool { return slices.Contains(extensions, name) })
 }
 
-// Printf is that instruction's number in OpenCL.std.
+// Printf is the number of the printf instruction in OpenCL.std.
 const Printf = 184
 
 // Set returns the id of an extended instruction set, such as "OpenCL.std".

@@ -51,8 +51,8 @@ func (m *Module) Bytes() []byte {
 	return out
 }
 
-// Bytes encodes the module, with its sections in the order that the specification asks for.
-// Whatever was said about an id that is no longer defined is left out.
+// Bytes encodes the module, with its sections in the order that the specification requires. Names and
+// decorations of ids that are no longer defined are left out.
 func (e *Editor) Bytes() []byte {
 	e.sortGlobals()
 	e.listInterfaces()
@@ -72,13 +72,15 @@ func (e *Editor) Bytes() []byte {
 			sources = append(sources, in)
 		}
 	}
-	out.put(slices.Concat(e.sets, []*Inst{e.memoryModel}, e.entryPoints, modes, e.strings, sources, names, processes, decorations)...)
+	memoryModel := []*Inst{e.memoryModel}
+	out.put(slices.Concat(e.sets, memoryModel, e.entryPoints, modes, e.strings, sources, names, processes, decorations)...)
 	for _, in := range e.Globals {
 		if e.forward[in.Result] && in.Op == OpTypePointer {
 			out.put(&Inst{Op: OpTypeForwardPointer, Args: []uint32{uint32(in.Result), in.Args[0]}})
 		}
 	}
 	out.put(e.Globals...)
+	// Declarations must come before definitions.
 	for _, defined := range []bool{false, true} {
 		for _, f := range e.Functions {
 			if defined == (len(f.Blocks) > 0) {
@@ -101,6 +103,7 @@ func (out *encoding) function(f *Function) {
 	out.put(&Inst{Op: OpFunctionEnd})
 }
 
+// liveNotes returns the notes of the ids that are still defined, sorted into their sections.
 func (e *Editor) liveNotes() (modes, names, decorations []*Inst) {
 	for def := range e.All {
 		for _, in := range e.entity(def.Result).notes {
@@ -117,8 +120,8 @@ func (e *Editor) liveNotes() (modes, names, decorations []*Inst) {
 	return modes, names, decorations
 }
 
-// sortGlobals puts each global after those that it uses, and otherwise keeps their order.
-// Debug information comes last, as it may refer to itself in any direction.
+// sortGlobals sorts the globals topologically, so that each follows those that it uses, and otherwise keeps
+// their order. Debug information goes last, as it may contain forward references.
 func (e *Editor) sortGlobals() {
 	pending := make(map[ID]*Inst, len(e.Globals))
 	for _, in := range e.Globals {
@@ -158,14 +161,14 @@ func (e *Editor) sortGlobals() {
 
 func (op Op) isExtended() bool { return op == OpExtInst || op == OpExtInstWithForwardRefsKHR }
 
-// listInterfaces gives each entry point the variables that it uses: since SPIR-V 1.4
-// all of them, and before that the built-in ones.
+// listInterfaces recomputes the interface of each entry point, which lists the global variables that it uses.
+// Before SPIR-V 1.4 the list has only the built-in variables.
 func (e *Editor) listInterfaces() {
 	isGlobal := make(map[ID]bool, len(e.Globals))
 	for _, in := range e.Globals {
 		isGlobal[in.Result] = in.Op >= OpConstantComposite && !in.Op.isExtended()
 	}
-	uses := map[ID][]ID{} // the functions, variables and compound constants that each of those names
+	uses := map[ID][]ID{} // the functions, variables and composite constants that an id refers to directly
 	usesOf := func(id ID) []ID {
 		if list, known := uses[id]; known {
 			return list
@@ -180,7 +183,8 @@ func (e *Editor) listInterfaces() {
 		uses[id] = slices.Compact(list)
 		return uses[id]
 	}
-	// Many kernels that all reach many functions would take quadratic time. Only validators read the lists.
+	// Many kernels that each reach many functions would take quadratic time, so the search has a budget. Only
+	// validators read these lists, so an incomplete one does no harm.
 	budget := 16*e.size + 1<<20
 	for _, entry := range e.entryPoints {
 		_, end := entry.Text(2)
@@ -198,7 +202,8 @@ func (e *Editor) listInterfaces() {
 		}
 		for _, id := range reached {
 			in := e.Defined(id)
-			if in.Op == OpVariable && len(entry.Args) < maxWords-1 && (e.Minor >= 4 || StorageClass(in.Args[0]) == StorageClassInput) {
+			listed := in.Op == OpVariable && (e.Minor >= 4 || StorageClass(in.Args[0]) == StorageClassInput)
+			if listed && len(entry.Args) < maxWords-1 {
 				entry.Args = append(entry.Args, uint32(id))
 			}
 		}

@@ -2,15 +2,17 @@ package spirv
 
 import "slices"
 
-// index resolves ids and cuts the instructions into functions and blocks.
+// index records the definition and the notes of each id, and groups the instructions into functions and blocks.
 func (m *Module) index() error {
 	var last ID
 	for i := range m.Insts {
 		last = max(last, m.Insts[i].Result)
 	}
 	m.bound = max(m.bound, last+1)
-	m.ids, m.farIDs = make([]entity, min(int(last)+1, 2*len(m.Insts))), map[ID]*entity{}
-	m.types, m.badTypes = map[ID]*Type{}, map[ID]error{}
+	m.ids = make([]entity, min(int(last)+1, 2*len(m.Insts)))
+	m.farIDs = map[ID]*entity{}
+	m.types = map[ID]*Type{}
+	m.badTypes = map[ID]error{}
 	for i := range m.Insts {
 		switch in := &m.Insts[i]; {
 		case in.Result == 0:
@@ -48,10 +50,13 @@ func (m *Module) index() error {
 	return m.checkProportion()
 }
 
-// annotate drops repeats, which a compiler may emit for each use of an id.
+// annotate attaches a note to id. It drops duplicates, as a compiler may emit one for each use of the id.
 func (m *Module) annotate(id ID, in *Inst) {
 	repeats := func(old *Inst) bool {
-		return old.Op == in.Op && old.Args[0] == in.Args[0] && (in.Op == OpName || in.Op == OpGroupDecorate || slices.Equal(old.Args, in.Args))
+		if old.Op != in.Op || old.Args[0] != in.Args[0] {
+			return false
+		}
+		return in.Op == OpName || in.Op == OpGroupDecorate || slices.Equal(old.Args, in.Args)
 	}
 	if e := m.slot(id); e != nil && len(e.notes) <= maxNotes && !slices.ContainsFunc(e.notes, repeats) {
 		e.notes = append(e.notes, in)
@@ -67,7 +72,8 @@ func (m *Module) indexFunction(insts []Inst) (int, error) {
 		case OpFunctionParameter:
 			f.Params = append(f.Params, in)
 		case OpLabel:
-			f.Blocks, start = append(f.Blocks, Block{Label: in.Result}), i+1
+			f.Blocks = append(f.Blocks, Block{Label: in.Result})
+			start = i + 1
 		case OpLine, OpNoLine: // may follow a block's last instruction
 		case OpFunction:
 			return 0, in.Errorf("the function before it has no OpFunctionEnd")
@@ -86,8 +92,7 @@ func (m *Module) indexFunction(insts []Inst) (int, error) {
 	return 0, invalidf("truncated SPIR-V: the function at byte %d has no end", f.Def.Offset)
 }
 
-// checkFlavour refuses shaders, 32-bit modules and modules that were cut
-// between two instructions.
+// checkFlavour refuses shaders, 32-bit modules, and modules that were truncated at an instruction boundary.
 func (m *Module) checkFlavour() error {
 	const (
 		physical32, physical64 = 1, 2

@@ -27,11 +27,11 @@ func enumName[E ~uint32](names map[E]string, v E) string {
 	return strconv.FormatUint(uint64(v), 10)
 }
 
-// shape is what the grammar says of an instruction's first words.
+// shape is an instruction's format, from the grammar.
 type shape struct {
 	name          string
-	typed, result bool
-	required      int // operands after the type and the result
+	typed, result bool // whether it has a result type, and a result id
+	required      int  // the number of required operands after the type and the result
 	operands      pattern
 }
 
@@ -51,9 +51,8 @@ func (op Op) String() string {
 
 // Inst is one instruction.
 type Inst struct {
-	// Args are the words after the type and the result. Parse checks that
-	// those which the grammar requires are there. An opcode that the grammar
-	// lacks has all of its words here.
+	// Args are the words after the type and the result. Parse checks that the required ones are present. For an
+	// unknown opcode, Args has every word after the first.
 	Args   []uint32
 	Type   ID
 	Result ID

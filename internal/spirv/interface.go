@@ -1,7 +1,6 @@
 package spirv
 
-// Interface is what a module shows to the host and to other modules. Each
-// list is in the module's own order.
+// Interface lists what the host and other modules can see of a module. Each list is in the module's order.
 type Interface struct {
 	Kernels   []Kernel
 	Variables []Variable // the exported ones
@@ -26,7 +25,7 @@ type Kernel struct {
 // Param is a kernel's parameter as the host passes it.
 type Param struct {
 	Name, Spelling string
-	Type           *Type // for a structure passed by value, the structure, if the module names it
+	Type           *Type // for a structure passed by value, the structure's type, unless the pointer is untyped
 }
 
 // Local reports whether the parameter points to work-group memory, of which
@@ -51,7 +50,8 @@ func (m *Module) Interface() (*Interface, error) {
 		if err != nil {
 			return nil, err
 		}
-		face.Kernels, isKernel[k.ID] = append(face.Kernels, k), true
+		face.Kernels = append(face.Kernels, k)
+		isKernel[k.ID] = true
 	}
 	for _, in := range m.Variables {
 		name, linkage := m.Linkage(in.Result)

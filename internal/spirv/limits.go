@@ -8,17 +8,18 @@ const (
 	maxID      = 4_194_303
 	maxNesting = 255
 
-	maxNotes    = 1024    // on one id; the specification allows one of each kind
+	maxNotes    = 1024    // on one id; far more than a valid module has
 	maxTypeSize = 1 << 46 // keeps sums of sizes far from overflow
-	maxTypeName = 200     // bytes of a structure's name that are spelled out
+	maxTypeName = 200     // the most bytes of a structure's name that a type's spelling includes
 )
 
-// checkProportion refuses a module that says far more than its size. Decoration
-// groups, and entry points that share a function, let n words describe n² of
-// them, and whoever lists the module's interface would pay for that.
+// checkProportion refuses a module whose interface is far larger than the module itself. With decoration
+// groups, or with entry points that share a function, n words can describe n² decorations or parameters.
+// Listing the interface would then take quadratic time and memory.
 func (m *Module) checkProportion() error {
 	budget := 8*m.size + 1<<16
-	// The costs are paid as they are counted, so the counting is bounded too.
+	// charge subtracts the cost of an id's notes from the budget. The count stops when the budget runs out, so
+	// this check takes linear time too.
 	charge := func(id ID) (notes int) {
 		for _, in := range m.entity(id).notes {
 			shared := []*Inst{in}
@@ -37,10 +38,14 @@ func (m *Module) checkProportion() error {
 		return notes
 	}
 	for i := range m.Insts {
-		switch in := &m.Insts[i]; {
-		case in.Result != 0 && charge(in.Result) > maxNotes:
-			return in.Errorf("has over %d names and decorations", maxNotes)
-		case in.Op == OpEntryPoint:
+		in := &m.Insts[i]
+		if in.Result != 0 {
+			notes := charge(in.Result)
+			if notes > maxNotes {
+				return in.Errorf("has over %d names and decorations", maxNotes)
+			}
+		}
+		if in.Op == OpEntryPoint {
 			const paramCost = 8
 			charge(in.ID(1))
 			for _, param := range m.Function(in.ID(1)).Params {

@@ -13,8 +13,8 @@ type Module struct {
 	generator   uint32
 	bound       ID
 	entryPoints []*Inst
-	ids         []entity
-	farIDs      map[ID]*entity // those past ids, which stays in proportion to the module
+	ids         []entity       // by id; its length is limited in proportion to the module's size
+	farIDs      map[ID]*entity // the ids that are too large for ids
 	types       map[ID]*Type
 	badTypes    map[ID]error
 }
@@ -51,11 +51,12 @@ type Block struct {
 	Insts []Inst
 }
 
-// entity is all that the module says of one id.
+// entity is everything that the module says about one id. Its "notes" are the OpName, OpDecorate and
+// OpExecutionMode instructions that target the id.
 type entity struct {
 	def      *Inst
 	function *Function
-	notes    []*Inst // the names, decorations and execution modes that target it
+	notes    []*Inst
 }
 
 // Def returns the instruction that defines id, or nil.
@@ -81,7 +82,9 @@ func (m *Module) Kernels() []Symbol {
 
 // HasMode reports whether the entry point id has an execution mode.
 func (m *Module) HasMode(id ID, mode ExecutionMode) bool {
-	return slices.ContainsFunc(m.entity(id).notes, func(in *Inst) bool { return in.Op == OpExecutionMode && ExecutionMode(in.Args[1]) == mode })
+	return slices.ContainsFunc(m.entity(id).notes, func(in *Inst) bool {
+		return in.Op == OpExecutionMode && ExecutionMode(in.Args[1]) == mode
+	})
 }
 
 // Generator returns the registered number of the tool that made the module, and the tool's version.
@@ -99,6 +102,7 @@ func (m *Module) entity(id ID) entity {
 	return entity{}
 }
 
+// slot returns the entity of an id for changing, or nil if there is none.
 func (m *Module) slot(id ID) *entity {
 	if int(id) < len(m.ids) {
 		return &m.ids[id]
@@ -120,8 +124,8 @@ func (m *Module) Name(id ID) string {
 	return ""
 }
 
-// Decoration returns the first decoration of that kind on id, or nil. Its own
-// operands start at index 2.
+// Decoration returns the first decoration of that kind on id, or nil. The decoration's operands start at index
+// 2.
 func (m *Module) Decoration(id ID, kind Decoration) *Inst {
 	return m.findDecoration(id, func(in *Inst) bool { return Decoration(in.Args[1]) == kind })
 }
@@ -163,7 +167,7 @@ const (
 // The last operand of the decoration LinkageAttributes.
 const exportType, importType, linkOnceType = 0, 1, 2
 
-// LinkOnce reports whether any number of modules may define id, all alike.
+// LinkOnce reports whether id has LinkOnceODR linkage: any number of modules may define it, identically.
 func (m *Module) LinkOnce(id ID) bool {
 	in := m.Decoration(id, DecorationLinkageAttributes)
 	return in != nil && in.Args[len(in.Args)-1] == linkOnceType

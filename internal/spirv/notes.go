@@ -2,8 +2,10 @@ package spirv
 
 import "slices"
 
-// This file edits what a module says about its ids: names, decorations, linkage and entry points.
+// This file edits a module's notes (names, decorations and execution modes), and its linkage, entry points and
+// stamps. A stamp is an OpSourceExtension in which zeoffload records a fact about the module.
 
+// note attaches a name, a decoration or an execution mode to the id that it targets.
 func (e *Editor) note(in *Inst) {
 	if slot := e.slot(in.ID(0)); slot != nil {
 		slot.notes = append(slot.notes, in)
@@ -23,13 +25,13 @@ func (e *Editor) SetName(id ID, name string) {
 	e.note(&Inst{Op: OpName, Args: append([]uint32{uint32(id)}, Words(name)...)})
 }
 
-// Decorate gives id a decoration, in place of any of that kind.
+// Decorate gives id a decoration, replacing any other of that kind.
 func (e *Editor) Decorate(id ID, kind Decoration, operands ...uint32) {
 	e.Undecorate(id, kind)
 	e.note(&Inst{Op: OpDecorate, Args: append([]uint32{uint32(id), uint32(kind)}, operands...)})
 }
 
-// CopyDecorations gives id each decoration that another has.
+// CopyDecorations copies every decoration of from to id.
 func (e *Editor) CopyDecorations(id, from ID) {
 	for _, in := range e.entity(from).notes {
 		if in.Op == OpDecorate {
@@ -43,7 +45,7 @@ func (e *Editor) Undecorate(id ID, kind Decoration) {
 	e.DropNotes(id, func(in *Inst) bool { return in.Op == OpDecorate && Decoration(in.Args[1]) == kind })
 }
 
-// SetLinkage says whether other modules see a function or a variable, and by which name.
+// SetLinkage sets the name and the linkage of a function or a variable.
 func (e *Editor) SetLinkage(id ID, name string, linkage Linkage) {
 	e.SetName(id, name)
 	if linkage == Internal {
@@ -60,10 +62,11 @@ func (e *Editor) SetLinkage(id ID, name string, linkage Linkage) {
 
 // AddKernel makes a function an entry point.
 func (e *Editor) AddKernel(id ID, name string) {
-	e.entryPoints = append(e.entryPoints, &Inst{Op: OpEntryPoint, Args: append([]uint32{uint32(ExecutionModelKernel), uint32(id)}, Words(name)...)})
+	args := append([]uint32{uint32(ExecutionModelKernel), uint32(id)}, Words(name)...)
+	e.entryPoints = append(e.entryPoints, &Inst{Op: OpEntryPoint, Args: args})
 }
 
-// DropKernels makes ordinary functions of the entry points that match.
+// DropKernels turns the entry points that match into ordinary functions.
 func (e *Editor) DropKernels(match func(Symbol) bool) {
 	e.entryPoints = slices.DeleteFunc(e.entryPoints, func(in *Inst) bool {
 		name, _ := in.Text(2)
@@ -75,7 +78,7 @@ func (e *Editor) DropKernels(match func(Symbol) bool) {
 	})
 }
 
-// Stamp records in the module, as a source extension, a fact about how it was made.
+// Stamp records a fact about how the module was made, as an OpSourceExtension.
 func (e *Editor) Stamp(text string) {
 	if !slices.Contains(e.Stamps(), text) {
 		e.sources = append(e.sources, &Inst{Op: OpSourceExtension, Args: Words(text)})
@@ -101,9 +104,9 @@ func (e *Editor) Stamps() (texts []string) {
 	return texts
 }
 
-// IsLinked reports whether spirv-link made the module of several.
+// IsLinked reports whether spirv-link made the module from several files.
 func (e *Editor) IsLinked() bool {
-	const spirvLink = 17 // its number as a generator
+	const spirvLink = 17 // its id in the Khronos registry of generators
 	files := 0
 	for _, in := range e.sources {
 		if in.Op == OpSource {
@@ -121,10 +124,11 @@ func (e *Editor) SetLinkOnce(id ID, name string) {
 	e.Decorate(id, DecorationLinkageAttributes, append(Words(name), linkOnceType)...)
 }
 
-// LinkOnceExtension is what a module declares that has such symbols.
+// LinkOnceExtension is the extension that a module with LinkOnceODR symbols must declare.
 const LinkOnceExtension = "SPV_KHR_linkonce_odr"
 
-// IsOpenMP reports whether LLVM's back end compiled the module from OpenMP, for which it names the language OpenCL C++.
+// IsOpenMP reports whether LLVM's back end compiled the module from OpenMP. The back end records the source
+// language of such a module as OpenCL C++.
 func (e *Editor) IsOpenMP() bool {
 	const openCLCPP = 4
 	return slices.ContainsFunc(e.sources, func(in *Inst) bool { return in.Op == OpSource && in.Args[0] == openCLCPP })

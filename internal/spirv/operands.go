@@ -5,19 +5,19 @@ import (
 	"strings"
 )
 
-// pattern says which of an instruction's operands are ids, with a letter for each:
-// i for an id, n for a literal word, s for a string and m for a memory operand.
-// The letters after a star repeat. Words that no letter covers are literals.
+// pattern describes an instruction's operands, so that the ids among them can be found. It has a letter for
+// each operand: i for an id, n for a literal word, s for a string and m for a memory operand. The letters after
+// a star repeat, so OpPhi is "*ii". Any words beyond the pattern are literals.
 type pattern string
 
-// The bits of a memory operand that are followed by a word of their own.
+// The bits of a memory operand's mask that each add a word after the mask.
 const (
 	alignedAccess = 0x2
 	accessWithIDs = 0x8 | 0x10 | 0x10000 | 0x20000 // two scopes, and two lists of aliases
 )
 
-// Operands yields each word of an instruction's Args that is an id, for reading
-// or changing. For an instruction that the grammar lacks it yields nothing.
+// Operands yields a pointer to each word of an instruction's Args that is an id. It yields nothing for an
+// unknown opcode.
 func (m *Module) Operands(in *Inst) iter.Seq[*uint32] {
 	return func(yield func(*uint32) bool) {
 		p, _ := m.patternOf(in)
@@ -55,7 +55,7 @@ func (m *Module) Operands(in *Inst) iter.Seq[*uint32] {
 	}
 }
 
-// patternOf reports false for an instruction whose operands are unknown.
+// patternOf returns an instruction's pattern. It reports false if the instruction's operands are unknown.
 func (m *Module) patternOf(in *Inst) (pattern, bool) {
 	s := in.Op.shape()
 	if s == nil {
@@ -76,7 +76,7 @@ func (m *Module) patternOf(in *Inst) (pattern, bool) {
 	return s.operands, true
 }
 
-// caseWords returns the size of each literal of a switch on selector.
+// caseWords returns the number of words in each case literal of a switch on selector.
 func (m *Module) caseWords(selector ID) int {
 	const most = 1024
 	if t := m.Def(m.TypeOf(selector)); t != nil && t.Op == OpTypeInt {

@@ -1,8 +1,14 @@
-// Package spirv reads and rewrites the kernel flavour of SPIR-V.
+// Package spirv reads, edits and writes SPIR-V for the Kernel execution model. Parse gives a Module to read,
+// and Module.Edit gives an Editor to change it:
 //
-// It is not a validator. Compilers emit modules that mistype pointers and use
-// ids before defining them, so ids resolve only after the whole module is
-// read, and only what can't be given a meaning is refused.
+//	m, err := spirv.Parse(code)
+//	e := m.Edit()
+//	e.SetLinkage(id, "table", spirv.Exported)
+//	code = e.Bytes()
+//
+// The package is not a validator. Real compilers emit modules that mistype pointers and use ids before defining
+// them. So ids are resolved only after the whole module has been read, and a module is refused only if its
+// meaning is unclear.
 package spirv
 
 import (
@@ -43,7 +49,13 @@ func Parse(data []byte) (*Module, error) {
 	for i := range words {
 		words[i] = order.Uint32(data[4*i:])
 	}
-	m := &Module{Major: int(words[1] >> 16 & 0xff), Minor: int(words[1] >> 8 & 0xff), size: len(words), generator: words[2], bound: ID(words[3])}
+	m := &Module{
+		Major:     int(words[1] >> 16 & 0xff),
+		Minor:     int(words[1] >> 8 & 0xff),
+		size:      len(words),
+		generator: words[2],
+		bound:     ID(words[3]),
+	}
 	if m.Major != 1 {
 		return nil, invalidf("SPIR-V version %d.%d; expected 1.x", m.Major, m.Minor)
 	}
@@ -58,6 +70,7 @@ func Parse(data []byte) (*Module, error) {
 	return m, nil
 }
 
+// split cuts the words after the header into instructions.
 func split(words []uint32) ([]Inst, error) {
 	end := len(words) // a section or a flash image may pad the module with zeros
 	for end > headerWords && words[end-1] == 0 {

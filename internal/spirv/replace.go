@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// uses yields the ids that a function or a global mentions. Where an instruction's
-// operands are unknown, any of its words may be one.
+// uses yields the ids that a function or a global refers to. If an instruction's operands are unknown, it
+// conservatively yields every word.
 func (m *Module) uses(id ID) iter.Seq[ID] {
 	return func(yield func(ID) bool) {
 		if f := m.Function(id); f != nil {
@@ -21,6 +21,7 @@ func (m *Module) uses(id ID) iter.Seq[ID] {
 	}
 }
 
+// mentions yields the ids that one instruction refers to. It returns false if yield does.
 func (m *Module) mentions(in *Inst, yield func(ID) bool) bool {
 	if in.Type != 0 && !yield(in.Type) {
 		return false
@@ -46,7 +47,7 @@ func (m *Module) mentions(in *Inst, yield func(ID) bool) bool {
 	return true
 }
 
-// Reach returns the functions and globals that the roots use, directly or not, and the roots themselves.
+// Reach returns the roots, and every function and global that they use directly or indirectly.
 func (m *Module) Reach(roots []ID) map[ID]bool {
 	reached := map[ID]bool{}
 	var pending []ID
@@ -69,8 +70,8 @@ func (m *Module) Reach(roots []ID) map[ID]bool {
 	return reached
 }
 
-// Replace makes each use of a key of with a use of its value, and removes the
-// functions and globals among the keys. A value must not be a key too.
+// Replace replaces every use of each key in with by the key's value, and then removes the keys that are
+// functions or globals. A value must not also be a key.
 func (e *Editor) Replace(with map[ID]ID) {
 	if len(with) > 0 {
 		e.ReplaceUses(with)
@@ -78,7 +79,7 @@ func (e *Editor) Replace(with map[ID]ID) {
 	}
 }
 
-// ReplaceUses is Replace, but removes nothing.
+// ReplaceUses is like Replace, but removes nothing.
 func (e *Editor) ReplaceUses(with map[ID]ID) {
 	if len(with) == 0 {
 		return
@@ -110,7 +111,7 @@ func (e *Editor) substitute(in *Inst, with map[ID]ID) {
 	}
 }
 
-// Remove deletes the functions and globals that match. Nothing may use them.
+// Remove deletes the functions and globals that match. They must have no remaining uses.
 func (e *Editor) Remove(match func(ID) bool) {
 	var removed []ID
 	gone := func(in *Inst) bool {
@@ -132,11 +133,12 @@ func (e *Editor) Remove(match func(ID) bool) {
 	e.TypesChanged()
 }
 
-// Compact merges the types and constants that are alike, as a module may declare
-// most types only once. Then it removes those that nothing uses, and unused imports.
+// Compact merges identical types and constants, as SPIR-V allows most types to be declared only once. It then
+// removes unused types, constants and imports.
 func (e *Editor) Compact() {
 	e.sortGlobals()
-	first, with := map[string]ID{}, map[ID]ID{}
+	first := map[string]ID{}
+	with := map[ID]ID{}
 	for _, in := range slices.Concat(e.sets, e.strings, e.Globals) {
 		if !isShareable(in.Op) || e.forward[in.Result] {
 			continue
@@ -157,7 +159,9 @@ func (e *Editor) Compact() {
 		return true
 	}
 	for _, in := range slices.Concat(e.Globals, e.sources) {
-		if _, linkage := e.Linkage(in.Result); !isShareable(in.Op) && linkage != Imported || e.Decoration(in.Result, DecorationSpecId) != nil {
+		_, linkage := e.Linkage(in.Result)
+		removable := isShareable(in.Op) || linkage == Imported
+		if !removable || e.Decoration(in.Result, DecorationSpecId) != nil {
 			keep(in.Result)
 			e.mentions(in, keep)
 		}

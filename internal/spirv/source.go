@@ -8,7 +8,7 @@ import (
 // systemFolders hold the headers of the C and C++ libraries, and a compiler's own.
 var systemFolders = []string{"/usr/include/", "/include/c++/", "/lib/clang/"}
 
-// IsSystemHeader reports whether a file that an OpLine names is not the user's.
+// IsSystemHeader reports whether the file of an OpLine is a system header rather than the user's code.
 func IsSystemHeader(path string) bool {
 	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.Contains(path, folder) })
 }

@@ -12,7 +12,7 @@ func (m *Module) specID(in *Inst) (id uint32, ok bool) {
 	return decoration.Word(2), true
 }
 
-// SpecConstants returns the size in bytes of each specialisation constant, by its id. A Boolean takes one.
+// SpecConstants returns the size in bytes of each specialisation constant, by SpecId. A Boolean's size is 1.
 func (m *Module) SpecConstants() map[uint32]int {
 	sizes := map[uint32]int{}
 	for i := range m.Insts {

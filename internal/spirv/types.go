@@ -24,8 +24,7 @@ const (
 	Struct
 )
 
-// Type is a type with its layout, which is OpenCL C's, and for integers of
-// other widths LLVM's.
+// Type is a type with its memory layout. The layout is OpenCL C's, or LLVM's for integers of other widths.
 type Type struct {
 	Def         *Inst
 	Kind        Kind
@@ -38,8 +37,8 @@ type Type struct {
 	Storage     StorageClass
 	Pointee     ID // left unresolved, as it may refer back to this type; zero for an untyped pointer
 
-	height int    // how many levels of type it holds
-	name   string // of a Struct, for people
+	height int    // the depth of the types nested in it
+	name   string // of a Struct, for display
 }
 
 // Field is a member of a structure.
@@ -86,6 +85,7 @@ func (m *Module) Contents(variable *Inst) (*Type, error) {
 	return m.Type(variable.ID(1))
 }
 
+// resolve lays out a type, and caches the result or the error.
 func (m *Module) resolve(id ID, depth int) (*Type, error) {
 	if t := m.types[id]; t != nil {
 		return t, nil
@@ -117,13 +117,14 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 		}
 	case OpTypePointer, OpTypeUntypedPointerKHR:
 		t.setScalar(Pointer, 64)
-		t.Storage, t.Pointee = StorageClass(in.Args[0]), in.ID(1)
+		t.Storage = StorageClass(in.Args[0])
+		t.Pointee = in.ID(1)
 	case OpTypeVector, OpTypeArray:
 		err = m.layOutSequence(t, depth)
 	case OpTypeStruct:
 		err = m.layOutStruct(t, depth)
 	}
-	if err == nil && t.height > maxNesting { // its parts were resolved earlier
+	if err == nil && t.height > maxNesting { // its parts came from the cache, so the check on depth didn't see them
 		err = in.Errorf("nests deeper than %d", maxNesting)
 	}
 	if err != nil {
@@ -136,7 +137,10 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 
 func (t *Type) setScalar(kind Kind, width int) {
 	bytes := uint64(width+7) / 8
-	t.Kind, t.Bits, t.Align, t.Scalars = kind, width, ceilPow2(bytes), 1
+	t.Kind = kind
+	t.Bits = width
+	t.Align = ceilPow2(bytes)
+	t.Scalars = 1
 	if kind == Int {
 		t.Align = min(t.Align, 8)
 	}
@@ -160,15 +164,17 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 	}
 	t.height = t.Elem.height + 1
 	if in.Op == OpTypeVector {
-		t.Kind, t.Len = Vector, uint64(in.Args[1])
+		t.Kind = Vector
+		t.Len = uint64(in.Args[1])
 		if t.Elem.Kind < Bool || t.Elem.Kind > Pointer || t.Len == 0 || t.Len > 1<<16 {
 			return in.Errorf("can't hold %d of %v", t.Len, t.Elem.Def.Op)
 		}
 		t.Size = ceilPow2(t.Len) * t.Elem.Size
-		if t.OddWidth() { // its lanes are packed, bit to bit
+		if t.OddWidth() { // its lanes are packed with no padding bits
 			t.Size = ceilPow2((t.Len*uint64(t.Elem.Bits) + 7) / 8)
 		}
-		t.Align, t.Scalars = t.Size, t.Len
+		t.Align = t.Size
+		t.Scalars = t.Len
 		return nil
 	}
 	var known bool
@@ -179,13 +185,18 @@ func (m *Module) layOutSequence(t *Type, depth int) (err error) {
 	if t.Len > maxTypeSize/max(t.Elem.Size, 1) {
 		return in.Errorf("%d elements of %d bytes are too many", t.Len, t.Elem.Size)
 	}
-	t.Kind, t.Size, t.Align, t.Scalars = Array, t.Len*t.Elem.Size, t.Elem.Align, t.Len*t.Elem.Scalars
+	t.Kind = Array
+	t.Size = t.Len * t.Elem.Size
+	t.Align = t.Elem.Align
+	t.Scalars = t.Len * t.Elem.Scalars
 	return nil
 }
 
 func (m *Module) layOutStruct(t *Type, depth int) error {
 	packed := m.Decoration(t.Def.Result, DecorationCPacked) != nil
-	t.Kind, t.Len, t.name = Struct, uint64(len(t.Def.Args)), cmp.Or(m.Name(t.Def.Result), "struct")
+	t.Kind = Struct
+	t.Len = uint64(len(t.Def.Args))
+	t.name = cmp.Or(m.Name(t.Def.Result), "struct")
 	if len(t.name) > maxTypeName {
 		t.name = strings.ToValidUTF8(t.name[:maxTypeName], "") + "…"
 	}
@@ -195,7 +206,8 @@ func (m *Module) layOutStruct(t *Type, depth int) error {
 			return err
 		}
 		if !packed {
-			t.Size, t.Align = AlignUp(t.Size, field.Align), max(t.Align, field.Align)
+			t.Size = AlignUp(t.Size, field.Align)
+			t.Align = max(t.Align, field.Align)
 		}
 		t.Fields = append(t.Fields, Field{field, t.Size, t.Scalars})
 		t.Size += field.Size
@@ -221,7 +233,7 @@ var addressSpaces = map[StorageClass]string{
 	StorageClassCodeSectionINTEL: "code ",
 }
 
-// spell writes a type for people. SPIR-V's integers have no sign, so all read i8…i64.
+// spell formats a type for display. SPIR-V's integers have no sign, so they are all shown as i8…i64.
 func (m *Module) spell(t *Type, depth int) string {
 	const maxDepth = 8
 	switch {

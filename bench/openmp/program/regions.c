@@ -1,5 +1,5 @@
-/* Reads lines of "NAME COUNT", does that work so many times, and answers each
- * with a line. It exits with a failure if a result is wrong. */
+/* Reads lines of the form "NAME COUNT". For each, it does the named work COUNT times and then prints a line.
+ * It exits with a failure if a result is wrong. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>

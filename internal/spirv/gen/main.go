@@ -1,5 +1,5 @@
-// Command gen writes package spirv's vocabulary from the Khronos Group's
-// machine-readable grammar. `make generate` installs that and runs this.
+// Command gen generates package spirv's opcodes, enumerations and operand tables from the Khronos Group's
+// machine-readable grammar. `make generate` installs the grammar and runs this command.
 package main
 
 import (
@@ -40,7 +40,11 @@ func main() {
 	write("enums_gen.go", enumerations(core))
 	std := read(filepath.Join(dir, "extinst.opencl.std.100.grammar.json"))
 	debug := read(filepath.Join(dir, "extinst.opencl.debuginfo.100.grammar.json"))
-	write("extended_gen.go", slices.Concat(extendedNames(std), extendedOperands("openCLStdOperands", std), extendedOperands("debugInfoOperands", debug)))
+	write("extended_gen.go", slices.Concat(
+		extendedNames(std),
+		extendedOperands("openCLStdOperands", std),
+		extendedOperands("debugInfoOperands", debug),
+	))
 }
 
 func read(path string) (g grammar) {
@@ -67,7 +71,7 @@ func write(path string, body []byte) {
 
 func opcodes(g grammar) []byte {
 	var consts, table bytes.Buffer
-	// Aliases share an opcode; the first name stands.
+	// Aliases share an opcode. Only the first name is kept.
 	for _, in := range slices.CompactFunc(g.Instructions, func(a, b instruction) bool { return a.Opcode == b.Opcode }) {
 		var typed, result bool
 		required := 0
@@ -128,7 +132,8 @@ func extendedOperands(name string, g grammar) []byte {
 	return fmt.Appendf(nil, "\nvar %s = map[uint32]pattern{\n%s}\n", name, &rows)
 }
 
-// letters spell the kinds of operand as package spirv's type pattern does. Any other kind is one literal word.
+// letters maps the grammar's operand kinds to the letters of package spirv's type pattern. Any kind that is not
+// listed is one literal word.
 var letters = map[string]string{
 	"IdResultType": "", "IdResult": "",
 	"IdRef": "i", "IdScope": "i", "IdMemorySemantics": "i",
@@ -137,6 +142,7 @@ var letters = map[string]string{
 	"ImageOperands": "n*i", "TensorOperands": "n*i", "TensorAddressingOperands": "n*i",
 }
 
+// pattern returns the operand pattern of an instruction.
 func pattern(in instruction) string {
 	var text string
 	for _, o := range in.Operands {

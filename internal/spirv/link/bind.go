@@ -7,10 +7,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// apply makes each use of what gives way a use of what was chosen, with the casts that their types need.
+// apply redirects every use of a bound symbol to the chosen definition, and adds casts where their types
+// differ.
 func apply(e *spirv.Editor, bindings map[spirv.ID]binding) {
 	with := make(map[spirv.ID]spirv.ID, len(bindings))
-	retyped := map[spirv.ID]*spirv.Function{} // the chosen function, where its signature is another
+	retyped := map[spirv.ID]*spirv.Function{} // the chosen function, for each symbol whose signature differs from it
 	for _, id := range slices.Sorted(maps.Keys(bindings)) {
 		from, to := e.Defined(id), e.Defined(bindings[id].to.id)
 		with[id] = to.Result
@@ -27,11 +28,13 @@ func apply(e *spirv.Editor, bindings map[spirv.ID]binding) {
 	e.Replace(with)
 }
 
+// castUses adds casts to the calls and the addresses of the functions in retyped.
 func castUses(e *spirv.Editor, retyped map[spirv.ID]*spirv.Function) {
 	for _, in := range e.Globals {
 		if to := retyped[in.ID(0)]; in.Op == spirv.OpConstantFunctionPointerINTEL && to != nil {
 			address := e.FunctionPointer(to.Def.Result)
-			in.Op, in.Args = spirv.OpSpecConstantOp, []uint32{uint32(spirv.OpBitcast), uint32(address)}
+			in.Op = spirv.OpSpecConstantOp
+			in.Args = []uint32{uint32(spirv.OpBitcast), uint32(address)}
 		}
 	}
 	e.TypesChanged()
@@ -59,6 +62,7 @@ func contains(f *spirv.Function, match func(*spirv.Inst) bool) bool {
 	return false
 }
 
+// castCall emits a call of callee, with its arguments and its result converted between the two signatures.
 func castCall(b *spirv.Builder, call spirv.Inst, callee *spirv.Function) {
 	if len(call.Args)-1 != len(callee.Params) {
 		spirv.Refuse("%q takes %d arguments, but is called with %d", b.Name(callee.Def.Result), len(callee.Params), len(call.Args)-1)
@@ -89,12 +93,15 @@ func convert(b *spirv.Builder, value, t spirv.ID) spirv.ID {
 	case from.Kind < spirv.Vector || to.Kind < spirv.Vector:
 		return value // the same type, declared twice
 	}
-	// Two files may spell a structure differently, so it goes through memory.
+	// Two files may declare the same structure differently, so reinterpret the value through memory.
 	variable := b.Variable(from.Def.Result)
 	b.Emit(spirv.OpStore, 0, variable, value)
-	return b.Emit(spirv.OpLoad, t, b.Emit(spirv.OpBitcast, b.Pointer(spirv.StorageClassFunction, t), variable))
+	reinterpreted := b.Emit(spirv.OpBitcast, b.Pointer(spirv.StorageClassFunction, t), variable)
+	return b.Emit(spirv.OpLoad, t, reinterpreted)
 }
 
+// convertPointer casts a pointer to another pointee and storage class. Where SPIR-V has no cast between the two
+// classes, it goes through an integer.
 func convertPointer(b *spirv.Builder, value spirv.ID, from, to *spirv.Type) spirv.ID {
 	isWithinGeneric := func(class spirv.StorageClass) bool {
 		return class == spirv.StorageClassFunction || class == spirv.StorageClassCrossWorkgroup || class == spirv.StorageClassWorkgroup

@@ -6,7 +6,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Library is a module from which others take just what they need. It is safe for concurrent use.
+// Library is a module from which images copy just the definitions that they need, as from a static library. It
+// is safe for concurrent use.
 type Library struct {
 	name    string
 	e       *spirv.Editor
@@ -14,7 +15,7 @@ type Library struct {
 	exports map[string]*symbol
 }
 
-// NewLibrary takes over a module that has no constructors. The name is for errors.
+// NewLibrary takes ownership of a module, which must have no constructors. The name is used in errors.
 func NewLibrary(name string, e *spirv.Editor) *Library {
 	l := &Library{name: name, e: e, exports: map[string]*symbol{}}
 	for _, s := range listSymbols(e, name) {
@@ -30,9 +31,9 @@ func NewLibrary(name string, e *spirv.Editor) *Library {
 	return l
 }
 
-// Supply copies into an image the library's functions and variables that it imports, and what
-// those use, and reports whether there were any. They are the image's own from then on, and
-// are not exported. The imports that elsewhere says are supplied stay as they are.
+// Supply resolves an image's imports from the library, and reports whether it resolved any. It copies each such
+// function or variable into the image, with everything that it uses. The copies are internal to the image. An
+// import for which elsewhere returns true is left alone.
 func Supply(e *spirv.Editor, library *Library, elsewhere func(name string) bool) bool {
 	symbols := listSymbols(e, "the image")
 	var roots []spirv.ID
@@ -67,9 +68,8 @@ func Supply(e *spirv.Editor, library *Library, elsewhere func(name string) bool)
 	return true
 }
 
-// ExportHidden exports the functions of a module that other files could call, if its
-// compiler hid them, and reports whether there were any. Names that start with two
-// underscores are the compiler's own.
+// ExportHidden exports a module's hidden functions, and reports whether it had any. It skips names that start
+// with two underscores, which belong to the compiler.
 func ExportHidden(e *spirv.Editor) bool {
 	symbols := listSymbols(e, "")
 	taken := map[string]bool{}
@@ -87,7 +87,8 @@ func ExportHidden(e *spirv.Editor) bool {
 	return changed
 }
 
-// Import makes imports of the definitions that match, for another module's to be used in their place.
+// Import turns each definition whose name matches into an import, so that another module's definition is used
+// instead.
 func Import(e *spirv.Editor, match func(name string) bool) (changed bool) {
 	for _, s := range listSymbols(e, "") {
 		if s.role != strong && s.role != weak && s.role != probable || !match(s.name) {
@@ -105,7 +106,7 @@ func Import(e *spirv.Editor, match func(name string) bool) (changed bool) {
 	return changed
 }
 
-// Strong lists the functions and variables of which the module has the one definition.
+// Strong lists the names of the module's strong definitions: those that no other module may define.
 func Strong(e *spirv.Editor) (names []string) {
 	for _, s := range listSymbols(e, "") {
 		if s.role == strong {

@@ -1,9 +1,14 @@
-// Package link joins SPIR-V modules into one, as a linker joins objects.
+// Package link links SPIR-V modules into one, as a linker does with object files.
 //
-// It takes what compilers really emit. An import and its definition may differ in their
-// pointers' types. And a module that was not built with zeoffload's plugin for clang has
-// lost part of its linkage: its functions are hidden, and an inline variable looks like
-// any other. The names then stand in for it; see symbols.go.
+//	a.spv:   import  twice          kernel k calls twice
+//	b.spv:   export  twice
+//	linked:  export  twice          kernel k calls b's twice
+//
+// It accepts what compilers really emit, which a strict linker would refuse:
+//
+//   - An import and its definition may disagree on pointer types. The linker adds casts.
+//   - Without zeoffload's plugin, clang loses part of the linkage. It exports no function, and an inline
+//     variable looks like any other. The linker then infers the linkage from the names; see symbols.go.
 package link
 
 import (
@@ -12,18 +17,19 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
 )
 
-// ExactLinkage is the stamp of a module in which each function and variable has the linkage that its source gave it.
+// ExactLinkage is the stamp on a module in which every function and variable has the linkage that it had in the
+// source, so that none has to be inferred.
 const ExactLinkage = "zeoffload.exact-linkage"
 
-// Linker collects modules. The zero value has none.
+// Linker links modules: call Add for each, and then Finish. The zero value is ready to use.
 type Linker struct {
 	out     *spirv.Editor
 	symbols []*symbol
-	entries []structor.Entry
-	inexact bool
+	entries []structor.Entry // the constructors and destructors of all the modules, in link order
+	inexact bool             // some module lacks the ExactLinkage stamp
 }
 
-// Add links in a module, which it takes over. The name is for the errors of Finish.
+// Add takes ownership of a module and adds it to the link. The name is used in the errors of Finish.
 func (l *Linker) Add(name string, e *spirv.Editor) (err error) {
 	defer spirv.Catch(&err)
 	entries := structor.Take(e)
@@ -45,8 +51,8 @@ func (l *Linker) Add(name string, e *spirv.Editor) (err error) {
 	return nil
 }
 
-// Finish resolves the symbols, and returns the linked module. What no module defines
-// stays an import, for the device or a library to supply. At least one must have been added.
+// Finish resolves the symbols, and returns the linked module. A symbol that no module defines stays an import,
+// for the device or a library to supply. Add must have been called at least once.
 func (l *Linker) Finish() (code []byte, err error) {
 	defer spirv.Catch(&err)
 	e := l.out
@@ -59,7 +65,8 @@ func (l *Linker) Finish() (code []byte, err error) {
 		}
 	}
 	structor.Install(e, l.entries)
-	e.Stamp(repair.Trusted) // each file has been checked, and together they would show false signs
+	// Each file has been checked for miscompiles. Checking the linked module would give false positives.
+	e.Stamp(repair.Trusted)
 	if l.inexact {
 		e.Unstamp(func(text string) bool { return text == ExactLinkage })
 	}
@@ -67,8 +74,8 @@ func (l *Linker) Finish() (code []byte, err error) {
 	return e.Bytes(), nil
 }
 
-// Repair finishes what spirv-link leaves undone in a module: it binds imports to hidden
-// functions, and makes one of the copies of an inline variable. It reports whether there were any.
+// Repair finishes the link of a module that spirv-link has linked. It binds imports to hidden functions, and
+// merges the copies of each inline variable. It reports whether it changed anything.
 func Repair(e *spirv.Editor) bool {
 	bindings := resolve(e, listSymbols(e, ""))
 	apply(e, bindings)

@@ -8,10 +8,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// binding says that one symbol is to stand for another.
+// binding says that every use of the symbol from is to be replaced by the symbol to.
 type binding struct{ from, to *symbol }
 
-// resolve chooses a definition for each name, and returns the bindings by the id of what gives way.
+// resolve chooses one definition for each name. It returns a binding for each of the other symbols, by id.
 func resolve(e *spirv.Editor, symbols []*symbol) map[spirv.ID]binding {
 	type key struct {
 		name     string
@@ -44,7 +44,7 @@ func resolve(e *spirv.Editor, symbols []*symbol) map[spirv.ID]binding {
 			switch {
 			case problem == "":
 				bindings[s.id] = binding{s, chosen}
-			case chosen.role != imported: // two imports needn't agree, as what supplies them may take both
+			case chosen.role != imported: // two imports may disagree, as whatever supplies them may accept both
 				spirv.Refuse("%s", problem)
 			}
 		}
@@ -52,7 +52,7 @@ func resolve(e *spirv.Editor, symbols []*symbol) map[spirv.ID]binding {
 	return bindings
 }
 
-// choose returns the symbol of a name that the others are bound to.
+// choose picks the symbol to which the other symbols of the same name are bound.
 func choose(group []*symbol) *symbol {
 	having := func(roles ...role) []*symbol {
 		return slices.DeleteFunc(slices.Clone(group), func(s *symbol) bool { return !slices.Contains(roles, s.role) })
@@ -64,8 +64,9 @@ func choose(group []*symbol) *symbol {
 	if len(candidates) == 0 {
 		return group[0]
 	}
-	// C++ has one definition of a name, however many copies. In C the others are static,
-	// and the compiler would have dropped a static function that its own file doesn't use.
+	// In C++, functions of one name are copies of one definition, so any will do. In C, all but one must be
+	// static. The compiler would have removed a static function that its own file doesn't use, so an unused one is
+	// the external definition.
 	if len(candidates) == 1 || isMangled(group[0].name) {
 		return candidates[0]
 	}
@@ -79,7 +80,8 @@ func choose(group []*symbol) *symbol {
 
 func (s *symbol) spelling() string { return fmt.Sprintf("%q", cxxname.Demangle(s.name)) }
 
-// place is where a symbol is, for a message. A module that is already linked has lost its files' names.
+// place describes a symbol's file for a message. An already linked module has lost its files' names, and
+// unnamed is used instead.
 func (s *symbol) place(unnamed string) string {
 	if s.file == "" {
 		return "in " + unnamed
@@ -128,8 +130,8 @@ func conflict(e *spirv.Editor, s, chosen *symbol) string {
 	return ""
 }
 
-// isOpenEnded recognises what compilers make of an array of unknown length, of a
-// structure that ends in one, and of a structure that is only declared.
+// isOpenEnded reports whether a type may be a compiler's placeholder for one of unknown size: an array of
+// unknown length, a structure that ends in such an array, or a structure that is declared but not defined.
 func isOpenEnded(t *spirv.Type) bool {
 	if t.Kind == spirv.Struct && t.Len > 0 {
 		last := t.Fields[t.Len-1].Type
@@ -138,7 +140,8 @@ func isOpenEnded(t *spirv.Type) bool {
 	return t.Size == 0 || t.Kind == spirv.Array && t.Len == 1
 }
 
-// signature spells what a call depends on. Pointers are all alike, as a cast makes one of another.
+// signature returns a function's type as text, with only the detail that must match for a call. All pointers
+// are equal, as they can be cast to each other.
 func signature(e *spirv.Editor, f *spirv.Function) string {
 	spell := func(id spirv.ID) string {
 		switch t := e.Layout(id); t.Kind {
@@ -166,7 +169,7 @@ func signature(e *spirv.Editor, f *spirv.Function) string {
 	return text + ")"
 }
 
-// valuesDiffer reports whether two initial values are sure to. Addresses are not compared.
+// valuesDiffer reports whether two initial values certainly differ. It doesn't compare addresses.
 func valuesDiffer(e *spirv.Editor, a, b spirv.ID, depth int) bool {
 	const deepest = 4 // constants may share their parts, so that a full walk could take exponential time
 	first, second := e.Def(a), e.Def(b)

@@ -7,25 +7,25 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// role is a symbol's part in a link.
+// role is how a symbol takes part in a link.
 type role int
 
 const (
 	imported role = iota
-	strong        // the one definition
-	weak          // a definition that gives way to a strong one, or to the first like itself
-	probable      // one that is taken for weak, though the module doesn't say so
-	hidden        // a function that may be meant for other files, though it is not exported
-	kernel        // an entry point, whose names are apart from the others
+	strong        // a definition that must be the only one
+	weak          // a definition that a strong one overrides; of several weak ones, the first is used
+	probable      // a definition that is inferred to be weak, in a module without exact linkage
+	hidden        // a function that is not exported, but that other files may be meant to call
+	kernel        // an entry point; kernels have a namespace of their own
 )
 
-// symbol is a function or a variable that other files may know by name.
+// symbol is a function or a variable that other files can refer to by name.
 type symbol struct {
 	name, file string
 	id         spirv.ID
 	role       role
-	isUsed     bool // a hidden one is used in its own file
-	repeats    bool // a kernel may be in several files
+	isUsed     bool // for a hidden function: its own file uses it
+	repeats    bool // for a kernel: several files may define it
 }
 
 func isExact(e *spirv.Editor) bool { return slices.Contains(e.Stamps(), ExactLinkage) }
@@ -39,12 +39,14 @@ func isFileLocal(name string) bool {
 		slices.ContainsFunc([]string{"_ZL", "_ZZ", "__dtor_", "__cxx_global_", "__omp_", "_omp_"}, hasPrefix)
 }
 
+// listSymbols returns a module's symbols. If the module lacks exact linkage, it infers their roles from their
+// names.
 func listSymbols(e *spirv.Editor, file string) (symbols []*symbol) {
 	exact := isExact(e)
 	isKernel := map[spirv.ID]bool{}
 	for _, k := range e.Kernels() {
 		isKernel[k.ID] = true
-		// A region in a template or an inline function is in each file that uses that.
+		// An OpenMP region in a template or an inline function is emitted in every file that uses that function.
 		repeats := isMangled(k.Name) || strings.HasPrefix(k.Name, "__omp_offloading_")
 		symbols = append(symbols, &symbol{name: k.Name, file: file, id: k.ID, role: kernel, repeats: repeats})
 	}
@@ -78,7 +80,8 @@ func listSymbols(e *spirv.Editor, file string) (symbols []*symbol) {
 			if used == nil {
 				used = usedFunctions(e)
 			}
-			s.role, s.isUsed = hidden, used[s.id]
+			s.role = hidden
+			s.isUsed = used[s.id]
 		case e.LinkOnce(s.id):
 			s.role = weak
 		case !exact && isMangled(s.name):
@@ -89,8 +92,8 @@ func listSymbols(e *spirv.Editor, file string) (symbols []*symbol) {
 	return symbols
 }
 
-// inlineVariables returns the names of those that are declared target. clang keeps each
-// alive with a file-local pointer to it, named _NAME$ref.
+// inlineVariables returns the names of the inline variables that are declare target. They can be recognised
+// because clang keeps each one alive with a file-local pointer to it, named _NAME$ref.
 func inlineVariables(e *spirv.Editor) map[string]bool {
 	names := map[string]bool{}
 	for _, v := range e.Variables {
@@ -101,8 +104,8 @@ func inlineVariables(e *spirv.Editor) map[string]bool {
 	return names
 }
 
-// mayRepeat reports whether a variable is of a kind that C++ or OpenMP defines in each file that
-// uses it: a template's static, an inline function's, a guard, a vtable, a lock or a constant.
+// mayRepeat reports whether a variable is of a kind that C++ or OpenMP defines in every file that uses it: a
+// static of a template or of an inline function, a guard, a vtable, a lock or a constant.
 func mayRepeat(e *spirv.Editor, s *symbol) bool {
 	return isMangled(s.name) || strings.HasPrefix(s.name, "__") || strings.ContainsAny(s.name, ".$") ||
 		strings.HasSuffix(s.name, "_decl_tgt_ref_ptr") || e.Decoration(s.id, spirv.DecorationConstant) != nil

@@ -51,7 +51,7 @@ func (x Int) Mul(y Int) Int {
 	return callHelper("multiply", x, y, 1, multiply).Field(0, x.bits)
 }
 
-// multiply is long multiplication, without the columns above the width.
+// multiply is schoolbook long multiplication. It skips the partial products that lie above the result's width.
 func multiply(x, y Int) Int {
 	n := len(x.words)
 	product := x.Like(0)
@@ -70,6 +70,7 @@ func multiply(x, y Int) Int {
 	return product.trim()
 }
 
+// mulHigh returns the high 64 bits of the product of two words.
 func mulHigh(a, b word) word {
 	switch {
 	case a.is(0) || b.is(0):
@@ -81,8 +82,8 @@ func mulHigh(a, b word) word {
 	return a.call(stdUMulHi, b)
 }
 
-// Div returns the quotient, rounded towards zero. A divisor of zero reaches the
-// device's own division, and does what it does there.
+// Div returns the quotient, rounded towards zero. A divisor of zero is passed to the device's own division
+// instruction, so it behaves as it does for any other integer.
 func (x Int) Div(y Int, signed bool) Int {
 	if signed {
 		return x.Abs().Div(y.Abs(), false).negateIf(x.Negative().Xor(y.Negative()))
@@ -109,7 +110,9 @@ func (x Int) divide(op spirv.Op, y Int) Int {
 	return both.Field(both.bits/2, x.bits)
 }
 
-// longDivision is a helper's body. It returns the quotient, and above it the remainder.
+// longDivision emits the body of the division helper. Its result has the quotient in its low half and the
+// remainder in its high half. If both operands fit in 64 bits it uses the device's division, and otherwise
+// shift-and-subtract.
 func longDivision(x, y Int) Int {
 	e := x.words[0].Emitter
 	b := e.Builder
@@ -122,7 +125,8 @@ func longDivision(x, y Int) Int {
 	quick := Join([]Int{lowX.Div(lowY, false).Field(0, x.bits), lowX.Rem(lowY, false).Field(0, x.bits)})
 	b.Emit(spirv.OpBranch, 0, done)
 
-	// The divisor starts under the dividend's first one, and each step moves it down a bit.
+	// Align the divisor's highest set bit with the dividend's. Each iteration then shifts the divisor right by one
+	// bit, and produces one bit of the quotient.
 	b.Label(long)
 	gap := y.LeadingZeros().Sub(x.LeadingZeros())
 	gap = gap.Max(gap.Like(0), true)
@@ -148,13 +152,14 @@ func longDivision(x, y Int) Int {
 	return quick.zip(slow, func(v, w word) word { return v.phi(short, w.operand(), loop) })
 }
 
-// phi returns w when control comes from one block, and other when it comes from another.
+// phi returns w if control comes from the block from, and other if it comes from the block otherFrom.
 func (w word) phi(from, other, otherFrom spirv.ID) word {
-	return word{Emitter: w.Emitter, size: w.size, id: w.Emit(spirv.OpPhi, w.wordType(w.size), w.operand(), from, other, otherFrom)}
+	id := w.Emit(spirv.OpPhi, w.wordType(w.size), w.operand(), from, other, otherFrom)
+	return word{Emitter: w.Emitter, size: w.size, id: id}
 }
 
-// loopVariable starts a variable of a loop that is the current block, and that is
-// entered from another. set gives it its value for the next iteration.
+// loopVariable emits the phis of a loop-carried variable. The loop must be the current block alone, and be
+// entered from the block from. Call set with the variable's value for the next iteration.
 func (e *Emitter) loopVariable(initial Int, from spirv.ID) (current Int, set func(Int)) {
 	b := e.Builder
 	var next []spirv.ID

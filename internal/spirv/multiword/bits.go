@@ -2,29 +2,30 @@ package multiword
 
 import "github.com/zeoffload/zeoffload/internal/spirv"
 
+// zip applies op to each pair of corresponding words.
 func (x Int) zip(y Int, op func(word, word) word) Int {
 	return build(x.bits, func(i int) word { return op(x.words[i], y.words[i]) })
 }
 
-// And is bitwise.
+// And returns the bitwise AND.
 func (x Int) And(y Int) Int { return x.zip(y, word.and) }
 
-// Or is bitwise.
+// Or returns the bitwise OR.
 func (x Int) Or(y Int) Int { return x.zip(y, word.or) }
 
-// Xor is bitwise.
+// Xor returns the bitwise exclusive OR.
 func (x Int) Xor(y Int) Int { return x.zip(y, word.xor) }
 
-// Not is bitwise.
+// Not returns the bitwise complement.
 func (x Int) Not() Int {
 	return x.Xor(build(x.bits, func(i int) word { return x.words[i].like(^uint64(0)) }).trim())
 }
 
-// ShiftLeft takes a count of any width. A count of x's width gives zero, on which
-// LLVM's funnel shifts depend; a greater one gives an undefined result.
+// ShiftLeft shifts x left by count, which may have any width. A count equal to x's width gives zero, which
+// LLVM's funnel shifts depend on. A greater count gives an undefined result.
 func (x Int) ShiftLeft(count Int) Int { return x.shift(count, -1) }
 
-// ShiftRight takes a count as ShiftLeft does.
+// ShiftRight shifts x right, arithmetically if signed is set. The count is as for ShiftLeft.
 func (x Int) ShiftRight(count Int, signed bool) Int {
 	if !signed {
 		return x.shift(count, 1)
@@ -33,7 +34,7 @@ func (x Int) ShiftRight(count Int, signed bool) Int {
 	return x.Xor(fill).shift(count, 1).Xor(fill)
 }
 
-// shift moves bits down if the direction is 1, and up if it is -1.
+// shift is a logical shift: to the right if direction is 1, and to the left if it is -1.
 func (x Int) shift(count Int, direction int) Int {
 	size := wordSize(x.bits)
 	n := count.Field(0, size).words[0]
@@ -44,7 +45,7 @@ func (x Int) shift(count Int, direction int) Int {
 	if direction < 0 {
 		forth, back = back, forth
 	}
-	// Each bit of the count from the word's size up moves whole words.
+	// First shift by whole words, as a barrel shifter does: one conditional step for each high bit of the count.
 	for step := size; step <= x.bits; step *= 2 {
 		stays := single(n.and(n.like(uint64(step))).equal(n.like(0)))
 		x = stays.Select(x, x.Field(direction*step, x.bits))
@@ -54,7 +55,7 @@ func (x Int) shift(count Int, direction int) Int {
 	shifted := build(x.bits, func(i int) word {
 		w := forth(x.words[i], n)
 		if next := i + direction; next >= 0 && next < len(x.words) {
-			// This takes two steps, as no word may be shifted by its size.
+			// Bring in the neighbour's bits with two shifts, as one shift by the word's full size would be undefined.
 			w = w.or(back(back(x.words[next], n.like(1)), n.xor(last)))
 		}
 		return w
@@ -65,20 +66,21 @@ func (x Int) shift(count Int, direction int) Int {
 	return shifted
 }
 
-// LeadingZeros counts them, in 32 bits. Zero has as many as its width.
+// LeadingZeros returns the number of leading zero bits, as a 32-bit integer. For zero it is x's width.
 func (x Int) LeadingZeros() Int {
 	size := wordSize(x.bits)
 	count := x.countZeros(stdClz, len(x.words)-1, -1)
 	return count.Sub(count.Like(uint64(size*len(x.words) - x.bits)))
 }
 
-// TrailingZeros counts them, in 32 bits. Zero has as many as its width.
+// TrailingZeros returns the number of trailing zero bits, as a 32-bit integer. For zero it is x's width.
 func (x Int) TrailingZeros() Int {
 	count := x.countZeros(stdCtz, 0, 1)
 	return count.Min(count.Like(uint64(x.bits)), false)
 }
 
-// countZeros adds up the counts of the words from first on, as far as one that is not zero.
+// countZeros adds up the words' counts of zeros, from the word first up to and including the first nonzero
+// word.
 func (x Int) countZeros(instruction spirv.OpenCLStd, first, direction int) Int {
 	count := x.words[0].word(32, 0)
 	for distance := len(x.words) - 1; distance >= 0; distance-- {
@@ -89,7 +91,7 @@ func (x Int) countZeros(instruction spirv.OpenCLStd, first, direction int) Int {
 	return single(count)
 }
 
-// OnesCount counts the bits that are set, in 32 bits.
+// OnesCount returns the number of set bits, as a 32-bit integer.
 func (x Int) OnesCount() Int {
 	count := x.words[0].word(32, 0)
 	for _, w := range x.words {

@@ -7,7 +7,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// helperKey names a function that serves every width with the same number of words.
+// helperKey identifies a helper function. One helper serves all the widths that take the same number of words.
 type helperKey struct {
 	name  string
 	words int
@@ -18,14 +18,14 @@ func (e *Emitter) Struct(words int) spirv.ID {
 	return e.editor.Declare(spirv.OpTypeStruct, 0, slices.Repeat([]spirv.ID{e.editor.Int(64)}, words)...)
 }
 
-// Unpack takes the first words of a structure or a vector of 64-bit words.
+// Unpack returns the integer made of the first words of a structure or a vector of 64-bit words.
 func (e *Emitter) Unpack(composite spirv.ID, words int) Int {
 	return build(64*words, func(i int) word {
 		return word{Emitter: e, size: 64, id: e.Emit(spirv.OpCompositeExtract, e.wordType(64), composite, spirv.ID(i))}
 	})
 }
 
-// Pack returns x as a t, which is a structure or a vector of 64-bit words.
+// Pack returns x as a value of type t, which is a structure or a vector of 64-bit words.
 func (x Int) Pack(t spirv.ID) spirv.ID {
 	e := x.words[0].Emitter
 	x = x.Field(0, 64*int(e.editor.Layout(t).Len))
@@ -36,7 +36,7 @@ func (x Int) Pack(t spirv.ID) spirv.ID {
 	if x.Known() {
 		return e.editor.Declare(spirv.OpConstantComposite, t, parts...)
 	}
-	// Older drivers take OpCompositeConstruct only with constants.
+	// Older drivers accept OpCompositeConstruct only with constant operands.
 	whole := e.editor.Null(t)
 	for i, part := range parts {
 		whole = e.Emit(spirv.OpCompositeInsert, t, part, whole, spirv.ID(i))
@@ -44,11 +44,14 @@ func (x Int) Pack(t spirv.ID) spirv.ID {
 	return whole
 }
 
-// callHelper calls a function of two integers, which it adds to the module at the first
-// call. body gets them padded to whole words, and its result is scale times as wide.
+// callHelper calls an out-of-line function of two integers, and adds the function to the module on first use.
+// body emits its code. It gets the operands padded to whole words, and returns a result that is scale times as
+// wide.
 func callHelper(name string, x, y Int, scale int, body func(x, y Int) Int) Int {
-	e, n := x.words[0].Emitter, len(x.words)
-	key, result := helperKey{name, n}, e.Struct(scale*n)
+	e := x.words[0].Emitter
+	n := len(x.words)
+	key := helperKey{name, n}
+	result := e.Struct(scale * n)
 	if e.helpers[key] == 0 {
 		e.helpers[key] = e.addHelper(key, result, body)
 	}

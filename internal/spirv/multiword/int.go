@@ -1,16 +1,21 @@
-// Package multiword emits SPIR-V that computes with integers of any width, and that
-// itself uses only Booleans and integers of 8, 16, 32 and 64 bits.
+// Package multiword emits SPIR-V for arithmetic on integers of any width. The emitted code uses only Booleans
+// and integers of 8, 16, 32 and 64 bits, so any driver accepts it. For example, x.Add(y) on 96-bit integers
+// emits:
 //
-// An integer of one bit is held in a Boolean, one of up to 32 bits in a 32-bit word,
-// and any other in 64-bit words. The bits above its width are always zero.
+//	low  = x0 + y0
+//	high = (x1 + y1 + (low < y0)) & 0xffffffff
+//
+// An integer of one bit is held in a Boolean, one of up to 32 bits in a 32-bit word, and a wider one in 64-bit
+// words. The bits above an integer's width are always zero. Operations on constants are folded, and emit
+// nothing.
 package multiword
 
 import "github.com/zeoffload/zeoffload/internal/spirv"
 
 // Emitter writes the instructions of one module.
 type Emitter struct {
-	// Builder is where instructions go. While it is nil, whatever can't be worked out
-	// at compile time is refused.
+	// Builder receives the instructions. It is nil at module scope, where an operation that can't be
+	// constant-folded is refused.
 	Builder *spirv.Builder
 
 	editor  *spirv.Editor
@@ -22,7 +27,7 @@ func NewEmitter(e *spirv.Editor) *Emitter {
 	return &Emitter{editor: e, helpers: map[helperKey]spirv.ID{}}
 }
 
-// Emit is the Builder's.
+// Emit appends an instruction to the Builder, and returns its result.
 func (e *Emitter) Emit(op spirv.Op, t spirv.ID, operands ...spirv.ID) spirv.ID {
 	if e.Builder == nil {
 		spirv.Refuse("a constant depends on an integer of an odd width, in a way that is known only at run time")
@@ -30,11 +35,11 @@ func (e *Emitter) Emit(op spirv.Op, t spirv.ID, operands ...spirv.ID) spirv.ID {
 	return e.Builder.Emit(op, t, operands...)
 }
 
-// Int is an integer. As in SPIR-V, it is the operations that have a sign. Unless a
-// method says otherwise, its operands and its result have one width, and the result wraps.
+// Int is an integer of any width. As in SPIR-V, it has no sign; each operation is signed or unsigned. Unless a
+// method says otherwise, its operands and its result have the same width, and the result wraps.
 type Int struct {
 	bits  int
-	words []word // the lowest first
+	words []word // least significant first
 }
 
 // Bits returns the width.
@@ -50,7 +55,7 @@ func wordSize(bits int) int {
 	return 64
 }
 
-// build makes an integer of the words that each returns. The caller sees to the bits above the width.
+// build makes an integer from the words that each returns. The caller must keep the bits above the width zero.
 func build(bits int, each func(i int) word) Int {
 	words := make([]word, (bits+63)/64)
 	for i := range words {
@@ -61,14 +66,14 @@ func build(bits int, each func(i int) word) Int {
 
 func single(w word) Int { return Int{w.size, []word{w}} }
 
-// trim clears the bits above the width. It changes x's words, which must be new.
+// trim clears the bits above the width. It changes x's words in place, so they must not be shared.
 func (x Int) trim() Int {
 	top := &x.words[len(x.words)-1]
 	*top = top.and(top.like(ones((x.bits-1)%64 + 1)))
 	return x
 }
 
-// Constant returns the integer with the given 64-bit digits, the lowest first.
+// Constant returns the integer with the given 64-bit digits, least significant first.
 func (e *Emitter) Constant(bits int, digits ...uint64) Int {
 	return build(bits, func(i int) word {
 		if i >= len(digits) {
@@ -81,7 +86,7 @@ func (e *Emitter) Constant(bits int, digits ...uint64) Int {
 // Like returns a constant of x's width.
 func (x Int) Like(value uint64) Int { return x.words[0].Constant(x.bits, value) }
 
-// Value takes a Boolean, or an integer of 8, 16, 32 or 64 bits.
+// Value wraps a SPIR-V value, which is a Boolean or an integer of 8, 16, 32 or 64 bits.
 func (e *Emitter) Value(bits int, id spirv.ID) Int {
 	size := wordSize(bits)
 	if size != bits {
@@ -90,7 +95,7 @@ func (e *Emitter) Value(bits int, id spirv.ID) Int {
 	return Int{bits, []word{{Emitter: e, size: size, id: id}}}
 }
 
-// ID undoes Value.
+// ID returns x as a SPIR-V value. It is the inverse of Value, and takes the same widths.
 func (x Int) ID() spirv.ID {
 	switch w := x.words[0]; {
 	case w.size == x.bits:
@@ -112,7 +117,12 @@ func (x Int) Known() bool {
 	return true
 }
 
-// Field returns the given number of bits from offset on. Those outside x, on either side, are zeros.
+// Field extracts the given number of bits, starting at offset. Bits outside x read as zero, and offset may be
+// negative. So Field also truncates, zero-extends and shifts by a constant:
+//
+//	x.Field(0, 32)        the low 32 bits of x
+//	x.Field(8, x.Bits())  x >> 8
+//	x.Field(-8, x.Bits()) x << 8
 func (x Int) Field(offset, bits int) Int {
 	size := max(wordSize(x.bits), wordSize(bits))
 	source := func(i int) word {
@@ -137,13 +147,14 @@ func (x Int) Field(offset, bits int) Int {
 	return field
 }
 
-// Join puts integers side by side, the first in the lowest bits.
+// Join concatenates integers, with the first in the lowest bits.
 func Join(parts []Int) Int {
 	bits := 0
 	for _, part := range parts {
 		bits += part.bits
 	}
-	whole, offset := parts[0].words[0].Constant(bits), 0
+	whole := parts[0].words[0].Constant(bits)
+	offset := 0
 	for _, part := range parts {
 		whole = whole.Or(part.Field(-offset, bits))
 		offset += part.bits
@@ -161,18 +172,18 @@ func (x Int) Resize(bits int, signed bool) Int {
 	return resized.Xor(sign).Sub(sign)
 }
 
-// signBit returns the least signed integer of x's width.
+// signBit returns a constant of x's width in which only the top bit is set.
 func (x Int) signBit() Int { return x.Like(1).Field(1-x.bits, x.bits) }
 
-// Negative returns the sign, as one bit.
+// Negative returns x's sign bit, as a one-bit integer.
 func (x Int) Negative() Int { return x.Field(x.bits-1, 1) }
 
-// Select returns yes if x, which has one bit, is set, and otherwise no.
+// Select returns yes if the one-bit integer x is set, and otherwise no.
 func (x Int) Select(yes, no Int) Int {
 	return build(yes.bits, func(i int) word { return x.words[0].choose(yes.words[i], no.words[i]) })
 }
 
-// Equal returns one bit.
+// Equal returns x == y, as a one-bit integer.
 func (x Int) Equal(y Int) Int {
 	all := x.words[0].word(1, 1)
 	for i, w := range x.words {
@@ -181,10 +192,10 @@ func (x Int) Equal(y Int) Int {
 	return single(all)
 }
 
-// IsZero returns one bit.
+// IsZero returns x == 0, as a one-bit integer.
 func (x Int) IsZero() Int { return x.Equal(x.Like(0)) }
 
-// Less returns one bit.
+// Less returns x < y, as a one-bit integer.
 func (x Int) Less(y Int, signed bool) Int {
 	if signed {
 		x, y = x.Xor(x.signBit()), y.Xor(y.signBit())

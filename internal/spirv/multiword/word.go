@@ -2,8 +2,8 @@ package multiword
 
 import "github.com/zeoffload/zeoffload/internal/spirv"
 
-// word is a Boolean, or an integer of 32 or 64 bits. Operations on words that are
-// known at compile time emit nothing.
+// word is a Boolean, or an integer of 32 or 64 bits. A word is "known" if it is a compile-time constant.
+// Operations on known words are folded, and emit nothing.
 type word struct {
 	*Emitter
 	size  int      // 1, 32 or 64
@@ -52,7 +52,7 @@ func (e *Emitter) emitWord(op spirv.Op, size int, operands ...word) word {
 	return word{Emitter: e, size: size, id: e.Emit(op, e.wordType(size), ids...)}
 }
 
-// logical has the Boolean counterpart of each operation that has one.
+// logical maps an integer operation to the equivalent operation on Booleans.
 var logical = map[spirv.Op]spirv.Op{
 	spirv.OpBitwiseAnd: spirv.OpLogicalAnd, spirv.OpBitwiseOr: spirv.OpLogicalOr,
 	spirv.OpBitwiseXor: spirv.OpLogicalNotEqual, spirv.OpIEqual: spirv.OpLogicalEqual,
@@ -71,8 +71,8 @@ func (w word) apply(op spirv.Op, size int, y word) word {
 	return w.emitWord(op, size, w, y)
 }
 
-// commute performs an operation whose operands may be swapped, and which leaves one
-// as it is when the other is the identity.
+// commute performs a commutative operation. It emits nothing if an operand is the operation's identity, or if a
+// zero operand decides the result.
 func (w word) commute(op spirv.Op, identity uint64, y word) word {
 	switch {
 	case w.is(identity):
@@ -85,7 +85,7 @@ func (w word) commute(op spirv.Op, identity uint64, y word) word {
 	return w.apply(op, w.size, y)
 }
 
-// adjust performs an operation that leaves w as it is when y is zero.
+// adjust performs a subtraction or a shift. It emits nothing where the result must be w.
 func (w word) adjust(op spirv.Op, y word) word {
 	if y.is(0) || w.is(0) && op != spirv.OpISub {
 		return w

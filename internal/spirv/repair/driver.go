@@ -2,13 +2,23 @@ package repair
 
 import "github.com/zeoffload/zeoffload/internal/spirv"
 
-// ForDriver rewrites a module for a driver that is stricter than the CPU device.
-// For an older one, which predates SPIR-V 1.4, the operations on pointers that came
-// with that version become operations on their addresses, and switches are simplified.
+// ForDriver rewrites a module for a driver that is stricter than the CPU device:
+//
+//	an access chain that counts bytes     =>  the same offset from the base, cast to a byte pointer
+//	a LinkOnceODR definition              =>  an ordinary export
+//	an atomic load of one byte            =>  a volatile load and a memory barrier
+//
+// If older is set, the driver predates SPIR-V 1.4, and there are two more rewrites:
+//
+//	OpPtrEqual, OpPtrNotEqual, OpPtrDiff  =>  integer operations on the addresses
+//	several switch cases to one phi       =>  the same cases through a new block
+//
+// Each rewrite computes the same values as the original. The function that performs it says why.
 func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	defer spirv.Catch(&err)
 	e := m.Edit()
 	for _, in := range e.Globals {
+		// The index is already a byte offset, so it is right for a base that points to bytes.
 		if e.CountsBytes(in) {
 			bytes := e.AddGlobal(spirv.OpSpecConstantOp, in.Type, spirv.ID(spirv.OpBitcast), in.ID(1))
 			in.Args = []uint32{in.Args[0], uint32(bytes), in.Args[3]}
@@ -25,7 +35,8 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	return e.Bytes(), nil
 }
 
-// exportOnce makes plain exports of the definitions that may repeat, now that there is one of each.
+// exportOnce turns LinkOnceODR definitions into ordinary exports. That is sound because linking has left only
+// one copy of each.
 func exportOnce(e *spirv.Editor) {
 	export := func(id spirv.ID) {
 		if e.LinkOnce(id) {
@@ -41,8 +52,9 @@ func exportOnce(e *spirv.Editor) {
 	e.ForgoExtension(spirv.LinkOnceExtension)
 }
 
-// loadBytesPlainly replaces an atomic load of one byte, which Intel's compiler lacks and the guard
-// of every static local has. A byte can't be torn, so a volatile load and a barrier do the same.
+// loadBytesPlainly replaces an atomic load of one byte, which Intel's compiler doesn't support and which the
+// guard of every static local uses. A load of a byte can't be torn, so a volatile load followed by a memory
+// barrier is equivalent.
 func loadBytesPlainly(b *spirv.Builder, in spirv.Inst) {
 	if in.Op != spirv.OpAtomicLoad || b.Layout(in.Type).Size != 1 {
 		b.Add(in)
@@ -53,31 +65,37 @@ func loadBytesPlainly(b *spirv.Builder, in spirv.Inst) {
 	b.Emit(spirv.OpMemoryBarrier, 0, in.ID(1), in.ID(2))
 }
 
+// compareAddresses rewrites a comparison or a difference of pointers as one of their 64-bit addresses.
 func compareAddresses(b *spirv.Builder, in spirv.Inst) {
 	switch in.Op {
 	case spirv.OpPtrEqual:
-		in.Op, in.Args = spirv.OpIEqual, addresses(b, in)
+		in.Op = spirv.OpIEqual
+		in.Args = addresses(b, in)
 	case spirv.OpPtrNotEqual:
-		in.Op, in.Args = spirv.OpINotEqual, addresses(b, in)
+		in.Op = spirv.OpINotEqual
+		in.Args = addresses(b, in)
 	case spirv.OpPtrDiff:
 		in.Op, in.Args = difference(b, in)
 	}
 	b.Add(in)
 }
 
+// addresses converts an instruction's two pointer operands to integers.
 func addresses(b *spirv.Builder, in spirv.Inst) []uint32 {
 	first := b.Emit(spirv.OpConvertPtrToU, b.Int(64), in.ID(0))
 	second := b.Emit(spirv.OpConvertPtrToU, b.Int(64), in.ID(1))
 	return []uint32{uint32(first), uint32(second)}
 }
 
-// difference counts elements, not bytes, and gives an integer of any width.
+// difference returns the opcode and the operands that replace an OpPtrDiff. That instruction counts elements
+// rather than bytes, and its result may have any width.
 func difference(b *spirv.Builder, in spirv.Inst) (spirv.Op, []uint32) {
 	size := b.Layout(b.Layout(b.TypeOf(in.ID(0))).Pointee).Size
 	if size == 0 {
 		spirv.Refuse("%v at byte %d: its elements have no size", in.Op, in.Offset)
 	}
-	long, both := b.Int(64), addresses(b, in)
+	long := b.Int(64)
+	both := addresses(b, in)
 	bytes := b.Emit(spirv.OpISub, long, spirv.ID(both[0]), spirv.ID(both[1]))
 	if in.Type == long {
 		return spirv.OpSDiv, []uint32{uint32(bytes), uint32(b.Constant(64, size))}

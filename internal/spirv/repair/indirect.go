@@ -6,23 +6,30 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// A function that is `declare target indirect` may be called on the device through its host
-// address. clang 23 has the OpenMP runtime translate the pointer at each indirect call:
-//
-//	f(x)   becomes   __llvm_omp_indirect_call_lookup(f)(x)
-//
-// clang 22 doesn't, and so jumps to the host's address. The runtime returns any
-// address that it doesn't know as it is, so translating every callee is sound.
+// lookUp is the OpenMP runtime's function that translates a function's host address to its device address.
 
 const lookUp = "__llvm_omp_indirect_call_lookup"
 
-// IndirectCalls translates the callees in an image that clang 22 built for OpenMP, and that has no runtime of its own.
+// IndirectCalls repairs the indirect calls in an OpenMP image that clang 22 built, and that imports its device
+// runtime.
+//
+// Device code may call a `declare target indirect` function through the function's host address. clang 23 has
+// the OpenMP runtime translate the pointer at each indirect call. clang 22 doesn't, and so jumps to the host's
+// address. This pass adds the translation:
+//
+//	f(x)   =>   __llvm_omp_indirect_call_lookup(f)(x)
+//
+// It is sound to translate every callee, because the runtime returns an address that it doesn't know unchanged.
 func IndirectCalls(e *spirv.Editor) bool {
-	return openMPCompiler(e) == 22 && imported(e, "__kmpc_target_init") != nil && LookUpCallees(e)
+	if openMPCompiler(e) != 22 || imported(e, "__kmpc_target_init") == nil {
+		return false
+	}
+	return LookUpCallees(e)
 }
 
-// openMPCompiler returns the version of clang that built a module's target regions, as far as
-// the size of a kernel's environment tells: 22, 23 for a later one, or 0 if it has no region.
+// openMPCompiler returns the version of clang that built a module's target regions, which it infers from the
+// size of a kernel's environment structure. The result is 22, or 23 for any later version, or 0 if the module
+// has no region.
 func openMPCompiler(e *spirv.Editor) int {
 	const environmentSize22 = 48
 	version := 0
@@ -38,7 +45,8 @@ func openMPCompiler(e *spirv.Editor) int {
 	return version
 }
 
-// LookUpCallees translates each callee that isn't yet, but for those of the functions that run constructors and destructors.
+// LookUpCallees adds the translation to each indirect call that lacks it. It skips the functions that run
+// constructors and destructors, whose pointers are device addresses already.
 func LookUpCallees(e *spirv.Editor) (changed bool) {
 	needsLookUp := func(in *spirv.Inst) bool {
 		return in.Op == spirv.OpFunctionPointerCallINTEL && !isLookedUp(e, in.ID(0))
@@ -55,7 +63,8 @@ func LookUpCallees(e *spirv.Editor) (changed bool) {
 		e.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
 			if needsLookUp(&in) {
 				callee := in.ID(0)
-				host := b.Emit(spirv.OpConvertUToPtr, translator.Params[0].Type, b.Emit(spirv.OpConvertPtrToU, b.Int(64), callee))
+				address := b.Emit(spirv.OpConvertPtrToU, b.Int(64), callee)
+				host := b.Emit(spirv.OpConvertUToPtr, translator.Params[0].Type, address)
 				device := b.Emit(spirv.OpConvertPtrToU, b.Int(64), b.Call(translator.Def.Result, host))
 				in.Args[0] = uint32(b.Emit(spirv.OpConvertUToPtr, b.TypeOf(callee), device))
 			}
@@ -66,6 +75,7 @@ func LookUpCallees(e *spirv.Editor) (changed bool) {
 	return changed
 }
 
+// imported returns the imported function of that name, or nil.
 func imported(e *spirv.Editor, name string) *spirv.Function {
 	for _, f := range e.Functions {
 		if len(f.Blocks) == 0 && e.Name(f.Def.Result) == name {
@@ -94,7 +104,8 @@ func declareLookUp(e *spirv.Editor) *spirv.Function {
 	return f
 }
 
-// isLookedUp looks through casts for the runtime's call. A function that is named outright needs none.
+// isLookedUp reports whether a callee needs no translation: after any casts, it is either the result of the
+// lookup or a known function.
 func isLookedUp(e *spirv.Editor, callee spirv.ID) bool {
 	const mostCasts = 8
 	for range mostCasts {

@@ -8,24 +8,29 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Two faults of clang's optimiser under OpenMP remove code, so that nothing can put it back.
-// zeoffload's plugin avoids both. An image that was built without it is refused if it shows
-// their signs. A sign is no proof, and its absence is none either.
-//
-//   - clang 22 drops each call of a function that does nothing but store, and so empties tasks.
-//   - clang 23 forgets that sincos, frexp, modf and remquo write their second result.
-
-// Trusted is the stamp of a module that can't have those faults, or that was checked before it was linked.
+// Trusted is the stamp on a module that RefuseMiscompiles must skip: either zeoffload's plugin built it, or its
+// parts were checked before they were linked.
 const Trusted = "zeoffload.trusted"
 
 const rebuild = "build it with zeoffload cc or c++, or with the flags of pkg-config zeoffload-openmp"
 
-// RefuseMiscompiles changes nothing.
+// RefuseMiscompiles refuses an OpenMP image that shows the signs of one of two bugs in clang's optimiser. Both
+// bugs delete code, so they can't be repaired. zeoffload's plugin avoids both.
+//
+//   - clang 22 deletes each call of a function that only stores to memory, which also leaves tasks empty.
+//   - clang 23 forgets that sincos, frexp, modf and remquo write their second result.
+//
+// For example, this function is left in the image with no caller:
+//
+//	void set(int *p) { *p = 1; }   // the region's call set(&x) is gone
+//
+// The test is a heuristic: a correct image can show a sign, and a miscompiled one may show none. The pass never
+// changes the module, and returns false.
 func RefuseMiscompiles(e *spirv.Editor) bool {
 	if slices.Contains(e.Stamps(), Trusted) {
 		return false
 	}
-	const llvmBackEnd = 43 // its number as a generator
+	const llvmBackEnd = 43 // its id in the Khronos registry of generators
 	tool, version := e.Generator()
 	switch compiler := openMPCompiler(e); {
 	case compiler == 22:
@@ -40,14 +45,17 @@ func readable(e *spirv.Editor, f *spirv.Function) string {
 	return cxxname.Demangle(e.Name(f.Def.Result))
 }
 
-// isOptimized tells such a function from one of -O0, which is marked as not to be inlined.
+// isOptimized reports whether a function is a definition that was optimised. At -O0, clang marks every function
+// DontInline.
 func isOptimized(f *spirv.Function) bool {
 	const dontInline = 2
 	return len(f.Blocks) > 0 && f.Def.Args[0]&dontInline == 0
 }
 
+// refuseDroppedCalls looks for the signs of clang 22's bug.
 func refuseDroppedCalls(e *spirv.Editor) {
-	used, imports := map[spirv.ID]bool{}, map[string]bool{}
+	used := map[spirv.ID]bool{}
+	imports := map[string]bool{}
 	for in := range e.All {
 		for operand := range e.Operands(in) {
 			used[spirv.ID(*operand)] = true
@@ -83,7 +91,8 @@ func hasEffect(in *spirv.Inst) bool {
 	return in.Op == spirv.OpStore || in.Op == spirv.OpCopyMemorySized || hasOtherEffect(in)
 }
 
-// hasOtherEffect reports whether an instruction has one that the fault leaves alone.
+// hasOtherEffect reports whether an instruction has a side effect other than a store. The bug doesn't delete
+// calls of a function with such an effect.
 func hasOtherEffect(in *spirv.Inst) bool {
 	const volatile = 1
 	switch in.Op {
@@ -97,19 +106,21 @@ func hasOtherEffect(in *spirv.Inst) bool {
 	return strings.HasPrefix(in.Op.String(), "OpAtomic")
 }
 
-// onlyStores reports whether a function's whole point is to store.
+// onlyStores reports whether a function returns nothing, and has no effect but to store.
 func onlyStores(e *spirv.Editor, f *spirv.Function) bool {
 	return e.Defined(f.Def.Type).Op == spirv.OpTypeVoid && hasInstruction(f, hasEffect) && !hasInstruction(f, hasOtherEffect)
 }
 
-// ignoresACapture reports whether a region was given the address of a variable, which only a use of it leads to, and has no use for it.
+// ignoresACapture reports whether a region never uses a variable that it captures by reference. clang captures
+// only variables that the source uses, so the use must have been deleted.
 func ignoresACapture(e *spirv.Editor, f *spirv.Function, used map[spirv.ID]bool) bool {
 	return slices.ContainsFunc(f.Params, func(param *spirv.Inst) bool {
 		return !used[param.Result] && e.Decoration(param.Result, spirv.DecorationAlignment) != nil
 	})
 }
 
-// refuseLostResults looks for a second result that goes to a private variable which nothing reads.
+// refuseLostResults looks for the sign of clang 23's bug: a second result that is written to a private variable
+// which nothing reads.
 func refuseLostResults(e *spirv.Editor) {
 	for _, f := range e.Functions {
 		if !isOptimized(f) {
@@ -147,12 +158,14 @@ func hasSecondResult(e *spirv.Editor, in *spirv.Inst) bool {
 	return set == "OpenCL.std" && slices.Contains([]string{"sincos", "frexp", "modf", "remquo"}, spirv.OpenCLStd(in.Args[1]).String())
 }
 
+// isAddressing reports whether op derives a pointer from its first operand, without accessing memory.
 func isAddressing(op spirv.Op) bool {
 	return op == spirv.OpBitcast || op == spirv.OpPtrCastToGeneric || op == spirv.OpGenericCastToPtr ||
 		op >= spirv.OpAccessChain && op <= spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain
 }
 
-// privateVariable returns the local variable that a pointer is plainly derived from, or zero. OpenMP's runtime allocates some.
+// privateVariable returns the local variable from which a pointer is derived by casts and access chains, or
+// zero. A block from __kmpc_alloc_shared counts, as OpenMP puts some local variables there.
 func privateVariable(e *spirv.Editor, pointer spirv.ID) spirv.ID {
 	const mostSteps = 16
 	for range mostSteps {

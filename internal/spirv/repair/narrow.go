@@ -14,17 +14,23 @@ import (
 //	%y = OpIAdd %i24 %x %one    =>    %high = OpLoad %i8 (%p + 2)
 //	                                  %y    = ((%low | %high << 16) + 1) & 0xffffff
 //
-// Each odd type becomes a container with the size and alignment that LLVM gives it, so
-// no structure, array or access chain changes its layout. Up to 64 bits that is the next
-// integer, and above a structure of 64-bit words. A vector is one integer of all its
-// lanes, as it is in LLVM's memory; above 64 bits, its container is a vector of words.
+// Each odd type is replaced by a "container" type with the size and alignment that LLVM gives the odd type, so
+// no structure, array or access chain changes its layout. Up to 64 bits, the container is the next larger
+// ordinary integer. Above that, it is a structure of 64-bit words. A vector is treated as one integer made of
+// all its lanes, as LLVM stores it; above 64 bits, its container is a vector of words.
 //
-// Instructions that only move a value, such as phis and calls, move its container.
-// The container's spare bits may hold anything, as they do when a structure is loaded
-// with its padding, so every other instruction drops them first. A load or a store of
-// the odd type itself touches only the bytes that hold its bits.
+// An instruction that only moves a value, such as a phi or a call, moves the container. The container's spare
+// bits may hold anything, as they do when a structure is loaded with its padding, so every other instruction
+// masks them off first. A load or a store of the odd type itself touches only the bytes that hold its bits. So
+// both the values and the memory accesses are those of the original.
 func NarrowIntegers(e *spirv.Editor) bool {
-	n := narrowing{Editor: e, emitter: multiword.NewEmitter(e), odd: map[spirv.ID]*spirv.Type{}, with: map[spirv.ID]spirv.ID{}, known: map[spirv.ID][]multiword.Int{}}
+	n := narrowing{
+		Editor:  e,
+		emitter: multiword.NewEmitter(e),
+		odd:     map[spirv.ID]*spirv.Type{},
+		with:    map[spirv.ID]spirv.ID{},
+		known:   map[spirv.ID][]multiword.Int{},
+	}
 	n.chooseContainers()
 	if len(n.odd) == 0 && !e.Requires(spirv.CapabilityArbitraryPrecisionIntegersALTERA) && !e.Requires(spirv.CapabilityInt4TypeINTEL) {
 		return false
@@ -48,24 +54,25 @@ func NarrowIntegers(e *spirv.Editor) bool {
 	e.Forgo(spirv.CapabilityInt4TypeINTEL, "SPV_INTEL_int4")
 	for _, in := range e.Globals {
 		if in.Op == spirv.OpTypeInt && in.Args[0] > 1 {
-			e.Int(int(in.Args[0])) // declares its capability, for which the extension may have stood in
+			e.Int(int(in.Args[0])) // declares the width's own capability, which the removed extension may have covered
 		}
 	}
 	e.Compact() // vectors of containers, and function types, may now be declared twice
 	return true
 }
 
-// narrowing is the state of NarrowIntegers. Values keep their odd types until its last step.
+// narrowing is the state of NarrowIntegers. Values keep their odd types until the pass's last step, which
+// replaces the types by their containers.
 type narrowing struct {
 	*spirv.Editor
 	emitter    *multiword.Emitter
-	odd        map[spirv.ID]*spirv.Type
-	oddVectors bool
+	odd        map[spirv.ID]*spirv.Type     // the odd types, by id
+	oddVectors bool                         // some odd type is a vector
 	with       map[spirv.ID]spirv.ID        // each odd type's container, and each odd constant's replacement
 	known      map[spirv.ID][]multiword.Int // the lanes of the results that were rewritten
 }
 
-// These bound the code that one instruction becomes.
+// These limits bound the amount of code that one instruction expands to.
 const (
 	maxIntegerBits = 4096
 	maxVectorBits  = 16 * 64
@@ -81,7 +88,8 @@ func (n *narrowing) chooseContainers() {
 			spirv.Refuse("the module has an integer of %d bits; the limit is %d", in.Args[0], maxIntegerBits)
 		}
 		if err == nil && t.OddWidth() {
-			n.odd[in.Result], n.with[in.Result] = t, n.container(t)
+			n.odd[in.Result] = t
+			n.with[in.Result] = n.container(t)
 			n.oddVectors = n.oddVectors || t.Kind == spirv.Vector
 		}
 	}
@@ -114,8 +122,9 @@ func (n *narrowing) involvesOdd(in *spirv.Inst) bool {
 	return n.odd[in.Type] != nil
 }
 
-// signature drops the attributes that would extend a container, and has a kernel take
-// a structure of words as kernels take any structure: through a pointer, by value.
+// signature adapts a function's parameters and result. It drops the attributes that would sign- or zero-extend
+// a container. If a kernel takes an integer of over 64 bits, the parameter becomes a by-value pointer, which is
+// how kernels take any structure.
 func (n *narrowing) signature(f *spirv.Function, isKernel bool) {
 	if n.odd[f.Def.Type] != nil {
 		n.Undecorate(f.Def.Result, spirv.DecorationFuncParamAttr)
@@ -133,7 +142,8 @@ func (n *narrowing) signature(f *spirv.Function, isKernel bool) {
 			n.SetParam(f, i, pointer)
 			n.Decorate(pointer.Result, spirv.DecorationFuncParamAttr, byVal)
 			n.SetName(pointer.Result, n.Name(param.Result))
-			loads = append(loads, spirv.Inst{Op: spirv.OpLoad, Type: param.Type, Result: param.Result, Args: []uint32{uint32(pointer.Result)}})
+			operands := []uint32{uint32(pointer.Result)}
+			loads = append(loads, spirv.Inst{Op: spirv.OpLoad, Type: param.Type, Result: param.Result, Args: operands})
 		}
 		types = append(types, f.Params[i].Type)
 	}
@@ -149,6 +159,7 @@ func (n *narrowing) isWide(value spirv.ID) bool {
 	return t != nil && t.Kind == spirv.Int && t.Bits > 64
 }
 
+// instruction emits the replacement for one instruction of a function.
 func (n *narrowing) instruction(b *spirv.Builder, in *spirv.Inst, kernels map[spirv.ID]bool) {
 	switch {
 	case isAccessChain(in.Op):
@@ -171,14 +182,15 @@ func (n *narrowing) instruction(b *spirv.Builder, in *spirv.Inst, kernels map[sp
 		n.widenOperand(in, 0, false)
 	default:
 		value := n.evaluate(in)
-		// Its decorations, such as NoSignedWrap, were about the operation.
+		// Decorations such as NoSignedWrap described the old operation, and don't apply to the copy.
 		n.DropNotes(in.Result, func(note *spirv.Inst) bool { return note.Op != spirv.OpName })
-		in.Op, in.Args = spirv.OpCopyObject, []uint32{uint32(value)}
+		in.Op = spirv.OpCopyObject
+		in.Args = []uint32{uint32(value)}
 	}
 	b.Add(*in)
 }
 
-// onlyMoves reports whether an instruction means the same with containers.
+// onlyMoves reports whether an instruction only moves values, so that it works unchanged on containers.
 func (n *narrowing) onlyMoves(in *spirv.Inst) bool {
 	switch in.Op {
 	case spirv.OpPhi, spirv.OpUndef, spirv.OpPoisonKHR, spirv.OpFreezeKHR, spirv.OpVariable, spirv.OpReturnValue, spirv.OpFunctionPointerCallINTEL:
@@ -196,18 +208,19 @@ func (n *narrowing) onlyMoves(in *spirv.Inst) bool {
 	return false
 }
 
-// widenOperand makes a size or an index a 64-bit integer.
+// widenOperand extends operand i, a size or an index, to 64 bits if its width is odd.
 func (n *narrowing) widenOperand(in *spirv.Inst, i int, signed bool) {
 	if n.isOdd(in.ID(i)) {
 		in.Args[i] = uint32(n.whole(in.ID(i)).Resize(64, signed).ID())
 	}
 }
 
-// switchOn has a switch select by the container's bits, or for a wide integer by the
-// number of the case that is equal to it.
+// switchOn rewrites a switch on an odd integer. Up to 64 bits, it zero-extends the selector and the cases. A
+// wider selector is compared with each case, and the switch then selects by the number of the matching case.
 func (n *narrowing) switchOn(in *spirv.Inst) {
 	x := n.whole(in.ID(0))
-	cases, words := in.Args[2:], (x.Bits()+31)/32
+	cases := in.Args[2:]
+	words := (x.Bits() + 31) / 32
 	if !n.areCases(cases, words) && x.Bits() > 64 { // LLVM 22 pads them to whole 64-bit words
 		words += words % 2
 	}
@@ -232,7 +245,7 @@ func (n *narrowing) switchOn(in *spirv.Inst) {
 	in.Args = args
 }
 
-// areCases reports whether words are literals of the given length, each with a label.
+// areCases reports whether words is a list of cases, each a literal of the given length followed by a label.
 func (n *narrowing) areCases(words []uint32, length int) bool {
 	for i := length; i < len(words); i += length + 1 {
 		if label := n.Def(spirv.ID(words[i])); label == nil || label.Op != spirv.OpLabel {
@@ -242,7 +255,7 @@ func (n *narrowing) areCases(words []uint32, length int) bool {
 	return len(words)%(length+1) == 0
 }
 
-// refuseAt is spirv.Refuse, with the instruction's name and place.
+// refuseAt is like spirv.Refuse, and adds the instruction's opcode and offset.
 func refuseAt(in *spirv.Inst, format string, args ...any) {
 	spirv.Refuse("%v", in.Errorf(format, args...))
 }

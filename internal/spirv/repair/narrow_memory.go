@@ -7,7 +7,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/multiword"
 )
 
-// This file has the loads, stores and addresses of NarrowIntegers.
+// This file rewrites the loads, stores and access chains for NarrowIntegers.
 
 // The bits of a memory operand.
 const volatileAccess, alignedAccess, nontemporalAccess = 1, 2, 4
@@ -15,14 +15,15 @@ const volatileAccess, alignedAccess, nontemporalAccess = 1, 2, 4
 // storeSize returns the bytes that a load or a store of an odd type touches.
 func storeSize(t *spirv.Type) int { return (widthOf(t) + 7) / 8 }
 
-// piece is a part of an access that one ordinary integer covers.
+// piece is a part of a memory access that fits one ordinary integer.
 type piece struct {
 	offset, bits int // in bits
 	pointer      spirv.ID
 	access       []spirv.ID // its memory operand
 }
 
-// pieces cuts a load or a store of a t. Its memory operand, if any, is at the given index.
+// pieces splits a load or a store of type t into accesses of 8, 4, 2 or 1 bytes. operand is the index at which
+// the instruction has its memory operand, if it has one.
 func (n *narrowing) pieces(in *spirv.Inst, t *spirv.Type, operand int) (pieces []piece) {
 	pointer := n.Layout(n.TypeOf(in.ID(0)))
 	if pointer.Kind != spirv.Pointer {
@@ -67,18 +68,22 @@ func (n *narrowing) store(in *spirv.Inst) {
 	}
 }
 
-// copyMemory has a copy of an odd type say how many bytes it takes.
+// copyMemory turns a copy of an odd type into a sized copy, as the container may be larger than the type.
 func (n *narrowing) copyMemory(in *spirv.Inst) {
 	if t, err := n.Pointee(n.TypeOf(in.ID(0))); err == nil && t.OddWidth() {
 		size := n.Constant(64, uint64(storeSize(t)))
-		in.Op, in.Args = spirv.OpCopyMemorySized, append([]uint32{in.Args[0], in.Args[1], uint32(size)}, in.Args[2:]...)
+		in.Op = spirv.OpCopyMemorySized
+		in.Args = append([]uint32{in.Args[0], in.Args[1], uint32(size)}, in.Args[2:]...)
 	}
 }
 
 func isAccessChain(op spirv.Op) bool {
-	return op == spirv.OpAccessChain || op == spirv.OpInBoundsAccessChain || op == spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain
+	return op == spirv.OpAccessChain || op == spirv.OpInBoundsAccessChain ||
+		op == spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain
 }
 
+// accessChain widens odd indexes. It refuses the address of a lane of an odd vector, as lanes are not
+// byte-aligned.
 func (n *narrowing) accessChain(in *spirv.Inst) {
 	for i := 1; i < len(in.Args); i++ {
 		n.widenOperand(in, i, true)
@@ -100,7 +105,8 @@ func (n *narrowing) accessChain(in *spirv.Inst) {
 	}
 }
 
-// laneOwner returns the odd vector in which a path of indexes into a type ends, or nil.
+// laneOwner follows a path of indexes into a type. If the last index selects a lane of an odd vector, it
+// returns that vector's type, and otherwise nil.
 func (n *narrowing) laneOwner(composite spirv.ID, path []uint32) *spirv.Type {
 	if !n.oddVectors || len(path) == 0 {
 		return nil

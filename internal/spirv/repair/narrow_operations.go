@@ -8,9 +8,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/multiword"
 )
 
-// This file says what each instruction computes, for NarrowIntegers.
+// This file expands each arithmetic instruction on odd integers, for NarrowIntegers.
 
-// evaluate emits the code of an instruction that has a result, and returns that.
+// evaluate emits the code that computes an instruction's result, and returns the id of that result.
 func (n *narrowing) evaluate(in *spirv.Inst) spirv.ID {
 	if in.Result == 0 || in.Type == 0 {
 		refuseOperation(in, in.Op.String())
@@ -50,10 +50,10 @@ func refuseOperation(in *spirv.Inst, name string) {
 	spirv.Refuse("%s at byte %d is not supported on integers of an odd width", name, in.Offset)
 }
 
-// laneOp computes a lane of a result, which the caller truncates or extends with zeros.
+// laneOp computes one lane of a result. The caller truncates or zero-extends it to the result's width.
 type laneOp struct {
 	operands int
-	// The first operand gives the width of this many, itself included.
+	// alike is the number of leading operands that are resized to the width of the first.
 	alike   int
 	compute func(x []multiword.Int) multiword.Int
 }
@@ -74,7 +74,7 @@ func withSign(op func(x, y multiword.Int, signed bool) multiword.Int, signed boo
 	return binary(func(x, y multiword.Int) multiword.Int { return op(x, y, signed) })
 }
 
-// lanewise applies op to each lane of the operands. A scalar operand counts for every lane.
+// lanewise applies op to each lane of the operands. A scalar operand is used for every lane.
 func (n *narrowing) lanewise(in *spirv.Inst, ids []uint32, t *spirv.Type, op laneOp) []multiword.Int {
 	if len(ids) < op.operands {
 		refuseAt(in, "has %d operands; expected %d", len(ids), op.operands)
@@ -100,6 +100,7 @@ func (n *narrowing) lanewise(in *spirv.Inst, ids []uint32, t *spirv.Type, op lan
 	return result
 }
 
+// coreOperation returns the laneOp of a core instruction whose result has type t.
 func (n *narrowing) coreOperation(in *spirv.Inst, t *spirv.Type) laneOp {
 	if op, ok := integerOperations[in.Op]; ok {
 		return op
@@ -138,7 +139,7 @@ func greater(x, y multiword.Int, signed bool) multiword.Int { return y.Less(x, s
 func atMost(x, y multiword.Int, signed bool) multiword.Int  { return y.Less(x, signed).Not() }
 func atLeast(x, y multiword.Int, signed bool) multiword.Int { return x.Less(y, signed).Not() }
 
-// shift lets the count keep its own width.
+// shift adapts a binary operation so that its second operand, a shift count, keeps its own width.
 func shift(op laneOp) laneOp { return laneOp{2, 1, op.compute} }
 
 var integerOperations = map[spirv.Op]laneOp{
@@ -195,7 +196,7 @@ func extractField(signed bool) laneOp {
 	}}
 }
 
-// extended computes a result that is a structure of a low and a high half.
+// extended computes an instruction such as OpIAddCarry, whose result is a structure of a low and a high half.
 func (n *narrowing) extended(in *spirv.Inst, result *spirv.Type) spirv.ID {
 	if result.Kind != spirv.Struct || result.Len != 2 {
 		refuseAt(in, "its result is not a pair")
@@ -213,7 +214,8 @@ func (n *narrowing) extended(in *spirv.Inst, result *spirv.Type) spirv.ID {
 	}))
 	var halves [2][]multiword.Int
 	for _, x := range exact {
-		halves[0], halves[1] = append(halves[0], x), append(halves[1], x.Field(bits, bits))
+		halves[0] = append(halves[0], x)
+		halves[1] = append(halves[1], x.Field(bits, bits))
 	}
 	pair := n.Null(in.Type)
 	for i, lanes := range halves {
@@ -299,7 +301,7 @@ func (n *narrowing) permute(in *spirv.Inst) (result []multiword.Int) {
 	if in.Op == spirv.OpVectorShuffle {
 		lanes = slices.Concat(lanes, n.lanes(in.ID(1)))
 		for _, index := range in.Args[2:] {
-			result = append(result, lanes[int(index)%len(lanes)]) // any lane will do for an undefined one
+			result = append(result, lanes[int(index)%len(lanes)]) // an undefined index may select any lane
 		}
 		return result
 	}
@@ -318,8 +320,8 @@ func (n *narrowing) permute(in *spirv.Inst) (result []multiword.Int) {
 	return result
 }
 
-// findLane follows a path of indexes that ends in a lane of an odd vector. It returns
-// that vector's type and lanes, the path to it, and the lane's number.
+// findLane follows a path of indexes that ends at a lane of an odd vector. It returns the vector's type and
+// lanes, the path to the vector, and the lane's index.
 func (n *narrowing) findLane(in *spirv.Inst, composite spirv.ID, path []uint32) (t *spirv.Type, lanes []multiword.Int, outer []spirv.ID, lane int) {
 	t = n.laneOwner(n.TypeOf(composite), path)
 	if t == nil || uint64(path[len(path)-1]) >= t.Len {

@@ -7,9 +7,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/multiword"
 )
 
-// This file takes values apart into lanes for NarrowIntegers, and puts them together
-// again. A lane is an integer, whatever its type: a Boolean is one bit, a float is its
-// encoding and a pointer its address.
+// This file splits values into lanes for NarrowIntegers, and joins them again. Every lane is represented as an
+// integer: a Boolean as one bit, a float as its bit pattern, and a pointer as its address.
 
 func laneType(t *spirv.Type) *spirv.Type {
 	if t.Kind == spirv.Vector {
@@ -37,7 +36,7 @@ func laneBits(t *spirv.Type) int {
 	return t.Bits
 }
 
-// widthOf returns the bits of all of a type's lanes.
+// widthOf returns the total number of bits in a type's lanes.
 func widthOf(t *spirv.Type) int { return laneCount(t) * laneBits(t) }
 
 // split cuts an integer into the lanes of a type.
@@ -52,7 +51,7 @@ func split(x multiword.Int, t *spirv.Type) []multiword.Int {
 // whole returns all the lanes of a value as one integer.
 func (n *narrowing) whole(id spirv.ID) multiword.Int { return multiword.Join(n.lanes(id)) }
 
-// lanes reads a scalar or a vector.
+// lanes returns the lanes of a vector, or the single lane of a scalar.
 func (n *narrowing) lanes(id spirv.ID) []multiword.Int {
 	if lanes := n.known[id]; lanes != nil {
 		return lanes
@@ -88,7 +87,7 @@ func (n *narrowing) construct(in *spirv.Inst) (lanes []multiword.Int) {
 	return fit(in, lanes, t)
 }
 
-// fit checks that there is a lane for each of t's, and gives them its width.
+// fit checks that there are as many lanes as t has, and resizes each to t's lane width.
 func fit(in *spirv.Inst, lanes []multiword.Int, t *spirv.Type) []multiword.Int {
 	if len(lanes) != laneCount(t) {
 		refuseAt(in, "%d lanes stand where %d are expected", len(lanes), laneCount(t))
@@ -108,7 +107,7 @@ func (n *narrowing) literal(bits int, words []uint32) multiword.Int {
 	return n.emitter.Constant(bits, digits...)
 }
 
-// unpack reads a value of type t that is known only at run time.
+// unpack splits a value of type t that is not a constant into lanes.
 func (n *narrowing) unpack(id spirv.ID, t *spirv.Type) []multiword.Int {
 	bits := laneBits(t)
 	switch {
@@ -133,7 +132,7 @@ func (n *narrowing) unpack(id spirv.ID, t *spirv.Type) []multiword.Int {
 	return []multiword.Int{n.emitter.Value(bits, id)}
 }
 
-// pack returns the value of type t that has the lanes. For an odd type that is its container.
+// pack joins lanes into a value of type t, or of t's container if t is odd.
 func (n *narrowing) pack(lanes []multiword.Int, t *spirv.Type) spirv.ID {
 	id := t.Def.Result
 	switch {
@@ -196,8 +195,8 @@ func (n *narrowing) constantOperation(in *spirv.Inst) {
 	}
 }
 
-// refuseTruncated refuses a constant that may have lost bits. Before LLVM 23, its
-// back end writes zeros for all but the lowest 64, so nothing tells what they were.
+// refuseTruncated refuses a wide constant that may have lost bits. Before version 23, LLVM's back end writes
+// zeros above the lowest 64 bits, so the true value can't be known.
 func (n *narrowing) refuseTruncated(in *spirv.Inst, t *spirv.Type) {
 	const llvmBackEnd, firstRight = 43, 23
 	tool, version := n.Generator()

@@ -9,18 +9,18 @@ import (
 
 const openCLSet = "OpenCL.std"
 
-// calls is what some code calls, other than the module's own functions.
+// calls summarises which kinds of call some code makes, other than direct calls within the module.
 type calls struct {
 	printf  bool
-	pointer bool
-	imports bool // a function that another module may define
+	pointer bool // a call through a function pointer
+	imports bool // a call of a function that another module may define
 }
 
 func (c calls) or(other calls) calls {
 	return calls{c.printf || other.printf, c.pointer || other.pointer, c.imports || other.imports}
 }
 
-// callsIn returns what one function calls, and those of the module's functions that it calls by name.
+// callsIn returns the summary for one function, and the functions of the module that it calls directly.
 func callsIn(m *spirv.Module, f *spirv.Function) (c calls, callees []spirv.ID) {
 	for in := range f.All {
 		switch in.Op {
@@ -33,7 +33,7 @@ func callsIn(m *spirv.Module, f *spirv.Function) (c calls, callees []spirv.ID) {
 			c.pointer = true
 		case spirv.OpFunctionCall:
 			switch callee, name := m.Function(in.ID(0)), m.Name(in.ID(0)); {
-			case callee == nil: // LLVM may call a pointer this way
+			case callee == nil: // LLVM may use OpFunctionCall on a pointer
 				c.pointer = true
 			case len(callee.Blocks) > 0:
 				callees = append(callees, in.ID(0))
@@ -47,17 +47,19 @@ func callsIn(m *spirv.Module, f *spirv.Function) (c calls, callees []spirv.ID) {
 	return c, callees
 }
 
-// Printing says which of a module's code may call printf.
+// Printing says which of a module's kernels may call printf.
 type Printing struct {
-	Any bool // some function does
-	// Direct has the kernels that do so themselves, or in a function that they call by name.
-	// Indirect has the others that may, through a pointer or in another module.
+	Any bool // some function of the module calls printf
+	// Direct lists the kernels that reach printf through direct calls alone. Indirect lists the other kernels that
+	// may reach it, through a function pointer or in another module.
 	Direct, Indirect []spirv.Symbol
 }
 
-// FindPrinting analyses a module. elsewhere says that it may reach other modules' code that prints.
+// FindPrinting finds the kernels that may call printf. Set elsewhere if the module is linked to other modules
+// that print.
 func FindPrinting(m *spirv.Module, elsewhere bool) (p Printing) {
-	own, callees := map[spirv.ID]calls{}, map[spirv.ID][]spirv.ID{}
+	own := map[spirv.ID]calls{}
+	callees := map[spirv.ID][]spirv.ID{}
 	for _, f := range m.Functions {
 		id := f.Def.Result
 		own[id], callees[id] = callsIn(m, f)
@@ -85,12 +87,13 @@ func FindPrinting(m *spirv.Module, elsewhere bool) (p Printing) {
 	return p
 }
 
-// DeclarePrintf gives each of the kernels a printf that never runs:
+// DeclarePrintf adds a printf call that never runs to each of the kernels:
 //
-//	if (*(volatile int *)&zero) printf("%d", zero);
+//	kernel() { ... }   =>   kernel() { if (*(volatile int *)&zero) printf("%d", zero); ... }
 //
-// Intel's drivers from 25.48 to 26.14 give a kernel a buffer for its output only if they see
-// such a call. Constructors and destructors, which are called through pointers, would have none.
+// Intel's drivers 25.48 to 26.14 give a kernel a printf buffer only if they see a direct call. Constructors and
+// destructors are called through pointers, so they would have no buffer. The volatile load keeps the driver
+// from removing the call, and nothing ever writes the variable, so the kernel's behaviour is unchanged.
 func DeclarePrintf(e *spirv.Editor, kernels []spirv.Symbol) {
 	if len(kernels) == 0 {
 		return
@@ -101,12 +104,13 @@ func DeclarePrintf(e *spirv.Editor, kernels []spirv.Symbol) {
 		characters = append(characters, e.Constant(8, uint64(c)))
 	}
 	text := e.Array(e.Int(8), uint64(len(characters)))
-	format := e.AddGlobal(spirv.OpVariable, e.Pointer(class, text), spirv.ID(class), e.Declare(spirv.OpConstantComposite, text, characters...))
+	initial := e.Declare(spirv.OpConstantComposite, text, characters...)
+	format := e.AddGlobal(spirv.OpVariable, e.Pointer(class, text), spirv.ID(class), initial)
 	e.Decorate(format, spirv.DecorationConstant)
 	integer, zero := e.Int(32), e.Constant(32, 0)
 	flag := e.AddVariable("__zeoffload_never", spirv.Internal, integer, zero)
 
-	// The call goes at the end of the first block, which has to start with the variables.
+	// The call goes at the end of the entry block, as that block must start with the variables.
 	ends := []spirv.Op{
 		spirv.OpLoopMerge, spirv.OpSelectionMerge, spirv.OpBranch, spirv.OpBranchConditional, spirv.OpSwitch, spirv.OpReturn, spirv.OpUnreachable,
 	}

@@ -8,15 +8,16 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Relocation is eight bytes of a variable that the host must set to an address in another module.
+// Relocation tells the host to write an address into a variable after linking: the eight bytes at
+// Variable+Offset must hold Target+Addend.
 type Relocation struct {
-	Variable string // an export of this module
+	Variable string // a variable that this module exports
 	Offset   uint64
-	Target   string // a variable that it imports
+	Target   string // a variable that this module imports
 	Addend   int64
 }
 
-// A module carries its relocations as stamps, so that a native binary made from it has them too.
+// Relocations are stored in the module as stamps, so that a native binary made from the module keeps them.
 const (
 	// RelocationStamp starts each such stamp.
 	RelocationStamp  = "zeoffload.relocation "
@@ -24,7 +25,7 @@ const (
 	maxRelocations   = 1 << 20
 )
 
-// Relocations returns those that DetachInitialValues has left in a module.
+// Relocations returns the relocations that DetachInitialValues recorded in a module.
 func Relocations(e *spirv.Editor) (all []Relocation) {
 	for _, stamp := range e.Stamps() {
 		if !strings.HasPrefix(stamp, RelocationStamp) {
@@ -53,14 +54,16 @@ func stampRelocations(e *spirv.Editor, all []Relocation) {
 	}
 }
 
-// DetachInitialValues takes the addresses of imports out of the variables' initial values, as
-// Intel's driver relocates only code when it links modules. It returns the names of the variables
-// that had any. supplied tells the imports that other modules define.
+// DetachInitialValues removes the addresses of imports from variables' initial values, because Intel's driver
+// relocates only code when it links modules. It returns the names of the variables that it changed. supplied
+// reports whether another module defines an import.
 //
-//	int *p = &imported[2];   becomes   int *p = 0;   with a Relocation
-//	void (*f)() = imported;  becomes   void (*f)() = thunk;   which calls it
+//	int *p = &imported[2];    =>   int *p = 0;            and a Relocation for p
+//	void (*f)() = imported;   =>   void (*f)() = thunk;   where thunk calls imported
 //
-// A variable with a Relocation is exported, so that the host can find it, and is no longer constant.
+// The host must apply the relocations before any device code runs, so the program never sees the zeros. For
+// that, a variable with a Relocation is exported and is no longer constant. A thunk replaces every address of
+// its function in the module, so those addresses still compare equal.
 func DetachInitialValues(e *spirv.Editor, supplied func(name string) bool) (changed []string) {
 	d := detacher{e: e, supplied: supplied, foreign: map[spirv.ID]bool{}, thunks: map[spirv.ID]spirv.ID{}}
 	var holders []*spirv.Inst
@@ -93,6 +96,7 @@ func DetachInitialValues(e *spirv.Editor, supplied func(name string) bool) (chan
 	return changed
 }
 
+// detacher is the state of DetachInitialValues.
 type detacher struct {
 	e        *spirv.Editor
 	supplied func(string) bool
@@ -102,6 +106,7 @@ type detacher struct {
 	visits   int
 }
 
+// isForeign reports whether a constant depends on the address of an import that another module supplies.
 func (d *detacher) isForeign(id spirv.ID) bool {
 	foreign, known := d.foreign[id]
 	if known {
@@ -114,14 +119,17 @@ func (d *detacher) isForeign(id spirv.ID) bool {
 		foreign = linkage == spirv.Imported && d.e.Decoration(id, spirv.DecorationBuiltIn) == nil && d.supplied(name)
 	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite, spirv.OpSpecConstantOp, spirv.OpConstantFunctionPointerINTEL:
 		for operand := range d.e.Operands(in) {
-			foreign = d.isForeign(spirv.ID(*operand)) || foreign
+			if d.isForeign(spirv.ID(*operand)) {
+				foreign = true
+			}
 		}
 	}
 	d.foreign[id] = foreign
 	return foreign
 }
 
-// detach returns a constant of type t, at an offset in its variable, with zeros for the addresses of imported variables.
+// detach returns a copy of a constant in which the addresses of imported variables are zero, and records a
+// Relocation for each. The constant has type t, and lies at the given offset in its variable.
 func (d *detacher) detach(id spirv.ID, t *spirv.Type, offset uint64) spirv.ID {
 	if !d.isForeign(id) {
 		return id
@@ -154,7 +162,7 @@ func (d *detacher) detach(id spirv.ID, t *spirv.Type, offset uint64) spirv.ID {
 	return d.e.Null(in.Type)
 }
 
-// address reduces a foreign constant to an import and an offset from it.
+// address evaluates a foreign constant as an import plus a byte offset.
 func (d *detacher) address(id spirv.ID) (target *spirv.Inst, addend int64) {
 	const maxSteps = 1024
 	for range maxSteps {
@@ -202,7 +210,8 @@ func (d *detacher) pointee(pointer spirv.ID) *spirv.Type {
 	return d.e.Layout(d.e.Layout(d.e.TypeOf(pointer)).Pointee)
 }
 
-// literal returns a signed integer that no specialisation can change.
+// literal returns the signed value of an integer constant. It refuses a specialisation constant, whose value
+// may change.
 func (d *detacher) literal(id spirv.ID) int64 {
 	in := d.e.Defined(id)
 	value, known := d.e.Literal(id)
@@ -213,19 +222,22 @@ func (d *detacher) literal(id spirv.ID) int64 {
 	return int64(value<<unused) >> unused
 }
 
+// offsetIn returns the byte offset that a list of indexes selects in type t.
 func (d *detacher) offsetIn(t *spirv.Type, indexes []uint32) (offset int64) {
 	for _, id := range indexes {
 		i := d.literal(spirv.ID(id))
 		if t.Elem == nil && uint64(i) >= t.Len {
 			spirv.Refuse("an initial value indexes %v with %d", t.Def.Op, i)
 		}
-		member := t.Member(uint64(i)) // which wraps round rightly for a negative index
-		offset, t = offset+int64(member.Offset), member.Type
+		member := t.Member(uint64(i)) // unsigned wraparound gives the right offset for a negative index
+		offset = offset + int64(member.Offset)
+		t = member.Type
 	}
 	return offset
 }
 
-// withThunk notes that a constant leads to an imported function, and returns what takes its place.
+// withThunk creates the thunk for an imported function that a constant refers to, and returns the id to use for
+// the constant. useThunks later redirects the references.
 func (d *detacher) withThunk(id, function spirv.ID) spirv.ID {
 	if d.thunks[function] == 0 {
 		d.thunks[function] = addThunk(d.e, d.e.Function(function))
@@ -236,7 +248,8 @@ func (d *detacher) withThunk(id, function spirv.ID) spirv.ID {
 	return id
 }
 
-// useThunks makes every address of those functions that of the thunk, so that they still compare equal.
+// useThunks replaces every address of a thunked function by its thunk's, so that the addresses still compare
+// equal.
 func (d *detacher) useThunks() {
 	if len(d.thunks) == 0 {
 		return
@@ -254,6 +267,7 @@ func (d *detacher) useThunks() {
 	d.e.TypesChanged()
 }
 
+// addThunk adds a function that forwards its arguments to callee.
 func addThunk(e *spirv.Editor, callee *spirv.Function) spirv.ID {
 	thunk := e.AddFunction(callee.Def.ID(1))
 	e.SetName(thunk.Def.Result, "__thunk_"+e.Name(callee.Def.Result))

@@ -7,9 +7,14 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// joinCases sends the cases of a switch that go to one block with phis through a new block
-// of their own. A phi has one entry for the switch, and Intel's compiler in driver 22.43
-// crashes unless it has one for each edge.
+// joinCases makes sure that at most one edge goes from a switch to a block with phis:
+//
+//	switch x: 1 -> B, 2 -> B    =>   switch x: 1 -> J, 2 -> J
+//	B: phi [v, switch block]         J: branch B
+//	                                 B: phi [v, J]
+//
+// In SPIR-V a phi has one entry for each predecessor block, but Intel's compiler in driver 22.43 crashes unless
+// it has one for each edge. J does nothing but branch, so the phi gets the same value as before.
 func joinCases(e *spirv.Editor, f *spirv.Function) {
 	phis := map[spirv.ID][]spirv.Inst{} // by block; they share their operands with the originals
 	for _, block := range f.Blocks {
@@ -39,13 +44,14 @@ func joinCases(e *spirv.Editor, f *spirv.Function) {
 			for _, phi := range phis[target] {
 				renameParent(phi, block.Label, joint)
 			}
-			blocks = append(blocks, spirv.Block{Label: joint, Insts: []spirv.Inst{{Op: spirv.OpBranch, Args: []uint32{uint32(target)}}}})
+			jump := spirv.Inst{Op: spirv.OpBranch, Args: []uint32{uint32(target)}}
+			blocks = append(blocks, spirv.Block{Label: joint, Insts: []spirv.Inst{jump}})
 		}
 	}
 	f.Blocks = blocks
 }
 
-// edgesOf returns, for each target of a switch, the operands that name it.
+// edgesOf returns, for each target of a switch, the indexes of the operands that refer to it.
 func edgesOf(e *spirv.Editor, branch *spirv.Inst) map[spirv.ID][]int {
 	words := max(int(e.Layout(e.TypeOf(branch.ID(0))).Size+3)/4, 1)
 	edges := map[spirv.ID][]int{}

@@ -13,12 +13,12 @@ import (
 //	                                                        %q = OpBitcast %i8ptr %b
 //	                                                        %x = OpLoad %f32 %b
 //
-// An untyped pointer becomes a pointer to bytes, in the same storage class. Each
-// instruction that reads memory, writes it or steps through it says itself what type
-// is there, and gets its pointer cast to that. A cast changes no address, and the two
-// kinds of pointer have one size, so the module computes what it did.
+// An untyped pointer becomes a pointer to bytes, in the same storage class. An instruction that loads, stores
+// or indexes through an untyped pointer states the type that it accesses, so the pointer is cast to that type
+// just before the instruction. A variable becomes a pointer to the type that it holds, and its other uses get a
+// cast of it to bytes.
 //
-// A variable gets a pointer to what it holds, and its other uses get that cast to bytes.
+// This is sound because a cast doesn't change an address, and typed and untyped pointers have the same size.
 func TypePointers(e *spirv.Editor) bool {
 	p := typing{Editor: e, untyped: map[spirv.ID]bool{}, bytes: map[spirv.ID]spirv.ID{}, typed: map[spirv.ID]spirv.ID{}}
 	for _, in := range e.Globals {
@@ -59,8 +59,8 @@ func TypePointers(e *spirv.Editor) bool {
 type typing struct {
 	*spirv.Editor
 	untyped map[spirv.ID]bool     // the pointer types that were untyped
-	bytes   map[spirv.ID]spirv.ID // for each value that has got a type, its cast to bytes
-	typed   map[spirv.ID]spirv.ID // for each cast to bytes, what it was cast from
+	bytes   map[spirv.ID]spirv.ID // for each value that was given a type, its cast to a byte pointer
+	typed   map[spirv.ID]spirv.ID // the inverse: for each cast to a byte pointer, the typed value
 	builder *spirv.Builder        // nil at module scope
 }
 
@@ -68,13 +68,14 @@ type typing struct {
 func (p *typing) pointToBytes() {
 	for _, in := range p.Globals {
 		if p.untyped[in.Result] {
-			in.Op, in.Args = spirv.OpTypePointer, []uint32{in.Args[0], uint32(p.Int(8))}
+			in.Op = spirv.OpTypePointer
+			in.Args = []uint32{in.Args[0], uint32(p.Int(8))}
 		}
 	}
 	p.TypesChanged()
 }
 
-// typeDefinition gives a variable, or a function's address, a pointer to what is there.
+// typeDefinition gives a typed pointer type to a variable or to a function's address.
 func (p *typing) typeDefinition(in *spirv.Inst) {
 	switch {
 	case in.Op == spirv.OpUntypedVariableKHR:
@@ -82,21 +83,24 @@ func (p *typing) typeDefinition(in *spirv.Inst) {
 			refuseAt(in, "doesn't say what it holds")
 		}
 		p.retype(in, in.ID(1))
-		in.Op, in.Args = spirv.OpVariable, slices.Delete(in.Args, 1, 2)
+		in.Op = spirv.OpVariable
+		in.Args = slices.Delete(in.Args, 1, 2)
 	case in.Op == spirv.OpConstantFunctionPointerINTEL && p.untyped[in.Type]:
 		p.retype(in, p.Defined(in.ID(0)).ID(1))
 	}
 }
 
-// retype has a result point to pointee. It reserves an id for the cast that takes its place.
+// retype makes an instruction's result a pointer to pointee. It reserves an id for the cast to a byte pointer,
+// which replaces the result in its existing uses.
 func (p *typing) retype(in *spirv.Inst, pointee spirv.ID) {
 	cast := p.NewID()
-	p.bytes[in.Result], p.typed[cast] = cast, in.Result
+	p.bytes[in.Result] = cast
+	p.typed[cast] = in.Result
 	p.Reserve(cast, in.Type)
 	in.Type = p.Pointer(p.Layout(in.Type).Storage, pointee)
 }
 
-// useBytes has an instruction use the casts of the values that have got a type.
+// useBytes replaces each operand that was given a type by its cast to a byte pointer.
 func (p *typing) useBytes(in *spirv.Inst) {
 	if in.Op == spirv.OpExtInst && !p.isOpenCL(in) { // debug information names the variable itself
 		return
@@ -108,10 +112,12 @@ func (p *typing) useBytes(in *spirv.Inst) {
 	}
 }
 
+// global rewrites an instruction at module scope.
 func (p *typing) global(in *spirv.Inst) {
 	p.useBytes(in)
 	if cast := p.bytes[in.Result]; cast != 0 {
-		p.PutGlobal(&spirv.Inst{Op: spirv.OpSpecConstantOp, Type: p.TypeOf(cast), Result: cast, Args: []uint32{uint32(spirv.OpBitcast), uint32(in.Result)}})
+		operands := []uint32{uint32(spirv.OpBitcast), uint32(in.Result)}
+		p.PutGlobal(&spirv.Inst{Op: spirv.OpSpecConstantOp, Type: p.TypeOf(cast), Result: cast, Args: operands})
 	}
 	if in.Op != spirv.OpSpecConstantOp {
 		return
@@ -128,7 +134,7 @@ func (p *typing) function(f *spirv.Function) {
 	if len(f.Blocks) == 0 {
 		return
 	}
-	// The casts of the parameters and the variables follow the last variable.
+	// The casts of the parameters and the variables go after the last variable.
 	var casts []spirv.Inst
 	for in := range f.All {
 		p.useBytes(in)
@@ -143,7 +149,7 @@ func (p *typing) function(f *spirv.Function) {
 		if in.Op == spirv.OpBitcast && p.alike(in.Type, p.TypeOf(in.ID(0))) {
 			in.Op = spirv.OpCopyObject
 		}
-		if in.Op != spirv.OpUntypedPrefetchKHR { // only a hint
+		if in.Op != spirv.OpUntypedPrefetchKHR { // a prefetch is only a hint, so it can be dropped
 			b.Add(in)
 		}
 	})
@@ -151,7 +157,8 @@ func (p *typing) function(f *spirv.Function) {
 
 // prepend puts instructions at the start of a function's body, after its variables.
 func prepend(f *spirv.Function, instructions []spirv.Inst) {
-	entry, start := &f.Blocks[0], 0
+	entry := &f.Blocks[0]
+	start := 0
 	for i, in := range entry.Insts {
 		if in.Op == spirv.OpVariable {
 			start = i + 1
@@ -160,6 +167,7 @@ func prepend(f *spirv.Function, instructions []spirv.Inst) {
 	entry.Insts = slices.Concat(entry.Insts[:start], instructions, entry.Insts[start:])
 }
 
+// emit adds an instruction to the current function, or a constant operation if there is none.
 func (p *typing) emit(op spirv.Op, t spirv.ID, operands ...spirv.ID) spirv.ID {
 	if p.builder == nil {
 		return p.AddGlobal(spirv.OpSpecConstantOp, t, append([]spirv.ID{spirv.ID(op)}, operands...)...)
@@ -167,7 +175,7 @@ func (p *typing) emit(op spirv.Op, t spirv.ID, operands ...spirv.ID) spirv.ID {
 	return p.builder.Emit(op, t, operands...)
 }
 
-// alike reports whether two types are one, or pointers that Compact will merge.
+// alike reports whether two types are the same, or are identical pointer types that Compact will merge.
 func (p *typing) alike(a, b spirv.ID) bool {
 	x, y := p.Defined(a), p.Defined(b)
 	return a == b || x.Op == spirv.OpTypePointer && y.Op == spirv.OpTypePointer && slices.Equal(x.Args, y.Args)
@@ -176,7 +184,7 @@ func (p *typing) alike(a, b spirv.ID) bool {
 // wasUntyped reports whether a value's type was an untyped pointer.
 func (p *typing) wasUntyped(value spirv.ID) bool { return p.untyped[p.TypeOf(value)] }
 
-// cast has operand i of an instruction point to pointee.
+// cast casts operand i of an instruction to a pointer to pointee.
 func (p *typing) cast(in *spirv.Inst, i int, pointee spirv.ID) {
 	value := in.ID(i)
 	t := p.Layout(p.TypeOf(value))
@@ -192,10 +200,10 @@ func (p *typing) cast(in *spirv.Inst, i int, pointee spirv.ID) {
 	}
 }
 
-// typeValueParams finds the types of the structures that are passed by value through
-// untyped pointers. Only the callers tell: it is that of the variable that they all pass.
+// typeValueParams infers the type of each structure that is passed by value through an untyped pointer. The
+// function itself doesn't record it, so it is taken from the variables that the callers pass, which must agree.
 func (p *typing) typeValueParams() {
-	arguments := map[spirv.ID][]spirv.ID{} // for each such parameter
+	arguments := map[spirv.ID][]spirv.ID{} // the arguments that callers pass for each such parameter
 	for in := range p.All {
 		if in.Op != spirv.OpFunctionCall {
 			continue
@@ -214,12 +222,13 @@ func (p *typing) typeValueParams() {
 			if p.untyped[param.Type] && p.ByValue(param.Result) {
 				contents := p.contentsOf(param.Result, arguments, found, 0)
 				if contents == 0 {
-					spirv.Refuse("%s takes parameter %d by value through an untyped pointer, and nothing tells its size; build the image without SPV_KHR_untyped_pointers", p.nameOf(f), i)
+					spirv.Refuse("%s takes parameter %d by value through an untyped pointer, and nothing tells its size; "+
+						"build the image without SPV_KHR_untyped_pointers", p.nameOf(f), i)
 				}
 				p.retype(param, contents)
 				changed = true
 			} else if p.untyped[param.Type] {
-				const structReturn = 3 // it would say that the result is one byte
+				const structReturn = 3 // on a byte pointer, Sret would claim that the result is one byte
 				p.DropNotes(param.Result, func(in *spirv.Inst) bool {
 					return in.Op == spirv.OpDecorate && spirv.Decoration(in.Args[1]) == spirv.DecorationFuncParamAttr && in.Word(2) == structReturn
 				})
@@ -232,8 +241,8 @@ func (p *typing) typeValueParams() {
 	}
 }
 
-// contentsOf returns the type of the variable, or of the copy, that a pointer is the
-// address of. It returns zero if that is not known.
+// contentsOf returns the type of the variable or the by-value parameter that a pointer points to, or zero if
+// that is unknown. found memoises the results.
 func (p *typing) contentsOf(pointer spirv.ID, arguments map[spirv.ID][]spirv.ID, found map[spirv.ID]spirv.ID, depth int) (contents spirv.ID) {
 	const maxDepth = 256
 	if contents, seen := found[pointer]; seen || depth > maxDepth {

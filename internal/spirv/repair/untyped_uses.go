@@ -6,14 +6,15 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// This file says, for TypePointers, what type each instruction expects its pointers to have.
+// This file works out, for TypePointers, the pointer types that each instruction needs.
 
+// typedChains maps each untyped access chain to its typed equivalent.
 var typedChains = map[spirv.Op]spirv.Op{
 	spirv.OpUntypedAccessChainKHR: spirv.OpAccessChain, spirv.OpUntypedInBoundsAccessChainKHR: spirv.OpInBoundsAccessChain,
 	spirv.OpUntypedPtrAccessChainKHR: spirv.OpPtrAccessChain, spirv.OpUntypedInBoundsPtrAccessChainKHR: spirv.OpInBoundsPtrAccessChain,
 }
 
-// instruction rewrites one in place, after it has emitted what that needs.
+// instruction rewrites an instruction in place, and first emits the casts that it needs.
 func (p *typing) instruction(in *spirv.Inst) {
 	switch {
 	case typedChains[in.Op] != 0:
@@ -38,10 +39,11 @@ func (p *typing) involvesUntyped(in *spirv.Inst) bool {
 	return p.untyped[in.Type] || in.Op == spirv.OpFunctionCall
 }
 
-// finish has an instruction's result be a typed pointer's cast to bytes.
+// finish turns an instruction into a cast of the pointer typed to a byte pointer.
 func (p *typing) finish(in *spirv.Inst, typed spirv.ID) {
 	p.typed[in.Result] = typed
-	in.Op, in.Args = spirv.OpBitcast, []uint32{uint32(typed)}
+	in.Op = spirv.OpBitcast
+	in.Args = []uint32{uint32(typed)}
 }
 
 func (p *typing) pointeeOf(value spirv.ID) spirv.ID { return p.Layout(p.TypeOf(value)).Pointee }
@@ -89,7 +91,7 @@ func (p *typing) castOperands(in *spirv.Inst) {
 
 func (p *typing) laneOf(t spirv.ID) spirv.ID { return laneType(p.Layout(t)).Def.Result }
 
-// castToOther is for a copy whose elements have the type that one of its two pointers gives.
+// castToOther handles a copy between operands i and j. It casts the untyped pointer to the type of the other.
 func (p *typing) castToOther(in *spirv.Inst, i, j int) {
 	if !p.wasUntyped(in.ID(i)) {
 		i, j = j, i
@@ -148,9 +150,12 @@ func (p *typing) castOpenCL(in *spirv.Inst) {
 	p.cast(in, pointer, pointee)
 }
 
-// accessChain follows the indexes from the base type, to find the type of the result.
+// accessChain rewrites an untyped access chain. It follows the indexes from the base type to find the type of
+// the result.
 func (p *typing) accessChain(in *spirv.Inst) {
-	op, t, indexes := typedChains[in.Op], p.Layout(in.ID(0)), in.Args[2:]
+	op := typedChains[in.Op]
+	t := p.Layout(in.ID(0))
+	indexes := in.Args[2:]
 	p.cast(in, 1, t.Def.Result)
 	if op == spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain {
 		indexes = indexes[1:]
@@ -174,23 +179,26 @@ func (p *typing) accessChain(in *spirv.Inst) {
 	p.finish(in, p.emit(op, p.Pointer(p.Layout(in.Type).Storage, t.Def.Result), operands...))
 }
 
-// refuseOutside refuses a step over several whole variables, where there is just one.
-// Some releases of the Khronos translator give an address inside a global variable that
-// variable's type as its base type, whatever the type in which the index counts.
+// refuseOutside refuses an in-bounds access chain that steps over several copies of a single variable. Some
+// releases of the Khronos translator emit this by mistake: for an address inside a global variable, they give
+// the variable's type as the base type, although the index counts in a different type.
 func (p *typing) refuseOutside(in *spirv.Inst) {
 	base := p.Defined(in.ID(1))
 	steps, known := p.Literal(in.ID(2))
 	if base.Op == spirv.OpVariable && known && steps > 1 && in.Op == spirv.OpUntypedInBoundsPtrAccessChainKHR {
-		refuseAt(in, "steps over %d copies of the variable %s, so its base type is wrong; build the image without SPV_KHR_untyped_pointers", steps, p.Name(base.Result))
+		refuseAt(in, "steps over %d copies of the variable %s, so its base type is wrong; "+
+			"build the image without SPV_KHR_untyped_pointers", steps, p.Name(base.Result))
 	}
 }
 
-// asyncCopy copies integers, or vectors of them, of the size that the instruction gives.
+// asyncCopy rewrites an untyped async copy as a typed one. The element type is an integer, or a vector of
+// integers, of the element size that the instruction gives.
 func (p *typing) asyncCopy(in *spirv.Inst) {
 	const destination, source, elementSize, count, stride, event = 1, 2, 3, 4, 5, 6
 	size, known := p.Literal(in.ID(elementSize))
 	step, _ := p.Literal(in.ID(stride))
-	element, sizeType := p.Int(8), p.TypeOf(in.ID(count))
+	element := p.Int(8)
+	sizeType := p.TypeOf(in.ID(count))
 	switch isPower := known && size != 0 && size&(size-1) == 0; {
 	case isPower && size <= 8:
 		element = p.Int(8 * int(size))
@@ -210,5 +218,6 @@ func (p *typing) asyncCopy(in *spirv.Inst) {
 	}
 	p.cast(in, destination, element)
 	p.cast(in, source, element)
-	in.Op, in.Args = spirv.OpGroupAsyncCopy, []uint32{in.Args[0], in.Args[destination], in.Args[source], in.Args[count], in.Args[stride], in.Args[event]}
+	in.Op = spirv.OpGroupAsyncCopy
+	in.Args = []uint32{in.Args[0], in.Args[destination], in.Args[source], in.Args[count], in.Args[stride], in.Args[event]}
 }

@@ -7,26 +7,35 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// A static local's destructor is registered with __cxa_atexit when the object is first reached.
-// This file defines that function and atexit. They push on a stack in the image's own memory,
-// as a GPU has no heap, and the destructors unwind it.
+// This file supports static locals and atexit. When a static local is first reached, its destructor is
+// registered with __cxa_atexit. No device supplies that function or atexit, so this file defines both. They
+// push a handler on a stack in the image's own memory, as a GPU has no heap. An added destructor pops and calls
+// the handlers.
 //
-// Static locals and globals are destroyed in one order, the reverse of their construction. So
-// the depth of the stack is saved when a global has been constructed, and its destructor
-// starts by unwinding to that depth.
+// C++ destroys static locals and globals in a single order: the reverse of their construction. To keep that
+// order, the stack's depth is saved once each global is constructed, and the global's destructor first unwinds
+// the stack to that depth:
+//
+//	construct(g);   =>   construct(g); mark = depth;
+//	destroy(g);     =>   unwind(mark); destroy(g);
+//
+// So a static local that was constructed after g is destroyed before g.
 
-// spareHandlers is the room for calls of atexit, which unlike a static local's may repeat. C asks for 32.
+// spareHandlers is the stack space for calls of atexit. A static local registers at most once, but a call of
+// atexit may run many times. C requires room for at least 32.
 const spareHandlers = 1024
 
-// exitStack is the stack's variables and types.
+// exitStack holds the ids of the handler stack's variables and types.
 type exitStack struct {
 	e             *spirv.Editor
 	depth, frames spirv.ID // a frame is two words: a function, and its argument
 	capacity      uint64
-	handler       spirv.ID // the type of the functions
-	argument      spirv.ID
+	handler       spirv.ID // the type of a handler: void(void *)
+	argument      spirv.ID // the type of its argument
 }
 
+// addExitHandlers defines __cxa_atexit and atexit, if the module imports them. It returns the destructors, with
+// those that run the registered handlers added.
 func addExitHandlers(e *spirv.Editor, destructors []destructor) []destructor {
 	var registrars []*spirv.Function
 	isRegistrar := map[spirv.ID]bool{}
@@ -64,9 +73,12 @@ func addExitHandlers(e *spirv.Editor, destructors []destructor) []destructor {
 	if objects < 0 {
 		objects = len(destructors)
 	}
-	destructors = slices.Insert(destructors, objects, destructor{Entry: Entry{Kind: elfscan.Destructor, Function: all, Priority: DefaultPriority}})
-	if objects > 0 { // the functions that run after that may be the first to reach a static local
-		destructors = slices.Insert(destructors, 0, destructor{Entry: Entry{Kind: elfscan.Destructor, Function: all}})
+	runAll := Entry{Kind: elfscan.Destructor, Function: all, Priority: DefaultPriority}
+	destructors = slices.Insert(destructors, objects, destructor{Entry: runAll})
+	if objects > 0 {
+		// Destructor functions run after that, and may register more handlers. Empty the stack again at the very end.
+		runAll.Priority = 0
+		destructors = slices.Insert(destructors, 0, destructor{Entry: runAll})
 	}
 	return destructors
 }
@@ -80,7 +92,7 @@ func newExitStack(e *spirv.Editor, capacity uint64) *exitStack {
 	return s
 }
 
-// defineHandle gives a definition to __dso_handle, whose address is the last argument of __cxa_atexit.
+// defineHandle defines __dso_handle, whose address is the last argument of __cxa_atexit.
 func defineHandle(e *spirv.Editor) {
 	for _, v := range e.Variables {
 		if name, linkage := e.Linkage(v.Result); name == "__dso_handle" && linkage == spirv.Imported {
@@ -112,11 +124,13 @@ func (s *exitStack) addRunAll(unwind spirv.ID) spirv.ID {
 // Both return zero, or -1 if the stack is full.
 func (s *exitStack) defineRegistrar(f *spirv.Function) {
 	e := s.e
-	function, argument := f.Params[0].Result, spirv.ID(0)
+	function := f.Params[0].Result
+	argument := spirv.ID(0)
 	if len(f.Params) > 1 {
 		argument = f.Params[1].Result
 	} else {
-		function, argument = e.FunctionPointer(s.addTrampoline()), function
+		argument = function
+		function = e.FunctionPointer(s.addTrampoline())
 	}
 	e.SetLinkage(f.Def.Result, e.Name(f.Def.Result), spirv.Internal)
 	e.Define(f, func(b *spirv.Builder) {
@@ -137,7 +151,7 @@ func (s *exitStack) defineRegistrar(f *spirv.Function) {
 	})
 }
 
-// addTrampoline adds the handler whose argument is a function that takes none.
+// addTrampoline adds the handler that atexit registers. It calls its argument, a function with no parameters.
 func (s *exitStack) addTrampoline() spirv.ID {
 	e := s.e
 	f := e.AddFunction(s.handler)
@@ -151,7 +165,8 @@ func (s *exitStack) addTrampoline() spirv.ID {
 	return f.Def.Result
 }
 
-// addUnwind adds the function that pops and calls handlers down to a depth. A handler may push others.
+// addUnwind adds a function that pops and calls handlers until the stack has the given depth. A handler may
+// push further handlers.
 func (s *exitStack) addUnwind() spirv.ID {
 	e := s.e
 	f := e.AddFunction(e.Signature(e.Void(), e.Int(32)))
@@ -175,7 +190,8 @@ func (s *exitStack) addUnwind() spirv.ID {
 	return f.Def.Result
 }
 
-// interleave saves the stack's depth at each object's site, and has its destructor unwind to that.
+// interleave saves the stack's depth where each object is constructed, and makes the object's destructor start
+// by unwinding to that depth.
 func (s *exitStack) interleave(destructors []destructor, unwind spirv.ID) {
 	e := s.e
 	type place struct{ function, marker spirv.ID }

@@ -10,17 +10,18 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// findings are a module's entries, and the parts of the module that list them.
+// findings holds a module's constructors and destructors, and the parts of the module that list them.
 type findings struct {
 	e        *spirv.Editor
 	entries  []Entry
-	isNormal bool // the module has them in the one form, and it is complete
+	isNormal bool // the module is already in the canonical form, with no part missing
 
-	parts     map[spirv.ID]bool // variables and kernels that only serve the lists
-	kernels   map[spirv.ID]bool // entry points that are themselves entries
-	hasLocals bool              // some of the parts are inside functions
+	parts     map[spirv.ID]bool // the variables and kernels that exist only to list or run the entries
+	kernels   map[spirv.ID]bool // the entry points that are themselves constructors or destructors
+	hasLocals bool              // some of the parts are variables inside functions
 }
 
+// find collects a module's constructors and destructors, in every supported form.
 func find(e *spirv.Editor) *findings {
 	f := &findings{e: e, isNormal: true, parts: map[spirv.ID]bool{}, kernels: map[spirv.ID]bool{}}
 	for _, p := range protocols {
@@ -32,10 +33,11 @@ func find(e *spirv.Editor) *findings {
 	return f
 }
 
-// findVariables reads the one form.
+// findVariables reads the entries that are in the canonical form.
 func (f *findings) findVariables(p protocol) {
 	seen := map[string]bool{}
-	bounds, count := 0, 0
+	bounds := 0
+	count := 0
 	for _, v := range f.e.Variables {
 		name, linkage := f.e.Linkage(v.Result)
 		switch {
@@ -71,7 +73,8 @@ func (f *findings) findVariables(p protocol) {
 	}
 }
 
-// functionAt looks through the casts of a function's address. It returns zero for any other constant.
+// functionAt returns the function that a constant points to, looking through casts. It returns zero for any
+// other constant.
 func functionAt(e *spirv.Editor, id spirv.ID) spirv.ID {
 	const mostCasts = 16
 	for range mostCasts {
@@ -91,13 +94,14 @@ func functionAt(e *spirv.Editor, id spirv.ID) spirv.ID {
 	return 0
 }
 
-// clangConstructor matches the functions in which clang gathers a file's constructors of one priority.
+// clangConstructor matches the function that clang generates to run all of a file's constructors of one
+// priority.
 var clangConstructor = regexp.MustCompile(`^_GLOBAL__(?:sub_I_|I_(\d{6})\b)`)
 
-// intelKernel matches the kernels that Intel's compiler makes for an object under OpenMP.
+// intelKernel matches the kernels that Intel's OpenMP compiler generates to construct or destroy an object.
 var intelKernel = regexp.MustCompile(`^__omp_offloading_.*_l\d+_([cd])tor$`)
 
-// priorityOf returns what a function's name tells.
+// priorityOf returns the priority in the name of a function that clang generated, or else the default.
 func priorityOf(name string) uint16 {
 	if match := clangConstructor.FindStringSubmatch(name); match != nil {
 		if priority, err := strconv.ParseUint(match[1], 10, 16); err == nil {
@@ -118,8 +122,8 @@ func KindOfKernel(name string) (kind elfscan.Kind, marked bool) {
 	return elfscan.Constructor, intelKernel.MatchString(name) || clangConstructor.MatchString(name)
 }
 
-// findKernels takes the entry points that have the mode Initializer or Finalizer, or a
-// name that says the same. One that a table lists as well counts once.
+// findKernels collects the entry points that have the execution mode Initializer or Finalizer, or whose name
+// marks them as such. It doesn't add one that is already in listed.
 func (f *findings) findKernels(listed []Entry) {
 	inTable := map[string]bool{}
 	for _, entry := range listed {
@@ -143,7 +147,7 @@ func (f *findings) findKernels(listed []Entry) {
 	}
 }
 
-// remove takes the lists out of the module.
+// remove deletes the lists of constructors and destructors from the module. The functions themselves stay.
 func (f *findings) remove() {
 	e := f.e
 	for _, k := range e.Kernels() {
@@ -152,7 +156,7 @@ func (f *findings) remove() {
 		}
 	}
 	for _, entry := range f.entries {
-		f.kernels[entry.Function] = true // a function's address can't be a kernel's
+		f.kernels[entry.Function] = true // SPIR-V can't take the address of an entry point
 	}
 	e.DropKernels(func(k spirv.Symbol) bool { return f.kernels[k.ID] })
 	for _, function := range e.Functions {
@@ -168,7 +172,8 @@ func (f *findings) remove() {
 	e.Remove(func(id spirv.ID) bool { return f.parts[id] })
 }
 
-// keepWhatIsUsed spares a part that the program itself mentions, such as a table's bounds.
+// keepWhatIsUsed takes a part off the list for removal if the program itself refers to it, as it may to a
+// table's bounds.
 func (f *findings) keepWhatIsUsed() {
 	if len(f.parts) == 0 {
 		return

@@ -8,6 +8,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
+// install adds one pointer variable for each entry, and the kernel that calls them.
 func (p protocol) install(e *spirv.Editor, entries []Entry) {
 	if len(entries) == 0 {
 		return
@@ -28,7 +29,8 @@ func (p protocol) install(e *spirv.Editor, entries []Entry) {
 	p.addKernel(e, code)
 }
 
-// label is a function's part of its variable's name, spelled as clang spells it.
+// label returns a function's name as it appears in the name of its pointer variable. It matches clang's
+// spelling.
 func label(e *spirv.Editor, function spirv.ID) string {
 	if name := e.Name(function); name != "" {
 		return strings.ReplaceAll(name, ".", "_")
@@ -36,8 +38,8 @@ func label(e *spirv.Editor, function spirv.ID) string {
 	return fmt.Sprint("function", function)
 }
 
-// procedure returns a function with no parameters and no result that calls the given one.
-// C lets a constructor have both; it gets zeros.
+// procedure returns a function with no parameters and no result that calls the given function. C allows a
+// constructor to have both. The wrapper passes zeros for the parameters.
 func procedure(e *spirv.Editor, id spirv.ID) spirv.ID {
 	function := e.Function(id)
 	if function == nil {
@@ -67,7 +69,8 @@ func (p protocol) addKernel(e *spirv.Editor, code spirv.ID) {
 	to := e.AddVariable(p.end, spirv.Exported, cursor, e.Null(cursor))
 	step := e.Constant(64, 1)
 	if p.kind == elfscan.Destructor {
-		from, to, step = to, from, e.Constant(64, ^uint64(0))
+		from, to = to, from
+		step = e.Constant(64, ^uint64(0)) // -1
 	}
 	kernel := e.AddFunction(e.Signature(e.Void()))
 	e.SetName(kernel.Def.Result, p.kernel)

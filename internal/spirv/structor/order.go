@@ -8,49 +8,54 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// C++ destroys objects in reverse order of their construction. clang lists their destructors
-// in order of declaration, all with the default priority, and init_priority makes the two differ:
+// C++ destroys objects in reverse order of their construction. clang lists their destructors in order of
+// declaration instead, all with the default priority. With init_priority, the two orders differ:
 //
-//	User user;                                      // constructed second
-//	Log log __attribute__((init_priority(200)));    // constructed first, and listed last
+//	User user;                                     // constructed second
+//	Log log __attribute__((init_priority(200)));   // constructed first, but listed last
 //
-// So this file finds out when each object is constructed, from the constructors' code.
+//	clang destroys:   log, user
+//	after this pass:  user, log
+//
+// This file traces the constructors in running order to find where each object is constructed, and sorts the
+// destructors to match.
 
-// The names that tell which object a function or a variable belongs to. The first two are clang's.
+// These name prefixes identify the object that a function or a variable belongs to. The first two are clang's.
 const (
-	// StubPrefix is followed by the name of the object that the function destroys.
+	// StubPrefix starts the name of a stub: a function that destroys one object. The object's name follows.
 	StubPrefix = "__dtor_"
 	// InitializerPrefix starts the name of a function that constructs one object.
 	InitializerPrefix = "__cxx_global_var_init"
-	// MarkerPrefix starts the name of a variable that is written when an object has been
-	// constructed, and again by its stub. Unlike the object's own stores, these are never optimised away.
+	// MarkerPrefix starts the name of a marker, which zeoffload's plugin adds for each object. The marker is
+	// written once the object is constructed, and again by the object's stub. Unlike the stores to the object
+	// itself, these stores are never optimised away.
 	MarkerPrefix = "__constructed_"
 )
 
-// destructor is an entry with the time of its object's construction.
+// destructor is an entry, with the place where its object is constructed.
 type destructor struct {
 	Entry
 	isObject bool
 	site
 }
 
-// site is a place that the constructors pass once an object is constructed.
+// site is a point in the constructors' code at which an object has been constructed.
 type site struct {
-	rank     int      // the constructor's place in running order
-	step     int      // among the markers
+	rank     int      // the constructor's index in running order
+	step     int      // the marker's index in running order
 	function spirv.ID // zero if no constructor runs
-	marker   spirv.ID // the site is the store to it; if zero, the function's return
+	marker   spirv.ID // the site is the store to this marker; if it is zero, the site is the function's return
 }
 
-// orderDestructors returns the destructors in the order of their table, which is run from the end.
-// As on the host, objects are destroyed before the other functions of their priority are called.
+// orderDestructors returns the destructors in table order; the table is run from its end. As on the host,
+// objects are destroyed before the other destructors of their priority are called.
 func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destructor {
 	if len(entries) == 0 {
 		return nil
 	}
 	constructors = slices.SortedStableFunc(slices.Values(constructors), byPriority)
 	t := newTracer(e)
-	// An object that no constructor writes keeps its place among those of default priority.
+	// An object that no constructor writes keeps its declaration order among the objects of default priority.
 	var unknown site
 	for rank, c := range constructors {
 		t.trace(rank, c.Function)
@@ -69,7 +74,7 @@ func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destruct
 			continue
 		}
 		object := t.objectOf(entry.Function, name)
-		// Each file that has an inline variable has a stub for it, and so has each library.
+		// Every file and library that uses an inline variable has a stub for it, but only one stub must run.
 		switch t.linkageOf(object, name) {
 		case spirv.Imported:
 			continue
@@ -83,7 +88,8 @@ func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destruct
 		if !known {
 			at = unknown
 		} else if at.rank >= firstDefault {
-			unknown.rank, unknown.step = at.rank, at.step
+			unknown.rank = at.rank
+			unknown.step = at.step
 		}
 		objects = append(objects, destructor{entry, true, at})
 	}
@@ -91,10 +97,10 @@ func orderDestructors(e *spirv.Editor, constructors, entries []Entry) []destruct
 	return append(functions, objects...)
 }
 
-// tracer follows the constructors, and notes where each variable is first written.
+// tracer walks the constructors, and records where each variable is first written.
 type tracer struct {
 	e       *spirv.Editor
-	named   map[string][]spirv.ID // the variables
+	named   map[string][]spirv.ID // the variables, by name
 	sites   map[spirv.ID]site
 	visited map[spirv.ID]bool
 	steps   int
@@ -124,7 +130,7 @@ func (t *tracer) trace(rank int, function spirv.ID) {
 			if strings.HasPrefix(name, InitializerPrefix) || clangConstructor.MatchString(name) {
 				t.trace(rank, in.ID(0))
 			}
-			written = variableAt(t.e, in.ID(1)) // a constructor's this
+			written = variableAt(t.e, in.ID(1)) // the this pointer of a C++ constructor
 		}
 		if _, known := t.sites[written]; known || written == 0 {
 			continue
@@ -132,7 +138,8 @@ func (t *tracer) trace(rank int, function spirv.ID) {
 		at := site{rank: rank, function: function}
 		if t.isMarker(written) {
 			t.steps++
-			at.step, at.marker = t.steps, written
+			at.step = t.steps
+			at.marker = written
 		}
 		t.sites[written] = at
 	}
@@ -142,6 +149,7 @@ func (t *tracer) isMarker(variable spirv.ID) bool {
 	return strings.HasPrefix(t.e.Name(variable), MarkerPrefix)
 }
 
+// markerOf returns the marker that a stub writes, or zero.
 func (t *tracer) markerOf(stub spirv.ID) spirv.ID {
 	for in := range t.e.Function(stub).All {
 		if variable := variableAt(t.e, in.ID(0)); in.Op == spirv.OpStore && t.isMarker(variable) {
@@ -151,7 +159,8 @@ func (t *tracer) markerOf(stub spirv.ID) spirv.ID {
 	return 0
 }
 
-// objectOf returns the variable that a stub destroys, or zero. Several files may each have one of that name.
+// objectOf returns the variable that a stub destroys, or zero. The name alone may not be enough, as several
+// files can each have a static variable of that name.
 func (t *tracer) objectOf(stub spirv.ID, name string) spirv.ID {
 	if len(t.named[name]) == 1 {
 		return t.named[name][0]
@@ -174,7 +183,7 @@ func (t *tracer) linkageOf(object spirv.ID, name string) spirv.Linkage {
 	return linkage
 }
 
-// variableAt returns the variable at module scope that a pointer is plainly derived from, or zero.
+// variableAt returns the global variable from which a pointer is derived by casts and access chains, or zero.
 func variableAt(e *spirv.Editor, pointer spirv.ID) spirv.ID {
 	const mostSteps = 16
 	for range mostSteps {

@@ -1,9 +1,18 @@
-// Package structor finds a module's global constructors and destructors, in whatever
-// form its compiler gave them, and rewrites them in the one form that package ctordtor runs.
+// Package structor finds a module's global constructors and destructors ("structors", in LLVM's term), in
+// whatever form the compiler emitted them. It rewrites them in one canonical form, which is the only one that
+// package ctordtor has to run.
 //
-// That form is clang 23's. Each function has an exported variable that points to it,
-// such as __init_array_object_setup_1f3a9c_101, and one kernel of each kind calls the
-// pointers in a table that the host fills.
+// The canonical form is clang 23's. Each function has an exported variable that points to it, and whose name
+// has the priority. Two kernels call the pointers in tables that the host fills. For example:
+//
+//	before:  llvm.global_ctors = [{101, setup, null}]
+//
+//	after:   __init_array_object_setup_0000000000000001_101 = &setup
+//	         kernel spirv$device$init:
+//	             for p in __init_array_start .. __init_array_end: (*p)()
+//
+// The rewrite keeps each function's priority, and the order of equal priorities, so the same functions run in
+// the same order. If a constructor can't be recovered, the module is refused rather than run without it.
 package structor
 
 import (
@@ -14,7 +23,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// DefaultPriority is that of a function whose source gives none. It is the lowest.
+// DefaultPriority is the priority of a function whose source gives none. Such constructors run last.
 const DefaultPriority = 65535
 
 // Entry is one constructor or destructor.
@@ -23,10 +32,10 @@ type Entry struct {
 	Function spirv.ID
 	Priority uint16
 
-	symbol string // the name of its variable, if the module had one
+	symbol string // the name of its pointer variable, if the module had one
 }
 
-// protocol has the names of one kind's parts.
+// protocol has the symbol names that the canonical form uses for constructors, or for destructors.
 type protocol struct {
 	kind                       elfscan.Kind
 	kernel, prefix, start, end string
@@ -34,31 +43,38 @@ type protocol struct {
 }
 
 var protocols = [...]protocol{
-	elfscan.Constructor: {elfscan.Constructor, "spirv$device$init", "__init_array_object_", "__init_array_start", "__init_array_end", "llvm.global_ctors"},
-	elfscan.Destructor:  {elfscan.Destructor, "spirv$device$fini", "__fini_array_object_", "__fini_array_start", "__fini_array_end", "llvm.global_dtors"},
+	elfscan.Constructor: {
+		kind: elfscan.Constructor, kernel: "spirv$device$init", prefix: "__init_array_object_",
+		start: "__init_array_start", end: "__init_array_end", table: "llvm.global_ctors",
+	},
+	elfscan.Destructor: {
+		kind: elfscan.Destructor, kernel: "spirv$device$fini", prefix: "__fini_array_object_",
+		start: "__fini_array_start", end: "__fini_array_end", table: "llvm.global_dtors",
+	},
 }
 
-// Take removes the constructors and destructors from a module, all but their functions,
-// and returns them in the module's order. It refuses those that it can't recover.
+// Take returns a module's constructors and destructors in the module's order, and removes the lists and kernels
+// that refer to them. The functions themselves stay. It refuses a module whose entries it can't recover.
 func Take(e *spirv.Editor) []Entry {
 	found := find(e)
 	found.remove()
 	return found.entries
 }
 
-// Install adds entries to a module that has none.
+// Install adds entries, in the canonical form, to a module that has none.
 func Install(e *spirv.Editor, entries []Entry) {
 	for _, p := range protocols {
 		p.install(e, ofKind(entries, p.kind))
 	}
 }
 
-// Normalize makes a whole program ready for package ctordtor: it has the one form, each object
-// is destroyed once and in reverse order of construction, and what is given to __cxa_atexit
-// runs too. It reports whether that took any change.
+// Normalize prepares a whole program for package ctordtor, and reports whether it changed anything. Afterwards
+// the program is in the canonical form, its objects are each destroyed once and in reverse order of
+// construction, and the handlers that it registers with __cxa_atexit are run.
 func Normalize(e *spirv.Editor) bool {
 	found := find(e)
-	constructors, listed := ofKind(found.entries, elfscan.Constructor), ofKind(found.entries, elfscan.Destructor)
+	constructors := ofKind(found.entries, elfscan.Constructor)
+	listed := ofKind(found.entries, elfscan.Destructor)
 	destructors := orderDestructors(e, constructors, listed)
 	destructors = addExitHandlers(e, destructors)
 	entries := constructors
@@ -77,13 +93,14 @@ func ofKind(entries []Entry, kind elfscan.Kind) []Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool { return entry.Kind != kind })
 }
 
-// Flatten gives all of a module's entries the default priority, in the order that they had.
-// Linked with others, the module is then constructed as a whole, as a shared library is.
+// Flatten sorts a module's entries by priority, and then gives them all the default priority. When the module
+// is linked with others, its constructors then run together, as those of a shared library do.
 func Flatten(e *spirv.Editor) {
 	entries := Take(e)
 	slices.SortStableFunc(entries, byPriority)
 	for i := range entries {
-		entries[i].Priority, entries[i].symbol = DefaultPriority, ""
+		entries[i].Priority = DefaultPriority
+		entries[i].symbol = ""
 	}
 	Install(e, entries)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// This file reads llvm.global_ctors and llvm.global_dtors, which a back end that doesn't
-// lower them passes on as arrays of a priority, a function and a key. LLVM's own makes each
-// a private variable, and clang 22 repeats it in every function of the file.
+// This file reads llvm.global_ctors and llvm.global_dtors. A back end that doesn't lower these leaves them in
+// the module, as arrays of {priority, function, key}. LLVM's back end makes each array a private variable, and
+// clang 22 repeats that variable in every function of the file.
 
 const rebuild = "build the image with zeoffload c++"
 
@@ -41,7 +41,7 @@ func (f *findings) findTables() {
 	}
 }
 
-// readTable leaves the Function of an entry zero if the table has no pointer for it.
+// readTable returns the rows of one array. An entry's Function is zero if its row has a null pointer.
 func (p protocol) readTable(e *spirv.Editor, value spirv.ID) (entries []Entry) {
 	table := e.Def(value)
 	if table == nil || !isComposite(table) {
@@ -62,7 +62,7 @@ func isComposite(in *spirv.Inst) bool {
 	return in.Op == spirv.OpConstantComposite || in.Op == spirv.OpSpecConstantComposite
 }
 
-// mergeTables takes each file's table once.
+// mergeTables concatenates the tables, and drops the repeated copies of each file's.
 func (p protocol) mergeTables(e *spirv.Editor, tables [][]Entry) (entries []Entry) {
 	if slices.ContainsFunc(slices.Concat(tables...), func(entry Entry) bool { return entry.Function == 0 }) {
 		return p.recoverByName(e, tables[0])
@@ -77,9 +77,10 @@ func (p protocol) mergeTables(e *spirv.Editor, tables [][]Entry) (entries []Entr
 	return entries
 }
 
-// recoverByName serves a table whose pointers are null, as they are without the extension
-// for function pointers. The functions that clang generates have telling names. If those
-// account for every row, they are the ones; a user's own __attribute__((constructor)) has no such name.
+// recoverByName handles a table whose function pointers are null, as they are without
+// SPV_INTEL_function_pointers. The constructors that clang generates can be recognised by their names. If those
+// account for every row and priority, they must be the table's functions. Otherwise the module is refused: a
+// user's own __attribute__((constructor)) function can have any name.
 func (p protocol) recoverByName(e *spirv.Editor, rows []Entry) (entries []Entry) {
 	if e.IsLinked() {
 		spirv.Refuse("its %vs can't be recovered, as %s has no pointers and the image was linked from several files; %s", p.kind, p.table, rebuild)
@@ -96,9 +97,11 @@ func (p protocol) recoverByName(e *spirv.Editor, rows []Entry) (entries []Entry)
 			entries = append(entries, Entry{Kind: p.kind, Function: id, Priority: priorityOf(name)})
 		}
 	}
-	named, listed := slices.SortedFunc(slices.Values(entries), byPriority), slices.SortedFunc(slices.Values(rows), byPriority)
+	named := slices.SortedFunc(slices.Values(entries), byPriority)
+	listed := slices.SortedFunc(slices.Values(rows), byPriority)
 	if slices.CompareFunc(named, listed, byPriority) != 0 {
-		spirv.Refuse("its %vs can't be recovered: %s lists %d with no pointers, and %d can be found by name; %s", p.kind, p.table, len(rows), len(entries), rebuild)
+		spirv.Refuse("its %vs can't be recovered: %s lists %d with no pointers, and %d can be found by name; %s",
+			p.kind, p.table, len(rows), len(entries), rebuild)
 	}
 	return entries
 }

@@ -22,7 +22,8 @@ const (
 	CXX Language = "g++"
 )
 
-// Run runs clang with a user's arguments. If clang fails, it has said why, and the error is an *exec.ExitError.
+// Run runs clang with the user's arguments. If clang fails, it has already printed why, and the error is an
+// *exec.ExitError.
 func Run(language Language, args []string) error {
 	clang, err := Find()
 	if err != nil {
@@ -39,20 +40,23 @@ func Run(language Language, args []string) error {
 	j := job{clang, language, folder, slices.Contains(args, "-###")}
 	switch {
 	case len(r.kernels) > 0 && len(r.sources) > 0:
-		return fmt.Errorf("%s is OpenCL and %s is not; compile them apart, and join their images with zeoffload link", args[r.kernels[0]], args[r.sources[0]])
+		return fmt.Errorf("%s is OpenCL and %s is not; compile them apart, and join their images with zeoffload link",
+			args[r.kernels[0]], args[r.sources[0]])
 	case len(r.kernels) > 0 || r.onlyImages:
-		return j.run(slices.Concat([]string{"--no-default-config"}, r.standard(), args), "opencl.cfg") // a default one is the host's
+		// clang's default configuration file would be meant for the host.
+		return j.run(slices.Concat([]string{"--no-default-config"}, r.standard(), args), "opencl.cfg")
 	case r.deviceOnly && r.links:
 		return j.linkImage(args, r)
 	}
 	return j.run(args, "openmp.cfg", "openmp-link.cfg")
 }
 
+// job is what every run of clang for one command has in common.
 type job struct {
 	clang    string
 	language Language
-	folder   string
-	shows    bool // the commands, and runs none
+	folder   string // has the configuration files and the tools
+	shows    bool   // -### was given: print the commands, and run none
 }
 
 func (j job) run(args []string, configs ...string) error {
@@ -61,8 +65,10 @@ func (j job) run(args []string, configs ...string) error {
 		cmd.Args = append(cmd.Args, "--config="+filepath.Join(j.folder, config))
 	}
 	cmd.Args = append(cmd.Args, args...)
-	// The device has no sanitizer's runtime. A configuration file can't say so, as its options come first.
-	if slices.Contains(configs, "openmp.cfg") && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-fsanitize=") }) {
+	// The device has no sanitizer runtime. A configuration file can't turn the sanitizers off, as its options come
+	// before the user's.
+	sanitizes := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-fsanitize=") })
+	if sanitizes && slices.Contains(configs, "openmp.cfg") {
 		cmd.Args = append(cmd.Args, "-Xarch_spirv64", "-fno-sanitize=all")
 	}
 	if j.shows {
@@ -72,7 +78,8 @@ func (j job) run(args []string, configs ...string) error {
 	return cmd.Run()
 }
 
-// linkImage makes one image of several sources. With --offload-device-only, clang itself never links.
+// linkImage compiles several sources and links them into one image. clang itself never links under
+// --offload-device-only.
 func (j job) linkImage(args []string, r *request) (err error) {
 	scratch, removeScratch, err := tempdir.New("zeoffload-cc-")
 	if err != nil {
@@ -104,13 +111,13 @@ func (j job) linkImage(args []string, r *request) (err error) {
 	return link.Run()
 }
 
-// request is what matters here of clang's arguments. The lists hold indexes of them.
+// request is what the driver needs to know about clang's arguments. The lists hold indexes into the arguments.
 type request struct {
 	kernels    []int // OpenCL C or C++
 	sources    []int // C or C++
 	objects    []int
 	hasC       bool // some kernels are OpenCL C
-	hasCXX     bool
+	hasCXX     bool // some kernels are C++ for OpenCL
 	hasStd     bool
 	onlyImages bool // all the inputs are SPIR-V
 	deviceOnly bool
@@ -118,13 +125,15 @@ type request struct {
 	output     string
 }
 
-// takesValue has the options of clang that are followed by a word of their own, which may look like a source.
+// takesValue lists the options of clang whose value is the next argument, which must not be mistaken for an
+// input file.
 var takesValue = strings.Fields(`-o -x -I -L -D -U -l -B -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter -isysroot
 	-include-pch -target --sysroot -Xclang -Xlinker -Xassembler -Xpreprocessor -Xoffload-linker -Xoffload-compiler -Xarch_device -Xarch_host -mllvm`)
 
 func readRequest(args []string) (*request, error) {
 	r := &request{links: true, output: "a.spv"}
-	language, images := "none", 0
+	language := "none"
+	images := 0
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		if slices.Contains(takesValue, arg) && i+1 < len(args) {
@@ -162,9 +171,11 @@ func (r *request) addInput(i int, language, extension string) {
 	}
 	switch language {
 	case "cl":
-		r.kernels, r.hasC = append(r.kernels, i), true
+		r.kernels = append(r.kernels, i)
+		r.hasC = true
 	case "clcpp":
-		r.kernels, r.hasCXX = append(r.kernels, i), true
+		r.kernels = append(r.kernels, i)
+		r.hasCXX = true
 	case "c", "c++", "cc", "cp", "cpp", "cxx", "C", "CPP", "i", "ii":
 		r.sources = append(r.sources, i)
 	default:
@@ -172,7 +183,7 @@ func (r *request) addInput(i int, language, extension string) {
 	}
 }
 
-// standard returns the newest of the kernels' language, unless the user chose one.
+// standard returns the flag for the newest standard of the kernels' language, unless the user chose a standard.
 func (r *request) standard() []string {
 	switch {
 	case r.hasStd:

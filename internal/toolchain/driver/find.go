@@ -1,5 +1,9 @@
-// Package driver is zeoffload cc: it finds a clang, and gives it what it needs to build for zeoffload.
-// The flags themselves are in configuration files, which pkg-config and CMake name too.
+// Package driver implements zeoffload cc and zeoffload c++. It finds a suitable clang, and runs it with
+// zeoffload's configuration files added:
+//
+//	zeoffload cc -O2 a.c   =>   clang --config=…/openmp.cfg --config=…/openmp-link.cfg -O2 a.c
+//
+// The flags themselves are in those files, so that pkg-config and CMake can pass the same ones.
 package driver
 
 import (
@@ -12,10 +16,10 @@ import (
 	"strings"
 )
 
-// ClangVariable names the clang to use.
+// ClangVariable is the environment variable that names the clang to use.
 const ClangVariable = "ZEOFFLOAD_CLANG"
 
-// The versions that the plugin is made for. A later one is used only if there is neither.
+// The versions of clang that the plugin supports. A later version is used only if neither is found.
 const oldest, newest = 22, 23
 
 const whatToInstall = "install clang 22 (on Debian, apt-get install clang-22 libomp-22-dev) " +
@@ -28,7 +32,9 @@ func Find() (string, error) {
 	if name := os.Getenv(ClangVariable); name != "" {
 		return named(name)
 	}
-	best, bestRank, tooOld := "", 0, ""
+	best := ""
+	bestRank := 0
+	tooOld := ""
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(folder) // a folder on the PATH needn't exist
 		for _, entry := range entries {
@@ -56,6 +62,7 @@ func Find() (string, error) {
 	return best, nil
 }
 
+// named finds and checks the clang that ClangVariable names.
 func named(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
@@ -73,7 +80,8 @@ func named(name string) (string, error) {
 
 var banner = regexp.MustCompile(`clang version (\d+)\.`)
 
-// versionOf runs a clang only if the file that it leads to doesn't have the version in its name.
+// versionOf returns the major version of a clang. It takes it from the file's name if it can, after following
+// symbolic links, and otherwise runs clang --version.
 func versionOf(path string) (int, error) {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -90,7 +98,8 @@ func versionOf(path string) (int, error) {
 	return strconv.Atoi(string(match[1]))
 }
 
-// Caller returns the clang that started this process, or else the one that Find does.
+// Caller returns the clang that started this process. If the parent is not clang, it returns the result of
+// Find.
 func Caller() (string, error) {
 	path, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
 	if err == nil && strings.HasPrefix(filepath.Base(path), "clang") {
@@ -99,8 +108,8 @@ func Caller() (string, error) {
 	return Find()
 }
 
-// configFolder returns the folder with the configuration files, the plugin and the tools:
-// beside this program's own, as make install or make build leaves them.
+// configFolder returns the folder with the configuration files, the plugin and the tools. It is found relative
+// to this executable, where make install or make build puts it.
 func configFolder() (string, error) {
 	self, err := os.Executable()
 	if err != nil {

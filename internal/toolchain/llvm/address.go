@@ -3,7 +3,8 @@ package llvm
 // #include "llvm.h"
 import "C"
 
-// AddressOf returns the function or the variable that a constant points into, and how many bytes in. The global is nil for any other constant.
+// AddressOf returns the function or the variable that a constant points into, and the offset in bytes. For any
+// other constant, global is nil.
 func (m Module) AddressOf(constant Value) (global Value, offset int64) {
 	for constant.IsConstantExpression() {
 		operands := constant.Operands()
@@ -25,7 +26,7 @@ func (v Value) IsConstantElement() bool {
 	return v.IsConstantExpression() && Opcode(C.LLVMGetConstOpcode(v.ref)) == GetElementPtr
 }
 
-// InBytes returns a constant getelementptr as one that counts bytes.
+// InBytes rewrites a constant getelementptr as an equivalent one on i8, with a byte offset.
 func (m Module) InBytes(element Value) Value {
 	operands := element.Operands()
 	offset := m.Int(64).Const(uint64(m.elementOffset(element.IndexedType(), operands[1:])))

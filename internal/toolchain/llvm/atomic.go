@@ -6,17 +6,17 @@ import "C"
 // Ordering is how an access is ordered with those of other threads.
 type Ordering int
 
-// Some of the orderings, with the C API's numbers. A greater one is stronger than Relaxed.
+// Some of the orderings, numbered as in the C API. A larger number is a stronger ordering.
 const (
 	NotAtomic              Ordering = 0
 	Relaxed                Ordering = 2
 	SequentiallyConsistent Ordering = 7
 )
 
-// Ordering returns that of a load or a store.
+// Ordering returns the ordering of a load or a store.
 func (v Value) Ordering() Ordering { return Ordering(C.LLVMGetOrdering(v.ref)) }
 
-// SetOrdering sets that of a load or a store.
+// SetOrdering sets the ordering of a load or a store.
 func (v Value) SetOrdering(o Ordering) { C.LLVMSetOrdering(v.ref, C.int(o)) }
 
 // Next returns the instruction after this one.

@@ -9,8 +9,8 @@ import (
 	"unsafe"
 )
 
-// ReadBitcode reads another module into m's context, which then owns it. The two
-// share their types and plain constants. It has no target machine.
+// ReadBitcode reads another module into m's context, which then owns it. The two modules share their types and
+// simple constants. The new module has no target machine.
 func (m Module) ReadBitcode(path string) (Module, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -7,7 +7,7 @@ import "slices"
 
 const loopKey = "llvm.loop"
 
-// LoopHints names the hints of the loop that a branch closes, such as "llvm.loop.unroll.count".
+// LoopHints returns the names of the hints on a loop's back edge, such as "llvm.loop.unroll.count".
 func (m Module) LoopHints(branch Value) (names []string) {
 	loop := Value{C.LLVMGetMetadata(branch.ref, m.tagKind(loopKey))}
 	if loop.IsNil() {
@@ -26,17 +26,18 @@ func (m Module) LoopHints(branch Value) (names []string) {
 	return names
 }
 
-// DropLoopHints removes them all.
+// DropLoopHints removes all the hints from a loop's back edge.
 func (m Module) DropLoopHints(branch Value) { C.LLVMSetMetadata(branch.ref, m.tagKind(loopKey), nil) }
 
-// Guarded lists the instructions that run when a branch's condition is true, up to where the paths meet.
-// The branch must be that of an if with no else.
+// Guarded lists the instructions that run only if a branch's condition is true, up to where the two paths
+// reconverge. The branch must belong to an if with no else.
 func (v Value) Guarded() []Value {
 	paths := v.successors()
 	return reachable(paths[:1], func(in Value) bool { return in == paths[1] })
 }
 
-// Following lists the instructions that may run after this one. A path ends before one for which stop is true.
+// Following lists the instructions that may run after this one. Each path ends just before an instruction for
+// which stop returns true.
 func (v Value) Following(stop func(Value) bool) []Value { return reachable(v.successors(), stop) }
 
 func reachable(work []Value, stop func(Value) bool) (instructions []Value) {

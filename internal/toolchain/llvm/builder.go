@@ -9,7 +9,7 @@ type Builder struct {
 	builder C.Ref
 }
 
-// Before calls emit with a builder that inserts before an instruction, at its place in the source.
+// Before calls emit with a builder that inserts before an instruction, with that instruction's debug location.
 func (m Module) Before(instruction Value, emit func(Builder)) {
 	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)}
 	defer C.LLVMDisposeBuilder(b.builder)
@@ -18,7 +18,8 @@ func (m Module) Before(instruction Value, emit func(Builder)) {
 	emit(b)
 }
 
-// Replace puts the value that emit returns in place of an instruction. It is nil if the instruction has no result.
+// Replace replaces an instruction by the value that emit returns. If the instruction has no result, emit
+// returns a nil Value.
 func (m Module) Replace(instruction Value, emit func(Builder) Value) {
 	m.Before(instruction, func(b Builder) {
 		if value := emit(b); !value.IsNil() {
@@ -28,7 +29,8 @@ func (m Module) Replace(instruction Value, emit func(Builder) Value) {
 	instruction.Erase()
 }
 
-// Define gives a declared function one block, which returns what emit does.
+// Define gives a declared function a body of one block. emit writes the block, and returns the function's
+// result.
 func (m Module) Define(function Value, emit func(Builder) Value) {
 	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)}
 	defer C.LLVMDisposeBuilder(b.builder)
@@ -41,7 +43,7 @@ func (m Module) Define(function Value, emit func(Builder) Value) {
 	}
 }
 
-// Local adds a private variable to a function.
+// Local adds an alloca of type t to a function's entry block.
 func (m Module) Local(function Value, t Type) (address Value) {
 	m.Before(function.FirstInstruction(), func(b Builder) { address.ref = C.LLVMBuildAlloca(b.builder, t.ref, noName) })
 	return address
@@ -67,17 +69,17 @@ func (b Builder) CallAs(t Type, callee Value, args ...Value) Value {
 	return call
 }
 
-// Load reads a t.
+// Load emits a load of type t.
 func (b Builder) Load(t Type, address Value) Value {
 	return Value{C.LLVMBuildLoad2(b.builder, t.ref, address.ref, noName)}
 }
 
-// Store writes a value.
+// Store emits a store.
 func (b Builder) Store(value, address Value) Value {
 	return Value{C.LLVMBuildStore(b.builder, value.ref, address.ref)}
 }
 
-// Element is getelementptr, from the address of a t.
+// Element emits a getelementptr with the source element type t.
 func (b Builder) Element(t Type, address Value, indexes ...Value) Value {
 	first, count := refs(indexes)
 	return Value{C.LLVMBuildGEP2(b.builder, t.ref, address.ref, first, count, noName)}
@@ -93,12 +95,12 @@ func (b Builder) Index(value Value) Value {
 	return Value{C.LLVMBuildIntCast2(b.builder, value.ref, b.Int(64).ref, 1, noName)}
 }
 
-// InSpace gives a pointer another address space.
+// InSpace casts a pointer to another address space.
 func (b Builder) InSpace(pointer Value, space int) Value {
 	return Value{C.LLVMBuildPointerCast(b.builder, pointer.ref, b.Pointer(space).ref, noName)}
 }
 
-// Binary is an arithmetic or bitwise operation.
+// Binary emits an arithmetic or bitwise operation.
 func (b Builder) Binary(op Opcode, left, right Value) Value {
 	return Value{C.LLVMBuildBinOp(b.builder, C.int(op), left.ref, right.ref, noName)}
 }
@@ -106,7 +108,8 @@ func (b Builder) Binary(op Opcode, left, right Value) Value {
 // Predicate is a comparison.
 type Predicate int
 
-// The predicates, with the C API's numbers. Those of floats are false for a NaN, but for Unordered.
+// The predicates, numbered as in the C API. The floating-point ones are false if an operand is a NaN, except
+// for Unordered.
 const (
 	FloatEqual   Predicate = 1
 	FloatGreater Predicate = 2
@@ -120,7 +123,7 @@ const (
 	SLess        Predicate = 40
 )
 
-// Compare gives a Boolean.
+// Compare emits an icmp or an fcmp.
 func (b Builder) Compare(p Predicate, left, right Value) Value {
 	if p < Equal {
 		return Value{C.LLVMBuildFCmp(b.builder, C.int(p), left.ref, right.ref, noName)}

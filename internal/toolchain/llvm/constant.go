@@ -25,7 +25,8 @@ func (v Value) IsNull() bool {
 	return C.LLVMIsNull(v.ref) != 0
 }
 
-// AsVariable returns the global variable that v is, or is a constant cast of or offset into, or nil.
+// AsVariable returns the global variable that v is or points into, looking through constant casts and offsets.
+// It returns a nil Value if there is none.
 func (v Value) AsVariable() Value {
 	for C.LLVMIsAConstantExpr(v.ref) != nil {
 		v = v.Operands()[0]
@@ -36,7 +37,7 @@ func (v Value) AsVariable() Value {
 // IsReadOnly reports whether a variable is a constant.
 func (v Value) IsReadOnly() bool { return C.LLVMIsGlobalConstant(v.ref) != 0 }
 
-// As casts a constant pointer to another address space, if t is in one.
+// As casts a constant pointer to the pointer type t, which may be in another address space.
 func (v Value) As(t Type) Value { return Value{C.LLVMConstPointerCast(v.ref, t.ref)} }
 
 // Aggregate returns a constant of a structure or array type.
@@ -48,7 +49,7 @@ func (t Type) Aggregate(members ...Value) Value {
 	return Value{C.LLVMConstNamedStruct(t.ref, first, count)}
 }
 
-// Record returns a constant structure of the members' own types.
+// Record returns a constant structure with the given members.
 func (m Module) Record(members ...Value) Value {
 	types := make([]Type, len(members))
 	for i, member := range members {
@@ -63,7 +64,7 @@ func (m Module) PackedRecord(members ...Value) Value {
 	return Value{C.LLVMConstStructInContext(m.context, first, count, 1)}
 }
 
-// ReplaceVariable gives a variable's name, linkage, alignment and uses to another, and erases it.
+// ReplaceVariable replaces old by v, which takes over its name, linkage, alignment and uses. It erases old.
 func (m Module) ReplaceVariable(old, v Value) {
 	name := old.Name()
 	old.SetName("")
@@ -91,5 +92,5 @@ func (m Module) AddConstant(name string, value Value, linkage Linkage) Value {
 	return v
 }
 
-// Alignment returns that of a variable, or zero if it has none of its own.
+// Alignment returns a variable's explicit alignment, or zero if it has none.
 func (v Value) Alignment() uint64 { return uint64(C.LLVMGetAlignment(v.ref)) }

@@ -3,13 +3,13 @@ package llvm
 // #include "llvm.h"
 import "C"
 
-// Declaration is a variable of the source that lives in memory.
+// Declaration is a source-level variable that lives in memory.
 type Declaration struct {
 	Name    string
 	Address Value
 }
 
-// Declarations returns those whose debug records come just before an instruction.
+// Declarations returns the variables whose debug records come just before an instruction.
 func (m Module) Declarations(instruction Value) (declarations []Declaration) {
 	const declare, nameOperand = 1, 1 // an LLVMDbgRecordKind, and a field of DILocalVariable
 	for record := C.LLVMGetFirstDbgRecord(instruction.ref); record != nil; record = C.LLVMGetNextDbgRecord(record) {
@@ -32,18 +32,19 @@ func (m Module) Declarations(instruction Value) (declarations []Declaration) {
 	return declarations
 }
 
-// KeepNames lets instructions have names, which clang has the context discard.
+// KeepNames lets instructions have names. By default, clang tells the context to discard them.
 func (m Module) KeepNames() { C.LLVMContextSetDiscardValueNames(m.context, 0) }
 
 func (m Module) tagKind(key string) C.uint {
 	return C.LLVMGetMDKindIDInContext(m.context, text(key), C.uint(len(key)))
 }
 
-// SetTag attaches a number to an instruction. The optimiser keeps it where it only
-// moves the instruction, and drops it where it merges two.
+// SetTag attaches a number to an instruction, as metadata. The optimiser keeps the tag when it moves the
+// instruction, and drops it when it merges two instructions.
 func (m Module) SetTag(instruction Value, key string, number uint64) {
 	operand := C.LLVMValueAsMetadata(m.Int(64).Const(number).ref)
-	C.LLVMSetMetadata(instruction.ref, m.tagKind(key), C.LLVMMetadataAsValue(m.context, C.LLVMMDNodeInContext2(m.context, &operand, 1)))
+	node := C.LLVMMDNodeInContext2(m.context, &operand, 1)
+	C.LLVMSetMetadata(instruction.ref, m.tagKind(key), C.LLVMMetadataAsValue(m.context, node))
 }
 
 // Tag returns what SetTag has attached.

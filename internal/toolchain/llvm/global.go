@@ -19,10 +19,10 @@ const (
 	Common              Linkage = 14
 )
 
-// Linkage returns a global's.
+// Linkage returns a global's linkage.
 func (v Value) Linkage() Linkage { return Linkage(C.LLVMGetLinkage(v.ref)) }
 
-// SetLinkage also gives a global the default visibility.
+// SetLinkage sets a global's linkage, and resets its visibility to the default.
 func (v Value) SetLinkage(linkage Linkage) {
 	C.LLVMSetVisibility(v.ref, 0)
 	C.LLVMSetLinkage(v.ref, C.int(linkage))
@@ -31,16 +31,16 @@ func (v Value) SetLinkage(linkage Linkage) {
 // IsDeclaration reports whether a global is defined in another module.
 func (v Value) IsDeclaration() bool { return C.LLVMIsDeclaration(v.ref) != 0 }
 
-// ValueType returns the type of a function, or of what a variable holds.
+// ValueType returns a function's type, or the type of a variable's contents.
 func (v Value) ValueType() Type { return Type{C.LLVMGlobalGetValueType(v.ref)} }
 
 // Initializer returns a variable's initial value.
 func (v Value) Initializer() Value { return Value{C.LLVMGetInitializer(v.ref)} }
 
-// SetInitializer defines a variable.
+// SetInitializer sets a variable's initial value, which makes it a definition.
 func (v Value) SetInitializer(value Value) { C.LLVMSetInitializer(v.ref, value.ref) }
 
-// Aliasee returns what an alias stands for.
+// Aliasee returns the target of an alias.
 func (v Value) Aliasee() Value { return Value{C.LLVMAliasGetAliasee(v.ref)} }
 
 // IsIntrinsic reports whether a function is one of LLVM's own.
@@ -67,12 +67,12 @@ func (v Value) Blocks() (blocks [][]Value) {
 	return blocks
 }
 
-// FirstInstruction returns the one with which a function starts.
+// FirstInstruction returns the first instruction of a function.
 func (v Value) FirstInstruction() Value {
 	return Value{C.LLVMGetFirstInstruction(C.LLVMGetFirstBasicBlock(v.ref))}
 }
 
-// Instructions returns a function's, in order.
+// Instructions returns a function's instructions, in order.
 func (v Value) Instructions() (all []Value) {
 	for _, block := range v.Blocks() {
 		all = append(all, block...)
@@ -80,7 +80,8 @@ func (v Value) Instructions() (all []Value) {
 	return all
 }
 
-// MoveBodyTo gives a function's blocks and debug information to a declaration, whose first parameters take the place of its own.
+// MoveBodyTo moves a function's blocks and debug information to the declaration to. The leading parameters of
+// to replace the function's own.
 func (v Value) MoveBodyTo(to Value) {
 	for _, block := range v.blocks() {
 		C.LLVMRemoveBasicBlockFromParent(block.ref)
@@ -103,7 +104,7 @@ const (
 	SPIRKernel   Convention = 76
 )
 
-// Convention returns a function's or a call's.
+// Convention returns the calling convention of a function or a call.
 func (v Value) Convention() Convention {
 	if v.Opcode() == Call {
 		return Convention(C.LLVMGetInstructionCallConv(v.ref))
@@ -111,7 +112,7 @@ func (v Value) Convention() Convention {
 	return Convention(C.LLVMGetFunctionCallConv(v.ref))
 }
 
-// SetConvention sets a function's or a call's.
+// SetConvention sets the calling convention of a function or a call.
 func (v Value) SetConvention(c Convention) {
 	if v.Opcode() == Call {
 		C.LLVMSetInstructionCallConv(v.ref, C.uint(c))
@@ -120,19 +121,20 @@ func (v Value) SetConvention(c Convention) {
 	}
 }
 
-// wholeFunction is the index of the attributes that belong to no parameter. The result's is 0.
+// wholeFunction is the attribute index for the function itself. The result has index 0, and parameters count
+// from 1.
 const wholeFunction = ^C.uint(0)
 
 func attributeKind(name string) C.uint {
 	return C.LLVMGetEnumAttributeKindForName(text(name), C.size_t(len(name)))
 }
 
-// HasAttribute reports whether a function has one such as "optnone".
+// HasAttribute reports whether a function has an attribute, such as "optnone".
 func (v Value) HasAttribute(name string) bool {
 	return C.LLVMGetEnumAttributeAtIndex(v.ref, wholeFunction, attributeKind(name)) != nil
 }
 
-// RemoveAttribute removes one from a function or a call.
+// RemoveAttribute removes an attribute from a function or a call.
 func (v Value) RemoveAttribute(name string) {
 	if v.Opcode() == Call {
 		C.LLVMRemoveCallSiteEnumAttribute(v.ref, wholeFunction, attributeKind(name))
@@ -141,14 +143,15 @@ func (v Value) RemoveAttribute(name string) {
 	}
 }
 
-// RemoveParamAttribute removes one from each of a function's parameters.
+// RemoveParamAttribute removes an attribute from each of a function's parameters.
 func (v Value) RemoveParamAttribute(name string) {
 	for i := range v.Params() {
 		C.LLVMRemoveEnumAttributeAtIndex(v.ref, C.uint(i+1), attributeKind(name))
 	}
 }
 
-// CopyAttributes gives a function or a call the attributes of another's result and first parameters, and its own.
+// CopyAttributes copies attributes from one function or call to another: those of the function itself, of its
+// result, and of its first params parameters.
 func (v Value) CopyAttributes(from Value, params int) {
 	for i := -1; i <= params; i++ {
 		for _, attribute := range from.attributes(C.uint(i)) {

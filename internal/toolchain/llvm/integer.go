@@ -17,7 +17,7 @@ const (
 	Freeze        Opcode = 68
 )
 
-// The comparisons of integers that admit equality.
+// The integer comparisons that are true for equal operands.
 const (
 	UGreaterOrEqual Predicate = 35
 	ULessOrEqual    Predicate = 37
@@ -25,7 +25,7 @@ const (
 	SLessOrEqual    Predicate = 41
 )
 
-// Predicate returns an icmp's.
+// Predicate returns the predicate of an icmp.
 func (v Value) Predicate() Predicate { return Predicate(C.LLVMGetICmpPredicate(v.ref)) }
 
 // Mask returns the lanes that a shufflevector takes, with -1 for an undefined one.
@@ -45,9 +45,9 @@ func (v Value) IsConstantInt() bool {
 	return C.LLVMIsAConstantInt(v.ref) != nil && v.Type().Kind() == IntKind
 }
 
-// Digits returns a constant integer of over 64 bits in 64-bit digits, the lowest first.
+// Digits splits a constant integer of over 64 bits into 64-bit digits, least significant first.
 func (m Module) Digits(constant Value) (digits []uint64) {
-	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)} // it only folds, so it needs no place
+	b := Builder{m, C.LLVMCreateBuilderInContext(m.context)} // it only folds constants, so it needs no insertion point
 	defer C.LLVMDisposeBuilder(b.builder)
 	t := constant.Type()
 	for shift := 0; shift < t.Bits(); shift += 64 {
@@ -57,9 +57,9 @@ func (m Module) Digits(constant Value) (digits []uint64) {
 	return digits
 }
 
-// MapMembers returns a constant array, structure or vector with each member as change
-// returns it. Any other value comes back as it is, and so do those whose members LLVM
-// stores as plain data: zeros, and numbers of 8, 16, 32 or 64 bits.
+// MapMembers returns a copy of a constant array, structure or vector, with change applied to each member. It
+// returns any other value unchanged. That includes the aggregates that LLVM stores as plain data: all zeros, or
+// numbers of 8, 16, 32 or 64 bits.
 func (v Value) MapMembers(change func(Value) Value) Value {
 	if C.LLVMIsAConstantArray(v.ref) == nil && C.LLVMIsAConstantStruct(v.ref) == nil && C.LLVMIsAConstantVector(v.ref) == nil {
 		return v

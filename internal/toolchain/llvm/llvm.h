@@ -1,5 +1,5 @@
-/* The part of LLVM's C API that the plugin calls. The API is stable, and the functions are
- * those of the clang that loads the plugin, so building needs neither headers nor a library. */
+/* Declares the part of LLVM's C API that the plugin calls. The API is stable, and the functions are resolved
+ * in the clang that loads the plugin, so building the plugin needs neither LLVM's headers nor its library. */
 #ifndef ZEOFFLOAD_LLVM_H
 #define ZEOFFLOAD_LLVM_H
 

@@ -1,5 +1,6 @@
-// Package llvm is a thin binding of LLVM's C API, for code that runs inside clang.
-// Its functions are resolved when clang loads the plugin, and nowhere else.
+// Package llvm is a thin binding of LLVM's C API, for code that runs inside clang. It links no LLVM library.
+// Its symbols are resolved when clang loads the plugin, so it can't be called in any other process. This is
+// what lets one plugin binary work with both clang 22 and clang 23.
 package llvm
 
 /*
@@ -28,13 +29,13 @@ func Version() int {
 	return int(major)
 }
 
-// text returns a C string that lasts for one call.
+// text returns s as a C string in Go memory. C must not keep it after the call.
 func text(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(append([]byte(s), 0)))) }
 
-// noName is the name of an instruction's result.
+// noName is the empty name, for results that need none.
 var noName = C.CString("")
 
-// list follows one of LLVM's linked lists. The result stays valid while its elements are erased.
+// list copies one of LLVM's linked lists into a slice, so that the caller can erase elements while iterating.
 func list(first C.Ref, next func(C.Ref) C.Ref) (values []Value) {
 	for ref := first; ref != nil; ref = next(ref) {
 		values = append(values, Value{ref})
@@ -65,7 +66,7 @@ func (m Module) Aliases() []Value {
 	return list(C.LLVMGetFirstGlobalAlias(m.ref), func(r C.Ref) C.Ref { return C.LLVMGetNextGlobalAlias(r) })
 }
 
-// Instructions lists those of every function.
+// Instructions lists the instructions of every function.
 func (m Module) Instructions() (all []Value) {
 	for _, f := range m.Functions() {
 		all = append(all, f.Instructions()...)
@@ -106,7 +107,8 @@ func (m Module) String() string {
 	return C.GoString(message)
 }
 
-// RunPasses runs a pipeline, written as for opt. It leaves vectorising to the device's compiler.
+// RunPasses runs a pass pipeline, written in opt's syntax. The vectorizers are off, as the device's compiler
+// vectorizes.
 func (m Module) RunPasses(pipeline string) error {
 	options := C.LLVMCreatePassBuilderOptions()
 	defer C.LLVMDisposePassBuilderOptions(options)

@@ -5,7 +5,7 @@ import "C"
 
 import "unsafe"
 
-// Type is a type. Equal types are the same Type.
+// Type is an LLVM type. Types are interned, so they can be compared with ==.
 type Type struct{ ref C.Ref }
 
 // TypeKind is the class of a type.
@@ -104,7 +104,7 @@ func (t Type) Space() int { return int(C.LLVMGetPointerAddressSpace(t.ref)) }
 // Element returns the type of an array's or a vector's elements.
 func (t Type) Element() Type { return Type{C.LLVMGetElementType(t.ref)} }
 
-// Length returns an array type's.
+// Length returns an array type's number of elements.
 func (t Type) Length() uint64 { return uint64(C.LLVMGetArrayLength2(t.ref)) }
 
 // Lanes returns a vector type's length.
@@ -124,7 +124,7 @@ func (t Type) Params() []Type {
 	return params
 }
 
-// Members returns a structure's types.
+// Members returns the types of a structure's members.
 func (t Type) Members() []Type {
 	members := make([]Type, C.LLVMCountStructElementTypes(t.ref))
 	first, _ := refs(members)

@@ -38,7 +38,7 @@ func (v Value) Users() (users []Value) {
 	return users
 }
 
-// Operands lists those of an instruction or a constant.
+// Operands lists the operands of an instruction or a constant.
 func (v Value) Operands() []Value {
 	operands := make([]Value, C.LLVMGetNumOperands(v.ref))
 	for i := range operands {
@@ -61,7 +61,7 @@ func (v Value) AsFunction() Value {
 // IsConstantExpression reports whether v is a cast of a constant, or arithmetic on one.
 func (v Value) IsConstantExpression() bool { return C.LLVMIsAConstantExpr(v.ref) != nil }
 
-// AsPointer casts a constant integer.
+// AsPointer casts a constant integer to the pointer type t.
 func (v Value) AsPointer(t Type) Value { return Value{C.LLVMConstIntToPtr(v.ref, t.ref)} }
 
 // AsInt returns the value of a constant integer of up to 64 bits.
@@ -112,13 +112,13 @@ const (
 	GetElementPtr Opcode = 29
 )
 
-// Opcode returns zero for a value that is no instruction.
+// Opcode returns an instruction's opcode, or zero if v is not an instruction.
 func (v Value) Opcode() Opcode { return Opcode(C.LLVMGetInstructionOpcode(v.ref)) }
 
-// IndexedType returns the type whose size a getelementptr's first index counts.
+// IndexedType returns the source element type of a getelementptr.
 func (v Value) IndexedType() Type { return Type{C.LLVMGetGEPSourceElementType(v.ref)} }
 
-// AllocatedType returns what an alloca holds.
+// AllocatedType returns the type that an alloca allocates.
 func (v Value) AllocatedType() Type { return Type{C.LLVMGetAllocatedType(v.ref)} }
 
 // Parent returns an instruction's function.
@@ -147,7 +147,7 @@ func (v Value) CalleeType() Type { return Type{C.LLVMGetCalledFunctionType(v.ref
 // Args returns a call's arguments.
 func (v Value) Args() []Value { return v.Operands()[:C.LLVMGetNumArgOperands(v.ref)] }
 
-// Indexes returns the path to the member that an extractvalue or an insertvalue means.
+// Indexes returns the indexes of an extractvalue or an insertvalue.
 func (v Value) Indexes() (indexes []int) {
 	for _, index := range unsafe.Slice(C.LLVMGetIndices(v.ref), C.LLVMGetNumIndices(v.ref)) {
 		indexes = append(indexes, int(index))
@@ -158,7 +158,7 @@ func (v Value) Indexes() (indexes []int) {
 // SetVolatile makes a load or a store volatile.
 func (v Value) SetVolatile() { C.LLVMSetVolatile(v.ref, 1) }
 
-// SetAlignment sets that of a variable or an access.
+// SetAlignment sets the alignment of a variable, a load or a store.
 func (v Value) SetAlignment(bytes uint64) { C.LLVMSetAlignment(v.ref, C.uint(bytes)) }
 
 // Position is a place in the source.
@@ -167,7 +167,8 @@ type Position struct {
 	Line, Column int
 }
 
-// Positions returns where an instruction is in the source, and then each call through which it was inlined.
+// Positions returns an instruction's position in the source, followed by the position of each call through
+// which it was inlined.
 func (v Value) Positions() (positions []Position) {
 	for at := C.LLVMInstructionGetDebugLoc(v.ref); at != nil; at = C.LLVMDILocationGetInlinedAt(at) {
 		file := C.LLVMDIScopeGetFile(C.LLVMDILocationGetScope(at))

@@ -5,25 +5,29 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// The back end is unreliable with an address in an initial value. clang 23's stops if no function
-// uses the variable, or writes invalid SPIR-V, and clang 22's can't put a function in a vtable.
-// So each such address becomes a number, its token, and in the SPIR-V the token becomes the address again:
+// The back end mishandles addresses in initial values. clang 23's fails if no function uses the variable, or
+// writes invalid SPIR-V. clang 22's can't put a function in a vtable. So each such address is replaced by a
+// unique integer, a "token", and the token is turned back into the address in the SPIR-V:
 //
-//	int *p = &a[2];   is compiled as   int *p = (int *)0x7a656f6600000000;
+//	int *p = &a[2];   =>   int *p = (int *)0x7a656f6600000000;   =>   int *p = &a[2];
+//
+// The tokens are not valid addresses, so no constant of a real program is mistaken for one.
 
 const (
-	firstAddressToken = 0x7a65_6f66_0000_0000 // no program has these for addresses
-	// keeper is a function that uses what the tokens stand for, as the back end drops what is unused.
+	firstAddressToken = 0x7a65_6f66_0000_0000
+	// keeper names a function that uses the targets of the tokens, so that the back end doesn't drop them as
+	// unused.
 	keeper = "__zeoffload_keep"
 )
 
-// address is what a token stands for.
+// address is the global, and the offset in it, that a token stands for.
 type address struct {
 	global llvm.Value
 	name   string
 	offset int64
 }
 
+// hideAddresses replaces the addresses in initial values by tokens.
 func (u *unit) hideAddresses() {
 	for _, v := range u.Variables() {
 		if !v.IsDeclaration() {
@@ -36,7 +40,8 @@ func (u *unit) hideAddresses() {
 	u.addKeeper()
 }
 
-// addKeeper is needed even with no tokens, as clang 22 drops the variables of a file that has no function.
+// addKeeper adds the keeper function. It is needed even if there are no tokens, as clang 22 drops the variables
+// of a file that has no function.
 func (u *unit) addKeeper() {
 	use := u.AddFunction(keeper+"_address", llvm.Signature(u.Void(), u.Int(64)))
 	u.Define(u.AddFunction(keeper, llvm.Signature(u.Void())), func(b llvm.Builder) llvm.Value {
@@ -80,7 +85,8 @@ func (u *unit) withoutAddresses(constant llvm.Value) llvm.Value {
 	return token
 }
 
-// hideFunctionCasts does the same in code, where the optimiser has read a vtable.
+// hideFunctionCasts also uses tokens for casts of function addresses in code. Those appear where the optimiser
+// has folded a load from a vtable.
 func (u *unit) hideFunctionCasts() {
 	for _, f := range u.Functions() {
 		for _, cast := range f.Users() {
@@ -92,6 +98,7 @@ func (u *unit) hideFunctionCasts() {
 	}
 }
 
+// restoreAddresses turns the tokens back into addresses, and removes the keeper.
 func (u *unit) restoreAddresses(e *spirv.Editor) {
 	globals := functionsByName(e)
 	e.Remove(func(id spirv.ID) bool { return id == globals[keeper] })
@@ -138,6 +145,7 @@ func pointerAt(e *spirv.Editor, global spirv.ID, offset int64) spirv.ID {
 	return constantOp(e, spirv.OpPtrAccessChain, bytes, castPointer(e, global, bytes), e.Constant(64, uint64(offset)))
 }
 
+// castPointer casts a constant pointer to the type t.
 func castPointer(e *spirv.Editor, pointer, t spirv.ID) spirv.ID {
 	from, to := e.Layout(e.TypeOf(pointer)), e.Layout(t)
 	if to.Storage == spirv.StorageClassGeneric && from.Storage != spirv.StorageClassCodeSectionINTEL {

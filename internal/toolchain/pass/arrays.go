@@ -6,8 +6,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// dropEmptyArrays leaves no use of a type that has an array of no elements, which SPIR-V's kernels
-// lack. A flexible array member is one, and so is the type of `extern int a[]`. Bytes take their place.
+// dropEmptyArrays removes every use of a type that contains a zero-length array, which SPIR-V kernels can't
+// have. Flexible array members and `extern int a[]` have such types. Variables become bytes or packed
+// structures, and indexing is done in bytes:
+//
+//	getelementptr {i32, [0 x i32]}, ptr %p, 0, 1, %i   =>   getelementptr i8, ptr %p, 4 + 4*%i
+//
+// Sizes, alignments and offsets come from the original types, so every address and every byte stays the same.
 func (u *unit) dropEmptyArrays() {
 	for _, v := range u.Variables() {
 		u.countBytesFrom(v)
@@ -18,7 +23,9 @@ func (u *unit) dropEmptyArrays() {
 	for _, in := range u.Instructions() {
 		switch {
 		case in.Opcode() == llvm.GetElementPtr && hasEmptyArray(in.IndexedType()):
-			u.Replace(in, func(b llvm.Builder) llvm.Value { return b.Element(u.Int(8), in.Operands()[0], byteOffset(b, in)) })
+			u.Replace(in, func(b llvm.Builder) llvm.Value {
+				return b.Element(u.Int(8), in.Operands()[0], byteOffset(b, in))
+			})
 		case in.Opcode() == llvm.Alloca && hasEmptyArray(in.AllocatedType()):
 			local := u.Local(in.Parent(), u.bytesFor(in.AllocatedType()))
 			local.SetAlignment(in.Alignment())
@@ -40,6 +47,7 @@ func hasEmptyArray(t llvm.Type) bool {
 
 func (u *unit) bytesFor(t llvm.Type) llvm.Type { return llvm.Array(u.Int(8), max(u.Size(t), 1)) }
 
+// repack replaces a variable by one with the same bytes, whose type has no empty array.
 func (u *unit) repack(v llvm.Value) {
 	if v.IsDeclaration() {
 		u.ReplaceVariable(v, u.AddVariable("", u.bytesFor(v.ValueType()), v.Type().Space()))
@@ -51,7 +59,7 @@ func (u *unit) repack(v llvm.Value) {
 	u.ReplaceVariable(v, packed)
 }
 
-// withoutEmptyArrays returns a constant with the same bytes.
+// withoutEmptyArrays returns a constant with the same bytes, whose type has no empty array.
 func (u *unit) withoutEmptyArrays(constant llvm.Value) llvm.Value {
 	t := constant.Type()
 	if !hasEmptyArray(t) {
@@ -81,8 +89,8 @@ func (u *unit) withoutEmptyArrays(constant llvm.Value) llvm.Value {
 	return u.PackedRecord(members...)
 }
 
-// countBytesFrom rewrites the constant addresses that are derived from one. It starts
-// with the farthest, as replacing a constant makes new ones of those that use it.
+// countBytesFrom rewrites, with byte offsets, the constant addresses that are derived from address. It does the
+// outermost expressions first, because replacing a constant recreates the constants that use it.
 func (u *unit) countBytesFrom(address llvm.Value) {
 	for _, derived := range address.Users() {
 		if !derived.IsConstantExpression() || derived.Type().Kind() != llvm.PointerKind {
@@ -95,7 +103,7 @@ func (u *unit) countBytesFrom(address llvm.Value) {
 	}
 }
 
-// byteOffset emits how far a getelementptr moves its pointer.
+// byteOffset emits the number of bytes that a getelementptr adds to its pointer.
 func byteOffset(b llvm.Builder, in llvm.Value) llvm.Value {
 	long := b.Int(64)
 	offset, t := long.Const(0), in.IndexedType()

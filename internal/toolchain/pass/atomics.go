@@ -2,9 +2,13 @@ package pass
 
 import "github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 
-// keepAtomicAccesses makes up for clang 22's back end, which emits an atomic load or store as a
-// plain one. A device could then lift it out of a loop that waits. An aligned access is not torn,
-// so a volatile one between fences does the same.
+// keepAtomicAccesses works around clang 22's back end, which emits an atomic load or store as an ordinary one.
+// A device could then hoist it out of a spin loop.
+//
+//	load atomic acquire   =>   fence; load volatile; fence
+//
+// An aligned access is never torn, volatile keeps it from being hoisted or removed, and the fences give the
+// ordering. A relaxed access needs no fences.
 func (u *unit) keepAtomicAccesses() {
 	if llvm.Version() > 22 {
 		return

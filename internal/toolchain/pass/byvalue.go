@@ -8,9 +8,15 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// refuseLostCopies stops at a lastprivate or linear scalar of a combined target construct that has no
-// map clause, if the host may read it afterwards. OpenMP maps it both ways, but clang passes it by
-// value, and the device never has its address.
+// refuseLostCopies detects a clang bug that can't be repaired, and reports it as a compile error:
+//
+//	#pragma omp target teams distribute lastprivate(x)
+//	for (...) x = ...;
+//	use(x);   // clang leaves the old value here
+//
+// OpenMP says that such a lastprivate or linear scalar is mapped tofrom. Without an explicit map clause, clang
+// passes it by value instead, so the device has no address to copy it back to. The code is refused only if the
+// host may read the variable afterwards.
 func (u *unit) refuseLostCopies(host func() llvm.Module) {
 	onDevice := lostCopies(u.Module)
 	if len(onDevice) == 0 {
@@ -25,17 +31,19 @@ func (u *unit) refuseLostCopies(host func() llvm.Module) {
 		region := regionOf(param.function)
 		onHost := byRegion[region]
 		if len(onHost) == 0 || slices.ContainsFunc(onHost, parameter.isWantedBack) {
-			spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; name it in map(tofrom:) too", region)
+			spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; "+
+				"name it in map(tofrom:) too", region)
 		}
 	}
 }
 
+// parameter identifies one parameter of a function.
 type parameter struct {
 	function llvm.Value
 	index    int
 }
 
-// lostCopies lists the parameters, passed by value, to which the last iteration of a region's loop copies a variable.
+// lostCopies lists the by-value parameters into which the last iteration of a region's loop copies a variable.
 func lostCopies(m llvm.Module) (lost []parameter) {
 	for _, in := range m.Instructions() {
 		var last llvm.Value
@@ -65,7 +73,7 @@ func lostCopies(m llvm.Module) (lost []parameter) {
 	return lost
 }
 
-// firstStored returns the first value that a function's text stores at an address, or nil.
+// firstStored returns the value of the first store to an address, in the order of the function's text, or nil.
 func firstStored(f, address llvm.Value) llvm.Value {
 	for _, in := range f.Instructions() {
 		if in.Opcode() == llvm.Store && in.Operands()[1] == address {
@@ -75,8 +83,9 @@ func firstStored(f, address llvm.Value) llvm.Value {
 	return llvm.Value{}
 }
 
-// isWantedBack follows a parameter of the host's copy of a region up to the variable that it came
-// from, and reports whether that may be read after the region. If it loses the way, it says yes.
+// isWantedBack traces a parameter of the host's version of a region back to the variable that it came from, and
+// reports whether that variable may be read after the region. If it can't trace the parameter, it
+// conservatively reports true.
 func (p parameter) isWantedBack() bool {
 	callers := p.function.Users()
 	if len(callers) == 0 {
@@ -88,13 +97,14 @@ func (p parameter) isWantedBack() bool {
 			return true
 		case call.Callee() == p.function:
 			return isWantedBack(call, call.Args()[p.index])
-		case isCallOf(call, "__kmpc_fork_"): // it has three arguments before the captures, and the function two
+		case isCallOf(call, "__kmpc_fork_"): // the call has three arguments before the captures, but the function has two
 			return isWantedBack(call, call.Args()[p.index+1])
 		}
 		return true
 	})
 }
 
+// isWantedBack is the step of parameter.isWantedBack for one argument of a call.
 func isWantedBack(call, arg llvm.Value) bool {
 	f := call.Parent()
 	if index := slices.Index(f.Params(), arg); index >= 0 {
@@ -103,7 +113,7 @@ func isWantedBack(call, arg llvm.Value) bool {
 	if arg.IsNil() || arg.Opcode() != llvm.Load {
 		return true
 	}
-	// A scalar is passed through a temporary of a pointer's size.
+	// A scalar is passed through a pointer-sized temporary.
 	copied := firstStored(f, arg.Operands()[0])
 	if regionName.MatchString(f.Name()) {
 		return isWantedBack(call, copied)
@@ -111,14 +121,17 @@ func isWantedBack(call, arg llvm.Value) bool {
 	return copied.IsNil() || copied.Opcode() != llvm.Load || mayBeReadAfter(call, copied.Operands()[0])
 }
 
+// mayBeReadAfter reports whether a variable's value at a call may be read after it.
 func mayBeReadAfter(call, variable llvm.Value) bool {
 	if variable.Opcode() != llvm.Alloca {
 		return true
 	}
 	overwrites := func(in llvm.Value) bool {
-		return in.Opcode() == llvm.Store && in.Operands()[1] == variable || isCallOf(in, "llvm.lifetime.") && slices.Contains(in.Args(), variable)
+		isStore := in.Opcode() == llvm.Store && in.Operands()[1] == variable
+		return isStore || isCallOf(in, "llvm.lifetime.") && slices.Contains(in.Args(), variable)
 	}
-	isMapped := slices.ContainsFunc(variable.Users(), isMapItem) // then the device's copy outlives a store to the host's
+	// If the variable is mapped, a store on the host doesn't overwrite the device's copy.
+	isMapped := slices.ContainsFunc(variable.Users(), isMapItem)
 	later := call.Following(func(in llvm.Value) bool { return overwrites(in) && !isMapped })
 	return slices.ContainsFunc(variable.Users(), func(user llvm.Value) bool {
 		escapes := user.Opcode() != llvm.Load && !overwrites(user) && !isMapItem(user)
@@ -126,7 +139,8 @@ func mayBeReadAfter(call, variable llvm.Value) bool {
 	})
 }
 
-// isMapItem reports whether an instruction puts an address in one of the arrays of a target data construct.
+// isMapItem reports whether an instruction stores an address in one of the argument arrays of a target data
+// construct.
 func isMapItem(in llvm.Value) bool {
 	if in.Opcode() != llvm.Store || in.Operands()[1].Opcode() != llvm.GetElementPtr {
 		return false

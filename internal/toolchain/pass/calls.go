@@ -9,9 +9,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// matchConventions gives every function and every call the same calling convention. clang's
-// OpenMP code leaves some with C's, and the optimiser takes a call whose convention is not its
-// callee's for unreachable code. The body of a task with an if clause is lost that way.
+// matchConventions gives every ordinary function and call the same calling convention:
+//
+//	call void @task()   =>   call spir_func void @task()
+//
+// clang's OpenMP code generator leaves some of them with the C convention. A call whose convention differs from
+// its callee's is undefined behaviour, so the optimiser deletes it as unreachable, which loses the body of a
+// task with an if clause. SPIR-V has only one convention for functions, so nothing else changes.
 func (u *unit) matchConventions() {
 	isOrdinary := func(f llvm.Value) bool { return f.IsNil() || !f.IsIntrinsic() && f.Convention() != llvm.SPIRKernel }
 	for _, f := range u.Functions() {
@@ -26,16 +30,18 @@ func (u *unit) matchConventions() {
 	}
 }
 
-// keepCalls turns off clang 22's optimiser for OpenMP. It takes SPIR-V's generic address space
-// for the constant one of other GPUs, and so drops the calls of functions that only store.
+// keepCalls turns off clang 22's OpenMP optimiser. That pass mistakes SPIR-V's generic address space for the
+// constant address space of other GPUs, and so deletes the calls of functions that only store. Skipping an
+// optimisation is always safe.
 func (u *unit) keepCalls() {
 	if llvm.Version() == 22 {
 		llvm.SetOption("-openmp-opt-disable")
 	}
 }
 
-// keepSecondResults lets sincos, frexp, modf and remquo write through their pointers.
-// clang 23's headers declare them const, so the optimiser would forget that they do.
+// keepSecondResults removes the memory attribute from the built-ins that write through a pointer: sincos,
+// frexp, modf and remquo. clang 23's headers declare them const, so the optimiser would assume that they write
+// nothing. Without the attribute it assumes less, which is always safe.
 func (u *unit) keepSecondResults() {
 	isPointer := func(t llvm.Type) bool { return t.Kind() == llvm.PointerKind }
 	for _, f := range u.Functions() {
@@ -51,15 +57,20 @@ func (u *unit) keepSecondResults() {
 	}
 }
 
-// defineAliases turns each alias of a function into a function that calls it, as the back end
-// has no aliases. clang makes one for each constructor and destructor that is defined out of line.
+// defineAliases replaces each alias of a function by a function that calls the target, as the back end doesn't
+// support aliases:
+//
+//	@a = alias @f   =>   define @a(x) { ret call @f(x) }
+//
+// clang emits such an alias for each C++ constructor and destructor that is defined out of line.
 func (u *unit) defineAliases() {
 	for _, alias := range u.Aliases() {
 		target := alias.Aliasee().AsFunction()
 		if target.IsNil() || target.ValueType().IsVariadic() {
 			spirv.Refuse("%q is an alias that can't be compiled for SPIR-V", alias.Name())
 		}
-		name, linkage := alias.Name(), alias.Linkage()
+		name := alias.Name()
+		linkage := alias.Linkage()
 		alias.ReplaceUses(alias.Aliasee())
 		alias.SetName("")
 		alias.SetLinkage(llvm.Private)
@@ -80,6 +91,8 @@ func (u *unit) mustRun(pipeline string) {
 	}
 }
 
+// translateIndirectCalls adds the lookups of host function pointers that clang 22 omits; see
+// repair.IndirectCalls.
 func (u *unit) translateIndirectCalls(e *spirv.Editor) {
 	if llvm.Version() == 22 && u.HasFlag("openmp-device") {
 		repair.LookUpCallees(e)

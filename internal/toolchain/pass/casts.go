@@ -12,14 +12,17 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// isCast tells whether an instruction is __dynamic_cast(object, source, target, hint).
+// isCast reports whether an instruction is a call of __dynamic_cast(object, source, target, hint).
 func isCast(in llvm.Value) bool {
 	return in.Opcode() == llvm.Call && in.Callee().Name() == "__dynamic_cast"
 }
 
-// restoreCasts gives each cast the types of the host's cast at the same place.
-// A place is a function that has one name on both sides, and a position among
-// the casts of that function and of its parts.
+// restoreCasts fills in the null type_info arguments of each dynamic_cast from the host's counterpart of that
+// cast.
+//
+// Casts are matched by function and position. The function must have the same name on the host and on the
+// device. The position counts the casts in that function and in its parts (see isPart). If the two sides don't
+// have the same casts, the code is refused.
 func (u *unit) restoreCasts(casts []llvm.Value, host llvm.Module) {
 	originals := map[string][]llvm.Value{}
 	for _, f := range host.Functions() {
@@ -29,21 +32,22 @@ func (u *unit) restoreCasts(casts []llvm.Value, host llvm.Module) {
 		}
 	}
 	for _, f := range u.Functions() {
-		twins := originals[identity(f)]
-		if isPart(f) || len(twins) != 1 {
+		counterparts := originals[identity(f)]
+		if isPart(f) || len(counterparts) != 1 {
 			continue
 		}
 		ours := castsIn(f, map[llvm.Value]bool{})
 		if len(ours) == 0 {
 			continue
 		}
-		theirs := castsIn(twins[0], map[llvm.Value]bool{})
+		theirs := castsIn(counterparts[0], map[llvm.Value]bool{})
 		if !slices.EqualFunc(ours, theirs, haveSameHint) {
 			continue
 		}
 		for i, cast := range ours {
 			for _, operand := range []int{1, 2} {
-				cast.SetOperand(operand, u.typeInfo(theirs[i].Args()[operand].AsVariable()).As(cast.Args()[operand].Type()))
+				info := u.typeInfo(theirs[i].Args()[operand].AsVariable())
+				cast.SetOperand(operand, info.As(cast.Args()[operand].Type()))
 			}
 		}
 	}
@@ -63,13 +67,16 @@ func haveSameHint(a, b llvm.Value) bool {
 
 var outlinedName = regexp.MustCompile(`omp_outlined|_debug__|^[._]omp[._]`)
 
-// isPart tells whether a function is known only by who refers to it: the body of
-// an OpenMP construct, a lambda, or a template that is instantiated for one.
+// isPart reports whether a function's name may differ between the host and the device, so that it must be
+// matched through the function that refers to it. Such a part is the outlined body of an OpenMP construct, a
+// lambda, or a template that is instantiated for a lambda.
 func isPart(f llvm.Value) bool {
 	return outlinedName.MatchString(f.Name()) || hasUnstableName(f) && !strings.HasPrefix(f.Name(), "__omp_offloading_")
 }
 
-// identity is a function's name. Initializers of variables are only numbered, so they go by the variables that they use.
+// identity returns a key that is the same for a function on the host and on the device. That is usually its
+// name. The initializers of variables have only a serial number, so their key is the names of the variables
+// that they use.
 func identity(f llvm.Value) string {
 	if !strings.HasPrefix(f.Name(), structor.InitializerPrefix) {
 		return f.Name()
@@ -86,7 +93,8 @@ func identity(f llvm.Value) string {
 	return " " + strings.Join(slices.Sorted(maps.Keys(names)), " ")
 }
 
-// castsIn lists a function's casts in order, with those of each part where it is first referred to.
+// castsIn lists a function's casts in order. The casts of each part are listed where the part is first referred
+// to.
 func castsIn(f llvm.Value, seen map[llvm.Value]bool) (casts []llvm.Value) {
 	seen[f] = true
 	for _, in := range f.Instructions() {

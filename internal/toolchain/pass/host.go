@@ -10,8 +10,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// borrowFromHost fills in what clang leaves out of OpenMP's device code, from the
-// host's IR for the same file. That is read only if something is missing.
+// borrowFromHost runs the steps that need the host's IR for the same file, to fill in what clang leaves out of
+// OpenMP device code. The host's IR is read only if a step asks for it.
 func (u *unit) borrowFromHost() {
 	flag := slices.Index(os.Args, "-fopenmp-host-ir-file-path")
 	if flag < 0 {
@@ -29,8 +29,13 @@ func (u *unit) borrowFromHost() {
 	u.defineConstants(host)
 }
 
-// defineConstants defines the constants of headers that device code refers to, such as
-// std::piecewise_construct. No header says declare target, so clang only declares them.
+// defineConstants copies from the host the definitions of the constants that device code uses from headers,
+// such as std::piecewise_construct:
+//
+//	@piecewise_construct = external constant   =>   @piecewise_construct = linkonce_odr constant zeroinitializer
+//
+// The headers don't mark them declare target, so clang only declares them for the device. They are read-only,
+// so the device's copy always equals the host's.
 func (u *unit) defineConstants(host func() llvm.Module) {
 	for _, declared := range u.Variables() {
 		name := declared.Name()
@@ -57,8 +62,8 @@ func (u *unit) defineConstants(host func() llvm.Module) {
 	}
 }
 
-// valueOf returns a host variable's value for the device, or nil if it is no constant
-// or points to anything but string literals.
+// valueOf returns the device's version of a host variable's value. It returns nil if the variable is not a
+// constant, or if it points to anything but string literals.
 func (u *unit) valueOf(original llvm.Value) llvm.Value {
 	if original.IsDeclaration() || !original.IsReadOnly() {
 		return llvm.Value{}
@@ -66,6 +71,8 @@ func (u *unit) valueOf(original llvm.Value) llvm.Value {
 	return u.forDevice(original.Initializer())
 }
 
+// forDevice converts a host constant, and copies the string literals that it points to. It returns nil if the
+// constant has any other address.
 func (u *unit) forDevice(constant llvm.Value) llvm.Value {
 	generic := u.Pointer(llvm.GenericSpace)
 	switch {

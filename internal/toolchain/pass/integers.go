@@ -10,23 +10,23 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// The back end can move an integer of an odd width, but it stops on many operations on one,
-// and gets others wrong. So each operation becomes a call of a function that doesn't exist,
-// and each such call in the SPIR-V becomes the instruction that it stands for:
+// The back end can move an integer of an odd width, but it fails on many operations on one, and miscompiles
+// others. So each such operation is replaced by a call of a "marker", a function that is declared but doesn't
+// exist. In the SPIR-V, each call of a marker is replaced by the equivalent instruction:
 //
 //	%x = uitofp i24 %n to float   =>   %x = call float @__zeoffload_odd.0(i24 %n)   =>   %x = OpConvertUToF %f32 %n
 //
-// repair.NarrowIntegers then removes the odd widths. The optimiser has run by then, so the
-// calls cost nothing.
+// repair.NarrowIntegers then lowers the odd widths. The markers are added after the optimiser has run, so they
+// block no optimisation.
 
 const oddMarker = "__zeoffload_odd."
 
-// hiddenIntegers is what the back end was not shown.
+// hiddenIntegers records the operations and constants that were hidden from the back end.
 type hiddenIntegers struct {
 	markers    map[markerKey]llvm.Value
 	operations map[string]operation // by the name of the marker
-	constants  [][]uint64           // the digits of each
-	numbers    map[llvm.Value]int   // each constant's index among those
+	constants  [][]uint64           // the 64-bit digits of each wide constant
+	numbers    map[llvm.Value]int   // each wide constant's index in constants
 }
 
 type markerKey struct {
@@ -34,11 +34,11 @@ type markerKey struct {
 	signature llvm.Type
 }
 
-// operation is an instruction of SPIR-V.
+// operation is the SPIR-V instruction that a marker stands for.
 type operation struct {
 	op       spirv.Op
 	function spirv.OpenCLStd // for OpExtInst
-	constant int             // for OpConstant, the index of a hidden one
+	constant int             // for OpConstant, an index in hiddenIntegers.constants
 }
 
 var coreOperations = map[llvm.Opcode]spirv.Op{
@@ -54,11 +54,13 @@ var coreOperations = map[llvm.Opcode]spirv.Op{
 
 var comparisons = map[llvm.Predicate]spirv.Op{
 	llvm.Equal: spirv.OpIEqual, llvm.NotEqual: spirv.OpINotEqual,
-	llvm.ULess: spirv.OpULessThan, llvm.ULessOrEqual: spirv.OpULessThanEqual, llvm.UGreater: spirv.OpUGreaterThan, llvm.UGreaterOrEqual: spirv.OpUGreaterThanEqual,
-	llvm.SLess: spirv.OpSLessThan, llvm.SLessOrEqual: spirv.OpSLessThanEqual, llvm.SGreater: spirv.OpSGreaterThan, llvm.SGreaterOrEqual: spirv.OpSGreaterThanEqual,
+	llvm.ULess: spirv.OpULessThan, llvm.ULessOrEqual: spirv.OpULessThanEqual,
+	llvm.UGreater: spirv.OpUGreaterThan, llvm.UGreaterOrEqual: spirv.OpUGreaterThanEqual,
+	llvm.SLess: spirv.OpSLessThan, llvm.SLessOrEqual: spirv.OpSLessThanEqual,
+	llvm.SGreater: spirv.OpSGreaterThan, llvm.SGreaterOrEqual: spirv.OpSGreaterThanEqual,
 }
 
-// openCLFunctions has the intrinsics that OpenCL.std has too, each with its number there and its operands.
+// openCLFunctions maps an intrinsic to the equivalent OpenCL.std instruction, and its number of operands.
 var openCLFunctions = map[string]struct {
 	number   spirv.OpenCLStd
 	operands int
@@ -82,8 +84,8 @@ func isOdd(v llvm.Value) bool {
 
 func involvesOdd(in llvm.Value) bool { return isOdd(in) || slices.ContainsFunc(in.Operands(), isOdd) }
 
-// overloadedName returns the name of the intrinsic that an instruction calls, if one type
-// is all that follows that name: uadd.sat of llvm.uadd.sat.i24.
+// overloadedName returns the name of the intrinsic that an instruction calls, without its prefix and its one
+// type suffix: llvm.uadd.sat.i24 gives uadd.sat. For any other instruction it returns "".
 func overloadedName(in llvm.Value) string {
 	if in.Opcode() != llvm.Call {
 		return ""
@@ -95,8 +97,13 @@ func overloadedName(in llvm.Value) string {
 	return name[:max(strings.LastIndexByte(name, '.'), 0)]
 }
 
+// hideOddIntegers replaces the operations on odd integers by calls of markers.
 func (u *unit) hideOddIntegers() {
-	u.hidden = hiddenIntegers{markers: map[markerKey]llvm.Value{}, operations: map[string]operation{}, numbers: map[llvm.Value]int{}}
+	u.hidden = hiddenIntegers{
+		markers:    map[markerKey]llvm.Value{},
+		operations: map[string]operation{},
+		numbers:    map[llvm.Value]int{},
+	}
 	u.expandOnIntegers()
 	for _, in := range u.Instructions() {
 		if !involvesOdd(in) {
@@ -112,7 +119,8 @@ func (u *unit) hideOddIntegers() {
 	}
 }
 
-// operationOf returns no operation for an instruction that the back end is to see.
+// operationOf returns the SPIR-V operation for an instruction, and its operands. It returns the zero operation
+// for an instruction that is left to the back end.
 func operationOf(in llvm.Value) (operation, []llvm.Value) {
 	if f, ok := openCLFunctions[overloadedName(in)]; ok {
 		return operation{op: spirv.OpExtInst, function: f.number}, in.Args()[:f.operands]
@@ -127,7 +135,8 @@ func operationOf(in llvm.Value) (operation, []llvm.Value) {
 	return operation{op: coreOperations[in.Opcode()]}, in.Operands()
 }
 
-// hide calls a marker for each lane, as the back end crashes on a call with a vector of an odd width.
+// hide emits the call of a marker. A vector gets one call for each lane, as the back end crashes on a call with
+// a vector of an odd width.
 func (u *unit) hide(b llvm.Builder, op operation, result llvm.Type, operands []llvm.Value) llvm.Value {
 	if result.Kind() != llvm.VectorKind {
 		return u.callMarker(b, op, result, operands...)
@@ -145,11 +154,13 @@ func (u *unit) callMarker(b llvm.Builder, op operation, result llvm.Type, operan
 	key := markerKey{op, llvm.Signature(result, types...)}
 	if u.hidden.markers[key].IsNil() {
 		marker := u.AddFunction(fmt.Sprint(oddMarker, len(u.hidden.markers)), key.signature)
-		u.hidden.markers[key], u.hidden.operations[marker.Name()] = marker, op
+		u.hidden.markers[key] = marker
+		u.hidden.operations[marker.Name()] = op
 	}
 	return b.Call(u.hidden.markers[key], operands...)
 }
 
+// restoreOddIntegers replaces the calls of markers by their instructions, and lowers the odd widths.
 func (u *unit) restoreOddIntegers(e *spirv.Editor) {
 	u.restoreWideConstants(e)
 	for in := range e.All {
@@ -159,13 +170,18 @@ func (u *unit) restoreOddIntegers(e *spirv.Editor) {
 		switch op := u.hidden.operations[e.Name(in.ID(0))]; op.op {
 		case 0:
 		case spirv.OpConstant:
-			in.Op, in.Args = spirv.OpCopyObject, []uint32{uint32(wideConstant(e, in.Type, u.hidden.constants[op.constant]))}
+			value := wideConstant(e, in.Type, u.hidden.constants[op.constant])
+			in.Op = spirv.OpCopyObject
+			in.Args = []uint32{uint32(value)}
 		case spirv.OpExtInst:
-			in.Op, in.Args = op.op, slices.Concat([]uint32{uint32(e.Set("OpenCL.std")), uint32(op.function)}, in.Args[1:])
+			in.Op = op.op
+			in.Args = slices.Concat([]uint32{uint32(e.Set("OpenCL.std")), uint32(op.function)}, in.Args[1:])
 		default:
-			in.Op, in.Args = op.op, in.Args[1:]
+			in.Op = op.op
+			in.Args = in.Args[1:]
 		}
 	}
-	// The later steps need that done: LLVM 22 gives a switch on some widths a form that they would misread.
+	// This must happen before the later steps. For some widths, LLVM 22 encodes a switch in a form that they would
+	// misread.
 	repair.NarrowIntegers(e)
 }

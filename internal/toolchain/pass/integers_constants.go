@@ -7,11 +7,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// LLVM 22's back end keeps only 64 bits of a constant, and stops on one of over 128. So an
-// operand that is wider becomes a call of a marker. Inside another constant no call can
-// stand; there it becomes a token, which is its index in the list of hidden constants.
+// LLVM 22's back end keeps only the low 64 bits of a constant, and fails on a constant of over 128 bits. So
+// constants of over 64 bits are hidden from it, and rebuilt in the SPIR-V. As an instruction's operand, such a
+// constant becomes a call of a marker. Inside another constant a call is not allowed, so it becomes a token: a
+// 64-bit number that encodes its index in the list of hidden constants.
 
-// firstToken sets the tokens apart from any constant that the back end makes itself.
+// firstToken keeps the tokens distinct from any constant that the back end creates itself.
 const firstToken = 0x5ac3_96e1 << 32
 
 func isWideConstant(v llvm.Value) bool { return v.IsConstantInt() && v.Type().Bits() > 64 }
@@ -36,7 +37,7 @@ func replaceOperands(in llvm.Value, change func(llvm.Value) llvm.Value) {
 	}
 }
 
-// zeroIfUndefined removes the undefined values of odd widths, on which both back ends stop.
+// zeroIfUndefined replaces undef and poison values of odd widths by zero, as both back ends fail on them.
 func zeroIfUndefined(v llvm.Value) llvm.Value {
 	if v.IsUndefined() && isOdd(v) {
 		return v.Type().Null()
@@ -62,7 +63,7 @@ func (u *unit) hideWideConstants() {
 	u.replaceConstants(u.withTokens)
 }
 
-// constantCall adds a call that gives the constant, at the start of a function.
+// constantCall adds, at the start of a function, a call of a marker that stands for the constant.
 func (u *unit) constantCall(f, constant llvm.Value) (call llvm.Value) {
 	op := operation{op: spirv.OpConstant, constant: u.numberOf(constant)}
 	u.Before(f.FirstInstruction(), func(b llvm.Builder) { call = u.callMarker(b, op, constant.Type()) })
@@ -96,12 +97,12 @@ func (u *unit) restoreWideConstants(e *spirv.Editor) {
 	}
 	if len(with) > 0 {
 		e.Replace(with)
-		e.Compact() // puts each constant before its uses
+		e.Compact()
 	}
 }
 
-// wideConstant adds a constant that is computed from its digits. As a plain OpConstant
-// in a module from LLVM 22, it would be refused as one that may have been cut.
+// wideConstant adds a constant expression that builds a wide integer from its digits. A plain OpConstant won't
+// do: in a module from LLVM 22, repair.NarrowIntegers would refuse it as possibly truncated.
 func wideConstant(e *spirv.Editor, t spirv.ID, digits []uint64) spirv.ID {
 	compute := func(op spirv.Op, operands ...spirv.ID) spirv.ID {
 		return e.Declare(spirv.OpSpecConstantOp, t, append([]spirv.ID{spirv.ID(op)}, operands...)...)

@@ -6,7 +6,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// expandOnIntegers spells out the operations on integers that no marker can stand for.
+// expandOnIntegers expands the integer operations that have no single SPIR-V instruction for a marker to stand
+// for.
 func (u *unit) expandOnIntegers() {
 	for _, in := range u.Instructions() {
 		name, _, _ := strings.Cut(overloadedName(in), ".")
@@ -37,8 +38,9 @@ func swapBytes(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 	return one(swapped)
 }
 
-// funnelShift shifts one operand, and fills it from the other. For a count of zero, the back
-// end would move that one by its whole width, which is undefined. Here it takes two steps.
+// funnelShift expands fshl or fshr, which shift one operand and fill the vacated bits from the other. For a
+// count of zero, the back end would shift the other operand by its full width, which is undefined. This
+// expansion shifts it in two steps instead.
 func funnelShift(forth llvm.Opcode) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 		kept, fill, back := x[0], x[1], llvm.LShr
@@ -68,7 +70,7 @@ func isMask(v llvm.Value) bool {
 	return t.Kind() == llvm.VectorKind && t.Element().Kind() == llvm.IntKind && t.Element().Bits() == 1
 }
 
-// castMask is a bitcast to or from a vector of Booleans, on which LLVM 22 stops.
+// castMask expands a bitcast to or from a vector of Booleans, on which LLVM 22 fails.
 func castMask(b llvm.Builder, v llvm.Value, to llvm.Type) llvm.Value {
 	if isMask(v) {
 		t := b.Int(v.Type().Lanes())
@@ -80,7 +82,8 @@ func castMask(b llvm.Builder, v llvm.Value, to llvm.Type) llvm.Value {
 		return b.Cast(llvm.BitCast, bits, to)
 	}
 	t := b.Int(to.Lanes())
-	bits, mask := b.Cast(llvm.BitCast, v, t), to.Undef()
+	bits := b.Cast(llvm.BitCast, v, t)
+	mask := to.Undef()
 	for i := range t.Bits() {
 		bit := b.Binary(llvm.Shl, t.Const(1), t.Const(uint64(i)))
 		mask = b.WithLane(mask, i, b.Compare(llvm.NotEqual, b.Binary(llvm.And, bits, bit), t.Const(0)))
@@ -88,8 +91,10 @@ func castMask(b llvm.Builder, v llvm.Value, to llvm.Type) llvm.Value {
 	return mask
 }
 
+// shuffle expands a shufflevector into extracts and inserts.
 func shuffle(b llvm.Builder, in llvm.Value) llvm.Value {
-	operands, result := in.Operands(), in.Type().Null()
+	operands := in.Operands()
+	result := in.Type().Null()
 	lanes := operands[0].Type().Lanes()
 	for i, from := range in.Mask() {
 		if from >= 0 {

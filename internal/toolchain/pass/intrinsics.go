@@ -8,10 +8,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// expansion emits what an intrinsic does, for scalars. It returns a value for each member of the result.
+// expansion emits the code for an intrinsic on scalar operands. It returns one value for each member of the
+// result.
 type expansion func(b llvm.Builder, result llvm.Type, x []llvm.Value) []llvm.Value
 
-// expansions has the intrinsics that stop the back end of clang 22 or 23, or that it gets wrong.
+// expansions has the intrinsics that the back end of clang 22 or 23 fails on, or miscompiles.
 var expansions = map[string]expansion{
 	"exp10":        builtins("exp10"),
 	"ldexp":        builtins("ldexp"),
@@ -51,6 +52,12 @@ var expansions = map[string]expansion{
 
 func one(v llvm.Value) []llvm.Value { return []llvm.Value{v} }
 
+// expandIntrinsics replaces each call of an intrinsic in expansions by simpler operations:
+//
+//	{%s, %o} = llvm.uadd.with.overflow(%a, %b)   =>   %s = add %a, %b
+//	                                                  %o = icmp ult %s, %b
+//
+// Each expansion computes the result that LLVM's Language Reference defines for the intrinsic.
 func (u *unit) expandIntrinsics() {
 	for _, f := range u.Functions() {
 		expand := expansionOf(f)
@@ -64,7 +71,8 @@ func (u *unit) expandIntrinsics() {
 	}
 }
 
-// expansionOf looks a name up without its suffixes, which spell types: llvm.ldexp.f32.i32.
+// expansionOf returns an intrinsic's expansion, or nil. It ignores the name's type suffixes, as in
+// llvm.ldexp.f32.i32.
 func expansionOf(f llvm.Value) expansion {
 	name, ok := strings.CutPrefix(f.Name(), "llvm.")
 	if !ok {
@@ -72,12 +80,13 @@ func expansionOf(f llvm.Value) expansion {
 	}
 	for ok && expansions[name] == nil {
 		end := strings.LastIndexByte(name, '.')
-		name, ok = name[:max(end, 0)], end > 0
+		name = name[:max(end, 0)]
+		ok = end > 0
 	}
 	return expansions[name]
 }
 
-// expandCall applies an expansion to each lane.
+// expandCall applies an expansion to a call, lane by lane if the call is on vectors.
 func expandCall(b llvm.Builder, call llvm.Value, expand expansion) llvm.Value {
 	types := []llvm.Type{call.Type()}
 	if call.Type().Kind() == llvm.StructKind {
@@ -95,7 +104,7 @@ func expandCall(b llvm.Builder, call llvm.Value, expand expansion) llvm.Value {
 	case 1:
 		return results[0]
 	}
-	// The back end is unreliable with structures in registers, so the members go straight to their users.
+	// The back end mishandles structures in registers, so each extractvalue is replaced by the member itself.
 	for _, user := range call.Users() {
 		if user.Opcode() == llvm.ExtractValue {
 			user.ReplaceUses(results[user.Indexes()[0]])
@@ -128,12 +137,13 @@ func eachLane(b llvm.Builder, types []llvm.Type, args []llvm.Value, expand expan
 	return vectors
 }
 
-// builtin calls an instruction of OpenCL.std, by the mangled name that the back end knows it by.
+// builtin calls an OpenCL.std instruction, through the mangled name that the back end recognises.
 func builtin(b llvm.Builder, name string, args ...llvm.Value) llvm.Value {
 	return callBuiltin(b, name, "", args)
 }
 
-// callBuiltin also takes the letter of the type that a pointer among the arguments points to.
+// callBuiltin is like builtin. If an argument is a pointer, pointee is the mangling of the type that it points
+// to.
 func callBuiltin(b llvm.Builder, name, pointee string, args []llvm.Value) llvm.Value {
 	symbol := fmt.Sprintf("_Z%d__spirv_ocl_%s", len("__spirv_ocl_"+name), name)
 	var types []llvm.Type
@@ -148,11 +158,14 @@ func callBuiltin(b llvm.Builder, name, pointee string, args []llvm.Value) llvm.V
 	return b.Call(b.Function(symbol, llvm.Signature(types[0], types...)), args...)
 }
 
+// manglings has the Itanium C++ mangling of each scalar type that a built-in takes.
+var manglings = map[llvm.TypeKind]string{llvm.HalfKind: "Dh", llvm.FloatKind: "f", llvm.DoubleKind: "d", llvm.IntKind: "i"}
+
 func letterOf(t llvm.Type) string {
-	return map[llvm.TypeKind]string{llvm.HalfKind: "Dh", llvm.FloatKind: "f", llvm.DoubleKind: "d", llvm.IntKind: "i"}[t.Kind()]
+	return manglings[t.Kind()]
 }
 
-// builtins gives each member of the result by an instruction of its own.
+// builtins computes each member of the result with its own OpenCL.std instruction.
 func builtins(names ...string) expansion {
 	return func(b llvm.Builder, _ llvm.Type, x []llvm.Value) (results []llvm.Value) {
 		for _, name := range names {
@@ -162,7 +175,8 @@ func builtins(names ...string) expansion {
 	}
 }
 
-// withSecondResult serves frexp, whose second result is an int, and modf, whose second is like its first.
+// withSecondResult expands frexp and modf, which return their second result through a pointer in OpenCL.std.
+// frexp's is an int, and modf's has the type of its first.
 func withSecondResult(name string) expansion {
 	return func(b llvm.Builder, result llvm.Type, x []llvm.Value) []llvm.Value {
 		second := result
@@ -175,7 +189,8 @@ func withSecondResult(name string) expansion {
 	}
 }
 
-// extremum is IEEE 754's minimum or maximum, which unlike fmin and fmax pass a NaN on, and put -0 below +0.
+// extremum expands IEEE 754's minimum or maximum. Unlike fmin and fmax, these propagate a NaN, and order -0
+// below +0.
 func extremum(wins llvm.Predicate, joinZeros llvm.Opcode) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 		bits := b.Int(8 * int(b.Size(t)))
@@ -190,21 +205,27 @@ func roundToInteger(b llvm.Builder, result llvm.Type, x []llvm.Value) []llvm.Val
 	return one(b.Cast(llvm.FPToSI, builtin(b, "rint", x[0]), result))
 }
 
-// saturate converts a float to the nearest integer of the type towards zero, and a NaN to zero.
+// saturate expands a saturating conversion from a float. It rounds towards zero, clamps to the integer's range,
+// and turns a NaN into zero.
 func saturate(signed bool) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 		value := x[0]
 		if value.Type().Kind() == llvm.HalfKind {
 			value = b.Cast(llvm.FPExt, value, b.Float())
 		}
-		op, magnitude, least := llvm.FPToUI, t.Bits(), t.Const(0)
+		op := llvm.FPToUI
+		magnitude := t.Bits()
+		least := t.Const(0)
 		low := 0.0
 		if signed {
-			op, magnitude, least = llvm.FPToSI, t.Bits()-1, signBit(b, t)
+			op = llvm.FPToSI
+			magnitude = t.Bits() - 1
+			least = signBit(b, t)
 			low = -math.Ldexp(1, magnitude)
 		}
 		float := value.Type()
-		result := b.Select(b.Compare(llvm.FloatLess, value, float.Real(math.Ldexp(1, magnitude))), b.Cast(op, value, t), not(b, least))
+		isBelowLimit := b.Compare(llvm.FloatLess, value, float.Real(math.Ldexp(1, magnitude)))
+		result := b.Select(isBelowLimit, b.Cast(op, value, t), not(b, least))
 		result = b.Select(b.Compare(llvm.FloatGreater, value, float.Real(low)), result, least)
 		return one(b.Select(b.Compare(llvm.Unordered, value, value), t.Const(0), result))
 	}
@@ -218,7 +239,8 @@ func not(b llvm.Builder, v llvm.Value) llvm.Value {
 	return b.Binary(llvm.Xor, v, b.Binary(llvm.Sub, v.Type().Const(0), v.Type().Const(1)))
 }
 
-// reverseBits exchanges neighbouring bits, then pairs, and so on, in a type whose width is a power of two.
+// reverseBits swaps adjacent bits, adjacent pairs, and so on up to halves. It works in a type whose width is a
+// power of two.
 func reverseBits(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 	wide := b.Int(32)
 	for wide.Bits() < t.Bits() {
@@ -235,10 +257,12 @@ func reverseBits(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 	return one(b.Cast(llvm.Trunc, b.Binary(llvm.LShr, value, wide.Const(uint64(wide.Bits()-t.Bits()))), t))
 }
 
-// shiftAndSaturate sees whether shifting back gives the operand again.
+// shiftAndSaturate expands a saturating left shift. The shift has overflowed if shifting back doesn't restore
+// the operand.
 func shiftAndSaturate(back llvm.Opcode) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
-		shifted, limit := b.Binary(llvm.Shl, x[0], x[1]), not(b, t.Const(0))
+		shifted := b.Binary(llvm.Shl, x[0], x[1])
+		limit := not(b, t.Const(0))
 		if back == llvm.AShr {
 			limit = b.Select(b.Compare(llvm.SLess, x[0], t.Const(0)), signBit(b, t), not(b, signBit(b, t)))
 		}
@@ -250,7 +274,7 @@ func addWithOverflow(op llvm.Opcode, signed bool) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 		result := b.Binary(op, x[0], x[1])
 		sum, left := result, x[0]
-		if op == llvm.Sub { // a - b = c overflows just when c + b = a does
+		if op == llvm.Sub { // a - b = c overflows exactly when c + b = a does
 			sum, left = x[0], result
 		}
 		if !signed {
@@ -261,7 +285,7 @@ func addWithOverflow(op llvm.Opcode, signed bool) expansion {
 	}
 }
 
-// multiplyWithOverflow compares the upper half of the full product with what the lower half extends to.
+// multiplyWithOverflow detects overflow by comparing the full product with the extension of its low half.
 func multiplyWithOverflow(extend llvm.Opcode) expansion {
 	return func(b llvm.Builder, t llvm.Type, x []llvm.Value) []llvm.Value {
 		if t.Bits() != 64 {
@@ -271,15 +295,18 @@ func multiplyWithOverflow(extend llvm.Opcode) expansion {
 			return []llvm.Value{low, b.Compare(llvm.NotEqual, b.Cast(extend, low, wide), product)}
 		}
 		low := b.Binary(llvm.Mul, x[0], x[1])
-		symbol, expected := "_Z20__spirv_ocl_u_mul_himm", t.Const(0)
+		symbol := "_Z20__spirv_ocl_u_mul_himm"
+		expected := t.Const(0)
 		if extend == llvm.SExt {
-			symbol, expected = "_Z20__spirv_ocl_s_mul_hill", b.Binary(llvm.AShr, low, t.Const(63))
+			symbol = "_Z20__spirv_ocl_s_mul_hill"
+			expected = b.Binary(llvm.AShr, low, t.Const(63))
 		}
 		high := b.Call(b.Function(symbol, llvm.Signature(t, t, t)), x...)
 		return []llvm.Value{low, b.Compare(llvm.NotEqual, high, expected)}
 	}
 }
 
+// maskPointer expands ptrmask as an offset from the original pointer.
 func maskPointer(b llvm.Builder, _ llvm.Type, x []llvm.Value) []llvm.Value {
 	address := b.Cast(llvm.PtrToInt, x[0], x[1].Type())
 	return one(b.Element(b.Int(8), x[0], b.Binary(llvm.Sub, b.Binary(llvm.And, address, x[1]), address)))

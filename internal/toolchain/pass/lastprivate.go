@@ -10,9 +10,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// A loop asks OpenMP's runtime for its share of the iterations, and for a flag that says whether
-// it has the last. If so, it copies its lastprivate variables out. clang 23 loses that copy beside a reduction;
-// byvalue.go has another way to lose it.
+// An OpenMP loop asks the runtime for its share of the iterations, and for a flag that says whether that share
+// has the last iteration. If the flag is set, the loop copies its lastprivate variables out. clang 23 loses
+// that copy if the loop also has a reduction, which this file repairs. byvalue.go detects another way to lose
+// it.
 
 const (
 	forInit        = "__kmpc_for_static_init_"
@@ -21,16 +22,23 @@ const (
 	// Both take (location, thread, schedule, &last, &lower, &upper, &stride, increment, chunk).
 	scheduleArg, lastArg = 2, 3
 
+	// The runtime's numbers for three static schedules.
 	threadsChunked, teamsEven, teamsAndThreadsChunked = 33, 92, 93
 )
 
+// isCallOf reports whether an instruction calls a function whose name starts with prefix.
 func isCallOf(in llvm.Value, prefix string) bool {
 	return in.Opcode() == llvm.Call && strings.HasPrefix(in.Callee().Name(), prefix)
 }
 
-// distributeAgain mends clang 23's combined loop with a reduction. That is shared among all the
-// threads of all teams in one step, so the teams' own flag is never set. If anything tests that
-// flag, the loop is shared among the teams first, and then among each one's threads, as in clang 22.
+// distributeAgain repairs clang 23's combined loop with a reduction. clang divides that loop among all the
+// threads of all the teams in one step, so the flag for the team with the last iteration is never set. If
+// anything tests that flag, this pass restores the two steps that clang 22 emits:
+//
+//	for_static_init(teams and threads)   =>   distribute_static_init(teams)   // sets the team's flag
+//	                                          for_static_init(threads)
+//
+// Each iteration still runs exactly once. Only the thread that runs it may change.
 func (u *unit) distributeAgain() {
 	const bodyArg, capturesArg = 5, 7
 	for _, parallel := range u.Instructions() {
@@ -65,7 +73,8 @@ func (u *unit) distributeAgain() {
 	}
 }
 
-// outlinedBody returns a region's instructions. With -g they are in a second function, which the outlined one only calls.
+// outlinedBody returns the instructions of an outlined region. With -g they are in a second function, and the
+// outlined function only calls that.
 func outlinedBody(f llvm.Value) []llvm.Value {
 	for _, in := range f.Instructions() {
 		if in.Opcode() == llvm.Call && debugBody.MatchString(in.Callee().Name()) {
@@ -75,6 +84,7 @@ func outlinedBody(f llvm.Value) []llvm.Value {
 	return f.Instructions()
 }
 
+// isFusedLoop reports whether an instruction divides a loop among teams and threads in one step.
 func isFusedLoop(in llvm.Value) bool {
 	if !isCallOf(in, forInit) {
 		return false
@@ -83,7 +93,8 @@ func isFusedLoop(in llvm.Value) bool {
 	return schedule == teamsAndThreadsChunked
 }
 
-// isFlagNeverSet reports whether an instruction is the address of a local that is tested, and only ever set to zero.
+// isFlagNeverSet reports whether an instruction is the address of a local variable that is tested, but only
+// ever set to zero.
 func isFlagNeverSet(address llvm.Value) bool {
 	if address.Opcode() != llvm.AddrSpaceCast || address.Operands()[0].Opcode() != llvm.Alloca {
 		return false
@@ -102,14 +113,16 @@ func branchesOn(address llvm.Value) (branches []llvm.Value) {
 		}
 		for _, test := range load.Users() {
 			if test.Opcode() == llvm.ICmp && test.Operands()[1].IsNull() {
-				branches = append(branches, slices.DeleteFunc(test.Users(), func(v llvm.Value) bool { return !v.IsTwoWayBranch() })...)
+				isOther := func(v llvm.Value) bool { return !v.IsTwoWayBranch() }
+				branches = append(branches, slices.DeleteFunc(test.Users(), isOther)...)
 			}
 		}
 	}
 	return branches
 }
 
-// capturedLoads lists, in order, the loads whose integers are passed to a parallel region. A combined loop's bounds are first.
+// capturedLoads lists, in order, the loads of the integers that are passed to a parallel region. For a combined
+// loop, the first two are its bounds.
 func capturedLoads(instructions []llvm.Value, captures llvm.Value) (loads []llvm.Value) {
 	for _, in := range instructions {
 		if in.Opcode() != llvm.Store {
@@ -131,7 +144,7 @@ func capturedLoads(instructions []llvm.Value, captures llvm.Value) (loads []llvm
 
 var regionName = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l(\d+)`)
 
-// regionOf describes the target region that a function is a part of.
+// regionOf describes, for a message, the target region that a function belongs to.
 func regionOf(f llvm.Value) string {
 	parts := regionName.FindStringSubmatch(f.Name())
 	if parts == nil {

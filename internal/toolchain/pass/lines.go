@@ -7,16 +7,21 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// The back end drops source lines. So each change of line becomes a call of a function that
-// doesn't exist, with the line's index, and each such call in the SPIR-V becomes an OpLine.
-// The optimiser has run by then, so -g doesn't change what it does.
+// The back end drops source lines. So wherever the line changes, markLines adds a call of a marker, a function
+// that is declared but doesn't exist. Its argument is the line's index in a table. restoreLines turns each such
+// call into an OpLine:
+//
+//	store ..., !dbg a.c:7   =>   call @__zeoffload_line(3)   =>   OpLine "a.c" 7
+//	                             store ...                        OpStore ...
+//
+// The markers are added after the optimiser has run, so -g doesn't change the optimised code.
 
 const (
 	lineMarker = "__zeoffload_line"
 	lineTag    = "zeoffload.line"
 )
 
-// positions numbers places in the source. The zero Position stands for no place.
+// positions assigns an index to each source position. The zero Position means "no line".
 type positions struct {
 	list    []llvm.Position
 	indexes map[llvm.Position]uint64
@@ -33,8 +38,9 @@ func (p *positions) index(at llvm.Position) uint64 {
 	return p.indexes[at]
 }
 
-// tagLines gives what can fault a second record of its line. The optimiser
-// takes the first from what it lifts out of a loop, for a debugger's sake.
+// tagLines records the line of each instruction that can fault in a tag, as a backup for its debug location.
+// The optimiser drops the debug location of an instruction that it hoists out of a loop, so that stepping in a
+// debugger doesn't jump around.
 func (u *unit) tagLines() {
 	mayFault := []llvm.Opcode{llvm.Load, llvm.Store, llvm.UDiv, llvm.SDiv, llvm.URem, llvm.SRem}
 	for _, in := range u.Instructions() {
@@ -65,6 +71,7 @@ func (u *unit) markLines() {
 	u.StripDebugInfo()
 }
 
+// positionOf returns an instruction's line, from its tag if it has lost its debug location.
 func (u *unit) positionOf(in llvm.Value) llvm.Position {
 	if index, tagged := u.Tag(in, lineTag); tagged && len(in.Positions()) == 0 {
 		return u.positions.list[index]
@@ -72,13 +79,15 @@ func (u *unit) positionOf(in llvm.Value) llvm.Position {
 	return userPosition(in)
 }
 
-// userPosition returns an instruction's line. For code that was inlined from a system header, it is the user's call.
+// userPosition returns an instruction's line. For code that was inlined from a system header, it returns the
+// line of the user's call.
 func userPosition(in llvm.Value) llvm.Position {
 	chain := in.Positions()
 	if len(chain) == 0 {
 		return llvm.Position{}
 	}
-	at := chain[max(slices.IndexFunc(chain, func(p llvm.Position) bool { return !spirv.IsSystemHeader(p.File) }), 0)]
+	firstOfUser := slices.IndexFunc(chain, func(p llvm.Position) bool { return !spirv.IsSystemHeader(p.File) })
+	at := chain[max(firstOfUser, 0)]
 	if at.Line == 0 {
 		return llvm.Position{}
 	}

@@ -8,10 +8,15 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// noteLinkage has the back end export all that is not local to the file. Under OpenMP it would
-// hide the functions, and it says nothing of which definitions may repeat.
+// noteLinkage records each symbol's linkage, and makes every symbol that is not local to the file external.
+// restoreLinkage then sets the true linkage in the SPIR-V:
+//
+//	linkonce_odr hidden @f   =>   external @f   =>   LinkageAttributes "f" LinkOnceODR
+//
+// Without this, the back end would export no function under OpenMP, and wouldn't record which definitions other
+// files may repeat.
 func (u *unit) noteLinkage() {
-	for _, name := range []string{"llvm.used", "llvm.compiler.used"} { // these have served their purpose
+	for _, name := range []string{"llvm.used", "llvm.compiler.used"} { // they only had to keep symbols alive through the optimiser
 		if list := u.Variable(name); !list.IsNil() {
 			list.Erase()
 		}
@@ -32,7 +37,8 @@ func (u *unit) noteLinkage() {
 	}
 }
 
-// giveOneByte declares an array of unknown length in the one way that the linker can tell from a mismatch of size.
+// giveOneByte redeclares an array of unknown length as [1 x i8]. The linker recognises that type as open-ended,
+// and doesn't report a mismatch of size.
 func (u *unit) giveOneByte(v llvm.Value) {
 	name := v.Name()
 	v.SetName("")
@@ -40,6 +46,8 @@ func (u *unit) giveOneByte(v llvm.Value) {
 	v.Erase()
 }
 
+// restoreLinkage marks the definitions that other files may repeat, and stamps the module as having exact
+// linkage.
 func (u *unit) restoreLinkage(e *spirv.Editor) {
 	restore := func(id spirv.ID) {
 		if name, linkage := e.Linkage(id); linkage == spirv.Exported && u.linkages[name] != llvm.External {

@@ -7,10 +7,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// keepLocalsPrivate honours -Xclang -fopenmp-cuda-mode, which clang ignores for SPIR-V. The flag
-// promises that threads share no local variable, so none need be allocated by OpenMP's runtime.
+// keepLocalsPrivate implements -Xclang -fopenmp-cuda-mode, which clang ignores for SPIR-V:
+//
+//	%p = call @__kmpc_alloc_shared(8)   =>   %p = alloca [8 x i8]
+//
+// With that flag, the user promises that threads share no local variable, so the stack can hold them all.
 func (u *unit) keepLocalsPrivate() {
-	const alignment = 16 // as the runtime gives
+	const alignment = 16 // the same as the runtime's allocator
 	if !slices.Contains(os.Args, "-fopenmp-cuda-mode") {
 		return
 	}

@@ -7,10 +7,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// Private variables get their names in the source, for the reports of checks. A function may
-// have several of one name, which LLVM doesn't allow, so they pass through the back end as numbers.
-// An alloca has the number in its name. The back end drops the name of a call, such as one that
-// has OpenMP's runtime allocate a variable, so that gets a marker before it, as a line does.
+// This file gives private variables their source names in the SPIR-V, for the reports of checks.
+//
+// A function may have several variables of one name, which LLVM doesn't allow. So each name goes through the
+// back end as a numbered stand-in, and restoreNames looks the number up. An alloca carries the stand-in as its
+// own name. That doesn't work for a variable that OpenMP's runtime allocates, as the back end drops the name of
+// a call. Such a call is preceded by a call of a marker with the number.
 
 const nameMarker = "__zeoffload_name"
 
@@ -55,7 +57,8 @@ func (u *unit) restoreNames(e *spirv.Editor) {
 				pending = standIn(int(index))
 				return
 			case in.Op == spirv.OpFunctionCall:
-				key, pending = pending, ""
+				key = pending
+				pending = ""
 			}
 			b.Add(in)
 			if name, found := u.variables[key]; found {

@@ -1,9 +1,18 @@
-// Package pass is what zeoffload's plugin does inside clang: it takes a device module from the
-// front end to SPIR-V, round the faults of clang 22 and 23 on the way.
+// Package pass is zeoffload's clang plugin. It compiles a device module from the front end's LLVM IR to SPIR-V,
+// and works around the bugs of clang 22 and 23 on the way. Compile runs these stages:
 //
-// Some of those faults are in the IR that the optimiser is given, so clang is told to skip its
-// own optimiser, and this runs it. Others lose what the back end can't express, such as source
-// lines and linkage. That is noted beforehand, and put into the SPIR-V afterwards.
+//	beforeOptimizer -> LLVM's optimiser -> afterOptimizer -> LLVM's back end -> afterBackEnd
+//
+// The steps before the optimiser repair IR that it would otherwise miscompile. To get that chance, the plugin
+// has clang skip its own optimiser, and runs the optimiser itself.
+//
+// The steps after the optimiser hide what the back end would drop or fail on, such as source lines, linkage and
+// integers of odd widths. Most have a partner after the back end that puts the hidden information into the
+// SPIR-V. For example:
+//
+//	%x = add i24 %a, %b   =>   %x = call i24 @__zeoffload_odd.0(%a, %b)   =>   %x = OpIAdd %i24 %a %b
+//
+// The back end passes the stand-in through unchanged, so the pair of steps preserves the meaning.
 package pass
 
 import (
@@ -17,10 +26,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// dumpVariable names a file that gets the IR as the back end is about to.
+// dumpVariable is the environment variable that names a file for the IR that the back end gets.
 const dumpVariable = "ZEOFFLOAD_DUMP_LLVM"
 
-// unit is a module, and what must be remembered of it past the back end.
+// unit is a module being compiled, with everything that the steps after the back end need to restore.
 type unit struct {
 	llvm.Module
 	structors []namedEntry
@@ -29,7 +38,7 @@ type unit struct {
 	addresses []address
 	hidden    hiddenIntegers
 	positions positions
-	variables map[string]string // the names of private ones, by their stand-ins
+	variables map[string]string // the source names of private variables, by their stand-ins
 }
 
 // The steps, in order.
@@ -117,8 +126,8 @@ func Compile(m llvm.Module) (code []byte, err error) {
 	return e.Bytes(), nil
 }
 
-// pipeline follows the user's choice of whether to optimise. The C API doesn't tell the
-// level, but at -O0 clang marks its functions.
+// pipeline returns the optimiser's pipeline. The C API doesn't expose the user's -O level, but at -O0 clang
+// marks its functions optnone.
 func (u *unit) pipeline() string {
 	if slices.ContainsFunc(u.Functions(), func(f llvm.Value) bool { return f.HasAttribute("optnone") }) {
 		return "default<O0>"

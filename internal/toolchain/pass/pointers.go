@@ -7,8 +7,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// splitPointerVectors scalarizes each function that has a vector of pointers, which SPIR-V
-// lacks. clang 23's optimiser makes one to copy a structure, such as std::deque's iterator.
+// splitPointerVectors runs LLVM's scalarizer on each function that has a vector of pointers, which SPIR-V
+// doesn't support. clang 23's optimiser creates such vectors to copy structures, such as std::deque's iterator.
+//
+//	load <2 x ptr>   =>   load ptr; load ptr
 func (u *unit) splitPointerVectors() {
 	isPointers := func(in llvm.Value) bool {
 		return in.Type().Kind() == llvm.VectorKind && in.Type().Element().Kind() == llvm.PointerKind
@@ -23,8 +25,12 @@ func (u *unit) splitPointerVectors() {
 	}
 }
 
-// stepByWords has each step through an array of pointers count 64-bit integers instead. The back end
-// guesses a pointer's type from its uses, and may then give such a step the size of that other type.
+// stepByWords indexes arrays of pointers as arrays of 64-bit integers, which have the same stride:
+//
+//	getelementptr ptr, ptr %p, %i   =>   getelementptr i64, ptr %p, %i
+//
+// The back end guesses a pointer's type from its uses, and may otherwise use the size of the guessed type as
+// the stride.
 func (u *unit) stepByWords() {
 	for _, in := range u.Instructions() {
 		if in.Opcode() != llvm.GetElementPtr || in.IndexedType().Kind() != llvm.PointerKind {

@@ -2,15 +2,19 @@ package pass
 
 import "github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 
-// countPrinted has a printf whose result is used return the length, as C's does.
-// The back end would make it OpenCL's instruction, which returns zero, so it
-// becomes a call of the device library's other name for printf.
+// countPrinted makes printf return the number of characters, as in C, wherever the result is used:
+//
+//	%n = printf(format, ...)   =>   %n = __printf_chk(0, format, ...)
+//
+// The back end would turn printf into OpenCL's instruction, which returns zero. __printf_chk is the device
+// library's printf, which prints the same text.
 func (u *unit) countPrinted() {
 	if !u.HasFlag("openmp-device") {
 		return
 	}
 	for _, in := range u.Instructions() {
-		if in.Opcode() != llvm.Call || in.Callee().Name() != "printf" || !in.Callee().IsDeclaration() || len(in.Users()) == 0 {
+		isPrintf := in.Opcode() == llvm.Call && in.Callee().Name() == "printf" && in.Callee().IsDeclaration()
+		if !isPrintf || len(in.Users()) == 0 {
 			continue
 		}
 		counting := u.Function("__printf_chk", llvm.VariadicSignature(in.Type(), u.Int(32), in.Args()[0].Type()))

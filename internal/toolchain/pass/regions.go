@@ -7,11 +7,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
+// debugBody matches the name of the function that holds a region's body under -g.
 var debugBody = regexp.MustCompile(`_debug__(\.\d+)?$`)
 
-// allowAliases keeps -g from changing what an OpenMP region means, and how it is optimised. With
-// it, clang moves a region's body to a function of its own, and marks each mapped variable there
-// as noalias, though a pointer that the region also uses may point into one.
+// allowAliases keeps -g from changing the meaning of an OpenMP region, or how it is optimised. With -g, clang
+// moves the region's body into a separate function, and marks each mapped variable's parameter noalias. That is
+// wrong, as another pointer in the region may point into the variable. This pass removes the attribute, which
+// is always safe.
 func (u *unit) allowAliases() {
 	for _, f := range u.Functions() {
 		if f.Linkage() == llvm.Internal && debugBody.MatchString(f.Name()) {
@@ -20,8 +22,9 @@ func (u *unit) allowAliases() {
 	}
 }
 
-// dropVectorWidths leaves a loop with a simdlen for the driver to vectorize. LLVM would obey the
-// clause, and its back end stops on a vector that is longer than SPIR-V's.
+// dropVectorWidths removes the hints from a loop with a simdlen clause, and leaves the loop for the driver to
+// vectorize. LLVM would obey the clause, and its back end fails on a vector that is longer than SPIR-V allows.
+// The hints don't affect the loop's results.
 func (u *unit) dropVectorWidths() {
 	for _, in := range u.Instructions() {
 		if slices.Contains(u.LoopHints(in), "llvm.loop.vectorize.width") {

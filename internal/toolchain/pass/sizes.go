@@ -2,8 +2,10 @@ package pass
 
 import "github.com/zeoffload/zeoffload/internal/spirv"
 
-// The back end guesses each pointer's type from its uses, and may give a variable that holds
-// a pointer the type of what that points to. So the sizes are noted, and checked afterwards.
+// The back end guesses each pointer's type from its uses. It may then give a variable that holds a pointer the
+// type of the pointee, and so the wrong size. noteSizes records each variable's size before the back end, and
+// restoreSizes gives any variable whose size changed a type of the right size. Its uses get a cast to the type
+// that they had, so they are unaffected.
 
 func (u *unit) noteSizes() {
 	u.sizes = map[string]uint64{}
@@ -14,7 +16,7 @@ func (u *unit) noteSizes() {
 
 func (u *unit) restoreSizes(e *spirv.Editor) {
 	with := map[spirv.ID]spirv.ID{}
-	casts := map[spirv.ID]spirv.ID{} // the variable that each stands for
+	casts := map[spirv.ID]spirv.ID{} // the variable that each cast is of
 	for _, v := range e.Variables {
 		name := e.Name(v.Result)
 		size := u.sizes[name]
@@ -26,9 +28,10 @@ func (u *unit) restoreSizes(e *spirv.Editor) {
 			t = e.Array(e.Int(8), size)
 			zeroed(e, v, t)
 		}
-		// The uses keep the type that they had.
+		// The cast's operand is filled in after ReplaceUses, which would otherwise make the cast refer to itself.
 		cast := constantOp(e, spirv.OpBitcast, v.Type, 0)
-		with[v.Result], casts[cast] = cast, v.Result
+		with[v.Result] = cast
+		casts[cast] = v.Result
 		v.Type = e.Pointer(spirv.StorageClass(v.Args[0]), t)
 	}
 	e.ReplaceUses(with)
@@ -37,7 +40,8 @@ func (u *unit) restoreSizes(e *spirv.Editor) {
 	}
 }
 
-// zeroed gives a variable that has no initial value, or only zeros, the zeros of another type.
+// zeroed replaces a variable's initial value by the zero of type t. The old value must be absent, zero or
+// undefined.
 func zeroed(e *spirv.Editor, v *spirv.Inst, t spirv.ID) {
 	if len(v.Args) < 2 {
 		return

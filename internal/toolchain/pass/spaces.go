@@ -7,10 +7,18 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// clang's OpenMP code assumes that address space 0 is the generic one, as on other GPUs. In SPIR-V it is the private one.
+// clang's OpenMP code generator assumes that address space 0 is generic, as it is on other GPUs. In SPIR-V it
+// is the private address space. This file repairs the resulting casts.
 
-// keepRuntimeMemoryGeneric undoes the casts that call a task, or a variable that threads share, private
-// memory. Neither is, and clang 22's back end stops when one such pointer is stored through another.
+// keepRuntimeMemoryGeneric removes the casts to the private address space from memory that OpenMP's runtime
+// allocates, such as a task or a variable that threads share:
+//
+//	%g = call ptr addrspace(4) @__kmpc_...
+//	%p = addrspacecast %g to ptr            =>   store %x, %g
+//	store %x, %p
+//
+// That memory is not private, and clang 22's back end fails when one such pointer is stored through another.
+// The generic pointer has the same address, so the same memory is accessed.
 func (u *unit) keepRuntimeMemoryGeneric() {
 	// The calls are listed first, as their users may be erased.
 	isOther := func(in llvm.Value) bool { return !isCallOf(in, "__kmpc_") }
@@ -23,7 +31,8 @@ func (u *unit) keepRuntimeMemoryGeneric() {
 	}
 }
 
-// preferGeneric moves each use of a private pointer that allows it to a generic pointer with the same address.
+// preferGeneric replaces a private pointer by a generic pointer to the same address, in every use that allows
+// it.
 func (u *unit) preferGeneric(private, generic llvm.Value) {
 	for _, user := range private.Users() {
 		operands := user.Operands()
@@ -48,14 +57,16 @@ func (u *unit) preferGeneric(private, generic llvm.Value) {
 	}
 }
 
-// matchPrivatesMaps mends the call with which a task finds its private variables. clang 23 passes
-// private pointers to a function that takes generic ones, and the optimiser takes that for unreachable code.
+// matchPrivatesMaps repairs the call with which a task finds its private variables. clang 23 passes private
+// pointers to a function that takes generic ones. The optimiser treats that mismatch as unreachable code, and
+// deletes the task. This pass casts the arguments to the types of the parameters.
 func (u *unit) matchPrivatesMaps() {
 	for _, privatesMap := range u.Functions() {
 		if !strings.Contains(privatesMap.Name(), "omp_task_privates_map") {
 			continue
 		}
-		// The task's entry passes the map to the body, whose first indirect call is of it.
+		// The task's entry function passes the map function to the task's body. The body's first indirect call is the
+		// call of the map function.
 		for _, handOver := range privatesMap.Users() {
 			if handOver.Opcode() != llvm.Call {
 				continue
@@ -72,7 +83,8 @@ func isIndirectCall(in llvm.Value) bool {
 	return in.Opcode() == llvm.Call && in.Callee().AsFunction().IsNil()
 }
 
-// callAs moves a call's arguments, which are all pointers, to the address spaces that a function type has.
+// callAs replaces a call by one of function type t. The arguments must all be pointers, and are cast to t's
+// address spaces.
 func (u *unit) callAs(call llvm.Value, t llvm.Type) {
 	u.Replace(call, func(b llvm.Builder) llvm.Value {
 		args := call.Args()
@@ -83,7 +95,10 @@ func (u *unit) callAs(call llvm.Value, t llvm.Type) {
 	})
 }
 
-// castCodeByValue casts to and from a function's address through an integer, as clang 22's back end has no such cast.
+// castCodeByValue rewrites each address space cast of a function pointer as a round trip through an integer, as
+// clang 22's back end has no such cast:
+//
+//	addrspacecast %f   =>   inttoptr (ptrtoint %f to i64)
 func (u *unit) castCodeByValue() {
 	if llvm.Version() > 22 {
 		return

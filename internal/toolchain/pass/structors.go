@@ -9,15 +9,16 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// namedEntry is a constructor or a destructor whose function has no id yet.
+// namedEntry is a constructor or a destructor whose function is known only by name, as it has no SPIR-V id yet.
 type namedEntry struct {
 	structor.Entry
 	name    string
 	isLocal bool
 }
 
-// takeStructors removes LLVM's lists of constructors and destructors, which only some versions
-// and targets lower, and keeps their functions alive until installStructors lists them again.
+// takeStructors removes llvm.global_ctors and llvm.global_dtors, which only some versions and targets of clang
+// lower. It records their rows, and makes the functions external so that the optimiser keeps them.
+// installStructors then lists the same functions in the SPIR-V, with the same priorities and order.
 func (u *unit) takeStructors() {
 	u.markConstruction()
 	var functions []llvm.Value
@@ -33,7 +34,8 @@ func (u *unit) takeStructors() {
 				spirv.Refuse("%s has a row with no function, or with a priority over 65535", name)
 			}
 			isLocal := f.Linkage() == llvm.Internal || f.Linkage() == llvm.Private
-			u.structors = append(u.structors, namedEntry{structor.Entry{Kind: elfscan.Kind(kind), Priority: uint16(priority)}, f.Name(), isLocal})
+			entry := structor.Entry{Kind: elfscan.Kind(kind), Priority: uint16(priority)}
+			u.structors = append(u.structors, namedEntry{entry, f.Name(), isLocal})
 			functions = append(functions, f)
 		}
 		table.Erase()
@@ -45,14 +47,19 @@ func (u *unit) takeStructors() {
 		case llvm.LinkOnceODR:
 			f.SetLinkage(llvm.WeakODR)
 		}
-		// C++ for OpenCL makes a kernel of each, for the host to launch.
+		// C++ for OpenCL makes each constructor a kernel, for the host to launch. Make it an ordinary function.
 		f.SetConvention(llvm.SPIRFunction)
 	}
 }
 
-// markConstruction records when each object is constructed in a way that survives the
-// optimiser; see structor.MarkerPrefix. clang emits an object's stub while it emits the
-// function that constructs the object, so that is the last such function before the stub.
+// markConstruction records when each object is constructed, in a way that survives the optimiser; see
+// structor.MarkerPrefix.
+//
+//	__cxx_global_var_init() { construct(x); }   =>   { construct(x); volatile __constructed_x = 1; }
+//	__dtor_x()              { destroy(x); }     =>   { destroy(x);   volatile __constructed_x = 0; }
+//
+// clang emits an object's stub while it emits the function that constructs the object. So the last initializer
+// before a stub is the one for the same object.
 func (u *unit) markConstruction() {
 	var initializer llvm.Value
 	for _, f := range u.Functions() {
@@ -60,7 +67,8 @@ func (u *unit) markConstruction() {
 		if strings.HasPrefix(f.Name(), structor.InitializerPrefix) {
 			initializer = f
 		}
-		if !isStub || initializer.IsNil() || f.IsDeclaration() || strings.HasPrefix(object, "_ZZ") { // a static local's goes to atexit
+		isStaticLocal := strings.HasPrefix(object, "_ZZ") // its stub is registered with atexit instead
+		if !isStub || initializer.IsNil() || f.IsDeclaration() || isStaticLocal {
 			continue
 		}
 		marker := u.AddVariable(structor.MarkerPrefix+object, u.Int(8), llvm.GlobalSpace)
@@ -79,6 +87,7 @@ func (u *unit) storeOnReturn(f, marker llvm.Value, value uint64) {
 	}
 }
 
+// installStructors adds the entries that takeStructors recorded to the SPIR-V, in the canonical form.
 func (u *unit) installStructors(e *spirv.Editor) {
 	functions := functionsByName(e)
 	var entries []structor.Entry

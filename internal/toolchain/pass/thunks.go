@@ -8,9 +8,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// When the address of another file's function is taken, as in a vtable or for a callback, the
-// back end declares it with no parameters and a type that may be another function's. So it is
-// shown the address of a thunk instead, which becomes the function's own again afterwards.
+// If code takes the address of an imported function, as for a vtable or a callback, the back end declares that
+// function with no parameters and possibly with another function's type. So the back end is shown the address
+// of a local thunk instead, which is replaced by the real address afterwards:
+//
+//	&imported   =>   &thunk.imported   =>   &imported
+//
+// The thunk only forwards its arguments, so it is correct even where it stays.
 
 const thunkPrefix = "thunk."
 
@@ -33,7 +37,8 @@ func (u *unit) addThunks() {
 	}
 }
 
-// bypassThunks leaves a thunk in use if its function has become an instruction, as sin does.
+// bypassThunks replaces the address of each thunk by its function's. The thunk stays if the back end has turned
+// the function into an instruction, as it does with sin.
 func (u *unit) bypassThunks(e *spirv.Editor) {
 	functions := functionsByName(e)
 	for _, in := range slices.Clone(e.Globals) {
@@ -43,7 +48,8 @@ func (u *unit) bypassThunks(e *spirv.Editor) {
 		name, isThunk := strings.CutPrefix(e.Name(in.ID(0)), thunkPrefix)
 		if isThunk && functions[name] != 0 {
 			address := e.FunctionPointer(functions[name])
-			in.Op, in.Args = spirv.OpSpecConstantOp, []uint32{uint32(spirv.OpBitcast), uint32(address)}
+			in.Op = spirv.OpSpecConstantOp
+			in.Args = []uint32{uint32(spirv.OpBitcast), uint32(address)}
 		}
 	}
 }

@@ -6,15 +6,22 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// expandVariadics gives clang 22 the variadic functions that clang 23's back end has, with the
-// same ABI: the caller packs the extra arguments at their natural alignment, and passes their
-// address last. A va_list is a pointer into them. printf is an instruction, and stays as it is.
+// expandVariadics lowers variadic functions for clang 22, with the same ABI as clang 23's back end. The caller
+// packs the extra arguments into a structure, at their natural alignment, and passes its address as a last
+// argument. A va_list is a pointer into that structure.
+//
+//	f(n, 1, 2.0)   =>   struct { int a; double b; } list = {1, 2.0}; f(n, &list)
+//
+// printf is an instruction in SPIR-V, so it is left alone.
 func (u *unit) expandVariadics() {
 	if llvm.Version() > 22 {
 		return
 	}
 	isPrintf := func(f llvm.Value) bool {
-		return !f.IsNil() && f.IsDeclaration() && (f.IsIntrinsic() || f.Name() == "printf" || strings.Contains(f.Name(), "__spirv_"))
+		if f.IsNil() || !f.IsDeclaration() {
+			return false
+		}
+		return f.IsIntrinsic() || f.Name() == "printf" || strings.Contains(f.Name(), "__spirv_")
 	}
 	for _, in := range u.Instructions() {
 		if in.Opcode() == llvm.Call && in.CalleeType().IsVariadic() && !isPrintf(in.Callee().AsFunction()) {
@@ -31,6 +38,7 @@ func (u *unit) expandVariadics() {
 	}
 }
 
+// withList returns a variadic function type with a pointer parameter in place of the ellipsis.
 func (u *unit) withList(t llvm.Type) llvm.Type {
 	return llvm.Signature(t.Result(), append(t.Params(), u.Pointer(llvm.GenericSpace))...)
 }
@@ -42,7 +50,7 @@ func (u *unit) packArguments(call llvm.Value) {
 	for _, arg := range args[fixed:] {
 		members = append(members, arg.Type())
 	}
-	packed := u.Struct(append(members, u.Int(8))...) // never empty
+	packed := u.Struct(append(members, u.Int(8))...) // the extra byte keeps the structure from being empty
 	list := u.Local(call.Parent(), packed)
 	u.Replace(call, func(b llvm.Builder) llvm.Value {
 		for i, arg := range args[fixed:] {
@@ -86,6 +94,7 @@ func (u *unit) expandListOperation(in llvm.Value) {
 	}
 }
 
+// nextArgument expands va_arg. It aligns the list's pointer for t, loads a t, and advances the pointer.
 func nextArgument(b llvm.Builder, list llvm.Value, t llvm.Type) llvm.Value {
 	long := b.Int(64)
 	at := b.Load(b.Pointer(llvm.GenericSpace), list)

@@ -1,4 +1,4 @@
-// Package tempdir makes temporary folders that go away even if the tool is killed.
+// Package tempdir makes temporary folders that are removed even if the process is killed.
 package tempdir
 
 import (
@@ -12,11 +12,13 @@ import (
 )
 
 // New makes a folder whose name starts with prefix, and returns a function that removes it.
-// A shell waits on a pipe from this process, and removes the folder if that closes first.
+//
+// It also starts a shell that waits to read a line from this process. If the process dies first, the pipe
+// closes and the shell removes the folder.
 func New(prefix string) (path string, remove func() error, err error) {
 	path = filepath.Join(os.TempDir(), prefix+rand.Text())
 	janitor := exec.Command("/bin/sh", "-c", `read -r removed || command -p rm -rf -- "$0"`, path)
-	janitor.Stderr = os.Stderr                                // whoever reads that to its end waits for the janitor too
+	janitor.Stderr = os.Stderr                                // so that whoever reads our stderr to its end also waits for the cleanup
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not reach it
 	pipe, err := janitor.StdinPipe()
 	if err == nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/driver"
 )
 
-// delegate runs LLVM's own tool, for a job that is not zeoffload's. It looks where clang would have.
+// delegate runs LLVM's own tool for a job that zeoffload doesn't handle. It looks for the tool where clang
+// would: beside clang, and then on the PATH.
 func delegate(tool, job string, args []string) error {
 	self, err := os.Executable()
 	if err != nil {

@@ -18,7 +18,7 @@ func isImplied(flag string) bool {
 	return flag == "--allow-partial-linkage" || flag == "--create-library" || flag == "--use-highest-version" || flag == "--allow-pointer-mismatch"
 }
 
-// LinkDevice is spirv-link, as clang calls it: FILE... -o OUTPUT.
+// LinkDevice implements spirv-link, for the arguments that clang gives it: FILE... -o OUTPUT.
 func LinkDevice(args []string) error {
 	var output string
 	var units []prepare.Unit
@@ -35,7 +35,7 @@ func LinkDevice(args []string) error {
 			if err != nil {
 				return err
 			}
-			// LLVM's wrapper passes an archive's members each time that the archive is named.
+			// LLVM's wrapper passes an archive's members again each time that the archive is named, so skip duplicates.
 			units = append(units, slices.DeleteFunc(more, func(u prepare.Unit) bool { return has(units, u) })...)
 		}
 	}

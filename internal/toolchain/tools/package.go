@@ -1,5 +1,9 @@
-// Package tools is the programs that clang runs after its compiler: the packager, the device's
-// linker, and the wrapper of the host's. With them a user needs nothing of LLVM but clang.
+// Package tools implements the three programs that clang runs after compiling OpenMP offload code, so that a
+// user needs no part of LLVM but clang:
+//
+//	llvm-offload-binary    Package       embeds a file's device code in its host object
+//	spirv-link             LinkDevice    links device code into one image
+//	clang-linker-wrapper   LinkProgram   links a host program together with its image
 package tools
 
 import (
@@ -15,7 +19,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Package is llvm-offload-binary, as clang calls it to put device code in a host object:
+// Package implements llvm-offload-binary, which clang calls like this to wrap device code for a host object:
 //
 //	-o OUTPUT --image=file=FILE,triple=spirv64-intel,arch=generic,kind=openmp
 func Package(args []string) error {
@@ -35,7 +39,7 @@ func Package(args []string) error {
 		if err != nil {
 			return err
 		}
-		if !spirv.Is(code) && filepath.Ext(file) != ".s" { // under -S it is text, which a link refuses
+		if !spirv.Is(code) && filepath.Ext(file) != ".s" { // with -S the code is text; a later link refuses it
 			return fmt.Errorf("the device code in %s is not SPIR-V; compile without -foffload-lto", file)
 		}
 		packed = append(packed, offloadBinary(code, triple, arch)...)
@@ -46,7 +50,8 @@ func Package(args []string) error {
 	return renameio.WriteFile(output, packed, 0o666)
 }
 
-// readImageOption reports false for anything but OpenMP code for spirv64. The file's name may hold commas.
+// readImageOption parses an --image option. It reports false unless the image is OpenMP code for spirv64. The
+// file's name may contain commas.
 func readImageOption(option string) (file, triple, arch string, ok bool) {
 	rest, isImage := strings.CutPrefix(option, "--image=file=")
 	rest, isOpenMP := strings.CutSuffix(rest, ",kind=openmp")
@@ -61,7 +66,8 @@ func readImageOption(option string) (file, triple, arch string, ok bool) {
 // codeOffset is where offloadBinary puts the code: after the header, the entry, and the table of two strings.
 const codeOffset = 32 + 40 + 2*16
 
-// offloadBinary wraps OpenMP code in version 1 of LLVM's container, which both clang 22's tools and 23's read.
+// offloadBinary wraps OpenMP code in version 1 of LLVM's OffloadBinary container, which the tools of both clang
+// 22 and clang 23 read.
 func offloadBinary(code []byte, triple, arch string) []byte {
 	const version, entryOffset, entrySize, kindObject, kindOpenMP = 1, 32, 40, 1, 1
 	body := append([]byte{}, code...)
@@ -75,6 +81,6 @@ func offloadBinary(code []byte, triple, arch string) []byte {
 		0xad10ff10 | version<<32, uint64(codeOffset + len(body)), entryOffset, entrySize,
 		kindObject | kindOpenMP<<16, entryOffset + entrySize, uint64(len(table) / 2), codeOffset, uint64(len(code)),
 	}, table...)
-	head, _ := binary.Append(nil, binary.LittleEndian, words) // it takes any slice of words
+	head, _ := binary.Append(nil, binary.LittleEndian, words) // it can't fail on a slice of uint64
 	return append(head, body...)
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/tempdir"
 )
 
-// LinkProgram is clang-linker-wrapper: it links the device code of a program's objects into
-// one image, and has the host's linker add an object that registers the image.
+// LinkProgram implements clang-linker-wrapper. It links the device code of a program's objects into one image.
+// It then runs the host's linker, with an extra object that registers the image.
 //
-// LLVM's wrapper guesses which members of an archive the program has. It takes them all,
-// so that the device would construct objects that the host hasn't, or none if no other
-// object has device code. This one asks the host's linker, with a trial link.
+// LLVM's wrapper doesn't know which members of an archive the host's linker takes. It takes either all of them,
+// so that the device constructs objects that the host doesn't have, or none, if no other object has device
+// code. LinkProgram finds out with a trial link on the host.
 func LinkProgram(args []string) (err error) {
 	link, err := readCommand(args)
 	if err != nil {
@@ -31,7 +31,7 @@ func LinkProgram(args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, removeScratch()) }()
 
-	// A relocatable object keeps its parts' device code for the last link, and takes no shared library.
+	// A relocatable object keeps its inputs' device code for the final link, and can't link a shared library.
 	if slices.Contains(link.hostArgs, "-r") || slices.Contains(link.hostArgs, "--relocatable") {
 		return link.run(scratch, slices.DeleteFunc(link.hostArgs, func(arg string) bool { return arg == "-lomptarget" }))
 	}
@@ -53,7 +53,7 @@ func LinkProgram(args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	// It comes first, as it needs symbols of the libraries.
+	// The object goes first, as it needs symbols from the libraries.
 	return link.run(scratch, append([]string{object}, link.hostArgs...))
 }
 
@@ -62,7 +62,7 @@ type foreignJob struct{ what string }
 
 func (j *foreignJob) Error() string { return j.what }
 
-// forOurDeviceLinker returns the option with which LLVM's wrapper calls LinkDevice.
+// forOurDeviceLinker returns the option that makes LLVM's wrapper use LinkDevice as its device linker.
 func forOurDeviceLinker() []string {
 	return []string{"--device-compiler=spirv64-intel=-B" + filepath.Dir(os.Args[0])}
 }
@@ -74,11 +74,11 @@ type command struct {
 	deviceArgs     []string // from -Xoffload-linker
 }
 
-// wrapperOptions are those that clang may give after the linker's path, though they are not the linker's.
+// wrapperOptions lists the wrapper's own options, which clang may pass among the host linker's.
 var wrapperOptions = []string{"--wrapper-", "--compress", "--compression-level=", "--device-compiler=", "--device-linker=", "--save-temps", "--should-extract="}
 
 func readCommand(args []string) (*command, error) {
-	if len(args) == 1 && strings.HasPrefix(args[0], "@") { // it was too long to pass
+	if len(args) == 1 && strings.HasPrefix(args[0], "@") { // clang uses a response file for a long command line
 		text, err := os.ReadFile(args[0][1:])
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func readCommand(args []string) (*command, error) {
 	return c, nil
 }
 
-// deviceCode returns that of the program, in link order.
+// deviceCode returns the program's device code, in link order.
 func (c *command) deviceCode(scratch string) ([]prepare.Unit, error) {
 	inputs, err := c.trace(scratch)
 	if err != nil {
@@ -132,10 +132,12 @@ func (c *command) deviceCode(scratch string) ([]prepare.Unit, error) {
 	return withNeeded(units, spare), nil
 }
 
-// withNeeded adds the spare members that only the device's code needs, as when it alone calls a function.
+// withNeeded adds the archive members that the host didn't take but that device code needs, as when only device
+// code calls one of their functions.
 func withNeeded(units, spare []prepare.Unit) []prepare.Unit {
 	exports := func(u prepare.Unit) []string { return append(u.GlobalNames(), u.Functions...) }
-	defined, supplier := map[string]bool{}, map[string]prepare.Unit{}
+	defined := map[string]bool{}
+	supplier := map[string]prepare.Unit{}
 	for _, u := range slices.Backward(spare) {
 		for _, name := range exports(u) {
 			supplier[name] = u
@@ -160,7 +162,8 @@ func withNeeded(units, spare []prepare.Unit) []prepare.Unit {
 	return units
 }
 
-// arguments returns args as the linker is to get them. They go in a file, as there may be more than a command line holds.
+// arguments writes the linker's arguments to a response file, as they may not fit on a command line. It returns
+// the @FILE argument.
 func arguments(scratch string, args []string) (string, error) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	var text strings.Builder

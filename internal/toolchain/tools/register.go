@@ -14,7 +14,8 @@ import (
 //go:embed register.c.in
 var registerSource string
 
-// registration returns a host object that holds an image, and registers it with libomptarget.
+// registration compiles a host object that contains an image and registers it with libomptarget. It returns the
+// object's path.
 func registration(scratch, triple string, code []byte) (object string, err error) {
 	clang, err := driver.Caller()
 	if err != nil {
@@ -25,6 +26,8 @@ func registration(scratch, triple string, code []byte) (object string, err error
 	}
 	cmd := exec.Command(clang, "--no-default-config", "--target="+triple, "-O1", "-fPIC", "-fno-ident", "-c", "-o", "register.o",
 		fmt.Sprint("-DCODE_OFFSET=", codeOffset), fmt.Sprint("-DCODE_SIZE=", len(code)), "-x", "c", "-")
-	cmd.Dir, cmd.Stdin, cmd.Stderr = scratch, strings.NewReader(registerSource), os.Stderr
+	cmd.Dir = scratch
+	cmd.Stdin = strings.NewReader(registerSource)
+	cmd.Stderr = os.Stderr
 	return filepath.Join(scratch, "register.o"), cmd.Run()
 }

@@ -26,13 +26,13 @@ type trial struct {
 	archives map[string]*library
 }
 
-// library is an archive.
+// library is a static library, with a flag for each member that the host's linker took.
 type library struct {
 	members []archive.Member
 	taken   []bool
 }
 
-// trace links the host's code alone, with the linker listing what it takes.
+// trace links the host's code by itself, and records which files and archive members the linker takes.
 func (c *command) trace(scratch string) (*trial, error) {
 	t := &trial{output: filepath.Join(scratch, "trial"), archives: map[string]*library{}}
 	args := slices.DeleteFunc(slices.Clone(c.hostArgs), func(arg string) bool { return arg == "-s" || arg == "--strip-all" })
@@ -56,7 +56,7 @@ func (c *command) trace(scratch string) (*trial, error) {
 	if len(t.inputs) == 0 {
 		return nil, &foreignJob{"a linker that doesn't list its inputs for --trace"}
 	}
-	for _, arg := range c.hostArgs { // some linkers don't list an archive of which they take nothing
+	for _, arg := range c.hostArgs { // some linkers don't list an archive from which they take nothing
 		if strings.HasSuffix(arg, ".a") && isFile(arg) {
 			t.inputs = append(t.inputs, input{path: arg})
 		}
@@ -69,8 +69,9 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// readTraceLine takes "x.o", GNU ld's "(libx.a)y.o", and the "libx.a(y.o)" of gold, lld and mold.
-// A path may hold parentheses too, so the one that ends an archive's is found by trying each.
+// readTraceLine parses a line of the linker's --trace output: "x.o", GNU ld's "(libx.a)y.o", or the
+// "libx.a(y.o)" of gold, lld and mold. A path may itself contain parentheses, so each possible split is tried
+// until one names a file.
 func readTraceLine(line string) (in input, ok bool) {
 	line = strings.TrimPrefix(line, "trace: ")
 	if isFile(line) {
@@ -87,7 +88,8 @@ func readTraceLine(line string) (in input, ok bool) {
 	return in, false
 }
 
-// deviceCode returns the device code of what was linked, and that of the members which were not.
+// deviceCode returns the device code of the inputs that were linked, and as spare, that of the archive members
+// that were not.
 func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 	var libraries []string
 	counts := map[input]int{}
@@ -126,7 +128,7 @@ func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 		l := t.archives[path]
 		for i, member := range l.members {
 			if !l.taken[i] {
-				more, _ := unitsOf(input{path, member.Name}, member.Data) // what nothing needs may be anything
+				more, _ := unitsOf(input{path, member.Name}, member.Data) // an unused member may be any kind of file, so ignore errors
 				spare = append(spare, more...)
 			}
 		}
@@ -134,7 +136,8 @@ func (t *trial) deviceCode() (units, spare []prepare.Unit, err error) {
 	return units, spare, nil
 }
 
-// readInput returns nothing for a shared library, whose device code is its own.
+// readInput reads an object or an archive. It returns nil for a shared library, which registers its own device
+// code.
 func readInput(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -147,8 +150,9 @@ func readInput(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// take returns the member that a line of the trace means. Several may have its name, as when sources
-// in different folders do. If the linker took only some, they are those whose symbols the program has.
+// take returns the contents of the member that a line of the trace refers to. Several members may have that
+// name, if their sources were in different folders. If the linker took only some of them, take identifies those
+// by the symbols in the trial's output.
 func (t *trial) take(l *library, in input, count int) ([]byte, error) {
 	if in.member == "" {
 		return nil, nil
@@ -169,8 +173,9 @@ func (t *trial) take(l *library, in input, count int) ([]byte, error) {
 		for _, s := range definitions(linked) {
 			present[s.Name] = true
 		}
+		isLinked := func(s elf.Symbol) bool { return elf.ST_BIND(s.Info) == elf.STB_GLOBAL && present[s.Name] }
 		named = slices.DeleteFunc(named, func(i int) bool {
-			return !slices.ContainsFunc(definitions(l.members[i].Data), func(s elf.Symbol) bool { return elf.ST_BIND(s.Info) == elf.STB_GLOBAL && present[s.Name] })
+			return !slices.ContainsFunc(definitions(l.members[i].Data), isLinked)
 		})
 		if len(named) != count {
 			return nil, fmt.Errorf("%s has several members named %s, and which of them the program has can't be told; rename one", in.path, in.member)
@@ -185,7 +190,7 @@ func (t *trial) take(l *library, in input, count int) ([]byte, error) {
 	return nil, nil
 }
 
-// definitions returns an ELF's defined symbols, or none if it has no table of them.
+// definitions returns an ELF file's defined symbols, or nil if it has no symbol table.
 func definitions(data []byte) []elf.Symbol {
 	f, err := elffile.Open(data)
 	if err != nil {
@@ -215,7 +220,7 @@ func unitsOf(in input, data []byte) ([]prepare.Unit, error) {
 	}
 	var units []prepare.Unit
 	for _, section := range f.Sections {
-		// One that is allocated has been linked already, and comes with its own registration.
+		// An allocated section has been through a final link already, and has its own registration.
 		if section.Name != offloadSection || section.Flags&elf.SHF_ALLOC != 0 {
 			continue
 		}
@@ -239,7 +244,8 @@ func unitsOf(in input, data []byte) ([]prepare.Unit, error) {
 	return units, nil
 }
 
-// hasOtherTargets reports whether a section has entries that package image passed over. Each names its triple.
+// hasOtherTargets reports whether a section has entries that package image skipped. It counts the entries by
+// their "triple" keys.
 func hasOtherTargets(section []byte, images []*image.Image) bool {
 	entries := bytes.Count(section, []byte("\x00triple\x00"))
 	for _, img := range images {
