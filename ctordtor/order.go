@@ -10,9 +10,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
-// RunOrder takes symbols of one kind in the image's order and returns them in
-// the order in which they run. Constructors go by rising priority, ties in the
-// image's order; destructors go in exactly the reverse of that.
+// RunOrder takes symbols of one kind in the image's order, and returns them in the order in which they run.
+// Constructors run in ascending order of priority, with ties in the image's order. Destructors run in exactly
+// the reverse of that order.
 func RunOrder(symbols []elfscan.Symbol) []elfscan.Symbol {
 	ordered := tableOrder(symbols)
 	if len(ordered) > 0 && ordered[0].Kind == elfscan.Destructor {
@@ -21,9 +21,11 @@ func RunOrder(symbols []elfscan.Symbol) []elfscan.Symbol {
 	return ordered
 }
 
-// tableOrder is the same for both kinds, as the fini kernel walks backwards.
+// tableOrder sorts symbols by ascending priority, with ties in the image's order. That is the table's order for
+// both kinds, as the fini kernel walks its table backwards.
 func tableOrder(symbols []elfscan.Symbol) []elfscan.Symbol {
-	keys := make([]int, len(symbols)) // a stable sort of the symbols themselves is n log² n
+	// Sorting indexes takes O(n log n) time. A stable sort of the symbols themselves would take O(n log² n).
+	keys := make([]int, len(symbols))
 	for i := range keys {
 		keys[i] = i
 	}
@@ -41,7 +43,8 @@ func (s stage) discover() ([]elfscan.Symbol, error) {
 	if err != nil {
 		return nil, s.fail("get the native binary that holds", s.kernel, err)
 	}
-	scanned, err := []elfscan.Symbol(nil), elfscan.ErrNoSymbolTable
+	var scanned []elfscan.Symbol
+	err = elfscan.ErrNoSymbolTable
 	if elffile.Is(native) {
 		scanned, err = elfscan.Scan(native, s.kind)
 	}
@@ -53,8 +56,8 @@ func (s stage) discover() ([]elfscan.Symbol, error) {
 	case !stripped && err != nil:
 		return nil, s.fail("scan the native binary", "", err)
 	}
-	// A driver may list the symbols in any order, and one that drops a symbol
-	// must fail the look-up rather than skip it, so the image's list leads.
+	// The image's exports go first, for two reasons. A driver may list its symbols in any order. And if a driver
+	// has dropped a symbol, looking it up must fail, so that the constructor isn't silently skipped.
 	names := slices.Clip(exports)
 	for _, symbol := range scanned {
 		names = append(names, symbol.Name)

@@ -1,12 +1,13 @@
-// Package elfscan finds and decodes the symbols by which LLVM marks the global
-// constructors and destructors of a device image.
+// Package elfscan finds and decodes the symbols with which LLVM marks the global constructors and
+// destructors of a device image. Package ctordtor uses them to run those functions.
 //
-// Each is an 8-byte variable that holds a function pointer, named
+// Each symbol is an 8-byte variable that holds a function pointer. Its name has one of these forms:
 //
 //	__init_array_object_<function>_<hash>_<priority>
 //	__fini_array_object_<function>_<hash>_<priority>
 //
-// The hash, or the function and the hash, may be absent.
+// The hash, or both the function and the hash, may be absent. For example,
+// __init_array_object__Z5setupv_1f3a9c_101 marks the constructor setup(), with priority 101.
 package elfscan
 
 import (
@@ -22,8 +23,7 @@ import (
 var (
 	// ErrInvalidBinary matches the errors for a damaged ELF and a malformed symbol.
 	ErrInvalidBinary = errkind.ErrInvalidBinary
-	// ErrNoSymbolTable says that a binary has no names to scan, which is not
-	// to say that it has no constructors.
+	// ErrNoSymbolTable says that a binary has no symbol table to scan. The binary may still have constructors.
 	ErrNoSymbolTable = errors.New("the binary has no symbol table")
 )
 
@@ -79,8 +79,7 @@ func Scan(binary []byte, kind Kind) ([]Symbol, error) {
 	return Decode(names, kind)
 }
 
-// Decode picks the symbols of one kind from names, keeping their order. A name
-// that repeats counts once.
+// Decode returns the symbols of one kind among names, in the same order. It ignores repeats of a name.
 func Decode(names []string, kind Kind) ([]Symbol, error) {
 	var symbols []Symbol
 	seen := map[string]bool{}
@@ -108,8 +107,8 @@ func cutLast(s string) (before, after string) {
 	return s[:max(i, 0)], s[i+1:]
 }
 
-// isHash recognises a 64-bit hash in hexadecimal. LLVM drops leading zeros,
-// but a field as short as the "add" of "vec_add" is part of the function's name.
+// isHash reports whether s looks like a 64-bit hash in hexadecimal. LLVM drops leading zeros, so the length
+// varies. But a field as short as the "add" of "vec_add" is taken to be part of the function's name.
 func isHash(s string) bool {
 	_, err := strconv.ParseUint(s, 16, 64)
 	return err == nil && len(s) >= 6

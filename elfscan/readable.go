@@ -6,8 +6,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 )
 
-// Readable returns the function's name as its source spells it: "before()"
-// for _Z6beforev. A symbol that names no function reads as itself.
+// Readable returns the function's demangled name, such as "before()" for _Z6beforev. If the symbol has no
+// function name, it returns the symbol itself.
 func (s Symbol) Readable() string {
 	if s.Function == "" {
 		return s.Name
@@ -19,6 +19,6 @@ func (s Symbol) Readable() string {
 	return Demangle(s.Function)
 }
 
-// Demangle returns a C++ name in source form, cut at 4,096 bytes. Any other
-// name, and one too long or too involved to read quickly, stays as it is.
+// Demangle returns a mangled C++ name in source form, truncated to 4,096 bytes. It returns any other name
+// unchanged, as it does one that is too long or too complex to demangle quickly.
 func Demangle(name string) string { return cxxname.Demangle(name) }

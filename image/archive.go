@@ -6,12 +6,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/archive"
 )
 
+// visitArchive visits each member of a static library.
 func (p *parser) visitArchive(data []byte, outer scope) error {
 	thin := archive.IsThin(data)
 	switch {
 	case outer.isWholeFile():
 		p.subject = "a static library"
-	case thin: // its members' paths have no folder to start from
+	case thin: // inside another file, there is no folder to resolve its members' paths against
 		return p.refuse(finding{what: "a thin archive", advice: "open the thin archive by its own path"}, outer)
 	}
 	members, err := archive.Parse(data, p.path)
@@ -23,7 +24,8 @@ func (p *parser) visitArchive(data []byte, outer scope) error {
 			p.admit(len(m.Data))
 		}
 		inner := outer.inside("archive member " + m.Name)
-		inner.Member, inner.isMember = m.Name, true
+		inner.Member = m.Name
+		inner.isMember = true
 		if err := p.visit(m.Data, inner); err != nil {
 			return fmt.Errorf("archive member %q: %w", m.Name, err)
 		}

@@ -8,9 +8,8 @@ import (
 	"strings"
 )
 
-// A clang offload bundle is its magic, a count of entries, and for each a
-// bundleEntry and an ID. In a host object, each entry is instead a section whose
-// name is the magic and the ID.
+// A clang offload bundle starts with this magic and the number of entries. Each entry then has a bundleEntry
+// and an ID. In a host object, each entry is instead a section, whose name is the magic followed by the ID.
 const bundleMagic = "__CLANG_OFFLOAD_BUNDLE__"
 
 type bundleEntry struct {
@@ -22,8 +21,8 @@ var bundleKinds = map[string]language{"openmp": openMP, "cuda": cuda, "hip": hip
 
 func isBundle(data []byte) bool { return bytes.HasPrefix(data, []byte(bundleMagic)) }
 
-// visitBundles reads the bundles, plain or compressed, that a linker
-// concatenated, with zeros between them for alignment.
+// visitBundles reads a sequence of plain or compressed bundles. A linker concatenates them, with zeros in
+// between for alignment.
 func (p *parser) visitBundles(data []byte, outer scope) error {
 	for rest := skipPadding(data); len(rest) > 0; {
 		at := len(data) - len(rest)
@@ -47,7 +46,7 @@ func (p *parser) visitBundles(data []byte, outer scope) error {
 
 func skipPadding(data []byte) []byte { return bytes.TrimLeft(data, "\x00") }
 
-// locate says which of several concatenated parts an error is about, unless it is the first.
+// locate adds the offset of one of several concatenated parts to an error, unless the part is the first.
 func locate(err error, part string, at int) error {
 	if at == 0 {
 		return err
@@ -55,15 +54,16 @@ func locate(err error, part string, at int) error {
 	return fmt.Errorf("%s at byte %d: %w", part, at, err)
 }
 
-// visitBundle reads the bundle that data starts with, and returns its size. No
-// field gives that: a bundle ends where the last of its code does.
+// visitBundle reads the bundle at the start of data, and returns its size. The format has no field for the
+// size, so the bundle is taken to end where its last entry's code ends.
 func (p *parser) visitBundle(data []byte, outer scope) (size int, err error) {
 	var count uint64
 	n, err := binary.Decode(data[len(bundleMagic):], binary.LittleEndian, &count)
 	if err != nil {
 		return 0, invalidf("truncated offload bundle: it ends before its number of entries")
 	}
-	at, total := len(bundleMagic)+n, uint64(len(data))
+	at := len(bundleMagic) + n
+	total := uint64(len(data))
 	for i := range count {
 		var e bundleEntry
 		n, err := binary.Decode(data[at:], binary.LittleEndian, &e)
@@ -93,8 +93,8 @@ func (p *parser) visitBundle(data []byte, outer scope) (size int, err error) {
 
 func isHostEntry(id string) bool { return strings.HasPrefix(id, "host-") }
 
-// forEntry adds what an entry's ID tells. An ID is an offload kind, a triple of
-// up to four fields, and perhaps a processor: "hipv4-amdgcn-amd-amdhsa--gfx90a".
+// forEntry returns the scope with the information in a bundle entry's ID added. An ID has an offload kind, a
+// triple of up to four fields, and optionally a processor: "hipv4-amdgcn-amd-amdhsa--gfx90a".
 func (s scope) forEntry(id string) scope {
 	const tripleFields = 4
 	kind, target, _ := strings.Cut(id, "-")

@@ -28,7 +28,7 @@ type compressedBundle struct {
 	headerSize       int
 	decompressedSize uint64
 	hash             uint64 // the first half of the decompressed bytes' MD5
-	// stream runs on to the end of the input in version 1, which has no total size.
+	// stream is the compressed data. Version 1 has no total size, so there it extends to the end of the input.
 	stream []byte
 }
 
@@ -42,16 +42,18 @@ func (p *parser) visitCompressedBundle(data []byte, outer scope) (size int, err 
 	if err != nil {
 		return 0, err
 	}
-	method, decompress := "zlib", p.decompressor.zlib
+	method := "zlib"
+	decompress := p.decompressor.zlib
 	if b.method == methodZstd {
-		method, decompress = "zstd", p.decompressor.zstd
+		method = "zstd"
+		decompress = p.decompressor.zstd
 	}
 	plain, used, err := decompress(b.stream, b.decompressedSize)
 	if err != nil {
 		return 0, fmt.Errorf("compressed offload bundle: %w", err)
 	}
-	// LLVM's zstd streams have no checksum of their own. Its reader ignores the
-	// hash, so other writers may leave that 0.
+	// LLVM's zstd streams have no checksum, so check the bundle's hash. LLVM's own reader ignores the hash, so
+	// other writers may leave it 0.
 	sum := md5.Sum(plain)
 	if b.hash != 0 && b.hash != binary.LittleEndian.Uint64(sum[:]) {
 		return 0, invalidf("damaged compressed offload bundle: its contents don't match its hash")
@@ -59,7 +61,8 @@ func (p *parser) visitCompressedBundle(data []byte, outer scope) (size int, err 
 	if b.version > 1 {
 		used = len(b.stream)
 	}
-	return b.headerSize + used, p.visitDecompressed(plain, outer.inside(fmt.Sprintf("CCOB v%d (%s)", b.version, method)))
+	inner := outer.inside(fmt.Sprintf("CCOB v%d (%s)", b.version, method))
+	return b.headerSize + used, p.visitDecompressed(plain, inner)
 }
 
 func readCompressedBundle(data []byte) (b compressedBundle, err error) {
@@ -67,7 +70,8 @@ func readCompressedBundle(data []byte) (b compressedBundle, err error) {
 	if len(data) < 8 {
 		return b, invalidf("truncated compressed offload bundle: %d bytes is less than a header", len(data))
 	}
-	b.version, b.method = le.Uint16(data[4:]), le.Uint16(data[6:])
+	b.version = le.Uint16(data[4:])
+	b.method = le.Uint16(data[6:])
 	b.headerSize = compressedHeaderSizes[b.version]
 	switch {
 	case b.headerSize == 0:
@@ -82,9 +86,11 @@ func readCompressedBundle(data []byte) (b compressedBundle, err error) {
 	case 1:
 		b.decompressedSize = uint64(le.Uint32(data[8:]))
 	case 2:
-		total, b.decompressedSize = uint64(le.Uint32(data[8:])), uint64(le.Uint32(data[12:]))
+		total = uint64(le.Uint32(data[8:]))
+		b.decompressedSize = uint64(le.Uint32(data[12:]))
 	case 3:
-		total, b.decompressedSize = le.Uint64(data[8:]), le.Uint64(data[16:])
+		total = le.Uint64(data[8:])
+		b.decompressedSize = le.Uint64(data[16:])
 	}
 	switch {
 	case total < uint64(b.headerSize):
@@ -92,6 +98,7 @@ func readCompressedBundle(data []byte) (b compressedBundle, err error) {
 	case total > uint64(len(data)):
 		return b, invalidf("truncated compressed offload bundle: it takes %d bytes, but %d remain", total, len(data))
 	}
-	b.hash, b.stream = le.Uint64(data[b.headerSize-8:]), data[b.headerSize:total]
+	b.hash = le.Uint64(data[b.headerSize-8:])
+	b.stream = data[b.headerSize:total]
 	return b, nil
 }

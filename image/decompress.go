@@ -9,8 +9,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A file's compressed parts may expand, in all, to maxExpansion times its size
-// or to freeExpansion, whichever is more.
+// In total, a file's compressed parts may expand to maxExpansion times the file's size, or to freeExpansion
+// bytes, whichever is more.
 const (
 	maxExpansion  = 256
 	freeExpansion = 64 << 20
@@ -21,8 +21,8 @@ const (
 	zstdMaxBlockSize = 128 << 10
 )
 
-// decompressor expands the streams of one file. It checks each one's size
-// against the limits first, and never writes past that size.
+// decompressor decompresses the streams of one file. It checks each stream's declared size against the limits
+// first, and never produces more than that size.
 type decompressor struct {
 	input, output uint64 // bytes of the file, and bytes expanded so far
 	decoder       *zstd.Decoder
@@ -42,13 +42,14 @@ func (d *decompressor) reserve(size uint64) error {
 	d.output += size
 	limit := min(max(maxExpansion*d.input, freeExpansion), maxFileSize)
 	if d.output > limit {
-		return invalidf("the file decompresses to %d bytes or more; the limit for a file of %d bytes is %d (build it without compression)", d.output, d.input, limit)
+		return invalidf("the file decompresses to %d bytes or more; the limit for a file of %d bytes is %d "+
+			"(build it without compression)", d.output, d.input, limit)
 	}
 	return nil
 }
 
-// zlib expands the stream that data starts with, which must give exactly size
-// bytes. It also returns how much of data the stream took.
+// zlib decompresses the stream at the start of data, which must produce exactly size bytes. It also returns the
+// number of bytes of data that it consumed.
 func (d *decompressor) zlib(data []byte, size uint64) (plain []byte, used int, err error) {
 	if err := d.reserve(size); err != nil {
 		return nil, 0, err
@@ -68,7 +69,7 @@ func (d *decompressor) zlib(data []byte, size uint64) (plain []byte, used int, e
 	return out.Bytes(), len(data) - source.Len(), nil
 }
 
-// zstd is as zlib, for one zstd frame.
+// zstd is like zlib, for one zstd frame.
 func (d *decompressor) zstd(data []byte, size uint64) (plain []byte, used int, err error) {
 	if err := d.reserve(size); err != nil {
 		return nil, 0, err
@@ -84,7 +85,7 @@ func (d *decompressor) zstd(data []byte, size uint64) (plain []byte, used int, e
 	return plain, len(frame), err
 }
 
-// bareZstd is zstd for a frame whose container doesn't give its size.
+// bareZstd is like zstd, for a frame whose container doesn't give the decompressed size.
 func (d *decompressor) bareZstd(data []byte) (plain []byte, used int, err error) {
 	frame, bound, err := cutZstdFrame(data)
 	if err != nil {
@@ -100,7 +101,8 @@ func (d *decompressor) bareZstd(data []byte) (plain []byte, used int, err error)
 func (d *decompressor) decodeZstd(frame []byte, bound uint64) (plain []byte, err error) {
 	if d.decoder == nil {
 		// DecodeAll uses its output as the window, so a large window costs nothing.
-		d.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(maxFileSize))
+		d.decoder, err = zstd.NewReader(nil,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(maxFileSize))
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +117,8 @@ func (d *decompressor) decodeZstd(frame []byte, bound uint64) (plain []byte, err
 	return plain, nil
 }
 
-// cutZstdFrame returns the frame that data starts with, and the most that it
-// may expand to. A frame doesn't record its own length, so this steps over its
-// blocks (RFC 8878, section 3.1.1).
+// cutZstdFrame returns the frame at the start of data, and an upper bound on its decompressed size. A frame
+// doesn't record its own length, so this walks its blocks (RFC 8878, section 3.1.1).
 func cutZstdFrame(data []byte) (frame []byte, bound uint64, err error) {
 	const blockHeaderSize, checksumSize = 3, 4
 	const rawBlock, runLengthBlock = 0, 1
@@ -128,17 +129,20 @@ func cutZstdFrame(data []byte) (frame []byte, bound uint64, err error) {
 	if h.Skippable {
 		return nil, 0, streamError("zstd", zstd.ErrMagicMismatch)
 	}
-	at, last := h.HeaderSize, false
+	at := h.HeaderSize
+	last := false
 	for !last && at+blockHeaderSize <= len(data) {
 		header := int(data[at]) | int(data[at+1])<<8 | int(data[at+2])<<16
 		kind, size := header>>1&3, header>>3
 		last = header&1 != 0
-		stored, expanded := size, zstdMaxBlockSize
+		stored := size
+		expanded := zstdMaxBlockSize
 		switch kind {
 		case rawBlock:
 			expanded = size
 		case runLengthBlock:
-			stored, expanded = 1, size
+			stored = 1
+			expanded = size
 		}
 		at += blockHeaderSize + stored
 		bound += uint64(expanded)

@@ -9,8 +9,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
-// The sections in which a host binary keeps device code, besides offloadSection
-// and those named after a bundle's entry.
+// The sections in which a host binary keeps device code. There are also offloadSection, and the sections that
+// are named after a bundle entry.
 const (
 	hipSection = ".hip_fatbin"
 
@@ -21,6 +21,8 @@ const (
 	syclTableSection = ".tgtimg"
 )
 
+// visitELF reads an ELF file, which may be a ONEOMP container, a host binary with device code, or a native
+// binary.
 func (p *parser) visitELF(data []byte, outer scope) error {
 	f, err := elffile.Open(data)
 	if err != nil {
@@ -41,7 +43,8 @@ func (p *parser) visitELF(data []byte, outer scope) error {
 	if len(data) > maxImageSize {
 		return invalidf("a native binary of %d bytes; the limit is %d", len(data), maxImageSize)
 	}
-	img.Data, img.Format = data, Native
+	img.Data = data
+	img.Format = Native
 	p.images = append(p.images, &img)
 	return err
 }
@@ -49,7 +52,8 @@ func (p *parser) visitELF(data []byte, outer scope) error {
 // visitDeviceSections reads the device code of a host binary, and reports
 // whether f has any section for it.
 func (p *parser) visitDeviceSections(f *elffile.File, outer scope) (embeds bool, err error) {
-	kind, isSYCL := describeELF(f), f.Section(syclTableSection) != nil
+	kind := describeELF(f)
+	isSYCL := f.Section(syclTableSection) != nil
 	for _, s := range f.Sections {
 		read := p.sectionReader(s.Name, isSYCL)
 		if read == nil {
@@ -64,7 +68,11 @@ func (p *parser) visitDeviceSections(f *elffile.File, outer scope) (embeds bool,
 		switch {
 		case err != nil:
 		case s.Type == elf.SHT_NOBITS:
-			err = p.refuse(finding{what: "the headers of its device sections", advice: "if this is a file of debug information, use the binary that it came from"}, outer.inside(kind))
+			headersOnly := finding{
+				what:   "the headers of its device sections",
+				advice: "if this is a file of debug information, use the binary that it came from",
+			}
+			err = p.refuse(headersOnly, outer.inside(kind))
 		default:
 			err = read(data, inner)
 		}
@@ -75,7 +83,7 @@ func (p *parser) visitDeviceSections(f *elffile.File, outer scope) (embeds bool,
 	return embeds, nil
 }
 
-// sectionReader returns nil for a section that is not for device code.
+// sectionReader returns the function that reads a section, or nil if the section is not for device code.
 func (p *parser) sectionReader(name string, isSYCL bool) func([]byte, scope) error {
 	id, isEntry := strings.CutPrefix(name, bundleMagic)
 	switch {
@@ -93,7 +101,7 @@ func (p *parser) sectionReader(name string, isSYCL bool) func([]byte, scope) err
 	return nil
 }
 
-// quoteIfOdd keeps a name from a file fit to print.
+// quoteIfOdd quotes and shortens a name from a file, if it is unprintable or too long to print as it is.
 func quoteIfOdd(name string) string {
 	quoted := fmt.Sprintf("%.200q", name)
 	if quoted == `"`+name+`"` {

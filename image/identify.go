@@ -32,7 +32,7 @@ var lookalikes = []struct {
 	{"version https://git-lfs", finding{what: "a Git LFS pointer", advice: "fetch the file with git lfs pull"}},
 }
 
-// identify says what data is, given that it is no format that we read.
+// identify guesses what data is, once it is known not to be in a supported format.
 func identify(data []byte) finding {
 	if len(data) == 0 {
 		return finding{what: "an empty file", notDeviceCode: true}
@@ -73,7 +73,7 @@ func machineName(f *elffile.File) string {
 	return strings.ToLower(strings.TrimPrefix(f.Machine.String(), "EM_"))
 }
 
-// describeELF returns words such as "x86_64 object".
+// describeELF returns a description such as "x86_64 object".
 func describeELF(f *elffile.File) string {
 	kind := "shared library"
 	switch {
@@ -85,7 +85,7 @@ func describeELF(f *elffile.File) string {
 	return machineName(f) + " " + kind
 }
 
-// identifyELF says what f is, given that it is no native binary and has no section that we read.
+// identifyELF describes f, once it is known to be neither a native binary nor a host binary with device code.
 func identifyELF(f *elffile.File, outer scope) finding {
 	host := "a host ELF (" + describeELF(f) + ")"
 	switch {

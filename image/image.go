@@ -1,7 +1,11 @@
-// Package image finds the device images in a file: raw SPIR-V, LLVM's offload
-// containers and clang's offload bundles, the host objects, executables and
-// libraries of OpenMP, HIP and SYCL programs, and drivers' native binaries. It
-// yields plain data and never touches a device.
+// Package image finds the device images in a file. It reads raw SPIR-V, LLVM's offload containers, clang's
+// offload bundles, the host binaries of OpenMP, HIP and SYCL programs, and drivers' native binaries.
+//
+//	images, err := image.ReadFile("program")   // an OpenMP executable, say
+//	fmt.Println(images[0].Kernels)
+//
+// An Image is plain data. The package never touches a device and runs none of a file's code, so it can be used
+// to inspect a file before loading it.
 package image
 
 import (
@@ -11,7 +15,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/infile"
 )
 
-// ErrInvalidBinary matches every error about what a file holds.
+// ErrInvalidBinary matches every error about a file's contents.
 var ErrInvalidBinary = errkind.ErrInvalidBinary
 
 // Format is the encoding of an image's code.
@@ -23,18 +27,18 @@ const (
 	Native Format = "native" // one driver's own binary
 )
 
-// Image is the code for one device, as a driver takes it.
+// Image is the code for one device, in the form that a driver accepts.
 type Image struct {
-	// Data is the code. SPIR-V is little-endian here, whatever the file had.
-	// It may share memory with the bytes given to Parse.
+	// Data is the code. SPIR-V is always little-endian here, whatever the file's byte order. Data may share memory
+	// with the bytes given to Parse.
 	Data   []byte
 	Format Format
 	// Description names the version of SPIR-V, or the kind of native binary.
 	Description string
 	// Containers are the layers that held the image, outermost first.
 	Containers []string
-	// Member names the archive member that held the image, and is "" outside an
-	// archive. Where archives nest it is the innermost. Names need not be unique.
+	// Member is the name of the archive member that held the image, or "" if there was no archive. For nested
+	// archives it is the innermost member. Names need not be unique.
 	Member string
 
 	// Triple is the container's target triple. For bare SPIR-V it is "spirv64".
@@ -54,8 +58,8 @@ type Image struct {
 // Kernel is an entry point.
 type Kernel struct {
 	Name string
-	// Params is nil where the image doesn't describe them, as in a native
-	// binary without its SPIR-V. For a kernel that takes none it is empty.
+	// Params is nil if the image doesn't describe the parameters, as in a native binary without its SPIR-V. It is
+	// empty, but not nil, for a kernel with no parameters.
 	Params []Param
 }
 

@@ -20,13 +20,13 @@ const (
 
 	sectionPatchToken elf.SectionType = 0xff000005
 
-	// helperKernel is how Intel's compiler carries functions; nobody launches it.
+	// helperKernel is a dummy kernel in which Intel's compiler keeps a module's functions. It is never launched.
 	helperKernel = "Intel_Symbol_Table_Void_Program"
 )
 
 var errNotNative = errors.New("not a native device binary")
 
-// describeNative fills in what f tells of itself, or returns errNotNative.
+// describeNative fills in img from a native binary. It returns errNotNative if f is not one.
 func describeNative(img *Image, f *elffile.File) error {
 	symbols, err := f.Defined()
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
@@ -41,7 +41,7 @@ func describeNative(img *Image, f *elffile.File) error {
 	case f.Section(".zeoffload") != nil:
 		img.Description = "zeoffload CPU binary for " + machineName(f)
 	case !isOtherGPU(f) && (!isHost(f) || slices.ContainsFunc(symbols, marksDeviceCode)):
-		img.Description = "native ELF for " + machineName(f) // some vendor's driver may know it
+		img.Description = "native ELF for " + machineName(f) // it may be for another vendor's driver
 	default:
 		return errNotNative
 	}
@@ -87,7 +87,8 @@ func listSymbols(img *Image, f *elffile.File, symbols []elf.Symbol) {
 	}
 }
 
-// isKernelSymbol follows zebin, which gives each kernel a section named after it.
+// isKernelSymbol reports whether a function is a kernel. In zebin, each kernel has a section that is named
+// after it.
 func isKernelSymbol(f *elffile.File, s elf.Symbol) bool {
 	return strings.HasPrefix(s.Name, "spirv$device$") ||
 		int(s.Section) < len(f.Sections) && f.Sections[s.Section].Name == ".text."+s.Name
@@ -99,13 +100,13 @@ func (img *Image) addKernel(name string) {
 	}
 }
 
-// listPatchTokenKernels walks the kernel headers of Intel's older format.
+// listPatchTokenKernels lists the kernels of a binary in Intel's older format, by walking their headers.
 func listPatchTokenKernels(img *Image, f *elffile.File, s *elf.Section) error {
 	data, err := f.Contents(s)
 	if err != nil {
 		return err
 	}
-	// next decodes a header of 32-bit words and steps over it.
+	// next decodes a header of 32-bit words, and advances past it.
 	next := func(header []uint32) bool {
 		n, err := binary.Decode(data, binary.LittleEndian, header)
 		data = data[n:]
@@ -120,21 +121,28 @@ func listPatchTokenKernels(img *Image, f *elffile.File, s *elf.Section) error {
 		}
 		return true
 	}
-	const kernelCount, patchListSize = 4, 6 // words of the program's header
-	const nameSize, lastHeapSize = 3, 8     // of a kernel's: the sizes of the parts that follow it
-	program, kernel := make([]uint32, 7), make([]uint32, 10)
-	ok := next(program) && skip(program[patchListSize])
-	for i := uint32(0); ok && i < program[kernelCount]; i++ {
-		ok = next(kernel)
-		body := data
-		ok = ok && skip(kernel[nameSize:lastHeapSize+1]...)
-		if ok {
-			name, _, _ := bytes.Cut(body[:kernel[nameSize]], []byte{0})
-			img.addKernel(string(name))
-		}
-	}
-	if !ok {
+	const kernelCount, patchListSize = 4, 6 // indexes of words in the program's header
+	const nameSize, lastHeapSize = 3, 8     // the range of words in a kernel's header that give the sizes of its parts
+	truncated := func() error {
 		return invalidf("truncated Intel GPU binary: its kernels run past the end of section %q", s.Name)
+	}
+	program, kernel := make([]uint32, 7), make([]uint32, 10)
+	if !next(program) {
+		return truncated()
+	}
+	if !skip(program[patchListSize]) {
+		return truncated()
+	}
+	for range program[kernelCount] {
+		if !next(kernel) {
+			return truncated()
+		}
+		body := data
+		if !skip(kernel[nameSize : lastHeapSize+1]...) {
+			return truncated()
+		}
+		name, _, _ := bytes.Cut(body[:kernel[nameSize]], []byte{0})
+		img.addKernel(string(name))
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ type (
 	offloadHeader struct {
 		Magic, Version      uint32
 		Size, EntriesOffset uint64
-		Entries             uint64 // version 1: the size of the one entry; 2: their number
+		Entries             uint64 // in version 1, the size of the only entry; in version 2, the number of entries
 	}
 	offloadEntry struct {
 		ImageKind, OffloadKind uint16
@@ -34,16 +34,16 @@ const (
 // foreignKinds are the image kinds that only CUDA's toolchain makes.
 var foreignKinds = map[uint16]string{3: "a CUDA cubin", 4: "a CUDA or HIP fat binary", 5: "CUDA PTX"}
 
-// offloadKinds gives the language of an entry. Older releases of LLVM have 3 for HIP.
+// offloadKinds maps an entry's offload kind to its language. Older releases of LLVM use 3 for HIP.
 var offloadKinds = map[uint16]language{1: openMP, 2: cuda, 3: hip, 4: hip, 8: sycl}
 
 func isOffloadBinary(data []byte) bool { return bytes.HasPrefix(data, []byte{0x10, 0xff, 0x10, 0xad}) }
 
-// visitOffloadBinaries reads the binaries that a linker concatenated, with
-// zeros between them for alignment.
+// visitOffloadBinaries reads a sequence of OffloadBinaries. A linker concatenates them, with zeros in between
+// for alignment.
 func (p *parser) visitOffloadBinaries(data []byte, outer scope) error {
 	total := len(data)
-	for data = bytes.TrimLeft(data, "\x00"); len(data) > 0; data = bytes.TrimLeft(data, "\x00") {
+	for data = skipPadding(data); len(data) > 0; data = skipPadding(data) {
 		at := total - len(data)
 		if !isOffloadBinary(data) {
 			return invalidf("damaged OffloadBinary: no header at byte %d", at)
@@ -104,7 +104,8 @@ func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img scope) error {
 	if err != nil {
 		return err
 	}
-	img.Triple, img.Arch = cmp.Or(keys["triple"], img.Triple), cmp.Or(keys["arch"], img.Arch)
+	img.Triple = cmp.Or(keys["triple"], img.Triple)
+	img.Arch = cmp.Or(keys["arch"], img.Arch)
 	img.CompileOptions = cmp.Or(keys["compile-opts"], img.CompileOptions)
 	img.LinkOptions = cmp.Or(keys["link-opts"], img.LinkOptions)
 	img.language = cmp.Or(offloadKinds[e.OffloadKind], img.language)
@@ -115,10 +116,11 @@ func (p *parser) visitEntry(b offloadBinary, e offloadEntry, img scope) error {
 	if what, ok := foreignKinds[e.ImageKind]; ok {
 		return p.refuse(finding{what: what}, img)
 	}
-	// The other kinds aren't to be trusted: clang labels SPIR-V 0, 1 or 6.
+	// The other image kinds are unreliable, as clang labels SPIR-V with 0, 1 or 6. Go by the content instead.
 	return p.visit(payload, img)
 }
 
+// readStrings returns an entry's table of keys and values.
 func (p *parser) readStrings(b offloadBinary, e offloadEntry) (map[string]string, error) {
 	size := uint64(16)
 	if b.Version == 2 {
@@ -152,7 +154,7 @@ func (p *parser) readStrings(b offloadBinary, e offloadEntry) (map[string]string
 	return keys, nil
 }
 
-// span returns count records of the given size.
+// span returns the bytes of count records of the given size, at an offset. what names them for the error.
 func (b offloadBinary) span(what string, offset, count, size uint64) ([]byte, error) {
 	if offset > b.Size || count > (b.Size-offset)/size {
 		return nil, invalidf("damaged OffloadBinary: its %s at byte %d runs past its end at %d", what, offset, b.Size)
@@ -161,6 +163,7 @@ func (b offloadBinary) span(what string, offset, count, size uint64) ([]byte, er
 	return b.data[offset:end:end], nil
 }
 
+// terminated returns the NUL-terminated string at an offset.
 func (b offloadBinary) terminated(offset uint64) ([]byte, error) {
 	text, _, ok := bytes.Cut(b.data[min(offset, b.Size):], []byte{0})
 	if !ok {

@@ -11,7 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
-// LLVM 22 wraps SPIR-V in an ELF: one section an image, described by notes.
+// LLVM 22 wraps SPIR-V in a "ONEOMP" ELF file. It has one section for each image, and notes that describe them.
 const (
 	oneOMPOwner   = "INTELONEOMPOFFLOAD"
 	oneOMPSection = "__openmp_offload_spirv_"
@@ -31,8 +31,8 @@ func isOneOMP(f *elffile.File) bool {
 		slices.ContainsFunc(f.Sections, func(s *elf.Section) bool { return strings.HasPrefix(s.Name, oneOMPSection) })
 }
 
-// oneOMPNotes reads each note section as far as it is well-formed: Intel's
-// native binaries have one that holds no notes at all.
+// oneOMPNotes returns a file's ONEOMP notes. It stops reading a note section at the first malformed note,
+// without an error, because Intel's native binaries have a note section that contains other data.
 func oneOMPNotes(f *elffile.File) (notes []note) {
 	padded := func(n uint64) uint64 { return (n + 3) &^ 3 }
 	for _, s := range f.Sections {
@@ -55,7 +55,7 @@ func oneOMPNotes(f *elffile.File) (notes []note) {
 	return notes
 }
 
-// oneOMPHeader is what the notes say.
+// oneOMPHeader is the information in the notes.
 type oneOMPHeader struct {
 	count   int
 	options map[int][2]string // compile and link options, by index
@@ -106,7 +106,8 @@ func (p *parser) visitOneOMP(f *elffile.File, outer scope) error {
 		suffix, ok := strings.CutPrefix(s.Name, oneOMPSection)
 		digits, _, _ := strings.Cut(suffix, "_")
 		if index, err := strconv.Atoi(digits); ok && err == nil && index >= 0 && index < h.count {
-			parts, present[index] = append(parts, part{index, s}), true
+			parts = append(parts, part{index, s})
+			present[index] = true
 		}
 	}
 	if len(present) < h.count {
@@ -114,9 +115,11 @@ func (p *parser) visitOneOMP(f *elffile.File, outer scope) error {
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return a.index - b.index })
 	for _, part := range parts {
-		img, options := outer.inside("ONEOMP ELF"), h.options[part.index]
+		img := outer.inside("ONEOMP ELF")
+		options := h.options[part.index]
 		img.Triple = cmp.Or(img.Triple, "spirv64-intel")
-		img.CompileOptions, img.LinkOptions = cmp.Or(options[0], img.CompileOptions), cmp.Or(options[1], img.LinkOptions)
+		img.CompileOptions = cmp.Or(options[0], img.CompileOptions)
+		img.LinkOptions = cmp.Or(options[1], img.LinkOptions)
 		payload, err := f.Contents(part.section)
 		if err == nil {
 			err = p.visit(payload, img)

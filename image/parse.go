@@ -14,13 +14,12 @@ const (
 	maxFileSize  = 4 << 30 // a host binary holds more than its images
 )
 
-// Parse returns the device images in data, in file order: at least one, or an
-// error that says what data is instead. Images for other vendors' devices are
-// passed over, as are an archive's members with no device code.
+// Parse returns the device images in data, in file order. If there is none, the error says what data is
+// instead. It skips images for other vendors' devices, and archive members with no device code.
 //
-// An image may have up to 1 GiB, within up to 8 levels of container. Compressed
-// parts may expand, in all, to 256 times the size of data or to 64 MiB,
-// whichever is more, and never past 4 GiB. Parse opens no file.
+// An image may have up to 1 GiB, and may be nested in up to 8 containers. In total, compressed parts may expand
+// to 256 times the size of data or to 64 MiB, whichever is more, but never to more than 4 GiB. Parse opens no
+// file.
 func Parse(data []byte) ([]*Image, error) { return parseFile(data, "") }
 
 // parseFile is Parse for the contents of path, which is "" if there is no file.
@@ -37,26 +36,28 @@ func parseFile(data []byte, path string) ([]*Image, error) {
 	return p.images, nil
 }
 
+// parser walks the nested containers of one file, and collects their images.
 type parser struct {
 	path   string
 	images []*Image
-	// subject names the file, and passed is what was passed over in it, for the
-	// error if it has no image.
+	// subject describes the file, and passed lists what was skipped in it. They make up the error if the file has
+	// no image.
 	subject string
 	passed  []finding
-	// budget is how many more bytes may be visited. Entries can overlap, so
-	// without it a small nested file could take exponential time.
+	// budget is the number of bytes that may still be visited. Entries can overlap, so without a budget a small
+	// file of nested containers could take exponential time.
 	budget       int
 	decompressor decompressor
 }
 
-// scope is what the enclosing containers said of some bytes.
+// scope is what the enclosing containers say about the bytes that are being visited.
 type scope struct {
 	Image
 	language language
 	isMember bool // the innermost container is an archive
 }
 
+// inside returns the scope for the contents of one more container.
 func (s scope) inside(container string) scope {
 	s.Containers = append(slices.Clip(s.Containers), container)
 	s.isMember = false
@@ -65,12 +66,13 @@ func (s scope) inside(container string) scope {
 
 func (s scope) isWholeFile() bool { return len(s.Containers) == 0 }
 
-// admit raises the bounds on work for size more bytes of input.
+// admit raises the limits on work in proportion to size more bytes of input.
 func (p *parser) admit(size int) {
 	p.budget += 2 * maxDepth * size
 	p.decompressor.input += uint64(size)
 }
 
+// spend charges size bytes to the budget.
 func (p *parser) spend(size int) error {
 	p.budget -= size
 	if p.budget < 0 {
@@ -84,8 +86,9 @@ func (p *parser) visit(data []byte, outer scope) error {
 	if len(outer.Containers) > maxDepth {
 		return invalidf("containers nest deeper than %d", maxDepth)
 	}
-	// Each image carries these strings, however many share them in the file.
-	if err := p.spend(len(data) + len(outer.Member) + len(outer.Triple) + len(outer.Arch) + len(outer.CompileOptions) + len(outer.LinkOptions)); err != nil {
+	// Each image gets its own copy of these strings, even if the file stores them once, so they count too.
+	inherited := len(outer.Member) + len(outer.Triple) + len(outer.Arch) + len(outer.CompileOptions) + len(outer.LinkOptions)
+	if err := p.spend(len(data) + inherited); err != nil {
 		return err
 	}
 	switch {
@@ -103,7 +106,7 @@ func (p *parser) visit(data []byte, outer scope) error {
 	return p.refuse(identify(data), outer)
 }
 
-// visitDecompressed is visit for bytes that are not part of the input.
+// visitDecompressed is like visit, for decompressed bytes, which the budget doesn't yet allow for.
 func (p *parser) visitDecompressed(data []byte, outer scope) error {
 	p.budget += maxDepth * len(data)
 	return p.visit(data, outer)

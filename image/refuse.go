@@ -37,13 +37,13 @@ var linkAdvice = map[language]string{
 	sycl: "link it first with -fsycl, and use the executable or shared library",
 }
 
-// finding is something other than a device image that we can use.
+// finding describes something that was found where a usable device image was expected.
 type finding struct {
 	what   string
-	advice string // holds unless the container knows better
-	// notDeviceCode marks what any archive may hold, such as a plain host object.
+	advice string // what to do about it; replaced by better advice if the container names a target
+	// notDeviceCode marks something that is normal in an archive, such as a plain host object.
 	notDeviceCode bool
-	// rightTarget marks code that is for a SPIR-V target, but is not SPIR-V yet.
+	// rightTarget marks code for a SPIR-V target that has not been compiled to SPIR-V yet.
 	rightTarget bool
 }
 
@@ -54,13 +54,15 @@ func (f finding) String() string {
 	return f.what + " (" + f.advice + ")"
 }
 
-// isSPIRVTriple reports whether a target's code ends up as SPIR-V that is tied to no vendor.
+// isSPIRVTriple reports whether code for a target is compiled to vendor-neutral SPIR-V.
 func isSPIRVTriple(triple string) bool {
 	arch, rest, _ := strings.Cut(triple, "-")
 	return (arch == "spirv64" || arch == "spir64" || strings.HasPrefix(arch, "spirv64v")) && !strings.HasPrefix(rest, "amd")
 }
 
-// refuse fails on a file that is no device image, and notes such an entry of a container.
+// refuse handles data that is not a device image. If it is the whole file, refuse returns the error. If it is
+// an entry of a container, refuse records it for explainNoImages and returns nil, as other entries may be
+// usable.
 func (p *parser) refuse(f finding, outer scope) error {
 	switch {
 	case outer.isWholeFile():
@@ -87,13 +89,13 @@ func adviseForTarget(f finding, s scope) string {
 		return cmp.Or(retargetAdvice[s.language], "compile its source for spirv64")
 	case f != bitcode:
 		return f.advice
-	case s.language == openMP && strings.HasPrefix(s.Triple, "spirv64"): // clang's; Intel's icpx has spir64
+	case s.language == openMP && strings.HasPrefix(s.Triple, "spirv64"): // this is clang's triple; Intel's icpx uses spir64
 		return "compile it without -flto and -foffload-lto"
 	}
 	return cmp.Or(linkAdvice[s.language], "link it first, and use the executable or shared library")
 }
 
-// explainNoImages returns the error for a well-formed container with nothing to use.
+// explainNoImages returns the error for a well-formed container that has no usable image.
 func (p *parser) explainNoImages() error {
 	// Advice to add a SPIR-V target would be wrong for a file that has one.
 	hasRightTarget := slices.ContainsFunc(p.passed, func(f finding) bool { return f.rightTarget })

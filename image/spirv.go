@@ -10,7 +10,7 @@ import (
 
 func (p *parser) addSPIRV(data []byte, outer scope) error {
 	img := outer.Image
-	// AMD's flavour, for one, needs that vendor's runtime.
+	// AMD's flavour of SPIR-V needs AMD's runtime.
 	if strings.HasPrefix(img.Triple, "spirv64-amd") {
 		return p.refuse(finding{what: "AMD's flavour of SPIR-V"}, outer)
 	}
@@ -21,12 +21,15 @@ func (p *parser) addSPIRV(data []byte, outer scope) error {
 	if bigEndian := data[0] == 0x07; bigEndian {
 		data = m.Bytes()
 	}
-	img.Data, img.Format, img.Triple = data, SPIRV, cmp.Or(img.Triple, "spirv64")
+	img.Data = data
+	img.Format = SPIRV
+	img.Triple = cmp.Or(img.Triple, "spirv64")
 	img.Description = fmt.Sprintf("SPIR-V %d.%d", m.Major, m.Minor)
 	p.images = append(p.images, &img)
 	return listSPIRV(&img, m)
 }
 
+// listSPIRV fills in an image's kernels, globals, functions and imports from its SPIR-V.
 func listSPIRV(img *Image, m *spirv.Module) error {
 	face, err := m.Interface()
 	if err != nil {

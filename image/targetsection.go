@@ -15,12 +15,12 @@ func isSYCLTarget(name string) bool {
 	return slices.Contains([]string{"spir64", "spirv64", "nvptx64", "amdgcn"}, name) || strings.HasPrefix(name, "spir64_")
 }
 
-// visitTargetSection reads a section that holds the code for one target. An
-// object has one image there. A linked DPC++ binary has many, each SPIR-V or a
-// zstd frame of it, with zeros between them for alignment.
+// visitTargetSection reads a section that holds the code for one target. In an object, the section has one
+// image. In a linked DPC++ binary it has many, with zeros in between for alignment. Each of those is SPIR-V, or
+// a zstd frame of SPIR-V.
 //
-// Each image is measured by its own structure. DPC++'s table of images is of no
-// use for that: it gives a compressed image's size before compression.
+// The end of each image is found by parsing the image. DPC++'s table of images can't be used for that, as it
+// gives a compressed image's size before compression.
 func (p *parser) visitTargetSection(data []byte, outer scope) error {
 	switch {
 	case outer.language == sycl && !isSPIRVTriple(outer.Triple):
@@ -46,7 +46,7 @@ func startsImage(data []byte) bool {
 	return bytes.HasPrefix(data, []byte(spirvMagic)) || bytes.HasPrefix(data, []byte(zstdMagic))
 }
 
-// visitFirstImage reads the image that data starts with, and returns its size there.
+// visitFirstImage reads the image at the start of data, and returns the number of bytes that it occupies.
 func (p *parser) visitFirstImage(data []byte, outer scope) (size int, err error) {
 	if bytes.HasPrefix(data, []byte(spirvMagic)) {
 		size = moduleSize(data)
@@ -59,9 +59,9 @@ func (p *parser) visitFirstImage(data []byte, outer scope) (size int, err error)
 	return size, p.visitDecompressed(plain, outer.inside("zstd"))
 }
 
-// moduleSize measures the SPIR-V that data starts with. It ends where padding or
-// another image stands in place of an instruction: read as one, neither magic
-// number has an opcode that is in use. A truncated module takes all of data.
+// moduleSize returns the size of the SPIR-V module at the start of data. The module ends where padding or
+// another image's magic number appears instead of an instruction. That is unambiguous, because neither magic
+// number is a valid instruction. For a truncated module it returns len(data).
 func moduleSize(data []byte) int {
 	const headerSize = 20
 	at := headerSize

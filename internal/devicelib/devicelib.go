@@ -1,5 +1,8 @@
-// Package devicelib holds the C and C++ library for device code, as SPIR-V.
-// The sources are in src, and `make devicelib` rebuilds the image from them.
+// Package devicelib embeds the C and C++ library for device code, as SPIR-V. A GPU's driver supplies almost
+// none of that library, so package prepare copies what an image needs from here into the image. For example, a
+// kernel that calls snprintf gets this library's snprintf, on every device.
+//
+// The sources are in src. `make devicelib` rebuilds library.spv from them.
 package devicelib
 
 import (
@@ -20,13 +23,15 @@ func Image() []byte { return image }
 // Supplies reports whether the library defines a function or a variable of that linkage name.
 func Supplies(name string) bool { return exports()[name] }
 
-// exports reads only the decorations, as most loads need nothing else of the library.
+// exports returns the names that the library defines. It scans only the decorations instead of parsing the
+// module, as most loads need nothing else from the library.
 var exports = sync.OnceValue(func() map[string]bool {
 	const wordSize, headerWords, importType = 4, 5, 1
 	word := func(i int) uint32 { return binary.LittleEndian.Uint32(image[wordSize*i:]) }
 	names := map[string]bool{}
 	for at := headerWords; spirv.Op(word(at)&0xffff) != spirv.OpFunction; {
-		op, end := spirv.Op(word(at)&0xffff), at+int(word(at)>>16)
+		op := spirv.Op(word(at) & 0xffff)
+		end := at + int(word(at)>>16)
 		// The operands are the target, the decoration, the name and the type of linkage.
 		isLinkage := op == spirv.OpDecorate && spirv.Decoration(word(at+2)) == spirv.DecorationLinkageAttributes
 		if isLinkage && word(end-1) != importType {

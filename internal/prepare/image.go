@@ -15,23 +15,24 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
-// Image is Module for an image of either format. It returns the image itself if that needs nothing.
-// A native binary that was built from unprepared SPIR-V gives way to that SPIR-V, if it holds it.
+// Image prepares an image of either format, as Module does. It returns the same image if nothing has to change.
+// If a native binary contains SPIR-V that needs preparing, the result is that SPIR-V, prepared, instead of the
+// binary.
 func Image(img *image.Image, supplied func(name string) bool) (*image.Image, error) {
 	return rewrite(img, func(code []byte) ([]byte, error) { return Module(code, supplied) })
 }
 
-// Structors returns an image with just its constructors and destructors prepared, so that they can be listed.
+// Structors prepares only an image's constructors and destructors, so that they can be listed.
 func Structors(img *image.Image) (*image.Image, error) {
 	return rewrite(img, func(code []byte) ([]byte, error) {
 		return Edit(code, func(e *spirv.Editor) bool {
-			changed := repair.TypePointers(e)
-			changed = link.Repair(e) || changed
-			return structor.Normalize(e) || changed
+			return runPasses(e, repair.TypePointers, link.Repair, structor.Normalize)
 		})
 	})
 }
 
+// rewrite applies change to an image's SPIR-V, which for a native binary is the SPIR-V that it embeds. change
+// returns nil if it changes nothing.
 func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image.Image, error) {
 	source := img.Data
 	if img.Format == image.Native {
@@ -40,7 +41,7 @@ func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image
 	if img.Format == image.Native && source == nil {
 		return img, checkNative(img)
 	}
-	if !spirv.Is(source) { // the driver has the word on anything else
+	if !spirv.Is(source) { // leave it to the driver to accept or refuse
 		return img, nil
 	}
 	code, err := change(source)
@@ -49,7 +50,8 @@ func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image
 	}
 	if img.Format == image.Native && !IsForCPU(img) && hasSpecConstants(source) {
 		return nil, errkind.Errorf(errkind.ErrInvalidBinary,
-			"the native binary was built from SPIR-V that needs repairs, with specialisation constants that it doesn't tell; build it again with zeoffload build")
+			"the native binary was built from SPIR-V that needs repairs, with specialisation constants that it doesn't tell; "+
+				"build it again with zeoffload build")
 	}
 	return WithCode(img, code)
 }
@@ -62,11 +64,13 @@ func hasSpecConstants(code []byte) bool {
 	return err == nil && len(m.SpecConstants()) > 0
 }
 
-// checkNative refuses a binary whose constructors are in a form that only its SPIR-V could give back.
+// checkNative refuses a native binary whose constructors or destructors are not in the canonical form. Without
+// its SPIR-V they can't be converted, and would be skipped.
 func checkNative(img *image.Image) error {
 	refuse := func(kind elfscan.Kind, sign string) error {
 		return errkind.Errorf(errkind.ErrInvalidBinary,
-			"the native binary has %vs that can't be run without its SPIR-V (%q); load the SPIR-V, or build the binary with zeoffload build", kind, sign)
+			"the native binary has %vs that can't be run without its SPIR-V (%q); "+
+				"load the SPIR-V, or build the binary with zeoffload build", kind, sign)
 	}
 	for _, k := range img.Kernels {
 		if kind, marked := structor.KindOfKernel(k.Name); marked {

@@ -19,7 +19,8 @@ var deviceLibrary = sync.OnceValues(func() (*link.Library, error) {
 	return link.NewLibrary(libraryName, m.Edit()), nil
 })
 
-// supplyLibrary links in what the module needs of the device library, and reports whether there was any.
+// supplyLibrary links in the parts of the device library that the module imports, and reports whether there
+// were any. It doesn't parse the library unless the module needs it.
 func supplyLibrary(e *spirv.Editor, supplied func(name string) bool) bool {
 	isWanted := func(id spirv.ID) bool {
 		name, linkage := e.Linkage(id)

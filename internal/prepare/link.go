@@ -17,11 +17,11 @@ type Unit struct {
 	*image.Image
 }
 
-// Units returns the SPIR-V among a file's images, each named as a linker would: libx.a(y.o).
+// Units returns the SPIR-V images of a file. Each is named as a linker would name it, such as libx.a(y.o).
 func Units(path string, images []*image.Image) ([]Unit, error) {
 	var units []Unit
 	for _, img := range images {
-		// An object that was built for several devices has the same code for each.
+		// An object that was built for several architectures has the same code for each, so keep only one copy.
 		isRepeat := func(u Unit) bool {
 			return u.Member == img.Member && u.Arch != img.Arch && bytes.Equal(u.Data, img.Data)
 		}
@@ -40,7 +40,8 @@ func Units(path string, images []*image.Image) ([]Unit, error) {
 	return units, nil
 }
 
-// Link returns the one image that the units make, in their order. It has the options of the first that has any.
+// Link links the units, in order, into one image. The image gets the build options of the first unit that has
+// any.
 func Link(units []Unit) (*image.Image, error) {
 	var linker link.Linker
 	for _, u := range units {
@@ -60,7 +61,8 @@ func Link(units []Unit) (*image.Image, error) {
 	return WithCode(units[max(withOptions, 0)].Image, code)
 }
 
-// IsArchive reports whether a file's images are all SPIR-V from the members of an archive, and so parts of one program.
+// IsArchive reports whether a file's images are all SPIR-V from the members of an archive, which makes them
+// parts of one program.
 func IsArchive(images []*image.Image) bool {
 	return !slices.ContainsFunc(images, func(img *image.Image) bool { return img.Member == "" || img.Format != image.SPIRV })
 }
@@ -74,6 +76,7 @@ func LinkFile(path string, images []*image.Image) (*image.Image, error) {
 	return Link(units)
 }
 
+// repaired parses one file's SPIR-V, and runs Repair on it.
 func repaired(code []byte) (e *spirv.Editor, err error) {
 	m, err := spirv.Parse(code)
 	if err != nil {
@@ -85,7 +88,7 @@ func repaired(code []byte) (e *spirv.Editor, err error) {
 	return e, nil
 }
 
-// WithCode returns an image with other code, and the same options.
+// WithCode returns a new image that has the given code, and img's build options.
 func WithCode(img *image.Image, code []byte) (*image.Image, error) {
 	parsed, err := image.Parse(code)
 	if err != nil {

@@ -1,5 +1,13 @@
-// Package prepare gives an image what it needs before any driver sees it. All of it
-// is done from SPIR-V to SPIR-V, so that every device gets the same.
+// Package prepare turns an image as a compiler emitted it into one that a driver can build and run. It runs
+// these passes at each load:
+//
+//	repair.TypePointers, RefuseMiscompiles, NarrowIntegers    work around compilers' bugs and rare extensions
+//	link.Repair, repair.IndirectCalls                         finish what the compiler's link left undone
+//	the device library                                        copies in the C and C++ functions that are imported
+//	structor.Normalize                                        puts the constructors in the form that ctordtor runs
+//
+// Every pass is from SPIR-V to SPIR-V, so a GPU gets the same code as the CPU device. An image that needs none
+// of them reaches the driver unchanged.
 package prepare
 
 import (
@@ -9,34 +17,32 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
 )
 
-// repairs run in this order. Each reports whether it changed the module.
-var repairs = []func(*spirv.Editor) bool{
-	repair.TypePointers,
-	repair.RefuseMiscompiles,
-	repair.NarrowIntegers,
-}
-
-// Repair makes the repairs that need no more than one file of a program, and reports whether there were any.
-func Repair(e *spirv.Editor) (changed bool) {
-	for _, pass := range repairs {
-		changed = pass(e) || changed
+// runPasses runs every pass in order, and reports whether any of them changed the module.
+func runPasses(e *spirv.Editor, passes ...func(*spirv.Editor) bool) (changed bool) {
+	for _, pass := range passes {
+		if pass(e) {
+			changed = true
+		}
 	}
 	return changed
 }
 
-// Module returns the prepared SPIR-V of a whole program, or nil if it needs nothing.
-// supplied tells the imports that the caller will bind itself.
+// Repair runs the repairs that work on one file of a program, and reports whether they changed it.
+func Repair(e *spirv.Editor) (changed bool) {
+	return runPasses(e, repair.TypePointers, repair.RefuseMiscompiles, repair.NarrowIntegers)
+}
+
+// Module returns the prepared SPIR-V of a whole program, or nil if nothing has to change. supplied reports
+// whether the caller will bind an import itself.
 func Module(code []byte, supplied func(name string) bool) ([]byte, error) {
+	addLibrary := func(e *spirv.Editor) bool { return supplyLibrary(e, supplied) }
 	return Edit(code, func(e *spirv.Editor) bool {
-		changed := Repair(e)
-		changed = link.Repair(e) || changed
-		changed = repair.IndirectCalls(e) || changed
-		changed = supplyLibrary(e, supplied) || changed
-		return structor.Normalize(e) || changed
+		return runPasses(e, Repair, link.Repair, repair.IndirectCalls, addLibrary, structor.Normalize)
 	})
 }
 
-// Edit returns a module as change leaves it, or nil if change reports that it did nothing.
+// Edit parses a module, calls change on it, and returns the new code. It returns nil if change reports that it
+// changed nothing.
 func Edit(code []byte, change func(*spirv.Editor) bool) (changed []byte, err error) {
 	m, err := spirv.Parse(code)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// arrayOf returns a module that exports as many bytes as %n says.
+// arrayOf returns a module that exports an array of %n bytes. text must define %n.
 func arrayOf(text string) []byte {
 	return module(`
 		%seven = OpSpecConstant %i32 7

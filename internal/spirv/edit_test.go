@@ -23,7 +23,8 @@ func isValid(t *testing.T, code []byte) (bool, string) {
 	return err == nil, string(log)
 }
 
-// A word that is taken for an id, or an id that is not, leaves a copy that doesn't validate.
+// If an operand is wrongly treated as an id, or wrongly treated as a literal, the renumbered copy fails
+// validation.
 func TestACopyUnderNewIDsIsAsValidAsTheOriginal(t *testing.T) {
 	paths, err := filepath.Glob(testenv.Path("testdata", "*", "*.spv"))
 	testenv.Check(t, err)

@@ -71,7 +71,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 }
 
 func TestAModuleOverTheLimitIsRefusedUnread(t *testing.T) {
-	data := make([]byte, 1<<30+4) // which takes no memory until it is touched
+	data := make([]byte, 1<<30+4) // it takes no memory until it is touched
 	copy(data, module(emptyKernel))
 	testenv.InProportion(t, 0, func() { refuses(t, data, "the limit is 1073741824") })
 }

@@ -25,7 +25,7 @@ OpFunctionEnd
 
 func module(text string) []byte { return spvtest.Assemble(spvtest.Preamble + text) }
 
-// list is all that package image asks of a module.
+// list does what package image does with a module: it parses it and lists its interface.
 func list(data []byte) (*spirv.Interface, error) {
 	m, err := spirv.Parse(data)
 	if err != nil {
@@ -48,7 +48,7 @@ func refuses(t *testing.T, data []byte, want string) {
 	}
 }
 
-// repeat formats text for each of 0 to n-1, which is its argument 1; argument 2 is the next number.
+// repeat formats text once for each i from 0 to n-1. The format's first argument is i, and its second is i+1.
 func repeat(n int, text string) string {
 	var out strings.Builder
 	for i := range n {

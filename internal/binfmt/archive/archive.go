@@ -1,5 +1,5 @@
-// Package archive reads the members of static libraries: ar archives with GNU
-// or BSD names, and thin archives, whose members are files beside them.
+// Package archive reads the members of static libraries. It supports ar archives with GNU or BSD names, and
+// thin archives, which refer to their members by path instead of containing them.
 package archive
 
 import (
@@ -41,11 +41,11 @@ func ReadFile(path string) ([]Member, error) {
 	return Parse(data, path)
 }
 
-// Parse returns the members of an archive in order, without its tables of
-// symbols and names. Their bytes share memory with data.
+// Parse returns the members of an archive in order, without the symbol and name tables. Their Data shares
+// memory with data.
 //
-// path is where data came from, which tells where a thin archive's members
-// are. If it is "", Parse opens no file and refuses a thin archive.
+// path is the file that data came from, and is needed to find a thin archive's members. If it is "", Parse
+// opens no file and refuses a thin archive.
 func Parse(data []byte, path string) ([]Member, error) {
 	switch {
 	case !Is(data):

@@ -27,8 +27,8 @@ var (
 type entry struct {
 	Member
 	offset int // of its header
-	// origin is not 0 where a thin archive's member is inside another archive.
-	// Name is then that archive, and origin the member's offset there.
+	// origin is nonzero if a thin archive's member is inside another archive. Name is then the path of that
+	// archive, and origin is the member's offset in it.
 	origin int
 }
 
@@ -57,7 +57,7 @@ func readEntries(data []byte) ([]entry, error) {
 	return entries, nil
 }
 
-// readRecord returns the name field of the header at an offset, and the bytes that it heads.
+// readRecord returns the name field of the header at an offset, and the member's bytes that follow it.
 func readRecord(data []byte, at int) (field string, body []byte, err error) {
 	if len(data)-at < headerSize {
 		return "", nil, invalidf("truncated archive: the header at byte %d takes %d bytes, but %d remain", at, headerSize, len(data)-at)
@@ -76,13 +76,13 @@ func readRecord(data []byte, at int) (field string, body []byte, err error) {
 	return field, rest[:size:size], nil
 }
 
-// decodeName sets the name from a header's field, and reports whether there is one.
+// decodeName sets the entry's name from the name field of its header, and reports whether it found one.
 //
 //	a.o/     GNU: the name itself
-//	/12      GNU: at offset 12 of the name table
-//	/12:68   GNU, thin: the member at offset 68 of the archive so named
+//	/12      GNU: the name is at offset 12 of the name table
+//	/12:68   GNU, thin: the member at offset 68 of the archive with that name
 //	a.o      BSD: the name itself
-//	#1/20    BSD: the member's first 20 bytes
+//	#1/20    BSD: the name is the member's first 20 bytes
 func (e *entry) decodeName(field, longNames string) bool {
 	switch {
 	case strings.HasPrefix(field, "/"):
@@ -92,7 +92,8 @@ func (e *entry) decodeName(field, longNames string) bool {
 		if !ok || size > min(len(e.Data), maxNameSize) {
 			return false
 		}
-		e.Name, e.Data = strings.TrimRight(string(e.Data[:size]), "\x00"), e.Data[size:]
+		e.Name = strings.TrimRight(string(e.Data[:size]), "\x00")
+		e.Data = e.Data[size:]
 	default:
 		e.Name = strings.TrimSuffix(field, "/")
 	}

@@ -17,7 +17,8 @@ type thinReader struct {
 	archives map[string][]entry // the ordinary archives that members are in, by path
 }
 
-// readThinMembers reads up to limit bytes in all. Relative names start from folder.
+// readThinMembers reads the members of a thin archive, up to limit bytes in total. Relative names are resolved
+// against folder.
 func readThinMembers(entries []entry, folder string, limit int64) ([]Member, error) {
 	r := thinReader{folder, limit, map[string][]entry{}}
 	members := make([]Member, len(entries))
@@ -39,7 +40,7 @@ func readThinMembers(entries []entry, folder string, limit int64) ([]Member, err
 func (r *thinReader) member(e entry) (Member, error) {
 	path := e.Name
 	if !filepath.IsAbs(path) {
-		// Join would cancel ".." against a folder that may be a symbolic link.
+		// filepath.Join would remove ".." lexically, which is wrong if the folder is a symbolic link.
 		path = r.folder + string(filepath.Separator) + path
 	}
 	if e.origin == 0 {

@@ -1,4 +1,5 @@
-// Package cxxname demangles the C++ names in images, at a bounded cost.
+// Package cxxname demangles the C++ names in images, such as _Z6beforev to before(). The names come from files
+// that may be damaged, so it bounds the time and the memory that one name can take.
 package cxxname
 
 import (
@@ -14,11 +15,11 @@ const (
 	maxConversions = 6
 )
 
-// Demangle returns a C++ name in source form, cut at 4,096 bytes. Any other
-// name, and one that is past a limit, stays as it is.
+// Demangle returns a mangled C++ name in source form, truncated to 4,096 bytes. It returns any other name
+// unchanged, as it does one that exceeds a limit.
 func Demangle(name string) (readable string) {
-	// The demangler would also rewrite clang's _GLOBAL__I_000101, as if it
-	// were keyed to a variable 000101.
+	// Only _Z names are demangled. The demangler would misread clang's _GLOBAL__I_000101 as "global constructors
+	// keyed to 000101".
 	if !strings.HasPrefix(name, "_Z") || len(name) > 1<<maxLengthLog2 || strings.Count(name, "cv") > maxConversions {
 		return name
 	}

@@ -1,6 +1,6 @@
-// Package elffile opens ELF files that may be damaged. debug/elf documents
-// that it can panic on those; here every such panic becomes an error, and time
-// and memory stay in proportion to the file.
+// Package elffile opens ELF files that may be damaged. It wraps debug/elf, whose documentation says that it can
+// panic on such files. Here every such panic becomes an error, and time and memory are linear in the size of
+// the file.
 package elffile
 
 import (
@@ -21,7 +21,7 @@ type File struct {
 // Is reports whether data starts with ELF's magic number.
 func Is(data []byte) bool { return bytes.HasPrefix(data, []byte(elf.ELFMAG)) }
 
-// Open reads the headers of data, and checks that all its sections are there.
+// Open reads the headers of an ELF file, and checks that all its sections lie within data.
 func Open(data []byte) (_ *File, err error) {
 	defer explain(&err)
 	if err := checkSections(data); err != nil {
@@ -47,7 +47,8 @@ func (f *File) Contents(s *elf.Section) ([]byte, error) {
 	}
 	contents, ok := span(f.data, s.Offset, s.FileSize)
 	if !ok {
-		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, len(f.data))
+		return nil, errkind.Errorf(errkind.ErrInvalidBinary,
+			"truncated ELF: section %q takes bytes %d-%d of %d", s.Name, s.Offset, s.Offset+s.FileSize, len(f.data))
 	}
 	return contents, nil
 }
@@ -59,6 +60,7 @@ func span(data []byte, offset, size uint64) ([]byte, bool) {
 	return data[offset : offset+size : offset+size], true
 }
 
+// explain is deferred. It turns a panic or an error from debug/elf into an ErrInvalidBinary.
 func explain(err *error) {
 	switch r := recover(); {
 	case r != nil:

@@ -8,9 +8,9 @@ import (
 	"io"
 )
 
-// checkSections refuses the section tables that would make reading a small file
-// costly: sections or names that overlap many times over, and compressed names.
-// It leaves all other damage for debug/elf to describe.
+// checkSections refuses a section table that would make a small file expensive to read: one whose sections or
+// names overlap many times over, or whose names are compressed. It leaves any other damage for debug/elf to
+// report.
 func checkSections(data []byte) error {
 	if len(data) < elf.EI_NIDENT || !Is(data) {
 		return nil
@@ -47,16 +47,17 @@ func checkSections(data []byte) error {
 	return nil
 }
 
-// sectionTable is the section headers of either class, still encoded.
+// sectionTable is a file's section headers, 32-bit or 64-bit, before decoding.
 type sectionTable struct {
 	data                 []byte
 	order                binary.ByteOrder
-	wide                 bool
-	stride, count, names uint64
+	wide                 bool   // the file is ELFCLASS64
+	stride, count, names uint64 // the size of a header, the number of headers, and the index of the section with the names
 }
 
 func findSectionTable(data []byte) (t sectionTable, err error) {
-	t.order, t.wide = binary.LittleEndian, elf.Class(data[elf.EI_CLASS]) == elf.ELFCLASS64
+	t.order = binary.LittleEndian
+	t.wide = elf.Class(data[elf.EI_CLASS]) == elf.ELFCLASS64
 	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {
 		t.order = binary.BigEndian
 	}
@@ -82,15 +83,17 @@ func findSectionTable(data []byte) (t sectionTable, err error) {
 	if h.Shoff == 0 {
 		return t, nil
 	}
-	t.data, t.stride = data[min(h.Shoff, uint64(len(data))):], uint64(h.Shentsize)
+	t.data = data[min(h.Shoff, uint64(len(data))):]
+	t.stride = uint64(h.Shentsize)
 	switch {
 	case int(t.stride) < least:
 		return t, errors.New("its section headers are too small")
 	case len(t.data) < least:
 		return t, io.ErrUnexpectedEOF
 	}
-	// Numbers too large for the header are in the first section.
-	t.count, t.names = uint64(h.Shnum), uint64(h.Shstrndx)
+	// If the count or the index of the names is too large for the file header, it is in the first section header.
+	t.count = uint64(h.Shnum)
+	t.names = uint64(h.Shstrndx)
 	if t.count == 0 {
 		first := t.section(0)
 		t.count = first.Size
@@ -104,7 +107,7 @@ func findSectionTable(data []byte) (t sectionTable, err error) {
 	return t, nil
 }
 
-// section decodes a header that findSectionTable has found room for.
+// section decodes header i. findSectionTable has checked that it is within the file.
 func (t sectionTable) section(i uint64) (s elf.Section64) {
 	if t.wide {
 		_, _ = binary.Decode(t.data[i*t.stride:], t.order, &s)
@@ -112,8 +115,11 @@ func (t sectionTable) section(i uint64) (s elf.Section64) {
 	}
 	var n elf.Section32
 	_, _ = binary.Decode(t.data[i*t.stride:], t.order, &n)
-	return elf.Section64{Name: n.Name, Type: n.Type, Flags: uint64(n.Flags), Off: uint64(n.Off), Size: uint64(n.Size), Link: n.Link}
+	return elf.Section64{
+		Name: n.Name, Type: n.Type, Link: n.Link,
+		Flags: uint64(n.Flags), Off: uint64(n.Off), Size: uint64(n.Size),
+	}
 }
 
-// SectionSPIRV is the type of the section in which a device's binary keeps the module that it was built from.
+// SectionSPIRV is the type of the section in which a native binary keeps the SPIR-V that it was built from.
 const SectionSPIRV elf.SectionType = 0xff000009

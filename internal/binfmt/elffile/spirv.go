@@ -10,6 +10,6 @@ func EmbeddedSPIRV(binary []byte) []byte {
 	if section == nil {
 		return nil
 	}
-	code, _ := f.Contents(section) // package image has read it once
+	code, _ := f.Contents(section) // Open has checked every section
 	return code
 }

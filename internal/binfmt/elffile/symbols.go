@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// Defined returns the symbols that the file defines, in the symbol table's
-// order. A stripped file's dynamic symbols are in hash order, so those come in
-// address order. The error is elf.ErrNoSymbols if there is neither table.
+// Defined returns the symbols that the file defines, in the order of its symbol table. For a stripped file it
+// returns the dynamic symbols, sorted by address, as their table is in hash order. The error is
+// elf.ErrNoSymbols if the file has neither table.
 func (f *File) Defined() (symbols []elf.Symbol, err error) {
 	defer explain(&err)
 	symbols, err = f.defined(elf.SHT_SYMTAB)
@@ -21,10 +21,11 @@ func (f *File) Defined() (symbols []elf.Symbol, err error) {
 	return symbols, err
 }
 
-// defined stands in for debug/elf's reader, which copies a name for each symbol
-// that shares it, inflates tables, and drops a name that it can't find.
+// defined reads one symbol table. It replaces debug/elf's reader, which is unsafe on damaged files: that reader
+// copies a shared name once for each symbol, decompresses tables, and silently drops a name that it can't find.
 func (f *File) defined(kind elf.SectionType) ([]elf.Symbol, error) {
-	section, size := f.SectionByType(kind), elf.Sym32Size
+	section := f.SectionByType(kind)
+	size := elf.Sym32Size
 	if f.Class == elf.ELFCLASS64 {
 		size = elf.Sym64Size
 	}
@@ -46,7 +47,8 @@ func (f *File) defined(kind elf.SectionType) ([]elf.Symbol, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, symbols := newNameTable(text, len(f.data)), make([]elf.Symbol, 0, len(table)/size)
+	names := newNameTable(text, len(f.data))
+	symbols := make([]elf.Symbol, 0, len(table)/size)
 	for entry := range slices.Chunk(table, size) {
 		s := f.decodeSymbol(entry)
 		if s.Section == elf.SHN_UNDEF {
@@ -68,13 +70,19 @@ func (f *File) defined(kind elf.SectionType) ([]elf.Symbol, error) {
 func (f *File) decodeSymbol(b []byte) elf.Symbol {
 	o := f.ByteOrder
 	if len(b) == elf.Sym64Size {
-		return elf.Symbol{Info: b[4], Other: b[5], Section: elf.SectionIndex(o.Uint16(b[6:])), Value: o.Uint64(b[8:]), Size: o.Uint64(b[16:])}
+		return elf.Symbol{
+			Info: b[4], Other: b[5], Section: elf.SectionIndex(o.Uint16(b[6:])),
+			Value: o.Uint64(b[8:]), Size: o.Uint64(b[16:]),
+		}
 	}
-	return elf.Symbol{Info: b[12], Other: b[13], Section: elf.SectionIndex(o.Uint16(b[14:])), Value: uint64(o.Uint32(b[4:])), Size: uint64(o.Uint32(b[8:]))}
+	return elf.Symbol{
+		Info: b[12], Other: b[13], Section: elf.SectionIndex(o.Uint16(b[14:])),
+		Value: uint64(o.Uint32(b[4:])), Size: uint64(o.Uint32(b[8:])),
+	}
 }
 
-// nameTable is a string table. Linkers let names share their tails, but not so
-// much that the names come to many times the file.
+// nameTable is a string table, with a budget for the total length of the names that are read from it. Linkers
+// do let names share suffixes, but never so much that the names add up to many times the file's size.
 type nameTable struct {
 	text   string
 	budget int

@@ -18,7 +18,7 @@ import (
 
 func nothingSupplied(string) bool { return false }
 
-// repaired returns a module as a driver gets it, once spirv-val has passed that.
+// repaired returns a module as a driver would get it, and fails the test unless spirv-val accepts it.
 func repaired(t *testing.T, code []byte) []byte {
 	t.Helper()
 	code, err := prepare.Module(code, nothingSupplied)
@@ -46,8 +46,8 @@ func expectRefusal(t *testing.T, code []byte, reason string) {
 	}
 }
 
-// onEachRuntime builds a module for the CPU device, and its repaired form for Intel's
-// OpenCL runtime, whose compiler owes nothing to ours.
+// onEachRuntime runs a test on the CPU device, and on Intel's OpenCL runtime with the repaired module. Intel's
+// compiler is independent of ours, so it checks the repairs.
 func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, runner.Program)) {
 	t.Setenv(settings.CacheSize, "0")
 	try := func(t *testing.T, r runner.Runtime, code []byte) {
@@ -72,7 +72,7 @@ func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, runner.Progr
 	})
 }
 
-// launch runs work-items in groups of one, and returns what the first argument then holds.
+// launch runs work-items in groups of one, and returns the contents of the first argument afterwards.
 func launch(t *testing.T, p runner.Program, kernel string, items int, args ...runner.Arg) []byte {
 	t.Helper()
 	out, err := runner.Once(p, runner.Job{Kernel: kernel, Groups: [3]int{items, 1, 1}, GroupSize: [3]int{1, 1, 1}, Args: args})

@@ -16,7 +16,8 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// It has no 64-bit integer, and an initial value that uses a function's cast.
+// pointers uses the pointer operations of SPIR-V 1.4. It declares no 64-bit integer, and has an initial value
+// that refers to a cast inside a function.
 const pointers = `
 OpCapability Addresses
 OpCapability Kernel
@@ -66,7 +67,8 @@ func TestAModuleForAnOlderDriverComputesTheSame(t *testing.T) {
 	m, err = spirv.Parse(older)
 	testenv.Check(t, err)
 	for _, in := range m.Insts {
-		if in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual || in.Op == spirv.OpPtrDiff || in.Op == spirv.OpVariable && m.Def(in.ID(1)).Offset > in.Offset {
+		isNewer := in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual || in.Op == spirv.OpPtrDiff
+		if isNewer || in.Op == spirv.OpVariable && m.Def(in.ID(1)).Offset > in.Offset {
 			t.Errorf("an older driver would refuse the %v at byte %d", in.Op, in.Offset)
 		}
 	}
@@ -91,6 +93,8 @@ func runK(t *testing.T, code []byte) []int32 {
 	out, allocErr := d.Alloc(device.DeviceMemory, 16)
 	testenv.Check(t, errors.Join(err, queueErr, allocErr))
 	got := make([]int32, 4)
-	testenv.Check(t, errors.Join(q.Launch(k, device.Grid{Groups: device.Dim{X: 1}}, device.Pointer(out)), q.Read(device.Bytes(got), out), q.Wait(context.Background())))
+	testenv.Check(t, q.Launch(k, device.Grid{Groups: device.Dim{X: 1}}, device.Pointer(out)))
+	testenv.Check(t, q.Read(device.Bytes(got), out))
+	testenv.Check(t, q.Wait(context.Background()))
 	return got
 }

@@ -1,6 +1,11 @@
-// Package cache keeps built binaries on disk. It is private to the user,
-// bounded in size and safe under many processes at once, and it treats a
-// damaged entry as absent. Deleting it loses nothing but time.
+// Package cache keeps built binaries on disk, so that an image is compiled only on its first load. Each entry
+// is a file that is named by a hash of everything that affects the build:
+//
+//	key := cache.KeyOf(code, options)
+//	binary, found := c.Get(key)   // if not found, build it and call c.Put(key, binary)
+//
+// The cache is private to the user, bounded in size, and safe to share between processes. A damaged entry is
+// treated as absent. Deleting the cache costs only the time to build again.
 package cache
 
 import (
@@ -29,7 +34,7 @@ var ErrOff = errors.New(settings.CacheSize + " is 0")
 // Key names an entry.
 type Key [sha256.Size]byte
 
-// KeyOf hashes everything that affects a result.
+// KeyOf hashes its parts into a key. They must include everything that affects the result.
 func KeyOf(parts ...[]byte) Key {
 	h := sha256.New()
 	for _, part := range parts {
@@ -64,14 +69,14 @@ func Open() (*Cache, error) {
 
 func (c *Cache) path(key Key) string { return filepath.Join(c.dir, hex.EncodeToString(key[:])) }
 
-// seal follows an entry's data, and ties it to its key.
+// seal returns the trailer of an entry: its key, and a checksum of its data.
 func seal(key Key, data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(key[:], crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
 }
 
 // Get returns an entry, or false if it is absent or damaged.
 func (c *Cache) Get(key Key) ([]byte, bool) {
-	// A pipe in an entry's place must not block us.
+	// O_NONBLOCK keeps us from blocking if someone has put a pipe in the entry's place.
 	f, err := os.OpenFile(c.path(key), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, false
@@ -87,18 +92,19 @@ func (c *Cache) Get(key Key) ([]byte, bool) {
 		return nil, false
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(f.Name(), now, now) // only the order of eviction depends on it
+		_ = os.Chtimes(f.Name(), now, now) // a failure affects only the order of eviction
 	}
 	return entry[:end:end], true
 }
 
-// isOurs guards a folder that others can write to: an entry is native code.
+// isOurs reports whether only this user could have written a file. An entry is native code that we will run,
+// and the folder may be writable by others.
 func isOurs(info fs.FileInfo) bool {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	return ok && info.Mode().IsRegular() && int(stat.Uid) == os.Geteuid() && info.Mode()&0o022 == 0
 }
 
-// Put stores an entry, and evicts the least recently used ones past the limit.
+// Put stores an entry. It then evicts the least recently used entries until the cache is within its limit.
 func (c *Cache) Put(key Key, data []byte) error {
 	if int64(len(data)) > c.limit {
 		return fmt.Errorf("%d bytes are more than the whole cache holds (%s)", len(data), settings.CacheSize)
@@ -122,9 +128,10 @@ func (c *Cache) Put(key Key, data []byte) error {
 	return c.trim()
 }
 
-// entryName matches our own files only: the user may have named a folder that holds others.
+// entryName matches only the cache's own files, as the user may have chosen a folder that has other files too.
 var entryName = regexp.MustCompile(`^[0-9a-f]{64}(\.[0-9]+)?$`)
 
+// trim removes the oldest entries beyond the limit, and the temporary files that killed writers left.
 func (c *Cache) trim() error {
 	all, err := os.ReadDir(c.dir)
 	if err != nil {

@@ -1,6 +1,8 @@
-// Package errkind holds the kinds of failure that every layer reports, so that
-// one errors.Is test works whichever layer found the fault. The public
-// packages export them under their own names.
+// Package errkind defines the kinds of failure that all layers share, so that one errors.Is test works
+// whichever layer found the problem. The public packages export them under their own names.
+//
+//	err := errkind.Errorf(errkind.ErrNotFound, "no kernel %q", name)
+//	errors.Is(err, plugin.ErrNotFound)   // true
 package errkind
 
 import (
@@ -17,7 +19,7 @@ var (
 	ErrClosed          = errors.New("use after close")
 )
 
-// Errorf formats an error that matches kind without repeating its words.
+// Errorf is like fmt.Errorf, but its error also matches kind. The message doesn't include kind's text.
 func Errorf(kind error, format string, args ...any) error {
 	return &marked{kind, fmt.Errorf(format, args...)}
 }

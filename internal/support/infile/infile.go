@@ -1,5 +1,5 @@
-// Package infile reads the files that users name, which may be pipes, devices
-// or far too large.
+// Package infile reads input files that users name. Unlike os.ReadFile, it is safe if the path is a device such
+// as /dev/zero, an endless pipe or a huge file.
 package infile
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
-// Read returns a file of at most limit bytes. It refuses a larger one without
-// reading it, and a device, which may never end.
+// Read returns the contents of a file of at most limit bytes. It refuses a larger file without reading it. It
+// also refuses a device, which may never end.
 func Read(path string, limit int64) ([]byte, error) {
 	refuse := func(format string, args ...any) ([]byte, error) {
 		return nil, errkind.Errorf(errkind.ErrInvalidArgument, "%s: %s", path, fmt.Sprintf(format, args...))
@@ -34,7 +34,8 @@ func Read(path string, limit int64) ([]byte, error) {
 		return refuse("%d bytes; the limit is %d", info.Size(), limit)
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	switch n, err := data.ReadFrom(io.LimitReader(f, limit+1)); {
+	n, err := data.ReadFrom(io.LimitReader(f, limit+1))
+	switch {
 	case err != nil:
 		return nil, err
 	case n > limit:

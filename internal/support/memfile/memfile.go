@@ -1,4 +1,6 @@
-// Package memfile makes files that live in memory and have no name in any folder.
+// Package memfile makes anonymous files in memory, for data that must be passed as a file: to the dynamic
+// loader, or to a child process. Such a file has no name in any folder, so nothing is left behind if the
+// process is killed.
 package memfile
 
 import (
@@ -11,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CheckSize returns an error if the process may not write a file of that size.
-// The write itself would raise SIGXFSZ, which ends the program that we are part of.
+// CheckSize returns an error if the process's RLIMIT_FSIZE forbids a file of that size. Trying the write
+// instead would raise SIGXFSZ, which kills the host program.
 func CheckSize(size int) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
@@ -40,7 +42,8 @@ func New(data []byte) (*os.File, error) {
 	return file, nil
 }
 
-// create avoids the number of a standard stream that the program has closed, and may still write to.
+// create makes the file's descriptor. It avoids the numbers 0 to 2: the program may have closed a standard
+// stream, and still write to that number.
 func create() (int, error) {
 	fd, err := unix.MemfdCreate("zeoffload", unix.MFD_CLOEXEC)
 	if err != nil || fd > unix.Stderr {
@@ -50,7 +53,7 @@ func create() (int, error) {
 	return higher, errors.Join(err, unix.Close(fd))
 }
 
-// Read returns the whole of a file, wherever it is positioned.
+// Read returns the whole contents of a file, whatever its current position.
 func Read(file *os.File) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
 }

@@ -1,4 +1,5 @@
-// Package spin waits without sleeping, for as long as waking up would take.
+// Package spin waits for a condition by polling briefly before it sleeps. Waking a sleeping thread takes longer
+// than a short kernel runs, so polling for about that long gives much lower latency at little cost.
 package spin
 
 import (
@@ -8,12 +9,13 @@ import (
 	"time"
 )
 
+// patience is how long to poll.
 const patience = 100 * time.Microsecond
 
-// On one core, whoever could end the wait can't run while we spin.
+// Spinning is useless on one core, as the thread that would end the wait can't run meanwhile.
 var useful = min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1
 
-// Until polls done for a moment, and reports whether it came true.
+// Until polls done for a short time, and reports whether it became true.
 func Until(done func() bool) bool {
 	if ok := done(); ok || !useful {
 		return ok
@@ -29,8 +31,8 @@ func Until(done func() bool) bool {
 // Forever is the timeout of a wait that has none.
 const Forever = time.Duration(math.MaxInt64)
 
-// Wait is Until, and then sleep for the rest of the timeout. Whoever makes done
-// true must do so with the lock of changed held, and broadcast.
+// Wait polls done as Until does, and then sleeps on changed for the rest of the timeout. It reports whether
+// done became true. Whoever makes done true must hold the lock of changed while doing so, and then broadcast.
 func Wait(changed *sync.Cond, timeout time.Duration, done func() bool) bool {
 	if ok := done(); ok || timeout == 0 {
 		return ok
@@ -42,11 +44,12 @@ func Wait(changed *sync.Cond, timeout time.Duration, done func() bool) bool {
 	changed.L.Lock()
 	defer changed.L.Unlock()
 	if timeout != Forever {
-		defer time.AfterFunc(timeout, func() {
+		timer := time.AfterFunc(timeout, func() {
 			changed.L.Lock()
 			defer changed.L.Unlock()
 			changed.Broadcast()
-		}).Stop()
+		})
+		defer timer.Stop()
 	}
 	for !done() && time.Since(start) < timeout {
 		changed.Wait()

@@ -1,7 +1,7 @@
-// Package staticlink tells whether the program is statically linked.
+// Package staticlink reports whether the program is statically linked, which limits what it can load.
 //
-// Such a program can open a shared library that needs no other, as the CPU device's
-// binaries can be. A Level Zero loader would bring in a second C library, and crash.
+// A static program can open a shared library that has no dependencies, and the CPU device can build its
+// binaries that way. It can't open the Level Zero loader, which would bring in a second C library and crash.
 package staticlink
 
 /*

@@ -1,9 +1,14 @@
-// Package subprocess runs a tool from inside somebody else's program.
+// Package subprocess runs a tool, such as the C compiler, without disturbing the host program that zeoffload is
+// loaded into.
 //
-// Package os/exec would make the tool that program's child. The program would get
-// its SIGCHLD, could take its status with wait, and by ignoring SIGCHLD would lose
-// the status for us. And if the program were killed, the tool's files would stay.
-// So a supervisor stands between them; see supervisor.c.
+// With package os/exec, the tool would be the host program's child. The program would get its SIGCHLD, could
+// take its exit status with wait, or could discard that status by ignoring SIGCHLD. And if the program were
+// killed, the tool's temporary files would stay. So a supervisor process runs the tool instead; see
+// supervisor.c.
+//
+//	cmd := subprocess.New("/usr/bin/gcc", "-c")
+//	cmd.Args = append(cmd.Args, cmd.Input("a.c", source), "-o", cmd.Output("a.o"))
+//	object, log, err := cmd.Run()
 package subprocess
 
 /*
@@ -44,7 +49,8 @@ type input struct {
 
 // New returns a command for the program at a path.
 func New(path string, args ...string) *Command {
-	return &Command{Args: append([]string{path}, args...), folder: filepath.Join(os.TempDir(), "zeoffload-"+rand.Text())}
+	folder := filepath.Join(os.TempDir(), "zeoffload-"+rand.Text())
+	return &Command{Args: append([]string{path}, args...), folder: folder}
 }
 
 // Input adds a file for the tool to read, and returns the path that it will have.
@@ -60,10 +66,11 @@ func (c *Command) Output(name string) string {
 	return c.output
 }
 
-// Run returns the tool's output file, if it has one, and all that it printed.
+// Run runs the tool. It returns the contents of the output file, if there is one, and everything that the tool
+// printed.
 func (c *Command) Run() (output, log []byte, err error) {
-	// The thread that starts the supervisor stands still until that ends. It must
-	// be one of Go's, as the caller's may be the program's, with signals to handle.
+	// The thread that starts the supervisor is suspended until the supervisor ends. So do it on one of Go's own
+	// threads. The caller's thread may belong to the host program, and have signals to handle.
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -105,8 +112,8 @@ func (c *Command) run() (output, log []byte, err error) {
 	return output, log, errors.Join(errorOf(outcome), logErr, outputErr)
 }
 
-// environment leaves out LD_PRELOAD, which is meant for the program. A sanitizer
-// there would report the tool's leaks, and fail it.
+// environment returns the tool's environment. It leaves out LD_PRELOAD, which is meant for the host program: a
+// preloaded sanitizer would report the tool's leaks, and make it fail.
 func (c *Command) environment() []string {
 	kept := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "LD_PRELOAD=") || strings.HasPrefix(setting, "TMPDIR=")
@@ -114,7 +121,7 @@ func (c *Command) environment() []string {
 	return append(kept, "TMPDIR="+c.folder)
 }
 
-// cList returns strings from malloc, with a null after them.
+// cList returns a NULL-terminated list of C strings, which the caller must free.
 func cList(texts []string) []*C.char {
 	list := make([]*C.char, len(texts)+1)
 	for i, text := range texts {

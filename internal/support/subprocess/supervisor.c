@@ -1,9 +1,10 @@
-/* The supervisor is a child that sends no signal when it ends, which hides it from the
- * program's wait. An exec would undo that, so it never calls one, and the tool is its child.
- * It outlives a program that is killed, for just long enough to end the tool and clean up.
+/* The supervisor is a process between the host program and the tool. It is cloned with no exit signal, which
+ * hides it from the program's wait and SIGCHLD handler. An exec would reset that, so the supervisor never
+ * calls exec, and spawns the tool as its own child. If the program is killed, the supervisor lives just long
+ * enough to kill the tool and clean up.
  *
- * It shares the program's memory, as the child of a vfork does. So it takes no lock and
- * never calls malloc: the program may have died holding any of them. */
+ * It shares the program's memory, like the child of a vfork. So it must take no lock and never call malloc,
+ * as the program may have died while holding the lock. */
 #define _GNU_SOURCE
 #include "supervisor.h"
 
@@ -31,11 +32,13 @@ typedef struct {
   zecpu_outcome *outcome;
 } job;
 
-/* Where the supervisor keeps its descriptors, after the tool's three. */
+/* The supervisor's own descriptors, which follow the tool's three standard ones. */
 enum { OUTPUT_FD = 3, PROGRAM_STDERR_FD, FIRST_UNUSED_FD };
 
 static zecpu_outcome failure(const char *step) { return (zecpu_outcome){step, errno, 0}; }
 
+/* Copies the rest of one file to another, and tells whether that succeeded. Either descriptor may be -1,
+ * from a failed open. */
 static int copy(int from, int to) {
   ssize_t count = from < 0 || to < 0 ? -1 : 1;
   while (count > 0) count = sendfile(to, from, NULL, 1 << 30);
@@ -47,7 +50,9 @@ static void remove_tree(int parent, const char *name) {
   int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   if (folder < 0) return;
   _Alignas(struct dirent64) char entries[1024];
-  for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+  for (;;) {
+    long size = syscall(SYS_getdents64, folder, entries, sizeof entries);
+    if (size <= 0) break;
     for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
       const char *entry = ((struct dirent64 *)at)->d_name;
       if (strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0) remove_tree(folder, entry);
@@ -57,11 +62,12 @@ static void remove_tree(int parent, const char *name) {
   unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-/* Before Linux 5.9, they stay open. */
+/* Before Linux 5.9 there is no close_range, and the descriptors stay open. */
 static void close_unused_descriptors(void) { syscall(SYS_close_range, FIRST_UNUSED_FD, ~0u, 0); }
 
-/* Closes the program's descriptors, so that no peer of its waits for us. Its standard
- * error stays open: whoever reads that to the end then knows that the folder has gone. */
+/* Sets up the tool's descriptors, and closes those inherited from the program, so that the other end of a
+ * pipe or socket doesn't wait for us. The program's standard error stays open: a reader that reaches its end
+ * then knows that the folder has been removed. */
 static int arrange_descriptors(const int *given) {
   const int sources[FIRST_UNUSED_FD] = {given[ZECPU_STDIN], given[ZECPU_LOG], given[ZECPU_LOG], given[ZECPU_OUTPUT], STDERR_FILENO};
   int copies[FIRST_UNUSED_FD];
@@ -69,13 +75,16 @@ static int arrange_descriptors(const int *given) {
     copies[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, FIRST_UNUSED_FD);
     if (copies[fd] < 0 && fd != PROGRAM_STDERR_FD) return 0;
   }
-  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++)
-    if (dup3(copies[fd], fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) < 0 && fd != PROGRAM_STDERR_FD) return 0;
+  for (int fd = 0; fd < FIRST_UNUSED_FD; fd++) {
+    int result = dup3(copies[fd], fd, fd > STDERR_FILENO ? O_CLOEXEC : 0);
+    if (result < 0 && fd != PROGRAM_STDERR_FD) return 0;
+  }
   close_unused_descriptors();
   return 1;
 }
 
-/* The tool gets default signals, and a process group by which to end all that it starts. */
+/* Starts the tool with default signal actions, in its own process group, so that everything it starts can be
+ * killed together. */
 static int spawn(const job *j, pid_t *tool) {
   posix_spawnattr_t attributes;
   sigset_t all, none;
@@ -89,20 +98,22 @@ static int spawn(const job *j, pid_t *tool) {
   return errno == 0;
 }
 
-/* Returns the tool's status, when it and all of its group have gone. */
+/* Waits until the tool ends or the program dies. Then kills the tool's whole group, and returns the tool's
+ * status. */
 static int await(const job *j, pid_t tool) {
   sigset_t child;
   sigemptyset(&child);
   sigaddset(&child, SIGCHLD);
   while (getppid() == j->program) {
     siginfo_t ended = {0};
-    if (waitid(P_PID, tool, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid) break;
+    int result = waitid(P_PID, tool, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (result != 0 || ended.si_pid) break;
     sigwaitinfo(&child, NULL);
   }
   int status = 0;
   kill(-tool, SIGKILL);
   waitpid(tool, &status, 0);
-  while (waitpid(-tool, NULL, 0) > 0) continue; /* its orphans, which come to us */
+  while (waitpid(-tool, NULL, 0) > 0) continue; /* reap its orphans, which become our children */
   return status;
 }
 
@@ -113,31 +124,36 @@ static zecpu_outcome run_in_folder(const job *j) {
     close(file);
   }
   pid_t tool;
-  if (!arrange_descriptors(j->descriptors) || !spawn(j, &tool)) return failure("start it");
+  if (!arrange_descriptors(j->descriptors)) return failure("start it");
+  if (!spawn(j, &tool)) return failure("start it");
   int status = await(j, tool);
-  if (status == 0 && *j->output && !copy(open(j->output, O_RDONLY), OUTPUT_FD)) return failure("read its output");
+  if (status == 0 && *j->output) {
+    int file = open(j->output, O_RDONLY);
+    if (!copy(file, OUTPUT_FD)) return failure("read its output");
+  }
   return (zecpu_outcome){.status = status};
 }
 
-/* Every signal is blocked here. */
+/* The supervisor's main function. It runs with every signal blocked. */
 static int supervise(void *argument) {
   const job *j = argument;
-  setpgid(0, 0); /* a signal to the program's group must leave us to clean up */
+  setpgid(0, 0); /* so that a signal to the program's process group doesn't kill us before we clean up */
   umask(077);
   signal(SIGCHLD, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGCHLD);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (mkdir(j->folder, 0700) == 0) {
     *j->outcome = run_in_folder(j);
-    close_unused_descriptors(); /* the run may have failed for want of one */
+    close_unused_descriptors(); /* the run may have failed because no descriptor was free */
     remove_tree(AT_FDCWD, j->folder);
   } else {
     *j->outcome = failure("make a folder for it in TMPDIR");
   }
-  return syscall(SYS_exit_group, 0); /* a return would end only the thread, for which qemu takes a lock */
+  return syscall(SYS_exit_group, 0); /* returning would end only the thread, and qemu takes a lock for that */
 }
 
-/* The C library's other name for clone. ThreadSanitizer takes over the usual one, and would think that we had forked. */
+/* The C library's alias of clone. ThreadSanitizer intercepts the usual name, and would think that we had
+ * forked. */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 /* Starts the supervisor, and waits for it. */
@@ -152,15 +168,20 @@ static void supervise_in_child(job *j) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
   pid_t supervisor = __clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK, j);
-  if (supervisor < 0 && errno == EINVAL) supervisor = __clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, j); /* for qemu */
+  if (supervisor < 0 && errno == EINVAL) { /* qemu requires an exit signal */
+    supervisor = __clone(supervise, stack + STACK, CLONE_VM | CLONE_VFORK | SIGCHLD, j);
+  }
   if (supervisor < 0) *j->outcome = failure("start it");
-  while (supervisor > 0 && waitpid(supervisor, NULL, __WALL) < 0 && errno == EINTR) continue;
+  while (supervisor > 0) {
+    pid_t ended = waitpid(supervisor, NULL, __WALL);
+    if (ended >= 0 || errno != EINTR) break;
+  }
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
   munmap(stack, STACK);
 }
 
 zecpu_outcome zecpu_supervise(char **args, char **environment, char **inputs, const char *folder, const char *output, const int *descriptors) {
-  /* The mapping is shared as valgrind and qemu turn the clone into a fork. */
+  /* The outcome is in a shared mapping, because valgrind and qemu turn the clone into a fork. */
   zecpu_outcome *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) return failure("start it");
   *shared = (zecpu_outcome){.failed_step = "its supervisor was killed"};

@@ -1,4 +1,6 @@
-// Package bench times contenders side by side, and prints their ratios.
+// Package bench times several implementations of the same work side by side, and prints a table of their times
+// and ratios. Timings on a shared machine drift, so the contenders are interleaved in one run, and are compared
+// by their medians.
 package bench
 
 import (
@@ -18,7 +20,7 @@ type Contender struct {
 	Setup func() error // if set, runs untimed before each Run
 }
 
-// Result is the time of one Run.
+// Result summarises the times of one contender's runs.
 type Result struct {
 	Name         string
 	Median, Best time.Duration
@@ -26,27 +28,30 @@ type Result struct {
 
 const (
 	rounds = 7
-	// Runtimes keep their threads spinning after a launch, which would take
-	// the cores from whoever runs next.
+	// Runtimes keep their threads spinning after a launch. This pause keeps those threads from slowing the next
+	// contender.
 	settle = 10 * time.Millisecond
 )
 
-// Compare times the contenders for about budget in all. They take turns, so
-// that a busy moment costs them alike. Each runs once untimed, and then at
-// least once in each of seven rounds.
+// Compare times the contenders, for about budget in total. They are interleaved, so that a busy period on the
+// machine affects them all alike. Each runs once to warm up, and then at least once in each of seven rounds.
 func Compare(budget time.Duration, contenders ...Contender) ([]Result, error) {
-	turn := budget / time.Duration(rounds*len(contenders))
+	slot := budget / time.Duration(rounds*len(contenders))
 	samples := make([][]time.Duration, len(contenders))
 	for round := range 1 + rounds {
 		for i, c := range contenders {
 			time.Sleep(settle)
-			for start, first := time.Now(), true; first || round > 0 && time.Since(start) < turn; first = false {
+			for start := time.Now(); ; {
 				took, err := c.once()
 				if err != nil {
 					return nil, fmt.Errorf("%s: %w", c.Name, err)
 				}
-				if round > 0 {
-					samples[i] = append(samples[i], took)
+				if round == 0 { // the warm-up
+					break
+				}
+				samples[i] = append(samples[i], took)
+				if time.Since(start) >= slot {
+					break
 				}
 			}
 		}
@@ -94,7 +99,7 @@ func (t *Table) Add(title string, results []Result) {
 	t.rows = append(t.rows, row{title, results})
 }
 
-// Print writes each median, and after a peer's, how many times faster we are.
+// Print writes the table. Each peer's median is followed by our speedup over that peer.
 func (t *Table) Print(w io.Writer) error {
 	var text strings.Builder
 	text.WriteString("median")
@@ -109,7 +114,8 @@ func (t *Table) Print(w io.Writer) error {
 		for column, name := range t.names {
 			took, ratio := "-", "-"
 			if i := slices.IndexFunc(r.results, func(r Result) bool { return r.Name == name }); i >= 0 {
-				took, ratio = Format(r.results[i].Median), fmt.Sprintf("%.2fx", r.results[0].Speedup(r.results[i]))
+				took = Format(r.results[i].Median)
+				ratio = fmt.Sprintf("%.2fx", r.results[0].Speedup(r.results[i]))
 			}
 			text.WriteString("\t" + took)
 			if column > 0 {

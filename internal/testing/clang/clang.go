@@ -1,5 +1,5 @@
-// Package clang builds OpenMP programs for tests and benchmarks, with the flags
-// that users get from pkg-config.
+// Package clang builds OpenMP programs for tests and benchmarks. It uses the flags that users get from
+// pkg-config, so that the tests exercise the same build as users do.
 package clang
 
 import (
@@ -17,11 +17,11 @@ type Compiler struct {
 	Name   string
 	c, cxx string
 	pkg    string   // pkg-config's name for its flags, or ""
-	flags  []string // otherwise
-	needs  []string // other programs, or files
+	flags  []string // the flags to use if pkg is ""
+	needs  []string // other programs that must be installed
 }
 
-// debian is where Debian keeps LLVM 22 under its plain names.
+// debian is the folder in which Debian installs LLVM 22's programs without a version suffix.
 const debian = "/usr/lib/llvm-22"
 
 var wrapper = []string{debian + "/bin/clang-linker-wrapper", debian + "/bin/llvm-offload-binary", "spirv-link"}
@@ -33,7 +33,8 @@ var (
 		Name: "clang23", c: testenv.ToolPath("clang23", "bin", "clang"), cxx: testenv.ToolPath("clang23", "bin", "clang++"),
 		pkg: "zeoffload-openmp", needs: []string{"pkg-config"},
 	}
-	// Debian optimises for our devices too, and links with LLVM's own libomptarget.
+	// Debian is clang 22 without zeoffload's plugin. It builds optimised SPIR-V, and links against LLVM's own
+	// libomptarget.
 	Debian = V22.withLLVM("-fopenmp-targets=spirv64-intel", "--no-offloadlib", "-Wno-ignored-attributes",
 		"-Xoffload-linker", "--allow-partial-linkage", "-Xoffload-linker", "--create-library")
 	// HostPlugin builds for LLVM's own x86 plugin.
@@ -41,7 +42,8 @@ var (
 )
 
 func (c Compiler) withLLVM(flags ...string) Compiler {
-	c.pkg, c.flags = "", slices.Concat(flags, []string{"-fopenmp", "-L" + debian + "/lib", "-lomptarget"})
+	c.pkg = ""
+	c.flags = slices.Concat(flags, []string{"-fopenmp", "-L" + debian + "/lib", "-lomptarget"})
 	c.needs = append(slices.Clone(wrapper), debian+"/bin/llvm-offload-device-info")
 	return c
 }
@@ -61,7 +63,8 @@ func (c Compiler) Find() error {
 
 // Build compiles and links a source file, against the libraries in lib.
 func (c Compiler) Build(lib, source, output string, extra ...string) error {
-	flags, program := c.flags, c.c
+	flags := c.flags
+	program := c.c
 	if filepath.Ext(source) == ".cpp" {
 		program = c.cxx
 	}

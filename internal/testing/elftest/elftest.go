@@ -1,4 +1,5 @@
-// Package elftest writes small ELF files for tests.
+// Package elftest writes small ELF files for tests of the ELF readers, including files that no linker would
+// produce.
 package elftest
 
 import (
@@ -15,7 +16,7 @@ type Section struct {
 	Link uint32
 }
 
-// Where a Build puts things, for tests that go on to damage the file.
+// The layout of Build's result, for tests that then damage the file.
 const (
 	HeaderSize  = 64 // the section headers follow, the null one first
 	SectionSize = 64
@@ -24,7 +25,8 @@ const (
 // Build returns a little-endian 64-bit object. Its sections are numbered from 1.
 func Build(machine elf.Machine, sections ...Section) []byte {
 	sections = append(slices.Clip(sections), Section{Name: ".shstrtab", Type: elf.SHT_STRTAB})
-	headers, names := make([]elf.Section64, len(sections)+1), []byte{0}
+	headers := make([]elf.Section64, len(sections)+1)
+	names := []byte{0}
 	for i, s := range sections {
 		headers[i+1] = elf.Section64{Name: uint32(len(names)), Type: uint32(s.Type), Link: s.Link}
 		names = append(append(names, s.Name...), 0)
@@ -32,7 +34,8 @@ func Build(machine elf.Machine, sections ...Section) []byte {
 	sections[len(sections)-1].Data = names
 	var body []byte
 	for i, s := range sections {
-		headers[i+1].Off, headers[i+1].Size = uint64(HeaderSize+SectionSize*len(headers)+len(body)), uint64(len(s.Data))
+		headers[i+1].Off = uint64(HeaderSize + SectionSize*len(headers) + len(body))
+		headers[i+1].Size = uint64(len(s.Data))
 		body = append(body, s.Data...)
 	}
 	header := elf.Header64{
@@ -45,10 +48,11 @@ func Build(machine elf.Machine, sections ...Section) []byte {
 	return append(out, body...)
 }
 
-// Symbols returns a symbol table of 8-byte global variables, and its strings.
-// They must be a file's first two sections.
+// Symbols returns a symbol table of 8-byte global variables, and its string table. They must be the first two
+// sections that are given to Build.
 func Symbols(names ...string) []Section {
-	symbols, text := []elf.Sym64{{}}, []byte{0}
+	symbols := []elf.Sym64{{}}
+	text := []byte{0}
 	for i, name := range names {
 		symbols = append(symbols, elf.Sym64{
 			Name: uint32(len(text)), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_OBJECT), Shndx: 1, Value: uint64(8 * i), Size: 8,

@@ -1,5 +1,7 @@
-// Package spvtest makes SPIR-V for tests and benchmarks: what no compiler would
-// emit, and what is too large to commit.
+// Package spvtest makes SPIR-V modules for tests and benchmarks. It is for modules that no compiler would emit,
+// and for those that are too large to commit.
+//
+//	code := spvtest.Assemble(spvtest.Preamble + "%two = OpConstant %i32 2")
 package spvtest
 
 import (
@@ -49,9 +51,8 @@ var words = sync.OnceValue(func() map[string]uint32 {
 	return known
 })
 
-// Assemble encodes text in the syntax of spirv-as, one instruction a line. A
-// number is one word, and strings are quoted as in Go. It checks nothing else,
-// and panics on a word that it doesn't know.
+// Assemble encodes text in the syntax of spirv-as, with one instruction on each line. A number becomes one
+// word, and strings are quoted as in Go. It validates nothing, but panics on a name that it doesn't know.
 func Assemble(text string) []byte {
 	ids := map[string]uint32{}
 	out := []uint32{0x07230203, 0x00010400, 0, 0, 0}
@@ -62,7 +63,8 @@ func Assemble(text string) []byte {
 		}
 		if len(fields) > 2 && fields[1] == "=" {
 			at := 2 // the result follows the type
-			if op := fields[2]; strings.HasPrefix(op, "OpType") || slices.Contains([]string{"OpLabel", "OpString", "OpExtInstImport", "OpDecorationGroup"}, op) {
+			untyped := []string{"OpLabel", "OpString", "OpExtInstImport", "OpDecorationGroup"}
+			if op := fields[2]; strings.HasPrefix(op, "OpType") || slices.Contains(untyped, op) {
 				at = 1
 			}
 			fields = slices.Insert(fields[2:], at, fields[0])
@@ -74,7 +76,7 @@ func Assemble(text string) []byte {
 		out[start] |= uint32(len(out)-start) << 16
 	}
 	out[3] = uint32(len(ids) + 1)
-	data, _ := binary.Append(nil, binary.LittleEndian, out) // it takes any slice of words
+	data, _ := binary.Append(nil, binary.LittleEndian, out) // it can't fail on a slice of uint32
 	return data
 }
 

@@ -5,10 +5,9 @@ import (
 	"strings"
 )
 
-// Logging returns a module in the shape that clang 23 gives to constructors and
-// destructors. Each symbol, such as "__init_array_object_f_101", gets a function
-// that appends the symbol's index to the exported i32 array "log", whose
-// length so far is the i32 "count".
+// Logging returns a module with constructors and destructors in clang 23's form, which record the order in
+// which they run. Each symbol, such as "__init_array_object_f_101", gets a function that appends the symbol's
+// index to the exported i32 array "log". The exported i32 "count" is the number of entries so far.
 func Logging(symbols []string) []byte {
 	var text strings.Builder
 	text.WriteString(Preamble)

@@ -23,9 +23,8 @@ func InProportion(t testing.TB, size int, parse func()) {
 	}
 }
 
-// Linear fails the test if ten times the input allocates over sixteen times
-// the memory; slices that grow in steps take up the slack. prepare makes an
-// input of size n, and returns the work on it.
+// Linear fails the test if ten times the input allocates more than sixteen times the memory. The margin allows
+// for slices that grow in steps. prepare makes an input of size n, and returns the work to measure.
 func Linear(t testing.TB, n int, prepare func(n int) func()) {
 	t.Helper()
 	small, large := Allocated(prepare(n)), Allocated(prepare(10*n))

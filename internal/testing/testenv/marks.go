@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// MarkedLine returns the number of the line of a source file that ends in "// in " and a name.
+// MarkedLine returns the number of the line in a source file that ends with "// in NAME".
 func MarkedLine(t testing.TB, path, name string) int {
 	t.Helper()
 	text, err := os.ReadFile(path)

@@ -1,5 +1,5 @@
-// Package testenv gives tests their fixtures, their optional tools and a
-// private build cache.
+// Package testenv has the helpers that tests in every package share: paths to fixtures and optional tools, a
+// private build cache, and checks of memory use.
 package testenv
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
-// Missing ends a test whose optional tool is absent: a skip that says so, or
-// in CI, where every tool is installed, a failure.
+// Missing ends a test that needs a tool which is not installed. It skips the test, except in CI, where every
+// tool should be installed and it fails the test.
 func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
@@ -23,7 +23,7 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("missing: %s", what)
 }
 
-// Path returns a path in the repository, given from its root.
+// Path returns the absolute path of a file, given its path from the repository's root.
 func Path(elements ...string) string {
 	_, self, _, _ := runtime.Caller(0)
 	return filepath.Join(append([]string{filepath.Dir(self), "..", "..", ".."}, elements...)...)
@@ -55,7 +55,7 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// Run is m.Run with a build cache that starts empty and is removed afterwards.
+// Run is like m.Run, with a build cache that starts empty and is removed afterwards.
 func Run(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "zeoffload-test-")
 	if err == nil {

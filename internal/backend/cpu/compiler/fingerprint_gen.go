@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "9a32c2f52887e9917616f0a2bb7afb51eb9a61695a6003953f7f30db0ece0b19"
+const fingerprint = "32cafc10dbd79070b401df69605e73da68e9686efd1babcb3754b926bcebd5de"

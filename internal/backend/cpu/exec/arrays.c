@@ -6,10 +6,10 @@
 #include "guard.h"
 #include "heap.h"
 
-/* An array's record. It is in the host's memory, where an overrun can't reach. */
+/* The record of one array. It is in the host's memory, where a kernel's overrun can't reach it. */
 typedef struct zecpu_array {
   char *elements; /* NULL while the record is spare */
-  char *previous; /* the array that the same call made before it */
+  char *previous; /* the previous array that the same function call allocated */
   char *block;    /* from the heap */
   uint64_t size;
   uint64_t next_spare;
@@ -18,10 +18,11 @@ typedef struct zecpu_array {
 /* The unused bytes on each side of a checked array. */
 enum { RED_ZONE = 128 };
 
-/* Directly before an array is its record's index, which is checked before it is used. */
+/* The index of an array's record is stored just before the array. A kernel could overwrite it, so it is
+ * validated before use. */
 static uint64_t *index_of(char *elements) { return (uint64_t *)elements - 1; }
 
-/* Tells whether arrays->spare is a record. */
+/* Makes sure that there is a spare record, at index arrays->spare. Returns 0 if there is no memory. */
 static int make_spare(zecpu_arrays *arrays) {
   if (arrays->spare < arrays->count) return 1;
   uint64_t count = arrays->count ? 2 * arrays->count : 4;
@@ -35,7 +36,8 @@ static int make_spare(zecpu_arrays *arrays) {
 
 char *zecpu_push_array(zecpu_arrays *arrays, char *previous, uint64_t length, uint64_t element_size, uint64_t alignment) {
   uint64_t size, margin = arrays->checker ? RED_ZONE : 0;
-  if (__builtin_mul_overflow(length, element_size, &size) || size > UINT64_MAX / 4 || !make_spare(arrays)) return NULL;
+  if (__builtin_mul_overflow(length, element_size, &size) || size > UINT64_MAX / 4) return NULL;
+  if (!make_spare(arrays)) return NULL;
   if (alignment < ZECPU_HEAP_ALIGNMENT) alignment = ZECPU_HEAP_ALIGNMENT;
   char *block = zecpu_heap_allocate(alignment + size + margin, alignment);
   if (!block) return NULL;
@@ -49,6 +51,7 @@ char *zecpu_push_array(zecpu_arrays *arrays, char *previous, uint64_t length, ui
   return elements;
 }
 
+/* Frees an array. With checks on, its memory goes to the checker's quarantine first. */
 static void release(zecpu_arrays *arrays, uint64_t index) {
   array a = arrays->records[index];
   arrays->records[index] = (array){.next_spare = arrays->spare};

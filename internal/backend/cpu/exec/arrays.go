@@ -16,7 +16,7 @@ func zecpuArrayMade(elements C.uintptr_t, size C.uint64_t) {
 
 //export zecpuArrayFreed
 func zecpuArrayFreed(elements C.uintptr_t, block *C.char) {
-	// The array is known, so any error is about other memory that left the quarantine.
+	// This array is certainly registered, so an error can only concern other memory that left the quarantine.
 	_ = check.Free(uint64(elements), func() error {
 		C.zecpu_heap_free(block)
 		return nil

@@ -24,12 +24,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
-// Base returns the address that the binary's own addresses count from.
+// Base returns the address at which the binary is loaded.
 func (l *Library) Base() unsafe.Pointer { return unsafe.Pointer(C.zecpu_base(l.handle)) }
 
-// Bind gives addresses to the undefined weak symbols of the binary that was
-// loaded, which the dynamic loader has left null. It comes after Load so that
-// binaries can refer to each other. address returns nil for a symbol that it doesn't know.
+// Bind resolves the loaded binary's undefined weak symbols, which the dynamic loader has left null. It is
+// separate from Load so that two binaries can refer to each other. address returns nil for a symbol that it
+// doesn't know.
 func (l *Library) Bind(data []byte, address func(symbol string) unsafe.Pointer) error {
 	f, err := elffile.Open(data)
 	if err != nil {
@@ -64,18 +64,21 @@ func (l *Library) Bind(data []byte, address func(symbol string) unsafe.Pointer) 
 	if err := protectRelocated(f, base, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		return err
 	}
-	// Each kind of relocation that an undefined symbol can have is the symbol plus the addend.
+	// Every kind of relocation that an undefined symbol can have here computes the symbol's address plus the
+	// addend.
 	for _, r := range relocations {
 		if i := int(elf.R_SYM64(r.Info)) - 1; i >= 0 && i < len(symbols) && symbols[i].Section == elf.SHN_UNDEF {
 			if to := address(symbols[i].Name); to != nil {
-				binary.NativeEndian.PutUint64(unsafe.Slice((*byte)(unsafe.Add(base, r.Off)), 8), uint64(uintptr(to))+uint64(r.Addend))
+				slot := unsafe.Slice((*byte)(unsafe.Add(base, r.Off)), 8)
+				binary.NativeEndian.PutUint64(slot, uint64(uintptr(to))+uint64(r.Addend))
 			}
 		}
 	}
 	return protectRelocated(f, base, unix.PROT_READ)
 }
 
-// protectRelocated covers the pages that the dynamic loader makes read-only when it is done.
+// protectRelocated sets the protection of the RELRO pages, which the dynamic loader makes read-only after
+// relocating them.
 func protectRelocated(f *elffile.File, base unsafe.Pointer, protection int) error {
 	mask := ^uint64(os.Getpagesize() - 1)
 	for _, p := range f.Progs {

@@ -32,7 +32,8 @@ func (l *Launch) newChecker(local *C.char) (*C.zecpu_checker, error) {
 	if m.LendsStack {
 		c.lends_stack = 1
 	}
-	c.worker = C.uintptr_t(cgo.NewHandle(checker{m.NewWorker(address(local), l.localArgs, address(unsafe.SliceData(l.Args)), uint64(len(l.Args))), l}))
+	worker := m.NewWorker(address(local), l.localArgs, address(unsafe.SliceData(l.Args)), uint64(len(l.Args)))
+	c.worker = C.uintptr_t(cgo.NewHandle(checker{worker, l}))
 	return c, nil
 }
 
@@ -41,6 +42,7 @@ func closeChecker(c *C.zecpu_checker) {
 	C.free(unsafe.Pointer(c))
 }
 
+// eventOf returns a work-item's checker, and a description of the access that the work-item is making.
 func eventOf(it *C.zecpu_item, site C.zecpu_u32, p C.uintptr_t, size, detail C.zecpu_u64) (checker, check.Event) {
 	c := cgo.Handle(C.zecpu_checker_of(it).worker).Value().(checker)
 	fact := func(i int) [3]uint64 { return *(*[3]uint64)(unsafe.Pointer(&it.facts[i])) }
@@ -51,6 +53,7 @@ func eventOf(it *C.zecpu_item, site C.zecpu_u32, p C.uintptr_t, size, detail C.z
 	return c, e
 }
 
+// message returns an error's text as a C string, which the caller must free, or nil.
 func message(err error) *C.char {
 	if err == nil {
 		return nil
@@ -72,7 +75,10 @@ func zecpuAccess(it *C.zecpu_item, site, how C.zecpu_u32, p C.uintptr_t, size, d
 		e.Constructor = c.launch.structor()
 	}
 	g, err := c.Access(e, uint32(how))
-	*out = C.zecpu_grant{start: C.uint64_t(g.Start), size: C.uint64_t(g.Size), writable: cBool(g.Writable), local: cBool(g.Local), heap: cBool(g.Heap)}
+	*out = C.zecpu_grant{
+		start: C.uint64_t(g.Start), size: C.uint64_t(g.Size),
+		writable: cBool(g.Writable), local: cBool(g.Local), heap: cBool(g.Heap),
+	}
 	return message(err)
 }
 

@@ -5,6 +5,7 @@
 
 #include "../abi/abi.h"
 
+/* A range of addresses that Go has approved for access. */
 typedef struct {
   uint64_t start, size;
   uint8_t writable, local, heap;
@@ -14,13 +15,16 @@ enum { ZECPU_RECENT = 32 };
 
 /* One worker's checks, for one launch. */
 typedef struct zecpu_checker {
-  zecpu_checks *shared; /* which directly follows this */
+  zecpu_checks *shared; /* stored directly after this structure */
   uintptr_t worker;    /* a handle to the Go side */
-  uint8_t lends_stack; /* OpenMP's runtime passes pointers to variables of its own */
+  uint8_t lends_stack; /* OpenMP's runtime passes kernels pointers to its own stack variables */
+  /* For each access site, the range of work-group memory that it is known to be allowed. */
   struct { uint64_t low, count; } *granted_local;
-  /* For each byte of work-group memory, the turn of the round's first write, plus
-   * one if that was atomic, and of its first read. A work-item's turn is the round
-   * plus twice the linear id of the first in its sub-group. */
+  /* The race detector's state. A "round" is the time between two barriers of a work-group. A work-item's
+   * timestamp is the round's number plus twice the linear id of the first work-item in its sub-group.
+   *
+   * For each byte of work-group memory, wrote has the timestamp of the round's first write, plus one if that
+   * write was atomic. read has the timestamp of the round's first read. */
   uint32_t *wrote, *read;
   uint64_t local_size;
   uint32_t last_round, next_recent;
@@ -29,7 +33,7 @@ typedef struct zecpu_checker {
 
 static inline zecpu_checker *zecpu_checker_of(const zecpu_item *it) { return (zecpu_checker *)it->checks - 1; }
 
-/* Returns NULL without memory. free frees it. */
+/* Returns NULL if there is no memory. Release the result with free. */
 zecpu_checker *zecpu_new_checker(uint64_t sites, uint64_t local_size);
 
 /* The environment's functions for a checked kernel. */

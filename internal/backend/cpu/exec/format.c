@@ -1,4 +1,4 @@
-/* snprintf for one conversion, which cgo can't call itself. */
+/* Wraps snprintf, which is variadic and so can't be called through cgo. */
 #define _GNU_SOURCE
 #include "format.h"
 

@@ -1,5 +1,5 @@
-/* A thread's floating-point mode and exception flags. This is <fenv.h>'s job,
- * but its calls save and load the whole x87 state, at the cost of a short launch. */
+/* Saves and restores a thread's floating-point mode and exception flags. <fenv.h> could do this, but its
+ * functions save and load the whole x87 state, which takes as long as a short launch. */
 #ifndef ZECPU_FPMODE_H
 #define ZECPU_FPMODE_H
 
@@ -7,7 +7,7 @@
 
 #if defined(__x86_64__)
 
-/* The x87 unit counts too, as libm and libgcc round and raise exceptions with it. */
+/* The x87 unit's state matters too, as libm and libgcc use that unit to round and to raise exceptions. */
 typedef struct {
   uint32_t mxcsr, x87_control, x87_flags;
 } zecpu_fpmode;
@@ -32,7 +32,7 @@ static inline zecpu_fpmode zecpu_get_fpmode(void) {
 
 static inline void zecpu_set_mxcsr(uint32_t value) { __asm__ volatile("ldmxcsr %0" : : "m"(value) : "memory"); }
 
-/* Writing a register is slow, so one that has the right value is left alone. */
+/* Writing a control register is slow, so this skips any that already has the right value. */
 static inline void zecpu_change_fpmode(zecpu_fpmode from, zecpu_fpmode to) {
   if (from.mxcsr != to.mxcsr) zecpu_set_mxcsr(to.mxcsr);
   if (from.x87_control == to.x87_control && from.x87_flags == to.x87_flags) return;
@@ -45,11 +45,11 @@ static inline void zecpu_change_fpmode(zecpu_fpmode from, zecpu_fpmode to) {
   __asm__ volatile("fldenv %0" : : "m"(x87) : "memory");
 }
 
-/* The flags may stay, as they change no result. */
+/* Returns the default mode with the same exception flags. The flags can stay, as they affect no result. */
 static inline zecpu_fpmode zecpu_default_fpmode(zecpu_fpmode mode) {
   mode.mxcsr = ZECPU_MXCSR_DEFAULT | (mode.mxcsr & ZECPU_MXCSR_FLAGS);
   mode.x87_control = ZECPU_X87_DEFAULT;
-  mode.x87_flags &= ZECPU_MXCSR_FLAGS; /* less the bit for a trap that is pending */
+  mode.x87_flags &= ZECPU_MXCSR_FLAGS; /* clears the bit for a pending trap */
   return mode;
 }
 
@@ -89,8 +89,8 @@ static inline zecpu_fpmode zecpu_enter_default_fpmode(void) {
 
 static inline void zecpu_restore_fpmode(zecpu_fpmode host) { zecpu_change_fpmode(zecpu_get_fpmode(), host); }
 
-/* The same pair, for round a call of Go code. That raises no x87 flag, so while
- * the x87 unit has its default mode, they leave it alone. */
+/* The same pair of functions, for use around a call into Go. Go code raises no x87 flag, so if the x87 unit
+ * is in its default mode, these functions don't touch it. */
 static inline zecpu_fpmode zecpu_enter_go_fpmode(void) {
 #if defined(__x86_64__)
   zecpu_fpmode host = zecpu_get_controls();

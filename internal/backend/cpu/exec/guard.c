@@ -1,5 +1,6 @@
-/* Entering a kernel, and leaving it early. Go can do neither: its own handler
- * takes a fault in C code as fatal. */
+/* Runs a kernel under a guard, so that a fault or an interrupt ends only the launch. The guard is a
+ * sigsetjmp, to which the signal handler jumps back. This has to be C: Go's own handler treats any fault in
+ * C code as fatal. */
 #define _GNU_SOURCE
 #include "guard.h"
 
@@ -21,6 +22,7 @@
 #include "heap.h"
 #include "locks.h"
 
+/* The state of one guarded run of a kernel. */
 typedef struct {
   sigjmp_buf exit;
   /* Written after sigsetjmp and read after the jump back. */
@@ -31,24 +33,26 @@ typedef struct {
   zecpu_checker *checker;
   zecpu_arrays arrays;
   zecpu_trace *trace;
-  volatile int locking; /* in a call that takes a lock, so not to be interrupted */
-  /* The parts of a write that is not yet complete. */
+  volatile int locking; /* set during a call that takes a lock, which must not be interrupted */
+  /* The text so far of a write that the kernel makes in several parts. */
   char *volatile output;
   size_t output_size;
 } guard;
 
-/* Set while this thread is in a kernel. A signal handler reads it, so reaching
- * it must not allocate. */
+/* The guard of the kernel that this thread is running, or NULL. A signal handler reads it, so it uses a TLS
+ * model that never allocates. */
 static __thread guard *volatile active __attribute__((tls_model("initial-exec")));
 
+/* The handlers that ours replaced. The array's address also identifies our interrupts. */
 static struct sigaction previous[NSIG];
 
 static void leave(guard *g) { siglongjmp(g->exit, 1); }
 
-/* Has the thread leave its kernel once the signal's handlers have returned. A jump from ours
- * would pass over the rest of any that called it, and Intel's driver counts those calls. */
+/* Makes the thread jump out of its kernel after all the signal's handlers have returned. Jumping straight
+ * from our handler would skip the rest of any handler that chained to it, and Intel's driver counts entries
+ * to and exits from its handler. */
 static void leave_on_return(guard *g, ucontext_t *context) {
-  enum { PAST_FRAME = 4 << 10 }; /* of the function that holds g; the frames below are done with */
+  enum { PAST_FRAME = 4 << 10 }; /* clears the frame that holds g; the frames below it are no longer needed */
   uintptr_t stack = ((uintptr_t)g - PAST_FRAME) & ~(uintptr_t)15;
   mcontext_t *state = &context->uc_mcontext;
 #if defined(__x86_64__)
@@ -62,12 +66,17 @@ static void leave_on_return(guard *g, ucontext_t *context) {
 #endif
 }
 
+/* Ends the launch for a fault in a kernel or an interrupt from zecpu_interrupt. Passes any other signal to
+ * the previous handler. */
 static void on_fault(int number, siginfo_t *info, void *context) {
   if (info->si_code > 0) zecpu_end_trace();
   guard *g = active;
   int interrupt = info->si_code == SI_QUEUE && info->si_value.sival_ptr == previous;
-  if (interrupt && !(g && !g->locking && __atomic_load_n(&g->control->stop, __ATOMIC_SEQ_CST))) return;
-  if (g && (interrupt || info->si_code > 0)) { /* not sent by kill */
+  if (interrupt) {
+    int can_stop = g && !g->locking && __atomic_load_n(&g->control->stop, __ATOMIC_SEQ_CST);
+    if (!can_stop) return;
+  }
+  if (g && (interrupt || info->si_code > 0)) { /* a positive code means a real fault, not a signal from kill */
     active = NULL;
     g->signal = number;
     g->address = info->si_addr;
@@ -97,22 +106,31 @@ void zecpu_catch_faults(void) {
 int zecpu_interrupt(zecpu_control *control) {
   __atomic_store_n(&control->stop, 1, __ATOMIC_SEQ_CST);
   uint32_t thread = __atomic_load_n(&control->thread, __ATOMIC_SEQ_CST);
-  /* The value tells this signal from any other, and a late one is dropped. */
+  /* The value distinguishes this signal from any other SIGILL. If it arrives after the kernel has ended, the
+   * handler ignores it. */
   siginfo_t info = {.si_signo = SIGILL, .si_code = SI_QUEUE};
   info.si_value.sival_ptr = previous;
-  return thread && syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGILL, &info) == 0;
+  if (!thread) return 0;
+  return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGILL, &info) == 0;
 }
 
-/* Makes a stack that is nearly full overflow now. In the call that follows, an
- * overflow would leave a lock held, or come while the guard is down. */
+/* Touches the next 16 KiB of stack, so that a nearly full stack overflows now, where the guard can catch it.
+ * An overflow in the call that follows would leave a lock held, or would happen while the guard is disabled. */
 __attribute__((noinline)) static void probe_stack(void) {
   enum { ROOM = 16 << 10, PAGE = 4 << 10 };
   volatile char room[ROOM] __attribute__((unused));
   for (int at = ROOM - PAGE; at >= 0; at -= PAGE) room[at] = 0;
 }
 
-/* Evaluates a call that an interrupt must not leave half done. */
-#define LOCKING(call) ({ probe_stack(); active->locking = 1; __auto_type result = (call); active->locking = 0; result; })
+/* Evaluates a call with interrupts deferred, so that it is never left half done. */
+#define LOCKING(call)            \
+  ({                             \
+    probe_stack();               \
+    active->locking = 1;         \
+    __auto_type result = (call); \
+    active->locking = 0;         \
+    result;                      \
+  })
 
 void *zecpu_swap_guard(void *next) {
   guard *g = active;
@@ -122,7 +140,8 @@ void *zecpu_swap_guard(void *next) {
 }
 
 void zecpu_fail_with(char *message) {
-  active->locking = 1, active->message = message;
+  active->locking = 1;
+  active->message = message;
   zecpu_trace_caller(active->trace);
   siglongjmp(active->exit, 1);
 }
@@ -147,7 +166,8 @@ static zecpu_u32 print(char *format, char *args, zecpu_u32 count) {
   return (zecpu_u32)status;
 }
 
-/* The text is copied here, where a fault in it ends only the launch. */
+/* Writes text to a stream, or only buffers it if more is set. The text is copied here in C, under the guard,
+ * so that a bad pointer ends only the launch. */
 static void write_output(zecpu_u32 descriptor, char *text, zecpu_u64 size, zecpu_u32 more) {
   guard *g = active;
   probe_stack();
@@ -178,7 +198,7 @@ static char *allocate_aligned(uint64_t size, uint64_t alignment) {
 
 static char *allocate(zecpu_u64 size) { return allocate_aligned(size, ZECPU_HEAP_ALIGNMENT); }
 
-/* Ends the launch unless a block that it frees or resizes was live. */
+/* Fails the launch if a block that the kernel frees or resizes was not live. */
 static void require_live(const char *block, zecpu_block_state state) {
   if (state == ZECPU_BLOCK_FREED) zecpu_fail("second free of the heap block at %p", block);
   if (state == ZECPU_BLOCK_UNKNOWN) zecpu_fail("free of %p, which malloc did not return, or which was freed already", block);
@@ -205,13 +225,15 @@ static char *pop_arrays(char *newest, char *keep) { return LOCKING(zecpu_pop_arr
 
 static zecpu_u32 in_arrays(char *address) { return zecpu_in_arrays(&active->arrays, address); }
 
-/* A block grows by half at least, so that many small steps take linear time.
- * With checks it always moves and has no spare room, which exposes stale pointers. */
+/* A block grows by at least half, so that many small reallocations take linear time in total. With checks
+ * on, it always moves and gets no spare room, which exposes stale pointers. */
 static char *reallocate(char *block, zecpu_u64 size, zecpu_u64 alignment) {
   if (!block) return allocate_aligned(size, alignment);
   int checked = active->checker != NULL;
-  uint64_t room = checked ? zecpu_check_size(block) : usable_size(block), roomier = room + room / 2;
-  if (!checked && size <= room && (size >= room / 2 || room == ZECPU_HEAP_ALIGNMENT) && (uintptr_t)block % alignment == 0) return block;
+  uint64_t room = checked ? zecpu_check_size(block) : usable_size(block);
+  uint64_t roomier = room + room / 2;
+  int fits_well = size <= room && (size >= room / 2 || room == ZECPU_HEAP_ALIGNMENT);
+  if (!checked && fits_well && (uintptr_t)block % alignment == 0) return block;
   char *moved = !checked && size > room && size < roomier ? allocate_aligned(roomier, alignment) : NULL;
   if (!moved) moved = allocate_aligned(size, alignment);
   if (!moved) return NULL;
@@ -224,9 +246,10 @@ static void enter(char *function) { active->control->structor = (uintptr_t)funct
 
 static void yield(void) { sched_yield(); }
 
+/* Calls an extension's C function. The block holds the result, followed by the arguments. */
 static void call(char *function, char *block, char *name) {
   uint64_t *words = (uint64_t *)block;
-  const char *(*import)(const uint64_t *, uint64_t *) = (void *)function; /* which may be written in Go */
+  const char *(*import)(const uint64_t *, uint64_t *) = (void *)function; /* it may be written in Go */
   const char *failure = (const char *)LOCKING(ZECPU_ON_THREAD_STACK(import, words + 1, words));
   if (failure) zecpu_fail("the import %s failed: %s", name, failure);
 }
@@ -238,13 +261,15 @@ static const zecpu_environment environment = {
     .try_lock = zecpu_try_lock, .try_nest_lock = zecpu_try_nest_lock, .acquire_guard = zecpu_acquire_guard,
     .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
+/* Returns the reason why a guarded run ended early, in memory from malloc. */
 static char *explain(guard *g) {
   char text[80];
   if (!g->signal) {
-    if (!g->message) abort(); /* no memory for even the reason */
+    if (!g->message) abort(); /* there was no memory even for the message */
     return g->message;
   }
-  int is_access = g->signal == SIGSEGV || g->signal == SIGBUS, overflows = is_access && zecpu_near_stack(g->address, 1 << 16);
+  int is_access = g->signal == SIGSEGV || g->signal == SIGBUS;
+  int overflows = is_access && zecpu_near_stack(g->address, 1 << 16);
   if (overflows && g->trace) g->trace->cause = ZECPU_TRACE_OVERFLOW;
   if (!is_access)
     snprintf(text, sizeof text, "stopped by a trap (%s)", strsignal(g->signal));
@@ -275,13 +300,16 @@ static void *run_guarded(void *data) {
   static __thread uint32_t thread __attribute__((tls_model("initial-exec")));
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
-  g.signal = g.locking = 0;
-  g.control = control, g.checker = work->checker;
+  g.signal = 0;
+  g.locking = 0;
+  g.control = control;
+  g.checker = work->checker;
   g.arrays = (zecpu_arrays){.checker = work->checker};
   g.trace = work->trace;
-  g.output = NULL, g.output_size = 0;
+  g.output = NULL;
+  g.output_size = 0;
   const zecpu_fpmode host_mode = zecpu_enter_default_fpmode();
-  if (sigsetjmp(g.exit, 0)) { /* saving the mask here would cost a system call a launch */
+  if (sigsetjmp(g.exit, 0)) { /* saving the signal mask would add a system call to every launch */
     active = NULL;
     zecpu_restore_fpmode(host_mode);
     __atomic_store_n(&control->thread, 0, __ATOMIC_RELEASE);

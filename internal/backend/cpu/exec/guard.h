@@ -8,51 +8,59 @@
 #include "stack.h"
 #include "trace.h"
 
-/* Installs the handlers by which a kernel's fault ends only its launch. */
+/* Installs the signal handlers that make a kernel's fault end only its launch. */
 void zecpu_catch_faults(void);
 
-/* A run of work-groups for one worker, numbered with x fastest. */
+/* A range of work-groups for one worker to run. Groups are numbered with x varying fastest. */
 typedef struct {
   zecpu_kernel kernel;
   uint32_t group_count[3], group_size[3], global_offset[3];
-  uint32_t lanes; /* work-items in a strand: the kernel's, or 1 */
+  uint32_t lanes; /* the work-items in a SIMD batch: the kernel's vector width, or 1 */
   uint64_t first, end;
   char *local, *frames;
   uint64_t local_size, frames_size;
   zecpu_checker *checker; /* or NULL */
-  zecpu_trace *trace;     /* for a failure, or NULL */
+  zecpu_trace *trace;     /* where to record the stack after a failure, or NULL */
 } zecpu_work;
 
-/* How other threads see and stop a worker. The fields are atomic. */
+/* The state through which other threads watch and stop a worker. The fields are accessed atomically. */
 typedef struct {
   uintptr_t structor; /* the last constructor or destructor that it entered, or 0 */
   uintptr_t output;   /* the handle of the launch's Output, or 0 */
-  uint32_t thread; /* the id of the one that is running them, or 0 */
+  uint32_t thread; /* the id of the thread that is running the groups, or 0 */
   uint32_t stop;
-  uint32_t owner; /* after a run that ended early: whose locks are to be abandoned; see locks.h */
+  uint32_t owner; /* after a run that ended early, the owner number whose locks must be abandoned; see locks.h */
 } zecpu_control;
 
-/* Runs the work-groups of the zecpu_work at an address. Returns NULL, or the reason for a failure, to be freed. */
+/* Runs the work-groups of the zecpu_work at the address work, under a guard. Returns NULL on success, or the
+ * reason for the failure, which the caller must free. */
 char *zecpu_run(uintptr_t work, const char *args, zecpu_control *control);
 
-/* The same without a guard. */
+/* Runs the work-groups with no guard. */
 void zecpu_run_groups(const zecpu_work *work, const char *args, const zecpu_environment *env);
 
-/* Ends the launch that this thread is in. It takes the message, which is from malloc. */
+/* Fails the launch that this thread is running. It takes ownership of the message, which must come from
+ * malloc. */
 __attribute__((noreturn)) void zecpu_fail_with(char *message);
 
 /* The same with a format. */
 __attribute__((noreturn, format(printf, 1, 2))) void zecpu_fail(const char *format, ...);
 
-/* Returns a number, from 1 up, that no other thread has. */
+/* Returns a positive number that is unique to this thread. */
 uint32_t zecpu_thread_number(void);
 
-/* Calls a function with the guard down, as a jump must never cross Go's frames. It is as ZECPU_ON_THREAD_STACK. */
-#define ZECPU_IN_GO(...) ({ void *guard_ = zecpu_swap_guard(NULL); uintptr_t result_ = ZECPU_ON_THREAD_STACK(__VA_ARGS__); zecpu_swap_guard(guard_); result_; })
+/* Calls a function as ZECPU_ON_THREAD_STACK does, with the guard disabled. A longjmp must never cross Go's frames. */
+#define ZECPU_IN_GO(...)                                    \
+  ({                                                        \
+    void *guard_ = zecpu_swap_guard(NULL);                  \
+    uintptr_t result_ = ZECPU_ON_THREAD_STACK(__VA_ARGS__); \
+    zecpu_swap_guard(guard_);                               \
+    result_;                                                \
+  })
 void *zecpu_swap_guard(void *guard);
 
-/* Asks a zecpu_run to return, and tells whether one was under way. It may have
- * to be asked again, as it can't be stopped inside an allocator. */
+/* Asks a zecpu_run to return, and tells whether one was in progress. A run can't be stopped while it is
+ * inside an allocator, so call this repeatedly until it returns 0. */
 int zecpu_interrupt(zecpu_control *control);
 
 #endif

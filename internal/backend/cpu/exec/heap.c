@@ -1,5 +1,6 @@
-/* A span is a block from package hostmem, cut into slots of one size. It belongs
- * to an arena, whose lock guards it. Threads spread over the arenas. */
+/* The heap is a size-class allocator. A span is a block from package hostmem, divided into slots of one
+ * size. Each span belongs to an arena, whose lock guards it. Threads are spread over the arenas, to reduce
+ * contention. */
 #include "heap.h"
 
 #include <pthread.h>
@@ -9,9 +10,9 @@
 #include "guard.h"
 
 enum {
-  GRANULE_BITS = 20, /* a span is whole granules, so each granule has one span */
+  GRANULE_BITS = 20, /* a span is made of whole granules, so no granule has two spans */
   GRANULE = 1 << GRANULE_BITS,
-  LARGEST_CLASS = 32 << 20, /* a larger block has a span of its own size, which is never kept */
+  LARGEST_CLASS = 32 << 20, /* a larger block gets a span of its own, which is unmapped when it is freed */
   CLASSES = 68,             /* class_of(LARGEST_CLASS) + 1 */
   MOST_IDLE = 64 << 20,     /* bytes that an arena keeps in empty spans */
   ARENAS = 64,
@@ -23,24 +24,25 @@ typedef struct span {
   char *start;
   uint64_t size, slot_size;
   uintptr_t mapping;          /* a handle to the hostmem.Block */
-  struct span **list;         /* that it is in while it has a free slot; NULL if it is not to be reused */
-  struct span *before, *after; /* in that list */
-  struct span *older, *newer;  /* among the arena's empty spans */
+  struct span **list;         /* the list that has it while it has a free slot; NULL if it is not reused */
+  struct span *before, *after; /* its neighbours in that list */
+  struct span *older, *newer;  /* its neighbours among the arena's empty spans */
   uint32_t slots, live;
   uint32_t first_free; /* no word of taken before this one has a clear bit */
-  uint64_t taken[];
+  uint64_t taken[]; /* a bit for each slot */
 } span;
 
 typedef struct __attribute__((aligned(128))) {
   pthread_mutex_t lock;
   uint64_t idle; /* bytes in empty spans */
   span *oldest, *newest;
-  span *roomy[CLASSES];
+  span *roomy[CLASSES]; /* for each size class, the spans with a free slot */
 } arena;
 
 static arena arenas[ARENAS]; /* zeros are an unlocked mutex on Linux */
 
-/* The table finds the span that starts in a granule. An entry changes only under its arena's lock. */
+/* A two-level table maps a granule to the span that starts in it. An entry changes only under its arena's
+ * lock. */
 typedef struct {
   arena *owner;
   span *span;
@@ -48,7 +50,8 @@ typedef struct {
 
 static entry *table[1 << ROOT_BITS];
 
-/* Returns NULL if the granule has no entry, and none is to be made or can be. */
+/* Returns the entry for an address. If make is set, it creates a missing entry. Returns NULL if there is no
+ * entry, or no memory to create it. */
 static entry *entry_of(const char *address, int make) {
   uintptr_t granule = (uintptr_t)address >> GRANULE_BITS;
   if (granule >> LEAF_BITS >> ROOT_BITS) return NULL;
@@ -63,7 +66,7 @@ static entry *entry_of(const char *address, int make) {
 
 static uint64_t round_up(uint64_t n, uint64_t step) { return (n + step - 1) & -step; }
 
-/* Sizes go up by 128 bytes as far as 1 KiB, and then in four steps to each doubling. */
+/* Size classes are 128 bytes apart up to 1 KiB. Above that, there are four classes for each doubling. */
 static int step_bits(uint64_t size) { return size <= 1024 ? 7 : 61 - __builtin_clzll(size - 1); }
 static int class_of(uint64_t size) { return 4 * (step_bits(size) - 7) + ((size - 1) >> step_bits(size)); }
 
@@ -83,14 +86,17 @@ static void delist(span *s) {
 static void begin_idling(arena *a, span *s) {
   s->older = a->newest;
   s->newer = NULL;
-  *(a->newest ? &a->newest->newer : &a->oldest) = s;
+  if (a->newest) a->newest->newer = s;
+  else a->oldest = s;
   a->newest = s;
   a->idle += s->size;
 }
 
 static void end_idling(arena *a, span *s) {
-  *(s->older ? &s->older->newer : &a->oldest) = s->newer;
-  *(s->newer ? &s->newer->older : &a->newest) = s->older;
+  if (s->older) s->older->newer = s->newer;
+  else a->oldest = s->newer;
+  if (s->newer) s->newer->older = s->older;
+  else a->newest = s->older;
   a->idle -= s->size;
 }
 
@@ -99,17 +105,23 @@ static void destroy(span *s) {
   free(s);
 }
 
-/* Returns a span that nothing knows of yet, or NULL. Every slot starts in its first granule. */
+/* Returns a new span that belongs to no arena yet, or NULL. All its slots start in its first granule. */
 static span *create(uint64_t slot_size, uint64_t alignment) {
   uint64_t size = round_up(slot_size, GRANULE), slots = size / slot_size;
   span *s = calloc(1, sizeof *s + round_up(slots, 64) / 8);
   if (!s) return NULL;
   *s = (span){.size = size, .slot_size = slot_size, .slots = slots};
   s->start = (char *)ZECPU_IN_GO(zecpuMapSpan, size, alignment < GRANULE ? GRANULE : alignment, &s->mapping);
-  if (s->start && entry_of(s->start, 1)) return s;
-  if (s->start) destroy(s);
-  else free(s);
-  return NULL;
+  if (!s->start) {
+    free(s);
+    return NULL;
+  }
+  entry *e = entry_of(s->start, 1);
+  if (!e) {
+    destroy(s);
+    return NULL;
+  }
+  return s;
 }
 
 static void adopt(arena *a, span *s) {
@@ -120,7 +132,7 @@ static void adopt(arena *a, span *s) {
   if (s->list) enlist(s);
 }
 
-/* The lowest free slot is the likeliest to be in the cache. */
+/* Takes the lowest free slot, which is the most likely to be in the cache. */
 static char *take_slot(arena *a, span *s) {
   while (!~s->taken[s->first_free]) s->first_free++;
   int bit = __builtin_ctzll(~s->taken[s->first_free]);
@@ -133,7 +145,7 @@ static char *take_slot(arena *a, span *s) {
 
 char *zecpu_heap_allocate(uint64_t size, uint64_t alignment) {
   if ((size | alignment) >> 47) return NULL;
-  /* A class's size stays a multiple of the alignment, and so its slots have that. */
+  /* Rounding up to a size class keeps the size a multiple of the alignment, so every slot is aligned. */
   size = round_up(size ? size : 1, alignment);
   arena *a = &arenas[zecpu_thread_number() % ARENAS];
   span **list = NULL;
@@ -156,7 +168,7 @@ char *zecpu_heap_allocate(uint64_t size, uint64_t alignment) {
   return block;
 }
 
-/* A slot, and its arena. */
+/* The result of looking up a block: its slot, and its arena, which is then locked. */
 typedef struct {
   arena *locked; /* or NULL */
   entry *entry;
@@ -169,7 +181,7 @@ static slot find_and_lock(const char *block) {
   found.locked = found.entry ? __atomic_load_n(&found.entry->owner, __ATOMIC_ACQUIRE) : NULL;
   if (!found.locked) return found;
   pthread_mutex_lock(&found.locked->lock);
-  if (__atomic_load_n(&found.entry->owner, __ATOMIC_RELAXED) != found.locked) return found; /* the span has gone meanwhile */
+  if (__atomic_load_n(&found.entry->owner, __ATOMIC_RELAXED) != found.locked) return found; /* the span was retired before we got the lock */
   span *s = found.entry->span;
   uint32_t offset = block - s->start;
   found.index = s->slots > 1 ? offset / (uint32_t)s->slot_size : 0;
@@ -178,7 +190,7 @@ static slot find_and_lock(const char *block) {
   return found;
 }
 
-/* Takes an empty span out of the heap, and returns it at the head of the spent ones. */
+/* Takes an empty span out of the heap, and pushes it on the list spent. Returns the new list. */
 static span *retire(arena *a, span *s, span *spent) {
   end_idling(a, s);
   if (s->list) delist(s);
@@ -187,7 +199,7 @@ static span *retire(arena *a, span *s, span *spent) {
   return s;
 }
 
-/* Returns the spans that are now to be destroyed. */
+/* Frees a slot. Returns a list of the spans that the caller must destroy, once it has released the lock. */
 static span *give_back(slot at) {
   arena *a = at.locked;
   span *s = at.entry->span, *spent = NULL;

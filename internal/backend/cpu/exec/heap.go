@@ -21,6 +21,6 @@ func zecpuMapSpan(size, alignment C.uint64_t, mapping *C.uintptr_t) *C.char {
 
 //export zecpuUnmapSpan
 func zecpuUnmapSpan(mapping C.uintptr_t) {
-	_ = cgo.Handle(mapping).Value().(*hostmem.Block).Free() // free has no way to fail
+	_ = cgo.Handle(mapping).Value().(*hostmem.Block).Free() // the kernel's free can't report an error
 	cgo.Handle(mapping).Delete()
 }

@@ -25,34 +25,35 @@ type Launch struct {
 	Kernel                          *Kernel
 	Groups, GroupSize, GlobalOffset [3]uint32
 	Args                            []byte
-	LocalSize                       uint64 // variables and arguments together
+	LocalSize                       uint64 // the work-group memory for variables and arguments together
 
 	localArgs []check.LocalArg
 	output    cgo.Handle // of an Output, or zero
 	shares    []share
 	traces    []C.zecpu_trace // one for each share, or none
 	joined    int             // how many workers have joined; guarded by the pool's lock
-	helping   atomic.Int32    // how many of those are still at work
+	helping   atomic.Int32    // how many of those are still running groups
 	failure   atomic.Pointer[error]
 
-	mu      sync.Mutex // keeps shares and running still for Abort
+	mu      sync.Mutex // guards shares and running against Abort
 	running bool
 }
 
-// share is the groups that one worker starts with. A kernel that is launched
-// again so finds its data in the same core's cache. Idle workers take from the
-// others' shares.
+// share is the range of groups that one worker starts with. The ranges are the same on every launch, so a
+// kernel that is launched again finds its data in the same core's cache. A worker that finishes its share
+// steals groups from the others.
 type share struct {
 	next      atomic.Uint64
 	end, step uint64
 	control   C.zecpu_control
-	_         [72]byte // to the end of a pair of cache lines
-	// work is its worker's alone. On the heap it can go to C as an integer, which spares cgo's checks.
+	_         [72]byte // pads to a pair of cache lines, to avoid false sharing
+	// work is private to the share's worker. It is on the heap, so its address can be passed to C as an integer,
+	// which avoids cgo's pointer checks.
 	work C.zecpu_work
 	_    [128 - C.sizeof_zecpu_work%128]byte
 }
 
-// Run returns when every group is done, or with the first fault.
+// Run runs the launch. It returns when every group is done, or after the first fault.
 func (l *Launch) Run() error {
 	const stepsPerShare = 16
 	total := uint64(l.Groups[0]) * uint64(l.Groups[1]) * uint64(l.Groups[2])
@@ -66,11 +67,13 @@ func (l *Launch) Run() error {
 	}
 	l.shares = l.shares[:n]
 	for i, start := uint64(0), uint64(0); i < n; i++ {
-		s, size := &l.shares[i], (total-start)/(n-i)
+		s := &l.shares[i]
+		size := (total - start) / (n - i)
 		s.next.Store(start)
 		s.control = C.zecpu_control{output: C.uintptr_t(l.output)}
 		start += size
-		s.end, s.step = start, (size+stepsPerShare-1)/stepsPerShare
+		s.end = start
+		s.step = (size + stepsPerShare - 1) / stepsPerShare
 	}
 	l.resetTraces()
 	l.running = true
@@ -95,8 +98,8 @@ func (l *Launch) Run() error {
 	return nil
 }
 
-// Abort makes the Run that is under way return reason, even from a kernel that
-// never would. It reports whether there was one, and may be called at any time.
+// Abort stops the Run that is in progress, even if its kernel would never return, and makes it return reason.
+// It reports whether a Run was in progress. It may be called at any time.
 func (l *Launch) Abort(reason error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -115,7 +118,8 @@ func (l *Launch) Abort(reason error) bool {
 // Lanes returns how many neighbouring work-items the kernel runs at a time.
 func (k *Kernel) Lanes() uint32 { return uint32(k.code.lanes) }
 
-// lanes returns how many work-items may share a strand.
+// lanes returns the number of work-items in a SIMD batch for this launch. It is 1 if the ids are too large for
+// the vectorized code.
 func (l *Launch) lanes() uint32 {
 	for d := range 3 {
 		if uint64(l.Groups[d])*uint64(l.GroupSize[d])+uint64(l.GlobalOffset[d]) > abi.MaxWideID {
@@ -125,52 +129,64 @@ func (l *Launch) lanes() uint32 {
 	return uint32(l.Kernel.code.lanes)
 }
 
-// structor names the constructor or destructor that the launch has got to, if any.
+// structor returns the name of the constructor or destructor that the launch has reached, or "".
 func (l *Launch) structor() string {
 	return l.Kernel.library.structors[uintptr(l.shares[0].control.structor)]
 }
 
-// Start begins a new launch of k, with no work-group memory for arguments yet.
+// Start resets l for a new launch of k, with no work-group memory for arguments yet.
 func (l *Launch) Start(k *Kernel) {
-	l.Kernel, l.LocalSize, l.localArgs = k, k.LocalSize, l.localArgs[:0]
+	l.Kernel = k
+	l.LocalSize = k.LocalSize
+	l.localArgs = l.localArgs[:0]
 }
 
-// CopyFrom makes l another run of a launch that is set up.
+// CopyFrom gives l the same kernel, grid and arguments as another launch.
 func (l *Launch) CopyFrom(from *Launch) {
-	l.Kernel, l.LocalSize = from.Kernel, from.LocalSize
-	l.Groups, l.GroupSize, l.GlobalOffset = from.Groups, from.GroupSize, from.GlobalOffset
+	l.Kernel = from.Kernel
+	l.LocalSize = from.LocalSize
+	l.Groups = from.Groups
+	l.GroupSize = from.GroupSize
+	l.GlobalOffset = from.GlobalOffset
 	l.Args = append(l.Args[:0], from.Args...)
 	l.localArgs = append(l.localArgs[:0], from.localArgs...)
 }
 
-// PlaceLocal returns the offset of an argument's work-group memory.
+// PlaceLocal reserves work-group memory for an argument, and returns its offset.
 func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 	offset := spirv.AlignUp(l.LocalSize, abi.Align)
 	l.LocalSize = offset + size
 	if l.Kernel.library.checks != nil {
-		l.localArgs, l.LocalSize = append(l.localArgs, check.LocalArg{Index: index, Offset: offset, Size: size}), l.LocalSize+abi.Align
+		l.localArgs = append(l.localArgs, check.LocalArg{Index: index, Offset: offset, Size: size})
+		l.LocalSize += abi.Align // a red zone
 	}
 	return offset
 }
 
-// work runs groups, from share number own onwards, until none is left.
+// work is one worker's loop. It runs the groups of share number own, and then steals from the other shares
+// until no group is left.
 func (l *Launch) work(own int) {
-	localSize, lanes := spirv.AlignUp(l.LocalSize, abi.Align), l.lanes()
+	localSize := spirv.AlignUp(l.LocalSize, abi.Align)
+	lanes := l.lanes()
 	axes := [3]int{0, 1, 2}
 	if l.Kernel.code.transposed != 0 {
 		axes = [3]int{1, 0, 2}
 	}
 	var framesSize uint64
 	if l.Kernel.FrameSize > 0 {
-		framesSize = l.Kernel.FrameSize * uint64((l.GroupSize[axes[0]]+lanes-1)/lanes*l.GroupSize[axes[1]]*l.GroupSize[2])
+		batches := (l.GroupSize[axes[0]] + lanes - 1) / lanes * l.GroupSize[axes[1]] * l.GroupSize[2]
+		framesSize = l.Kernel.FrameSize * uint64(batches)
 	}
 	work := &l.shares[own].work
 	*work = C.zecpu_work{}
-	work.kernel, work.lanes = l.Kernel.code, C.uint32_t(lanes)
-	work.local_size, work.frames_size = C.uint64_t(l.LocalSize), C.uint64_t(framesSize)
+	work.kernel = l.Kernel.code
+	work.lanes = C.uint32_t(lanes)
+	work.local_size = C.uint64_t(l.LocalSize)
+	work.frames_size = C.uint64_t(framesSize)
 	work.trace = l.traceOf(own)
 	for d, axis := range axes {
-		work.group_count[d], work.group_size[d] = C.uint32_t(l.Groups[axis]), C.uint32_t(l.GroupSize[axis])
+		work.group_count[d] = C.uint32_t(l.Groups[axis])
+		work.group_size[d] = C.uint32_t(l.GroupSize[axis])
 		work.global_offset[d] = C.uint32_t(l.GlobalOffset[axis])
 	}
 	if size := localSize + framesSize; size > 0 {
@@ -180,7 +196,8 @@ func (l *Launch) work(own int) {
 			return
 		}
 		defer giveBackScratch(block)
-		work.local, work.frames = (*C.char)(unsafe.Add(block.Pointer(), abi.Margin)), (*C.char)(unsafe.Add(block.Pointer(), abi.Margin+localSize))
+		work.local = (*C.char)(unsafe.Add(block.Pointer(), abi.Margin))
+		work.frames = (*C.char)(unsafe.Add(block.Pointer(), abi.Margin+localSize))
 	}
 	if l.Kernel.library.checks != nil {
 		var err error
@@ -200,10 +217,12 @@ func (l *Launch) work(own int) {
 				break
 			}
 			work.first, work.end = C.uint64_t(first), C.uint64_t(min(first+s.step, s.end))
-			if reason := C.zecpu_run(C.uintptr_t(uintptr(unsafe.Pointer(work))), args, &l.shares[own].control); reason != nil {
-				l.Abort(&fault{C.GoString(reason), work.trace}) // the others may be waiting for this one
+			reason := C.zecpu_run(C.uintptr_t(uintptr(unsafe.Pointer(work))), args, &l.shares[own].control)
+			if reason != nil {
+				// Stop the other workers, which may be waiting for this one.
+				l.Abort(&fault{C.GoString(reason), work.trace})
 				C.free(unsafe.Pointer(reason))
-				// Only now, so that the others don't go on with what this one has left half done.
+				// Release the locks only now, so that the others don't continue with half-updated data.
 				C.zecpu_abandon_locks(l.shares[own].control.owner)
 			}
 		}

@@ -1,5 +1,12 @@
-// Package exec loads the compiler's binaries and runs their kernels, with
-// work-groups spread over the cores. It knows nothing of Level Zero.
+// Package exec loads the binaries that the CPU compiler builds, and runs their kernels. It spreads a launch's
+// work-groups over the cores, and supplies what kernels need at run time: stacks, a heap, printf, locks and
+// checks. A fault in a kernel ends only its launch. The package knows nothing of Level Zero.
+//
+//	library, err := exec.Load(binary)
+//	var launch exec.Launch
+//	launch.Start(&library.Kernels[0])
+//	launch.Groups, launch.GroupSize = [3]uint32{64, 1, 1}, [3]uint32{256, 1, 1}
+//	err = launch.Run()
 package exec
 
 /*
@@ -42,13 +49,13 @@ type Library struct {
 	hasLines  bool
 	handle    unsafe.Pointer
 	binary    []byte
-	file      *os.File // for a debugger that attaches later; or nil
+	file      *os.File // kept open for a debugger that attaches later; or nil
 }
 
 // Kernel is an entry point of a Library.
 type Kernel struct {
-	// LocalSize is the work-group memory that its variables take, and
-	// FrameSize what each strand keeps across barriers.
+	// LocalSize is the work-group memory that the kernel's variables take. FrameSize is the memory in which each
+	// SIMD batch keeps the values that are live across a barrier.
 	LocalSize, FrameSize uint64
 
 	library *Library
@@ -57,8 +64,8 @@ type Kernel struct {
 
 var catchFaults = sync.OnceFunc(func() { C.zecpu_catch_faults() })
 
-// Load maps a binary, which must not change afterwards. Each call makes a new anonymous
-// file, as the dynamic loader would share one copy between two loads of a path.
+// Load maps a binary, which must not change afterwards. Each call writes it to a new anonymous file, because
+// the dynamic loader would share one copy, and so one set of globals, between two loads of the same path.
 func Load(binary []byte) (_ *Library, err error) {
 	catchFaults()
 	if staticlink.IsStatic() {
@@ -103,10 +110,11 @@ func Load(binary []byte) (_ *Library, err error) {
 
 var loads atomic.Uint64
 
-// newPath returns a path for an open file that no earlier load has had, though one may
-// have had the descriptor's number. It counts the loads in binary, with "./" and "/" for digits.
+// newPath returns a path to an open file that differs from the path of every earlier load. The descriptor's
+// number alone is not enough, as numbers are reused. So the path also spells the count of loads in binary, with
+// "./" for 1 and "/" for 0. Those components don't change which file the path refers to.
 func newPath(file *os.File) (string, error) {
-	// A debugger would take "self" to mean itself.
+	// Use the process id, as a debugger would resolve "self" to its own process.
 	self, err := os.Readlink("/proc/self")
 	if err != nil {
 		return "", fmt.Errorf("the CPU device needs /proc to be mounted: %w", err)
@@ -115,11 +123,14 @@ func newPath(file *os.File) (string, error) {
 	return fmt.Sprintf("/proc/%s/fd/%s%d", self, count, file.Fd()), nil
 }
 
-// isSpare reports whether the program can do without a file's descriptor.
-// Descriptors are given out lowest first, so a low one means that few are in use.
+// isSpare reports whether the process has descriptors to spare, so that the file can stay open. Descriptors are
+// allocated lowest first, so a low number means that few are in use.
 func isSpare(file *os.File) bool {
 	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(file.Fd()) < limit.Cur/4
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return false
+	}
+	return uint64(file.Fd()) < limit.Cur/4
 }
 
 func (l *Library) open(path string) (err error) {
@@ -136,11 +147,12 @@ func (l *Library) open(path string) (err error) {
 	if table == nil || table.abi_version != C.ZECPU_ABI_VERSION {
 		return fmt.Errorf("the binary has no %s of version %d", abi.Library, C.ZECPU_ABI_VERSION)
 	}
-	// These are copies, as strict mode may hide the tables.
+	// Copy the tables, as strict mode may make the binary's memory inaccessible.
 	for _, k := range unsafe.Slice(table.kernels, table.kernel_count) {
 		l.Kernels = append(l.Kernels, Kernel{uint64(table.local_size), uint64(k.frame_size), l, k})
 	}
-	l.Globals, l.structors = slices.Clone(unsafe.Slice(table.globals, table.global_count)), map[uintptr]string{}
+	l.Globals = slices.Clone(unsafe.Slice(table.globals, table.global_count))
+	l.structors = map[uintptr]string{}
 	for s := table.structors; s.function != nil; s = (*C.zecpu_structor)(unsafe.Add(unsafe.Pointer(s), C.sizeof_zecpu_structor)) {
 		l.structors[uintptr(unsafe.Pointer(s.function))] = C.GoString(s.name)
 	}
@@ -154,14 +166,17 @@ func (l *Library) open(path string) (err error) {
 	return err
 }
 
-// Close unmaps the binary. None of its kernels may be running. It waits for the dynamic
-// loader's lock, so the caller must hold none that a library's constructor could need.
+// Close unmaps the binary. None of its kernels may be running. Close takes the dynamic loader's lock, so the
+// caller must not hold a lock that a shared library's constructor could need.
 func (l *Library) Close() error {
 	if l.checks != nil {
 		l.checks.Close()
 	}
-	if l.handle != nil && C.dlclose(l.handle) != 0 {
-		return errors.New("dlclose failed")
+	if l.handle != nil {
+		status := C.dlclose(l.handle)
+		if status != 0 {
+			return errors.New("dlclose failed")
+		}
 	}
 	if l.file == nil {
 		return nil

@@ -5,8 +5,8 @@
 
 #include "guard.h"
 
-/* An owner's number has 24 bits. In a word it is above a byte of zeros, which is
- * the byte that tells whether a static local is built. */
+/* An owner's number has 24 bits, and is stored above the low byte of the lock's word. In the guard of a
+ * static local, that low byte says whether the variable has been initialised. */
 enum { OWNERS = 1 << 24, OWNER_SHIFT = 8 };
 
 static uint64_t abandoned[OWNERS / 64];
@@ -16,7 +16,7 @@ static uint32_t own_word(void) {
   static uint32_t count;
   while (!own_number) {
     uint32_t number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED) % OWNERS;
-    __atomic_fetch_and(&abandoned[number / 64], ~(1ull << number % 64), __ATOMIC_RELAXED); /* if the count has wrapped */
+    __atomic_fetch_and(&abandoned[number / 64], ~(1ull << number % 64), __ATOMIC_RELAXED); /* the number may have been abandoned before the count wrapped */
     own_number = number;
   }
   return own_number << OWNER_SHIFT;
@@ -39,7 +39,8 @@ static int is_free(uint32_t word) {
 
 zecpu_u32 zecpu_try_lock(char *lock) {
   uint32_t word = __atomic_load_n((uint32_t *)lock, __ATOMIC_RELAXED);
-  return is_free(word) && __sync_bool_compare_and_swap((uint32_t *)lock, word, own_word());
+  if (!is_free(word)) return 0;
+  return __sync_bool_compare_and_swap((uint32_t *)lock, word, own_word());
 }
 
 zecpu_u32 zecpu_try_nest_lock(char *lock, zecpu_u32 item) {
@@ -55,6 +56,7 @@ zecpu_u32 zecpu_acquire_guard(char *guard) {
     uint32_t word = __atomic_load_n((uint32_t *)guard, __ATOMIC_ACQUIRE);
     if ((uint8_t)word) return 0;
     if (word == own_word()) zecpu_fail("the initialiser of a static local needs that same variable");
-    if (is_free(word) && __sync_bool_compare_and_swap((uint32_t *)guard, word, own_word())) return 1;
+    if (!is_free(word)) continue;
+    if (__sync_bool_compare_and_swap((uint32_t *)guard, word, own_word())) return 1;
   }
 }

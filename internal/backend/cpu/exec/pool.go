@@ -9,18 +9,17 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/spin"
 )
 
-// Workers is the number of threads that run one launch: the cores that the
-// process may use, by its affinity, its cgroup's quota and GOMAXPROCS.
+// Workers returns the number of threads that run one launch. That is the number of cores that the process may
+// use, given its affinity, its cgroup's quota and GOMAXPROCS.
 var Workers = sync.OnceValue(func() int { return min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) })
 
-// pool lends helpers to the thread that runs a launch. That thread never waits
-// for a helper to start, so a short launch is over before one has woken. A
-// helper looks for more work for a moment and then ends, so an idle pool costs
-// nothing.
+// pool provides helper goroutines for the thread that runs a launch. That thread starts work at once and never
+// waits for a helper to start, so a short launch finishes before any helper wakes. A helper with no work spins
+// briefly and then exits, so an idle pool costs nothing.
 type pool struct {
 	mu       sync.Mutex
-	left     sync.Cond // a helper has left a launch
-	open     []*Launch // those with a share that no worker has started on
+	left     sync.Cond // signalled when a helper leaves a launch
+	open     []*Launch // the launches with a share that no worker has started
 	anyOpen  atomic.Bool
 	helpers  int
 	sleepers atomic.Int32
@@ -32,6 +31,7 @@ var workers = func() *pool {
 	return p
 }()
 
+// run runs a launch on this thread and on any helpers that join, and waits for those helpers.
 func (p *pool) run(l *Launch) {
 	p.mu.Lock()
 	l.joined = 1
@@ -59,6 +59,7 @@ func (p *pool) run(l *Launch) {
 	}
 }
 
+// close stops further helpers from joining a launch. It needs p.mu.
 func (p *pool) close(l *Launch) {
 	if i := slices.Index(p.open, l); i >= 0 {
 		p.open = slices.Delete(p.open, i, i+1)
@@ -66,6 +67,7 @@ func (p *pool) close(l *Launch) {
 	}
 }
 
+// help is a helper's loop.
 func (p *pool) help() {
 	for {
 		found := spin.Until(p.anyOpen.Load)

@@ -17,21 +17,21 @@ import (
 	"unsafe"
 )
 
-// What printf returns. OpenCL's gives zero, not a length.
+// The results of printf. OpenCL's printf returns zero on success, not a length.
 const (
 	printed   = 0
 	malformed = -1
-	badString = -2 // which guard.c turns into a fault
+	badString = -2 // guard.c turns this into a fault
 )
 
-// Output takes what a launch prints, in place of standard output.
+// Output buffers what a launch prints, instead of writing it to standard output.
 type Output interface {
 	Hold(text []byte)
-	// Flush prints what is held, as the kernel is about to write to a stream itself.
+	// Flush prints the buffered text. It is called before the kernel writes to a stream directly.
 	Flush()
 }
 
-// RunWithOutput is Run with printf's output held.
+// RunWithOutput is like Run, but sends printf's output to o.
 func (l *Launch) RunWithOutput(o Output) error {
 	l.output = cgo.NewHandle(o)
 	err := l.Run()
@@ -42,7 +42,9 @@ func (l *Launch) RunWithOutput(o Output) error {
 
 //export zecpuPrintf
 func zecpuPrintf(output C.uintptr_t, format *C.char, args *C.zecpu_printf_arg, count C.zecpu_u32) (status C.int) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	// A bad string argument then panics instead of crashing the process.
+	wasSet := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(wasSet)
 	defer func() {
 		if _, fault := recover().(runtime.Error); fault {
 			status = badString
@@ -54,7 +56,7 @@ func zecpuPrintf(output C.uintptr_t, format *C.char, args *C.zecpu_printf_arg, c
 	if output != 0 {
 		cgo.Handle(output).Value().(Output).Hold(p.out)
 	} else {
-		_, err = os.Stdout.Write(p.out) // one write a call, so that work-items' lines don't mix
+		_, err = os.Stdout.Write(p.out) // one write for each call, so that work-items' lines don't interleave
 	}
 	if err != nil || !ok {
 		return malformed
@@ -82,7 +84,8 @@ func stringAt(p unsafe.Pointer, limit int) string {
 	return s.String()
 }
 
-// conversion is C's, plus OpenCL's vector size and its length "hl".
+// conversion matches a conversion specification of C, extended with OpenCL's vector size and its length
+// modifier "hl".
 var conversion = regexp.MustCompile(`^%([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?(?:v(\d+))?(hh|hl|h|ll|l|z|j|t|)([diouxXfFeEgGaAcsp%])`)
 
 // maxField bounds a width or a precision.
@@ -93,24 +96,34 @@ type printer struct {
 	args []C.zecpu_printf_arg
 }
 
-// format prints a conversion that it can't read, or has no argument for, as it stands.
-func (p *printer) format(text string) (ok bool) {
-	for ok = true; ; {
+// format formats text with the arguments. If a conversion is malformed or has no argument, it is
+// printed literally, and format reports false.
+func (p *printer) format(text string) bool {
+	ok := true
+	for {
 		at := strings.IndexByte(text, '%')
 		if at < 0 {
 			p.out = append(p.out, text...)
 			return ok
 		}
-		p.out, text = append(p.out, text[:at]...), text[at:]
-		if m := conversion.FindStringSubmatch(text); m != nil && p.convert(m[1], m[2], m[3], m[5], m[6]) {
+		p.out = append(p.out, text[:at]...)
+		text = text[at:]
+		converted := false
+		m := conversion.FindStringSubmatch(text)
+		if m != nil {
+			converted = p.convert(m[1], m[2], m[3], m[5], m[6])
+		}
+		if converted {
 			text = text[len(m[0]):]
 		} else {
-			p.out, text, ok = append(p.out, '%'), text[1:], false
+			p.out = append(p.out, '%')
+			text = text[1:]
+			ok = false
 		}
 	}
 }
 
-// next returns the lanes of the next argument, or none.
+// next consumes the next argument, and returns its lanes. It returns nil if there is no argument left.
 func (p *printer) next() (lanes []C.zecpu_printf_arg) {
 	if len(p.args) > 0 {
 		lanes, p.args = p.args[:p.args[0].lanes], p.args[p.args[0].lanes:]
@@ -118,7 +131,7 @@ func (p *printer) next() (lanes []C.zecpu_printf_arg) {
 	return lanes
 }
 
-// field returns a width or a precision, which a star takes from the arguments.
+// field parses a width or a precision. For a star, it consumes an argument.
 func (p *printer) field(text string) (n int, ok bool) {
 	if text != "*" {
 		n, err := strconv.Atoi(cmp.Or(text, "0"))
@@ -139,9 +152,11 @@ func (p *printer) convert(flags, widthText, precisionText, length, verb string) 
 	}
 	width, ok := p.field(widthText)
 	if width < 0 {
-		flags, width = flags+"-", -width
+		flags = flags + "-"
+		width = -width
 	}
-	spec, precision := "%"+flags, -1
+	spec := "%" + flags
+	precision := -1
 	if width > 0 {
 		spec += strconv.Itoa(width)
 	}
@@ -191,9 +206,19 @@ func (p *printer) pad(s string, width int, left bool) {
 	p.out = append(append(p.out, spaces...), s...)
 }
 
-// integer extends an argument from the narrower of its own size and the conversion's.
+// integer sign- or zero-extends an argument, from its own size or the length modifier's, whichever is smaller.
 func integer(arg *C.zecpu_printf_arg, length string, signed bool) C.zecpu_u64 {
-	size := cmp.Or(map[string]C.zecpu_u32{"hh": 1, "h": 2, "hl": 4, "": 4}[length], 8)
+	var size C.zecpu_u32
+	switch length {
+	case "hh":
+		size = 1
+	case "h":
+		size = 2
+	case "hl", "":
+		size = 4
+	default:
+		size = 8
+	}
 	shift := 64 - 8*min(size, arg.size)
 	if signed {
 		return C.zecpu_u64(int64(arg.bits<<shift) >> shift)
@@ -201,7 +226,7 @@ func integer(arg *C.zecpu_printf_arg, length string, signed bool) C.zecpu_u64 {
 	return arg.bits << shift >> shift
 }
 
-// number leaves the digits to the C library, whose rules these are.
+// number formats a number with the C library's snprintf, whose rules OpenCL's printf follows.
 func (p *printer) number(spec string, bits C.zecpu_u64, float bool) {
 	cSpec := (*C.char)(unsafe.Pointer(unsafe.SliceData(append([]byte(spec), 0))))
 	for buf := make([]byte, 64); ; {

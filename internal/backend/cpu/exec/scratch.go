@@ -7,8 +7,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/hostmem"
 )
 
-// scratch keeps the workers' work-group memory between launches. It holds at
-// most as many blocks as have been in use at once.
+// scratch is a pool of blocks for work-group memory and frames, kept between launches. It holds at most as many
+// blocks as have been in use at one time.
 var scratch struct {
 	sync.Mutex
 	free []*hostmem.Block
@@ -35,8 +35,10 @@ func takeScratch(size uint64) (*hostmem.Block, error) {
 
 func giveBackScratch(block *hostmem.Block) {
 	const worthKeeping = 32 << 20
-	if len(block.Bytes) > worthKeeping && block.Free() == nil {
-		return
+	if len(block.Bytes) > worthKeeping {
+		if err := block.Free(); err == nil {
+			return
+		}
 	}
 	scratch.Lock()
 	defer scratch.Unlock()

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* Calls function with the stack pointer at top, after storing the old one in *left. The frame
- * pointer leads back to the old stack, so unwinders can follow. The C library's swapcontext
- * would do, but it makes a system call each time. */
+/* Calls function on the stack that starts at top, after storing the old stack pointer in *left. The frame
+ * pointer links back to the old stack, so unwinders can follow it. The C library's swapcontext would work,
+ * but it makes a system call each time. */
 __attribute__((visibility("hidden"))) void *zecpu_switch_stack(void *argument, void *(*function)(void *), char *top, char **left);
 
 __asm__(".pushsection .text\n"
@@ -51,12 +51,13 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 static __thread struct {
-  char *low, *high; /* of the part for the kernel's frames */
-  /* Where the free part of each stack starts, while the thread is on the other. */
+  char *low, *high; /* the bounds of the region for the kernel's frames */
+  /* The top of the unused part of each stack, while the thread is running on the other. */
   char *kernel_top, *thread_top;
 } stacks __attribute__((tls_model("initial-exec")));
 
-/* From the lowest address up: a guard, the kernel's frames, another guard, and the base. */
+/* A kernel stack's layout, from the lowest address up: a guard region, the kernel's frames, another guard
+ * region, and the base. */
 enum { GUARD = 1 << 20, BASE = 1 << 20, OVERHEAD = 2 * GUARD + BASE };
 static size_t stack_size;
 static pthread_key_t key;
@@ -66,7 +67,7 @@ static void free_stack(void *block) {
   stacks.low = stacks.high = NULL;
 }
 
-/* A user who has raised the limit for a kernel's sake gets that much. */
+/* Follows RLIMIT_STACK, so that a user can give kernels more stack with ulimit -s. */
 static void choose_size(void) {
   const rlim_t least = 8 << 20, if_unlimited = 64 << 20, most = 1 << 30;
   struct rlimit limit = {0};
@@ -83,7 +84,9 @@ int zecpu_provide_stack(void) {
   char *block = mmap(NULL, stack_size + OVERHEAD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (block == MAP_FAILED) return 0;
   char *base = block + GUARD + stack_size + GUARD;
-  if (mprotect(block + GUARD, stack_size, PROT_READ | PROT_WRITE) != 0 || mprotect(base, BASE, PROT_READ | PROT_WRITE) != 0) {
+  int failed = mprotect(block + GUARD, stack_size, PROT_READ | PROT_WRITE);
+  if (!failed) failed = mprotect(base, BASE, PROT_READ | PROT_WRITE);
+  if (failed) {
     free_stack(block);
     return 0;
   }
@@ -98,7 +101,7 @@ int zecpu_near_stack(const void *address, uintptr_t margin) {
   return (uintptr_t)address + margin >= (uintptr_t)stacks.low && (uintptr_t)address < (uintptr_t)stacks.high;
 }
 
-/* Both tops are put back here, as a fault may jump out of a call on the thread's stack. */
+/* Both tops are restored here, as a fault may longjmp out of a call that is on the thread's stack. */
 void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument) {
   char *kernel_top = stacks.kernel_top, *thread_top = stacks.thread_top;
   void *result = zecpu_switch_stack(argument, function, kernel_top, &stacks.thread_top);
@@ -109,7 +112,7 @@ void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument) {
 
 void zecpu_leave_base(void *(*function)(void *), void *argument) {
   char *left = NULL;
-  if (zecpu_near_stack(&left, 0)) function(argument); /* an import of another kernel has launched this one */
+  if (zecpu_near_stack(&left, 0)) function(argument); /* another kernel's import launched this kernel */
   else zecpu_switch_stack(argument, function, stacks.high, &left);
 }
 

@@ -1,4 +1,5 @@
-/* The C library's functions that a binary may call, for a statically linked program to lend it. */
+/* Lists the C library functions that a kernel binary may call, so that a statically linked program can
+ * supply its own copies. */
 #define _GNU_SOURCE
 #include <math.h>
 #include <stdlib.h>

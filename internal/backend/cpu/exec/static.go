@@ -1,8 +1,8 @@
 package exec
 
-// A statically linked program has no shared C library for a binary to call. Opening
-// the system's would crash unless it were the very release that the program was linked
-// with. So such a binary names no library, and is bound to the program's own functions.
+// A statically linked program has no shared C library for a kernel binary to call. Loading the system's would
+// crash, unless it were exactly the release that the program was linked with. So in such a program the binary
+// depends on no library, and is bound to the program's own copies of the functions.
 
 /*
 #cgo LDFLAGS: -lm
@@ -26,7 +26,8 @@ func libraryFunction(name string) unsafe.Pointer {
 	return C.zecpu_library_function(text)
 }
 
-// weakenLibraryCalls returns a copy of a binary that the dynamic loader accepts without those functions.
+// weakenLibraryCalls returns a copy of a binary in which its references to the C library are weak, so that the
+// dynamic loader accepts it with those functions unresolved.
 func weakenLibraryCalls(binary []byte) ([]byte, error) {
 	f, err := elffile.Open(binary)
 	if err != nil {
@@ -38,7 +39,7 @@ func weakenLibraryCalls(binary []byte) ([]byte, error) {
 	}
 	binary = bytes.Clone(binary)
 	table := binary[f.SectionByType(elf.SHT_DYNSYM).Offset:]
-	for i, s := range symbols { // which leave out the table's first
+	for i, s := range symbols { // DynamicSymbols omits the table's first entry
 		if s.Section == elf.SHN_UNDEF && libraryFunction(s.Name) != nil {
 			entry := table[(i+1)*elf.Sym64Size:]
 			entry[unsafe.Offsetof(elf.Sym64{}.Info)] = elf.ST_INFO(elf.STB_WEAK, elf.ST_TYPE(s.Info))

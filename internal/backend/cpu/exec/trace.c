@@ -1,4 +1,4 @@
-/* Walks a kernel's stack before the jump out of it. */
+/* Records a kernel's stack trace, before the longjmp out of the kernel. */
 #define _GNU_SOURCE
 #include "trace.h"
 
@@ -26,6 +26,7 @@ void zecpu_end_trace(void) {
 
 #if defined(__x86_64__)
 static uintptr_t instruction_of(const mcontext_t *m) { return m->gregs[REG_RIP]; }
+/* Rewinds the machine state to the call instruction, after a call through a bad pointer. */
 static void undo_call(mcontext_t *m) {
   m->gregs[REG_RIP] = *(greg_t *)m->gregs[REG_RSP] - 1;
   m->gregs[REG_RSP] += sizeof(greg_t);
@@ -37,8 +38,8 @@ static void undo_call(mcontext_t *m) { m->pc = m->regs[30] - 4; }
 #error "the CPU device runs on x86-64 and AArch64"
 #endif
 
-/* Fills frames as far as the stack can be read. If wild isn't NULL, it is the
- * state after a call of what is no code, which the unwinder can't start from. */
+/* Fills frames with as much of the stack as can be read. After a call through a bad pointer, the unwinder
+ * can't start from the faulting address. wild is then the machine state, and is otherwise NULL. */
 __attribute__((noinline)) static void walk(void **frames, mcontext_t *wild) {
   sigjmp_buf exit;
   sigset_t faults, before;
@@ -55,16 +56,20 @@ __attribute__((noinline)) static void walk(void **frames, mcontext_t *wild) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* A return address is past its call, and may be in the next line. */
+/* A return address is just after its call, and may belong to the next line, so this subtracts one. */
 static void add_calls(zecpu_trace *trace, void **frames, int first) {
-  for (int i = first; i < ZECPU_TRACE_DEPTH && frames[i]; i++) trace->stack[trace->depth++] = (uintptr_t)frames[i] - 1;
+  for (int i = first; i < ZECPU_TRACE_DEPTH && frames[i]; i++) {
+    trace->stack[trace->depth] = (uintptr_t)frames[i] - 1;
+    trace->depth++;
+  }
 }
 
 void zecpu_trace_caller(zecpu_trace *trace) {
   if (!trace) return;
   void *frames[ZECPU_TRACE_DEPTH] = {0};
   walk(frames, NULL);
-  trace->cause = ZECPU_TRACE_CALL, trace->depth = 0;
+  trace->cause = ZECPU_TRACE_CALL;
+  trace->depth = 0;
   add_calls(trace, frames, 0);
 }
 
@@ -76,7 +81,8 @@ void zecpu_trace_signal(zecpu_trace *trace, const siginfo_t *info, void *context
   void *frames[ZECPU_TRACE_DEPTH] = {0};
   walk(frames, is_wild ? state : NULL);
   trace->cause = is_access && !is_wild ? ZECPU_TRACE_ACCESS : ZECPU_TRACE_CALL;
-  trace->stack[0] = instruction_of(state), trace->depth = 1;
+  trace->stack[0] = instruction_of(state);
+  trace->depth = 1;
   int own = 0; /* the handler's frames come first */
   while (own < ZECPU_TRACE_DEPTH && (uintptr_t)frames[own] != trace->stack[0]) own++;
   add_calls(trace, frames, own + 1);

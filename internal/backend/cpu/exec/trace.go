@@ -11,10 +11,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/lines"
 )
 
-// prepareTraces may open a library, and so is in no sync.Once; see package loaderlock.
+// prepareTraces loads the unwinder. That may take the dynamic loader's lock, so running it under a sync.Once
+// could deadlock; see package loaderlock.
 func prepareTraces() { C.zecpu_prepare_traces() }
 
-// fault is a failure that a worker met in its kernel.
+// fault is a failure in a kernel, as one worker reports it.
 type fault struct {
 	text  string
 	trace *C.zecpu_trace // or nil, for a binary without lines
@@ -37,13 +38,13 @@ func (l *Launch) traceOf(worker int) *C.zecpu_trace {
 	return &l.traces[worker]
 }
 
-// located adds the source line to a launch's failure. For one that was stopped
-// from outside, it is a line that a worker had got to.
+// located adds the source line to a launch's failure. If the launch was stopped from outside, that is a line
+// that one of the workers had reached.
 func (l *Launch) located(failure error) error {
 	var own *fault
 	if errors.As(failure, &own) {
 		place := l.Kernel.library.place(own.trace)
-		if strings.Contains(own.text, place) { // there is none, or a check or an assertion has given it
+		if strings.Contains(own.text, place) { // the line is unknown, or a check or an assertion already gave it
 			return failure
 		}
 		return fmt.Errorf("%w\n  at %s", failure, place)
@@ -58,11 +59,13 @@ func (l *Launch) located(failure error) error {
 
 var causes = map[C.uint32_t]lines.Cause{C.ZECPU_TRACE_ACCESS: lines.BadAccess, C.ZECPU_TRACE_OVERFLOW: lines.StackOverflow}
 
+// place returns the source line of a trace, as file:line, or "".
 func (l *Library) place(trace *C.zecpu_trace) string {
 	if trace == nil || trace.depth == 0 {
 		return ""
 	}
-	base, stack := C.zecpu_load_address(l.handle), make([]uint64, trace.depth)
+	base := C.zecpu_load_address(l.handle)
+	stack := make([]uint64, trace.depth)
 	for i := range stack {
 		stack[i] = uint64(trace.stack[i] - base)
 	}

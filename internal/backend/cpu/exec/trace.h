@@ -14,18 +14,19 @@ typedef struct {
   uintptr_t stack[ZECPU_TRACE_DEPTH];
 } zecpu_trace;
 
-/* Loads the C library's unwinder, which a signal handler can't. */
+/* Loads the C library's unwinder in advance, as a signal handler can't do that safely. */
 void zecpu_prepare_traces(void);
 
-/* Returns the address at which a library from dlopen lies. */
+/* Returns the load address of a library that dlopen opened. */
 uintptr_t zecpu_load_address(void *handle);
 
-/* These two record this thread's stack, unless trace is NULL. The second is for a signal handler that won't return. */
+/* These record this thread's stack, unless trace is NULL. The second is for a signal handler that is ending
+ * the launch. */
 void zecpu_trace_caller(zecpu_trace *trace);
 void zecpu_trace_signal(zecpu_trace *trace, const siginfo_t *info, void *context);
 
-/* For the handler of a fault. If the fault is the unwinder's, on a stack that
- * the kernel has overwritten, this ends the walk and doesn't return. */
+/* The fault handler calls this first. If the unwinder itself has faulted, on a stack that the kernel
+ * overwrote, this ends the walk and doesn't return. */
 void zecpu_end_trace(void);
 
 #endif

@@ -19,15 +19,15 @@ type span struct{ start, end uintptr }
 
 func (s span) size() uintptr { return s.end - s.start }
 
-// area is the addresses that blocks are placed at: the middle half of the widest
-// hole in the address space, which is terabytes from anything on x86-64. Linux
-// and the allocators fill a hole from its ends, so they stay away from it.
+// area is the range of addresses in which blocks are placed. It is the middle half of the widest hole in the
+// address space, which on x86-64 is terabytes from anything else. Linux and memory allocators fill a hole from
+// its ends, so they stay away from it.
 //
-// It is not reserved, as that would count against the host's RLIMIT_AS.
+// The area is not reserved, as that would count against the host's RLIMIT_AS.
 type area struct {
 	span
 	mu   sync.Mutex
-	next uintptr // goes round the area, so that a freed address stays unmapped for long
+	next uintptr // cycles through the area, so that a freed address stays unmapped for a long time
 }
 
 var (
@@ -35,7 +35,8 @@ var (
 	choosing sync.Mutex
 )
 
-// deviceArea doesn't remember a failure, as a limit that caused it may be raised.
+// deviceArea returns the area, and chooses it on first use. It doesn't cache a failure, as the limit that
+// caused it may be raised later.
 func deviceArea() (*area, error) {
 	if a := chosen.Load(); a != nil {
 		return a, nil
@@ -56,7 +57,7 @@ func chooseArea() (*area, error) {
 		return nil, fmt.Errorf("the CPU device needs /proc to be mounted: %w", err)
 	}
 	page := uintptr(os.Getpagesize())
-	// An emulator such as valgrind lets its guest have only some of the holes.
+	// Under an emulator such as valgrind, some holes can't be used, so try each in turn.
 	for _, hole := range holesIn(string(maps)) {
 		margin := hole.size() / 4 &^ (page - 1)
 		a := &area{span: span{hole.start + margin, hole.end - margin}, next: hole.start + margin}
@@ -73,7 +74,7 @@ func chooseArea() (*area, error) {
 
 // holesIn returns the ranges between a process's mappings, the widest first.
 func holesIn(maps string) (holes []span) {
-	const userLimit = 1 << 48 // x86-64 lists a page of the kernel's too
+	const userLimit = 1 << 48 // on x86-64, the list also has the kernel's vsyscall page
 	var end uintptr
 	for line := range strings.Lines(maps) {
 		var mapping span
@@ -89,7 +90,7 @@ func holesIn(maps string) (holes []span) {
 	return holes
 }
 
-// mapAt returns nil, and no error, if the addresses are taken.
+// mapAt maps memory at an address. It returns nil, and no error, if the range is already in use.
 func mapAt(address, length uintptr) (unsafe.Pointer, error) {
 	hint := *(*unsafe.Pointer)(unsafe.Pointer(&address))
 	p, err := unix.MmapPtr(-1, 0, hint, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -104,7 +105,7 @@ func mapAt(address, length uintptr) (unsafe.Pointer, error) {
 
 // place maps pages at a multiple of boundary, and leaves gap bytes free before them.
 func (a *area) place(length, boundary, gap uintptr) ([]byte, error) {
-	const tries = 1024 // which, with these steps, go once round the area
+	const tries = 1024 // with the step below, this many tries cover the area once
 	if gap+boundary+length > a.size() {
 		return nil, unix.ENOMEM
 	}
@@ -116,12 +117,12 @@ func (a *area) place(length, boundary, gap uintptr) ([]byte, error) {
 		if p != nil {
 			return unsafe.Slice((*byte)(p), length), nil
 		}
-		a.advance(a.size()/tries, 1, 0) // past the blocks of an earlier round
+		a.advance(a.size()/tries, 1, 0) // skip the blocks that are still live from an earlier cycle
 	}
 	return nil, unix.ENOMEM
 }
 
-// advance returns the next range's address.
+// advance claims the next range of addresses, and returns its start.
 func (a *area) advance(length, boundary, gap uintptr) uintptr {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -133,7 +134,7 @@ func (a *area) advance(length, boundary, gap uintptr) uintptr {
 	return start
 }
 
-// Holds reports whether an address is among those that blocks are placed at.
+// Holds reports whether an address is in the area where blocks are placed.
 func Holds(address uintptr) bool {
 	a := chosen.Load()
 	return a != nil && address-a.start <= a.size()

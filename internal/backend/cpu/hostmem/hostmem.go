@@ -1,8 +1,11 @@
-// Package hostmem gives out the memory that kernels work in. It comes straight
-// from the operating system, in an area of the address space that is far from
-// the host's own memory, with unmapped addresses around each block. So a kernel
-// that runs off a buffer, or uses one that was freed, faults or stays in the
-// device's memory.
+// Package hostmem allocates the memory that kernels use on the CPU device. Kernels run in the host's process,
+// so with an ordinary allocator an overrun could corrupt the host. Instead, each block is mapped straight from
+// the operating system, far from the host's own memory, with unmapped addresses around it:
+//
+//	host ... terabytes ... | gap | block | gap | block | ... terabytes ... host
+//
+// A kernel that overruns a buffer, or uses one that was freed, then either faults or stays within the device's
+// memory.
 package hostmem
 
 import (
@@ -13,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxGuarded keeps the blocks that are mappings of their own well within Linux's
-// limit of 65,530. Any more have no gap before them, and merge with their neighbours.
+// maxGuarded limits the number of blocks with a gap before them. Each is a separate mapping, and Linux allows a
+// process 65,530 mappings. Any further blocks get no gap, so their mappings merge with their neighbours'.
 const maxGuarded = 16384
 
 var guarded atomic.Int64
@@ -34,7 +37,8 @@ func Alloc(size, align int) (*Block, error) {
 		return nil, err
 	}
 	page := os.Getpagesize()
-	length, boundary := (size+page-1)&^(page-1), max(align, page)
+	length := (size + page - 1) &^ (page - 1)
+	boundary := max(align, page)
 	if size >= hugePage {
 		boundary = max(boundary, hugePage)
 	}
@@ -50,10 +54,10 @@ func Alloc(size, align int) (*Block, error) {
 	if b.guarded {
 		guarded.Add(1)
 	}
-	start := (length - size) &^ (align - 1) // as near the end as it may be
+	start := (length - size) &^ (align - 1) // as near the end as the alignment allows, so that an overrun faults
 	b.Bytes = b.pages[start : start+size : start+size]
 	if size >= hugePage {
-		_ = unix.Madvise(b.pages, unix.MADV_HUGEPAGE) // a hint, which a kernel may lack
+		_ = unix.Madvise(b.pages, unix.MADV_HUGEPAGE) // only a hint, which Linux may be built without
 	}
 	return b, nil
 }

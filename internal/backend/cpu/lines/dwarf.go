@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// row is a file and a line as the C compiler was told them.
+// row is a file and a line in the DWARF line table. They are the ones that the generated C gave the C compiler.
 type row struct {
 	file   string
 	line   int
-	folder string // in which the C compiler ran
+	folder string // the folder in which the C compiler ran
 }
 
 func (r row) isIn(file string) bool {
@@ -20,8 +20,8 @@ func (r row) isIn(file string) bool {
 
 type debugInfo struct{ *dwarf.Data }
 
-// rowsAt returns the row of an instruction, and then that of each call through which it was
-// inlined. It returns none for an address outside the binary's code.
+// rowsAt returns the row of an instruction, followed by the row of each call through which it was inlined. It
+// returns nil for an address outside the binary's code.
 func (d debugInfo) rowsAt(address uint64) []row {
 	entries := d.Reader()
 	unit, err := entries.SeekPC(address)
@@ -35,7 +35,8 @@ func (d debugInfo) rowsAt(address uint64) []row {
 	folder, _ := unit.Val(dwarf.AttrCompDir).(string)
 	own := rowIn(table, address)
 	own.folder = folder
-	rows, files := []row{own}, table.Files()
+	rows := []row{own}
+	files := table.Files()
 	for _, call := range slices.Backward(d.inlinedCalls(entries, address)) {
 		file, _ := call.Val(dwarf.AttrCallFile).(int64)
 		line, _ := call.Val(dwarf.AttrCallLine).(int64)
@@ -47,7 +48,8 @@ func (d debugInfo) rowsAt(address uint64) []row {
 	return rows
 }
 
-// rowIn reads the whole table, as LineReader.SeekPC expects its sequences in order of address.
+// rowIn returns the row for an address. It scans the whole table, because LineReader.SeekPC requires the
+// sequences to be sorted by address, and they may not be.
 func rowIn(table *dwarf.LineReader, address uint64) (found row) {
 	last := dwarf.LineEntry{EndSequence: true}
 	for next := last; table.Next(&next) == nil; last = next {
@@ -58,7 +60,7 @@ func rowIn(table *dwarf.LineReader, address uint64) (found row) {
 	return found
 }
 
-// inlinedCalls returns those of a unit that hold an address, outermost first.
+// inlinedCalls returns the inlined calls in a unit that contain an address, outermost first.
 func (d debugInfo) inlinedCalls(entries *dwarf.Reader, address uint64) (calls []*dwarf.Entry) {
 	for {
 		entry, err := entries.Next()
@@ -68,7 +70,7 @@ func (d debugInfo) inlinedCalls(entries *dwarf.Reader, address uint64) (calls []
 		if entry.Tag != dwarf.TagInlinedSubroutine {
 			continue
 		}
-		ranges, _ := d.Ranges(entry) // without them it holds nothing
+		ranges, _ := d.Ranges(entry) // an entry with unreadable ranges contains no address
 		if slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] }) {
 			calls = append(calls, entry)
 		}

@@ -1,5 +1,9 @@
-// Package lines finds the place of a fault in the user's source, from the addresses on the
-// stack, the DWARF of the native binary and its abi.Lines.
+// Package lines finds the line of the user's source at which a kernel faulted. A running kernel keeps no record
+// of where it is, so the line is worked out afterwards from a stack trace, in two steps:
+//
+//	address  --DWARF-->  statement of the generated C  --abi.Lines-->  faults.cl:13
+//
+// Both tables are in the native binary.
 package lines
 
 import (
@@ -11,26 +15,27 @@ import (
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 )
 
-// Cause is the kind of a fault, which decides what is to blame.
+// Cause is the kind of a fault, which decides which line is reported.
 type Cause int
 
 // The causes.
 const (
 	Other         Cause = iota // the line that was running
-	BadAccess                  // the access that the first instruction makes
-	StackOverflow              // the call that needed more stack
+	BadAccess                  // the line of the memory access that the faulting instruction makes
+	StackOverflow              // the line of the call that needed more stack
 )
 
-// Present reports whether a binary has lines.
+// Present reports whether a binary has line information.
 func Present(binary []byte) bool {
 	f, err := elffile.Open(binary)
 	return err == nil && f.Section(abi.LinesSection) != nil
 }
 
-// Find returns the place of a fault, as file:line, or "" if it is not known. The stack has an
-// address in each running function, innermost first, less the address at which the binary is loaded.
+// Find returns the place of a fault as file:line, or "" if it is unknown. stack has one address in each active
+// function, innermost first, relative to the binary's load address.
 func Find(binary []byte, cause Cause, stack []uint64) (place string) {
-	defer func() { // debug/dwarf may panic on what it doesn't expect, and the fault must still be told
+	// debug/dwarf may panic on unexpected input. The fault must still be reported, without its line.
+	defer func() {
 		if recover() != nil {
 			place = ""
 		}
@@ -39,7 +44,8 @@ func Find(binary []byte, cause Cause, stack []uint64) (place string) {
 	if err != nil {
 		return ""
 	}
-	if cause == StackOverflow { // the call of the user's innermost function, which may itself be in a helper
+	if cause == StackOverflow {
+		// Report the call of the user's innermost function. The overflow itself may be in a helper that it called.
 		innermost := slices.IndexFunc(stack, func(address uint64) bool { return t.find(Other, []uint64{address}) != "" })
 		place = t.find(Other, stack[innermost+1:])
 	}
@@ -71,14 +77,14 @@ func open(binary []byte) (*table, error) {
 	return t, json.Unmarshal(text, &t.Lines)
 }
 
-// find blames the innermost statement of the user's code.
+// find returns the place of the innermost statement on the stack that belongs to the user's code.
 func (t *table) find(cause Cause, stack []uint64) string {
 	for depth, address := range stack {
 		rows := t.debug.rowsAt(address)
 		for i, r := range rows {
 			s, isUsers := t.statement(r)
 			switch {
-			case r.line == 0: // the C compiler has merged several
+			case r.line == 0: // the C compiler merged code from several lines
 				return ""
 			case !isUsers:
 			case cause != BadAccess || depth > 0 || i > 0 && s.Calls:
@@ -91,7 +97,8 @@ func (t *table) find(cause Cause, stack []uint64) string {
 	return ""
 }
 
-// accesses returns those of a statement, and of the calls through which it was inlined.
+// accesses returns the lines of a statement's memory accesses. If the statement uses its function's parameters,
+// the accesses of the calls through which it was inlined are included.
 func (t *table) accesses(s abi.Statement, calls []row) abi.Places {
 	places := s.Accesses
 	for ; s.UsesParams && len(calls) > 0; calls = calls[1:] {
@@ -101,6 +108,8 @@ func (t *table) accesses(s abi.Statement, calls []row) abi.Places {
 	return places
 }
 
+// statement returns the statement that a row refers to. isUsers is false for code that is not from the user's
+// source.
 func (t *table) statement(r row) (s abi.Statement, isUsers bool) {
 	i := slices.IndexFunc(t.Files, func(file []byte) bool { return r.isIn(string(file)) })
 	switch {
