@@ -38,11 +38,14 @@ func (c Call) Forward() spec.Result {
 		c.spy.live[kind] += change
 	}
 	// These two make a log even when they fail.
-	if c.Name == "zeModuleCreate" && *Out[uintptr](c, 4) != 0 || c.Name == "zeModuleDynamicLink" && *Out[uintptr](c, 2) != 0 {
+	if c.Name == "zeModuleCreate" && c.stored(4) || c.Name == "zeModuleDynamicLink" && c.stored(2) {
 		c.spy.live["zeModuleBuildLog"]++
 	}
 	return result
 }
+
+// stored reports whether argument i points to a handle that is not null.
+func (c Call) stored(i int) bool { return c.Args[i] != 0 && *Out[uintptr](c, i) != 0 }
 
 // effect tells which kind of object the call makes or ends.
 func (c Call) effect() (kind string, change int) {
