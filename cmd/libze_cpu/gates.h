@@ -1,4 +1,5 @@
-/* In a C program, each call of the driver passes through a gate, which enters Go as guest.h asks. */
+/* In a C program, each call of the driver goes through a trampoline, called a gate here.
+ * It makes the call between zeoffload_enter and zeoffload_leave, as guest.h requires. */
 #include "../libzeoffload/guest/guest.h"
 
 #pragma GCC visibility push(hidden)

@@ -26,10 +26,10 @@ void zeoffload_leave(const zeoffload_call *call);
 /* Tells whether this is the child of a fork that came after the first use. */
 int zeoffload_is_forked(void);
 
-/* Tells whether this thread is in an unfinished call, which only a signal handler can see. */
+/* Tells whether this thread is in the middle of a call. Only a signal handler can find that it is. */
 int zeoffload_is_interrupted(void);
 
-/* These go round a call from Go to the program's own code, which may call us again. */
+/* These go before and after a call from Go to the program's own code, which may call us again. */
 zeoffload_layer zeoffload_begin_callback(void);
 void zeoffload_end_callback(zeoffload_layer layer);
 

@@ -15,7 +15,7 @@ static struct sigaction of_program[NSIG], of_go[NSIG];
 
 static int is_named(const go_signal *entry, const char *name) { return strncmp(entry->name, name, strlen(name)) == 0; }
 
-/* By its table, Go takes over SIGPIPE and SIGURG, adds SA_ONSTACK to the program's handlers,
+/* Following runtime.sigtable, Go takes over SIGPIPE and SIGURG, adds SA_ONSTACK to the program's handlers,
  * and unblocks SIGCHLD and SIGPROF in every thread, where sigwait would then miss them. It has
  * no setting for any of that, but it passes over a signal whose entry has no flags. */
 int zeoffload_hide_signals(go_signal *signals) {
@@ -60,7 +60,7 @@ static void deliver(int number, siginfo_t *info, ucontext_t *context) {
   else action.sa_handler(number);
 }
 
-/* A program may protect a page to learn when it is touched, as by a copy of ours. */
+/* A program may protect a page so that its handler learns when the page is touched, perhaps by one of our copies. */
 static int is_watched_page(int number, const siginfo_t *info) {
   return number == SIGSEGV && info->si_code == SEGV_ACCERR && has_handler(&of_program[number]);
 }
