@@ -46,7 +46,8 @@ func TestRunOrderIsAStableSortByPriority(t *testing.T) {
 		case "no ELF":
 			f.native = []byte("a vendor's own format")
 		case "no SPIR-V":
-			f.native, f.exports = withSymbols(names...), nil
+			f.native = withSymbols(names...)
+			f.exports = nil
 		}
 		symbols, err := ctordtor.Run(f, kind)
 		var reported []string
@@ -69,7 +70,7 @@ func scattered(n int) *fake {
 	return newFake(symbolsOf(elfscan.Constructor, priorities...)...)
 }
 
-func TestOneWaitServesAnyNumber(t *testing.T) {
+func TestRunWaitsOnceForAnyNumberOfConstructors(t *testing.T) {
 	for _, n := range []int{1, 10_000} {
 		f := scattered(n)
 		_, err := ctordtor.Run(f, elfscan.Constructor)
@@ -91,7 +92,8 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 
 func TestNothingToRunIsSuccessAndTouchesNoDevice(t *testing.T) {
 	noKernel, noSymbols := newFake("__init_array_object_1"), newFake("__fini_array_object_1")
-	noKernel.kernels, noSymbols.exports = nil, nil
+	noKernel.kernels = nil
+	noSymbols.exports = nil
 	for _, f := range []*fake{noKernel, noSymbols} {
 		if symbols, err := ctordtor.Run(f, elfscan.Constructor); len(symbols) != 0 || err != nil || f.calls["Alloc"]+f.calls["Launch"]+f.calls["Wait"] != 0 {
 			t.Errorf("got %v, %v after calls %v", symbols, err, f.calls)
@@ -108,7 +110,10 @@ func TestABadImageIsInvalidAndEnqueuesNothing(t *testing.T) {
 		`symbol "__init_array_object_x"`:                                    func(f *fake) { f.exports = []string{"__init_array_object_x"} },
 		`look up "__init_array_end"`:                                        func(f *fake) { delete(f.globals, "__init_array_end") },
 		`"` + name + `": it has 4 bytes`:                                    func(f *fake) { f.sizes = map[string]uint64{name: 4} },
-		`look up "` + name + `": not found`:                                 func(f *fake) { f.native = withSymbols(); delete(f.globals, name) },
+		`look up "` + name + `": not found`: func(f *fake) {
+			f.native = withSymbols()
+			delete(f.globals, name)
+		},
 	} {
 		f := newFake(name)
 		spoil(f)

@@ -11,15 +11,15 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/elftest"
 )
 
-// fake is a device that does its queued work only when it is waited for. Its
-// memory is 8-byte words, and a function pointer is the index of its symbol.
+// fake is a device that runs its queued work only when it is waited for. Its memory consists of 8-byte words,
+// and a function pointer is the index of the function's symbol.
 type fake struct {
 	native  []byte
 	exports []string // nil if unknown
 	kernels []string
 	globals map[string]uint64
-	sizes   map[string]uint64 // where that isn't 8
-	failing map[string]error  // by call, such as "Copy 2" for the second
+	sizes   map[string]uint64 // of the globals whose size isn't 8
+	failing map[string]error  // by call; "Copy 2" is the second call of Copy
 
 	symbols []string
 	memory  map[uint64]uint64
@@ -42,7 +42,8 @@ func newFake(symbols ...string) *fake {
 	}
 	for i, name := range append(slices.Clip(symbols), "__init_array_start", "__init_array_end", "__fini_array_start", "__fini_array_end") {
 		address := uint64(4096 + 8*i)
-		f.globals[name], f.memory[address] = address, uint64(i)
+		f.globals[name] = address
+		f.memory[address] = uint64(i)
 	}
 	return f
 }

@@ -105,7 +105,8 @@ func TestSymbolsRoundTrip(t *testing.T) {
 	})
 }
 
-// doubling returns a function of n parameters, each of a type twice as long as the last.
+// doubling returns the mangled name of a function in which each parameter's type is twice as long as the
+// previous one's.
 func doubling(n int) string {
 	name := "_Z1f1A1BIS_S_E"
 	for i := range n {

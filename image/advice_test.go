@@ -22,7 +22,8 @@ func TestARefusalGivesTheAdviceThatFitsAndNoOther(t *testing.T) {
 		noLTO      = "without -flto"
 		original   = "the binary that it came from"
 	)
-	bitcode, amd := []byte("BC\xc0\xde"), elftest.Build(elf.EM_AMDGPU)
+	bitcode := []byte("BC\xc0\xde")
+	amd := elftest.Build(elf.EM_AMDGPU)
 	amdHIP := hostWith(part{".hip_fatbin", ccob(3, withZstd, bundle(part{"hipv4-amdgcn-amd-amdhsa--gfx90a", amd}))})
 	openMPFor := func(triple string, code []byte) []byte {
 		return hostObject(offload(1, entry{strings: keys{"triple": triple}, payload: code}))

@@ -30,7 +30,8 @@ func TestAHIPObjectAndItsSharedLibraryYieldTheKernel(t *testing.T) {
 	equal(t, "kernels", []string{"twice"}, kernelNames(images...))
 	equal(t, "containers", []string{".hip_fatbin of x86_64 object", "offload bundle"}, images[0].Containers)
 
-	// The fixture is x86-64 code, which only that machine's linker takes. Its bundle suits any.
+	// The fixture is an x86-64 object, which only an x86-64 linker accepts. Extract its bundle, which suits any
+	// host.
 	f, err := elf.NewFile(bytes.NewReader(object))
 	testenv.Check(t, err)
 	plain, err := f.Section(".hip_fatbin").Data()
@@ -54,7 +55,8 @@ func TestBundlesOfEveryFormFollowOneAnother(t *testing.T) {
 	for version := 1; version <= 3; version++ {
 		for _, method := range []int{withZlib, withZstd} {
 			name := fmt.Sprint("k", version, method)
-			bundles, want = append(bundles, ccob(version, method, hipBundle(name))), append(want, name)
+			bundles = append(bundles, ccob(version, method, hipBundle(name)))
+			want = append(want, name)
 		}
 	}
 	for _, alignment := range []int{1, 4096} {
@@ -91,8 +93,8 @@ func TestABundlesOtherTargetsArePassedOver(t *testing.T) {
 }
 
 func TestADPCPPBinaryYieldsEachOfItsImages(t *testing.T) {
-	// Names of different lengths give every amount of padding, none included.
-	// One spells SPIR-V's magic number, which must not start an image.
+	// Names of different lengths give every amount of padding, including none. One name contains SPIR-V's magic
+	// number, which must not be mistaken for the start of an image.
 	names := []string{"a", "\x03\x02\x23\x07", "12345678", "123456789012"}
 	for mask := range 1 << len(names) {
 		var stored, want [][]byte

@@ -98,7 +98,7 @@ func TestLinkedHostBinariesYieldTheImagesOfEveryObject(t *testing.T) {
 	dir := t.TempDir()
 	var sources []string
 	for i, name := range []string{"first", "second"} {
-		// As LLVM 22 and 23 nest them.
+		// LLVM 22 nests a ONEOMP ELF in the OffloadBinary, and LLVM 23 another OffloadBinary.
 		inner := [][]byte{oneOMP(entry{payload: kernelNamed(name)}), offload(2, entry{kind: 6, payload: kernelNamed(name)})}[i]
 		path := filepath.Join(dir, name)
 		testenv.Check(t, os.WriteFile(path, offload(i+1, entry{kind: 1, payload: inner}), 0o600))
@@ -132,7 +132,7 @@ func TestOtherVendorsImagesArePassedOver(t *testing.T) {
 	equal(t, "kernels", []string{"ours"}, kernelNames(images...))
 }
 
-func TestNativeBinariesTellWhatTheyCan(t *testing.T) {
+func TestNativeBinariesListWhatTheirFormatRecords(t *testing.T) {
 	zebin := testenv.Fixture(t, "images/order.tgllp.zebin")
 	withoutSPIRV := bytes.Replace(zebin, le.AppendUint32(nil, 0xff000009), le.AppendUint32(nil, uint32(elf.SHT_PROGBITS)), 1)
 	for name, c := range map[string]struct {
@@ -153,10 +153,11 @@ func TestNativeBinariesTellWhatTheyCan(t *testing.T) {
 	}
 }
 
-// leaf is what a container says of a module.
+// leaf is the information that the containers give about one module.
 type leaf struct{ Kernel, Triple, Arch, Compile, Link string }
 
-// drawFile returns a file of the given depth at most. The innermost container that gives a string decides it.
+// drawFile draws a random file with containers nested up to depth levels, and returns the modules that it
+// should yield. If several containers give a value for the same key, the innermost wins.
 func drawFile(t *rapid.T, depth int, outer leaf) (data []byte, want []leaf) {
 	text := rapid.StringMatching(`[^\x00]{0,12}`)
 	shape := "module"
@@ -164,25 +165,39 @@ func drawFile(t *rapid.T, depth int, outer leaf) (data []byte, want []leaf) {
 		shape = rapid.SampledFrom([]string{"module", "v1", "v2", "oneomp", "host"}).Draw(t, "shape")
 	}
 	if shape == "module" {
-		outer.Kernel, outer.Triple = text.Draw(t, "kernel"), last("spirv64", outer.Triple)
+		outer.Kernel = text.Draw(t, "kernel")
+		outer.Triple = last("spirv64", outer.Triple)
 		return kernelNamed(outer.Kernel), []leaf{outer}
 	}
 	var entries []entry
 	for range rapid.IntRange(1, 3).Draw(t, "entries") {
-		e, inner := entry{strings: keys{"compile-opts": text.Draw(t, "compile"), "link-opts": text.Draw(t, "link")}}, outer
+		e := entry{strings: keys{"compile-opts": text.Draw(t, "compile"), "link-opts": text.Draw(t, "link")}}
+		inner := outer
 		if shape == "oneomp" {
 			inner.Triple = last("spirv64-intel", outer.Triple)
 		} else {
-			e.strings["triple"], e.strings["arch"] = rapid.SampledFrom([]string{"", "spirv64-unknown-unknown"}).Draw(t, "triple"), text.Draw(t, "arch")
+			e.strings["triple"] = rapid.SampledFrom([]string{"", "spirv64-unknown-unknown"}).Draw(t, "triple")
+			e.strings["arch"] = text.Draw(t, "arch")
 		}
-		inner.Triple, inner.Arch = last(inner.Triple, e.strings["triple"]), last(inner.Arch, e.strings["arch"])
-		inner.Compile, inner.Link = last(inner.Compile, e.strings["compile-opts"]), last(inner.Link, e.strings["link-opts"])
+		inner.Triple = last(inner.Triple, e.strings["triple"])
+		inner.Arch = last(inner.Arch, e.strings["arch"])
+		inner.Compile = last(inner.Compile, e.strings["compile-opts"])
+		inner.Link = last(inner.Link, e.strings["link-opts"])
 		var leaves []leaf
 		e.payload, leaves = drawFile(t, depth-1, inner)
-		entries, want = append(entries, e), append(want, leaves...)
+		entries = append(entries, e)
+		want = append(want, leaves...)
 		data = append(append(data, offload(1, e)...), make([]byte, rapid.IntRange(0, 9).Draw(t, "padding"))...)
 	}
-	return map[string][]byte{"v1": data, "v2": offload(2, entries...), "oneomp": oneOMP(entries...), "host": hostObject(data)}[shape], want
+	switch shape {
+	case "v2":
+		data = offload(2, entries...)
+	case "oneomp":
+		data = oneOMP(entries...)
+	case "host":
+		data = hostObject(data)
+	}
+	return data, want
 }
 
 func last(a, b string) string {

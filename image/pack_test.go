@@ -17,7 +17,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 )
 
-// Writers of the containers, for the shapes that LLVM's tools can't be asked for.
+// This file writes containers, for the cases that LLVM's tools can't be made to produce.
 
 var le = binary.LittleEndian
 
@@ -39,7 +39,8 @@ func offload(version int, entries ...entry) []byte {
 		}
 	}
 	add := func(data []byte) (at int) {
-		at, out = len(out), append(out, data...)
+		at = len(out)
+		out = append(out, data...)
 		return at
 	}
 	for i, e := range entries {
@@ -52,7 +53,11 @@ func offload(version int, entries ...entry) []byte {
 		add(make([]byte, -len(out)&7))
 		put(32+40*i, int(e.kind)|1<<16|int(e.flags)<<32, table, len(e.strings), add(e.payload), len(e.payload))
 	}
-	put(0, 0xad10ff10|version<<32, len(out), 32, map[int]int{1: 40, 2: len(entries)}[version])
+	entriesField := len(entries)
+	if version == 1 {
+		entriesField = 40 // the size of the one entry
+	}
+	put(0, 0xad10ff10|version<<32, len(out), 32, entriesField)
 	return out
 }
 
@@ -65,7 +70,7 @@ func oneOMPOf(notes []byte, sections ...elftest.Section) []byte {
 	return elftest.Build(205, append(sections, elftest.Section{Name: ".note.inteloneompoffload", Type: elf.SHT_NOTE, Data: notes})...)
 }
 
-// oneOMP writes LLVM 22's container, its sections in reverse.
+// oneOMP writes LLVM 22's container, with its sections in reverse order.
 func oneOMP(entries ...entry) []byte {
 	notes := oneOMPNote(1, "1.0")
 	var sections []elftest.Section
@@ -80,7 +85,7 @@ func hostObject(section []byte) []byte {
 	return elftest.Build(elf.EM_AARCH64, elftest.Section{Name: ".llvm.offloading", Type: 0x6fff4c0b, Data: section})
 }
 
-// kernelNamed returns the least module with that kernel.
+// kernelNamed returns a minimal module with a kernel of that name.
 func kernelNamed(name string) []byte {
 	return spvtest.Assemble(spvtest.Preamble + fmt.Sprintf(`OpEntryPoint Kernel %%k %q
 		%%k = OpFunction %%void None %%proc
@@ -109,7 +114,8 @@ func bundle(parts ...part) []byte {
 		for _, field := range []int{at + len(code), len(p.data), len(p.name)} {
 			out = le.AppendUint64(out, uint64(field))
 		}
-		out, code = append(out, p.name...), append(code, p.data...)
+		out = append(out, p.name...)
+		code = append(code, p.data...)
 	}
 	return append(out, code...)
 }
@@ -141,7 +147,7 @@ func ccob(version, method int, plain []byte) []byte {
 	return ccobOf(version, method, len(plain), le.Uint64(sum[:]), compress(method, plain))
 }
 
-// ccobOf heads a stream with a size and a hash, true or not.
+// ccobOf puts a header on a compressed stream. The size and the hash need not be correct.
 func ccobOf(version, method, size int, hash uint64, stream []byte) []byte {
 	out := le.AppendUint16(le.AppendUint16([]byte("CCOB"), uint16(version)), uint16(method))
 	switch version {
@@ -155,7 +161,8 @@ func ccobOf(version, method, size int, hash uint64, stream []byte) []byte {
 	return append(le.AppendUint64(out, hash), stream...)
 }
 
-// zstdZeros writes a frame of size zeros, a multiple of 128 KiB, whose header gives no size (RFC 8878).
+// zstdZeros writes a zstd frame that expands to size zeros, with no size in its header (RFC 8878). size must be
+// a multiple of 128 KiB.
 func zstdZeros(size int) []byte {
 	const window128K = 7 << 3
 	out := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, window128K}
@@ -164,7 +171,7 @@ func zstdZeros(size int) []byte {
 	return out
 }
 
-// aligned joins parts as a linker does.
+// aligned concatenates parts with padding between them, as a linker does.
 func aligned(alignment int, parts ...[]byte) (out []byte) {
 	for _, p := range parts {
 		out = append(append(out, make([]byte, -len(out)&(alignment-1))...), p...)

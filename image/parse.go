@@ -40,10 +40,10 @@ func parseFile(data []byte, path string) ([]*Image, error) {
 type parser struct {
 	path   string
 	images []*Image
-	// subject describes the file, and passed lists what was skipped in it. They make up the error if the file has
+	// subject describes the file, and skipped lists what was skipped in it. They make up the error if the file has
 	// no image.
 	subject string
-	passed  []finding
+	skipped []finding
 	// budget is the number of bytes that may still be visited. Entries can overlap, so without a budget a small
 	// file of nested containers could take exponential time.
 	budget       int

@@ -76,8 +76,8 @@ func (p *parser) refuse(f finding, outer scope) error {
 		f.what += fmt.Sprintf(" for %.100q", outer.Triple)
 	}
 	const enough = 8
-	if !slices.Contains(p.passed, f) && len(p.passed) < enough {
-		p.passed = append(p.passed, f)
+	if !slices.Contains(p.skipped, f) && len(p.skipped) < enough {
+		p.skipped = append(p.skipped, f)
 	}
 	return nil
 }
@@ -98,9 +98,9 @@ func adviseForTarget(f finding, s scope) string {
 // explainNoImages returns the error for a well-formed container that has no usable image.
 func (p *parser) explainNoImages() error {
 	// Advice to add a SPIR-V target would be wrong for a file that has one.
-	hasRightTarget := slices.ContainsFunc(p.passed, func(f finding) bool { return f.rightTarget })
+	hasRightTarget := slices.ContainsFunc(p.skipped, func(f finding) bool { return f.rightTarget })
 	var whats, advice []string
-	for _, f := range p.passed {
+	for _, f := range p.skipped {
 		if !slices.Contains(whats, f.what) {
 			whats = append(whats, f.what)
 		}

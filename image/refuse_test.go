@@ -57,7 +57,7 @@ func TestEveryTruncationOfAContainerIsRefused(t *testing.T) {
 		for size := 1; size < len(data); size += 1 + size/50 {
 			refuses(t, data[:size], "truncated")
 		}
-		refuses(t, data[:len(data)-4], "truncated") // one of them ends in padding
+		refuses(t, data[:len(data)-4], "truncated") // cut more than one byte, as one of the files ends in padding
 	}
 }
 
@@ -101,7 +101,8 @@ func TestSharedBytesCannotMultiplyTheWork(t *testing.T) {
 		}
 		return data
 	}
-	nested, long := kernelNamed("k"), keys{"compile-opts": strings.Repeat("o", 100_000)}
+	nested := kernelNamed("k")
+	long := keys{"compile-opts": strings.Repeat("o", 100_000)}
 	for range 8 {
 		nested = fanOut(entry{payload: nested}, 30)
 	}

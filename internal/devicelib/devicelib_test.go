@@ -47,7 +47,8 @@ func TestLibraryIsValid(t *testing.T) {
 	}
 }
 
-// testRebuild compares two new builds, as any change to the compiler plugin may change the committed one.
+// testRebuild checks that the library's build is reproducible. It compares two fresh builds rather than the
+// committed one, which any change to the clang plugin may make stale.
 func testRebuild(t *testing.T) {
 	var builds [2][]byte
 	for i := range builds {

@@ -39,7 +39,9 @@ func run(t *testing.T, settings []string, program string, args ...string) outcom
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	var stdout, stderr strings.Builder
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), settings...), &stdout, &stderr
+	cmd.Env = append(os.Environ(), settings...)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	if exit := new(*exec.ExitError); !errors.As(err, exit) {
 		testenv.Check(t, err)
@@ -86,7 +88,8 @@ func (r recipe) build(t *testing.T, lib, source string) string {
 	return program
 }
 
-// comparisons are the programs that compare the device with the host, and their flags for clang 22 and 23.
+// comparisons lists the programs that compare the device's results with the host's, each with its flags for
+// clang 22 and for clang 23.
 var comparisons = map[string][2]string{
 	"maths.c":        {"-O2", "-O0"},
 	"text.c":         {"-O0", "-O2 -D_FORTIFY_SOURCE=2"},
@@ -161,20 +164,19 @@ func TestPrograms(t *testing.T) {
 	})
 }
 
-// testAgreement runs a program that is built on compare.h. Those from clang 23 run with checks.
+// testAgreement runs a program that uses compare.h. A program from clang 23 runs with checks.
 func testAgreement(t *testing.T, r recipe, program string) {
+	try := func(settings []string, rounds string) {
+		if got := run(t, settings, program, rounds); got != (outcome{stdout: "ok\n"}) {
+			t.Errorf("with %s: status %d\n%s%s", settings, got.status, got.stdout, got.stderr)
+		}
+	}
 	isChecked := r.compiler.Name == clang.V23.Name
-	runs := map[bool]struct {
-		settings []string
-		rounds   string
-	}{true: {withChecks, "20"}, false: {onCPU, "1000"}}
-	for checked, with := range runs {
-		if checked != isChecked && !*thorough {
-			continue
-		}
-		if got := run(t, with.settings, program, with.rounds); got != (outcome{stdout: "ok\n"}) {
-			t.Errorf("with %s: status %d\n%s%s", with.settings, got.status, got.stdout, got.stderr)
-		}
+	if isChecked || *thorough {
+		try(withChecks, "20")
+	}
+	if !isChecked || *thorough {
+		try(onCPU, "1000")
 	}
 }
 

@@ -42,7 +42,8 @@ OpFunctionEnd`, n)
 	return spvtest.Assemble(text)
 }
 
-// table declares one of LLVM's lists, with a row for each priority and function. A function "null" is lost.
+// table declares llvm.global_ctors or llvm.global_dtors. Each row is "PRIORITY FUNCTION", and the function
+// "null" gives a null pointer.
 func table(name string, rows ...string) string {
 	text, ids := "", ""
 	for i, row := range rows {
@@ -66,7 +67,8 @@ OpDecorate %%%[1]s LinkageAttributes "llvm.global_%[1]s" Export
 
 const rowTypes = "%code = OpTypePointer CodeSectionINTEL %proc\n%row = OpTypeStruct %i32 %code\n"
 
-// forms each run the constructors 1 and 2, and then the destructors 3 and 4.
+// forms has one module for each form of constructors. Each must run the constructors 1 and 2, and then the
+// destructors 3 and 4.
 var forms = map[string]string{
 	"Initializer and Finalizer": `
 OpEntryPoint Kernel %2 "_GLOBAL__sub_I_a.cl"
@@ -112,8 +114,8 @@ func parse(t testing.TB, code []byte) *image.Image {
 	return images[0]
 }
 
-// life returns "trace" after the constructors, and after the destructors.
-func life(t *testing.T, img *image.Image) (trace [2]int32, err error) {
+// runLifeCycle loads an image, and returns the value of "trace" after the constructors and after the destructors.
+func runLifeCycle(t *testing.T, img *image.Image) (trace [2]int32, err error) {
 	p, err := plugin.Open()
 	testenv.Check(t, err)
 	defer func() { testenv.Check(t, p.Close()) }()
@@ -125,7 +127,12 @@ func life(t *testing.T, img *image.Image) (trace [2]int32, err error) {
 	}
 	global, err := program.Global("trace")
 	testenv.Check(t, err)
-	return trace, errors.Join(global.Read(device.Bytes(trace[:1])), program.Destruct(), global.Read(device.Bytes(trace[1:])))
+	testenv.Check(t, global.Read(device.Bytes(trace[:1])))
+	if err := program.Destruct(); err != nil {
+		return trace, err
+	}
+	testenv.Check(t, global.Read(device.Bytes(trace[1:])))
+	return trace, nil
 }
 
 func TestEveryFormOfConstructorRunsInOrder(t *testing.T) {
@@ -133,7 +140,7 @@ func TestEveryFormOfConstructorRunsInOrder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			img := parse(t, digits(form))
 			want := [2]int32{12, 1234}
-			if got, err := life(t, img); err != nil || got != want {
+			if got, err := runLifeCycle(t, img); err != nil || got != want {
 				t.Errorf("got %v, %v; want %v", got, err, want)
 			}
 			prepared, err := prepare.Module(img.Data, func(string) bool { return false })
@@ -151,7 +158,7 @@ func TestConstructorsThatCantBeRecoveredAreRefused(t *testing.T) {
 		"no priority from 0 to 65535":                          rowTypes + table("ctors", "70000 1"),
 		"llvm.global_dtors has no rows":                        `OpDecorate %list LinkageAttributes "llvm.global_dtors" Export` + "\n%list = OpVariable %ptr CrossWorkgroup",
 	} {
-		if _, err := life(t, parse(t, digits(form))); !errors.Is(err, plugin.ErrInvalidBinary) || !strings.Contains(err.Error(), want) {
+		if _, err := runLifeCycle(t, parse(t, digits(form))); !errors.Is(err, plugin.ErrInvalidBinary) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}
@@ -178,7 +185,7 @@ func TestTiesRunInLinkOrder(t *testing.T) {
 	}
 	linked, err := prepare.Link([]prepare.Unit{unit(3, "Import"), unit(1, "Export"), unit(2, "Import")})
 	testenv.Check(t, err)
-	if got, err := life(t, linked); err != nil || got[0] != 312 || len(linked.Kernels) != 1 {
+	if got, err := runLifeCycle(t, linked); err != nil || got[0] != 312 || len(linked.Kernels) != 1 {
 		t.Errorf("got %v, %v, with the kernels %v; want 312, with one", got, err, linked.Kernels)
 	}
 }

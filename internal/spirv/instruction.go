@@ -102,7 +102,8 @@ func invalidf(format string, args ...any) error {
 // Unwrap returns the instruction that an OpSpecConstantOp performs.
 func (in *Inst) Unwrap() (*Inst, error) {
 	inner := *in
-	inner.Op, inner.Args = Op(in.Args[0]), in.Args[1:]
+	inner.Op = Op(in.Args[0])
+	inner.Args = in.Args[1:]
 	if s := inner.Op.shape(); s != nil && len(inner.Args) < s.required {
 		return nil, in.Errorf("%v has %d operands; expected at least %d", inner.Op, len(inner.Args), s.required)
 	}

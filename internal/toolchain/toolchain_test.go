@@ -65,8 +65,8 @@ func TestScripts(t *testing.T) {
 	}
 }
 
-// sayHeader lets a program print only from the device's copy of an object. Built by g++
-// without OpenMP, the same program prints from the host's, and so gives the right result.
+// sayHeader defines SAY, which prints only from the device's copy of an object. When g++ builds the same
+// program without OpenMP, SAY prints from the host's copy instead, which gives the expected output.
 const sayHeader = `#pragma once
 #include <stdio.h>
 #if defined(__SPIRV__) || !defined(_OPENMP)
@@ -76,8 +76,8 @@ const sayHeader = `#pragma once
 #endif
 `
 
-// likeHost takes clang's arguments. It builds a program with them for the device and with g++, and compares
-// what the two print. That is left in the file "printed".
+// likeHost is a script command that takes clang's arguments. It builds a program with them both for the device
+// and with g++, and compares the two outputs. It leaves the output in the file "printed".
 func likeHost(ts *testscript.TestScript, _ bool, args []string) {
 	printed := func(compiler ...string) string {
 		ts.Check(ts.Exec(compiler[0], append(append(compiler[1:], args...), "-o", "program")...))

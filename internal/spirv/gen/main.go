@@ -107,7 +107,8 @@ func enumerations(g grammar) []byte {
 			}
 		}
 		table := strings.ToLower(kind.Kind[:1]) + kind.Kind[1:] + "Names"
-		fmt.Fprintf(&out, "type %[1]s uint32\n\nconst (\n%[2]s)\n\nfunc (v %[1]s) String() string { return enumName(%[4]s, v) }\n\nvar %[4]s = map[%[1]s]string{\n%[3]s}\n\n",
+		fmt.Fprintf(&out, "type %[1]s uint32\n\nconst (\n%[2]s)\n\n"+
+			"func (v %[1]s) String() string { return enumName(%[4]s, v) }\n\nvar %[4]s = map[%[1]s]string{\n%[3]s}\n\n",
 			kind.Kind, &consts, &names, table)
 	}
 	return out.Bytes()

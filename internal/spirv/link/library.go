@@ -91,7 +91,7 @@ func ExportHidden(e *spirv.Editor) bool {
 // instead.
 func Import(e *spirv.Editor, match func(name string) bool) (changed bool) {
 	for _, s := range listSymbols(e, "") {
-		if s.role != strong && s.role != weak && s.role != probable || !match(s.name) {
+		if s.role != strong && s.role != weak && s.role != inferredWeak || !match(s.name) {
 			continue
 		}
 		if f := e.Function(s.id); f != nil {

@@ -57,7 +57,7 @@ func choose(group []*symbol) *symbol {
 	having := func(roles ...role) []*symbol {
 		return slices.DeleteFunc(slices.Clone(group), func(s *symbol) bool { return !slices.Contains(roles, s.role) })
 	}
-	if definitions := slices.Concat(having(strong), having(probable), having(weak, kernel)); len(definitions) > 0 {
+	if definitions := slices.Concat(having(strong), having(inferredWeak), having(weak, kernel)); len(definitions) > 0 {
 		return definitions[0]
 	}
 	candidates := having(hidden)
@@ -124,7 +124,7 @@ func conflict(e *spirv.Editor, s, chosen *symbol) string {
 	if first.Size != second.Size && (!mayBeShort || !isOpenEnded(second)) {
 		return differs("has", fmt.Sprint(first.Size, " bytes"), fmt.Sprint(second.Size))
 	}
-	if s.role == probable && valuesDiffer(e, chosenVariable.ID(1), variable.ID(1), 0) {
+	if s.role == inferredWeak && valuesDiffer(e, chosenVariable.ID(1), variable.ID(1), 0) {
 		return duplicate + ", with different values"
 	}
 	return ""

@@ -11,12 +11,12 @@ import (
 type role int
 
 const (
-	imported role = iota
-	strong        // a definition that must be the only one
-	weak          // a definition that a strong one overrides; of several weak ones, the first is used
-	probable      // a definition that is inferred to be weak, in a module without exact linkage
-	hidden        // a function that is not exported, but that other files may be meant to call
-	kernel        // an entry point; kernels have a namespace of their own
+	imported     role = iota
+	strong            // a definition that must be the only one
+	weak              // a definition that a strong one overrides; of several weak ones, the first is used
+	inferredWeak      // a definition that is inferred to be weak, in a module without exact linkage
+	hidden            // a function that is not exported, but that other files may be meant to call
+	kernel            // an entry point; kernels have a namespace of their own
 )
 
 // symbol is a function or a variable that other files can refer to by name.
@@ -62,7 +62,7 @@ func listSymbols(e *spirv.Editor, file string) (symbols []*symbol) {
 		case e.LinkOnce(s.id):
 			s.role = weak
 		case !exact && (inline[name] || mayRepeat(e, s)):
-			s.role = probable
+			s.role = inferredWeak
 		}
 		symbols = append(symbols, s)
 	}
@@ -85,7 +85,7 @@ func listSymbols(e *spirv.Editor, file string) (symbols []*symbol) {
 		case e.LinkOnce(s.id):
 			s.role = weak
 		case !exact && isMangled(s.name):
-			s.role = probable
+			s.role = inferredWeak
 		}
 		symbols = append(symbols, s)
 	}

@@ -24,9 +24,9 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 			in.Args = []uint32{in.Args[0], uint32(bytes), in.Args[3]}
 		}
 	}
-	exportOnce(e)
+	exportLinkOnce(e)
 	for _, f := range e.Functions {
-		e.Rewrite(f, loadBytesPlainly)
+		e.Rewrite(f, lowerAtomicByteLoad)
 		if older {
 			joinCases(e, f)
 			e.Rewrite(f, compareAddresses)
@@ -35,9 +35,9 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 	return e.Bytes(), nil
 }
 
-// exportOnce turns LinkOnceODR definitions into ordinary exports. That is sound because linking has left only
+// exportLinkOnce turns LinkOnceODR definitions into ordinary exports. That is sound because linking has left only
 // one copy of each.
-func exportOnce(e *spirv.Editor) {
+func exportLinkOnce(e *spirv.Editor) {
 	export := func(id spirv.ID) {
 		if e.LinkOnce(id) {
 			e.SetLinkage(id, e.Name(id), spirv.Exported)
@@ -52,10 +52,10 @@ func exportOnce(e *spirv.Editor) {
 	e.ForgoExtension(spirv.LinkOnceExtension)
 }
 
-// loadBytesPlainly replaces an atomic load of one byte, which Intel's compiler doesn't support and which the
+// lowerAtomicByteLoad replaces an atomic load of one byte, which Intel's compiler doesn't support and which the
 // guard of every static local uses. A load of a byte can't be torn, so a volatile load followed by a memory
 // barrier is equivalent.
-func loadBytesPlainly(b *spirv.Builder, in spirv.Inst) {
+func lowerAtomicByteLoad(b *spirv.Builder, in spirv.Inst) {
 	if in.Op != spirv.OpAtomicLoad || b.Layout(in.Type).Size != 1 {
 		b.Add(in)
 		return

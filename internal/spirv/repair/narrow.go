@@ -198,9 +198,9 @@ func (n *narrowing) onlyMoves(in *spirv.Inst) bool {
 	case spirv.OpCompositeConstruct:
 		return n.odd[in.Type] == nil
 	case spirv.OpCompositeExtract:
-		return n.laneOwner(n.TypeOf(in.ID(0)), in.Args[1:]) == nil
+		return n.oddVectorAt(n.TypeOf(in.ID(0)), in.Args[1:]) == nil
 	case spirv.OpCompositeInsert:
-		return n.laneOwner(in.Type, in.Args[2:]) == nil
+		return n.oddVectorAt(in.Type, in.Args[2:]) == nil
 	case spirv.OpExtInst:
 		set, _ := n.Defined(in.ID(0)).Text(0)
 		return set != "OpenCL.std" // debug information

@@ -16,8 +16,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// oddKernel returns a module whose kernel k takes %out and any further parameters.
-// A line of the body that is "put %type %value" stores the value in the next 48 bytes of %out.
+// oddKernel returns a module whose kernel k takes %out and any further parameters. In the body, the
+// pseudo-instruction "put %type %value" stores the value in the next 48-byte slot of %out.
 func oddKernel(globals, body string, params ...string) []byte {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n%s\n%%signature = OpTypeFunction %%void %%bytes %s\n", oddPreamble, globals, strings.Join(params, " "))
@@ -34,7 +34,9 @@ func oddKernel(globals, body string, params ...string) []byte {
 			continue
 		}
 		fmt.Fprintf(&text, "%%offset%d = OpConstant %%i32 %d\n%%pointer%[1]d = OpTypePointer CrossWorkgroup %[3]s\n", puts, slotSize*puts, fields[1])
-		fmt.Fprintf(&code, "%%byte%d = OpPtrAccessChain %%bytes %%out %%offset%[1]d\n%%at%[1]d = OpBitcast %%pointer%[1]d %%byte%[1]d\nOpStore %%at%[1]d %s 2 16\n", puts, fields[2])
+		fmt.Fprintf(&code, "%%byte%d = OpPtrAccessChain %%bytes %%out %%offset%[1]d\n", puts)
+		fmt.Fprintf(&code, "%%at%d = OpBitcast %%pointer%[1]d %%byte%[1]d\n", puts)
+		fmt.Fprintf(&code, "OpStore %%at%d %s 2 16\n", puts, fields[2])
 		puts++
 	}
 	return spvtest.Assemble(text.String() + `OpEntryPoint Kernel %k "k"
@@ -45,7 +47,7 @@ func oddKernel(globals, body string, params ...string) []byte {
 
 const slotSize = 48
 
-// expectPuts runs a module from oddKernel, and compares what it puts with numbers in hexadecimal.
+// expectPuts runs a module from oddKernel, and compares its slots with the hexadecimal numbers in want.
 func expectPuts(t *testing.T, code []byte, want string, args ...runner.Arg) {
 	t.Helper()
 	numbers := strings.Fields(want)
@@ -73,7 +75,8 @@ const oddTypes = `
 %four = OpConstant %i32 4
 `
 
-// The offsets are those that LLVM gives for spirv64: 0, 4, 8, 40, 64 and 72 of 80 bytes.
+// record declares a structure with odd members. LLVM lays it out for spirv64 in 80 bytes, with its members at
+// the offsets 0, 4, 8, 40, 64 and 72.
 const record = oddTypes + `
 OpCapability Linkage
 OpDecorate %record LinkageAttributes "record" Export
@@ -190,7 +193,7 @@ func TestVectorsOfOddLanesAndBitcasts(t *testing.T) {
 		"c0ab03000002c0ab03c0ab03 400004c0ab03000002800001", runner.Arg{Value: width(128).bytes(argument)}, runner.Arg{Value: []byte{2, 0, 0, 0}})
 }
 
-// controlKernel multiplies up to 60, where a switch on 2⁶⁴ + 60 ends the loop.
+// controlKernel computes 60! in a loop. A switch on a 96-bit value ends the loop at 2⁶⁴ + 60.
 func controlKernel(padding string) []byte {
 	return oddKernel(oddTypes+fmt.Sprintf(`
 		%%i300 = OpTypeInt 300 0

@@ -100,14 +100,14 @@ func (n *narrowing) accessChain(in *spirv.Inst) {
 		member, _ := n.Literal(spirv.ID(index)) // only a structure's index must be known
 		path[i] = uint32(member)
 	}
-	if t := n.laneOwner(n.Layout(n.TypeOf(in.ID(0))).Pointee, path); t != nil {
+	if t := n.oddVectorAt(n.Layout(n.TypeOf(in.ID(0))).Pointee, path); t != nil {
 		refuseAt(in, "a lane of a vector of %d-bit integers has no address", t.Elem.Bits)
 	}
 }
 
-// laneOwner follows a path of indexes into a type. If the last index selects a lane of an odd vector, it
+// oddVectorAt follows a path of indexes into a type. If the last index selects a lane of an odd vector, it
 // returns that vector's type, and otherwise nil.
-func (n *narrowing) laneOwner(composite spirv.ID, path []uint32) *spirv.Type {
+func (n *narrowing) oddVectorAt(composite spirv.ID, path []uint32) *spirv.Type {
 	if !n.oddVectors || len(path) == 0 {
 		return nil
 	}

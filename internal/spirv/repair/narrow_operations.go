@@ -323,7 +323,7 @@ func (n *narrowing) permute(in *spirv.Inst) (result []multiword.Int) {
 // findLane follows a path of indexes that ends at a lane of an odd vector. It returns the vector's type and
 // lanes, the path to the vector, and the lane's index.
 func (n *narrowing) findLane(in *spirv.Inst, composite spirv.ID, path []uint32) (t *spirv.Type, lanes []multiword.Int, outer []spirv.ID, lane int) {
-	t = n.laneOwner(n.TypeOf(composite), path)
+	t = n.oddVectorAt(n.TypeOf(composite), path)
 	if t == nil || uint64(path[len(path)-1]) >= t.Len {
 		refuseAt(in, "its indexes lead to no lane")
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// width gives the meaning of each instruction on integers of that many bits, as the
-// specifications of SPIR-V and OpenCL.std word it, in math/big.
+// width is an integer width. Its methods are the oracle: they compute each instruction with math/big, following
+// the specifications of SPIR-V and OpenCL.std.
 type width int
 
 func number[T int | int64 | width](n T) *big.Int { return big.NewInt(int64(n)) }
@@ -37,9 +37,11 @@ func (w width) read(x *big.Int, signed bool) *big.Int {
 }
 
 func (w width) saturate(x *big.Int, signed bool) *big.Int {
-	least, limit := number(0), power(int(w))
+	least := number(0)
+	limit := power(int(w))
 	if signed {
-		least, limit = minus(least, power(int(w)-1)), power(int(w)-1)
+		least = minus(least, power(int(w)-1))
+		limit = power(int(w) - 1)
 	}
 	return slices.MinFunc([]*big.Int{slices.MaxFunc([]*big.Int{x, least}, (*big.Int).Cmp), minus(limit, number(1))}, (*big.Int).Cmp)
 }
@@ -51,8 +53,9 @@ type sample struct {
 	float   float64
 }
 
-// operation is instructions, separated by semicolons, and the value of the last. In them
-// $a, $b, $c, $s and $d are a sample, $T its type, and $1, $2… their own results.
+// operation is a sequence of instructions separated by semicolons, with the expected value of the last. In the
+// text, $a, $b, $c, $s and $d are the operands from a sample, $T is the integer type, and $1, $2… are the
+// results of the earlier instructions.
 type operation struct {
 	text   string
 	result width
@@ -82,7 +85,13 @@ func (w width) operations() (all []operation) {
 		return times(plus(down(w.read(s.a, true), int(w)/2), times(s.b, power(int(w)/2))), w.pattern())
 	})
 	add("OpIEqual %bool $a $b; OpINotEqual %bool $a $c; OpSelect $T $1 $c $b; OpSelect $T $2 $3 $s", w, func(s sample) *big.Int {
-		return map[bool]*big.Int{true: map[bool]*big.Int{true: s.c, false: s.b}[s.a.Cmp(s.b) == 0], false: number(s.shift)}[s.a.Cmp(s.c) != 0]
+		switch {
+		case s.a.Cmp(s.c) == 0:
+			return number(s.shift)
+		case s.a.Cmp(s.b) == 0:
+			return s.c
+		}
+		return s.b
 	})
 	add("OpSMod $T $a $b", w, func(s sample) *big.Int {
 		rest := new(big.Int).Mod(w.read(s.a, true), w.read(s.b, true))
@@ -101,7 +110,7 @@ func (w width) operations() (all []operation) {
 	return all
 }
 
-// pattern is a constant with bits in every word.
+// pattern is a constant with set bits in every word.
 func (w width) pattern() *big.Int { return w.wrap(new(big.Int).Exp(number(3), number(w), nil)) }
 
 type adder func(text string, result width, want func(s sample) *big.Int)
@@ -129,7 +138,7 @@ func (w width) addBitOperations(add adder) {
 	add("OpExtInst $T %std bitselect $a $b $c", w, func(s sample) *big.Int {
 		return plus(new(big.Int).AndNot(s.a, s.c), new(big.Int).And(s.b, s.c))
 	})
-	// The field is half as long as the shift, and starts that far up.
+	// The field's offset and length are both half of the sample's shift.
 	const halve = "OpShiftRightLogical $T $s %one; "
 	add(halve+"OpBitFieldInsert $T $a $b $1 $1", w, func(s sample) *big.Int {
 		x := new(big.Int).Set(s.a)

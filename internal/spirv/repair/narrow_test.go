@@ -20,7 +20,8 @@ import (
 
 var widths = flag.String("widths", "4,56,128", "the widths at which to try every operation")
 
-// oddPreamble is for kernels whose first argument is bytes. Sections may come in any order.
+// oddPreamble starts a module with odd integers, for a kernel whose first argument points to bytes. The
+// sections are out of order, which our reader accepts.
 const oddPreamble = spvtest.Preamble + `
 OpCapability Int8
 OpCapability Int16
@@ -52,7 +53,7 @@ func (w width) literal(x *big.Int) string {
 	return strings.Join(words, " ")
 }
 
-// random favours the values at which carries, signs and roundings change.
+// random returns a random integer. It favours the values at which carries, signs and roundings change.
 func (w width) random(r *rand.Rand) *big.Int {
 	x := number(0)
 	for range 1 + r.IntN(3) {
@@ -77,7 +78,8 @@ func (w width) sample(r *rand.Rand) sample {
 	}
 	s.float, _ = new(big.Float).SetInt((w + 2).read((w + 2).random(r), true)).Float64()
 	s.float = math.Ldexp(s.float, -r.IntN(4))
-	if special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 1e300, -5e-324}; r.IntN(10) == 0 {
+	special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 1e300, -5e-324}
+	if r.IntN(10) == 0 {
 		s.float = special[r.IntN(len(special))]
 	}
 	return s
@@ -85,8 +87,8 @@ func (w width) sample(r *rand.Rand) sample {
 
 var localName = regexp.MustCompile(`\$\w+`)
 
-// kernel returns a module that gives each work-item a sample, and room for every
-// result. Each of those takes just its own bytes, and a byte follows that must stay.
+// kernel returns a module in which each work-item applies every operation to one sample, and stores the
+// results. Each result is followed by one byte that the store must leave untouched.
 func (w width) kernel(operations []operation, sampleSize, resultsSize int) []byte {
 	var globals, body strings.Builder
 	declared := map[width]bool{8: true, 16: true, 32: true, 64: true}
@@ -164,7 +166,8 @@ func TestEveryOperationOnOddWidthsAgreesWithMathBig(t *testing.T) {
 func (w width) testOperations(t *testing.T) {
 	const count, untouched = 200, 0xa5
 	r := rand.New(rand.NewPCG(1, uint64(w)))
-	operations, resultsSize := w.operations(), 0
+	operations := w.operations()
+	resultsSize := 0
 	for _, op := range operations {
 		resultsSize += int(op.result+7)/8 + 1
 	}
@@ -172,9 +175,10 @@ func (w width) testOperations(t *testing.T) {
 	var input []byte
 	for range count {
 		s := w.sample(r)
-		samples, input = append(samples, s), binary.LittleEndian.AppendUint64(input, math.Float64bits(s.float))
+		samples = append(samples, s)
+		input = binary.LittleEndian.AppendUint64(input, math.Float64bits(s.float))
 		for _, x := range []*big.Int{s.a, s.b, s.c, number(s.shift)} {
-			// The spare bits of the last byte are set, and must not matter.
+			// Set the unused bits of the last byte, which must not affect any result.
 			input = append(input, ((w + 7) / 8 * 8).bytes(minus(x, power(int(w))))...)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheTranslatorsUntypedPointersRun(t *testing.T) {
-	// These follow from the source: a row for each work-item.
+	// These values are worked out from the kernel's source. There is one row for each work-item.
 	want := []int32{
 		10, 20, 30, 40, 122, 5, 109, 2, 0, 0, 1, 0,
 		11, 21, 31, 41, 132, 12, 109, 3, 5, 3, 0, 0x3400,
@@ -108,7 +108,7 @@ func TestUntypedConstantsCopiesAndComparisons(t *testing.T) {
 	expectPuts(t, untypedKernel, "400000003 8 400000003 300000001 400000003")
 }
 
-func TestWhatUntypedPointersLeaveUnsaidIsRefused(t *testing.T) {
+func TestUntypedPointersWithNoInferableTypeAreRefused(t *testing.T) {
 	for reason, code := range map[string][]byte{
 		"kernel k takes parameter 1 by value": oddKernel(untypedTypes+"OpDecorate %arg1 FuncParamAttr 2", "", "%private"),
 		"nothing tells how much it copies":    oddKernel(untypedTypes, "OpCopyMemory %arg1 %arg2", "%global", "%global"),

@@ -159,7 +159,7 @@ func (p *typing) accessChain(in *spirv.Inst) {
 	p.cast(in, 1, t.Def.Result)
 	if op == spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain {
 		indexes = indexes[1:]
-		p.refuseOutside(in)
+		p.refuseWrongBaseType(in)
 	}
 	for _, index := range indexes {
 		member, known := p.Literal(spirv.ID(index))
@@ -179,10 +179,10 @@ func (p *typing) accessChain(in *spirv.Inst) {
 	p.finish(in, p.emit(op, p.Pointer(p.Layout(in.Type).Storage, t.Def.Result), operands...))
 }
 
-// refuseOutside refuses an in-bounds access chain that steps over several copies of a single variable. Some
+// refuseWrongBaseType refuses an in-bounds access chain that steps over several copies of a single variable. Some
 // releases of the Khronos translator emit this by mistake: for an address inside a global variable, they give
 // the variable's type as the base type, although the index counts in a different type.
-func (p *typing) refuseOutside(in *spirv.Inst) {
+func (p *typing) refuseWrongBaseType(in *spirv.Inst) {
 	base := p.Defined(in.ID(1))
 	steps, known := p.Literal(in.ID(2))
 	if base.Op == spirv.OpVariable && known && steps > 1 && in.Op == spirv.OpUntypedInBoundsPtrAccessChainKHR {

@@ -69,8 +69,8 @@ func Open() (*Cache, error) {
 
 func (c *Cache) path(key Key) string { return filepath.Join(c.dir, hex.EncodeToString(key[:])) }
 
-// seal returns the trailer of an entry: its key, and a checksum of its data.
-func seal(key Key, data []byte) []byte {
+// trailer returns the trailer of an entry: its key, and a checksum of its data.
+func trailer(key Key, data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(key[:], crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
 }
 
@@ -88,7 +88,7 @@ func (c *Cache) Get(key Key) ([]byte, bool) {
 	}
 	entry := make([]byte, info.Size())
 	end := len(entry) - len(key) - crc32.Size
-	if _, err := f.ReadAt(entry, 0); err != nil || end < 0 || !bytes.Equal(entry[end:], seal(key, entry[:end])) {
+	if _, err := f.ReadAt(entry, 0); err != nil || end < 0 || !bytes.Equal(entry[end:], trailer(key, entry[:end])) {
 		return nil, false
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
@@ -109,7 +109,7 @@ func (c *Cache) Put(key Key, data []byte) error {
 	if int64(len(data)) > c.limit {
 		return fmt.Errorf("%d bytes are more than the whole cache holds (%s)", len(data), settings.CacheSize)
 	}
-	entry := slices.Concat(data, seal(key, data))
+	entry := slices.Concat(data, trailer(key, data))
 	if err := memfile.CheckSize(len(entry)); err != nil {
 		return err
 	}

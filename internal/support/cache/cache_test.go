@@ -71,7 +71,7 @@ func TestTheLeastRecentlyUsedGoFirstAndOthersFilesStay(t *testing.T) {
 	}
 }
 
-func TestItIsPrivateAndTrustsNoEntryThatOthersCouldWrite(t *testing.T) {
+func TestTheCacheIsPrivateAndIgnoresEntriesThatOthersCouldWrite(t *testing.T) {
 	c, files := open(t)
 	check(t, c.Put(entry(1)))
 	for _, path := range []string{files()[0], filepath.Dir(files()[0])} {
@@ -93,7 +93,10 @@ func TestADamagedEntryIsAbsent(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
 		"empty":     func([]byte) []byte { return nil },
 		"cut short": func(data []byte) []byte { return data[:len(data)/2] },
-		"flipped":   func(data []byte) []byte { data[9] ^= 1; return data },
+		"flipped": func(data []byte) []byte {
+			data[9] ^= 1
+			return data
+		},
 		"another's": func([]byte) []byte { return other },
 	} {
 		check(t, c.Put(entry(1)))
@@ -106,7 +109,7 @@ func TestADamagedEntryIsAbsent(t *testing.T) {
 	}
 }
 
-// A limit on the size of files fails a write halfway, as a full disk does.
+// A limit on file size makes a write fail, as a full disk does.
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	c, files := open(t)
 	var limit syscall.Rlimit
@@ -122,7 +125,7 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 
 const writerVariable = "CACHE_TEST_WRITER"
 
-// TestMain is also the writer that the next test starts and kills.
+// TestMain also acts as the writer process that the next test starts and kills.
 func TestMain(m *testing.M) {
 	if os.Getenv(writerVariable) == "" {
 		os.Exit(m.Run())
@@ -143,7 +146,8 @@ func TestWritersShareTheCacheAndCanBeKilled(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		writer := exec.Command(os.Args[0])
-		writer.Env, writer.Stderr = append(os.Environ(), writerVariable+"=1"), os.Stderr
+		writer.Env = append(os.Environ(), writerVariable+"=1")
+		writer.Stderr = os.Stderr
 		out, err := writer.StdoutPipe()
 		check(t, errors.Join(err, writer.Start()))
 		group.Go(func() {
@@ -151,15 +155,18 @@ func TestWritersShareTheCacheAndCanBeKilled(t *testing.T) {
 			for i := range 100 {
 				has(t, c, i%5)
 			}
-			err = errors.Join(err, writer.Process.Kill())
-			if err != nil || writer.Wait().Error() != "signal: killed" {
+			if err := errors.Join(err, writer.Process.Kill()); err != nil {
+				t.Errorf("a writer ended by itself (%v)", err)
+				return
+			}
+			if err := writer.Wait(); err.Error() != "signal: killed" {
 				t.Errorf("a writer ended by itself (%v)", err)
 			}
 		})
 	}
 	group.Wait()
 	key, _ := entry(1)
-	check(t, os.WriteFile(fmt.Sprintf("%s/%x.123", os.Getenv(settings.CacheDir), key), []byte("half"), 0o600)) // in case none was caught writing
+	check(t, os.WriteFile(fmt.Sprintf("%s/%x.123", os.Getenv(settings.CacheDir), key), []byte("half"), 0o600)) // in case no writer was killed halfway through a write
 	age(t, files())
 	check(t, c.Put(entry(9)))
 	if !has(t, c, 9) || len(files()) > 3 {

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// patience is how long to poll.
-const patience = 100 * time.Microsecond
+// pollTime is how long to poll.
+const pollTime = 100 * time.Microsecond
 
 // Spinning is useless on one core, as the thread that would end the wait can't run meanwhile.
 var useful = min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1
@@ -20,7 +20,7 @@ func Until(done func() bool) bool {
 	if ok := done(); ok || !useful {
 		return ok
 	}
-	for start := time.Now(); time.Since(start) < patience; {
+	for start := time.Now(); time.Since(start) < pollTime; {
 		if done() {
 			return true
 		}

@@ -45,13 +45,13 @@ func TestAStaticProgramGetsTheCPUDevice(t *testing.T) {
 	}
 	expect("", "go", "build", "-ldflags=-s -linkmode=external -extldflags=-static", "-o", program, testenv.Path("cmd", "zeoffload"))
 	expect("a statically linked program can't open", program, "devices")
-	const factorial = `= (120(\.0000\d+)?|119\.9999\d+)\n` // of 5, within a float's rounding
+	const factorial = `= (120(\.0000\d+)?|119\.9999\d+)\n` // 5!, to within a float's rounding
 	run := []string{program, "run", image, "--kernel", "gamma", "--arg", "f32[]=6"}
 	expect(factorial, run...)
 
-	// On another machine, the system's C library is not the one that the program was linked with.
+	// Simulate another machine, where the system's C library is not the one that the program was linked with.
 	for _, name := range []string{"libc.so.6", "libm.so.6"} {
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("no library"), 0o600))
 	}
-	expect(factorial, append([]string{"env", "LD_LIBRARY_PATH=" + dir}, run...)...) // from the cache, as gcc would need the real one
+	expect(factorial, append([]string{"env", "LD_LIBRARY_PATH=" + dir}, run...)...) // this load hits the cache; gcc would need the real library
 }

@@ -55,7 +55,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 	wantEmpty(t, temporary)
 }
 
-func TestAWantOfDescriptorsIsNamedAndLeavesNothing(t *testing.T) {
+func TestRunningOutOfDescriptorsIsReportedAndLeavesNothing(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	var usual syscall.Rlimit
@@ -82,7 +82,8 @@ func TestAKilledProgramLeavesNoToolAndNoFile(t *testing.T) {
 	temporary, pidFile := t.TempDir(), filepath.Join(t.TempDir(), "pid")
 	program := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	program.Env = append(os.Environ(), "TMPDIR="+temporary, variable+"="+pidFile)
-	program.Stderr, program.SysProcAttr = new(strings.Builder), &syscall.SysProcAttr{Setpgid: true}
+	program.Stderr = new(strings.Builder)
+	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	testenv.Check(t, program.Start())
 	tool := 0
 	for start := time.Now(); tool == 0 && time.Since(start) < time.Minute; time.Sleep(5 * time.Millisecond) {

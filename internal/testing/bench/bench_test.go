@@ -7,9 +7,14 @@ import (
 	"time"
 )
 
-func TestContendersTakeTurns(t *testing.T) {
+func TestContendersAreInterleaved(t *testing.T) {
 	var order string
-	note := func(s string) func() error { return func() error { order += s; return nil } }
+	note := func(s string) func() error {
+		return func() error {
+			order += s
+			return nil
+		}
+	}
 	if _, err := Compare(0, Contender{Run: note("a")}, Contender{Run: note("b"), Setup: note("s")}); err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,8 @@ char *LLVMPrintModuleToString(Ref module);
 /* Passes and code generation */
 Ref LLVMCreatePassBuilderOptions(void);
 void LLVMDisposePassBuilderOptions(Ref options);
-void LLVMPassBuilderOptionsSetLoopVectorization(Ref options, int on), LLVMPassBuilderOptionsSetSLPVectorization(Ref options, int on);
+void LLVMPassBuilderOptionsSetLoopVectorization(Ref options, int on);
+void LLVMPassBuilderOptionsSetSLPVectorization(Ref options, int on);
 Ref LLVMRunPasses(Ref module, const char *passes, Ref machine, Ref options);
 Ref LLVMRunPassesOnFunction(Ref function, const char *passes, Ref machine, Ref options);
 char *LLVMGetErrorMessage(Ref error);
@@ -42,7 +43,9 @@ void LLVMDisposeMemoryBuffer(Ref buffer);
 
 /* Types */
 int LLVMGetTypeKind(Ref type);
-Ref LLVMVoidTypeInContext(Ref context), LLVMIntTypeInContext(Ref context, unsigned bits), LLVMPointerTypeInContext(Ref context, unsigned space);
+Ref LLVMVoidTypeInContext(Ref context);
+Ref LLVMIntTypeInContext(Ref context, unsigned bits);
+Ref LLVMPointerTypeInContext(Ref context, unsigned space);
 Ref LLVMFloatTypeInContext(Ref context), LLVMDoubleTypeInContext(Ref context);
 Ref LLVMArrayType2(Ref element, uint64_t length), LLVMGetElementType(Ref type);
 uint64_t LLVMGetArrayLength2(Ref type);
@@ -50,7 +53,10 @@ Ref LLVMStructTypeInContext(Ref context, Ref *members, unsigned count, int packe
 unsigned LLVMCountStructElementTypes(Ref type);
 void LLVMGetStructElementTypes(Ref type, Ref *members);
 Ref LLVMFunctionType(Ref result, Ref *params, unsigned count, int variadic), LLVMGetReturnType(Ref type);
-unsigned LLVMCountParamTypes(Ref type), LLVMGetIntTypeWidth(Ref type), LLVMGetPointerAddressSpace(Ref type), LLVMGetVectorSize(Ref type);
+unsigned LLVMCountParamTypes(Ref type);
+unsigned LLVMGetIntTypeWidth(Ref type);
+unsigned LLVMGetPointerAddressSpace(Ref type);
+unsigned LLVMGetVectorSize(Ref type);
 void LLVMGetParamTypes(Ref type, Ref *params);
 int LLVMIsFunctionVarArg(Ref type), LLVMTypeIsSized(Ref type);
 unsigned long long LLVMABISizeOfType(Ref layout, Ref type);
@@ -66,12 +72,17 @@ int LLVMGetNumOperands(Ref value);
 Ref LLVMGetOperand(Ref value, unsigned index);
 void LLVMSetOperand(Ref value, unsigned index, Ref operand);
 Ref LLVMIsAFunction(Ref value), LLVMIsAConstantExpr(Ref value), LLVMIsAConstantInt(Ref value), LLVMIsAInstruction(Ref value);
-Ref LLVMConstInt(Ref type, unsigned long long value, int signExtend), LLVMConstNull(Ref type), LLVMConstReal(Ref type, double value), LLVMGetUndef(Ref type);
+Ref LLVMConstInt(Ref type, unsigned long long value, int signExtend);
+Ref LLVMConstNull(Ref type);
+Ref LLVMConstReal(Ref type, double value);
+Ref LLVMGetUndef(Ref type);
 int LLVMIsUndef(Ref value);
 Ref LLVMConstIntToPtr(Ref value, Ref type);
 unsigned long long LLVMConstIntGetZExtValue(Ref value);
 Ref LLVMIsAConstantArray(Ref value), LLVMIsAConstantStruct(Ref value), LLVMIsAConstantVector(Ref value);
-Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count), LLVMConstNamedStruct(Ref type, Ref *members, unsigned count), LLVMConstVector(Ref *lanes, unsigned count);
+Ref LLVMConstArray2(Ref element, Ref *elements, uint64_t count);
+Ref LLVMConstNamedStruct(Ref type, Ref *members, unsigned count);
+Ref LLVMConstVector(Ref *lanes, unsigned count);
 
 /* Addresses among constants */
 Ref LLVMIsAGlobalObject(Ref value);
@@ -100,7 +111,9 @@ int LLVMParseBitcodeInContext2(Ref context, Ref buffer, Ref *module);
 
 /* Functions and variables */
 int LLVMIsDeclaration(Ref global), LLVMGetLinkage(Ref global);
-void LLVMSetLinkage(Ref global, int linkage), LLVMSetVisibility(Ref global, int visibility), LLVMSetComdat(Ref global, Ref comdat);
+void LLVMSetLinkage(Ref global, int linkage);
+void LLVMSetVisibility(Ref global, int visibility);
+void LLVMSetComdat(Ref global, Ref comdat);
 Ref LLVMGlobalGetValueType(Ref global), LLVMGetInitializer(Ref variable), LLVMAliasGetAliasee(Ref alias);
 void LLVMSetInitializer(Ref variable, Ref value), LLVMDeleteGlobal(Ref variable), LLVMDeleteFunction(Ref function);
 unsigned LLVMGetIntrinsicID(Ref function), LLVMCountParams(Ref function);
@@ -112,10 +125,13 @@ void LLVMSetAlignment(Ref value, unsigned bytes), LLVMSetVolatile(Ref access, in
 /* Attributes */
 unsigned LLVMGetEnumAttributeKindForName(const char *name, size_t length);
 Ref LLVMGetEnumAttributeAtIndex(Ref function, unsigned index, unsigned kind);
-void LLVMRemoveEnumAttributeAtIndex(Ref function, unsigned index, unsigned kind), LLVMRemoveCallSiteEnumAttribute(Ref call, unsigned index, unsigned kind);
+void LLVMRemoveEnumAttributeAtIndex(Ref function, unsigned index, unsigned kind);
+void LLVMRemoveCallSiteEnumAttribute(Ref call, unsigned index, unsigned kind);
 unsigned LLVMGetAttributeCountAtIndex(Ref function, unsigned index), LLVMGetCallSiteAttributeCount(Ref call, unsigned index);
-void LLVMGetAttributesAtIndex(Ref function, unsigned index, Ref *attributes), LLVMGetCallSiteAttributes(Ref call, unsigned index, Ref *attributes);
-void LLVMAddAttributeAtIndex(Ref function, unsigned index, Ref attribute), LLVMAddCallSiteAttribute(Ref call, unsigned index, Ref attribute);
+void LLVMGetAttributesAtIndex(Ref function, unsigned index, Ref *attributes);
+void LLVMGetCallSiteAttributes(Ref call, unsigned index, Ref *attributes);
+void LLVMAddAttributeAtIndex(Ref function, unsigned index, Ref attribute);
+void LLVMAddCallSiteAttribute(Ref call, unsigned index, Ref attribute);
 
 /* Blocks and instructions */
 Ref LLVMGetFirstBasicBlock(Ref function), LLVMGetNextBasicBlock(Ref block), LLVMGetBasicBlockParent(Ref block);
@@ -145,7 +161,9 @@ Ref LLVMGetFirstDbgRecord(Ref instruction), LLVMGetNextDbgRecord(Ref record);
 int LLVMDbgRecordGetKind(Ref record);
 Ref LLVMDbgVariableRecordGetValue(Ref record, unsigned index), LLVMDbgVariableRecordGetVariable(Ref record);
 void LLVMContextSetDiscardValueNames(Ref context, int discard);
-Ref LLVMMetadataAsValue(Ref context, Ref metadata), LLVMValueAsMetadata(Ref value), LLVMMDNodeInContext2(Ref context, Ref *operands, size_t count);
+Ref LLVMMetadataAsValue(Ref context, Ref metadata);
+Ref LLVMValueAsMetadata(Ref value);
+Ref LLVMMDNodeInContext2(Ref context, Ref *operands, size_t count);
 const char *LLVMGetMDString(Ref value, unsigned *length);
 unsigned LLVMGetMDKindIDInContext(Ref context, const char *name, unsigned length);
 Ref LLVMGetMetadata(Ref instruction, unsigned kind);
@@ -163,9 +181,11 @@ Ref LLVMBuildAlloca(Ref builder, Ref type, const char *name);
 Ref LLVMBuildIntCast2(Ref builder, Ref value, Ref type, int isSigned, const char *name);
 Ref LLVMBuildLoad2(Ref builder, Ref type, Ref pointer, const char *name), LLVMBuildStore(Ref builder, Ref value, Ref pointer);
 Ref LLVMBuildGEP2(Ref builder, Ref type, Ref pointer, Ref *indexes, unsigned count, const char *name);
-Ref LLVMBuildCast(Ref builder, int opcode, Ref value, Ref type, const char *name), LLVMBuildPointerCast(Ref builder, Ref value, Ref type, const char *name);
+Ref LLVMBuildCast(Ref builder, int opcode, Ref value, Ref type, const char *name);
+Ref LLVMBuildPointerCast(Ref builder, Ref value, Ref type, const char *name);
 Ref LLVMBuildBinOp(Ref builder, int opcode, Ref left, Ref right, const char *name);
-Ref LLVMBuildICmp(Ref builder, int predicate, Ref left, Ref right, const char *name), LLVMBuildFCmp(Ref builder, int predicate, Ref left, Ref right, const char *name);
+Ref LLVMBuildICmp(Ref builder, int predicate, Ref left, Ref right, const char *name);
+Ref LLVMBuildFCmp(Ref builder, int predicate, Ref left, Ref right, const char *name);
 Ref LLVMBuildSelect(Ref builder, Ref condition, Ref then, Ref otherwise, const char *name);
 Ref LLVMBuildExtractElement(Ref builder, Ref vector, Ref index, const char *name);
 Ref LLVMBuildInsertElement(Ref builder, Ref vector, Ref element, Ref index, const char *name);

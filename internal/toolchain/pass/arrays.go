@@ -15,7 +15,7 @@ import (
 // Sizes, alignments and offsets come from the original types, so every address and every byte stays the same.
 func (u *unit) dropEmptyArrays() {
 	for _, v := range u.Variables() {
-		u.countBytesFrom(v)
+		u.useByteOffsets(v)
 		if hasEmptyArray(v.ValueType()) {
 			u.repack(v)
 		}
@@ -89,14 +89,14 @@ func (u *unit) withoutEmptyArrays(constant llvm.Value) llvm.Value {
 	return u.PackedRecord(members...)
 }
 
-// countBytesFrom rewrites, with byte offsets, the constant addresses that are derived from address. It does the
+// useByteOffsets rewrites, with byte offsets, the constant addresses that are derived from address. It does the
 // outermost expressions first, because replacing a constant recreates the constants that use it.
-func (u *unit) countBytesFrom(address llvm.Value) {
+func (u *unit) useByteOffsets(address llvm.Value) {
 	for _, derived := range address.Users() {
 		if !derived.IsConstantExpression() || derived.Type().Kind() != llvm.PointerKind {
 			continue
 		}
-		u.countBytesFrom(derived)
+		u.useByteOffsets(derived)
 		if derived.IsConstantElement() && hasEmptyArray(derived.IndexedType()) {
 			derived.ReplaceUses(u.InBytes(derived))
 		}

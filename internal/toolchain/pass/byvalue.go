@@ -30,7 +30,7 @@ func (u *unit) refuseLostCopies(host func() llvm.Module) {
 	for _, param := range onDevice {
 		region := regionOf(param.function)
 		onHost := byRegion[region]
-		if len(onHost) == 0 || slices.ContainsFunc(onHost, parameter.isWantedBack) {
+		if len(onHost) == 0 || slices.ContainsFunc(onHost, parameter.isReadAfterRegion) {
 			spirv.Refuse("clang would lose the last value of a lastprivate or linear variable of %s; "+
 				"name it in map(tofrom:) too", region)
 		}
@@ -83,10 +83,10 @@ func firstStored(f, address llvm.Value) llvm.Value {
 	return llvm.Value{}
 }
 
-// isWantedBack traces a parameter of the host's version of a region back to the variable that it came from, and
+// isReadAfterRegion traces a parameter of the host's version of a region back to the variable that it came from, and
 // reports whether that variable may be read after the region. If it can't trace the parameter, it
 // conservatively reports true.
-func (p parameter) isWantedBack() bool {
+func (p parameter) isReadAfterRegion() bool {
 	callers := p.function.Users()
 	if len(callers) == 0 {
 		return true
@@ -96,19 +96,19 @@ func (p parameter) isWantedBack() bool {
 		case call.Opcode() != llvm.Call:
 			return true
 		case call.Callee() == p.function:
-			return isWantedBack(call, call.Args()[p.index])
+			return isReadAfterRegion(call, call.Args()[p.index])
 		case isCallOf(call, "__kmpc_fork_"): // the call has three arguments before the captures, but the function has two
-			return isWantedBack(call, call.Args()[p.index+1])
+			return isReadAfterRegion(call, call.Args()[p.index+1])
 		}
 		return true
 	})
 }
 
-// isWantedBack is the step of parameter.isWantedBack for one argument of a call.
-func isWantedBack(call, arg llvm.Value) bool {
+// isReadAfterRegion is the step of parameter.isReadAfterRegion for one argument of a call.
+func isReadAfterRegion(call, arg llvm.Value) bool {
 	f := call.Parent()
 	if index := slices.Index(f.Params(), arg); index >= 0 {
-		return parameter{f, index}.isWantedBack()
+		return parameter{f, index}.isReadAfterRegion()
 	}
 	if arg.IsNil() || arg.Opcode() != llvm.Load {
 		return true
@@ -116,7 +116,7 @@ func isWantedBack(call, arg llvm.Value) bool {
 	// A scalar is passed through a pointer-sized temporary.
 	copied := firstStored(f, arg.Operands()[0])
 	if regionName.MatchString(f.Name()) {
-		return isWantedBack(call, copied)
+		return isReadAfterRegion(call, copied)
 	}
 	return copied.IsNil() || copied.Opcode() != llvm.Load || mayBeReadAfter(call, copied.Operands()[0])
 }

@@ -30,10 +30,10 @@ func (u *unit) matchConventions() {
 	}
 }
 
-// keepCalls turns off clang 22's OpenMP optimiser. That pass mistakes SPIR-V's generic address space for the
+// disableOpenMPOpt turns off clang 22's OpenMP optimiser. That pass mistakes SPIR-V's generic address space for the
 // constant address space of other GPUs, and so deletes the calls of functions that only store. Skipping an
 // optimisation is always safe.
-func (u *unit) keepCalls() {
+func (u *unit) disableOpenMPOpt() {
 	if llvm.Version() == 22 {
 		llvm.SetOption("-openmp-opt-disable")
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
-// borrowFromHost runs the steps that need the host's IR for the same file, to fill in what clang leaves out of
+// copyFromHostIR runs the steps that need the host's IR for the same file, to fill in what clang leaves out of
 // OpenMP device code. The host's IR is read only if a step asks for it.
-func (u *unit) borrowFromHost() {
+func (u *unit) copyFromHostIR() {
 	flag := slices.Index(os.Args, "-fopenmp-host-ir-file-path")
 	if flag < 0 {
 		return

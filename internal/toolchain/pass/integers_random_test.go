@@ -8,15 +8,16 @@ import (
 	"strings"
 )
 
-// A random program is LLVM IR. It reads records of inputSize bytes, and writes each value
-// that it computes from one to a slot of its own.
+// A random program is LLVM IR. It reads records of inputSize bytes, computes values from each, and writes each
+// value to its own slot.
 const inputSize, slotSize, records = 128, 48, 24
 
-// widestInC is the widest integer that a source can name. LLVM 22 stops on a wider one in a vector,
-// an initial value or a switch, and for x86 on its funnel shift.
+// widestInC is the widest integer that C source can declare. LLVM 22 fails on a wider one in a vector, an
+// initial value or a switch. Its x86 back end also fails on a funnel shift of one.
 const widestInC = 128
 
-// oddProgram writes one. It avoids undefined results, so every target must agree on them.
+// oddProgram generates a random program. It avoids undefined results, so every target must compute the same
+// values.
 type oddProgram struct {
 	*rand.Rand
 	widths          []int
@@ -67,7 +68,7 @@ func (p *oddProgram) convert(x string, from, to int) string {
 
 func wholeBytes(w int) int { return (w + 7) / 8 * 8 }
 
-// variable returns an earlier result, or else a part of the record.
+// variable returns an earlier result, or a value loaded from the record.
 func (p *oddProgram) variable(w int) string {
 	if earlier := p.values[w]; len(earlier) > 0 && p.IntN(2) == 0 {
 		return earlier[p.IntN(len(earlier))]
@@ -84,13 +85,14 @@ func (p *oddProgram) operand(w int) string {
 }
 
 func (p *oddProgram) keep(w int, x string) {
-	p.values[w], p.stored = append(p.values[w], x), append(p.stored, p.last)
+	p.values[w] = append(p.values[w], x)
+	p.stored = append(p.stored, p.last)
 	address := p.emit("getelementptr i8, ptr addrspace(1) %%slots, i64 %d", slotSize*(len(p.stored)-1))
 	x = p.convert(x, w, wholeBytes(w))
 	fmt.Fprintf(&p.body, "store i%d %s, ptr addrspace(1) %s, align 1\n", wholeBytes(w), x, address)
 }
 
-// step adds one computation of each kind in turn.
+// step adds one computation. Consecutive values of kind cycle through all the kinds.
 func (p *oddProgram) step(kind int) {
 	w := p.width()
 	t, a, b := fmt.Sprint("i", w), p.variable(w), p.operand(w)
@@ -139,7 +141,7 @@ func (p *oddProgram) step(kind int) {
 			from := p.width()
 			return p.convert(p.variable(from), from, w)
 		},
-		func() string { // a third of an integer is in range, however it was rounded
+		func() string { // a third of an integer is within range, however the conversion rounded it
 			sign := p.oneOf("s u")
 			third := p.emit("fdiv double %s, 3.0", p.emit("%sitofp %s %s to double", sign, t, a))
 			return p.emit("fpto%si double %s to %s", sign, third, t)
@@ -176,7 +178,8 @@ func (p *oddProgram) vector(w int) string {
 	return p.emit("extractelement %s %s, i32 %s", t, y, p.emit("urem i32 %s, %d", p.variable(32), lanes))
 }
 
-// mask goes from an integer to bytes, to Booleans, to an integer, and back to Booleans.
+// mask tests bitcasts of vectors of Booleans. It converts an integer to bytes, to Booleans, to an integer, and
+// back to Booleans.
 func (p *oddProgram) mask(w int) string {
 	lanes := []int{2, 3, 4, 8, 16}[p.IntN(5)]
 	octets := p.emit("bitcast i%d %s to <%d x i8>", 8*lanes, p.variable(8*lanes), lanes)
@@ -210,8 +213,8 @@ func (p *oddProgram) table(t string, w int) string {
 	return p.emit("load %s, ptr addrspace(1) %s", t, p.emit("getelementptr [2 x %s], ptr addrspace(1) %s, i64 0, i64 %s, i32 1", row, table, index))
 }
 
-// randomOddProgram returns the text of a function k(out, in), with CONVENTION where its
-// calling convention belongs, and what each slot holds.
+// randomOddProgram returns the IR of a function k(out, in), and the instruction whose value each slot holds.
+// The IR has the word CONVENTION where the calling convention belongs.
 func randomOddProgram(seed uint64, steps int, optimise bool) (text string, stored []string) {
 	p := &oddProgram{Rand: rand.New(rand.NewPCG(seed, 0)), values: map[int][]string{}, block: "loop"}
 	p.widths = slices.Concat([]int{4, 24, 48, 65, 96, 128}[seed%2*3:][:3], []int{2 + p.IntN(62), 65 + p.IntN(200), 8 << p.IntN(4)})

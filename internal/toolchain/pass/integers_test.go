@@ -18,7 +18,8 @@ import (
 
 var oddPrograms = flag.Uint64("odd-programs", 2, "how many random programs of odd-width integers to try")
 
-// The same IR goes through LLVM's x86 back end, which shares none of this code.
+// The expected values come from the same IR compiled by LLVM's x86 back end, which shares no code with the
+// plugin.
 func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 	compilers := map[string]string{"clang22": "clang-22", "clang23": testenv.ToolPath("clang23", "bin", "clang")}
 	for name, clang := range compilers {
@@ -38,7 +39,8 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 
 	for seed := range *oddPrograms {
 		text, stored := randomOddProgram(seed, 54, (seed+seed/2)%2 == 0)
-		input, size := oddInput(seed), records*slotSize*len(stored)
+		input := oddInput(seed)
+		size := records * slotSize * len(stored)
 		want := runOnHost(t, folder, strings.Replace(text, "CONVENTION", "", 1), input, size)
 		for name, clang := range compilers {
 			t.Run(fmt.Sprintf("%d/%s", seed, name), func(t *testing.T) {
@@ -63,7 +65,7 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 	}
 }
 
-// oddInput has runs of zeros and of ones between its random bytes, for carries to cross.
+// oddInput returns random bytes mixed with runs of zeros and of ones, so that carries propagate across words.
 func oddInput(seed uint64) (input []byte) {
 	r := rand.New(rand.NewPCG(seed, 1))
 	for len(input) < records*inputSize {
@@ -97,7 +99,8 @@ func pipe(t *testing.T, input []byte, program string, args ...string) []byte {
 	t.Helper()
 	var log bytes.Buffer
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &log
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stderr = &log
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%v: %v\n%.600s", cmd, err, &log)

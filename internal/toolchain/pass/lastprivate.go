@@ -31,7 +31,7 @@ func isCallOf(in llvm.Value, prefix string) bool {
 	return in.Opcode() == llvm.Call && strings.HasPrefix(in.Callee().Name(), prefix)
 }
 
-// distributeAgain repairs clang 23's combined loop with a reduction. clang divides that loop among all the
+// splitFusedLoops repairs clang 23's combined loop with a reduction. clang divides that loop among all the
 // threads of all the teams in one step, so the flag for the team with the last iteration is never set. If
 // anything tests that flag, this pass restores the two steps that clang 22 emits:
 //
@@ -39,7 +39,7 @@ func isCallOf(in llvm.Value, prefix string) bool {
 //	                                          for_static_init(threads)
 //
 // Each iteration still runs exactly once. Only the thread that runs it may change.
-func (u *unit) distributeAgain() {
+func (u *unit) splitFusedLoops() {
 	const bodyArg, capturesArg = 5, 7
 	for _, parallel := range u.Instructions() {
 		if !isCallOf(parallel, "__kmpc_parallel_") || len(parallel.Args()) <= capturesArg || parallel.Args()[bodyArg].AsFunction().IsNil() {

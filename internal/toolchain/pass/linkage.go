@@ -32,14 +32,14 @@ func (u *unit) noteLinkage() {
 	u.mustRun("globaldce")
 	for _, v := range u.Variables() {
 		if v.IsDeclaration() && u.Size(v.ValueType()) == 0 {
-			u.giveOneByte(v)
+			u.declareOpenEnded(v)
 		}
 	}
 }
 
-// giveOneByte redeclares an array of unknown length as [1 x i8]. The linker recognises that type as open-ended,
+// declareOpenEnded redeclares an array of unknown length as [1 x i8]. The linker recognises that type as open-ended,
 // and doesn't report a mismatch of size.
-func (u *unit) giveOneByte(v llvm.Value) {
+func (u *unit) declareOpenEnded(v llvm.Value) {
 	name := v.Name()
 	v.SetName("")
 	v.ReplaceUses(u.AddVariable(name, llvm.Array(u.Int(8), 1), v.Type().Space()))

@@ -25,13 +25,13 @@ func (u *unit) splitPointerVectors() {
 	}
 }
 
-// stepByWords indexes arrays of pointers as arrays of 64-bit integers, which have the same stride:
+// indexPointersAsWords indexes arrays of pointers as arrays of 64-bit integers, which have the same stride:
 //
 //	getelementptr ptr, ptr %p, %i   =>   getelementptr i64, ptr %p, %i
 //
 // The back end guesses a pointer's type from its uses, and may otherwise use the size of the guessed type as
 // the stride.
-func (u *unit) stepByWords() {
+func (u *unit) indexPointersAsWords() {
 	for _, in := range u.Instructions() {
 		if in.Opcode() != llvm.GetElementPtr || in.IndexedType().Kind() != llvm.PointerKind {
 			continue

@@ -2,13 +2,13 @@ package pass
 
 import "github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 
-// countPrinted makes printf return the number of characters, as in C, wherever the result is used:
+// returnPrintfLength makes printf return the number of characters, as in C, wherever the result is used:
 //
 //	%n = printf(format, ...)   =>   %n = __printf_chk(0, format, ...)
 //
 // The back end would turn printf into OpenCL's instruction, which returns zero. __printf_chk is the device
 // library's printf, which prints the same text.
-func (u *unit) countPrinted() {
+func (u *unit) returnPrintfLength() {
 	if !u.HasFlag("openmp-device") {
 		return
 	}

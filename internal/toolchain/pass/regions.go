@@ -10,11 +10,11 @@ import (
 // debugBody matches the name of the function that holds a region's body under -g.
 var debugBody = regexp.MustCompile(`_debug__(\.\d+)?$`)
 
-// allowAliases keeps -g from changing the meaning of an OpenMP region, or how it is optimised. With -g, clang
+// dropNoAlias keeps -g from changing the meaning of an OpenMP region, or how it is optimised. With -g, clang
 // moves the region's body into a separate function, and marks each mapped variable's parameter noalias. That is
 // wrong, as another pointer in the region may point into the variable. This pass removes the attribute, which
 // is always safe.
-func (u *unit) allowAliases() {
+func (u *unit) dropNoAlias() {
 	for _, f := range u.Functions() {
 		if f.Linkage() == llvm.Internal && debugBody.MatchString(f.Name()) {
 			f.RemoveParamAttribute("noalias")

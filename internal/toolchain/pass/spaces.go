@@ -95,11 +95,11 @@ func (u *unit) callAs(call llvm.Value, t llvm.Type) {
 	})
 }
 
-// castCodeByValue rewrites each address space cast of a function pointer as a round trip through an integer, as
+// castCodeViaIntegers rewrites each address space cast of a function pointer as a round trip through an integer, as
 // clang 22's back end has no such cast:
 //
 //	addrspacecast %f   =>   inttoptr (ptrtoint %f to i64)
-func (u *unit) castCodeByValue() {
+func (u *unit) castCodeViaIntegers() {
 	if llvm.Version() > 22 {
 		return
 	}

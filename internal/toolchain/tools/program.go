@@ -75,7 +75,10 @@ type command struct {
 }
 
 // wrapperOptions lists the wrapper's own options, which clang may pass among the host linker's.
-var wrapperOptions = []string{"--wrapper-", "--compress", "--compression-level=", "--device-compiler=", "--device-linker=", "--save-temps", "--should-extract="}
+var wrapperOptions = []string{
+	"--wrapper-", "--compress", "--compression-level=", "--device-compiler=", "--device-linker=",
+	"--save-temps", "--should-extract=",
+}
 
 func readCommand(args []string) (*command, error) {
 	if len(args) == 1 && strings.HasPrefix(args[0], "@") { // clang uses a response file for a long command line

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "32cafc10dbd79070b401df69605e73da68e9686efd1babcb3754b926bcebd5de"
+const fingerprint = "b6801cafd3d3daa225c13b85aa78e63101cc4860deb54b8a4be7b441cc3c9339"

@@ -99,7 +99,7 @@ func Load(binary []byte) (_ *Library, err error) {
 			return nil, err
 		}
 	}
-	if !isSpare(file) {
+	if !hasSpareDescriptors(file) {
 		l.file = nil
 		if err := file.Close(); err != nil {
 			return nil, err
@@ -123,9 +123,9 @@ func newPath(file *os.File) (string, error) {
 	return fmt.Sprintf("/proc/%s/fd/%s%d", self, count, file.Fd()), nil
 }
 
-// isSpare reports whether the process has descriptors to spare, so that the file can stay open. Descriptors are
+// hasSpareDescriptors reports whether the process has descriptors to spare, so that the file can stay open. Descriptors are
 // allocated lowest first, so a low number means that few are in use.
-func isSpare(file *os.File) bool {
+func hasSpareDescriptors(file *os.File) bool {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return false

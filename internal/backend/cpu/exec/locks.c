@@ -16,7 +16,8 @@ static uint32_t own_word(void) {
   static uint32_t count;
   while (!own_number) {
     uint32_t number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED) % OWNERS;
-    __atomic_fetch_and(&abandoned[number / 64], ~(1ull << number % 64), __ATOMIC_RELAXED); /* the number may have been abandoned before the count wrapped */
+    /* The number may have been abandoned before the count wrapped. */
+    __atomic_fetch_and(&abandoned[number / 64], ~(1ull << number % 64), __ATOMIC_RELAXED);
     own_number = number;
   }
   return own_number << OWNER_SHIFT;

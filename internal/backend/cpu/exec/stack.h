@@ -20,7 +20,8 @@ void zecpu_leave_base(void *(*function)(void *), void *argument);
 #define ZECPU_ON_THREAD_STACK(function, ...)                           \
   ((void)sizeof((function(__VA_ARGS__), 0)), /* checks the types */    \
    zecpu_on_thread_stack((void *)function, (uintptr_t[]){ZECPU_WORDS(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)}))
-#define ZECPU_WORDS(a, b, c, d, e, f, g, ...) (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), (uintptr_t)(d), (uintptr_t)(e), (uintptr_t)(f), (uintptr_t)(g)
+#define ZECPU_WORDS(a, b, c, d, e, f, g, ...) \
+  (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), (uintptr_t)(d), (uintptr_t)(e), (uintptr_t)(f), (uintptr_t)(g)
 uintptr_t zecpu_on_thread_stack(void *function, const uintptr_t arguments[7]);
 
 /* Tells whether an address is in the region for this thread's kernel frames, or within margin bytes below

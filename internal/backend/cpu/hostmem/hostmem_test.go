@@ -63,7 +63,7 @@ func TestBlocksAreAlignedAndHaveNothingAroundThem(t *testing.T) {
 }
 
 func TestTheHostGetsNeitherAFreedBlockNorAnythingNearIt(t *testing.T) {
-	const size, reach = 1 << 20, 32 << 30 // that of a 32-bit index of doubles
+	const size, reach = 1 << 20, 32 << 30 // reach is the range of a 32-bit index into doubles
 	b, err := Alloc(size, 128)
 	testenv.Check(t, err)
 	freed := spanOf(b.Pages())
