@@ -8,9 +8,9 @@ import (
 // ActivityKind is a kind of work.
 type ActivityKind string
 
-// The kinds of activity. Package plugin reports the last two.
+// The kinds of activity. Constructing and Destructing come only from package plugin.
 const (
-	Building     ActivityKind = "build" // an image into a module, with its linking
+	Building     ActivityKind = "build" // compiling and linking an image
 	Copying      ActivityKind = "copy"
 	Launching    ActivityKind = "launch"
 	Constructing ActivityKind = "construct" // all of a program's constructors
@@ -28,47 +28,50 @@ type Activity struct {
 	Grid      Grid     // of a launch, as it was given
 	Queue     int      // of a copy or a launch: a device numbers its queues from 1
 
-	// The times of queued work come from the device's clock, and are put on the host's.
+	// Queued work is timed by the device's clock. Start is converted to the host's clock.
 	Start    time.Time
 	Duration time.Duration
 	Err      error
 }
 
-// timing is a command whose end has not been reached.
+// timing is an observed command that is not yet known to have ended.
 type timing struct {
 	Activity
-	start *mark
+	start *marker // placed just before the command
 }
 
-// observed is a command that has ended, with the device's times.
+// observed is a command that has ended, with its start and end in ticks of the device's clock.
 type observed struct {
 	Activity
 	from, to uint64
 }
 
-// timed enqueues a command, between two marks if there is an observer. It needs q.mu.
+// timed enqueues a command. If there is an observer, it puts a marker with a
+// timestamp on either side. The caller holds q.mu.
 func (q *Queue) timed(a *Activity, enqueue func() error) error {
 	if q.device.observer == nil {
 		return enqueue()
 	}
-	start, err := q.placeMark(true)
+	start, err := q.placeMarker(true)
 	if err == nil {
 		err = enqueue()
 	}
 	if err != nil {
 		return err
 	}
-	end, err := q.placeMark(true)
+	end, err := q.placeMarker(true)
 	if err == nil {
 		end.ends = &timing{*a, start.hold()}
 	}
 	return err
 }
 
-// observe notes that the command before a mark has ended. It needs q.mu.
-func (q *Queue) observe(end *mark, failure error) {
+// observe records the end of the command that comes just before a marker. The caller holds q.mu.
+func (q *Queue) observe(end *marker, failure error) {
 	t := end.ends
-	t.Queue, t.Err, end.ends = q.number, failure, nil
+	end.ends = nil
+	t.Queue = q.number
+	t.Err = failure
 	q.observed = append(q.observed, observed{t.Activity, t.start.ticks, end.ticks})
 	t.start.drop()
 }
@@ -82,10 +85,11 @@ func (q *Queue) report() (err error) {
 	q.mu.Lock()
 	batch := q.observed
 	q.observed = nil
-	if q.mu.Unlock(); len(batch) == 0 {
+	q.mu.Unlock()
+	if len(batch) == 0 {
 		return nil
 	}
-	// Reading both clocks for each batch keeps them from drifting apart.
+	// The two clocks drift apart, so they are matched again for each batch.
 	ticks, clockErr := d.adapter.handle.Clock()
 	now := time.Now()
 	if clockErr != nil {
@@ -95,7 +99,8 @@ func (q *Queue) report() (err error) {
 	for _, o := range batch {
 		o.Start = now.Add(elapsed(ticks, o.from, limits.TickBits, limits.Tick))
 		o.Duration = max(elapsed(o.from, o.to, limits.TickBits, limits.Tick), 0)
-		err = cmp.Or(err, d.observer(o.Activity))
+		observerErr := d.observer(o.Activity)
+		err = cmp.Or(err, observerErr)
 	}
 	return err
 }

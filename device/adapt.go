@@ -16,18 +16,23 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// adapted is an image that does without two things which Intel's driver lacks: initial
-// values that point into other modules, and a buffer for a printf that it can't see.
+// adapted is an image that has been rewritten to avoid two gaps in Intel's driver:
+//
+//   - Its linker doesn't relocate an initial value that points into another module. Such
+//     a value is taken out of the image, and the host writes it after the link.
+//   - It gives no printf buffer to a kernel that reaches printf only through a function
+//     pointer. Such a kernel gets a direct call of printf that never runs.
 type adapted struct {
 	code   []byte
-	native bool
+	native bool // code is a native binary, and not SPIR-V
 
 	relocations []repair.Relocation // for the host to write once the module is linked
-	prints      bool                // some function of it or of its libraries may
-	printers    map[string]bool     // the kernels that may print; nil if that is unknown
+	prints      bool                // a function of the image, or of one of its libraries, may call printf
+	printers    map[string]bool     // the kernels that may call printf; nil if that is unknown
 }
 
-// adapt leaves the plain CPU device's code alone, but a binary may bring relocations there too.
+// adapt rewrites an image for a device that is like a GPU. For the plain CPU device it
+// leaves the code alone, but still collects the relocations of a binary that was built in strict mode.
 func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err error) {
 	out = adapted{code: img.Data, native: img.Format == image.Native, printers: map[string]bool{}}
 	if !a.isLikeGPU() && (len(img.Imports) == 0 || !bytes.Contains(img.Data, []byte(repair.RelocationStamp))) {
@@ -38,9 +43,10 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 		code = elffile.EmbeddedSPIRV(img.Data)
 	}
 	m, err := spirv.Parse(code)
-	if err != nil { // the driver has the word on it
-		out.prints, out.printers = true, nil
-		return out, nil //nolint:nilerr // as above
+	if err != nil {
+		out.prints = true
+		out.printers = nil
+		return out, nil //nolint:nilerr // the driver decides whether the image is valid
 	}
 	defer spirv.Catch(&err)
 	e := m.Edit()
@@ -54,13 +60,15 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 			return out, errkind.Errorf(ErrInvalidBinary, "the native binary has initial values that point into other modules, "+
 				"and specialisation constants that it doesn't tell; build it again with zeoffload build")
 		}
-		out.native = false // it gives way to its SPIR-V
+		out.native = false // build again from the SPIR-V that the binary embeds
 	}
 	out.relocations = repair.Relocations(e)
 
 	librariesPrint := slices.ContainsFunc(config.libraries, func(l *Module) bool { return l != nil && l.prints })
-	// A library may be handed a pointer to a function that prints.
-	printing := repair.FindPrinting(m, librariesPrint || config.library || config.unlinked && len(img.Imports) > 0)
+	// Code outside this image may print if a library is known to, or if that code is unknown:
+	// a library's caller can pass it any function, and an unlinked image's imports are not resolved yet.
+	othersMayPrint := librariesPrint || config.library || config.unlinked && len(img.Imports) > 0
+	printing := repair.FindPrinting(m, othersMayPrint)
 	out.prints = printing.Any || librariesPrint
 	for _, kernel := range slices.Concat(printing.Direct, printing.Indirect) {
 		out.printers[kernel.Name] = true
@@ -72,7 +80,7 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 	return out, nil
 }
 
-// supplies reports whether an import is another module's to define.
+// supplies reports whether another module may define an imported name.
 func (c *loadConfig) supplies(name string) bool {
 	return c.unlinked || slices.ContainsFunc(c.libraries, func(l *Module) bool {
 		if l == nil {
@@ -83,12 +91,13 @@ func (c *loadConfig) supplies(name string) bool {
 	})
 }
 
-// relocate writes the addresses of the libraries' variables into the module's.
+// relocate writes the addresses of the libraries' variables into this module's initial values.
 func (m *Module) relocate(relocations []repair.Relocation) error {
 	if len(relocations) == 0 {
 		return nil
 	}
-	slots, values := make([]Memory, len(relocations)), make([]byte, 0, 8*len(relocations))
+	slots := make([]Memory, len(relocations))
+	values := make([]byte, 0, 8*len(relocations))
 	for i, r := range relocations {
 		target, err := m.imported(r.Target)
 		if err != nil {
@@ -104,10 +113,10 @@ func (m *Module) relocate(relocations []repair.Relocation) error {
 		slots[i] = m.device.MemoryAt(holder+r.Offset, 8)
 		values = binary.NativeEndian.AppendUint64(values, target.address+uint64(r.Addend))
 	}
-	return during("link: set initial values", slots[0].now(func(q *Queue) error {
+	return during("link: set initial values", slots[0].runAndWait(func(q *Queue) error {
 		for i, slot := range slots {
 			if err := q.Write(slot, values[8*i:][:8]); err != nil {
-				return both(err, q.Wait(context.Background())) // the module is about to go
+				return both(err, q.Wait(context.Background())) // earlier writes must end before the module is unloaded
 			}
 		}
 		return nil

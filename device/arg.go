@@ -23,7 +23,7 @@ const untyped image.ParamKind = "raw"
 // Value passes a number. Its type must match the parameter's, but for its sign.
 func Value[T Scalar](v T) Arg {
 	a := Arg{kind: image.Integer, size: sizeOf[T]()}
-	if half := T(1) / 2; half != 0 {
+	if half := T(1) / 2; half != 0 { // only a floating-point type keeps the fraction
 		a.kind = image.Float
 	}
 	*(*T)(unsafe.Pointer(&a.bits)) = v
@@ -40,6 +40,7 @@ func Local(size int) Arg { return Arg{kind: image.Local, size: size} }
 // The launch copies them.
 func Raw(value []byte) Arg { return Arg{kind: untyped, size: len(value), raw: value} }
 
+// describe names the argument's type, for an error.
 func (a *Arg) describe() string {
 	switch a.kind {
 	case image.Integer:
@@ -54,11 +55,12 @@ func (a *Arg) describe() string {
 	return fmt.Sprintf("%d raw bytes", a.size)
 }
 
+// fits reports whether the argument's kind and size suit a parameter.
 func (a *Arg) fits(p *image.Param) bool {
 	if a.kind == image.Local || p.Kind == image.Local {
 		return a.kind == p.Kind
 	}
-	// A number may stand for a structure that wraps one.
+	// A number may be passed for a structure of the same size, which presumably wraps one.
 	return a.size == p.Size && (a.kind == p.Kind || a.kind == untyped || p.Kind == image.Composite)
 }
 
@@ -66,7 +68,8 @@ func (k *Kernel) checkArgs(args []Arg) error {
 	if len(args) != k.properties.Args {
 		return invalidf("the kernel takes %d arguments, but got %d", k.properties.Args, len(args))
 	}
-	d, local := k.module.device, k.properties.LocalSize
+	d := k.module.device
+	local := k.properties.LocalSize
 	for i := range args {
 		switch a := &args[i]; {
 		case a.kind == "":
@@ -74,11 +77,12 @@ func (k *Kernel) checkArgs(args []Arg) error {
 		case k.params != nil && !a.fits(&k.params[i]):
 			return invalidf("argument %d: the kernel takes %s (%d bytes), but got %s", i, k.params[i].Type, k.params[i].Size, a.describe())
 		case a.kind == image.Local:
-			if local += uint64(a.size); a.size <= 0 || local > d.adapter.limits.MaxLocal {
+			local += uint64(a.size)
+			if a.size <= 0 || local > d.adapter.limits.MaxLocal {
 				return invalidf("argument %d: %d bytes of work-group memory; the device has from 1 to %d in all", i, a.size, d.adapter.limits.MaxLocal)
 			}
 		case a.memory.device != nil:
-			if err := a.memory.usable(d); err != nil {
+			if err := a.memory.checkUsable(d); err != nil {
 				return fmt.Errorf("argument %d: %w", i, err)
 			}
 		}
@@ -86,8 +90,8 @@ func (k *Kernel) checkArgs(args []Arg) error {
 	return nil
 }
 
-// sentArg is what the driver's kernel object holds for a parameter. A driver
-// ties a pointer to its allocation, so a new one at the same address differs.
+// sentArg is the value that the driver's kernel object holds for a parameter. A driver ties a
+// pointer to its allocation, so a new allocation at the same address counts as a different value.
 type sentArg struct {
 	size       int
 	bits       uint64
@@ -105,6 +109,7 @@ func (k *Kernel) isNull(i int, a *Arg) bool {
 	return k.params[i].Kind == image.Pointer && (a.kind == image.Pointer || binary.NativeEndian.Uint64(a.raw) == 0)
 }
 
+// send adds argument i to the next launch, unless the driver's kernel object has that value already.
 func (k *Kernel) send(i int, a *Arg) {
 	now := sentArg{a.size, a.bits, a.memory.allocation}
 	switch {
@@ -115,6 +120,7 @@ func (k *Kernel) send(i int, a *Arg) {
 		k.launch.SetValue(i, a.raw)
 		now = sentArg{}
 	case now == k.sent[i] && (a.memory.device == nil || now.allocation != nil):
+		// Unchanged. A pointer whose allocation is unknown can't be compared, and is sent every time.
 	case a.kind == image.Local:
 		k.launch.SetLocal(i, a.size)
 	default:

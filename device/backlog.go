@@ -5,83 +5,91 @@ import (
 	"slices"
 )
 
-// step is an entry of a queue's backlog: a command that the driver doesn't have yet, or a
-// host function. One goroutine takes the steps in order, and holds no lock while it does.
+// A queue's backlog holds, on the host, the work that can't be given to the driver yet.
+// Three things start one: a host function, a wait for an event that is still in another
+// queue's backlog, and a copy whose append may block. All later work then joins the backlog,
+// to keep the queue's order. One goroutine serves it, and releases the queue's lock while it waits.
 //
-// A backlog starts with a host function, with a wait for an event that is in another backlog,
-// or with a copy whose append may block. So no device ever waits for the host: that would stall
-// every queue that shares its engine, and hang a driver whose appends block.
-type step struct {
-	count uint64 // its place in the queue
+// As a result the device never waits for the host. Such a wait would stall every queue
+// that shares the device's engine, and would hang a driver whose appends block.
 
-	gate <-chan struct{} // to wait for before the work, or nil
-	work func() error    // appends the command, which then signals the mark; nil for a bare mark
-	mark *mark           // or nil
+// backlogEntry is an entry of a queue's backlog: a command that the driver doesn't have yet, or a host function.
+type backlogEntry struct {
+	count uint64 // its position in the queue, from 1
 
-	call func(failure error) // in place of all those
+	gate   <-chan struct{} // if not nil, the work waits until this is closed
+	work   func() error    // appends the command, which signals the marker; nil for a marker alone
+	marker *marker         // or nil
+
+	call func(failure error) // a host function, in which case the three fields above are nil
 }
 
-// postpone adds a step. Like submit, it needs q.mu.
-func (q *Queue) postpone(s step) {
+// postpone adds an entry to the backlog, and starts its goroutine if need be. The caller holds q.mu.
+func (q *Queue) postpone(entry backlogEntry) {
 	q.enqueued++
-	s.count = q.enqueued
-	if s.mark != nil {
-		s.mark.submitted = make(chan struct{})
+	entry.count = q.enqueued
+	if entry.marker != nil {
+		entry.marker.submitted = make(chan struct{})
 	}
-	q.backlog = append(q.backlog, s)
+	q.backlog = append(q.backlog, entry)
 	if len(q.backlog) == 1 {
 		q.waiting++
 		go q.serveBacklog()
 	}
 }
 
-// submit adds a command. The driver gets it now, unless there is a backlog or its append may block.
+// submit adds a command. The driver gets it at once, unless it has to go in the
+// backlog. The caller holds q.mu.
 func (q *Queue) submit(mayBlock bool, work func() error) error {
 	if q.mustPostpone(mayBlock) {
-		q.postpone(step{work: work})
+		q.postpone(backlogEntry{work: work})
 		return nil
 	}
 	q.enqueued++ // even work that fails may have appended a part
 	return work()
 }
 
+// mustPostpone reports whether the next command has to go in the backlog. Once the user has
+// the list's handle, a blocking append is made at once, to stay in order with the user's own appends.
 func (q *Queue) mustPostpone(mayBlock bool) bool {
-	return len(q.backlog) > 0 || mayBlock && q.device.adapter.isLikeGPU() && !q.lent
+	return len(q.backlog) > 0 || mayBlock && q.device.adapter.isLikeGPU() && !q.handleShared
 }
 
-// needsHost reports whether the step waits for a host function, in its own queue or another.
-func (s step) needsHost() bool { return s.call != nil || s.gate != nil }
+// needsHost reports whether the entry waits for a host function, in its own queue or another.
+func (entry backlogEntry) needsHost() bool { return entry.call != nil || entry.gate != nil }
 
 func (q *Queue) waitsForHost() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return slices.ContainsFunc(q.backlog, step.needsHost)
+	return slices.ContainsFunc(q.backlog, backlogEntry.needsHost)
 }
 
+// serveBacklog is the goroutine that works through the backlog. It ends when that is empty.
 func (q *Queue) serveBacklog() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.backlog) > 0 {
-		s := q.backlog[0]
-		if s.call != nil {
-			q.runCall(s)
+		entry := q.backlog[0]
+		if entry.call != nil {
+			q.runCall(entry)
 		} else {
-			q.passGate(s)
-			q.appendStep(s)
+			q.passGate(entry)
+			q.appendEntry(entry)
 		}
-		q.backlog[0] = step{}
+		q.backlog[0] = backlogEntry{}
 		q.backlog = q.backlog[1:]
 		q.changed.Broadcast()
 	}
 	q.waiting--
 }
 
-// passGate sleeps until the step's gate opens, or the step is aborted.
-func (q *Queue) passGate(s step) {
-	for open := s.gate == nil; !open && s.count > q.aborted; {
+// passGate sleeps until the entry's gate opens, or the entry is aborted.
+// The caller holds q.mu, which is released meanwhile.
+func (q *Queue) passGate(entry backlogEntry) {
+	for open := entry.gate == nil; !open && entry.count > q.aborted; {
 		q.mu.Unlock()
 		select {
-		case <-s.gate:
+		case <-entry.gate:
 			open = true
 		case <-q.interrupt:
 		}
@@ -89,33 +97,35 @@ func (q *Queue) passGate(s step) {
 	}
 }
 
-// appendStep gives a step to the driver. If its work is aborted or fails, its mark is signalled all the same.
-func (q *Queue) appendStep(s step) {
-	works := s.work != nil && s.count > q.aborted
+// appendEntry gives an entry to the driver. Its marker is signalled even if its work was
+// aborted or fails. The caller holds q.mu, which is released meanwhile.
+func (q *Queue) appendEntry(entry backlogEntry) {
+	runsWork := entry.work != nil && entry.count > q.aborted
 	q.mu.Unlock()
 	var err error
-	if works {
-		err = s.work()
+	if runsWork {
+		err = entry.work()
 	}
-	if s.mark != nil && (!works || err != nil) {
-		err = both(err, during("mark the queue", q.signal(s.mark)))
+	if entry.marker != nil && (!runsWork || err != nil) {
+		err = both(err, during("mark the queue", q.signal(entry.marker)))
 	}
 	q.mu.Lock()
-	if works && s.count <= q.aborted { // the abort came during the append, and may have missed it
+	if runsWork && entry.count <= q.aborted { // the abort came during the append, and may have missed it
 		err = both(err, q.list.Abort())
 	}
 	q.failure = both(q.failure, err)
-	if s.mark != nil {
-		close(s.mark.submitted)
-		s.mark.submitted = nil
+	if entry.marker != nil {
+		close(entry.marker.submitted)
+		entry.marker.submitted = nil
 	}
 }
 
-// signal appends a mark. If the driver won't take it, the host signals it, as somebody may be waiting.
-func (q *Queue) signal(m *mark) error {
-	appended, err := persist(func() error { return m.appendTo(&q.list) })
+// signal appends a marker. If the driver refuses that, the host signals the marker's
+// event itself, because somebody may be waiting for it.
+func (q *Queue) signal(m *marker) error {
+	appended, err := retryOutOfMemory(func() error { return m.appendTo(&q.list) })
 	if !appended {
-		_, signalErr := persist(m.event.Signal)
+		_, signalErr := retryOutOfMemory(m.event.Signal)
 		err = errors.Join(err, signalErr)
 	}
 	return err

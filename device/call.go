@@ -24,36 +24,39 @@ func (q *Queue) call(function func(error)) error {
 		return invalidf("the function is nil")
 	case q.closed:
 		return errQueueClosed
-	case (q.closing || q.device.closing.Load()) && !inHostFunction(): // others could keep a Close waiting for ever
+	case (q.closing || q.device.closing.Load()) && !inHostFunction():
+		// Close waits for all host functions, so other goroutines could hold it up for ever.
 		return errQueueClosed
 	}
-	if _, err := q.placeMark(false); err != nil {
+	if _, err := q.placeMarker(false); err != nil {
 		return err
 	}
 	q.calls++
 	q.device.callsMade.Add(1)
-	q.postpone(step{call: function})
+	q.postpone(backlogEntry{call: function})
 	return nil
 }
 
-// runCall needs q.mu, which it releases meanwhile.
-func (q *Queue) runCall(s step) {
-	_ = q.reach(context.Background(), s.count-1) // which only a context can end early
+// runCall waits for the work before a host function, and then runs the function.
+// The caller holds q.mu, which is released meanwhile.
+func (q *Queue) runCall(entry backlogEntry) {
+	_ = q.waitUntil(context.Background(), entry.count-1) // it fails only if its context ends
 	failure := q.failure
 	q.mu.Unlock()
 	observerErr := q.afterWait()
-	invoke(s.call, both(failure, observerErr))
+	invoke(entry.call, both(failure, observerErr))
 	q.mu.Lock()
 	q.failure = both(q.failure, observerErr)
 	q.calls--
 }
 
-// invoke is the frame that inHostFunction looks for.
+// invoke calls a host function. It has a stack frame of its own for inHostFunction to find.
 //
 //go:noinline
 func invoke(function func(error), failure error) { function(failure) }
 
-// inHostFunction reports whether the goroutine is running a host function.
+// inHostFunction reports whether the calling goroutine is running a host function.
+// Go has no goroutine-local storage, so it searches the stack.
 func inHostFunction() bool {
 	entry := reflect.ValueOf(invoke).Pointer()
 	var callers [64]uintptr
@@ -70,18 +73,18 @@ func inHostFunction() bool {
 	}
 }
 
-// finishCalls returns when the queue has no host function. It needs q.mu.
+// finishCalls waits until the queue has no host function. The caller holds q.mu.
 func (q *Queue) finishCalls() {
 	for q.calls > 0 {
 		q.changed.Wait()
 	}
 }
 
-// finishHostFunctions is the first step of closing devices, for a caller that has more to release
-// than they do. It waits for their host functions, and for those that these enqueue in turn,
-// while everything still works. From then on only a host function can enqueue another.
+// finishHostFunctions is the first step of closing devices. It waits for their host
+// functions, and for any that those enqueue in turn, while the devices still work.
+// From its start, only a host function can enqueue another host function.
 func finishHostFunctions(devices ...*Device) {
-	made := func() (total uint64) {
+	callsMade := func() (total uint64) {
 		for _, d := range devices {
 			total += d.callsMade.Load()
 		}
@@ -90,8 +93,10 @@ func finishHostFunctions(devices ...*Device) {
 	for _, d := range devices {
 		d.closing.Store(true)
 	}
+	// A host function may enqueue another on a queue that was already visited, so
+	// repeat until a whole pass sees no new one.
 	for {
-		before := made()
+		before := callsMade()
 		for _, d := range devices {
 			for _, q := range d.allQueues() {
 				q.mu.Lock()
@@ -99,7 +104,7 @@ func finishHostFunctions(devices ...*Device) {
 				q.mu.Unlock()
 			}
 		}
-		if made() == before {
+		if callsMade() == before {
 			return
 		}
 	}

@@ -20,11 +20,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// The tests here watch the calls that reach a driver, or make it answer as others have.
+// The tests here check the calls that reach a driver, or make it answer as real drivers have.
 
 func TestThePoolServesWithoutTheDriverAndKeepsToItsCap(t *testing.T) {
 	const limit, size = 1 << 20, 64 << 10
-	r, spy := newSpyRig(t, device.WithPoolSize(limit))
+	r, spy := newSpyRunner(t, device.WithPoolSize(limit))
 	kinds := []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory}
 	for round := range 3 {
 		spy.Calls()
@@ -45,8 +45,8 @@ func TestThePoolServesWithoutTheDriverAndKeepsToItsCap(t *testing.T) {
 	}
 }
 
-func TestThePoolGivesWayWhenTheDeviceIsFull(t *testing.T) {
-	r, spy := newSpyRig(t)
+func TestThePoolIsEmptiedWhenTheDeviceIsFull(t *testing.T) {
+	r, spy := newSpyRunner(t)
 	check(t, r.alloc(device.DeviceMemory, 1000).Free())
 	spy.On("zeMemAllocDevice", func(c zetest.Call) spec.Result {
 		if spy.Live()["zeMem"] > 0 {
@@ -60,7 +60,7 @@ func TestThePoolGivesWayWhenTheDeviceIsFull(t *testing.T) {
 }
 
 func TestCloseCanListWhatWasNeverFreed(t *testing.T) {
-	r := newRig(t, deviceAPI.WithLeakCheck())
+	r := newRunner(t, deviceAPI.WithLeakCheck())
 	r.alloc(device.SharedMemory, 100)
 	check(t, r.alloc(device.DeviceMemory, 7).Free())
 	if err := r.Close(); err == nil || !strings.Contains(err.Error(), "100 bytes in all:\n\t100 bytes of shared memory at 0x") {
@@ -69,7 +69,7 @@ func TestCloseCanListWhatWasNeverFreed(t *testing.T) {
 }
 
 func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	k, y := r.kernel("axpy"), device.Pointer(r.alloc(device.DeviceMemory, 4))
 	check(t, errors.Join(r.queue.Launch(k, single, y, y, device.Value[float32](1)), r.queue.Wait(forever)))
 	spy.Calls()
@@ -78,8 +78,8 @@ func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
 }
 
 func TestALaunchCrossesIntoCOnce(t *testing.T) {
-	ownDriver(t)
-	r := openRig(t, adapterOf(t, zetest.Strict)) // where nothing runs meanwhile
+	usesOwnDriver(t)
+	r := openRunner(t, adapterOf(t, zetest.Strict)) // strict mode runs nothing before a wait, so all the calls are ours
 	k, y := r.kernel("axpy"), device.Pointer(r.alloc(device.DeviceMemory, 4))
 	before := runtime.NumCgoCall()
 	for n := range 10 {
@@ -89,8 +89,8 @@ func TestALaunchCrossesIntoCOnce(t *testing.T) {
 }
 
 // A loader has every symbol, whatever the driver can do: github.com/llvm/llvm-project/pull/214215.
-func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
-	ownDriver(t)
+func TestACallThatReturnsUnsupportedHasAFallback(t *testing.T) {
+	usesOwnDriver(t)
 	spy := zetest.New(t, capi.Lookup)
 	for _, name := range []string{
 		"zeCommandListHostSynchronize",
@@ -99,15 +99,15 @@ func TestACallThatIsThereButUnsupportedIsDoneWithout(t *testing.T) {
 	} {
 		spy.On(name, func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
 	}
-	r := openRig(t, adapterOf(t, spy.Lookup), deviceAPI.WithObserver(func(device.Activity) error { return nil }))
+	r := openRunner(t, adapterOf(t, spy.Lookup), deviceAPI.WithObserver(func(device.Activity) error { return nil }))
 	m := r.alloc(device.SharedMemory, 4)
 	check(t, errors.Join(r.queue.Prefetch(m), r.queue.Fill(m, []byte{1, 2})))
 	expect[byte](r, m, 1, 2, 1, 2)
 }
 
 // github.com/intel/compute-runtime/issues/425
-func TestAGlobalsSizeIsTheImages(t *testing.T) {
-	r, spy := newSpyRig(t)
+func TestAGlobalsSizeComesFromTheImage(t *testing.T) {
+	r, spy := newSpyRunner(t)
 	spy.On("zeModuleGetGlobalPointer", func(c zetest.Call) spec.Result {
 		defer func() { *zetest.Out[uint64](c, 2) = 0 }()
 		return c.Forward()
@@ -115,9 +115,9 @@ func TestAGlobalsSizeIsTheImages(t *testing.T) {
 	same(t, "the size", r.global("counter").Size(), 4)
 }
 
-// A queue was used after its context: github.com/CHIP-SPV/chipStar/issues/497.
+// Another runtime used a queue after destroying its context: github.com/CHIP-SPV/chipStar/issues/497.
 func TestCloseDrainsAndThenDestroysChildrenBeforeParents(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(r.alloc(device.DeviceMemory, 4))))
 	spy.Calls()
 	check(t, r.Close())
@@ -130,10 +130,10 @@ func TestCloseDrainsAndThenDestroysChildrenBeforeParents(t *testing.T) {
 	same(t, "what is left", spy.Live(), map[string]int{})
 }
 
-// Calls from finalisers and unload hooks have met dead drivers: github.com/llvm/llvm-project/pull/86830,
-// github.com/oneapi-src/unified-runtime/pull/2024.
+// In other runtimes, finalisers and unload hooks have called a driver that had shut down:
+// github.com/llvm/llvm-project/pull/86830, github.com/oneapi-src/unified-runtime/pull/2024.
 func TestNothingButCloseReleasesAnything(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	r.alloc(device.DeviceMemory, 1)
 	r.newQueue()
 	r.record(r.queue)
@@ -155,10 +155,11 @@ func TestNothingButCloseReleasesAnything(t *testing.T) {
 	same(t, "the calls after Close", spy.Calls(), nil)
 }
 
-// asSeveral makes the driver's one device appear once for each disguise.
+// asSeveral makes the driver's one device appear as several, one for each disguise. The parts
+// are sub-devices of the last root. A fake device's handle is its position in that list, from 1.
 func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 	all := slices.Concat(roots, parts)
-	var truth uintptr
+	var realDevice uintptr
 	list := func(count *uint32, out *uintptr, first, n int) spec.Result {
 		for i := range min(int(*count), n) {
 			unsafe.Slice(out, n)[i] = uintptr(1 + first + i)
@@ -172,14 +173,17 @@ func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 		}
 		if c.Name != "zeDeviceGet" && c.Name != "zeDeviceGetSubDevices" {
 			disguise := all[c.Args[0]-1]
-			c.Args[0] = truth
+			c.Args[0] = realDevice
 			return disguise.Apply(c)
 		}
 		count, out := zetest.Out[uint32](c, 1), zetest.Out[uintptr](c, 2)
 		switch {
 		case c.Name == "zeDeviceGet":
-			if *count > 0 && c.Forward() == spec.ResultSuccess {
-				truth, *count = *out, uint32(len(roots))
+			if *count > 0 {
+				if result := c.Forward(); result == spec.ResultSuccess {
+					realDevice = *out
+					*count = uint32(len(roots))
+				}
 			}
 			return list(count, out, 0, len(roots))
 		case int(c.Args[0]) == len(roots):
@@ -189,7 +193,7 @@ func asSeveral(spy *zetest.Spy, roots, parts []zetest.Disguise) {
 	})
 }
 
-// With an NPU beside a GPU, one's limits were taken for the other's: github.com/pocl/pocl/issues/2005.
+// Another runtime mixed up the limits of an NPU and a GPU: github.com/pocl/pocl/issues/2005.
 func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
 	spy := newSpy(t)
 	asSeveral(spy, []zetest.Disguise{
@@ -213,9 +217,10 @@ func TestDiscoveryOrdersDevicesAndKeepsTheirLimitsApart(t *testing.T) {
 	wantError(t, err, device.ErrNotFound, "its parent has 2 sub-devices")
 }
 
-// sources makes the device a GPU, and returns what it is given to build.
+// sources disguises the device as a GPU. The result always holds the last source that its driver was asked to build.
 func sources(spy *zetest.Spy, disguise zetest.Disguise) (last *ze.Source) {
-	last, disguise.Type = &ze.Source{}, spec.DeviceTypeGpu
+	last = &ze.Source{}
+	disguise.Type = spec.DeviceTypeGpu
 	spy.Intercept(func(c zetest.Call) spec.Result {
 		if c.Name == "zeModuleCreate" {
 			*last = c.Source()
@@ -229,7 +234,7 @@ func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 	spy, dir := newSpy(t), t.TempDir()
 	t.Setenv(settings.CacheDir, dir)
 	last := sources(spy, zetest.Disguise{DeviceID: 1})
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	cached := func(what string, want bool, options ...device.LoadOption) {
 		t.Helper()
 		check(t, r.load(specialised, options...).Close())
@@ -251,7 +256,8 @@ func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 	cached("once damaged", false)
 	cached("once rebuilt", true)
 	spy.On("zeModuleCreate", func(c zetest.Call) spec.Result {
-		if *last = c.Source(); last.Native {
+		*last = c.Source()
+		if last.Native {
 			return spec.ResultErrorOutOfHostMemory
 		}
 		return c.Forward()
@@ -259,14 +265,14 @@ func TestAGPUsBuildsAreCachedOnAllThatAffectsThem(t *testing.T) {
 	cached("if the driver refuses the entry", false)
 
 	last = sources(spy, zetest.Disguise{DeviceID: 2})
-	r = openRig(t, adapterOf(t, spy.Lookup))
+	r = openRunner(t, adapterOf(t, spy.Lookup))
 	cached("for another model", false)
 }
 
 func TestOptionsComeFromTheImageTheEnvironmentAndTheCaller(t *testing.T) {
 	spy := newSpy(t)
 	last := sources(spy, zetest.Disguise{MaxAlloc: 1 << 30})
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	t.Setenv("ZEOFFLOAD_BUILD_OPTIONS", "-environment")
 	img := parse(t, specialised)
 	img.CompileOptions, img.LinkOptions = "-compile -foffload-fp32-prec-div", "-link"
@@ -284,13 +290,14 @@ func TestAnOlderDriverGetsNoPointerComparisons(t *testing.T) {
 	check(t, program.Destruct())
 	expectGlobal(t, program, "trace", 7, 14, 21, 28, -4, -3, -2, -1)
 	m, err := spirv.Parse(last.Code)
-	if check(t, err); slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual }) {
+	check(t, err)
+	if slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return in.Op == spirv.OpPtrEqual || in.Op == spirv.OpPtrNotEqual }) {
 		t.Error("the driver was given a comparison of pointers")
 	}
 }
 
-// Destructors have needed other images still loaded, and their output has been lost for want
-// of a wait: github.com/llvm/llvm-project/pull/205594, github.com/CHIP-SPV/chipStar/issues/64.
+// In other runtimes, destructors ran after images that they needed were unloaded, and their output was
+// lost for lack of a wait: github.com/llvm/llvm-project/pull/205594, github.com/CHIP-SPV/chipStar/issues/64.
 func TestEveryDestructorIsWaitedForBeforeAnyModuleGoes(t *testing.T) {
 	spy := newSpy(t)
 	p, d := openPluginOn(t, spy)
@@ -311,28 +318,30 @@ func TestHostFunctionsDontHangADriverWhoseAppendsBlock(t *testing.T) {
 		c.MakeSynchronous()
 		return c.Forward()
 	})
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	waitForAnotherQueue(r)
 }
 
-// That is when Intel's newer drivers print the output of kernels: github.com/CHIP-SPV/chipStar/issues/64.
+// Intel's newer drivers print kernels' output at a wait for the list: github.com/CHIP-SPV/chipStar/issues/64.
 func TestAWaitOnAGPUEndsWithOneForTheList(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	spy := zetest.New(t, capi.Lookup)
 	sources(spy, zetest.Disguise{})
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	check(t, errors.Join(r.queue.Launch(r.kernel("empty"), single), r.queue.Wait(forever)))
 	calls := spy.Calls()
 	same(t, "the last calls", calls[len(calls)-2:], []string{"zeEventHostSynchronize", "zeCommandListHostSynchronize"})
 }
 
-func TestAGPUGetsThoseInitialValuesMended(t *testing.T) {
+// See TestInitialValuesPointInsideOtherVariables.
+func TestAGPUGetsLLVM23sInitialValuesRepaired(t *testing.T) {
 	spy := newSpy(t)
 	t.Setenv(settings.CacheSize, "0")
 	last := sources(spy, zetest.Disguise{})
-	readInside(openRig(t, adapterOf(t, spy.Lookup)))
+	readInside(openRunner(t, adapterOf(t, spy.Lookup)))
 	m, err := spirv.Parse(last.Code)
-	if check(t, err); slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return m.CountsBytes(&in) }) {
+	check(t, err)
+	if slices.ContainsFunc(m.Insts, func(in spirv.Inst) bool { return m.CountsBytes(&in) }) {
 		t.Error("the driver was given an index that counts bytes")
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// awaitClosing returns once a Close has begun, which is when the queue refuses a host function from outside.
+// awaitClosing returns once a Close has begun. From then on, the queue refuses host functions from other goroutines.
 func awaitClosing(t *testing.T, q *device.Queue) {
 	t.Helper()
 	for {
@@ -38,12 +38,13 @@ func duringClose(t *testing.T, q *device.Queue, closing func() error, work func(
 }
 
 func TestAHostFunctionCanUseItsQueueWhileThatCloses(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	q, k := r.newQueue(), r.kernel("bump")
 	depth := 0
 	var again func(error)
 	again = func(failure error) {
-		if depth++; depth < 5 {
+		depth++
+		if depth < 5 {
 			failure = errors.Join(failure, q.Launch(k, single), q.Call(again))
 		}
 		if failure != nil {
@@ -57,8 +58,9 @@ func TestAHostFunctionCanUseItsQueueWhileThatCloses(t *testing.T) {
 }
 
 func TestAHostFunctionCanUseItsDeviceWhileThatCloses(t *testing.T) {
-	r := newRig(t)
-	older, newer, counter := r.queue, r.newQueue(), r.global("counter")
+	r := newRunner(t)
+	older, newer := r.queue, r.newQueue()
+	counter := r.global("counter")
 	got, ran := make([]int32, 1), false
 	duringClose(t, newer, r.Close, func() error {
 		m, err := device.Upload(r, device.DeviceMemory, []int32{7})
@@ -78,7 +80,8 @@ func TestAHostFunctionCanUseItsDeviceWhileThatCloses(t *testing.T) {
 
 func TestAHostFunctionCanUseItsProgramsWhileThePluginCloses(t *testing.T) {
 	p, d := openPlugin(t)
-	program, order := loadProgram(t, d, testenv.Fixture(t, portable)), loadProgram(t, d, testenv.Fixture(t, "images/order.O2.spv"))
+	program := loadProgram(t, d, testenv.Fixture(t, portable))
+	order := loadProgram(t, d, testenv.Fixture(t, "images/order.O2.spv"))
 	q, err := d.NewQueue()
 	check(t, err)
 	counter, trace := make([]int32, 1), make([]int32, 8)

@@ -42,12 +42,13 @@ func (q *Queue) Read(dst []byte, src Memory) error {
 
 func addressOf(data []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))) }
 
-// hostRange is valid once data is pinned. Data that is to be pinned is never on a stack, and so doesn't move.
+// hostRange describes Go memory as a Memory, which is valid while data is pinned. Its address
+// can be taken first: data that reaches Pin escapes to the heap, where objects don't move.
 func (q *Queue) hostRange(data []byte) Memory { return q.device.MemoryAt(addressOf(data), len(data)) }
 
-// pin keeps Go memory in place until the next command has ended. It needs q.mu.
+// pin keeps Go memory alive and in place until the next marker is reached. The caller holds q.mu.
 func (q *Queue) pin(data []byte) error {
-	err := q.openMark()
+	err := q.openMarker()
 	if err == nil {
 		q.open.pins.Pin(&data[0])
 		q.open.pinned++
@@ -56,18 +57,20 @@ func (q *Queue) pin(data []byte) error {
 	return err
 }
 
-// accepts reports why the queue can't work on m. It needs q.mu.
-func (q *Queue) accepts(m *Memory) error {
+// checkMemory returns an error if the queue can't work on m. The caller holds q.mu.
+func (q *Queue) checkMemory(m *Memory) error {
 	if q.closed {
 		return errQueueClosed
 	}
-	return m.usable(q.device)
+	return m.checkUsable(q.device)
 }
 
+// copy enqueues a copy, which observers see under the name what. If one side is Go
+// memory, goMemory is that slice.
 func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch err := cmp.Or(q.accepts(&dst), q.accepts(&src)); {
+	switch err := cmp.Or(q.checkMemory(&dst), q.checkMemory(&src)); {
 	case err != nil:
 		return err
 	case src.size > dst.size:
@@ -75,7 +78,7 @@ func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 	case src.size == 0:
 		return nil
 	}
-	defer q.tidy()
+	defer q.maybeSweep()
 	return q.timed(&Activity{Kind: Copying, Name: what, Bytes: src.size}, func() error {
 		if goMemory != nil {
 			if err := q.pin(goMemory); err != nil {
@@ -84,16 +87,17 @@ func (q *Queue) copy(what string, dst, src Memory, goMemory []byte) error {
 		}
 		q.use(dst.module)
 		q.use(src.module)
-		return q.appendCopy(dst.address, src.address, src.size, goMemory != nil || dst.Kind() == HostMemory || src.Kind() == HostMemory)
+		withHost := goMemory != nil || dst.Kind() == HostMemory || src.Kind() == HostMemory
+		return q.appendCopy(dst.address, src.address, src.size, withHost)
 	})
 }
 
-// appendCopy leaves a GPU's copy to or from the host to the backlog. Intel's driver
-// performs a small one inside the append, after it has waited there for the earlier work.
+// appendCopy appends a copy, or puts it in the backlog. A GPU's copy to or from the host always goes
+// there: Intel's driver performs a small one inside the append, after blocking until the earlier work is done.
 func (q *Queue) appendCopy(dst, src uint64, size int, withHost bool) error {
 	after := q.needsBarrier()
 	if q.mustPostpone(withHost) {
-		q.postpone(step{work: func() error { return during("copy", q.list.Copy(after, dst, src, uint64(size))) }})
+		q.postpone(backlogEntry{work: func() error { return during("copy", q.list.Copy(after, dst, src, uint64(size))) }})
 		return nil
 	}
 	err := q.list.Copy(after, dst, src, uint64(size))
@@ -110,7 +114,7 @@ func (q *Queue) Fill(dst Memory, pattern []byte) error { return during("fill", q
 func (q *Queue) fill(dst Memory, pattern []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch err := q.accepts(&dst); {
+	switch err := q.checkMemory(&dst); {
 	case err != nil:
 		return err
 	case len(pattern) == 0 || dst.size%len(pattern) != 0:
@@ -118,10 +122,13 @@ func (q *Queue) fill(dst Memory, pattern []byte) error {
 	case dst.size == 0:
 		return nil
 	}
-	defer q.tidy()
-	return q.timed(&Activity{Kind: Copying, Name: "fill", Bytes: dst.size}, func() error { return q.appendFill(dst, period(pattern)) })
+	defer q.maybeSweep()
+	activity := Activity{Kind: Copying, Name: "fill", Bytes: dst.size}
+	return q.timed(&activity, func() error { return q.appendFill(dst, period(pattern)) })
 }
 
+// appendFill uses the driver's fill where it can. Level Zero takes only a short pattern whose
+// length is a power of two, at an aligned address. Any other fill is made of copies.
 func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	const seedSize = 16 << 10
 	q.use(dst.module)
@@ -148,7 +155,7 @@ func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	})
 }
 
-// period returns the shortest pattern that fills memory alike.
+// period returns the shortest prefix of a pattern that gives the pattern when it is repeated.
 func period(pattern []byte) []byte {
 	for n := 1; n <= len(pattern)/2; n++ {
 		if len(pattern)%n == 0 && bytes.Equal(pattern[n:], pattern[:len(pattern)-n]) {
@@ -158,7 +165,7 @@ func period(pattern []byte) []byte {
 	return pattern
 }
 
-// fillByCopies uploads a seed, and doubles it on the device.
+// fillByCopies uploads a seed to the start of dst, and then doubles the filled part with each copy.
 func fillByCopies(list *ze.List, after bool, dst Memory, seed []byte) error {
 	err := list.Copy(after, dst.address, addressOf(seed), uint64(len(seed)))
 	for filled := len(seed); err == nil && filled < dst.size; filled *= 2 {
@@ -172,7 +179,7 @@ func fillByCopies(list *ze.List, after bool, dst Memory, seed []byte) error {
 func (q *Queue) Prefetch(m Memory) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	err := q.accepts(&m)
+	err := q.checkMemory(&m)
 	if err != nil || m.Kind() != SharedMemory || m.size == 0 {
 		return during("prefetch", err)
 	}

@@ -1,12 +1,18 @@
-// Package device drives one Level Zero device: its modules, kernels, globals,
-// memory and queues. It works the same through the system's loader and through
-// a driver that is linked into the program.
+// Package device drives one Level Zero device: its modules, kernels, globals, memory
+// and queues. It turns Level Zero's handles, command lists and events into Go values
+// whose misuse is an error, and it works around the known faults of drivers. It works the
+// same through the system's loader and through a driver that is linked into the program.
+//
+// Most programs start at package plugin, which finds the devices and runs images'
+// constructors and destructors. They then use this package for the work itself:
+//
+//	y, err := device.Upload(dev, device.DeviceMemory, []float32{1, 2, 3, 4})
+//	err = queue.Launch(kernel, device.Grid{Groups: device.Dim{X: 4}}, device.Pointer(y))
+//	err = queue.Wait(ctx)
+//	values, err := device.Download[float32](y)
 //
 // Everything here is safe for concurrent use. Nothing is released by the
 // garbage collector: closing a Device releases all that was made from it.
-//
-// Most programs start at package plugin, which finds the devices and runs
-// images' constructors and destructors.
 package device
 
 import (
@@ -38,32 +44,32 @@ type Device struct {
 	leakCheck bool
 	checked   bool
 	imports   map[string]unsafe.Pointer // C functions for kernels to call
-	lastQueue atomic.Int64
+	lastQueue atomic.Int64              // the number of the newest queue
 
 	idleQueues queuepool.Pool[Queue] // for synchronous copies
-	marks      markPool
-	noFill     atomic.Bool // the driver has answered that it can't fill
+	markers    markerPool
+	noFill     atomic.Bool // the driver has reported that it doesn't support fills
 
 	closing   atomic.Bool   // finishHostFunctions has begun
 	callsMade atomic.Uint64 // host functions ever enqueued
 	inUse     kindsInUse
-	linking   sync.Mutex
+	linking   sync.Mutex // held while a module is linked to libraries on a GPU
 
 	mu          sync.Mutex
 	closed      bool
-	creating    sync.WaitGroup           // calls that are making a module, a queue or an allocation
-	queues      atomic.Pointer[[]*Queue] // never changed in place
-	modules     []*Module                // each after its libraries
+	creating    sync.WaitGroup           // calls that are creating a module, a queue or an allocation
+	queues      atomic.Pointer[[]*Queue] // copied on write, so reading needs no lock
+	modules     []*Module                // a library comes before its dependants
 	pool        pool
 	deferred    []deferredFree
-	anyDeferred atomic.Bool
-	freeErr     error // from frees that no caller saw, for Close to return
+	anyDeferred atomic.Bool // whether deferred may have entries; read without the lock
+	freeErr     error       // from frees that had no caller to report to; Close returns it
 
 	close func() error
 }
 
-// isLikeGPU reports whether the device needs the care that Intel's GPUs do.
-// The CPU device in strict mode does: it says that it is discrete.
+// isLikeGPU reports whether the device needs the workarounds for Intel's GPUs. That
+// includes the CPU device in strict mode, which describes itself as discrete.
 func (a *Adapter) isLikeGPU() bool {
 	return a.limits.Type == spec.DeviceTypeGpu || !a.limits.Integrated
 }
@@ -94,13 +100,14 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 	if err := d.configureContext(); err != nil {
 		return nil, errors.Join(err, context.Destroy())
 	}
-	d.self, d.close = cgo.NewHandle(d), firstCallOnly(d.release)
+	d.self = cgo.NewHandle(d)
+	d.close = firstCallOnly(d.release)
 	return d, nil
 }
 
 // configureContext passes the device's options on, through the extensions of zeoffload's own driver.
 func (d *Device) configureContext() error {
-	_ = d.context.ReportFaultsOnce() // a driver that lacks it may report a fault twice, which loses nothing
+	_ = d.context.ReportFaultsOnce() // a driver without this extension may report a fault twice, which is harmless
 	if d.checked {
 		if err := d.context.EnableChecks(); err != nil {
 			return invalidf("only the CPU device can check kernels, not %s (%w)", d.adapter.limits.Name, err)
@@ -112,8 +119,8 @@ func (d *Device) configureContext() error {
 	return during("open "+d.adapter.limits.Name, d.context.SetImports(d.imports))
 }
 
-// Handles are Level Zero's own handles, for code that calls it directly. They
-// stay ours to destroy.
+// Handles are Level Zero's own handles, for code that calls it directly. That code
+// must not destroy them.
 type Handles struct{ Driver, Device, Context uintptr }
 
 // Handles returns the device's handles.
@@ -142,8 +149,9 @@ func firstCallOnly(release func() error) func() error {
 
 var errDeviceClosed = during("device", ErrClosed)
 
-// admit holds off Close until the caller calls d.creating.Done.
-func (d *Device) admit() error {
+// beginCreating fails if the device is closed. Otherwise it makes Close wait until the caller
+// has called d.creating.Done.
+func (d *Device) beginCreating() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
@@ -155,6 +163,7 @@ func (d *Device) admit() error {
 
 func (d *Device) allQueues() []*Queue { return *d.queues.Load() }
 
+// release is the body of Close. It destroys each object before the one that it was created from.
 func (d *Device) release() error {
 	finishHostFunctions(d)
 	d.mu.Lock()
@@ -178,19 +187,25 @@ func (d *Device) release() error {
 	var leaked []*allocation
 	for b := range d.pool.blocks.Values() {
 		for _, a := range b.chunks {
-			if a != nil && !a.freed.Swap(true) {
+			if a == nil {
+				continue
+			}
+			if wasFreed := a.freed.Swap(true); !wasFreed {
 				leaked = append(leaked, a)
 			}
 		}
-		d.freeErr = cmp.Or(d.freeErr, during("free memory", d.context.Free(b.address)))
+		err := during("free memory", d.context.Free(b.address))
+		d.freeErr = cmp.Or(d.freeErr, err)
 	}
 	if d.leakCheck && len(leaked) > 0 {
 		errs = append(errs, leakError(leaked))
 	}
-	d.pool, d.deferred = pool{}, nil
-	errs = append(errs, d.marks.destroy(d.context))
+	d.pool = pool{}
+	d.deferred = nil
+	errs = append(errs, d.markers.destroy(d.context))
 	d.self.Delete()
-	return during("close device", errors.Join(append(errs, d.freeErr, d.context.Destroy())...))
+	errs = append(errs, d.freeErr, d.context.Destroy())
+	return during("close device", errors.Join(errs...))
 }
 
 func leakError(leaked []*allocation) error {
@@ -198,7 +213,8 @@ func leakError(leaked []*allocation) error {
 	var list strings.Builder
 	total := 0
 	for i, a := range leaked {
-		if total += a.size; i < shown {
+		total += a.size
+		if i < shown {
 			fmt.Fprintf(&list, "\n\t%d bytes of %s memory at %#x", a.size, a.block.kind, a.address)
 		} else if i == shown {
 			fmt.Fprintf(&list, "\n\t… and %d more", len(leaked)-shown)

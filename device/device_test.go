@@ -40,12 +40,12 @@ var (
 	single  = device.Grid{Groups: device.Dim{X: 1}}
 )
 
-// The tests that use newRig are the suite for any device. These variables choose
+// The tests that use newRunner form a suite that runs on any device. These variables choose
 // one other than the embedded CPU device; drivers_test.go and make test-gpu set them.
 const (
 	deviceVariable = "ZEOFFLOAD_TEST_DEVICE" // a plugin.Selector
-	inertVariable  = "ZEOFFLOAD_TEST_INERT"  // the device executes nothing, so its values mean nothing
-	copiesVariable = "ZEOFFLOAD_TEST_COPIES" // but for small copies between device memory and Go's
+	inertVariable  = "ZEOFFLOAD_TEST_INERT"  // the device executes nothing, so results are not checked
+	copiesVariable = "ZEOFFLOAD_TEST_COPIES" // an inert device still performs small copies to and from Go's memory
 )
 
 var (
@@ -54,8 +54,8 @@ var (
 	copies = !inert || os.Getenv(copiesVariable) != ""
 )
 
-// rig is an open device with a queue and testdata/programs/portable.cl loaded.
-type rig struct {
+// runner is an open device with a queue and testdata/programs/portable.cl loaded.
+type runner struct {
 	*testing.T
 	*device.Device
 	queue  *device.Queue
@@ -93,55 +93,56 @@ func adapterOf(t *testing.T, lookup ze.Lookup) *device.Adapter {
 	return adapters[0]
 }
 
-func newRig(t *testing.T, options ...device.Option) rig {
+func newRunner(t *testing.T, options ...device.Option) runner {
 	t.Helper()
-	return openRig(t, chosenAdapter(t), options...)
+	return openRunner(t, chosenAdapter(t), options...)
 }
 
-// ownDriver is for a test that picks its driver, and so is no part of the suite.
-func ownDriver(t *testing.T) {
+// usesOwnDriver starts a test that picks its own driver. It skips the test when the suite is run again on another device.
+func usesOwnDriver(t *testing.T) {
 	if chosen != "" {
 		t.SkipNow()
 	}
 }
 
-func newCPURig(t *testing.T, options ...device.Option) rig {
+func newCPURunner(t *testing.T, options ...device.Option) runner {
 	t.Helper()
-	ownDriver(t)
-	return newRig(t, options...)
+	usesOwnDriver(t)
+	return newRunner(t, options...)
 }
 
 func newSpy(t *testing.T) *zetest.Spy {
-	ownDriver(t)
+	usesOwnDriver(t)
 	return zetest.New(t, zetest.WithoutListWaits(capi.Lookup))
 }
 
-func newSpyRig(t *testing.T, options ...device.Option) (rig, *zetest.Spy) {
+func newSpyRunner(t *testing.T, options ...device.Option) (runner, *zetest.Spy) {
 	t.Helper()
 	spy := newSpy(t)
-	return openRig(t, adapterOf(t, spy.Lookup), options...), spy
+	return openRunner(t, adapterOf(t, spy.Lookup), options...), spy
 }
 
-func openRig(t *testing.T, adapter *device.Adapter, options ...device.Option) rig {
+func openRunner(t *testing.T, adapter *device.Adapter, options ...device.Option) runner {
 	t.Helper()
 	opened, err := adapter.Open(options...)
 	check(t, err)
 	t.Cleanup(func() { check(t, opened.Close()) })
-	r := rig{T: t, Device: opened}
-	r.queue, r.module = r.newQueue(), r.load(testenv.Fixture(t, portable))
+	r := runner{T: t, Device: opened}
+	r.queue = r.newQueue()
+	r.module = r.load(testenv.Fixture(t, portable))
 	return r
 }
 
 const portable = "programs/portable.O2.spv"
 
-func (r rig) newQueue() *device.Queue {
+func (r runner) newQueue() *device.Queue {
 	r.Helper()
 	q, err := r.NewQueue()
 	check(r, err)
 	return q
 }
 
-func (r rig) global(name string) device.Memory {
+func (r runner) global(name string) device.Memory {
 	r.Helper()
 	m, err := r.module.Global(name)
 	check(r, err)
@@ -149,7 +150,7 @@ func (r rig) global(name string) device.Memory {
 }
 
 // hold keeps the queue's later work from starting until release is called.
-func (r rig) hold() (release func()) {
+func (r runner) hold() (release func()) {
 	r.Helper()
 	released := make(chan struct{})
 	release = sync.OnceFunc(func() { close(released) })
@@ -158,6 +159,7 @@ func (r rig) hold() (release func()) {
 	return release
 }
 
+// same fails the test if two values differ.
 func same[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -165,14 +167,15 @@ func same[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
-// computed is same for what the device has worked out.
+// computed is same for a value that the device computes. An inert device is not checked.
 func computed[T any](t testing.TB, what string, got, want T) {
-	if t.Helper(); !inert {
+	t.Helper()
+	if !inert {
 		same(t, what, got, want)
 	}
 }
 
-// copied is same for an initial value, or what the host has written to device memory.
+// copied is same for a value that needs only copies: an initial value, or one that the host wrote.
 func copied[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if copies {
@@ -187,36 +190,36 @@ func parse(t *testing.T, data []byte) *image.Image {
 	return images[0]
 }
 
-func (r rig) load(data []byte, options ...device.LoadOption) *device.Module {
+func (r runner) load(data []byte, options ...device.LoadOption) *device.Module {
 	r.Helper()
 	m, err := r.Load(parse(r.T, data), options...)
 	check(r, err)
 	return m
 }
 
-func (r rig) kernel(name string) *device.Kernel {
+func (r runner) kernel(name string) *device.Kernel {
 	r.Helper()
 	k, err := r.module.Kernel(name)
 	check(r, err)
 	return k
 }
 
-func (r rig) alloc(kind device.MemoryKind, size int) device.Memory {
+func (r runner) alloc(kind device.MemoryKind, size int) device.Memory {
 	r.Helper()
 	m, err := r.Alloc(kind, size)
 	check(r, err)
 	return m
 }
 
-func upload[T device.Scalar](r rig, kind device.MemoryKind, values ...T) device.Memory {
+func upload[T device.Scalar](r runner, kind device.MemoryKind, values ...T) device.Memory {
 	r.Helper()
 	m := r.alloc(kind, len(device.Bytes(values)))
 	check(r, r.queue.Write(m, device.Bytes(values)))
 	return m
 }
 
-// expect reads the start of m through the rig's queue.
-func expect[T device.Scalar](r rig, m device.Memory, want ...T) {
+// expect reads the start of m through the runner's queue, and compares it with want.
+func expect[T device.Scalar](r runner, m device.Memory, want ...T) {
 	r.Helper()
 	got := make([]T, len(want))
 	check(r, r.queue.Read(device.Bytes(got), m))
@@ -225,7 +228,7 @@ func expect[T device.Scalar](r rig, m device.Memory, want ...T) {
 }
 
 // linger starts a kernel that runs until release is called.
-func (r rig) linger() (release func()) {
+func (r runner) linger() (release func()) {
 	r.Helper()
 	m := r.alloc(device.HostMemory, 8)
 	flags, err := device.View[int32](m)
@@ -246,7 +249,7 @@ func wantError(t *testing.T, err, kind error, words string) {
 }
 
 func TestUseAfterCloseIsAnError(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	k, m := r.kernel("empty"), r.alloc(device.SharedMemory, 4)
 	check(t, r.Close())
 	check(t, r.Close())
@@ -268,7 +271,7 @@ func TestUseAfterCloseIsAnError(t *testing.T) {
 }
 
 func TestObjectsOfAnotherDeviceAreRefused(t *testing.T) {
-	r, other := newRig(t), newRig(t)
+	r, other := newRunner(t), newRunner(t)
 	wantError(t, r.queue.Launch(other.kernel("empty"), single), device.ErrInvalidArgument, "another device")
 	wantError(t, r.queue.Write(other.alloc(device.DeviceMemory, 1), []byte{1}), device.ErrInvalidArgument, "another device")
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze"
 )
 
-// machine is where to look for the reason that the loader found no device.
+// machine is what diagnose inspects to explain why the loader found no device.
 type machine struct {
-	nodes, sysfs string // the folders of the kernel's render nodes, and of their descriptions
-	load         func(library string) error
+	nodes string // the folder of the kernel's DRM render nodes
+	sysfs string // the folder that describes those nodes
+	load  func(library string) error
 }
 
 var thisMachine = machine{"/dev/dri", "/sys/class/drm", func(library string) error {
@@ -22,7 +23,7 @@ var thisMachine = machine{"/dev/dri", "/sys/class/drm", func(library string) err
 }}
 
 const (
-	intel       = 0x8086 // its PCI vendor id
+	intel       = 0x8086 // Intel's PCI vendor id
 	intelDriver = "libze_intel_gpu.so.1"
 )
 
@@ -44,6 +45,7 @@ func (m machine) diagnose() string {
 		"Intel's driver failed to start on this machine's GPU; it may be older than the GPU, so install a newer intel-opencl-icd or libze-intel-gpu1")
 }
 
+// diagnoseNodes returns "" if this user can open the render node of an Intel GPU.
 func (m machine) diagnoseNodes() string {
 	nodes, _ := filepath.Glob(filepath.Join(m.nodes, "renderD*")) // the pattern is well-formed
 	if len(nodes) == 0 {
@@ -65,6 +67,7 @@ func (m machine) diagnoseNodes() string {
 	return problem
 }
 
+// diagnoseDriver returns "" if Intel's driver can be loaded.
 func (m machine) diagnoseDriver() string {
 	if err := m.load(intelDriver); err != nil {
 		return fmt.Sprintf("Intel's Level Zero driver is not installed (%v); install intel-opencl-icd on Debian 12, or libze-intel-gpu1", err)

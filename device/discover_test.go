@@ -23,6 +23,19 @@ func TestTheDiagnosisNamesTheFirstObstacle(t *testing.T) {
 		return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/vendor", []byte(vendor+"\n"), 0o600),
 			os.WriteFile(filepath.Join(m.nodes, node), nil, 0o600))
 	}
+	install := func(library string) func() error {
+		return func() error {
+			installed[library] = true
+			return nil
+		}
+	}
+	setenv := func(name, value string) func() error {
+		return func() error {
+			t.Setenv(name, value)
+			return nil
+		}
+	}
+	// The changes add up, so each step leads to the next obstacle.
 	for _, step := range []struct {
 		prepare func() error
 		want    string
@@ -32,9 +45,9 @@ func TestTheDiagnosisNamesTheFirstObstacle(t *testing.T) {
 		// A folder can't be opened for writing, even by root.
 		{func() error { return os.Mkdir(filepath.Join(m.nodes, "renderD128"), 0o700) }, "render group"},
 		{func() error { return gpu("renderD129", "0x8086") }, "install intel-opencl-icd"},
-		{func() error { installed[intelDriver] = true; return nil }, "failed to start"},
-		{func() error { t.Setenv("ZE_AFFINITY_MASK", "7"); return nil }, `ZE_AFFINITY_MASK is "7"`},
-		{func() error { t.Setenv("ZE_ENABLE_ALT_DRIVERS", intelDriver+",typo.so"); return nil }, "doesn't load: typo.so"},
+		{install(intelDriver), "failed to start"},
+		{setenv("ZE_AFFINITY_MASK", "7"), `ZE_AFFINITY_MASK is "7"`},
+		{setenv("ZE_ENABLE_ALT_DRIVERS", intelDriver+",typo.so"), "doesn't load: typo.so"},
 	} {
 		if err := step.prepare(); err != nil {
 			t.Fatal(err)

@@ -31,19 +31,19 @@ func runSuite(t *testing.T, selector plugin.Selector, environment ...string) str
 }
 
 func TestTheSuiteInStrictMode(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	t.Parallel()
 	runSuite(t, plugin.CPU, settings.Strict+"=1")
 }
 
-// The layer fails a call that it objects to, and 1.33's counts each kind of object at exit.
+// The validation layer fails any call that it objects to. In loader 1.33 it also reports leaked objects at exit.
 func TestTheSuiteBehindEachLoadersValidation(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	t.Parallel()
 	driver := "ZE_ENABLE_ALT_DRIVERS=" + filepath.Join(zetest.Make(t, "libze_cpu.so"), "libze_cpu.so")
 	for _, loader := range zetest.Loaders {
 		t.Run(loader.Name, func(t *testing.T) {
-			// Intercepting is what a loader does when it has several drivers.
+			// A loader intercepts calls and wraps handles when it has several drivers. This makes it do so with one.
 			out := runSuite(t, plugin.Index(0), append(loader.Environment(t), driver, "ZE_ENABLE_LOADER_INTERCEPT=1")...)
 			if loader.Name == "1.33" && !regexp.MustCompile(`zeModuleCreate = [1-9]`).MatchString(out) || strings.Contains(out, "LEAK") {
 				t.Errorf("the leak checker didn't run, or found one:\n%s", out)
@@ -53,20 +53,21 @@ func TestTheSuiteBehindEachLoadersValidation(t *testing.T) {
 }
 
 func TestTheSuiteOnIntelsDriverWithoutHardware(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	t.Parallel()
 	runSuite(t, plugin.GPU, slices.Concat(zetest.NoHardware(t), zetest.Loaders[0].Environment(t), []string{inertVariable + "=1"})...)
 }
 
 func TestTheSuiteOnIntelsDriverAsADiscreteCard(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	t.Parallel()
-	runSuite(t, plugin.GPU, slices.Concat(zetest.NoDiscreteHardware(t), zetest.Loaders[0].Environment(t), []string{inertVariable + "=1", copiesVariable + "=1"})...)
+	inertness := []string{inertVariable + "=1", copiesVariable + "=1"}
+	runSuite(t, plugin.GPU, slices.Concat(zetest.NoDiscreteHardware(t), zetest.Loaders[0].Environment(t), inertness)...)
 }
 
 func TestIntelsOwnBinaryNeedsItsSymbols(t *testing.T) {
 	if !inert || !chosenAdapter(t).Properties().Integrated {
-		t.SkipNow() // they are for one model of GPU
+		t.SkipNow() // the binaries are for one model of GPU
 	}
 	_, d := openPlugin(t)
 	check(t, loadProgram(t, d, testenv.Fixture(t, "images/order.tgllp.zebin")).Unload())

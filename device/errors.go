@@ -51,7 +51,7 @@ func invalidf(format string, args ...any) error {
 	return errkind.Errorf(ErrInvalidArgument, format, args...)
 }
 
-// during gives err the context of what was being done.
+// during prefixes an error with what was being done. It returns nil for nil.
 func during(what string, err error) error {
 	if err == nil {
 		return nil
@@ -59,7 +59,7 @@ func during(what string, err error) error {
 	return fmt.Errorf("%s: %w", what, err)
 }
 
-// both is errors.Join for two errors that tell one story, on one line.
+// both is errors.Join for two related errors, but it keeps the message on one line.
 func both(first, second error) error {
 	switch {
 	case second == nil:

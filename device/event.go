@@ -11,8 +11,8 @@ import (
 
 // Event is a point in a queue: it is reached when the work before it is done.
 type Event struct {
-	queue *Queue
-	mark  *mark // nil once closed; the queue's lock guards it
+	queue  *Queue
+	marker *marker // nil once closed; the queue's lock guards it
 }
 
 // Record enqueues an event. Close it when it is no longer needed.
@@ -22,19 +22,19 @@ func (q *Queue) Record() (*Event, error) {
 	if q.closed {
 		return nil, during("record event", errQueueClosed)
 	}
-	m, err := q.placeMark(true)
+	m, err := q.placeMarker(true)
 	if err != nil {
 		return nil, during("record event", err)
 	}
 	e := &Event{q, m.hold()}
-	q.tidy()
+	q.maybeSweep()
 	return e, nil
 }
 
 var errEventClosed = errkind.Errorf(ErrClosed, "the event was closed")
 
-// WaitFor holds the queue's later work until an event of the same device is
-// reached. It doesn't block.
+// WaitFor makes the queue's later work wait until an event of the same device is
+// reached. The call itself doesn't block.
 func (q *Queue) WaitFor(e *Event) error { return during("wait for event", q.waitFor(e)) }
 
 func (q *Queue) waitFor(e *Event) error {
@@ -42,11 +42,12 @@ func (q *Queue) waitFor(e *Event) error {
 		return invalidf("the event is not one of this device")
 	}
 	e.queue.mu.Lock()
-	m := e.mark
+	m := e.marker
 	var submitted chan struct{}
 	if m != nil {
 		submitted = m.submitted
-		defer m.hold().drop()
+		m.hold() // the event may be closed as soon as its queue's lock is released
+		defer m.drop()
 	}
 	e.queue.mu.Unlock()
 
@@ -57,35 +58,36 @@ func (q *Queue) waitFor(e *Event) error {
 		return errEventClosed
 	case q.closed:
 		return errQueueClosed
-	case q == e.queue:
+	case q == e.queue: // a queue is in order anyway
 		return nil
 	}
-	if err := q.openMark(); err != nil {
+	if err := q.openMarker(); err != nil {
 		return err
 	}
-	defer q.tidy()
+	defer q.maybeSweep()
 	q.open.awaited = append(q.open.awaited, m.hold())
 	await := func() error { return q.list.Await(m.event) }
 	if submitted == nil {
 		return q.submit(false, await)
 	}
-	q.postpone(step{gate: submitted, work: await})
+	// The event is still in its own queue's backlog, and the device must not wait for the host.
+	q.postpone(backlogEntry{gate: submitted, work: await})
 	return nil
 }
 
-// reach returns the device's time at the event.
-func (e *Event) reach(ctx context.Context) (ticks uint64, reached bool, err error) {
+// waitUntil waits for the event, and returns the device's time at it.
+func (e *Event) waitUntil(ctx context.Context) (ticks uint64, reached bool, err error) {
 	q := e.queue
 	defer q.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if e.mark == nil {
+	if e.marker == nil {
 		return 0, false, errEventClosed
 	}
-	m := e.mark.hold()
+	m := e.marker.hold()
 	defer m.drop()
 	if q.done.Load() < m.count {
-		if err := q.reach(ctx, m.count); err != nil {
+		if err := q.waitUntil(ctx, m.count); err != nil {
 			return 0, false, err
 		}
 		q.flushList()
@@ -93,16 +95,16 @@ func (e *Event) reach(ctx context.Context) (ticks uint64, reached bool, err erro
 	return m.ticks, true, m.failure
 }
 
-// Wait returns when the event is reached, or ctx ends. If work before the event
-// failed and its queue's Wait had not returned that failure yet, so does this.
+// Wait returns when the event is reached, or ctx ends. If work before the event failed,
+// Wait returns that failure, unless the queue's own Wait had already returned it.
 func (e *Event) Wait(ctx context.Context) error {
-	_, _, err := e.reach(ctx)
+	_, _, err := e.waitUntil(ctx)
 	return both(err, e.queue.report())
 }
 
 // Done is Wait without blocking: it reports whether the event is reached.
 func (e *Event) Done() (bool, error) {
-	_, reached, err := e.reach(ended)
+	_, reached, err := e.waitUntil(cancelled)
 	if errors.Is(err, context.Canceled) {
 		return false, nil
 	}
@@ -116,30 +118,32 @@ func (e *Event) Since(ctx context.Context, start *Event) (time.Duration, error) 
 	if start == nil || start.queue == nil || start.queue.device != d {
 		return 0, invalidf("time between events: they are not of one device")
 	}
-	from, _, err := start.reach(ctx)
+	from, _, err := start.waitUntil(ctx)
 	if err != nil {
 		return 0, err
 	}
-	to, _, err := e.reach(ctx)
+	to, _, err := e.waitUntil(ctx)
 	if err != nil {
 		return 0, err
 	}
 	return elapsed(from, to, d.adapter.limits.TickBits, d.adapter.limits.Tick), nil
 }
 
-// elapsed allows for a clock of few bits that has wrapped round.
+// elapsed returns the signed time between two readings of a clock that has that many
+// bits and may have wrapped round. tick is its period in nanoseconds.
 func elapsed(from, to uint64, bits int, tick float64) time.Duration {
 	unused := (64 - min(bits, 64)) % 64
-	return time.Duration(math.Round(float64(int64((to-from)<<unused)>>unused) * tick))
+	ticks := int64((to-from)<<unused) >> unused // sign-extended from the clock's width
+	return time.Duration(math.Round(float64(ticks) * tick))
 }
 
-// Close releases the event. Queues that wait for it still do. A second call does nothing.
+// Close releases the event. Queues that already wait for it go on waiting. A second call does nothing.
 func (e *Event) Close() error {
 	e.queue.mu.Lock()
 	defer e.queue.mu.Unlock()
-	if e.mark != nil {
-		e.mark.drop()
-		e.mark = nil
+	if e.marker != nil {
+		e.marker.drop()
+		e.marker = nil
 	}
 	return nil
 }

@@ -23,14 +23,17 @@ func Example() {
 	p := must(plugin.Open())
 	defer func() { fmt.Println("closed:", p.Close()) }()
 	dev := must(p.Device(plugin.CPU))
-	axpy := must(must(dev.Load(must(image.ReadFile("../testdata/programs/portable.O2.spv"))[0])).Kernel("axpy"))
+	images := must(image.ReadFile("../testdata/programs/portable.O2.spv"))
+	program := must(dev.Load(images[0]))
+	axpy := must(program.Kernel("axpy"))
 
 	y := must(device.Upload(dev, device.DeviceMemory, []float32{1, 2, 3, 4}))
 	x := must(device.Upload(dev, device.DeviceMemory, []float32{10, 20, 30, 40}))
-	queue, grid := must(dev.NewQueue()), must(axpy.SuggestGrid(device.Dim{X: 4}))
+	queue := must(dev.NewQueue())
+	grid := must(axpy.SuggestGrid(device.Dim{X: 4}))
 	err := errors.Join(
 		queue.Launch(axpy, grid, device.Pointer(y), device.Pointer(x), device.Value[float32](0.5)),
-		x.Free(), // which takes effect after the launch
+		x.Free(), // this takes effect after the launch
 		queue.Wait(context.Background()),
 	)
 	fmt.Println(must(device.Download[float32](y)), err)

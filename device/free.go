@@ -11,56 +11,59 @@ import (
 // deferredFree is an allocation that waits for the work that was queued before its Free.
 type deferredFree struct {
 	allocation *allocation
-	fences     []fence
+	points     []syncPoint
 }
 
-// fence is a number of commands in a queue.
-type fence struct {
+// syncPoint is a position in a queue. It is passed when the queue's first count commands have ended.
+type syncPoint struct {
 	queue *Queue
 	count uint64
 }
 
-func (f fence) pending() bool { return f.queue.done.Load() < f.count }
+func (point syncPoint) pending() bool { return point.queue.done.Load() < point.count }
 
 // Free releases a whole allocation. It doesn't block: work that is already
 // queued may still use the memory, which is reused only after that.
 func (m Memory) Free() error {
 	a, d := m.allocation, m.device
-	switch {
-	case a == nil || m.address != a.address || m.size != a.size:
+	if a == nil || m.address != a.address || m.size != a.size {
 		return invalidf("free memory: it is not a whole allocation")
-	case a.freed.Swap(true):
+	}
+	if wasFreed := a.freed.Swap(true); wasFreed {
 		return errkind.Errorf(ErrClosed, "free memory: it was freed already")
 	}
 	// A kernel can reach any memory through pointers, so every queue counts.
-	var fences []fence
+	var points []syncPoint
 	for _, q := range d.allQueues() {
-		if f := q.fence(); f.pending() {
-			fences = append(fences, f)
+		if point := q.syncPoint(); point.pending() {
+			points = append(points, point)
 		}
 	}
-	if fences != nil && d.postpone(a, fences) {
-		return nil
+	if points != nil {
+		if deferred := d.deferFree(a, points); deferred {
+			return nil
+		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.giveBack(a)
+	return d.releaseChunk(a)
 }
 
-// postpone reports whether the free has to wait.
-func (d *Device) postpone(a *allocation, fences []fence) bool {
+// deferFree leaves an allocation for reclaim to free once the queues have passed the given
+// points. If they have passed them already, it returns false and the caller frees it.
+func (d *Device) deferFree(a *allocation, points []syncPoint) bool {
 	const pollEvery, pollFrom = 64, 1 << 20
 	d.mu.Lock()
-	d.anyDeferred.Store(true) // before the last look, so that a Wait that ends now sees it
-	pending := slices.ContainsFunc(fences, fence.pending)
+	d.anyDeferred.Store(true) // set before the check below, so that a Wait which ends just after it calls reclaim
+	pending := slices.ContainsFunc(points, syncPoint.pending)
 	if pending {
-		d.deferred = append(d.deferred, deferredFree{a, fences})
+		d.deferred = append(d.deferred, deferredFree{a, points})
 	}
 	poll := pending && (len(d.deferred)%pollEvery == 0 || a.size >= pollFrom && len(d.deferred) > 1)
 	d.mu.Unlock()
-	if poll { // else a queue that nobody waits for would hold up every free
-		for _, f := range fences {
-			f.queue.poll()
+	if poll { // without this, a queue that nobody waits for would hold up every free
+		for _, point := range points {
+			point.queue.poll()
 		}
 	}
 	return pending
@@ -74,10 +77,11 @@ func (d *Device) reclaim() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.deferred = slices.DeleteFunc(d.deferred, func(f deferredFree) bool {
-		if slices.ContainsFunc(f.fences, fence.pending) {
+		if slices.ContainsFunc(f.points, syncPoint.pending) {
 			return false
 		}
-		if err := d.giveBack(f.allocation); d.freeErr == nil {
+		err := d.releaseChunk(f.allocation)
+		if d.freeErr == nil {
 			d.freeErr = err
 		}
 		return true
@@ -85,10 +89,11 @@ func (d *Device) reclaim() {
 	d.anyDeferred.Store(len(d.deferred) > 0)
 }
 
-// makeRoom gives the driver all the memory that is freed.
-func (d *Device) makeRoom() {
+// releaseFreedMemory is called when the device is out of memory. It completes the deferred frees,
+// and returns all of the pool's idle blocks to the driver.
+func (d *Device) releaseFreedMemory() {
 	for _, q := range d.allQueues() {
-		// A host function may be the one that is allocating.
+		// Skip a queue that waits for a host function: that function may be our caller.
 		if d.anyDeferred.Load() && !q.waitsForHost() {
 			_ = q.drain(context.Background()) // the queue keeps a failure for its own next Wait
 		}

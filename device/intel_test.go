@@ -18,15 +18,15 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// Each test here meets a behaviour of Intel's driver that docs/devices.md lists.
+// Each test here covers a behaviour of Intel's driver that docs/devices.md lists.
 
-// disguised opens the CPU device under another description.
-func disguised(t *testing.T, disguise zetest.Disguise, options ...device.Option) (rig, *zetest.Spy) {
+// disguised opens the CPU device, which reports the properties of the disguise.
+func disguised(t *testing.T, disguise zetest.Disguise, options ...device.Option) (runner, *zetest.Spy) {
 	t.Helper()
-	ownDriver(t)
+	usesOwnDriver(t)
 	spy := zetest.New(t, capi.Lookup)
 	spy.Intercept(disguise.Apply)
-	return openRig(t, adapterOf(t, spy.Lookup), options...), spy
+	return openRunner(t, adapterOf(t, spy.Lookup), options...), spy
 }
 
 func panics(f func()) (did bool) {
@@ -38,7 +38,7 @@ func panics(f func()) (did bool) {
 var nowhere *int
 
 func TestGoroutinesCanTouchSharedMemoryAndRecoverFromFaults(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	m := r.alloc(device.SharedMemory, 4096)
 	if !zetest.FaultHandlerSuitsGo() {
 		t.Fatal("the driver's handler would run on a goroutine's stack")
@@ -59,13 +59,13 @@ func TestGoroutinesCanTouchSharedMemoryAndRecoverFromFaults(t *testing.T) {
 func TestAHandlerThatADriverInstallsIsMovedToTheSignalStack(t *testing.T) {
 	for _, call := range []string{"zeInit", "zeMemAllocShared"} {
 		t.Run(call, func(t *testing.T) {
-			r := newCPURig(t) // the CPU device's own handler comes first
+			r := newCPURunner(t) // the CPU device's own handler comes first
 			spy := newSpy(t)
 			spy.On(call, func(c zetest.Call) spec.Result {
 				zetest.InstallFaultHandler(t)
 				return c.Forward()
 			})
-			openRig(t, adapterOf(t, spy.Lookup)).alloc(device.SharedMemory, 1)
+			openRunner(t, adapterOf(t, spy.Lookup)).alloc(device.SharedMemory, 1)
 			same(t, "suiting Go", zetest.FaultHandlerSuitsGo(), true)
 
 			check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})))
@@ -76,7 +76,7 @@ func TestAHandlerThatADriverInstallsIsMovedToTheSignalStack(t *testing.T) {
 }
 
 func TestANullPointerIsAnArgument(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	for _, null := range []device.Arg{device.Pointer(device.Memory{}), device.Pointer(r.MemoryAt(0, 0)), device.Raw(make([]byte, 8))} {
 		sum := upload[int32](r, device.DeviceMemory, 9)
 		check(t, r.queue.Wait(forever))
@@ -110,14 +110,15 @@ func TestAGPULinksOneModuleAtATime(t *testing.T) {
 	library := r.load(testenv.Fixture(t, "libraries/reduce.spv"), device.AsLibrary())
 	var linking sync.Mutex
 	spy.On("zeModuleDynamicLink", func(c zetest.Call) spec.Result {
-		if !linking.TryLock() {
+		if alone := linking.TryLock(); !alone {
 			return spec.ResultErrorDeviceLost
 		}
 		defer linking.Unlock()
 		time.Sleep(20 * time.Millisecond)
 		return c.Forward()
 	})
-	img, errs := parse(t, testenv.Fixture(t, "libraries/sums.spv")), make([]error, 3)
+	img := parse(t, testenv.Fixture(t, "libraries/sums.spv"))
+	errs := make([]error, 3)
 	var loads sync.WaitGroup
 	for i := range errs {
 		loads.Go(func() { _, errs[i] = r.Load(img, device.LinkedTo(library)) })
@@ -151,7 +152,7 @@ func TestAGPUThatMayHaveLargeBuffersBuildsForThem(t *testing.T) {
 // A kernel that lacks a flag faults: github.com/CHIP-SPV/chipStar/issues/1503.
 func TestKernelsMayReachJustTheKindsOfMemoryThatAreInUse(t *testing.T) {
 	const onHost, onDevice, shared = 1, 2, 4
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	var flags uint32
 	spy.On("zeKernelSetIndirectAccess", func(c zetest.Call) spec.Result {
 		flags = uint32(c.Args[1])
@@ -182,7 +183,7 @@ func TestADiscreteCardsSharedAllocationsHaveABlockEach(t *testing.T) {
 }
 
 func TestOutputIsPrintedByAWaitForALaterEventWhileWorkRemains(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	r.module = r.load(testenv.Fixture(t, "images/hello.spv"))
 	var release func()
 	printed := testenv.Stdout(t, func() {
@@ -192,7 +193,7 @@ func TestOutputIsPrintedByAWaitForALaterEventWhileWorkRemains(t *testing.T) {
 		check(t, e.Wait(forever))
 	})
 	release()
-	if r.Properties().Type == device.CPU { // a GPU's driver prints past Go's os.Stdout
+	if r.Properties().Type == device.CPU { // a GPU's driver writes to the file descriptor, and bypasses os.Stdout
 		same(t, "the output", printed, "2\n")
 	}
 }
@@ -221,7 +222,8 @@ func TestAGPUGetsAnInOrderListWithTheHintForCopyEngines(t *testing.T) {
 	var asked [][2]uint32
 	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) spec.Result {
 		flags, extension := c.ListOptions()
-		if asked = append(asked, [2]uint32{flags, extension}); extension != 0 { // as a validation layer may
+		asked = append(asked, [2]uint32{flags, extension})
+		if extension != 0 { // refuse it, as a validation layer may
 			return spec.ResultErrorInvalidArgument
 		}
 		return c.Forward()
@@ -238,9 +240,9 @@ func TestAGPUGetsAnInOrderListWithTheHintForCopyEngines(t *testing.T) {
 
 func TestACopyBetweenDevicesGoesThroughTheHostOnlyIfItMust(t *testing.T) {
 	const direct = "zeCommandListAppendMemoryCopyFromContext"
-	r, spy := newSpyRig(t)
-	other := openRig(t, adapterOf(t, spy.Lookup))
-	copyAndExpect := func(to rig, value byte, want ...string) {
+	r, spy := newSpyRunner(t)
+	other := openRunner(t, adapterOf(t, spy.Lookup))
+	copyAndExpect := func(to runner, value byte, want ...string) {
 		t.Helper()
 		src, err := device.Upload(r, device.DeviceMemory, []byte{value})
 		check(t, err)
@@ -252,13 +254,13 @@ func TestACopyBetweenDevicesGoesThroughTheHostOnlyIfItMust(t *testing.T) {
 	}
 	const viaHost = "zeCommandListAppendMemoryCopy"
 	copyAndExpect(other, 1, direct)
-	copyAndExpect(openRig(t, adapterOf(t, zetest.Strict)), 2, viaHost) // another driver, whose half the spy doesn't see
+	copyAndExpect(openRunner(t, adapterOf(t, zetest.Strict)), 2, viaHost) // another driver, whose half the spy doesn't see
 	spy.On(direct, func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
 	copyAndExpect(other, 3, direct, viaHost, viaHost)
 }
 
 func TestSmallCopiesArriveEvenWhereNoKernelRuns(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	m := upload[int32](r, device.DeviceMemory, 1, 2, 3)
 	check(t, r.queue.Write(m.Slice(4, 4), device.Bytes([]int32{9})))
 	check(t, r.queue.Wait(forever))

@@ -22,11 +22,11 @@ type Kernel struct {
 	handle     ze.Kernel
 	properties ze.KernelProperties
 	params     []image.Param // nil if the image doesn't describe them
-	prints     bool          // it may, and its driver holds the output back
-	revoked    atomic.Bool
+	prints     bool          // it may call printf, and its driver buffers the output until a wait
+	revoked    atomic.Bool   // it can no longer be launched
 
-	// A kernel object holds the arguments and the group size of the next
-	// launch. We remember them so as to send only what changes.
+	// The driver's kernel object holds the arguments, group size and indirect-access flags
+	// of the next launch. These fields mirror them, so that a launch sends only what has changed.
 	mu        sync.Mutex
 	launch    ze.Launch
 	groupSize [3]uint32
@@ -59,7 +59,8 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		return nil, err
 	}
 	k := &Kernel{name: name, module: m, handle: handle, prints: m.printers == nil || m.printers[name]}
-	if k.properties, err = handle.Properties(); err != nil {
+	k.properties, err = handle.Properties()
+	if err != nil {
 		return nil, errors.Join(err, handle.Destroy())
 	}
 	if i := slices.IndexFunc(m.image.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
@@ -68,11 +69,12 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		}
 	}
 	k.sent = make([]sentArg, k.properties.Args)
-	m.kernels[name], m.made = k, append(m.made, k)
+	m.kernels[name] = k
+	m.created = append(m.created, k)
 	return k, nil
 }
 
-// createKernels makes sure that no later call of Kernel has to ask the driver.
+// createKernels creates all of the module's kernels now, so that no later call of Kernel creates one.
 func (m *Module) createKernels() error {
 	for _, name := range m.kernelNames {
 		if _, err := m.Kernel(name); err != nil {
@@ -97,10 +99,15 @@ type KernelProperties struct {
 
 // Properties describes the kernel.
 func (k *Kernel) Properties() KernelProperties {
-	p, most := &k.properties, int(k.module.device.adapter.limits.MaxGroupItems)
+	p := &k.properties
+	deviceLimit := int(k.module.device.adapter.limits.MaxGroupItems)
 	return KernelProperties{
-		Args: p.Args, GroupSize: dimOf(p.GroupSize), MaxGroupItems: min(cmp.Or(p.MaxGroupItems, most), most),
-		SubGroupSize: p.SubGroupSize, LocalSize: int(p.LocalSize), PrivateSize: p.PrivateSize,
+		Args:          p.Args,
+		GroupSize:     dimOf(p.GroupSize),
+		MaxGroupItems: min(cmp.Or(p.MaxGroupItems, deviceLimit), deviceLimit),
+		SubGroupSize:  p.SubGroupSize,
+		LocalSize:     int(p.LocalSize),
+		PrivateSize:   p.PrivateSize,
 	}
 }
 
@@ -127,7 +134,8 @@ func (k *Kernel) suggestGrid(items Dim) (Grid, error) {
 	if size == [3]uint32{} {
 		k.mu.Lock()
 		size, err = k.handle.SuggestGroupSize(extents)
-		if k.mu.Unlock(); err != nil {
+		k.mu.Unlock()
+		if err != nil {
 			return Grid{}, err
 		}
 	}
@@ -158,7 +166,7 @@ func (d Dim) extents() [3]int {
 	return e
 }
 
-// within returns d if each extent is from one to its limit.
+// within returns d's extents, and whether each is between one and its limit.
 func (d Dim) within(limits [3]uint32) (out [3]uint32, ok bool) {
 	for i, n := range d.extents() {
 		if n < 1 || n > int(limits[i]) {
@@ -184,7 +192,8 @@ type shape struct{ groups, size [3]uint32 }
 
 // shape checks a grid against the limits of the kernel and the device.
 func (k *Kernel) shape(g Grid) (_ shape, err error) {
-	limits, required := &k.module.device.adapter.limits, k.properties.GroupSize
+	limits := &k.module.device.adapter.limits
+	required := k.properties.GroupSize
 	if g.GroupSize == (Dim{}) {
 		g.GroupSize = dimOf(required)
 		g.GroupSize.X = max(g.GroupSize.X, 1)
@@ -196,29 +205,36 @@ func (k *Kernel) shape(g Grid) (_ shape, err error) {
 	size, ok := g.GroupSize.within(limits.MaxGroupSize)
 	switch {
 	case !ok || uint64(size[0])*uint64(size[1])*uint64(size[2]) > uint64(limits.MaxGroupItems):
-		err = invalidf("group size %v: the device takes from 1 to %d work-items, and at most %v", g.GroupSize, limits.MaxGroupItems, dimOf(limits.MaxGroupSize))
+		err = invalidf("group size %v: the device takes from 1 to %d work-items, and at most %v",
+			g.GroupSize, limits.MaxGroupItems, dimOf(limits.MaxGroupSize))
 	case required != [3]uint32{} && size != required:
 		err = invalidf("group size %v: the kernel requires %v", g.GroupSize, dimOf(required))
 	}
 	return shape{groups, size}, err
 }
 
+// appendTo appends a launch to a list. If after is set, a barrier comes first. signal may be nil.
 func (k *Kernel) appendTo(list *ze.List, after bool, s shape, args []Arg, signal *ze.Event) error {
 	k.mu.Lock()
 	k.launch.Reset()
-	k.launch.Groups, k.launch.Signal = s.groups, signal
+	k.launch.Groups = s.groups
+	k.launch.Signal = signal
 	if s.size != k.groupSize {
-		k.launch.GroupSize, k.groupSize = s.size, s.size
+		k.launch.GroupSize = s.size
+		k.groupSize = s.size
 	}
 	if access := k.module.device.inUse.access(); access != k.indirect {
-		k.launch.Indirect, k.indirect = access, access
+		k.launch.Indirect = access
+		k.indirect = access
 	}
 	for i := range args {
 		k.send(i, &args[i])
 	}
 	err := list.Launch(after, k.handle, &k.launch)
 	if err != nil {
-		k.groupSize, k.indirect = [3]uint32{}, 0 // the driver's state is unknown now
+		// The driver's state is unknown now, so the next launch sends everything.
+		k.groupSize = [3]uint32{}
+		k.indirect = 0
 		clear(k.sent)
 	}
 	k.mu.Unlock()

@@ -17,7 +17,7 @@ import (
 )
 
 func TestKernelsReachEveryKindOfMemory(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	for _, kind := range []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory} {
 		y, x := upload[float32](r, kind, 1, 2, 3, 4), upload[float32](r, kind, 10, 20, 30, 40)
 		grid := device.Grid{Groups: device.Dim{X: 2}, GroupSize: device.Dim{X: 2}}
@@ -27,7 +27,7 @@ func TestKernelsReachEveryKindOfMemory(t *testing.T) {
 }
 
 func TestEveryWorkItemRunsOnceInThreeDimensions(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	var want []uint32
 	for z := range uint32(3 * 2) {
 		for y := range uint32(5 * 3) {
@@ -47,9 +47,9 @@ func TestEveryWorkItemRunsOnceInThreeDimensions(t *testing.T) {
 	expect(r, counter, int32(40+len(want)))
 }
 
-// The arguments have padding between them, which a packed blob got wrong in github.com/llvm/llvm-project/pull/192487.
+// The arguments need padding between them. Another runtime packed them without it: github.com/llvm/llvm-project/pull/192487.
 func TestArgumentsOfEveryShapeArrive(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	out := r.alloc(device.DeviceMemory, 6*8)
 	check(t, r.queue.Launch(r.kernel("scalars"), single, device.Pointer(out), device.Value[int8](-3), device.Value[int16](-300),
 		device.Value[int32](-70000), device.Value[int64](-1<<40), device.Value[float32](1.5)))
@@ -70,7 +70,7 @@ func TestArgumentsOfEveryShapeArrive(t *testing.T) {
 }
 
 func TestASuggestedGridCoversTheItemsExactly(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	k := r.kernel("bump")
 	total := 40
 	for _, items := range []device.Dim{{X: 1}, {X: 997}, {X: 4096}, {X: 30, Y: 14}, {X: 6, Y: 10, Z: 15}} {
@@ -89,7 +89,7 @@ func TestASuggestedGridCoversTheItemsExactly(t *testing.T) {
 // A driver makes memory resident only for the kinds that a kernel says it reaches
 // indirectly: github.com/intel/compute-runtime/issues/631, github.com/CHIP-SPV/chipStar/issues/1503.
 func TestKernelsFollowPointersToEveryKindOfMemory(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	sum := r.alloc(device.DeviceMemory, 4)
 	addresses := upload(r, device.DeviceMemory, upload[int32](r, device.DeviceMemory, 1).Address(),
 		upload[int32](r, device.HostMemory, 20).Address(), upload[int32](r, device.SharedMemory, 300).Address(), r.global("counter").Address())
@@ -98,7 +98,7 @@ func TestKernelsFollowPointersToEveryKindOfMemory(t *testing.T) {
 }
 
 func TestAWrongLaunchIsRefusedBeforeItRuns(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	y := upload[float32](r, device.DeviceMemory, 1)
 	p, a := device.Pointer(y), device.Value[float32](1)
 	for _, c := range []struct {
@@ -126,7 +126,7 @@ func TestAWrongLaunchIsRefusedBeforeItRuns(t *testing.T) {
 }
 
 func TestLaunchAndWaitAllocateNothing(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	k, y := r.kernel("axpy"), upload[float32](r, device.DeviceMemory, 0)
 	allocations := testing.AllocsPerRun(2000, func() {
 		check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(y), device.Value[float32](1)))
@@ -139,9 +139,9 @@ func TestLaunchAndWaitAllocateNothing(t *testing.T) {
 
 func TestGoroutinesShareOneKernel(t *testing.T) {
 	if os.Getenv("ZE_ENABLE_HANDLE_LIFETIME") != "" {
-		t.SkipNow() // that check keeps its handles in maps without a lock
+		t.SkipNow() // that check of the validation layer is not thread-safe
 	}
-	r := newRig(t)
+	r := newRunner(t)
 	k := r.kernel("axpy")
 	var group sync.WaitGroup
 	for n := range 8 {
@@ -155,7 +155,8 @@ func TestGoroutinesShareOneKernel(t *testing.T) {
 		group.Go(func() {
 			for range 200 {
 				err := own.queue.Launch(k, device.Grid{Groups: device.Dim{X: 2}}, device.Pointer(y), device.Pointer(x), device.Value(float32(n)))
-				if err = errors.Join(err, own.queue.Wait(t.Context())); err != nil {
+				err = errors.Join(err, own.queue.Wait(t.Context()))
+				if err != nil {
 					t.Error(err)
 				}
 			}
@@ -166,7 +167,7 @@ func TestGoroutinesShareOneKernel(t *testing.T) {
 }
 
 func TestACancelledWaitLeavesTheWorkRunning(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	release := r.linger()
 	wantError(t, r.queue.Wait(cancelled()), context.Canceled, "")
 	release()
@@ -176,7 +177,7 @@ func TestACancelledWaitLeavesTheWorkRunning(t *testing.T) {
 }
 
 func TestAnEndedWaitCanStopAKernelThatNeverReturns(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	if !strings.HasPrefix(r.Properties().Name, "zeoffload") {
 		t.SkipNow() // nothing could stop it
 	}
@@ -197,7 +198,7 @@ func TestAnEndedWaitCanStopAKernelThatNeverReturns(t *testing.T) {
 func TestAbortingOnAnotherDriverLeavesTheWorkRunning(t *testing.T) {
 	spy := newSpy(t)
 	spy.On("zeDriverGetExtensionFunctionAddress", func(zetest.Call) spec.Result { return spec.ResultErrorUnsupportedFeature })
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	release := r.linger()
 	err := r.queue.WaitOrAbort(cancelled())
 	wantError(t, err, context.Canceled, "the work goes on")
@@ -213,7 +214,7 @@ func cancelled() context.Context {
 }
 
 func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	for _, level := range []string{"O0", "O2"} {
 		r.module = r.load(testenv.Fixture(t, "programs/faulty."+level+".spv"))
 		mode, err := r.module.Global("mode")
@@ -234,7 +235,7 @@ func TestAFaultEndsOnlyItsLaunch(t *testing.T) {
 }
 
 func TestGoStillRecoversFromItsOwnFaults(t *testing.T) {
-	newCPURig(t) // which installs the driver's handler
+	newCPURunner(t) // this installs the driver's fault handler
 	defer func() {
 		if recover() == nil {
 			t.Error("a nil dereference didn't panic")

@@ -20,13 +20,13 @@ type LoadOption func(*loadConfig)
 type loadConfig struct {
 	name      string
 	library   bool
-	unlinked  bool // it is only built, so its libraries are unknown
+	unlinked  bool // this is a Build, so the libraries are not known yet
 	options   []string
-	constants []ze.Constant // by rising id
+	constants []ze.Constant // sorted by id
 	libraries []*Module
 }
 
-// WithName names the module, such as after its file, for observers.
+// WithName gives the module a name for observers, such as that of its file.
 func WithName(name string) LoadOption { return func(c *loadConfig) { c.name = name } }
 
 // WithBuildOptions passes options to the driver's compiler, after the image's own.
@@ -49,7 +49,10 @@ func WithSpecConstant[T Scalar](id uint32, value T) LoadOption {
 
 // AsLibrary keeps all of the image's exported functions, for other modules to link to.
 func AsLibrary() LoadOption {
-	return func(c *loadConfig) { c.library, c.options = true, append(c.options, "-library-compilation") }
+	return func(c *loadConfig) {
+		c.library = true
+		c.options = append(c.options, "-library-compilation")
+	}
 }
 
 // LinkedTo binds the image's imports to the exports of modules of the same
@@ -66,7 +69,7 @@ func (d *Device) Load(img *image.Image, options ...LoadOption) (*Module, error) 
 		m, err = d.load(img, config)
 		return err
 	})
-	if err != nil && m != nil { // it is the observer that failed
+	if err != nil && m != nil { // the load succeeded, but the observer failed
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, err
@@ -75,7 +78,7 @@ func (d *Device) Load(img *image.Image, options ...LoadOption) (*Module, error) 
 // Build returns the driver's native binary of an image, for image.Parse and a
 // later Load on the same kind of device. Its imports are left for that Load to link.
 func (d *Device) Build(img *image.Image, options ...LoadOption) (binary []byte, err error) {
-	// Without it, Intel's older drivers leave out the symbols that lead to the constructors.
+	// Without this option, Intel's older drivers omit the symbol table, in which constructors are found.
 	options = append(slices.Clip(options), WithBuildOptions("-ze-allow-zebin"))
 	err = d.building(img, options, func(config *loadConfig) error {
 		config.unlinked = true
@@ -93,7 +96,7 @@ func (d *Device) Build(img *image.Image, options ...LoadOption) (binary []byte, 
 	return binary, err
 }
 
-// building does the work of Load or Build, and tells the observer.
+// building runs the work of Load or Build, and reports it to the observer.
 func (d *Device) building(img *image.Image, options []LoadOption, work func(*loadConfig) error) error {
 	if img == nil || len(img.Data) == 0 {
 		return invalidf("build: the image is empty")
@@ -102,15 +105,17 @@ func (d *Device) building(img *image.Image, options []LoadOption, work func(*loa
 	for _, option := range options {
 		option(&config)
 	}
-	if err := d.admit(); err != nil {
+	if err := d.beginCreating(); err != nil {
 		return err
 	}
 	start := time.Now()
 	err := work(&config)
-	if d.creating.Done(); d.observer == nil {
+	d.creating.Done()
+	if d.observer == nil {
 		return err
 	}
-	return errors.Join(err, d.observer(Activity{Kind: Building, Module: config.name, Bytes: len(img.Data), Start: start, Duration: time.Since(start), Err: err}))
+	activity := Activity{Kind: Building, Module: config.name, Bytes: len(img.Data), Start: start, Duration: time.Since(start), Err: err}
+	return errors.Join(err, d.observer(activity))
 }
 
 func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err error) {
@@ -127,11 +132,14 @@ func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err erro
 	if err != nil {
 		return nil, during("build", err)
 	}
-	m.prints, m.printers = code.prints, code.printers
-	if m.handle, m.log, err = d.build(img, &code, config); err != nil {
+	m.prints = code.prints
+	m.printers = code.printers
+	m.handle, m.log, err = d.build(img, &code, config)
+	if err != nil {
 		return nil, err
 	}
-	if err = d.adopt(m); err == nil {
+	err = d.register(m)
+	if err == nil {
 		err = m.link(config.library)
 	}
 	if err == nil {
@@ -147,8 +155,8 @@ func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err erro
 	return m, nil
 }
 
-// adopt lists a module, which from then on keeps its libraries open.
-func (d *Device) adopt(m *Module) error {
+// register adds a module to the device's list. From then on, its libraries can't be closed before it.
+func (d *Device) register(m *Module) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, library := range m.libraries {
@@ -163,16 +171,19 @@ func (d *Device) adopt(m *Module) error {
 	return nil
 }
 
-// link is needed without libraries too, to learn what is missing. A module is
-// linked only once, so a library that was not would be bound to its first dependant.
+// link links the module to its libraries. A module with imports is linked even if it has no
+// libraries, so that the driver reports what is missing. A library is linked even if it has no
+// imports: a module is linked only once, so it would otherwise be bound to its first dependant.
 func (m *Module) link(isLibrary bool) error {
 	needed, err := m.handle.HasImports()
 	if err != nil || !needed && !isLibrary && len(m.libraries) == 0 {
 		return during("link", err)
 	}
 	if d := m.device; d.adapter.isLikeGPU() && len(m.libraries) > 0 {
-		// Intel's driver adds each module's memory to a list that the others keep, with no lock, and
-		// never takes it out. A kernel copies that list when it is created, and follows it at each launch.
+		// When Intel's driver links modules, it adds each one's memory to a list in the others. It takes
+		// no lock for that, and never removes an entry. A kernel copies its module's list when it is
+		// created, and uses the copy at each launch. So link one module at a time, and create a library's
+		// kernels first, before its list names a dependant that may be unloaded.
 		d.linking.Lock()
 		defer d.linking.Unlock()
 		for _, library := range m.libraries {
@@ -193,14 +204,16 @@ func (m *Module) link(isLibrary bool) error {
 	return nil
 }
 
-// unresolved reads a link's log, as only the driver knows which imports it supplies itself.
-// Intel's lists every import that way, and adds to the line if it has found a definition.
+// unresolved finds the unresolved imports in a link's log. The image can't tell them, because only
+// the driver knows which imports it supplies itself. Intel's driver logs every import as
+// "Unresolved Symbol <name>", and continues the line if it then finds a definition.
 func unresolved(log string) (names []string) {
 	seen := map[string]bool{}
 	for line := range strings.Lines(log) {
 		_, rest, _ := strings.Cut(line, "Unresolved Symbol <")
 		if name, ok := strings.CutSuffix(strings.TrimSpace(rest), ">"); ok && !seen[name] && !strings.Contains(name, "> Successfully Resolved") {
-			seen[name], names = true, append(names, elfscan.Demangle(name))
+			seen[name] = true
+			names = append(names, elfscan.Demangle(name))
 		}
 	}
 	return names

@@ -34,6 +34,7 @@ type Memory struct {
 	size       int
 }
 
+// allocation is what Alloc returned: a part of one of the pool's blocks.
 type allocation struct {
 	block   *block
 	address uint64
@@ -41,8 +42,9 @@ type allocation struct {
 	freed   atomic.Bool
 }
 
-// kindsInUse counts a device's allocations of the kinds that a kernel must ask for. Intel's
-// driver moves all the shared memory of the process to the card for a kernel that asks for any.
+// kindsInUse counts a device's host and shared allocations, so that a launch sets only the
+// indirect-access flags that it may need. The flags are costly: for a kernel with the flag for
+// shared memory, Intel's driver migrates all the shared memory of the process to the card.
 type kindsInUse struct {
 	host, shared atomic.Int64
 	unknown      atomic.Bool // the user has the context, and may allocate from it
@@ -57,9 +59,10 @@ func (u *kindsInUse) add(kind MemoryKind, change int64) {
 	}
 }
 
-// access always has device memory, which globals are.
+// access returns the indirect-access flags for a launch. Globals are device memory, so that flag is always set.
 func (u *kindsInUse) access() spec.KernelIndirectAccessFlags {
-	access, unknown := spec.KernelIndirectAccessFlagDevice, u.unknown.Load()
+	access := spec.KernelIndirectAccessFlagDevice
+	unknown := u.unknown.Load()
 	if unknown || u.host.Load() > 0 {
 		access |= spec.KernelIndirectAccessFlagHost
 	}
@@ -103,7 +106,7 @@ func (d *Device) alloc(kind MemoryKind, size, align int) (*allocation, error) {
 	r := request{kind, size, max(align, alignment)}
 	a, err := d.allocate(r)
 	if errors.Is(err, ErrOutOfResources) {
-		d.makeRoom()
+		d.releaseFreedMemory()
 		a, err = d.allocate(r)
 	}
 	if err == nil {
@@ -148,12 +151,13 @@ func (m Memory) Slice(offset, size int) Memory {
 	if offset < 0 || size < 0 || size > m.size-offset {
 		panic(fmt.Sprintf("device: %d bytes from offset %d are outside memory of %d bytes", size, offset, m.size))
 	}
-	m.address, m.size = m.address+uint64(offset), size
+	m.address += uint64(offset)
+	m.size = size
 	return m
 }
 
-// usable reports why m can't be used on d.
-func (m *Memory) usable(d *Device) error {
+// checkUsable returns an error if m can't be used on d.
+func (m *Memory) checkUsable(d *Device) error {
 	switch {
 	case m.device == nil:
 		return invalidf("the memory was never allocated")

@@ -12,7 +12,7 @@ import (
 )
 
 func TestCopiesRunInOrder(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	a, b := upload[byte](r, device.DeviceMemory, 1, 2, 3, 4), upload[byte](r, device.SharedMemory, 9, 9, 9, 9)
 	check(t, r.queue.Copy(b.Slice(1, 3), a.Slice(2, 2)))
 	check(t, r.queue.Write(a, []byte{5, 6, 7}))
@@ -23,7 +23,7 @@ func TestCopiesRunInOrder(t *testing.T) {
 }
 
 func TestMisusedMemoryIsAnError(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	m := r.alloc(device.DeviceMemory, 8)
 	_, zeroErr := r.Alloc(device.DeviceMemory, 0)
 	_, kindErr := r.Alloc("pinned", 1)
@@ -50,13 +50,14 @@ func TestMisusedMemoryIsAnError(t *testing.T) {
 	wantError(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(m)), device.ErrClosed, "argument 0: the memory was freed")
 }
 
-// Others freed the source of a copy, and memory that a kernel used, too soon:
+// Other runtimes freed a copy's source, or a kernel's memory, while it was still in use:
 // github.com/llvm/llvm-project/pull/215270, github.com/JuliaGPU/oneAPI.jl/issues/439.
 func TestQueuedWorkOutlivesFreeAndTheCollector(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	release := r.hold()
 	const size = 1 << 20
-	staging, out := upload(r, device.DeviceMemory, slices.Repeat([]byte{7}, size)...), r.alloc(device.DeviceMemory, size)
+	staging := upload(r, device.DeviceMemory, slices.Repeat([]byte{7}, size)...)
+	out := r.alloc(device.DeviceMemory, size)
 	check(t, errors.Join(r.queue.Copy(out, staging), staging.Free()))
 	if next := r.alloc(device.DeviceMemory, size); next.Address() == staging.Address() {
 		t.Error("memory was given out again while queued work still used it")
@@ -71,7 +72,7 @@ func TestQueuedWorkOutlivesFreeAndTheCollector(t *testing.T) {
 
 // Level Zero takes only short patterns whose length is a power of two: github.com/llvm/llvm-project/pull/209724.
 func TestFillTakesAPatternOfAnyLength(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	for _, c := range []struct{ length, count, offset int }{
 		{1, 77, 1}, {2, 9, 1}, {3, 1, 0}, {3, 20001, 1}, {4, 100, 4}, {8, 3, 8}, {12, 5000, 4}, {16, 4, 16}, {2048, 3, 0}, {20001, 3, 5},
 	} {
@@ -91,11 +92,12 @@ func TestFillTakesAPatternOfAnyLength(t *testing.T) {
 }
 
 func TestAllocationsAreAlignedAndCanBeLookedUp(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	for _, kind := range []device.MemoryKind{device.DeviceMemory, device.HostMemory, device.SharedMemory} {
 		for _, align := range []int{1, 256, 4096, 1 << 20} {
 			m, err := r.AllocAligned(kind, 100, align)
-			if check(t, err); m.Address()%uint64(align) != 0 {
+			check(t, err)
+			if m.Address()%uint64(align) != 0 {
 				t.Errorf("%s memory at %#x is not aligned to %d", kind, m.Address(), align)
 			}
 			if found, ok := r.Lookup(m.Address() + 99); !ok || found != m || found.Kind() != kind {
@@ -111,8 +113,8 @@ func TestAllocationsAreAlignedAndCanBeLookedUp(t *testing.T) {
 }
 
 func TestMemoryIsCopiedBetweenDevices(t *testing.T) {
-	r, other := newRig(t), newRig(t)
-	want := make([]uint32, 1<<20+3) // more than one step of the copy
+	r, other := newRunner(t), newRunner(t)
+	want := make([]uint32, 1<<20+3) // more than the host's staging buffer holds
 	for i := range want {
 		want[i] = uint32(i)
 	}

@@ -22,16 +22,18 @@ type Module struct {
 	name        string
 	libraries   []*Module
 	log         string
-	prints      bool // as in adapted, as is the next
-	printers    map[string]bool
+	prints      bool            // see adapted
+	printers    map[string]bool // see adapted
 	kernelNames []string
-	globalSizes func() map[string]int
+	globalSizes func() map[string]int // of the variables that the image exports, by name
 	closed      atomic.Bool
 
 	mu      sync.Mutex // held for every use of the handle
 	handle  ze.Module
 	kernels map[string]*Kernel
-	made    []*Kernel // in order, as an older driver prints what a constructor has only when its kernel is destroyed
+	// created lists the kernels in order of creation, which is the order of destruction. Older
+	// drivers print a kernel's output only then, and a constructor's must come first.
+	created []*Kernel
 
 	close func() error
 }
@@ -42,7 +44,7 @@ func (m *Module) BuildLog() string { return m.log }
 // KernelNames lists the module's kernels, as the driver does.
 func (m *Module) KernelNames() []string { return slices.Clone(m.kernelNames) }
 
-// lock is for calls that use the handle. They must unlock m.mu unless it fails.
+// lock takes m.mu for a use of the handle. If the module is closed, it returns an error without the lock.
 func (m *Module) lock() error {
 	m.mu.Lock()
 	if m.closed.Load() {
@@ -76,10 +78,11 @@ func (m *Module) global(name string) (Memory, error) {
 		return Memory{}, err
 	}
 	defer m.mu.Unlock()
-	// The image's word comes first: drivers have given a size of zero, and they
+	// Trust the image over the driver: drivers have reported a size of zero, and they
 	// disagree on the result for an unknown name.
 	declared, listed := m.globalSizes()[name]
-	if known := len(m.image.Kernels)+len(m.image.Globals) > 0 && !m.image.Stripped; known && !listed || strings.ContainsRune(name, 0) {
+	hasSymbols := len(m.image.Kernels)+len(m.image.Globals) > 0 && !m.image.Stripped
+	if hasSymbols && !listed || strings.ContainsRune(name, 0) {
 		return Memory{}, errkind.Errorf(ErrNotFound, "the image exports no such variable")
 	}
 	address, size, err := m.handle.Global(name)
@@ -117,7 +120,7 @@ func (m *Module) Close() error {
 	d.mu.Lock()
 	if !inUse() {
 		d.mu.Unlock()
-		err = during("unload module", m.drain(context.Background())) // while its host functions can still use it
+		err = during("unload module", m.drain(context.Background())) // before it is marked closed, as host functions may use it
 		d.mu.Lock()
 	}
 	if inUse() {
@@ -133,9 +136,10 @@ func (m *Module) release() error {
 	m.closed.Store(true)
 	errs := []error{m.drain(context.Background())}
 	m.mu.Lock()
-	var kernelErr error // a lost device would fail them all alike
-	for _, k := range m.made {
-		kernelErr = cmp.Or(kernelErr, k.handle.Destroy())
+	var kernelErr error // only the first is kept, as a lost device fails them all in the same way
+	for _, k := range m.created {
+		err := k.handle.Destroy()
+		kernelErr = cmp.Or(kernelErr, err)
 	}
 	errs = append(errs, kernelErr, m.handle.Destroy())
 	m.mu.Unlock()

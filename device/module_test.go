@@ -14,7 +14,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-func (r rig) bumpAndExpect(want int32) {
+func (r runner) bumpAndExpect(want int32) {
 	r.Helper()
 	counter, err := r.module.Global("counter")
 	check(r, err)
@@ -23,7 +23,7 @@ func (r rig) bumpAndExpect(want int32) {
 }
 
 func TestEachLoadHasItsOwnGlobals(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	r.bumpAndExpect(41)
 	for range 3 { // the later ones reuse a closed module's resources
 		second := r
@@ -35,7 +35,7 @@ func TestEachLoadHasItsOwnGlobals(t *testing.T) {
 }
 
 func TestANativeBinaryLoadsWithoutACompiler(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	r.bumpAndExpect(41)
 	native, err := r.module.NativeBinary()
 	check(t, err)
@@ -52,7 +52,7 @@ func TestANativeBinaryLoadsWithoutACompiler(t *testing.T) {
 }
 
 func TestAFailedBuildCarriesTheLog(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	_, err := r.Load(parse(t, spvtest.Assemble(spvtest.Preamble+`
 		OpEntryPoint Kernel %k "k"
 		OpName %k "k"
@@ -70,7 +70,7 @@ func TestAFailedBuildCarriesTheLog(t *testing.T) {
 }
 
 func TestARefusedImageIsABuildError(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	img := parse(t, specialised)
 	img.Format = image.Native
 	if _, err := r.Load(img); !errors.As(err, new(*device.BuildError)) || strings.Contains(err.Error(), "zeModuleBuildLog") {
@@ -79,7 +79,7 @@ func TestARefusedImageIsABuildError(t *testing.T) {
 }
 
 func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	t.Setenv("PATH", t.TempDir())
 	_, err := r.Load(parse(t, testenv.Fixture(t, "images/hello.spv")))
 	const dependencyUnavailable = device.Result(0x70020000)
@@ -89,11 +89,12 @@ func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {
 func TestTheCacheServesASecondLoadAndSurvivesDamage(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("ZEOFFLOAD_CACHE_DIR", dir)
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	reload := func(want string) {
 		t.Helper()
 		r.module = r.load(testenv.Fixture(t, portable))
-		if r.bumpAndExpect(41); !strings.Contains(r.module.BuildLog(), want) {
+		r.bumpAndExpect(41)
+		if !strings.Contains(r.module.BuildLog(), want) {
 			t.Errorf("the log is %q; want %q", r.module.BuildLog(), want)
 		}
 	}
@@ -108,7 +109,7 @@ func TestTheCacheServesASecondLoadAndSurvivesDamage(t *testing.T) {
 }
 
 func TestUnknownNamesAreNotFound(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	_, err := r.module.Kernel("nope")
 	wantError(t, err, device.ErrNotFound, `kernel "nope"`)
 	_, err = r.module.Global("counter\x00x")
@@ -119,7 +120,7 @@ func TestUnknownNamesAreNotFound(t *testing.T) {
 }
 
 func TestABuiltBinaryLoadsAgain(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	binary, err := r.Build(parse(t, testenv.Fixture(t, portable)))
 	check(t, err)
 	r.module = r.load(binary)
@@ -156,7 +157,7 @@ var specialised = spvtest.Assemble(`
 	OpFunctionEnd`)
 
 func TestSpecialisationConstantsTakeTheirValues(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	out := r.alloc(device.DeviceMemory, 8)
 	for want, options := range map[int64][]device.LoadOption{
 		105:       nil,
@@ -177,7 +178,7 @@ func TestSpecialisationConstantsTakeTheirValues(t *testing.T) {
 }
 
 func TestALibraryIsLinkedAndOutlivesItsDependants(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	program := testenv.Fixture(t, "libraries/sums.spv")
 	_, err := r.Load(parse(t, program))
 	if build := new(device.BuildError); !errors.As(err, &build) || !slices.Equal(build.Unresolved, []string{"weighted_sum"}) {
@@ -199,10 +200,10 @@ func TestALibraryIsLinkedAndOutlivesItsDependants(t *testing.T) {
 	wantError(t, err, device.ErrClosed, "a library")
 }
 
-// LLVM 23 gives these initial values as invalid SPIR-V, which read plainly would point elsewhere.
-func TestInitialValuesPointInsideOtherVariables(t *testing.T) { readInside(newRig(t)) }
+// LLVM 23 emits invalid SPIR-V for an initial value such as &a[2]: its index counts bytes, not elements.
+func TestInitialValuesPointInsideOtherVariables(t *testing.T) { readInside(newRunner(t)) }
 
-func readInside(r rig) {
+func readInside(r runner) {
 	out := r.alloc(device.DeviceMemory, 4*4)
 	for _, level := range []string{"O0", "O2"} {
 		r.module = r.load(testenv.Fixture(r, "programs/inside."+level+".spv"))

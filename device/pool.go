@@ -9,18 +9,18 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
-// pool keeps the driver's allocations, and cuts ours from them. The device's lock guards it.
+// pool is a size-class allocator on top of the driver's. It gets blocks from the driver, divides
+// each into equal chunks, and keeps free blocks for reuse. The device's lock guards it.
 //
-// While a size class has few allocations, each has a block to itself and ends
-// where the block does, so that whatever the driver does to catch an overrun
-// still works. Blocks grow with the class, so that many small allocations
-// don't take a page each.
+// While a size class has few allocations, each gets a block to itself and is placed at the
+// block's end, so that the driver's own detection of overruns still works. As the class
+// grows, so do its blocks, so that many small allocations don't take a page each.
 type pool struct {
-	limit   int // of idle
+	limit   int // the most that idle may be
 	idle    int // bytes in blocks that hold no allocation
 	classes map[classKey]*class
 	blocks  interval.Map[*block]
-	clock   uint64
+	clock   uint64 // ticks each time a block becomes idle
 }
 
 type classKey struct {
@@ -28,18 +28,18 @@ type classKey struct {
 	size int
 }
 
-// class is the blocks whose chunks have one size.
+// class is a size class: the blocks of one kind of memory whose chunks have one size.
 type class struct {
-	roomy []*block // those with a free chunk
-	live  int      // allocations
+	available []*block // the blocks that have a free chunk
+	live      int      // the number of allocations
 }
 
-// block is one allocation of the driver's.
+// block is one allocation from the driver.
 type block struct {
 	kind      MemoryKind
 	address   uint64
 	chunkSize int
-	class     *class        // nil if the block is not to be kept
+	class     *class        // nil if the block goes back to the driver as soon as it is free
 	chunks    []*allocation // nil where free
 	free      []int32       // indexes into chunks
 	idleSince uint64        // by the pool's clock
@@ -53,31 +53,34 @@ type request struct {
 	size, align int
 }
 
-// span is the room that the request needs at the default alignment. Drivers
-// differ in the larger ones that they honour.
+// span is the size of a chunk that can hold the request. Drivers differ in the larger alignments
+// that they honour, so blocks have the default one, and a stricter request is padded.
 func (r request) span() int { return r.size + r.align - alignment }
 
-// classSize rounds up by at most a quarter.
+// classSize rounds a span up to its size class, which adds at most a quarter.
 func classSize(span int) int {
 	step := max(alignment, 1<<bits.Len(uint(span-1))/8)
 	return (span + step - 1) &^ (step - 1)
 }
 
-// classOf returns a nil class for a request that is too large to keep.
+// classOf returns a request's size class and chunk size. The class is nil if the request is too large to pool.
 func (p *pool) classOf(r request, maxAlloc uint64) (c *class, chunkSize int) {
 	if r.span() > p.limit/4 || uint64(r.span()) > maxAlloc/2 {
 		return nil, r.span()
 	}
 	key := classKey{r.kind, classSize(r.span())}
-	if c = p.classes[key]; c == nil {
+	c = p.classes[key]
+	if c == nil {
 		c = &class{}
 		p.classes[key] = c
 	}
 	return c, key.size
 }
 
+// allocate takes a free chunk, or else gets a new block from the driver.
 func (d *Device) allocate(r request) (*allocation, error) {
-	const largestShared, perChunk = 2 << 20, 16
+	// A new block has one chunk for each livePerChunk allocations in its class, up to maxBlockSize.
+	const maxBlockSize, livePerChunk = 2 << 20, 16
 	d.mu.Lock()
 	if d.closed {
 		d.mu.Unlock()
@@ -86,14 +89,16 @@ func (d *Device) allocate(r request) (*allocation, error) {
 	c, chunkSize := d.pool.classOf(r, d.adapter.limits.MaxAlloc)
 	count := 1
 	if c != nil {
-		if last := len(c.roomy) - 1; last >= 0 {
-			a := d.pool.carve(c.roomy[last], r)
+		if last := len(c.available) - 1; last >= 0 {
+			a := d.pool.takeChunk(c.available[last], r)
 			d.mu.Unlock()
 			return a, nil
 		}
-		// A discrete card migrates a whole block when the host touches it, even from under a kernel.
+		// A discrete card migrates a whole block of shared memory when the host touches any of it,
+		// even while a kernel uses another part. So there, shared allocations never share a block.
 		if r.kind != SharedMemory || d.adapter.limits.Integrated {
-			count = max(min(c.live/perChunk, min(largestShared, d.pool.limit/4)/chunkSize), 1)
+			maxCount := min(maxBlockSize, d.pool.limit/4) / chunkSize
+			count = max(min(c.live/livePerChunk, maxCount), 1)
 		}
 	}
 	d.creating.Add(1)
@@ -127,13 +132,13 @@ func (d *Device) allocate(r request) (*allocation, error) {
 	}
 	d.pool.idle += b.size()
 	if c != nil {
-		c.roomy = append(c.roomy, b)
+		c.available = append(c.available, b)
 	}
-	return d.pool.carve(b, r), nil
+	return d.pool.takeChunk(b, r), nil
 }
 
-// carve takes a chunk of b, which is the last of its class's roomy blocks.
-func (p *pool) carve(b *block, r request) *allocation {
+// takeChunk allocates a chunk of b. If b has a class, b must be the last of that class's available blocks.
+func (p *pool) takeChunk(b *block, r request) *allocation {
 	if b.isIdle() {
 		p.idle -= b.size()
 	}
@@ -141,8 +146,9 @@ func (p *pool) carve(b *block, r request) *allocation {
 	i := int(b.free[last])
 	b.free = b.free[:last]
 	if c := b.class; c != nil {
-		if c.live++; last == 0 {
-			c.roomy = c.roomy[:len(c.roomy)-1]
+		c.live++
+		if len(b.free) == 0 {
+			c.available = c.available[:len(c.available)-1]
 		}
 	}
 	end := b.address + uint64((i+1)*b.chunkSize)
@@ -150,33 +156,37 @@ func (p *pool) carve(b *block, r request) *allocation {
 	return b.chunks[i]
 }
 
-// giveBack ends an allocation that no work uses. It needs d.mu.
-func (d *Device) giveBack(a *allocation) error {
+// releaseChunk returns an allocation's chunk to the pool. No work may be using it. The caller holds d.mu.
+func (d *Device) releaseChunk(a *allocation) error {
 	p, b := &d.pool, a.block
-	if p.classes == nil { // Close got there first
+	if p.classes == nil { // Close has already freed every block
 		return nil
 	}
 	d.inUse.add(b.kind, -1)
 	i := int(a.address-b.address) / b.chunkSize
-	b.chunks[i], b.free = nil, append(b.free, int32(i))
+	b.chunks[i] = nil
+	b.free = append(b.free, int32(i))
 	if b.isIdle() {
 		p.clock++
-		p.idle, b.idleSince = p.idle+b.size(), p.clock
+		p.idle += b.size()
+		b.idleSince = p.clock
 	}
 	c := b.class
 	if c == nil {
 		return d.evict([]*block{b})
 	}
-	if c.live--; len(b.free) == 1 {
-		c.roomy = append(c.roomy, b)
+	c.live--
+	if len(b.free) == 1 {
+		c.available = append(c.available, b)
 	}
 	if p.idle > p.limit {
-		return d.trim(p.limit / 4 * 3) // so that the next free needn't search again
+		return d.trim(p.limit / 4 * 3) // well below the limit, so that the next free needn't trim again
 	}
 	return nil
 }
 
-// trim returns idle blocks to the driver, the stalest first, until at most keep bytes are left. It needs d.mu.
+// trim returns idle blocks to the driver, least recently used first, until at most
+// keep bytes of them are left. The caller holds d.mu.
 func (d *Device) trim(keep int) error {
 	var idle []*block
 	for b := range d.pool.blocks.Values() {
@@ -186,18 +196,20 @@ func (d *Device) trim(keep int) error {
 	}
 	slices.SortFunc(idle, func(a, b *block) int { return cmp.Compare(b.idleSince, a.idleSince) })
 	for len(idle) > 0 && idle[0].size() <= keep {
-		keep, idle = keep-idle[0].size(), idle[1:]
+		keep -= idle[0].size()
+		idle = idle[1:]
 	}
 	return d.evict(idle)
 }
 
+// evict returns idle blocks to the driver. The caller holds d.mu.
 func (d *Device) evict(idle []*block) (err error) {
 	p := &d.pool
 	for _, b := range idle {
 		p.blocks.Delete(b.address)
 		p.idle -= b.size()
 		if c := b.class; c != nil {
-			c.roomy = slices.DeleteFunc(c.roomy, func(other *block) bool { return other == b })
+			c.available = slices.DeleteFunc(c.available, func(other *block) bool { return other == b })
 		}
 		err = errors.Join(err, during("free memory", d.context.Free(b.address)))
 	}

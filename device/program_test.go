@@ -11,7 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// These are the suite's tests of package plugin.
+// These tests of package plugin are here so that they run on every device of the suite.
 
 func openPlugin(t *testing.T, options ...plugin.Option) (*plugin.Plugin, *plugin.Device) {
 	t.Helper()
@@ -67,7 +67,7 @@ func TestConstructorsAndDestructorsRunInOrder(t *testing.T) {
 func TestAnImageThatPrintsFromItsConstructorRuns(t *testing.T) {
 	_, d := openPlugin(t)
 	printed := testenv.Stdout(t, func() { check(t, loadProgram(t, d, testenv.Fixture(t, "images/hello.spv")).Unload()) })
-	if d.Properties().Type == device.CPU { // a GPU's driver prints past Go's os.Stdout
+	if d.Properties().Type == device.CPU { // a GPU's driver writes to the file descriptor, and bypasses os.Stdout
 		same(t, "the output", printed, "1\n3\n")
 	}
 }

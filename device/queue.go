@@ -17,38 +17,47 @@ import (
 // independent of each other, but for the events that they wait for.
 type Queue struct {
 	device      *Device
-	number      int
+	number      int           // see Activity.Queue
 	done        atomic.Uint64 // how many commands are known to have ended
-	anyUpstream atomic.Bool
-	interrupt   chan struct{} // wakes the backlog at an abort
+	anyUpstream atomic.Bool   // whether upstream has entries; read without the lock
+	interrupt   chan struct{} // wakes the backlog's goroutine at an abort
 
-	// Whoever frees memory or unloads a module sets its flag and then takes mu.
-	// So a command either sees the flag, or is in the queue by then.
-	mu        sync.Mutex
-	list      ze.List
-	closing   bool // Close is waiting for the host functions
-	closed    bool
-	destroyed bool // the list is gone
-	direct    bool // a wait may do without a mark
-	lent      bool // the user has the list's handle
-	enqueued  uint64
-	marked    uint64        // how many commands the last barrier follows
-	modules   []*Module     // those that commands which may not have ended use
-	open      *mark         // the next mark, if it holds something already
-	marks     []*mark       // placed and not yet reached, in order
-	upstream  []fence       // of other queues, which are passed but may not know it
-	backlog   []step        // in order; the first is being served
-	calls     int           // host functions that have not returned
-	aborted   uint64        // work up to this count is dropped, if it is still in the backlog
-	failure   error         // that no Wait has returned yet
-	waiting   int           // how many goroutines use the list or the marks without the lock
-	changed   sync.Cond     // waiting or the backlog has shrunk
-	watched   uint64        // the count that the watcher is to reach; zero until there is one
-	watchable sync.Cond     // watched has grown, or the queue is closed
-	progress  chan struct{} // to be closed when done grows, or nil
-	sweeper   sweeper
-	observed  []observed // commands that have ended, for the observer
-	last      struct {   // launch, whose grid needn't be checked again
+	// Code that frees memory or unloads a module sets its flag first, and then takes mu.
+	// So a command that uses the memory or module either sees the flag, or is already in the queue.
+	mu           sync.Mutex
+	list         ze.List
+	closing      bool // Close is waiting for the host functions
+	closed       bool // no more work is accepted
+	destroyed    bool // list has been destroyed
+	direct       bool // a wait can synchronize with the whole list, and so needs no marker
+	handleShared bool // Handle has given the list to the user
+
+	enqueued    uint64     // how many commands have been enqueued
+	lastBarrier uint64     // the position of the last marker that is a barrier
+	modules     []*Module  // those that unfinished commands may use
+	failure     error      // a failure that no Wait has returned yet
+	observed    []observed // commands that have ended and that the observer has yet to see
+
+	// Markers; see marker.go and sweep.go.
+	open     *marker     // the next marker, if a command has already attached something to it
+	markers  []*marker   // enqueued and not yet retired, in order
+	upstream []syncPoint // points in other queues that have been passed, which those may not know yet
+	sweeper  sweeper
+
+	// The backlog; see backlog.go.
+	backlog []backlogEntry // in order; the first is being served
+	calls   int            // host functions that have not returned
+	aborted uint64         // work up to this position is dropped if it is still in the backlog
+
+	// Waiting; see wait.go.
+	waiting   int           // how many goroutines are using the list or the markers without the lock
+	changed   sync.Cond     // signalled when waiting or the backlog shrinks
+	watched   uint64        // the position that the watcher is to wait for; zero until it is started
+	watchable sync.Cond     // signalled when watched grows, or the queue is closed
+	progress  chan struct{} // if not nil, it is closed when done grows
+
+	// last caches the check of the last launch's grid.
+	last struct {
 		kernel *Kernel
 		grid   Grid
 		shape  shape
@@ -59,7 +68,7 @@ type Queue struct {
 
 // NewQueue creates a queue.
 func (d *Device) NewQueue() (*Queue, error) {
-	if err := d.admit(); err != nil {
+	if err := d.beginCreating(); err != nil {
 		return nil, during("create queue", err)
 	}
 	defer d.creating.Done()
@@ -68,19 +77,24 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, during("create queue", err)
 	}
 	q := &Queue{device: d, number: int(d.lastQueue.Add(1)), list: list, interrupt: make(chan struct{}, 1)}
-	q.direct = list.InOrder && !d.adapter.isLikeGPU() // Intel's wait for a list is not safe beside an append
-	q.close, q.changed.L, q.watchable.L = firstCallOnly(q.release), &q.mu, &q.mu
+	q.direct = list.InOrder && !d.adapter.isLikeGPU() // Intel's wait for a list is not safe during an append
+	q.close = firstCallOnly(q.release)
+	q.changed.L = &q.mu
+	q.watchable.L = &q.mu
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.queues.Store(new(append(slices.Clip(d.allQueues()), q)))
+	queues := append(slices.Clip(d.allQueues()), q)
+	d.queues.Store(&queues)
 	return q, nil
 }
 
 var errQueueClosed = errkind.Errorf(ErrClosed, "the queue was closed")
 
-// needsBarrier reports whether the next command has to be told to wait. A mark is a barrier.
-func (q *Queue) needsBarrier() bool { return q.enqueued > q.marked && !q.list.InOrder }
+// needsBarrier reports whether the next command needs a barrier to keep the queue's order.
+// It doesn't in an in-order list, nor straight after a marker, which is a barrier itself.
+func (q *Queue) needsBarrier() bool { return q.enqueued > q.lastBarrier && !q.list.InOrder }
 
+// use records that a command uses a module, so that unloading it waits for this queue. The caller holds q.mu.
 func (q *Queue) use(m *Module) {
 	if m != nil && !slices.Contains(q.modules, m) {
 		q.modules = append(q.modules, m)
@@ -93,10 +107,11 @@ func (q *Queue) uses(m *Module) bool {
 	return slices.Contains(q.modules, m)
 }
 
-func (q *Queue) fence() fence {
+// syncPoint returns the position after the last command so far.
+func (q *Queue) syncPoint() syncPoint {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return fence{q, q.enqueued}
+	return syncPoint{q, q.enqueued}
 }
 
 // Launch enqueues a kernel. A wrong grid, or a wrong number, size or type of
@@ -108,7 +123,7 @@ func (q *Queue) Launch(k *Kernel, grid Grid, args ...Arg) error {
 	q.mu.Lock()
 	err := q.launch(k, &grid, args)
 	if k.prints {
-		q.tidy()
+		q.maybeSweep()
 	}
 	q.mu.Unlock()
 	if err != nil {
@@ -126,7 +141,8 @@ func (q *Queue) launch(k *Kernel, grid *Grid, args []Arg) error {
 	case q.device.observer == nil:
 		return q.appendLaunch(k, grid, args)
 	}
-	return q.timed(&Activity{Kind: Launching, Module: k.module.name, Name: k.name, Grid: *grid}, func() error { return q.appendLaunch(k, grid, args) })
+	activity := Activity{Kind: Launching, Module: k.module.name, Name: k.name, Grid: *grid}
+	return q.timed(&activity, func() error { return q.appendLaunch(k, grid, args) })
 }
 
 func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
@@ -136,12 +152,13 @@ func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
 		return err
 	case k.prints:
 		// Intel's driver prints a kernel's output at a wait for the kernel's own event, but not for a later one.
-		_, err = q.addMark(false, q.laterLaunch(k, s, args))
+		_, err = q.addMarker(false, q.deferredLaunch(k, s, args))
 	case len(q.backlog) > 0:
-		launch := q.laterLaunch(k, s, args)
-		q.postpone(step{work: func() error { return launch(nil) }})
-	default: // apart from those, so that nothing escapes to the heap
-		if err = k.appendTo(&q.list, q.needsBarrier(), s, args, nil); err == nil {
+		launch := q.deferredLaunch(k, s, args)
+		q.postpone(backlogEntry{work: func() error { return launch(nil) }})
+	default: // the hot path, which makes no closure so that nothing escapes to the heap
+		err = k.appendTo(&q.list, q.needsBarrier(), s, args, nil)
+		if err == nil {
 			q.enqueued++
 		}
 	}
@@ -155,44 +172,49 @@ func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
 	return nil
 }
 
-// laterLaunch returns a function that appends the launch as the queue's next command, with an event to signal or nil.
-func (q *Queue) laterLaunch(k *Kernel, s shape, args []Arg) func(signal *ze.Event) error {
-	after, postponed, own := q.needsBarrier(), len(q.backlog) > 0, slices.Clone(args)
+// deferredLaunch returns a function that appends the launch later, with a copy of its arguments.
+// The function takes an event for the launch to signal, or nil.
+func (q *Queue) deferredLaunch(k *Kernel, s shape, args []Arg) func(signal *ze.Event) error {
+	after := q.needsBarrier()
+	postponed := len(q.backlog) > 0
+	own := slices.Clone(args)
 	for i := range own {
 		own[i].raw = bytes.Clone(own[i].raw)
 	}
 	return func(signal *ze.Event) error {
 		err := k.appendTo(&q.list, after, s, own, signal)
-		if err != nil && postponed { // so Launch can't name the kernel
+		if err != nil && postponed { // Launch has returned, so the kernel's name is added here
 			return fmt.Errorf("launch %q: %w", k.name, err)
 		}
 		return err
 	}
 }
 
-// check returns the shape of a launch that is right.
+// check validates a launch, and returns its grid as the driver takes it.
 func (q *Queue) check(k *Kernel, grid *Grid, args []Arg) (_ shape, err error) {
 	if k.revoked.Load() || k.module.closed.Load() {
 		return shape{}, errkind.Errorf(ErrClosed, "its program was unloaded")
 	}
 	if last := &q.last; k != last.kernel || *grid != last.grid {
-		if last.shape, err = k.shape(*grid); err != nil {
+		last.shape, err = k.shape(*grid)
+		if err != nil {
 			last.kernel = nil
 			return shape{}, err
 		}
-		last.kernel, last.grid = k, *grid
+		last.kernel = k
+		last.grid = *grid
 	}
 	return q.last.shape, k.checkArgs(args)
 }
 
 // Handle returns the queue's immediate command list, for code that calls Level
 // Zero directly. The queue knows nothing of the commands appended that way.
-// From then on, the queue's own reach the list in the call that enqueues them,
-// unless a host function holds them back.
+// After this call, each of the queue's own commands is in the list by the time
+// that the call which enqueues it returns, unless it is behind a host function.
 func (q *Queue) Handle() uintptr {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.lent = true
+	q.handleShared = true
 	for len(q.backlog) > 0 && !q.backlog[0].needsHost() {
 		q.changed.Wait()
 	}
@@ -216,14 +238,15 @@ func (q *Queue) release() error {
 	}
 	err = errors.Join(err, q.failure, q.list.Destroy())
 	q.destroyed = true
-	for len(q.marks) > 0 { // only if the driver has failed
+	for len(q.markers) > 0 { // only if the driver has failed
 		q.retire(err)
 	}
 	if q.open != nil {
-		q.letGo(q.open)
+		q.releaseMarker(q.open)
 	}
-	q.open, q.failure = nil, nil
-	q.advance(q.enqueued) // even if the device was lost, nothing more can be waited for
+	q.open = nil
+	q.failure = nil
+	q.advance(q.enqueued) // even if the device was lost: nothing can be waited for any more
 	if timer := q.sweeper.timer; timer != nil {
 		timer.Stop()
 	}
@@ -231,7 +254,8 @@ func (q *Queue) release() error {
 
 	d := q.device
 	d.mu.Lock()
-	d.queues.Store(new(slices.DeleteFunc(slices.Clone(d.allQueues()), func(other *Queue) bool { return other == q })))
+	queues := slices.DeleteFunc(slices.Clone(d.allQueues()), func(other *Queue) bool { return other == q })
+	d.queues.Store(&queues)
 	d.mu.Unlock()
 	return during("close queue", errors.Join(err, q.afterWait()))
 }

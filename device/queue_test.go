@@ -11,22 +11,23 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-func (r rig) record(q *device.Queue) *device.Event {
+func (r runner) record(q *device.Queue) *device.Event {
 	r.Helper()
 	e, err := q.Record()
 	check(r, err)
 	return e
 }
 
-func TestAQueueWaitsForAnothersEvent(t *testing.T) { waitForAnotherQueue(newRig(t)) }
+func TestAQueueWaitsForAnothersEvent(t *testing.T) { waitForAnotherQueue(newRunner(t)) }
 
-func waitForAnotherQueue(r rig) {
+func waitForAnotherQueue(r runner) {
 	t := r.T
 	from, to := upload[int32](r, device.DeviceMemory, 1), upload[int32](r, device.DeviceMemory, 0)
 	check(t, r.queue.Wait(forever))
 	release := r.hold()
 	check(t, r.queue.Write(from, device.Bytes([]int32{7})))
-	written, second := r.record(r.queue), r
+	written := r.record(r.queue)
+	second := r
 	second.queue = r.newQueue()
 	check(t, errors.Join(second.queue.WaitFor(written), written.Close(), second.queue.Copy(to, from)))
 
@@ -44,9 +45,10 @@ func waitForAnotherQueue(r rig) {
 }
 
 func TestEventsGiveTheTimeBetweenThem(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	const pause = 20 * time.Millisecond
-	began, start := time.Now(), r.record(r.queue)
+	began := time.Now()
+	start := r.record(r.queue)
 	check(t, r.queue.Call(func(error) { time.Sleep(pause) }))
 	took, err := r.record(r.queue).Since(forever, start)
 	check(t, err)
@@ -56,7 +58,7 @@ func TestEventsGiveTheTimeBetweenThem(t *testing.T) {
 }
 
 func TestHostFunctionsRunInTheQueuesOrder(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	m := r.alloc(device.HostMemory, 4)
 	value, err := device.View[float32](m)
 	check(t, err)
@@ -65,7 +67,8 @@ func TestHostFunctionsRunInTheQueuesOrder(t *testing.T) {
 	for range 3 { // the device doubles it, and the host adds one
 		check(t, r.queue.Launch(r.kernel("axpy"), single, device.Pointer(m), device.Pointer(m), device.Value[float32](1)))
 		check(t, r.queue.Call(func(failure error) {
-			if seen = append(seen, value[0]); failure == nil {
+			seen = append(seen, value[0])
+			if failure == nil {
 				value[0]++
 			}
 		}))
@@ -76,8 +79,9 @@ func TestHostFunctionsRunInTheQueuesOrder(t *testing.T) {
 }
 
 func TestWorkBehindAHostFunctionIsAsItWasEnqueued(t *testing.T) {
-	r := newRig(t)
-	out, other := r.alloc(device.DeviceMemory, 4*8), r
+	r := newRunner(t)
+	out := r.alloc(device.DeviceMemory, 4*8)
+	other := r
 	other.queue = r.newQueue()
 	release := r.hold()
 	tagged, vector := device.Bytes([]int64{7, 8}), device.Bytes([]int32{1, 2, 3, 4})
@@ -93,8 +97,9 @@ func TestWorkBehindAHostFunctionIsAsItWasEnqueued(t *testing.T) {
 }
 
 func TestAnAbortReachesWorkBehindHostFunctions(t *testing.T) {
-	r := newCPURig(t)
-	flags, other := upload[int32](r, device.SharedMemory, 0, 0), r.newQueue()
+	r := newCPURunner(t)
+	flags := upload[int32](r, device.SharedMemory, 0, 0)
+	other := r.newQueue()
 	check(t, r.queue.Wait(forever)) // or the abort may stop the upload first
 	for range 2 {
 		check(t, errors.Join(r.queue.Launch(r.kernel("linger"), single, device.Pointer(flags)), r.queue.Call(func(error) {})))
@@ -106,7 +111,7 @@ func TestAnAbortReachesWorkBehindHostFunctions(t *testing.T) {
 }
 
 func TestAFaultReachesEventsHostFunctionsAndOneWait(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})))
 	var told error
 	check(t, r.queue.Call(func(failure error) { told = failure }))
@@ -121,7 +126,7 @@ func TestAnObserverSeesEachCommandWithItsTimes(t *testing.T) {
 	var mu sync.Mutex
 	var seen []device.Activity
 	began := time.Now()
-	r := newRig(t, deviceAPI.WithObserver(func(a device.Activity) error {
+	r := newRunner(t, deviceAPI.WithObserver(func(a device.Activity) error {
 		mu.Lock()
 		defer mu.Unlock()
 		seen = append(seen, a)
@@ -133,14 +138,15 @@ func TestAnObserverSeesEachCommandWithItsTimes(t *testing.T) {
 	check(t, errors.Join(r.queue.Fill(m, []byte{9}), r.queue.Launch(r.kernel("where"), single, device.Pointer(m))))
 	expect[uint32](r, m, 0)
 
-	const slack = 5 * time.Millisecond // for putting one clock's times on another
+	const slack = 5 * time.Millisecond // the error in converting the device's times to the host's
 	previous := began
 	for i := range seen {
 		a := &seen[i]
 		if !inert && (a.Start.Before(previous.Add(-slack)) || a.Start.Add(a.Duration).After(time.Now().Add(slack)) || a.Duration < 0) {
 			t.Errorf("%s %s took %v from %v after the one before it", a.Kind, a.Name, a.Duration, a.Start.Sub(previous))
 		}
-		previous, a.Start, a.Duration = a.Start, time.Time{}, 0
+		previous = a.Start
+		a.Start, a.Duration = time.Time{}, 0
 	}
 	same(t, "the activity", seen, []device.Activity{
 		{Kind: device.Building, Bytes: len(code)},

@@ -98,7 +98,7 @@ const (
 	OpFunctionEnd`
 )
 
-func (r rig) expectRelocated(code []byte, library *device.Module) {
+func (r runner) expectRelocated(code []byte, library *device.Module) {
 	r.Helper()
 	table, err := library.Global("table")
 	check(r, err)
@@ -112,8 +112,9 @@ func (r rig) expectRelocated(code []byte, library *device.Module) {
 }
 
 func TestInitialValuesPointIntoALibrary(t *testing.T) {
-	r := newRig(t)
-	library, code := r.load(spvtest.Assemble(exporter), device.AsLibrary()), spvtest.Assemble(importer)
+	r := newRunner(t)
+	library := r.load(spvtest.Assemble(exporter), device.AsLibrary())
+	code := spvtest.Assemble(importer)
 	binary, err := r.Build(parse(t, code))
 	check(t, err)
 	for _, code := range [][]byte{code, code, binary} { // a GPU's second load is from the cache
@@ -136,11 +137,11 @@ func TestACompilersInitialValuePointsIntoALibrary(t *testing.T) {
 	})
 }
 
-// A binary of the plain device stands for one that an older release saved, with no relocations of ours.
+// A binary from the plain CPU device has no table of relocations, like one that an older release saved.
 func TestABinaryIsRelocatedWhicheverModeBuiltIt(t *testing.T) {
-	plain := newCPURig(t)
-	strict := openRig(t, adapterOf(t, zetest.Strict))
-	for _, pair := range [][2]rig{{plain, strict}, {strict, plain}} {
+	plain := newCPURunner(t)
+	strict := openRunner(t, adapterOf(t, zetest.Strict))
+	for _, pair := range [][2]runner{{plain, strict}, {strict, plain}} {
 		binary, err := pair[0].Build(parse(t, spvtest.Assemble(importer)))
 		check(t, err)
 		pair[1].expectRelocated(binary, pair[1].load(spvtest.Assemble(exporter), device.AsLibrary()))
@@ -148,7 +149,7 @@ func TestABinaryIsRelocatedWhicheverModeBuiltIt(t *testing.T) {
 }
 
 func TestAnInitialValueThatCantBeRelocatedIsRefused(t *testing.T) {
-	r, _ := newStrictRig(t)
+	r, _ := newStrictRunner(t)
 	library := r.load(spvtest.Assemble(exporter), device.AsLibrary())
 	product := strings.Replace(importer, "%i64 128 %address", "%i64 132 %address", 1)
 	_, err := r.Load(parse(t, spvtest.Assemble(product)), device.LinkedTo(library))
@@ -156,7 +157,7 @@ func TestAnInitialValueThatCantBeRelocatedIsRefused(t *testing.T) {
 }
 
 func TestAFailedLinkListsOnlyWhatNoLibraryHas(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	library := r.load(spvtest.Assemble(exporter), device.AsLibrary())
 	code := strings.NewReplacer(`"twice" Import`, `"thrice" Import`,
 		"%p1 = OpLoad %toInt %hidden", "%p1 = OpInBoundsAccessChain %toInt %table %n1",

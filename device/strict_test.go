@@ -16,12 +16,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// Each test here makes a mistake that a discrete GPU would punish, and shows that strict mode does.
+// Each test here makes a mistake that would go wrong on a discrete GPU, and shows that strict mode exposes it.
 
-func newStrictRig(t *testing.T) (rig, *zetest.Spy) {
-	ownDriver(t)
+func newStrictRunner(t *testing.T) (runner, *zetest.Spy) {
+	usesOwnDriver(t)
 	spy := zetest.New(t, zetest.Strict)
-	return openRig(t, adapterOf(t, spy.Lookup)), spy
+	return openRunner(t, adapterOf(t, spy.Lookup)), spy
 }
 
 func hostCanRead(m device.Memory) (ok bool) {
@@ -34,7 +34,7 @@ func hostCanRead(m device.Memory) (ok bool) {
 var sink byte
 
 func TestStrictModeKeepsTheHostOutOfDeviceMemory(t *testing.T) {
-	r, _ := newStrictRig(t)
+	r, _ := newStrictRunner(t)
 	m := upload[byte](r, device.DeviceMemory, 1)
 	r.bumpAndExpect(41)
 	same(t, "reading device memory, a global, host memory and shared memory",
@@ -43,12 +43,12 @@ func TestStrictModeKeepsTheHostOutOfDeviceMemory(t *testing.T) {
 }
 
 func TestStrictModePoisonsFreshMemory(t *testing.T) {
-	r, _ := newStrictRig(t)
+	r, _ := newStrictRunner(t)
 	expect[byte](r, r.alloc(device.DeviceMemory, 2), 0xA5, 0xA5)
 }
 
 func TestStrictModeShowsAMissingWait(t *testing.T) {
-	r, _ := newStrictRig(t)
+	r, _ := newStrictRunner(t)
 	m := upload[byte](r, device.SharedMemory, 1)
 	view, err := device.View[byte](m)
 	check(t, err)
@@ -59,7 +59,7 @@ func TestStrictModeShowsAMissingWait(t *testing.T) {
 }
 
 func TestStrictModeShowsAMissingBarrier(t *testing.T) {
-	r, spy := newStrictRig(t)
+	r, spy := newStrictRunner(t)
 	spy.On("zeCommandListAppendBarrier", func(c zetest.Call) spec.Result {
 		if signal := c.Args[1]; signal == 0 {
 			return spec.ResultSuccess
@@ -70,20 +70,20 @@ func TestStrictModeShowsAMissingBarrier(t *testing.T) {
 }
 
 func TestStrictModeShowsAMissingIndirectAccessFlag(t *testing.T) {
-	r, spy := newStrictRig(t)
+	r, spy := newStrictRunner(t)
 	spy.On("zeKernelSetIndirectAccess", func(zetest.Call) spec.Result { return spec.ResultSuccess })
 	addresses := upload(r, device.DeviceMemory, upload[int32](r, device.DeviceMemory, 1).Address())
 	check(t, r.queue.Launch(r.kernel("follow"), single, device.Pointer(r.alloc(device.DeviceMemory, 4)), device.Pointer(addresses), device.Value[int32](1)))
 	wantError(t, r.queue.Wait(forever), device.Result(0x7ffffffe), "invalid memory access")
 }
 
-// asGiven has the driver build an image without the changes that a GPU's gets.
+// asGiven makes the driver build the original code, in place of the version that package device adapts for GPUs.
 func asGiven(spy *zetest.Spy, code []byte) {
 	spy.On("zeModuleCreate", func(c zetest.Call) spec.Result { return c.ReplaceCode(code) })
 }
 
 func TestStrictModeRefusesANullPointerGivenAsBytes(t *testing.T) {
-	r, spy := newStrictRig(t)
+	r, spy := newStrictRunner(t)
 	zeros := r.alloc(device.HostMemory, 8)
 	check(t, zeros.Write(make([]byte, 8)))
 	spy.On("zeKernelSetArgumentValue", func(c zetest.Call) spec.Result {
@@ -94,8 +94,9 @@ func TestStrictModeRefusesANullPointerGivenAsBytes(t *testing.T) {
 }
 
 func TestStrictModeRefusesAnInitialValueInAnotherModule(t *testing.T) {
-	r, spy := newStrictRig(t)
-	library, code := r.load(spvtest.Assemble(exporter), device.AsLibrary()), spvtest.Assemble(importer)
+	r, spy := newStrictRunner(t)
+	library := r.load(spvtest.Assemble(exporter), device.AsLibrary())
+	code := spvtest.Assemble(importer)
 	asGiven(spy, code)
 	_, err := r.Load(parse(t, code), device.LinkedTo(library))
 	if build := new(device.BuildError); !errors.As(err, &build) || !strings.Contains(build.Log, `"mixed" points into another module`) {
@@ -103,12 +104,12 @@ func TestStrictModeRefusesAnInitialValueInAnotherModule(t *testing.T) {
 	}
 }
 
-// The device layer takes a driver that says it is integrated for the plain one, and spares it the precautions.
+// Package device skips its workarounds for a CPU that says it is integrated, so this disguise turns them off.
 func TestStrictModeShowsAKernelThatWasCreatedAfterALink(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	spy := zetest.New(t, zetest.Strict)
 	spy.Intercept(zetest.Disguise{Integrated: true}.Apply)
-	r := openRig(t, adapterOf(t, spy.Lookup))
+	r := openRunner(t, adapterOf(t, spy.Lookup))
 	early := r.kernel("empty")
 	check(t, r.load(specialised, device.LinkedTo(r.module)).Close())
 	check(t, r.queue.Launch(early, single))
@@ -116,7 +117,7 @@ func TestStrictModeShowsAKernelThatWasCreatedAfterALink(t *testing.T) {
 }
 
 func TestStrictModeGivesNoBufferToAPrintfBehindAPointer(t *testing.T) {
-	ownDriver(t)
+	usesOwnDriver(t)
 	spy := zetest.New(t, zetest.Strict)
 	_, d := openPluginOn(t, spy)
 	code := testenv.Fixture(t, "images/hello.spv")
@@ -126,14 +127,16 @@ func TestStrictModeGivesNoBufferToAPrintfBehindAPointer(t *testing.T) {
 }
 
 func TestStrictModeHoldsOutputBackFromALaterEvent(t *testing.T) {
-	r, spy := newStrictRig(t)
+	r, spy := newStrictRunner(t)
 	r.module = r.load(testenv.Fixture(t, "images/hello.spv"))
 	spy.On("zeCommandListAppendLaunchKernel", func(c zetest.Call) spec.Result {
 		list, signal := c.Args[0], c.Args[3]
 		c.Args[3] = 0
 		result := c.Forward()
-		*c.Args, c.Name = [len(c.Args)]uintptr{list, signal}, "zeCommandListAppendBarrier"
-		return cmp.Or(result, c.Forward())
+		*c.Args = [len(c.Args)]uintptr{list, signal}
+		c.Name = "zeCommandListAppendBarrier"
+		barrierResult := c.Forward()
+		return cmp.Or(result, barrierResult)
 	})
 	same(t, "the output at the wait", testenv.Stdout(t, func() {
 		check(t, errors.Join(r.queue.Launch(r.kernel("entry"), single), r.queue.Wait(forever)))
@@ -142,9 +145,10 @@ func TestStrictModeHoldsOutputBackFromALaterEvent(t *testing.T) {
 }
 
 func TestStrictModeRunsEarlierWorkInsideTheAppendOfASmallCopy(t *testing.T) {
-	r, _ := newStrictRig(t)
+	r, _ := newStrictRunner(t)
 	r.queue.Handle() // so that each append is made at once
-	shared, small := upload[byte](r, device.SharedMemory, 1), make([]byte, 4)
+	shared := upload[byte](r, device.SharedMemory, 1)
+	small := make([]byte, 4)
 	view, err := device.View[byte](shared)
 	check(t, errors.Join(err, r.queue.Copy(r.alloc(device.DeviceMemory, 1), shared)))
 	same(t, "the value before the append", view[0], 0xA5)

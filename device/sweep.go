@@ -5,33 +5,35 @@ import (
 	"time"
 )
 
-// This file lets go of what finished commands hold, in a queue that nobody waits for:
-// the Go memory that they pinned, and their events.
+// Finished commands keep their pinned Go memory and their events until their marker is retired.
+// A wait normally does that. In a queue that nobody waits for, it is left to sweeps: checks
+// that don't block, made after every few markers and on a timer.
 
 const (
-	// A queue places a mark of its own once the commands since the last hold this much.
-	markAfterBytes, markAfterItems = 1 << 20, 256
-	// A queue sweeps each time it has placed this many marks.
+	// A queue adds a marker by itself once the commands since the last one hold this much.
+	markerAfterBytes, markerAfterItems = 1 << 20, 256
+	// A queue sweeps each time it has placed this many markers.
 	sweepEvery = 16
-	// With this many marks outstanding, a sweep asks the driver even if no timestamp has appeared.
-	crowded = 256
+	// With this many markers outstanding, a sweep asks the driver even if no timestamp has been written.
+	maxUnsweptMarkers = 256
 
 	firstSweepDelay, lastSweepDelay = 20 * time.Millisecond, time.Second
 )
 
-// sweeper is a queue's state for this file. The queue's lock guards it.
+// sweeper is a queue's state for sweeping. The queue's lock guards it.
 type sweeper struct {
-	unswept    int    // marks placed since the last sweep
-	pinnedUpTo uint64 // the count of the last mark that holds Go memory
+	unswept    int    // markers placed since the last sweep
+	pinnedUpTo uint64 // the position of the last marker that pins Go memory
 	timer      *time.Timer
 	delay      time.Duration // zero while the timer is not set
 }
 
-// tidy ends a call that has enqueued a command which holds something. It needs q.mu, and may release it.
-func (q *Queue) tidy() {
+// maybeSweep is called after enqueueing a command that holds memory or an event. It adds a marker,
+// starts the timer or sweeps, if any of those is due. The caller holds q.mu, which a sweep releases for a while.
+func (q *Queue) maybeSweep() {
 	s := &q.sweeper
-	if m := q.open; m != nil && (m.pinnedBytes >= markAfterBytes || m.pinned+len(m.awaited) >= markAfterItems) {
-		_, err := q.placeMark(true)
+	if m := q.open; m != nil && (m.pinnedBytes >= markerAfterBytes || m.pinned+len(m.awaited) >= markerAfterItems) {
+		_, err := q.placeMarker(true)
 		q.failure = both(q.failure, during("mark the queue", err))
 		s.unswept = sweepEvery
 	}
@@ -43,12 +45,12 @@ func (q *Queue) tidy() {
 	}
 }
 
-// sweep retires the marks that the device has passed. It goes by their timestamps,
-// as asking the driver about any other would start the work that strict mode holds back.
+// sweep retires the markers that the device has passed. It finds them by their timestamps.
+// Asking the driver about a later marker would start the work that strict mode holds back until a wait.
 func (q *Queue) sweep() {
 	q.sweeper.unswept = 0
 	var passed uint64
-	for _, m := range q.marks {
+	for _, m := range q.markers {
 		if m.timed && m.stamp.Load() == 0 {
 			break
 		}
@@ -56,8 +58,8 @@ func (q *Queue) sweep() {
 			passed = m.count
 		}
 	}
-	if n := len(q.marks); n >= crowded { // they have no timestamps, or a fault has skipped one
-		passed = q.marks[n-1].count
+	if n := len(q.markers); n >= maxUnsweptMarkers { // they have no timestamps, or a fault made the device skip one
+		passed = q.markers[n-1].count
 	}
 	q.query(passed)
 }
@@ -72,6 +74,7 @@ func (q *Queue) sweepAfter(delay time.Duration) {
 	}
 }
 
+// sweepOnTimer sweeps, and backs off exponentially while Go memory stays pinned.
 func (q *Queue) sweepOnTimer() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -83,19 +86,20 @@ func (q *Queue) sweepOnTimer() {
 	}
 }
 
-// noteUpstream records that a mark of another queue, which this one waited for, has been passed. It needs q.mu.
-func (q *Queue) noteUpstream(f fence) {
-	if len(q.upstream) == cap(q.upstream) { // so that it stays short in a queue that nobody waits for
-		q.upstream = slices.DeleteFunc(q.upstream, func(old fence) bool { return !old.pending() })
+// recordUpstream records that another queue has passed a point, which is known because this
+// queue waited for it. The caller holds q.mu.
+func (q *Queue) recordUpstream(point syncPoint) {
+	if len(q.upstream) == cap(q.upstream) { // prune it, or it would grow for ever in a queue that nobody waits for
+		q.upstream = slices.DeleteFunc(q.upstream, func(old syncPoint) bool { return !old.pending() })
 		q.upstream = slices.Grow(q.upstream, len(q.upstream))
 	}
-	if f.pending() {
-		q.upstream = append(q.upstream, f)
+	if point.pending() {
+		q.upstream = append(q.upstream, point)
 		q.anyUpstream.Store(true)
 	}
 }
 
-func (q *Queue) takeUpstream() []fence {
+func (q *Queue) takeUpstream() []syncPoint {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	upstream := q.upstream
@@ -104,14 +108,14 @@ func (q *Queue) takeUpstream() []fence {
 	return upstream
 }
 
-// retireUpstream passes on what a wait has shown to the queues that this one waited for, and to theirs.
-// It holds one queue's lock at a time, as two queues may wait for each other.
+// retireUpstream retires the passed markers of the queues that this one waited for, and of the
+// queues that those waited for. It holds one queue's lock at a time, as two queues may wait for each other.
 func (q *Queue) retireUpstream() {
 	for work := q.takeUpstream(); len(work) > 0; {
-		f := work[0]
-		f.queue.mu.Lock()
-		f.queue.query(f.count)
-		f.queue.mu.Unlock()
-		work = append(work[1:], f.queue.takeUpstream()...)
+		point := work[0]
+		point.queue.mu.Lock()
+		point.queue.query(point.count)
+		point.queue.mu.Unlock()
+		work = append(work[1:], point.queue.takeUpstream()...)
 	}
 }

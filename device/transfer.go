@@ -11,13 +11,13 @@ import (
 // Write copies src to the start of m, and returns when that is done. It is not
 // ordered with the work in any queue.
 func (m Memory) Write(src []byte) error {
-	return m.now(func(q *Queue) error { return q.Write(m, src) })
+	return m.runAndWait(func(q *Queue) error { return q.Write(m, src) })
 }
 
 // Read fills dst from the start of m, and returns when that is done. It is not
 // ordered with the work in any queue.
 func (m Memory) Read(dst []byte) error {
-	return m.now(func(q *Queue) error { return q.Read(dst, m) })
+	return m.runAndWait(func(q *Queue) error { return q.Read(dst, m) })
 }
 
 // CopyFrom copies all of src to the start of m, and returns when that is done.
@@ -25,7 +25,7 @@ func (m Memory) Read(dst []byte) error {
 func (m Memory) CopyFrom(src Memory) error {
 	switch {
 	case src.device == m.device || src.device == nil || m.device == nil:
-		return m.now(func(q *Queue) error { return q.Copy(m, src) })
+		return m.runAndWait(func(q *Queue) error { return q.Copy(m, src) })
 	case src.size > m.size:
 		return invalidf("copy: %d bytes don't fit memory of %d", src.size, m.size)
 	}
@@ -37,16 +37,16 @@ func (m Memory) CopyFrom(src Memory) error {
 	return m.copyThroughHost(src)
 }
 
-// copyFromPeer has m's device read the memory of another.
+// copyFromPeer has m's device read src directly from another device.
 func (m Memory) copyFromPeer(src Memory) error {
-	if err := src.device.admit(); err != nil {
+	if err := src.device.beginCreating(); err != nil {
 		return err
 	}
 	defer src.device.creating.Done()
-	return m.now(func(q *Queue) error {
+	return m.runAndWait(func(q *Queue) error {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if err := cmp.Or(q.accepts(&m), src.usable(src.device)); err != nil {
+		if err := cmp.Or(q.checkMemory(&m), src.checkUsable(src.device)); err != nil {
 			return err
 		}
 		q.use(m.module)
@@ -56,6 +56,7 @@ func (m Memory) copyFromPeer(src Memory) error {
 	})
 }
 
+// copyThroughHost copies between any two devices, by way of a buffer on the host.
 func (m Memory) copyThroughHost(src Memory) error {
 	const chunk = 4 << 20
 	buffer := make([]byte, min(src.size, chunk))
@@ -71,11 +72,11 @@ func (m Memory) copyThroughHost(src Memory) error {
 	return nil
 }
 
-// now calls work with a queue that nobody else is using, and waits for what it has enqueued.
-func (m *Memory) now(work func(*Queue) error) error {
+// runAndWait calls work with a queue that nobody else is using, and waits for what it has enqueued.
+func (m *Memory) runAndWait(work func(*Queue) error) error {
 	d := m.device
 	if d == nil {
-		return during("copy", m.usable(d))
+		return during("copy", m.checkUsable(d))
 	}
 	q, err := d.idleQueues.Get(d.NewQueue)
 	if err != nil {

@@ -22,7 +22,7 @@ func Bytes[T Scalar](values []T) []byte {
 // View returns host or shared memory as a slice. The slice is valid until the
 // memory is freed, and must be left alone while queued work uses the memory.
 func View[T Scalar](m Memory) ([]T, error) {
-	if err := m.usable(m.device); err != nil {
+	if err := m.checkUsable(m.device); err != nil {
 		return nil, during("view memory", err)
 	}
 	size := sizeOf[T]()
@@ -35,7 +35,7 @@ func View[T Scalar](m Memory) ([]T, error) {
 	return unsafe.Slice((*T)(ze.Pointer(m.address)), m.size/size), nil
 }
 
-// Allocator is a Device, or one of package plugin.
+// Allocator is a *Device or a *plugin.Device.
 type Allocator interface {
 	Alloc(kind MemoryKind, size int) (Memory, error)
 }

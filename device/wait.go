@@ -22,6 +22,7 @@ func (q *Queue) Wait(ctx context.Context) error { return q.wait(ctx, (*Queue).fi
 // matches errors.ErrUnsupported too.
 func (q *Queue) WaitOrAbort(ctx context.Context) error { return q.wait(ctx, (*Queue).finishOrAbort) }
 
+// wait is the body of Wait and WaitOrAbort. It hands the queue's pending failure to the caller.
 func (q *Queue) wait(ctx context.Context, finish func(*Queue, context.Context) error) error {
 	q.mu.Lock()
 	if q.closed {
@@ -30,18 +31,21 @@ func (q *Queue) wait(ctx context.Context, finish func(*Queue, context.Context) e
 	}
 	err := finish(q, ctx)
 	if q.failure != nil {
-		err, q.failure = both(q.failure, err), nil
+		err = both(q.failure, err)
+		q.failure = nil
 	}
 	q.mu.Unlock()
 	return both(err, q.afterWait())
 }
 
-// afterWait releases what a wait has shown to be free, and tells the observer. It must not hold q.mu.
+// afterWait releases what the finished commands held, and reports them to the observer.
+// The caller must not hold q.mu.
 func (q *Queue) afterWait() (observerErr error) {
 	q.reclaim()
 	return q.report()
 }
 
+// reclaim releases what other queues and the device hold for work that is now known to be done.
 func (q *Queue) reclaim() {
 	if q.anyUpstream.Load() {
 		q.retireUpstream()
@@ -49,7 +53,8 @@ func (q *Queue) reclaim() {
 	q.device.reclaim()
 }
 
-// drain is a wait on our own behalf. The queue's user still hears of a failure.
+// drain is WaitOrAbort for this package's own needs. It returns a new failure, but also
+// leaves it in the queue, so that the user's next Wait still reports it.
 func (q *Queue) drain(ctx context.Context) error {
 	defer q.reclaim()
 	q.mu.Lock()
@@ -62,71 +67,75 @@ func (q *Queue) drain(ctx context.Context) error {
 	return err
 }
 
-// ended makes a wait into a query.
-var ended = func() context.Context {
+// cancelled is a context that has already ended. It turns a wait into a query.
+var cancelled = func() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	return ctx
 }()
 
-// poll notes how far the queue has got.
+// poll retires what the device has finished, without blocking.
 func (q *Queue) poll() {
 	defer q.reclaim()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	_ = q.finish(ended) // the next Wait meets any fault of the driver's again
+	_ = q.finish(cancelled) // the next Wait will meet any error of the driver's again
 }
 
-// finish waits for the work so far, and leaves its failure in q.failure. Like
-// all that follows, it needs q.mu.
+// Unless it says otherwise, the caller of each method below holds q.mu, which is released during a wait.
+
+// finish waits for the work so far. A failure of that work is left in q.failure.
+// The result is an error of the wait itself, such as that of ctx.
 func (q *Queue) finish(ctx context.Context) error {
 	if q.done.Load() == q.enqueued {
 		return nil
 	}
-	if q.direct && len(q.marks)+len(q.backlog) == 0 && ctx.Done() == nil {
+	if q.direct && len(q.markers)+len(q.backlog) == 0 && ctx.Done() == nil {
 		q.finishList()
 		return nil
 	}
-	if n := len(q.marks); n == 0 || q.marks[n-1].count < q.enqueued {
-		placed, err := persist(func() error {
-			_, err := q.placeMark(false)
+	if n := len(q.markers); n == 0 || q.markers[n-1].count < q.enqueued {
+		placed, err := retryOutOfMemory(func() error {
+			_, err := q.placeMarker(false)
 			return err
 		})
-		if err = during("wait", err); !placed {
+		err = during("wait", err)
+		if !placed {
 			return err
 		}
 		q.failure = both(q.failure, err)
 	}
-	err := q.reach(ctx, q.enqueued)
+	err := q.waitUntil(ctx, q.enqueued)
 	q.flushList()
 	return err
 }
 
-// flushList waits for a GPU's list that is known to be idle. Only then does Intel's
-// driver check its kernels' assertions, and release what it kept for the commands.
+// flushList synchronizes with a GPU's whole list, if that is known to be idle. Only then does
+// Intel's driver check the kernels' assertions, and release what it kept for the commands.
 func (q *Queue) flushList() {
-	if q.list.CanFinish && q.device.adapter.isLikeGPU() && q.done.Load() == q.enqueued && len(q.backlog) == 0 && !q.destroyed {
-		_ = q.list.Finish() // the events have told of any failure
+	idle := q.done.Load() == q.enqueued && len(q.backlog) == 0
+	if idle && !q.destroyed && q.list.CanFinish && q.device.adapter.isLikeGPU() {
+		_ = q.list.Finish() // the markers have already reported any failure
 	}
 }
 
-// finishList waits for the list itself.
+// finishList is the fast path of finish. It synchronizes with the whole list, which needs no marker.
 func (q *Queue) finishList() {
 	held, count := q.open, q.enqueued
 	q.open = nil
 	q.waiting++
 	q.mu.Unlock()
-	_, failure := persist(q.list.Finish)
+	_, failure := retryOutOfMemory(q.list.Finish)
 	q.mu.Lock()
-	q.leave()
+	q.stopWaiting()
 	q.failure = both(q.failure, failure)
 	q.advance(count)
 	if held != nil {
-		q.letGo(held)
+		q.releaseMarker(held)
 	}
 }
 
-// advance notes that the first count commands have ended.
+// advance records that the first count commands have ended.
 func (q *Queue) advance(count uint64) {
 	if count > q.done.Load() {
 		q.done.Store(count)
@@ -141,6 +150,7 @@ func (q *Queue) advance(count uint64) {
 	}
 }
 
+// finishOrAbort is finish, but if ctx ends first, it stops the work and waits for that.
 func (q *Queue) finishOrAbort(ctx context.Context) error {
 	err := q.finish(ctx)
 	if err == nil || !errors.Is(err, ctx.Err()) {
@@ -163,14 +173,14 @@ func (q *Queue) finishOrAbort(ctx context.Context) error {
 	return both(err, q.finish(context.Background()))
 }
 
-// reach waits for each mark up to the one with that count, as each may bring a
-// failure. It releases q.mu meanwhile, so that others can enqueue and wait.
-func (q *Queue) reach(ctx context.Context, count uint64) error {
+// waitUntil waits until the marker at position count is retired, or ctx ends. It waits for each
+// earlier marker in turn, as any of them may report a failure.
+func (q *Queue) waitUntil(ctx context.Context, count uint64) error {
 	if ctx.Done() == nil {
 		q.block(count)
 		return nil
 	}
-	q.follow(ctx, count)
+	q.waitThroughWatcher(ctx, count)
 	q.query(count)
 	if q.done.Load() < count {
 		return ctx.Err()
@@ -178,10 +188,10 @@ func (q *Queue) reach(ctx context.Context, count uint64) error {
 	return nil
 }
 
-// block is reach with no way out.
+// block is waitUntil without a context.
 func (q *Queue) block(count uint64) {
 	for q.done.Load() < count {
-		if q.marks[0].submitted != nil {
+		if q.markers[0].submitted != nil {
 			q.changed.Wait()
 		} else {
 			q.awaitFirst(ze.Forever)
@@ -189,18 +199,18 @@ func (q *Queue) block(count uint64) {
 	}
 }
 
-// query is reach for the marks that take no waiting.
+// query is waitUntil without waiting: it retires the markers up to count that have been reached already.
 func (q *Queue) query(count uint64) {
-	for q.done.Load() < count && q.marks[0].submitted == nil {
-		if !q.awaitFirst(0) {
+	for q.done.Load() < count && q.markers[0].submitted == nil {
+		if retired := q.awaitFirst(0); !retired {
 			return
 		}
 	}
 }
 
-// follow sleeps until a mark is reached or ctx ends. A wait in the driver can't be
-// cancelled, so it is left to the queue's watcher, which outlasts a context that ends.
-func (q *Queue) follow(ctx context.Context, count uint64) {
+// waitThroughWatcher sleeps until the marker at position count is retired, or ctx ends. A wait in the driver
+// can't be cancelled, so the queue's watcher goroutine makes it, and goes on if ctx ends.
+func (q *Queue) waitThroughWatcher(ctx context.Context, count uint64) {
 	for q.done.Load() < count && ctx.Err() == nil {
 		if q.watched == 0 {
 			q.waiting++
@@ -221,7 +231,8 @@ func (q *Queue) follow(ctx context.Context, count uint64) {
 	}
 }
 
-// watch is the watcher. It lasts until the queue is closed, and holds a thread only while there is work to wait for.
+// watch is the watcher goroutine, and takes q.mu itself. It lasts until the queue is
+// closed, but occupies a thread only while there is work to wait for.
 func (q *Queue) watch() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -232,41 +243,42 @@ func (q *Queue) watch() {
 			q.watchable.Wait()
 		}
 	}
-	q.leave()
+	q.stopWaiting()
 }
 
-// leave ends a goroutine's part in q.waiting.
-func (q *Queue) leave() {
+// stopWaiting takes the calling goroutine out of q.waiting, which Close waits to see at zero.
+func (q *Queue) stopWaiting() {
 	q.waiting--
 	if q.closed {
 		q.changed.Broadcast()
 	}
 }
 
-// awaitFirst waits in the driver for the first mark, and reports whether that has been retired.
+// awaitFirst waits in the driver for the oldest marker, and reports whether it is now retired.
 func (q *Queue) awaitFirst(timeout time.Duration) bool {
-	m := q.marks[0].hold()
+	m := q.markers[0].hold()
 	defer m.drop()
 	q.waiting++
 	q.mu.Unlock()
 	var done bool
-	_, failure := persist(func() (err error) {
+	_, failure := retryOutOfMemory(func() (err error) {
 		done, err = m.event.Wait(timeout)
 		return err
 	})
 	q.mu.Lock()
-	q.leave()
+	q.stopWaiting()
 	if done && !m.reached {
 		q.retire(failure)
-	} else if m.reached && m.failure == nil { // another waiter came first, and met no failure
+	} else if m.reached && m.failure == nil { // another waiter retired it, but the driver gave the failure to us
 		q.failure = both(q.failure, failure)
 	}
 	return m.reached
 }
 
-// persist repeats a call that has run out of memory, for those without which we
-// would let go of what the device still uses. The first failure is reported all the same.
-func persist(call func() error) (succeeded bool, first error) {
+// retryOutOfMemory makes a driver call, and retries it a few times if it runs out of memory. It is for
+// waits and markers: giving up on one would release things that the device is still using.
+// It returns the first attempt's error even if a later attempt succeeds.
+func retryOutOfMemory(call func() error) (succeeded bool, first error) {
 	const tries = 4
 	first = call()
 	if first == nil {

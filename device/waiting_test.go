@@ -19,7 +19,12 @@ import (
 
 // awaitGoroutineIn returns once some goroutine is in the function.
 func awaitGoroutineIn(function string) {
-	for stacks := make([]byte, 1<<20); !strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), function); {
+	stacks := make([]byte, 1<<20)
+	for {
+		size := runtime.Stack(stacks, true)
+		if strings.Contains(string(stacks[:size]), function) {
+			return
+		}
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -29,7 +34,7 @@ func countCalls(spy *zetest.Spy, name string) int {
 }
 
 // chain returns the last of several queues, each of which waits for the one before it and then launches k.
-func (r rig) chain(length int, k *device.Kernel) *device.Queue {
+func (r runner) chain(length int, k *device.Kernel) *device.Queue {
 	r.Helper()
 	q := r.queue
 	for range length {
@@ -41,7 +46,7 @@ func (r rig) chain(length int, k *device.Kernel) *device.Queue {
 }
 
 func TestQueuesBehindAHostFunctionDontAskTheDriver(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	release := r.hold()
 	awaitGoroutineIn("device.invoke")
 	spy.Calls()
@@ -56,7 +61,7 @@ func TestQueuesBehindAHostFunctionDontAskTheDriver(t *testing.T) {
 }
 
 func TestCancellableWaitsShareOneWaitInTheDriver(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	release := r.linger()
 	spy.Calls()
 	const waits = 3
@@ -73,7 +78,7 @@ func TestCancellableWaitsShareOneWaitInTheDriver(t *testing.T) {
 }
 
 func TestAFaultThatEndsAfterItsWaitIsReportedOnce(t *testing.T) {
-	r := newCPURig(t)
+	r := newCPURunner(t)
 	release := r.linger()
 	check(t, r.queue.Launch(r.kernel("where"), single, device.Pointer(device.Memory{})))
 	ctx, cancel := context.WithTimeout(forever, time.Millisecond)
@@ -86,8 +91,8 @@ func TestAFaultThatEndsAfterItsWaitIsReportedOnce(t *testing.T) {
 	check(t, r.queue.Wait(forever))
 }
 
-// uploadAndForget returns a way to tell whether the queue still holds the source.
-func uploadAndForget(r rig, size int) weak.Pointer[byte] {
+// uploadAndForget enqueues an upload. It returns a weak pointer to the source, which shows whether the queue still holds it.
+func uploadAndForget(r runner, size int) weak.Pointer[byte] {
 	r.Helper()
 	source := make([]byte, size)
 	check(r, r.queue.Write(r.alloc(device.DeviceMemory, size), source))
@@ -99,16 +104,16 @@ func isHeld(source weak.Pointer[byte]) bool {
 	return source.Value() != nil
 }
 
-func TestAnUploadIsLetGoByAWaitForAnyQueueDownstream(t *testing.T) {
-	r := newRig(t)
+func TestAnUploadIsReleasedByAWaitForAnyQueueDownstream(t *testing.T) {
+	r := newRunner(t)
 	source := uploadAndForget(r, 4096)
 	same(t, "holding the source at first", isHeld(source), true)
 	check(t, r.chain(3, r.kernel("empty")).Wait(forever))
 	same(t, "holding it after the wait", isHeld(source), false)
 }
 
-func TestALargeUploadIsLetGoWithoutAnyWait(t *testing.T) {
-	r := newCPURig(t)
+func TestALargeUploadIsReleasedWithoutAnyWait(t *testing.T) {
+	r := newCPURunner(t)
 	source := uploadAndForget(r, 1<<20)
 	for deadline := time.Now().Add(time.Minute); isHeld(source); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -118,7 +123,7 @@ func TestALargeUploadIsLetGoWithoutAnyWait(t *testing.T) {
 }
 
 func TestClosedEventsAreReusedThoughTheirQueueIsNeverWaitedFor(t *testing.T) {
-	r, spy := newSpyRig(t)
+	r, spy := newSpyRunner(t)
 	consumer := r.newQueue()
 	for range 1000 {
 		e := r.record(r.queue)
@@ -126,7 +131,7 @@ func TestClosedEventsAreReusedThoughTheirQueueIsNeverWaitedFor(t *testing.T) {
 	}
 	same(t, "the number of event pools", spy.Live()["zeEventPool"], 1)
 
-	// The device may fall behind here, so the events are counted once it can't.
+	// An asynchronous device may fall behind and hold many events, so the lists are made synchronous first.
 	spy.On("zeCommandListCreateImmediate", func(c zetest.Call) spec.Result {
 		c.MakeSynchronous()
 		return c.Forward()
