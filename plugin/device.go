@@ -26,9 +26,12 @@ type Device struct {
 	device  *device.Device
 	observe func(device.Activity) error // or nil
 
-	changing  chan struct{} // full while libraries are being brought in or destructed
+	// changing is a lock, held while libraries are being loaded or destructed.
+	// It is a channel so that a wait for it can be cancelled.
+	changing chan struct{}
+
 	mu        sync.Mutex
-	libraries map[*Library]*Program // those that are constructed
+	libraries map[*Library]*Program // the libraries that are constructed on this device
 }
 
 // Properties describes the device.
@@ -69,37 +72,39 @@ func (d *Device) Build(img *image.Image, options ...device.LoadOption) ([]byte, 
 }
 
 // Load builds an image, links it to the libraries that it needs and runs its
-// global constructors. If they fail, nothing stays loaded and none of its
-// destructors runs. Each load has its own globals.
+// global constructors. If they fail, nothing stays loaded and none of the image's
+// destructors runs. Each load has its own copy of the globals.
 func (d *Device) Load(img *image.Image, options ...device.LoadOption) (*Program, error) {
 	return d.LoadContext(context.Background(), img, options...)
 }
 
 // LoadContext is Load, but if ctx ends it stops the constructors as
-// device.Queue.WaitOrAbort does, and fails. It waits for a build that has begun,
-// and for constructors that the device can't stop.
+// device.Queue.WaitOrAbort does, and fails. It still waits for a build that has begun,
+// and for constructors on a device that can't stop them.
 func (d *Device) LoadContext(ctx context.Context, img *image.Image, options ...device.LoadOption) (*Program, error) {
-	return d.loadProgram(&change{ctx: ctx, device: d}, img, nil, options)
+	return d.loadProgram(&transaction{ctx: ctx, device: d}, img, nil, options)
 }
 
-// LoadLinked is Load for an image that imports from other programs of this device. Those
-// whose functions it calls must have been loaded with device.AsLibrary, and all must stay
-// loaded until it is unloaded. Unlike a registered library, each keeps its own lifetime.
+// LoadLinked is Load for an image that imports from other programs of this device.
+// A program whose functions it calls must have been loaded with device.AsLibrary. Unlike
+// registered libraries, those programs are not managed for you: keep them loaded until this
+// one is unloaded.
 func (d *Device) LoadLinked(img *image.Image, from []*Program, options ...device.LoadOption) (*Program, error) {
 	return d.LoadLinkedIf(nil, img, from, options...)
 }
 
-// LoadLinkedIf is LoadLinked for threads that race to load one image, of which only one may
-// run its constructors. It calls wanted when the image is built, just before they would run.
-// If that returns false, it frees what it built and returns a nil program.
+// LoadLinkedIf is LoadLinked for threads that race to load one image, when only one of them
+// may run its constructors. It calls wanted after the build and before the constructors.
+// If wanted returns false, it frees what it built and returns a nil program and a nil error.
 func (d *Device) LoadLinkedIf(wanted func() bool, img *image.Image, from []*Program, options ...device.LoadOption) (*Program, error) {
 	if slices.Contains(from, nil) {
 		return nil, errkind.Errorf(ErrInvalidArgument, "link: a program is nil")
 	}
-	return d.loadProgram(&change{ctx: context.Background(), device: d, wanted: wanted}, img, slices.Clone(from), options)
+	return d.loadProgram(&transaction{ctx: context.Background(), device: d, wanted: wanted}, img, slices.Clone(from), options)
 }
 
-func (d *Device) loadProgram(c *change, img *image.Image, linked []*Program, options []device.LoadOption) (*Program, error) {
+// loadProgram is the body of every Load method. Close waits for it, and later unloads the program.
+func (d *Device) loadProgram(tx *transaction, img *image.Image, linked []*Program, options []device.LoadOption) (*Program, error) {
 	p := d.plugin
 	p.mu.Lock()
 	if p.closed {
@@ -110,8 +115,8 @@ func (d *Device) loadProgram(c *change, img *image.Image, linked []*Program, opt
 	p.mu.Unlock()
 	defer p.loading.Done()
 
-	defer c.done()
-	program, err := c.load(img, &Program{linked: linked}, options)
+	defer tx.unlock()
+	program, err := tx.load(img, &Program{linked: linked}, options)
 	if program == nil || err != nil {
 		return nil, err
 	}
@@ -121,50 +126,58 @@ func (d *Device) loadProgram(c *change, img *image.Image, linked []*Program, opt
 	return program, nil
 }
 
-// load serves programs and libraries alike. p says which it is, and what it is linked to.
-func (c *change) load(img *image.Image, p *Program, options []device.LoadOption) (loaded *Program, err error) {
-	d := c.device
-	p.device, p.kernels = d, map[string]*device.Kernel{}
+// load builds and constructs a program or a library. The caller has set p.linked or p.library,
+// and load fills in the rest. If the load fails or is not wanted, it undoes all that it did.
+func (tx *transaction) load(img *image.Image, p *Program, options []device.LoadOption) (loaded *Program, err error) {
+	d := tx.device
+	p.device = d
+	p.kernels = map[string]*device.Kernel{}
 	defer func() {
 		if loaded == nil || err != nil {
-			err = errors.Join(err, c.destructLibraries(p), p.free())
+			err = errors.Join(err, tx.destructLibraries(p), p.free())
 		}
 	}()
-	if p.image, err = d.prepare(img, p.linked); err != nil {
+	p.image, err = d.prepare(img, p.linked)
+	if err != nil {
 		return nil, err
 	}
 	needs, err := d.plugin.libraries.needs(p.image)
 	if err != nil {
 		return nil, err
 	}
+	options = slices.Clip(options) // so that appending leaves the caller's slice alone
 	for _, l := range needs {
-		library, err := c.acquire(l)
+		library, err := tx.acquire(l)
 		if err != nil {
 			return nil, err
 		}
-		p.needs, options = append(p.needs, library), append(slices.Clip(options), device.LinkedTo(library.module))
+		p.needs = append(p.needs, library)
+		options = append(options, device.LinkedTo(library.module))
 	}
 	for _, other := range p.linked {
-		options = append(slices.Clip(options), device.LinkedTo(other.module))
+		options = append(options, device.LinkedTo(other.module))
 	}
-	if p.library == nil { // a program's own build holds up nobody
-		c.done()
+	if p.library == nil {
+		tx.unlock() // the libraries are in place, and other loads needn't wait for this program's build
 	}
-	if err := c.ctx.Err(); err != nil {
+	if err := tx.ctx.Err(); err != nil {
 		return nil, err
 	}
 	start := time.Now()
-	if p.module, err = d.device.Load(p.image, options...); err != nil {
+	p.module, err = d.device.Load(p.image, options...)
+	if err != nil {
 		return nil, err
 	}
 	d.plugin.log.Debug("built image", zap.String("format", p.image.Description), zap.Int("bytes", len(p.image.Data)),
 		zap.Duration("took", time.Since(start)), zap.String("log", p.module.BuildLog()))
-	if p.library == nil && c.wanted != nil && !c.wanted() {
-		return nil, nil
+	if p.library == nil && tx.wanted != nil {
+		if wanted := tx.wanted(); !wanted {
+			return nil, nil
+		}
 	}
-	runErr, observerErr := p.run(c.ctx, elfscan.Constructor)
-	if runErr == nil && observerErr != nil { // it is constructed, and so has to be destructed
-		runErr = errors.Join(p.run(c.ctx, elfscan.Destructor))
+	runErr, observerErr := p.run(tx.ctx, elfscan.Constructor)
+	if runErr == nil && observerErr != nil { // the load fails, but the constructors ran, so the destructors must
+		runErr = errors.Join(p.run(tx.ctx, elfscan.Destructor))
 	}
 	return p, errors.Join(runErr, observerErr)
 }

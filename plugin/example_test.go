@@ -21,12 +21,14 @@ func must[T any](v T, err error) T {
 // The image's constructors fill in its global "trace", which its kernel scales.
 func Example() {
 	p := must(plugin.Open())
-	defer func() { fmt.Println("closed:", p.Close()) }() // which runs the destructors
+	defer func() { fmt.Println("closed:", p.Close()) }() // Close runs the destructors
 
 	dev := must(p.Device(plugin.CPU)) // or plugin.Default, for a GPU if there is one
-	program := must(dev.Load(must(image.ReadFile("../testdata/images/order.O2.spv"))[0]))
+	images := must(image.ReadFile("../testdata/images/order.O2.spv"))
+	program := must(dev.Load(images[0]))
 
-	queue, out := must(dev.NewQueue()), must(dev.Alloc(device.DeviceMemory, 4*4))
+	queue := must(dev.NewQueue())
+	out := must(dev.Alloc(device.DeviceMemory, 4*4))
 	grid := device.Grid{Groups: device.Dim{X: 1}, GroupSize: device.Dim{X: 4}}
 	scaled := make([]int32, 4)
 	err := errors.Join(
@@ -49,7 +51,8 @@ func ExampleWithLibraries() {
 		plugin.Library{Name: "scale", Image: read("scale")},
 		plugin.Library{Name: "base", Image: read("base")},
 	)))
-	must(must(p.Device(plugin.CPU)).Load(read("user")))
+	dev := must(p.Device(plugin.CPU))
+	must(dev.Load(read("user")))
 	if err := p.Close(); err != nil {
 		log.Fatal(err)
 	}
@@ -72,7 +75,9 @@ func ExampleExtension() {
 			return nil
 		},
 	})))
-	must(must(p.Device(plugin.CPU)).Load(must(image.ReadFile("../testdata/images/hello.spv"))[0], device.WithName("hello")))
+	dev := must(p.Device(plugin.CPU))
+	images := must(image.ReadFile("../testdata/images/hello.spv"))
+	must(dev.Load(images[0], device.WithName("hello")))
 	if err := p.Close(); err != nil {
 		log.Fatal(err)
 	}

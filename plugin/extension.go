@@ -16,22 +16,24 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// Extension adds to a plugin. Only Name is required. Its functions may be called
-// from several goroutines at once, and must not load or unload programs. An
-// error or a panic in one fails the call that it was serving, and names the extension.
+// Extension adds a vendor's drivers, libraries and hooks to a plugin. Only Name is required.
+//
+// Its functions may be called from several goroutines at once, and must not load or
+// unload programs. If one returns an error or panics, the call that it was serving
+// fails with an error that names the extension.
 type Extension struct {
 	Name string
 
 	// Drivers come before the system's in Devices.
 	Drivers []Driver
-	// Libraries are as those of WithLibraries.
+	// Libraries are registered as by WithLibraries.
 	Libraries []Library
 	// Imports are C functions that images can call on the embedded CPU device.
 	Imports []Import
 
-	// Transform may change an image, a library too, before it is built for a
-	// device. It gets a copy, with Data of its own. If it changes Data, the
-	// lists of symbols are read again.
+	// Transform may change an image or a library before it is built for a device. It
+	// gets a copy of the image, with its own Data. If it changes Data, the image's lists
+	// of symbols are read again.
 	Transform func(img *image.Image, on device.Properties) error
 	// Observe is called after each build, run of constructors or destructors, copy
 	// and launch. For queued work, the call is made by the queue's next Wait or Close,
@@ -44,9 +46,9 @@ type Extension struct {
 
 // Driver is a Level Zero driver or loader. Set one of its fields.
 type Driver struct {
-	// Lookup gives the entry points of one that is linked into the program; see device.Discover.
+	// Lookup gives the entry points of a driver that is linked into the program; see device.Discover.
 	Lookup func(name string) unsafe.Pointer
-	// Path names a shared library, which stays loaded for good.
+	// Path names a shared library, which stays loaded until the process ends.
 	Path string
 }
 
@@ -54,14 +56,15 @@ type Driver struct {
 //
 //	const char *function(const uint64_t *args, uint64_t *result);
 //
-// Each number or pointer of the call is in the low bytes of one element of args,
-// and the value to return goes in *result. It returns NULL, or a message that
-// fails the launch and stays its own. It runs on many threads at once.
+// Each argument of the kernel's call is in the low bytes of one element of args, and
+// the value to return goes in *result. The function returns NULL for success. Otherwise
+// it returns a message, which fails the launch; the message is copied and not freed.
+// It is called on many threads at once.
 type Import struct {
 	Name     string // as the image spells it, so mangled for C++
 	Function unsafe.Pointer
-	// Weak lets Function be nil. An image that imports it then loads all the
-	// same, sees a null address, and fails a launch that calls it.
+	// Weak allows Function to be nil. An image that imports the name then still loads.
+	// It sees a null address, and a launch that calls the function fails.
 	Weak bool
 }
 
@@ -70,11 +73,12 @@ func WithExtensions(extensions ...Extension) Option {
 	return func(p *Plugin) { p.extensions = append(p.extensions, extensions...) }
 }
 
+// extensionError marks an error as coming from an extension, and not from the device.
 type extensionError struct{ error }
 
 func (e *extensionError) Unwrap() error { return e.error }
 
-// call runs an extension's code.
+// call runs an extension's code. It turns a panic into an error, and adds the extension's name.
 func (e *Extension) call(what string, work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
@@ -87,7 +91,7 @@ func (e *Extension) call(what string, work func() error) (err error) {
 	return work()
 }
 
-// extend takes what the extensions supply.
+// extend registers the extensions' drivers, libraries and imports.
 func (p *Plugin) extend() error {
 	for i, e := range p.extensions {
 		if e.Name == "" {
@@ -111,7 +115,8 @@ func (p *Plugin) addDrivers(drivers []Driver) error {
 		}
 		var err error
 		if d.Lookup == nil {
-			if d.Lookup, err = ze.OpenLibrary(d.Path); err != nil {
+			d.Lookup, err = ze.OpenLibrary(d.Path)
+			if err != nil {
 				return err
 			}
 		}
@@ -134,13 +139,14 @@ func (p *Plugin) addImports(imports []Import) error {
 			return errkind.Errorf(ErrInvalidArgument, "%q has no function, and is not weak", i.Name)
 		case i.Function != nil && p.imports[i.Name] != nil:
 			return errkind.Errorf(ErrInvalidArgument, "%q is supplied already", i.Name)
-		case i.Function != nil || !taken:
+		case i.Function != nil || !taken: // a weak import never replaces a real one
 			p.imports[i.Name] = i.Function
 		}
 	}
 	return nil
 }
 
+// transform passes an image through each extension's Transform in turn.
 func (d *Device) transform(img *image.Image) (*image.Image, error) {
 	if img == nil {
 		return nil, errkind.Errorf(ErrInvalidArgument, "the image is nil")
@@ -169,7 +175,7 @@ func (d *Device) transform(img *image.Image) (*image.Image, error) {
 	return img, nil
 }
 
-// observer returns nil if no extension observes.
+// observer returns a function that calls each extension's Observe, or nil if none has one.
 func (p *Plugin) observer(adapter *device.Adapter) func(device.Activity) error {
 	if !slices.ContainsFunc(p.extensions, func(e Extension) bool { return e.Observe != nil }) {
 		return nil
@@ -178,7 +184,8 @@ func (p *Plugin) observer(adapter *device.Adapter) func(device.Activity) error {
 	return func(a device.Activity) (err error) {
 		for _, e := range p.extensions {
 			if e.Observe != nil {
-				err = cmp.Or(err, e.call("observe", func() error { return e.Observe(on, a) }))
+				observeErr := e.call("observe", func() error { return e.Observe(on, a) })
+				err = cmp.Or(err, observeErr)
 			}
 		}
 		return err

@@ -25,20 +25,20 @@ func wantError(t *testing.T, err error, words string) {
 	}
 }
 
-// diary is an extension that notes the life cycle.
-type diary struct {
+// recorder is an extension that records each step of the life cycle.
+type recorder struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (d *diary) note(line string) error {
+func (d *recorder) note(line string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.lines = append(d.lines, line)
 	return nil
 }
 
-func (d *diary) option() plugin.Option {
+func (d *recorder) option() plugin.Option {
 	return plugin.WithExtensions(plugin.Extension{
 		Name: "diary",
 		Observe: func(_ device.Properties, a device.Activity) error {
@@ -52,7 +52,7 @@ func (d *diary) option() plugin.Option {
 }
 
 // expect checks and forgets the lines so far.
-func (d *diary) expect(t *testing.T, want ...string) {
+func (d *recorder) expect(t *testing.T, want ...string) {
 	t.Helper()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -63,9 +63,9 @@ func (d *diary) expect(t *testing.T, want ...string) {
 }
 
 func TestAnExtensionSeesTheWholeLifeCycle(t *testing.T) {
-	var d diary
+	var d recorder
 	var functions [][]string
-	r := newRig(t, d.option(), plugin.WithExtensions(plugin.Extension{
+	r := newRunner(t, d.option(), plugin.WithExtensions(plugin.Extension{
 		Name: "second",
 		Observe: func(_ device.Properties, a device.Activity) error {
 			if a.Functions != nil {
@@ -88,7 +88,7 @@ func TestAnExtensionSeesTheWholeLifeCycle(t *testing.T) {
 }
 
 func TestATransformChangesACopy(t *testing.T) {
-	r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "swap", Transform: func(img *image.Image, _ device.Properties) error {
+	r := newRunner(t, plugin.WithExtensions(plugin.Extension{Name: "swap", Transform: func(img *image.Image, _ device.Properties) error {
 		clear(img.Data)
 		img.Data = testenv.Fixture(t, "images/order.O2.spv")
 		return nil
@@ -120,7 +120,7 @@ func TestAnExtensionsErrorsAndPanicsCarryItsName(t *testing.T) {
 				}
 				return nil
 			}
-			r := newRig(t, plugin.WithExtensions(plugin.Extension{
+			r := newRunner(t, plugin.WithExtensions(plugin.Extension{
 				Name:      "acme",
 				Transform: func(*image.Image, device.Properties) error { return at("transform") },
 				Observe:   func(_ device.Properties, a device.Activity) error { return at(string(a.Kind), a.Name) },
@@ -128,7 +128,8 @@ func TestAnExtensionsErrorsAndPanicsCarryItsName(t *testing.T) {
 			}))
 			r.expectOutput(c.output, func() {
 				err := errors.Join(cycle(r, r.fixture("images/hello.spv"), true), r.plugin.Close())
-				if wantError(t, err, `extension "acme": `+c.step+": "+how); how == "broken" && !errors.Is(err, broken) {
+				wantError(t, err, `extension "acme": `+c.step+": "+how)
+				if how == "broken" && !errors.Is(err, broken) {
 					t.Errorf("at %s, %v doesn't wrap the extension's error", c.at, err)
 				}
 			})
@@ -139,7 +140,7 @@ func TestAnExtensionsErrorsAndPanicsCarryItsName(t *testing.T) {
 func TestAnExtensionAddsDriversLinkedInOrByPath(t *testing.T) {
 	path := filepath.Join(zetest.Make(t, "libze_cpu.so"), "libze_cpu.so")
 	t.Setenv(settings.CPUAsGPU, "1")
-	r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Drivers: []plugin.Driver{{Lookup: zetest.Strict}, {Path: path}}}))
+	r := newRunner(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Drivers: []plugin.Driver{{Lookup: zetest.Strict}, {Path: path}}}))
 	if all := r.plugin.Devices(); !strings.Contains(all[0].Name, "strict") || all[1].Type != device.GPU {
 		t.Fatalf("the devices are %v", all)
 	}
@@ -167,7 +168,7 @@ func TestABadExtensionFailsOpenAndIsClosed(t *testing.T) {
 		`add imports: "f" has no function`:                  {Imports: []plugin.Import{{Name: "f"}}},
 		`add imports: "weigh" is supplied already`:          {Imports: []plugin.Import{weigh, weigh}},
 	} {
-		var d diary
+		var d recorder
 		e.Name = "acme"
 		_, err := plugin.Open(d.option(), plugin.WithExtensions(e))
 		wantError(t, err, `extension "acme": `+want)
@@ -177,7 +178,7 @@ func TestABadExtensionFailsOpenAndIsClosed(t *testing.T) {
 	wantError(t, err, "extension 0 has no name")
 }
 
-// The kernel "call" stores weigh(-2, weight, value), and "has" whether weigh has an address.
+// The kernel "call" stores weigh(-2, weight, value). The kernel "has" stores 1 if the address of weigh is not null.
 var weigher = spvtest.Assemble(spvtest.Preamble + `
 	OpEntryPoint Kernel %call "call"
 	OpEntryPoint Kernel %has "has"
@@ -218,7 +219,7 @@ var weigher = spvtest.Assemble(spvtest.Preamble + `
 func TestKernelsCallAnExtensionsCFunctions(t *testing.T) {
 	absent, present := plugin.Import{Name: "weigh", Weak: true}, plugin.Import{Name: "weigh", Function: zetest.Weigh}
 	for _, imports := range [][]plugin.Import{{absent}, {present}, {absent, present}, {present, absent}} {
-		r := newRig(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Imports: imports}))
+		r := newRunner(t, plugin.WithExtensions(plugin.Extension{Name: "acme", Imports: imports}))
 		p := r.load(r.parse(weigher))
 		out, err := device.Upload(r.device, device.DeviceMemory, []int64{100})
 		check(t, err)
@@ -239,7 +240,7 @@ func TestKernelsCallAnExtensionsCFunctions(t *testing.T) {
 		r.launch(p, "has", single, device.Pointer(out))
 		r.expect(out, has)
 	}
-	r := newRig(t)
+	r := newRunner(t)
 	_, err := r.device.Load(r.parse(weigher))
 	wantError(t, err, "unresolved imports: weigh")
 }

@@ -25,13 +25,14 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-func ended() context.Context {
+func cancelled() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	return ctx
 }
 
-// work goes through every kind of step, and stops at the first error. Without one, its values must be right.
+// work takes a program through its whole life cycle, with each kind of command, and stops
+// at the first error. If no call fails, it checks the kernel's results.
 func work(p *plugin.Plugin, selector plugin.Selector, user *image.Image) (err error) {
 	d, err := p.Device(selector)
 	if err != nil {
@@ -58,14 +59,23 @@ func work(p *plugin.Plugin, selector plugin.Selector, user *image.Image) (err er
 	var grid device.Grid
 	var event *device.Event
 	for _, step := range []func() error{
-		func() (err error) { kernel, err = program.Kernel("apply"); return err },
-		func() (err error) { grid, err = kernel.SuggestGrid(device.Dim{X: 4}); return err },
+		func() (err error) {
+			kernel, err = program.Kernel("apply")
+			return err
+		},
+		func() (err error) {
+			grid, err = kernel.SuggestGrid(device.Dim{X: 4})
+			return err
+		},
 		func() error { return queue.Fill(values, device.Bytes([]int32{1})) },
 		func() error { return queue.Write(values, device.Bytes([]int32{5})) },
 		func() error { return queue.Prefetch(values) },
 		func() error { return queue.Launch(kernel, grid, device.Pointer(values)) },
 		func() error { return queue.Call(func(error) {}) },
-		func() (err error) { event, err = queue.Record(); return err },
+		func() (err error) {
+			event, err = queue.Record()
+			return err
+		},
 		func() error { return errors.Join(queue.Read(device.Bytes(got), values), event.Close()) },
 		func() error { return queue.Wait(context.Background()) },
 	} {
@@ -79,39 +89,54 @@ func work(p *plugin.Plugin, selector plugin.Selector, user *image.Image) (err er
 	return nil
 }
 
-// failing makes call number n of one kind fail, and with a lost device all after it.
-type failing struct {
+// faultInjector injects a fault: the nth call of one function returns result. If that
+// result is a lost device, every later call of any function returns it too.
+type faultInjector struct {
 	n      int64
 	result spec.Result
-	only   string
-	seen   sync.Map // the kinds of call that were made
-	count  atomic.Int64
-	first  atomic.Pointer[string]
+	only   string                 // the function's name
+	seen   sync.Map               // the names of all functions that were called
+	count  atomic.Int64           // the calls of that function so far
+	first  atomic.Pointer[string] // the name of the first call that failed
 }
 
-func (f *failing) answer(c zetest.Call) spec.Result {
+// shouldFail counts a call, and reports whether it is to fail.
+func (f *faultInjector) shouldFail(name string) bool {
+	if f.result == spec.ResultErrorDeviceLost && f.first.Load() != nil {
+		return true
+	}
+	if name != f.only {
+		return false
+	}
+	return f.count.Add(1) == f.n
+}
+
+func (f *faultInjector) answer(c zetest.Call) spec.Result {
 	f.seen.Store(c.Name, true)
-	if lost := f.result == spec.ResultErrorDeviceLost && f.first.Load() != nil; !lost && (c.Name != f.only || f.count.Add(1) != f.n) {
+	if fail := f.shouldFail(c.Name); !fail {
 		return c.Forward()
 	}
 	f.first.CompareAndSwap(nil, &c.Name)
-	// An object is gone even if its release fails, and a lost device has stopped: so it waits for nothing.
+	// Some failing calls still take effect. An object is gone even if its release fails. A lost
+	// device runs nothing more, which the CPU device imitates by finishing its work first.
 	if c.Releases() || f.result == spec.ResultErrorDeviceLost && (strings.HasSuffix(c.Name, "Synchronize") || c.Name == "zeEventHostSignal") {
 		_ = c.Forward()
 	}
 	return f.result
 }
 
-// dispensable are the calls whose one failure may pass unseen: the work is done without them, or they are tried again.
-var dispensable = []string{
+// recoverable are the calls that may fail once without an error for the user, because there is a fallback or a retry.
+var recoverable = []string{
 	"zeDeviceGetSubDevices", "zeModuleBuildLogGetString", "zeModuleBuildLogDestroy", "zeMemAllocDevice", "zeMemAllocShared", "zeCommandListHostSynchronize",
 	"zeDriverGetExtensionFunctionAddress",
 }
 
 func TestEachCallCanFail(t *testing.T) {
-	user, withLibraries := rig{T: t}.fixture("libraries/user.spv"), libraries(t, "base", "scale")
+	user := runner{T: t}.fixture("libraries/user.spv")
+	withLibraries := libraries(t, "base", "scale")
 	temporary := t.TempDir()
-	// The first is driven as a GPU is, and the second differs by one call.
+	// The first driver can't wait for a list, so it is driven as a GPU is, and each of its calls fails in turn.
+	// The second uses one more function, so only that one has to fail.
 	for only, driver := range map[string]ze.Lookup{"": zetest.WithoutListWaits(capi.Lookup), "zeCommandListHostSynchronize": capi.Lookup} {
 		for _, result := range []spec.Result{spec.ResultErrorOutOfHostMemory, spec.ResultErrorDeviceLost} {
 			t.Run(cmp.Or(only, "any call")+" gives "+result.Error(), func(t *testing.T) {
@@ -121,28 +146,34 @@ func TestEachCallCanFail(t *testing.T) {
 				testenv.Stdout(t, func() {
 					t.Setenv("TMPDIR", temporary)
 					var before string
-					// Calls are counted by kind, as timing decides how often a wait polls.
+					// Calls are numbered for each function separately, as timing decides how often a wait polls.
+					// The list of functions grows as runs without a failure discover them.
 					kinds := []string{cmp.Or(only, "zeInit")}
 					for i, n := 0, int64(1); i < len(kinds) && !t.Failed(); n++ {
-						f := &failing{n: n, result: result, only: kinds[i]}
+						f := &faultInjector{n: n, result: result, only: kinds[i]}
 						spy.Intercept(f.answer)
 						err := attempt(t, f, user, options)
 						call := f.first.Load()
-						if call == nil {
+						if call == nil { // there is no nth call of this function, so go on to the next
 							check(t, err)
 							for name := range f.seen.Range {
 								if only == "" && !slices.Contains(kinds, name.(string)) {
 									kinds = append(kinds, name.(string))
 								}
 							}
-							i, n = i+1, 0
+							i++
+							n = 0
 							continue
 						}
-						if failed[*call] = true; err == nil && !slices.Contains(dispensable, *call) ||
-							err != nil && (!errors.Is(err, result) || strings.HasPrefix(err.Error(), "ze") || strings.Contains(err.Error(), "the values are")) {
+						failed[*call] = true
+						unreported := err == nil && !slices.Contains(recoverable, *call)
+						misreported := err != nil &&
+							(!errors.Is(err, result) || strings.HasPrefix(err.Error(), "ze") || strings.Contains(err.Error(), "the values are"))
+						if unreported || misreported {
 							t.Errorf("call %d, %s: got %v; want its failure, with some context", n, *call, err)
 						}
-						if points++; before == "" {
+						points++
+						if before == "" {
 							before = resources(t)
 						}
 						if files, _ := os.ReadDir(temporary); len(spy.Live()) > 0 || resources(t) != before || len(files) > 0 {
@@ -159,12 +190,14 @@ func TestEachCallCanFail(t *testing.T) {
 	}
 }
 
-func attempt(t *testing.T, f *failing, user *image.Image, options []plugin.Option) error {
+// attempt runs one life cycle with a fault. Unless the device is lost, a second one in the same plugin must succeed.
+func attempt(t *testing.T, f *faultInjector, user *image.Image, options []plugin.Option) error {
 	p, err := plugin.Open(options...)
 	if err != nil {
 		return err
 	}
-	if err = work(p, plugin.Index(0), user); err != nil && f.result != spec.ResultErrorDeviceLost {
+	err = work(p, plugin.Index(0), user)
+	if err != nil && f.result != spec.ResultErrorDeviceLost {
 		if again := work(p, plugin.Index(0), user); again != nil {
 			t.Errorf("after %v, the next try gave %v", err, again)
 		}
@@ -172,14 +205,14 @@ func attempt(t *testing.T, f *failing, user *image.Image, options []plugin.Optio
 	return errors.Join(err, p.Close())
 }
 
-func TestABadCompilerOrCacheCostsOnlyWhatItMust(t *testing.T) {
+func TestABadCompilerFailsTheLoadButABadCacheDoesNot(t *testing.T) {
 	dir := t.TempDir()
 	script := func(name, text string) string {
 		path := filepath.Join(dir, name)
 		check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o700))
 		return path
 	}
-	r, temporary := newRig(t), t.TempDir()
+	r, temporary := newRunner(t), t.TempDir()
 	img := r.fixture("images/order.O2.spv")
 	t.Setenv("TMPDIR", temporary)
 	t.Setenv(settings.CacheDir, filepath.Join(dir, "cache"))
@@ -195,7 +228,8 @@ func TestABadCompilerOrCacheCostsOnlyWhatItMust(t *testing.T) {
 	t.Setenv(settings.CC, "")
 	t.Setenv(settings.CacheDir, "/proc/self") // where not even root can make a file
 	p := r.load(img)
-	if r.expect(r.global(p, "trace"), 7, 14, 21, 28); !strings.Contains(p.BuildLog(), "not cached") {
+	r.expect(r.global(p, "trace"), 7, 14, 21, 28)
+	if !strings.Contains(p.BuildLog(), "not cached") {
 		t.Errorf("the log is %q; want it to say that the binary was not cached", p.BuildLog())
 	}
 	if files, _ := os.ReadDir(temporary); len(files) > 0 {
@@ -204,7 +238,8 @@ func TestABadCompilerOrCacheCostsOnlyWhatItMust(t *testing.T) {
 }
 
 func TestSixtyFourGoroutinesLoadLaunchAndClose(t *testing.T) {
-	user, withLibraries := rig{T: t}.fixture("libraries/user.spv"), libraries(t, "base", "scale")
+	user := runner{T: t}.fixture("libraries/user.spv")
+	withLibraries := libraries(t, "base", "scale")
 	var current atomic.Pointer[plugin.Plugin]
 	replace := func() error {
 		fresh, err := plugin.Open(withLibraries)

@@ -17,15 +17,16 @@ import (
 )
 
 // Library is an image whose exported functions and variables other images import.
-// If it exports no function, as under OpenMP, those that have names count as exported.
+// Some compilers export no function at all, as under OpenMP. In such an image, every
+// function that has a name counts as exported.
 type Library struct {
 	Name  string // for errors and observers
 	Image *image.Image
 }
 
-// WithLibraries registers device libraries. A load brings in just those that
-// its imports need, and theirs in turn. A device has one copy of each, which is
-// constructed before its first dependant and destructed after its last.
+// WithLibraries registers device libraries. Loading a program loads just the libraries
+// that it imports from, and the ones that those import from. A device has one copy of each.
+// It is constructed before its first dependant, and destructed after its last.
 //
 // A load fails if two libraries export a name that it imports, or if the
 // libraries that it needs import from each other in a cycle.
@@ -36,9 +37,10 @@ func WithLibraries(libraries ...Library) Option {
 // catalogue is the registered libraries. It doesn't change once the plugin is open.
 type catalogue struct {
 	all       []*Library
-	exporters map[string][]*Library
+	exporters map[string][]*Library // for each symbol, the libraries that export it
 }
 
+// add registers libraries. One with the same code as an earlier one is skipped.
 func (c *catalogue) add(libraries []Library) error {
 	for _, l := range libraries {
 		switch {
@@ -50,7 +52,8 @@ func (c *catalogue) add(libraries []Library) error {
 			return errkind.Errorf(ErrInvalidBinary, "library %s has no symbol table, so its exports are unknown", l.Name)
 		}
 		var err error
-		if l.Image, err = withFunctions(l.Image); err != nil {
+		l.Image, err = withFunctions(l.Image)
+		if err != nil {
 			return fmt.Errorf("library %s: %w", l.Name, err)
 		}
 		if slices.ContainsFunc(c.all, func(other *Library) bool { return bytes.Equal(other.Image.Data, l.Image.Data) }) {
@@ -66,7 +69,7 @@ func (c *catalogue) add(libraries []Library) error {
 	return nil
 }
 
-// withFunctions exports the functions of an image that exports none.
+// withFunctions returns the image with its named functions exported, if it exports none. Any other image is unchanged.
 func withFunctions(img *image.Image) (*image.Image, error) {
 	if img.Format != image.SPIRV || len(img.Functions) > 0 {
 		return img, nil
@@ -92,38 +95,41 @@ func (c *catalogue) needs(img *image.Image) ([]*Library, error) {
 	return slices.DeleteFunc(slices.Clone(c.all), func(l *Library) bool { return !needed[l] }), nil
 }
 
-// change is one goroutine's way through a device's libraries. It enters the
-// critical section when it first has one to bring in or to destruct, and stays until it is done.
-type change struct {
-	ctx     context.Context
-	device  *Device
-	wanted  func() bool // as for LoadLinkedIf; or nil
-	entered bool
-	chain   []*Library // those being brought in, each for the one before it
+// transaction is one load or destruct in progress, with the libraries that it affects. It takes the
+// device's library lock only when it first has to load or destruct a library, and then keeps it
+// until unlock. So a program whose libraries are already loaded never waits for other loads.
+type transaction struct {
+	ctx    context.Context
+	device *Device
+	wanted func() bool // see LoadLinkedIf; or nil
+	locked bool        // it holds device.changing
+	chain  []*Library  // the libraries being loaded, each needed by the one before; for finding cycles
 }
 
-func (c *change) enter(ctx context.Context) error {
-	if c.entered {
+// lock takes the device's library lock, unless the transaction has it already.
+func (tx *transaction) lock(ctx context.Context) error {
+	if tx.locked {
 		return nil
 	}
 	select {
-	case c.device.changing <- struct{}{}:
-		c.entered = true
+	case tx.device.changing <- struct{}{}:
+		tx.locked = true
 		return nil
 	case <-ctx.Done():
 		return fmt.Errorf("wait for another load of libraries: %w", ctx.Err())
 	}
 }
 
-func (c *change) done() {
-	if c.entered {
-		c.entered = false
-		<-c.device.changing
+// unlock releases the device's library lock, if the transaction has it.
+func (tx *transaction) unlock() {
+	if tx.locked {
+		tx.locked = false
+		<-tx.device.changing
 	}
 }
 
-// use counts a new dependant of a library, or returns nil if that is not loaded.
-func (d *Device) use(l *Library) *Program {
+// addDependant counts a new dependant of a library, and returns the library. If that is not constructed, it returns nil.
+func (d *Device) addDependant(l *Library) *Program {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p := d.libraries[l]
@@ -134,80 +140,87 @@ func (d *Device) use(l *Library) *Program {
 	return p
 }
 
-// acquire returns a library that is constructed, and counts a dependant.
-func (c *change) acquire(l *Library) (*Program, error) {
-	d := c.device
-	if p := d.use(l); p != nil {
+// acquire returns a library and counts a new dependant. It loads the library first if need be.
+func (tx *transaction) acquire(l *Library) (*Program, error) {
+	d := tx.device
+	if p := d.addDependant(l); p != nil {
 		return p, nil
 	}
-	if err := c.enter(c.ctx); err != nil {
+	if err := tx.lock(tx.ctx); err != nil {
 		return nil, err
 	}
-	if p := d.use(l); p != nil {
+	if p := d.addDependant(l); p != nil { // another goroutine loaded it while we waited for the lock
 		return p, nil
 	}
-	if i := slices.Index(c.chain, l); i >= 0 {
+	if i := slices.Index(tx.chain, l); i >= 0 {
 		var names []string
-		for _, dependant := range c.chain[i:] {
+		for _, dependant := range tx.chain[i:] {
 			names = append(names, dependant.Name)
 		}
 		return nil, errkind.Errorf(ErrInvalidArgument, "link: the libraries import from each other in a cycle: %s -> %s", strings.Join(names, " -> "), l.Name)
 	}
-	c.chain = append(c.chain, l)
-	p, err := c.load(l.Image, &Program{library: l}, []device.LoadOption{device.WithName(l.Name), device.AsLibrary()})
-	if c.chain = c.chain[:len(c.chain)-1]; err != nil {
+	tx.chain = append(tx.chain, l)
+	p, err := tx.load(l.Image, &Program{library: l}, []device.LoadOption{device.WithName(l.Name), device.AsLibrary()})
+	tx.chain = tx.chain[:len(tx.chain)-1]
+	if err != nil {
 		return nil, fmt.Errorf("library %s: %w", l.Name, err)
 	}
 	d.mu.Lock()
 	d.libraries[l] = p
 	d.mu.Unlock()
-	return d.use(l), nil
+	return d.addDependant(l), nil
 }
 
-// leave takes a dependant from a library, and reports whether it was the last.
-// Outside the critical section, the last one stays counted.
-func (c *change) leave(library *Program) (last bool) {
-	d := c.device
+// removeDependant takes one dependant off a library's count, and reports whether it was the last.
+// Removing the last needs the library lock. Without that, it changes nothing and returns true.
+func (tx *transaction) removeDependant(library *Program) (last bool) {
+	d := tx.device
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if last = library.constructed == 1; !last || c.entered {
+	if library.constructed > 1 {
 		library.constructed--
+		return false
 	}
-	if last && c.entered {
+	if tx.locked {
+		library.constructed--
 		delete(d.libraries, library.library)
 	}
-	return last
+	return true
 }
 
-// destructLibraries follows a program's destructors with those of the libraries that nothing else needs.
-func (c *change) destructLibraries(p *Program) (err error) {
+// destructLibraries is called after a program's destructors. It destructs the libraries
+// of which that program was the last dependant.
+func (tx *transaction) destructLibraries(p *Program) (err error) {
 	for _, library := range slices.Backward(p.needs) {
-		last := c.leave(library)
-		if last && !c.entered {
-			_ = c.enter(context.Background()) // which only a context can end early
-			last = c.leave(library)
+		last := tx.removeDependant(library)
+		if last && !tx.locked {
+			_ = tx.lock(context.Background()) // it fails only if its context ends
+			last = tx.removeDependant(library)
 		}
 		if last {
-			err = errors.Join(err, library.blame(c.destruct(library)))
+			err = errors.Join(err, library.wrapError(tx.destruct(library)))
 		}
 	}
 	return err
 }
 
-// unloadLibraries follows the freeing of a program's module.
+// unloadLibraries is called after a program's module is freed. It frees the libraries
+// that no other loaded program is linked to.
 func (p *Program) unloadLibraries() (err error) {
 	for _, library := range slices.Backward(p.needs) {
 		p.device.mu.Lock()
 		library.loaded--
 		last := library.loaded == 0
-		if p.device.mu.Unlock(); last {
-			err = errors.Join(err, library.blame(library.free()))
+		p.device.mu.Unlock()
+		if last {
+			err = errors.Join(err, library.wrapError(library.free()))
 		}
 	}
 	return err
 }
 
-func (p *Program) blame(err error) error {
+// wrapError adds a library's name to its error.
+func (p *Program) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}

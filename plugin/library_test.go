@@ -15,25 +15,25 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// libraries registers some of testdata/libraries.
+// libraries returns an option that registers the named libraries of testdata/libraries.
 func libraries(t *testing.T, names ...string) plugin.Option {
 	var list []plugin.Library
 	for _, name := range names {
-		list = append(list, plugin.Library{Name: name, Image: rig{T: t}.fixture("libraries/" + name + ".spv")})
+		list = append(list, plugin.Library{Name: name, Image: runner{T: t}.fixture("libraries/" + name + ".spv")})
 	}
 	return plugin.WithLibraries(list...)
 }
 
-func (r rig) loadUser() *plugin.Program {
+func (r runner) loadUser() *plugin.Program {
 	r.Helper()
 	p, err := r.device.Load(r.fixture("libraries/user.spv"), device.WithName("user"))
 	check(r, err)
 	return p
 }
 
-func TestALibraryIsSharedAndGoesWithItsLastDependant(t *testing.T) {
-	var d diary
-	r := newRig(t, d.option(), libraries(t, "reduce", "scale", "base", "base"))
+func TestALibraryIsSharedAndIsUnloadedWithItsLastDependant(t *testing.T) {
+	var d recorder
+	r := newRunner(t, d.option(), libraries(t, "reduce", "scale", "base", "base"))
 	out, err := r.device.Alloc(device.DeviceMemory, 4)
 	check(t, err)
 	testenv.Stdout(t, func() {
@@ -58,7 +58,7 @@ func TestALibraryIsSharedAndGoesWithItsLastDependant(t *testing.T) {
 }
 
 func TestManyLoadsAtOnceConstructALibraryOnce(t *testing.T) {
-	r := newRig(t, libraries(t, "base", "scale"))
+	r := newRunner(t, libraries(t, "base", "scale"))
 	const n = 12
 	r.expectOutput("base up\nscale up\n"+strings.Repeat("user up\n", n)+strings.Repeat("user down\n", n)+"scale down\nbase down\n", func() {
 		var loads sync.WaitGroup
@@ -74,9 +74,9 @@ func TestManyLoadsAtOnceConstructALibraryOnce(t *testing.T) {
 	})
 }
 
-func TestBringingInALibraryHoldsUpOnlyLoadsThatBringInOneToo(t *testing.T) {
+func TestLoadingALibraryBlocksOnlyOtherLoadsOfLibraries(t *testing.T) {
 	entered, leave := make(chan struct{}), make(chan struct{})
-	r := newRig(t, libraries(t, "base", "scale", "reduce"), plugin.WithExtensions(plugin.Extension{
+	r := newRunner(t, libraries(t, "base", "scale", "reduce"), plugin.WithExtensions(plugin.Extension{
 		Name: "gate", Drivers: []plugin.Driver{{Lookup: zetest.Strict}},
 		Observe: func(on device.Properties, a device.Activity) error {
 			if a.Kind == device.Building && a.Module == "base" && !strings.Contains(on.Name, "strict") {
@@ -100,7 +100,7 @@ func TestBringingInALibraryHoldsUpOnlyLoadsThatBringInOneToo(t *testing.T) {
 		other.device, err = r.plugin.Device(plugin.Index(0))
 		check(t, err)
 		check(t, other.loadUser().Unload())
-		_, err = r.device.LoadContext(ended(), r.fixture("libraries/user.spv"))
+		_, err = r.device.LoadContext(cancelled(), r.fixture("libraries/user.spv"))
 		wantError(t, err, "wait for another load of libraries")
 
 		close(leave)
@@ -109,7 +109,8 @@ func TestBringingInALibraryHoldsUpOnlyLoadsThatBringInOneToo(t *testing.T) {
 	})
 }
 
-// chained is an image that exports one function, which calls the others.
+// chained returns an image with one function, which calls each of the imports.
+// The function is exported under the given name. If that is empty, it is the kernel "k".
 func chained(t *testing.T, export string, imports ...string) *image.Image {
 	var declarations, calls strings.Builder
 	for i, name := range imports {
@@ -120,15 +121,15 @@ func chained(t *testing.T, export string, imports ...string) *image.Image {
 	if export == "" {
 		head = "OpEntryPoint Kernel %own \"k\"\n"
 	}
-	return rig{T: t}.parse(spvtest.Assemble(spvtest.Preamble + head + declarations.String() +
+	return runner{T: t}.parse(spvtest.Assemble(spvtest.Preamble + head + declarations.String() +
 		"%own = OpFunction %void None %proc\n%start = OpLabel\n" + calls.String() + "OpReturn\nOpFunctionEnd"))
 }
 
 func TestAFailedLoadLeavesNoLibrary(t *testing.T) {
-	const note = "_Z4notei" // base's
-	stillborn := rig{T: t}.fixture("programs/stillborn.O2.spv")
+	const note = "_Z4notei" // a function of the library base
+	stillborn := runner{T: t}.fixture("programs/stillborn.O2.spv")
 	stillborn.Functions = []string{"doomed"}
-	r := newRig(t, libraries(t, "base"), plugin.WithLibraries(
+	r := newRunner(t, libraries(t, "base"), plugin.WithLibraries(
 		plugin.Library{Name: "one", Image: chained(t, "twice")}, plugin.Library{Name: "two", Image: chained(t, "twice", "abort")},
 		plugin.Library{Name: "hen", Image: chained(t, "hen", "egg")}, plugin.Library{Name: "egg", Image: chained(t, "egg", "hen")},
 		plugin.Library{Name: "needy", Image: chained(t, "needy", "_ZN4gone4awayEv")}, plugin.Library{Name: "stillborn", Image: stillborn}))
@@ -145,7 +146,8 @@ func TestAFailedLoadLeavesNoLibrary(t *testing.T) {
 		r.expectOutput(c.output, func() {
 			before := resources(t)
 			_, err := r.device.Load(img)
-			if wantError(t, err, c.want); resources(t) != before {
+			wantError(t, err, c.want)
+			if resources(t) != before {
 				t.Errorf("%s before the load of %s, and %s after it", before, c.name, resources(t))
 			}
 		})
@@ -157,7 +159,7 @@ func TestALibraryComesBeforeTheDevicesOwnFunctions(t *testing.T) {
 		"called abort": nil,
 		"<nil>":        {plugin.WithLibraries(plugin.Library{Name: "calm", Image: chained(t, "abort")})},
 	} {
-		r := newRig(t, options...)
+		r := newRunner(t, options...)
 		r.launch(r.load(chained(t, "", "abort")), "k", single)
 		if err := r.queue.Wait(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v; want %s", err, want)

@@ -25,6 +25,7 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
+// withCache runs the tests with a private build cache, inside goleak's check.
 type withCache struct{ *testing.M }
 
 func (m withCache) Run() int { return testenv.Run(m.M) }
@@ -36,16 +37,17 @@ var (
 	single = device.Grid{Groups: device.Dim{X: 1}}
 )
 
-type rig struct {
+// runner is a plugin with its CPU device and a queue.
+type runner struct {
 	*testing.T
 	plugin *plugin.Plugin
 	device *plugin.Device
 	queue  *device.Queue
 }
 
-func newRig(t *testing.T, options ...plugin.Option) rig {
+func newRunner(t *testing.T, options ...plugin.Option) runner {
 	t.Helper()
-	r := rig{T: t}
+	r := runner{T: t}
 	var err error
 	r.plugin, err = plugin.Open(options...)
 	check(t, err)
@@ -57,42 +59,42 @@ func newRig(t *testing.T, options ...plugin.Option) rig {
 	return r
 }
 
-func (r rig) parse(data []byte) *image.Image {
+func (r runner) parse(data []byte) *image.Image {
 	r.Helper()
 	images, err := image.Parse(data)
 	check(r, err)
 	return images[0]
 }
 
-func (r rig) fixture(name string) *image.Image { return r.parse(testenv.Fixture(r, name)) }
+func (r runner) fixture(name string) *image.Image { return r.parse(testenv.Fixture(r, name)) }
 
-func (r rig) load(img *image.Image) *plugin.Program {
+func (r runner) load(img *image.Image) *plugin.Program {
 	r.Helper()
 	p, err := r.device.Load(img)
 	check(r, err)
 	return p
 }
 
-func (r rig) launch(p *plugin.Program, name string, grid device.Grid, args ...device.Arg) {
+func (r runner) launch(p *plugin.Program, name string, grid device.Grid, args ...device.Arg) {
 	r.Helper()
 	k, err := p.Kernel(name)
 	check(r, err)
 	check(r, r.queue.Launch(k, grid, args...))
 }
 
-func (r rig) global(p *plugin.Program, name string) device.Memory {
+func (r runner) global(p *plugin.Program, name string) device.Memory {
 	r.Helper()
 	m, err := p.Global(name)
 	check(r, err)
 	return m
 }
 
-func (r rig) set(p *plugin.Program, name string, value int32) {
+func (r runner) set(p *plugin.Program, name string, value int32) {
 	r.Helper()
 	check(r, r.queue.Write(r.global(p, name), device.Bytes([]int32{value})))
 }
 
-func (r rig) expect(m device.Memory, want ...int32) {
+func (r runner) expect(m device.Memory, want ...int32) {
 	r.Helper()
 	got := make([]int32, len(want))
 	check(r, errors.Join(r.queue.Read(device.Bytes(got), m), r.queue.Wait(context.Background())))
@@ -101,7 +103,7 @@ func (r rig) expect(m device.Memory, want ...int32) {
 	}
 }
 
-func (r rig) expectOutput(want string, work func()) {
+func (r runner) expectOutput(want string, work func()) {
 	r.Helper()
 	if diff := cmp.Diff(want, testenv.Stdout(r, work)); diff != "" {
 		r.Errorf("output differs (-want +got):\n%s", diff)
@@ -112,7 +114,7 @@ func (r rig) expectOutput(want string, work func()) {
 func TestEveryContainerGivesTheKnownValues(t *testing.T) {
 	for _, name := range []string{"O0.spv", "O2.spv", "oneomp.elf", "v1.offload", "v2.offload", "host.o"} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newRunner(t)
 			p := r.load(r.fixture("images/order." + name))
 			trace := r.global(p, "trace")
 			r.expect(trace, 7, 14, 21, 28, 0, 0, 0, 0)
@@ -129,28 +131,30 @@ func TestEveryContainerGivesTheKnownValues(t *testing.T) {
 // objects.txt is what the same source prints as a host program built by g++.
 func TestCppObjectsBehaveAsOnTheHost(t *testing.T) {
 	for _, level := range []string{"O0", "O2"} {
-		r := newRig(t)
+		r := newRunner(t)
 		r.expectOutput(string(testenv.Fixture(t, "programs/objects.txt")), func() {
 			p := r.load(r.fixture("programs/objects." + level + ".spv"))
 			r.launch(p, "report", single)
-			check(t, p.Unload()) // which has to wait for the kernel
+			check(t, p.Unload()) // this has to wait for the kernel
 		})
 	}
 }
 
-func TestTiesKeepTheImagesOrder(t *testing.T) {
+func TestEqualPrioritiesKeepTheImagesOrder(t *testing.T) {
 	const n = 150
 	random := rand.New(rand.NewPCG(1, 2))
-	symbols, byPriority := make([]string, 2*n), [2][3][]int32{}
+	symbols := make([]string, 2*n)
+	var byPriority [2][3][]int32 // the symbols' numbers, by kind and then by priority
 	for i := range symbols {
 		kind, priority := i%2, random.IntN(3)
-		symbols[i] = fmt.Sprintf("__%s_array_object_f%x_%d", []string{"init", "fini"}[kind], random.Uint64(), []int{9, 100, 65535}[priority])
+		kinds, priorities := []string{"init", "fini"}, []int{9, 100, 65535}
+		symbols[i] = fmt.Sprintf("__%s_array_object_f%x_%d", kinds[kind], random.Uint64(), priorities[priority])
 		byPriority[kind][priority] = append(byPriority[kind][priority], int32(i))
 	}
 	constructors, destructors := slices.Concat(byPriority[0][:]...), slices.Concat(byPriority[1][:]...)
 	slices.Reverse(destructors)
 
-	r := newRig(t)
+	r := newRunner(t)
 	p := r.load(r.parse(spvtest.Logging(symbols)))
 	native, err := p.NativeBinary()
 	check(t, err)
@@ -159,7 +163,8 @@ func TestTiesKeepTheImagesOrder(t *testing.T) {
 		r.expect(r.global(p, "log"), slices.Concat(constructors, destructors)...)
 	}
 	scanned, err := elfscan.Scan(native, elfscan.Constructor)
-	if check(t, err); len(scanned) != n {
+	check(t, err)
+	if len(scanned) != n {
 		t.Fatalf("the native binary lists %d constructors; want %d", len(scanned), n)
 	}
 	for i, s := range scanned {
@@ -169,13 +174,13 @@ func TestTiesKeepTheImagesOrder(t *testing.T) {
 	}
 }
 
-func TestNamesAreOnlyText(t *testing.T) {
+func TestSymbolNamesMayHoldAnyText(t *testing.T) {
 	names := []string{"write", "sin", "memmove", "zecpu_module", "g0", "k0", "a\"b\nc\\", "*/ #error", "ünï\xff"}
 	symbols := slices.Clone(names)
 	for _, name := range names {
 		symbols = append(symbols, "__init_array_object_"+name+"_1")
 	}
-	r := newRig(t)
+	r := newRunner(t)
 	p := r.load(r.parse(spvtest.Logging(symbols)))
 	r.expect(r.global(p, "log"), 9, 10, 11, 12, 13, 14, 15, 16, 17)
 	for _, name := range names {
@@ -185,6 +190,7 @@ func TestNamesAreOnlyText(t *testing.T) {
 	}
 }
 
+// resources describes what a leaked module would leave behind in the process.
 func resources(t *testing.T) string {
 	t.Helper()
 	maps, err := os.ReadFile("/proc/self/maps")
@@ -195,7 +201,7 @@ func resources(t *testing.T) string {
 }
 
 func TestAFailedConstructorLeavesNothing(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	r.expectOutput("fine\n", func() {
 		before := resources(t)
 		p, err := r.device.Load(r.fixture("programs/stillborn.O2.spv"))
@@ -212,16 +218,16 @@ func TestAFailedConstructorLeavesNothing(t *testing.T) {
 }
 
 func TestABadPriorityFailsTheLoad(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	_, err := r.device.Load(r.parse(spvtest.Logging([]string{"__init_array_object_f_65536"})))
 	if !errors.Is(err, plugin.ErrInvalidBinary) || !strings.Contains(err.Error(), "__init_array_object_f_65536") {
 		t.Errorf("got %v; want an invalid binary that names the symbol", err)
 	}
 }
 
-func TestCloseGoesBackwardsAndPastFailures(t *testing.T) {
+func TestCloseDestructsInReverseAndContinuesAfterFailures(t *testing.T) {
 	core, logs := observer.New(zap.DebugLevel)
-	r := newRig(t, plugin.WithLogger(zap.New(core)))
+	r := newRunner(t, plugin.WithLogger(zap.New(core)))
 	for id, mode := range []int32{2, 0, 1, 0} {
 		p := r.load(r.fixture("programs/faulty.O2.spv"))
 		r.set(p, "id", int32(id))
@@ -245,7 +251,7 @@ func TestCloseGoesBackwardsAndPastFailures(t *testing.T) {
 }
 
 func TestEachStageRunsOnce(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	r.expectOutput("1\n2\n3\n", func() {
 		p := r.load(r.fixture("images/hello.spv"))
 		if _, err := p.Kernel(ctordtor.InitKernel); !errors.Is(err, plugin.ErrInvalidArgument) {
@@ -262,7 +268,7 @@ func TestEachStageRunsOnce(t *testing.T) {
 }
 
 func TestUseAfterCloseIsAnError(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	img := r.fixture("images/order.O2.spv")
 	p := r.load(img)
 	check(t, r.plugin.Close())
@@ -278,10 +284,10 @@ func TestUseAfterCloseIsAnError(t *testing.T) {
 	}
 }
 
-// Whichever call loses a race with Close must say so, and each load that
+// A call that loses a race with Close must return ErrClosed, and each load that
 // succeeds must be destructed exactly once.
 func TestCloseRacesWithLoadsAndLaunches(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	img := r.fixture("images/hello.spv")
 	output := testenv.Stdout(t, func() {
 		var workers sync.WaitGroup
@@ -309,7 +315,8 @@ func TestCloseRacesWithLoadsAndLaunches(t *testing.T) {
 	}
 }
 
-func cycle(r rig, img *image.Image, unload bool) error {
+// cycle loads an image, launches its kernel "entry", and may unload it.
+func cycle(r runner, img *image.Image, unload bool) error {
 	p, err := r.device.Load(img)
 	if err != nil {
 		return err
@@ -325,7 +332,7 @@ func cycle(r rig, img *image.Image, unload bool) error {
 }
 
 func TestSelectors(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	all := r.plugin.Devices()
 	if last, err := r.plugin.Device(plugin.Index(len(all) - 1)); err != nil || last != r.device {
 		t.Errorf("the last device is %v, %v; want the CPU device", last, err)
@@ -347,7 +354,7 @@ func TestSelectors(t *testing.T) {
 }
 
 func TestAnUnwantedProgramIsNotConstructed(t *testing.T) {
-	r := newRig(t)
+	r := newRunner(t)
 	img := r.fixture("programs/stillborn.O2.spv")
 	if _, err := r.device.LoadLinkedIf(func() bool { return true }, img, nil); err == nil {
 		t.Fatal("its constructor did not fail")

@@ -9,20 +9,22 @@ import (
 	"github.com/zeoffload/zeoffload/internal/prepare"
 )
 
-// prepare returns an image as the driver is to get it: transformed by the extensions, and then repaired.
+// prepare returns the image that the driver is to build: transformed by the extensions, and then repaired.
 func (d *Device) prepare(img *image.Image, linked []*Program) (*image.Image, error) {
 	img, err := d.transform(img)
 	if err != nil {
 		return nil, err
 	}
-	// A binary for another kind of device is for the driver to refuse.
+	// Leave a binary for another kind of device as it is, so that the driver refuses it.
 	if img.Format == image.Native && prepare.IsForCPU(img) != (d.Properties().Type == device.CPU) {
 		return img, nil
 	}
-	img, err = prepare.Image(img, func(name string) bool {
+	isSupplied := func(name string) bool {
 		_, imported := d.plugin.imports[name]
-		return imported || len(d.plugin.libraries.exporters[name]) > 0 || slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
-	})
+		return imported || len(d.plugin.libraries.exporters[name]) > 0 ||
+			slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
+	}
+	img, err = prepare.Image(img, isSupplied)
 	if err != nil {
 		return nil, fmt.Errorf("prepare: %w", err)
 	}
@@ -30,5 +32,6 @@ func (d *Device) prepare(img *image.Image, linked []*Program) (*image.Image, err
 }
 
 func (p *Program) exports(name string) bool {
-	return slices.Contains(p.image.Functions, name) || slices.ContainsFunc(p.image.Globals, func(g image.Global) bool { return g.Name == name })
+	return slices.Contains(p.image.Functions, name) ||
+		slices.ContainsFunc(p.image.Globals, func(g image.Global) bool { return g.Name == name })
 }

@@ -25,12 +25,14 @@ type Program struct {
 	needs  []*Program // the libraries that it imports from
 	linked []*Program // the other programs that it imports from
 
-	// For a library. The device's lock guards the counts of its dependants.
-	library             *Library
-	constructed, loaded int
+	// These are set only for a registered library. It has two counts of dependants, because
+	// it is destructed after their destructors and freed after their modules. The device's lock guards both.
+	library     *Library
+	constructed int // dependants that have not been destructed
+	loaded      int // dependants that have not been freed
 
 	mu      sync.Mutex
-	kernels map[string]*device.Kernel // those handed out; nil once the program is retired
+	kernels map[string]*device.Kernel // the ones that Kernel has returned; nil once the program is retired
 
 	retireOnce, destructOnce, unloadOnce sync.Once
 }
@@ -52,10 +54,12 @@ func (p *Program) Kernel(name string) (*device.Kernel, error) {
 	return k, err
 }
 
-// Global returns the device memory of a variable that the program exports, or else one that it imports from.
+// Global returns the device memory of an exported variable. If the program doesn't export
+// the name, Global searches the libraries and programs that it is linked to, breadth first.
 func (p *Program) Global(name string) (device.Memory, error) {
 	global, err := p.module.Global(name)
-	for seen, i := slices.Concat(p.needs, p.linked), 0; errors.Is(err, ErrNotFound) && i < len(seen); i++ {
+	seen := slices.Concat(p.needs, p.linked)
+	for i := 0; errors.Is(err, ErrNotFound) && i < len(seen); i++ {
 		global, err = seen[i].module.Global(name)
 		for _, library := range slices.Concat(seen[i].needs, seen[i].linked) {
 			if !slices.Contains(seen, library) {
@@ -73,17 +77,21 @@ func (p *Program) BuildLog() string { return p.module.BuildLog() }
 // constructors ran. image.Parse reads it.
 func (p *Program) NativeBinary() ([]byte, error) { return p.module.NativeBinary() }
 
-// retire waits for the program's work, and stops new launches.
+// retire waits for the program's work, and makes later launches of its kernels fail.
 func (p *Program) retire(ctx context.Context) (err error) {
 	p.retireOnce.Do(func() {
-		early := deviceAPI.Drain(ctx, p.module) // while the host functions among that work can still launch
+		// Drain twice: first while the queued host functions can still launch, and
+		// then for any launch that got in before the kernels were revoked.
+		firstErr := deviceAPI.Drain(ctx, p.module)
 		p.mu.Lock()
 		for _, k := range p.kernels {
 			deviceAPI.Revoke(k)
 		}
 		p.kernels = nil
 		p.mu.Unlock()
-		if err = cmp.Or(early, deviceAPI.Drain(ctx, p.module)); err != nil {
+		secondErr := deviceAPI.Drain(ctx, p.module)
+		err = cmp.Or(firstErr, secondErr)
+		if err != nil {
 			err = fmt.Errorf("drain the program's work: %w", err)
 		}
 	})
@@ -99,15 +107,19 @@ func (p *Program) Destruct() error { return p.DestructContext(context.Background
 // its destructors, as device.Queue.WaitOrAbort does.
 func (p *Program) DestructContext(ctx context.Context) (err error) {
 	p.destructOnce.Do(func() {
-		c := &change{ctx: ctx, device: p.device}
-		defer c.done()
-		err = c.destruct(p)
+		tx := &transaction{ctx: ctx, device: p.device}
+		defer tx.unlock()
+		err = tx.destruct(p)
 	})
 	return err
 }
 
-func (c *change) destruct(p *Program) error {
-	return errors.Join(p.retire(c.ctx), errors.Join(p.run(c.ctx, elfscan.Destructor)), c.destructLibraries(p))
+// destruct runs the destructors of a program or a library, and then of the libraries that only it needed.
+func (tx *transaction) destruct(p *Program) error {
+	retireErr := p.retire(tx.ctx)
+	runErr, observerErr := p.run(tx.ctx, elfscan.Destructor)
+	librariesErr := tx.destructLibraries(p)
+	return errors.Join(retireErr, runErr, observerErr, librariesErr)
 }
 
 // Unload waits for the program's work, runs its global destructors and frees
@@ -124,6 +136,7 @@ func (p *Program) Unload() (err error) {
 	return err
 }
 
+// free unloads the program's module, and the libraries that only it needed. It runs no destructors.
 func (p *Program) free() (err error) {
 	if p.module != nil {
 		err = p.module.Close()

@@ -30,11 +30,17 @@ func measure(t *testing.T) (f footprint) {
 	var total, resident int
 	_, err := fmt.Sscan(string(sizes), &total, &resident)
 	check(t, errors.Join(mapsErr, sizesErr, filesErr, err))
-	return footprint{int(stats.HeapAlloc >> 10), resident * os.Getpagesize() >> 10, strings.Count(string(maps), "\n"), len(files), runtime.NumGoroutine()}
+	return footprint{
+		HeapKiB:     int(stats.HeapAlloc >> 10),
+		ResidentKiB: resident * os.Getpagesize() >> 10,
+		Mappings:    strings.Count(string(maps), "\n"),
+		Descriptors: len(files),
+		Goroutines:  runtime.NumGoroutine(),
+	}
 }
 
 func TestLoadsAndLaunchesLeaveTheProcessAsItWas(t *testing.T) {
-	r := newRig(t, libraries(t, "base", "scale"))
+	r := newRunner(t, libraries(t, "base", "scale"))
 	user := r.fixture("libraries/user.spv")
 	run := func(n int) footprint {
 		testenv.Stdout(t, func() {
@@ -51,9 +57,10 @@ func TestLoadsAndLaunchesLeaveTheProcessAsItWas(t *testing.T) {
 		})
 		return measure(t)
 	}
-	before, after := run(*cycles/10), run(*cycles)
+	before := run(*cycles / 10)
+	after := run(*cycles)
 	t.Logf("after a tenth as many to warm up: %+v\nafter %d cycles: %+v", before, *cycles, after)
-	// A new thread of Go's brings a stack and an arena of the C library's.
+	// The margins allow for new threads, each of which gets a stack and a malloc arena.
 	if after.HeapKiB > before.HeapKiB+256 || after.ResidentKiB > before.ResidentKiB+16<<10 || after.Mappings > before.Mappings+40 ||
 		after.Descriptors > before.Descriptors || after.Goroutines > before.Goroutines+runtime.NumCPU() {
 		t.Error("the process has grown")

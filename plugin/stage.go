@@ -13,10 +13,11 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 )
 
-// run runs the constructors or the destructors. An observer's failure comes
-// apart from theirs, as it doesn't mean that they haven't run.
+// run runs the constructors or the destructors, and reports that to the log and the observer.
+// The observer's error is returned separately, because it doesn't mean that they failed.
 func (p *Program) run(ctx context.Context, kind elfscan.Kind) (err, observerErr error) {
-	s, start := &stage{Program: p, ctx: ctx}, time.Now()
+	s := &stage{Program: p, ctx: ctx}
+	start := time.Now()
 	symbols, err := ctordtor.Run(s, kind)
 	if s.queue != nil {
 		if closeErr := s.queue.Close(); closeErr != nil {
@@ -44,13 +45,13 @@ func (p *Program) run(ctx context.Context, kind elfscan.Kind) (err, observerErr 
 	return err, observerErr
 }
 
-// stage is the ctordtor.Module of one run. It has a queue of its own, so that
-// it neither waits for other programs' work nor hears of their faults.
+// stage implements ctordtor.Module for one run of constructors or destructors. It has a queue
+// of its own, so that it neither waits for other programs' work nor receives their faults.
 type stage struct {
 	*Program
 	ctx   context.Context
 	queue *device.Queue
-	table device.Memory
+	table device.Memory // of function pointers, which the init or fini kernel walks
 
 	observerErr error
 }
@@ -64,10 +65,13 @@ func (s *stage) Global(name string) (address, size uint64, err error) {
 	return global.Address(), uint64(global.Size()), err
 }
 
+// Alloc also creates the queue. A program without constructors or destructors thus needs none.
 func (s *stage) Alloc(size uint64) (address uint64, err error) {
-	if s.queue, err = s.device.NewQueue(); err == nil {
-		s.table, err = s.device.Alloc(device.DeviceMemory, int(size))
+	s.queue, err = s.device.NewQueue()
+	if err != nil {
+		return 0, err
 	}
+	s.table, err = s.device.Alloc(device.DeviceMemory, int(size))
 	return s.table.Address(), err
 }
 
@@ -91,8 +95,10 @@ func (s *stage) Launch(name string) error {
 
 func (s *stage) Wait() error {
 	err := s.queue.WaitOrAbort(s.ctx)
-	if failure := new(extensionError); errors.As(err, &failure) && err.Error() == failure.Error() {
-		s.observerErr, err = err, nil
+	// If an observer's error is all that went wrong, the kernel has run.
+	if failure, ok := errors.AsType[*extensionError](err); ok && err.Error() == failure.Error() {
+		s.observerErr = err
+		return nil
 	}
 	return err
 }

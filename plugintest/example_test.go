@@ -20,8 +20,12 @@ func Example() {
 		}
 		fmt.Println("from the kernel:", plugintest.Download[int32](p, out))
 	}
-	// That would be the body of a test. An example has no t, so it borrows one for a single run.
-	testing.Benchmark(func(b *testing.B) { test(b); b.SkipNow() })
+	// That function would be the body of a test. An example has no testing.T, so this
+	// borrows a testing.B, and skips to stop the benchmark after one run.
+	testing.Benchmark(func(b *testing.B) {
+		test(b)
+		b.SkipNow()
+	})
 	// Output:
 	// after the constructors: [7 14 21 28 0 0 0 0]
 	// from the kernel: [70 140 210 280]

@@ -14,10 +14,11 @@ import (
 	"github.com/zeoffload/zeoffload/plugintest"
 )
 
-// faults are the words for each trap of traps.cpp, from number 1.
+// faults holds a part of the error message for each trap in traps.cpp. The traps are numbered from 1.
 var faults = []string{"0x40", "stack overflow", "assertion failed: zero == 1", "unreachable", "division by zero"}
 
-func names(t *testing.T, err error, words ...string) {
+// wantErrorWith fails the test unless the error contains all of the words.
+func wantErrorWith(t *testing.T, err error, words ...string) {
 	t.Helper()
 	if err == nil || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(err.Error(), word) }) {
 		t.Errorf("got %v; want an error with each of %q", err, words)
@@ -38,10 +39,11 @@ func TestFaultsAreErrorsInEveryModeAndStage(t *testing.T) {
 			t.Parallel()
 			path := testenv.Path("testdata", "programs", "traps."+c.level+".spv")
 			for i, fault := range faults {
-				p, how := plugintest.Load(t, path, c.options...), device.Value(int32(i+1))
-				// On the thread that waits, and on every worker and lane.
+				p := plugintest.Load(t, path, c.options...)
+				how := device.Value(int32(i + 1))
+				// One work-item runs on the thread that waits. The larger grid faults on every worker and SIMD lane.
 				for _, grid := range []device.Grid{single, {Groups: device.Dim{X: 8}, GroupSize: device.Dim{X: 16}}} {
-					names(t, p.Run("fail", grid, how), `kernel "fail"`, fault)
+					wantErrorWith(t, p.Run("fail", grid, how), `kernel "fail"`, fault)
 				}
 				out := plugintest.Upload(p, make([]int32, 2))
 				testenv.Check(t, p.Run("answer", device.Grid{Groups: device.Dim{X: 2}}, device.Pointer(out)))
@@ -49,7 +51,7 @@ func TestFaultsAreErrorsInEveryModeAndStage(t *testing.T) {
 					t.Errorf("after %s, the next kernel gives %v", fault, got)
 				}
 				testenv.Check(t, p.Run("arm", single, how))
-				names(t, p.Unload(), "failed to call global destructors", "trap::leave()", fault)
+				wantErrorWith(t, p.Unload(), "failed to call global destructors", "trap::leave()", fault)
 			}
 		})
 	}
@@ -58,10 +60,11 @@ func TestFaultsAreErrorsInEveryModeAndStage(t *testing.T) {
 func TestAFaultInAConstructorNamesIt(t *testing.T) {
 	d := plugintest.Device(t)
 	for i, fault := range faults {
+		// Replace the marker constant in the image, which chooses the constructor's trap.
 		how := binary.LittleEndian.AppendUint32(nil, uint32(i+1))
 		images, err := image.Parse(bytes.Replace(testenv.Fixture(t, "programs/traps.O2.spv"), []byte("\xed\x5e\xed\x5e"), how, 1))
 		testenv.Check(t, err)
 		_, err = d.Load(images[0])
-		names(t, err, "failed to call global constructors", "trap::enter()", fault)
+		wantErrorWith(t, err, "failed to call global constructors", "trap::enter()", fault)
 	}
 }

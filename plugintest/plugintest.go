@@ -1,8 +1,13 @@
-// Package plugintest gives a Go test a device and a loaded program, and cleans
-// up after it. A failure to set up or to clean up fails the test.
+// Package plugintest gives a Go test a device and a loaded program, and cleans up
+// after it, so that a test of a kernel is only its inputs, its launch and its checks:
 //
-// The device is the one that the environment variable ZEOFFLOAD_TEST_DEVICE
-// names (cpu, gpu or a number), or else the default.
+//	p := plugintest.Load(t, "kernels.spv")
+//	out := plugintest.Upload(p, make([]int32, 4))
+//	err := p.Run("scale", device.Grid{Groups: device.Dim{X: 4}}, device.Pointer(out))
+//	got := plugintest.Download[int32](p, out)
+//
+// A failure to set up or to clean up fails the test. The device is the one that the
+// environment variable ZEOFFLOAD_TEST_DEVICE names (cpu, gpu or a number), or else the default.
 package plugintest
 
 import (
@@ -16,8 +21,8 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// Device opens a device in a plugin of its own. When the test ends that is
-// closed, which runs the destructors of whatever is still loaded.
+// Device opens a device in a plugin of its own. The plugin is closed when the test
+// ends, which runs the destructors of whatever is still loaded.
 func Device(t testing.TB, options ...plugin.Option) *plugin.Device {
 	t.Helper()
 	p, err := plugin.Open(options...)
@@ -52,8 +57,8 @@ func Load(t testing.TB, path string, options ...plugin.Option) *Program {
 	return p
 }
 
-// Run launches a kernel and waits for it. On the CPU device, one that is still
-// running just before the deadline of go test is stopped, with an error that names it.
+// Run launches a kernel and waits for it. On the CPU device, a kernel that is still running
+// shortly before the deadline of go test is stopped, with an error that names it.
 func (p *Program) Run(kernel string, grid device.Grid, args ...device.Arg) error {
 	k, err := p.Kernel(kernel)
 	if err != nil {
@@ -109,11 +114,12 @@ func cleanUp(t testing.TB, release func() error) {
 	})
 }
 
-// untilDeadline ends in time for the test to report, before go test kills it.
+// untilDeadline returns a context that ends shortly before go test's deadline, which leaves the test time to report.
 func untilDeadline(t testing.TB) (context.Context, context.CancelFunc) {
 	if timed, ok := t.(interface{ Deadline() (time.Time, bool) }); ok {
 		if deadline, ok := timed.Deadline(); ok {
-			return context.WithDeadline(context.Background(), deadline.Add(-min(time.Until(deadline)/4, 5*time.Second)))
+			margin := min(time.Until(deadline)/4, 5*time.Second)
+			return context.WithDeadline(context.Background(), deadline.Add(-margin))
 		}
 	}
 	return context.Background(), func() {}

@@ -30,7 +30,7 @@ var (
 	traps  = testenv.Path("testdata", "programs", "traps.O2.spv")
 )
 
-// probe is a test whose failures are ours to look at.
+// probe is a fake testing.TB that records failures, so that a real test can check them.
 type probe struct {
 	testing.TB
 	deadline time.Time
@@ -41,10 +41,15 @@ type probe struct {
 func (p *probe) Deadline() (time.Time, bool) { return p.deadline, !p.deadline.IsZero() }
 func (p *probe) Cleanup(f func())            { p.cleanups = append(p.cleanups, f) }
 func (p *probe) Error(args ...any)           { p.failures += fmt.Sprintln(args...) }
-func (p *probe) Fatal(args ...any)           { p.Error(args...); runtime.Goexit() }
+
+func (p *probe) Fatal(args ...any) {
+	p.Error(args...)
+	runtime.Goexit()
+}
 
 func failuresOf(t *testing.T, test func(*probe)) string {
-	p, done := &probe{TB: t}, make(chan struct{})
+	p := &probe{TB: t}
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		test(p)
