@@ -9,13 +9,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// param is a kernel's parameter as a member of a C structure.
+// param is a kernel's parameter, with the alignment that it has as a member of a C structure.
 type param struct {
 	image.Param
 	Align int
 }
 
-// params returns nil if the image doesn't say enough.
+// params returns a kernel's parameters, or nil if the image doesn't give their layout.
 func (p *program) params(kernel string) []param {
 	i := slices.IndexFunc(p.image.Kernels, func(k image.Kernel) bool { return k.Name == kernel })
 	if i < 0 {
@@ -24,39 +24,43 @@ func (p *program) params(kernel string) []param {
 	var params []param
 	for n, described := range p.image.Kernels[i].Params {
 		align := described.Size
-		if described.Kind == image.Composite { // whose alignment only its members tell
-			face := p.spirv()
-			if face == nil {
+		if described.Kind == image.Composite { // its alignment depends on its members, which only the SPIR-V lists
+			module := p.spirv()
+			if module == nil {
 				return nil
 			}
-			align = int(face.Kernels[i].Params[n].Type.Align)
+			align = int(module.Kernels[i].Params[n].Type.Align)
 		}
 		params = append(params, param{described, max(align, 1)})
 	}
 	return params
 }
 
-// interfaceOf returns nil for a native binary.
+// interfaceOf reads the kernels' signatures from SPIR-V. It returns nil for a native binary.
 func interfaceOf(img *image.Image) *spirv.Interface {
 	m, err := spirv.Parse(img.Data)
 	if err != nil {
 		return nil
 	}
-	face, _ := m.Interface() // image.Parse has read it already
-	return face
+	signatures, _ := m.Interface() // it can't fail, as image.Parse has read it already
+	return signatures
 }
 
-// split takes apart a C structure that has a member for each of the kernel's
-// parameters. The member for a pointer to work-group memory is ignored: that
-// memory is the launch's dynamic shared memory.
+// split turns olLaunchKernel's ArgumentsData into arguments. That data is a C structure with a
+// member for each of the kernel's parameters. The member for a pointer to work-group memory is
+// ignored, and the parameter gets the launch's dynamic shared memory, of sharedSize bytes.
 func (sym *symbol) split(data *byte, size, sharedSize uint64) ([]device.Arg, error) {
 	if sym.params == nil && sym.kernel.Properties().Args > 0 {
 		return nil, errorf(Unsupported, "the native binary doesn't give the layout of the kernel's parameters; load the SPIR-V instead")
 	}
-	args, end, widest, locals := make([]device.Arg, len(sym.params)), 0, 8, 0
+	args := make([]device.Arg, len(sym.params))
+	end := 0    // of the members so far
+	widest := 8 // the structure's alignment, which bounds its padding at the end
+	locals := 0
 	for i, p := range sym.params {
 		start := alignUp(end, p.Align)
-		end, widest = start+p.Size, max(widest, p.Align)
+		end = start + p.Size
+		widest = max(widest, p.Align)
 		switch {
 		case p.Kind == image.Local:
 			args[i] = device.Local(int(sharedSize))

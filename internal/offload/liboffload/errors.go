@@ -33,6 +33,7 @@ const (
 	SymbolKind         Code = 24
 )
 
+// coded is an error with an explicit Code.
 type coded struct {
 	code Code
 	text string
@@ -44,7 +45,7 @@ func errorf(code Code, format string, args ...any) error {
 	return &coded{code, fmt.Sprintf(format, args...)}
 }
 
-// CodeOf returns the code for an error of this package.
+// CodeOf returns the code for an error that this package returned.
 func CodeOf(err error) Code {
 	if own, ok := errors.AsType[*coded](err); ok {
 		return own.code
@@ -70,8 +71,8 @@ func CodeOf(err error) Code {
 	return Unknown
 }
 
-// need checks that a pointer parameter is not null.
-func need[T any](name string, pointer *T) error {
+// notNull checks that a pointer parameter is not null.
+func notNull[T any](name string, pointer *T) error {
 	if pointer == nil {
 		return errorf(InvalidNullPointer, "%s is null", name)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// client is one of the three C libraries, as the programs in testdata/host use it.
+// client is one of the three C libraries, with the way to build and run the programs in testdata/host on it.
 type client struct {
 	name     string
 	settings []string
@@ -45,14 +45,15 @@ var hostFolder = testenv.Path("internal", "offload", "liboffload", "testdata", "
 
 func hostSource(name string) string { return filepath.Join(hostFolder, name+".c") }
 
-// run fails the test unless a command ends well, and soon: several of these would otherwise hang.
+// run fails the test unless a command exits with status 0. It has a timeout, as several scenarios fail by hanging.
 func (c client) run(t *testing.T, settings []string, words ...string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = slices.Concat(os.Environ(), []string{"ZEOFFLOAD_DEVICE=cpu"}, c.settings, settings)
-	cmd.Dir, cmd.WaitDelay = testenv.Path("testdata"), time.Second
+	cmd.Dir = testenv.Path("testdata")
+	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v: %v\n%s", cmd, err, out)
 	}
@@ -61,7 +62,9 @@ func (c client) run(t *testing.T, settings []string, words ...string) {
 // testHost checks that a program's process behaves as it would without the library.
 func testHost(t *testing.T, c client) {
 	dir := t.TempDir()
-	object, program, library := filepath.Join(dir, "scenarios.o"), filepath.Join(dir, "program"), filepath.Join(dir, "library.so")
+	object := filepath.Join(dir, "scenarios.o")
+	program := filepath.Join(dir, "program")
+	library := filepath.Join(dir, "library.so")
 	output(t, nil, "gcc", "-Wall", "-Werror", "-c", hostSource("scenarios"), "-o", object)
 	c.compile(t, hostSource(c.name), program, object)
 	c.compile(t, hostSource(c.name), library, hostSource("constructor"), "-shared", "-fPIC", "-Wl,-Bsymbolic")
@@ -83,7 +86,7 @@ func testHost(t *testing.T, c client) {
 		}
 		c.run(t, []string{"LD_PRELOAD=" + sanitizer, "ZEOFFLOAD_CACHE_SIZE=0"}, program, "work")
 	})
-	if c.name != "liboffload" { // the others would repeat it, slowly
+	if c.name != "liboffload" { // the remaining checks are slow, and don't depend on the client
 		return
 	}
 	t.Run("under valgrind", func(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// Query is one of Session's methods that end in Info. It gives a property as C lays it out.
+// Query is a method of Session whose name ends in Info. It returns a property's value in its C layout.
 type Query func(s *Session, subject Handle, property uint32) ([]byte, error)
 
-// GetInfo is the functions such as olGetDeviceInfo.
+// GetInfo implements olGetDeviceInfo and the other functions of that form.
 func (s *Session) GetInfo(query Query, subject Handle, property uint32, size uint64, out *byte) error {
 	value, err := query(s, subject, property)
 	switch {
@@ -22,7 +22,7 @@ func (s *Session) GetInfo(query Query, subject Handle, property uint32, size uin
 	case err != nil:
 		return err
 	case out == nil:
-		return need("PropValue", out)
+		return notNull("PropValue", out)
 	case size < uint64(len(value)):
 		return errorf(InvalidSize, "PropSize is %d, but the value takes %d bytes", size, len(value))
 	}
@@ -30,11 +30,11 @@ func (s *Session) GetInfo(query Query, subject Handle, property uint32, size uin
 	return nil
 }
 
-// GetInfoSize is the functions such as olGetDeviceInfoSize.
+// GetInfoSize implements olGetDeviceInfoSize and the other functions of that form.
 func (s *Session) GetInfoSize(query Query, subject Handle, property uint32, out *uint64) error {
 	value, err := query(s, subject, property)
 	if err == nil {
-		err = need("PropSizeRet", out)
+		err = notNull("PropSizeRet", out)
 	}
 	if err == nil {
 		*out = uint64(len(value))
@@ -42,7 +42,11 @@ func (s *Session) GetInfoSize(query Query, subject Handle, property uint32, out 
 	return err
 }
 
+// The functions below encode a value as C lays it out.
+
 func text(s string) []byte { return append([]byte(s), 0) }
+
+// u32 saturates a number that is too large.
 func u32[T int | uint32](n T) []byte {
 	return device.Bytes([]uint32{uint32(min(uint64(n), math.MaxUint32))})
 }
@@ -58,7 +62,7 @@ func boolean(b bool) []byte {
 
 func dimensions(d device.Dim) []byte { return slices.Concat(u32(d.X), u32(d.Y), u32(d.Z)) }
 
-// choose takes the values in the order of their enumeration.
+// choose returns the value of a property. The values must be in the order of the header's enumeration.
 func choose(property uint32, values ...[]byte) ([]byte, error) {
 	if property >= uint32(len(values)) {
 		return nil, errorf(InvalidEnumeration, "there is no property %d", property)
@@ -76,13 +80,14 @@ func (s *Session) PlatformInfo(h Handle, property uint32) ([]byte, error) {
 	return choose(property, text(p.name), text(p.vendor), text(apiVersion), u32(p.backend))
 }
 
-// DeviceInfo is a Query. What Level Zero doesn't tell is zero.
+// DeviceInfo is a Query. A property that Level Zero doesn't report is zero.
 func (s *Session) DeviceInfo(h Handle, property uint32) ([]byte, error) {
 	t, err := lookUp[*target](s, h)
 	if err != nil {
 		return nil, err
 	}
-	const typeGPU, typeCPU, typeHost = 2, 3, 4
+	const typeGPU, typeCPU, typeHost = 2, 3, 4 // of ol_device_type_t
+	// The bits of ol_device_fp_capability_flags_t.
 	const (
 		exactDivision = 1 << iota
 		toNearest
@@ -95,17 +100,15 @@ func (s *Session) DeviceInfo(h Handle, property uint32) ([]byte, error) {
 	)
 	p := t.properties
 	kind, name, uid := typeCPU, p.Name, "LEVEL_ZERO-"+hex.EncodeToString(p.UUID[:])
-	// For a GPU, these are what OpenCL requires of any.
-	floats, doubles, halves := wholeStandard|exactDivision, wholeStandard, toNearest|infinities
+	floats := wholeStandard | exactDivision
+	// Those for doubles and halves, and a GPU's for floats, are the least that OpenCL requires.
+	doubles, halves := wholeStandard, toNearest|infinities
 	switch {
 	case t.isHost:
 		kind, name, uid = typeHost, "Virtual Host Device", "HOST"
 	case p.Type == device.GPU:
-		kind, floats = typeGPU, toNearest|infinities
-	}
-	vendor := map[uint32]string{0x8086: "Intel", 0x1022: "AMD", 0x1002: "AMD"}[p.VendorID]
-	if vendor == "" {
-		vendor = "unknown"
+		kind = typeGPU
+		floats = toNearest | infinities
 	}
 	onlyIf := func(supported bool, n int) []byte {
 		if !supported {
@@ -113,15 +116,54 @@ func (s *Session) DeviceInfo(h Handle, property uint32) ([]byte, error) {
 		}
 		return u32(n)
 	}
-	most := device.Dim{X: p.MaxGroups.X * p.MaxGroupSize.X, Y: p.MaxGroups.Y * p.MaxGroupSize.Y, Z: p.MaxGroups.Z * p.MaxGroupSize.Z}
-	scalar := u32(1) // work-items fill the lanes, so a kernel needs no vectors of its own
+	maxItems := device.Dim{
+		X: p.MaxGroups.X * p.MaxGroupSize.X,
+		Y: p.MaxGroups.Y * p.MaxGroupSize.Y,
+		Z: p.MaxGroups.Z * p.MaxGroupSize.Z,
+	}
+	scalar := u32(1) // SIMD lanes hold work-items, so a kernel gains nothing from vector types
 	return choose(property,
-		u32(kind), u64(t.platform.handle), text(name), text(name), text(uid), text(vendor), text(fmt.Sprint(p.DriverVersion)),
-		u32(p.MaxGroupItems), dimensions(p.MaxGroupSize), u32(most.X), dimensions(most),
-		u32(p.VendorID), u32(p.ComputeUnits), u32(p.ClockRate), u32(0), u32(64),
-		u64(p.MaxAllocSize), u64(p.MemorySize), u64(p.MaxLocalSize),
-		u32(floats), onlyIf(p.Float64, doubles), onlyIf(p.Float16, halves),
-		scalar, scalar, scalar, scalar, scalar, onlyIf(p.Float64, 1), onlyIf(p.Float16, 1))
+		u32(kind),                         // TYPE
+		u64(t.platform.handle),            // PLATFORM
+		text(name),                        // NAME
+		text(name),                        // PRODUCT_NAME
+		text(uid),                         // UID
+		text(vendorName(p.VendorID)),      // VENDOR
+		text(fmt.Sprint(p.DriverVersion)), // DRIVER_VERSION
+		u32(p.MaxGroupItems),              // MAX_WORK_GROUP_SIZE
+		dimensions(p.MaxGroupSize),        // MAX_WORK_GROUP_SIZE_PER_DIMENSION
+		u32(maxItems.X),                   // MAX_WORK_SIZE
+		dimensions(maxItems),              // MAX_WORK_SIZE_PER_DIMENSION
+		u32(p.VendorID),                   // VENDOR_ID
+		u32(p.ComputeUnits),               // NUM_COMPUTE_UNITS
+		u32(p.ClockRate),                  // MAX_CLOCK_FREQUENCY
+		u32(0),                            // MEMORY_CLOCK_RATE
+		u32(64),                           // ADDRESS_BITS
+		u64(p.MaxAllocSize),               // MAX_MEM_ALLOC_SIZE
+		u64(p.MemorySize),                 // GLOBAL_MEM_SIZE
+		u64(p.MaxLocalSize),               // WORK_GROUP_LOCAL_MEM_SIZE
+		u32(floats),                       // SINGLE_FP_CONFIG
+		onlyIf(p.Float64, doubles),        // DOUBLE_FP_CONFIG
+		onlyIf(p.Float16, halves),         // HALF_FP_CONFIG
+		scalar,                            // NATIVE_VECTOR_WIDTH_CHAR
+		scalar,                            // NATIVE_VECTOR_WIDTH_SHORT
+		scalar,                            // NATIVE_VECTOR_WIDTH_INT
+		scalar,                            // NATIVE_VECTOR_WIDTH_LONG
+		scalar,                            // NATIVE_VECTOR_WIDTH_FLOAT
+		onlyIf(p.Float64, 1),              // NATIVE_VECTOR_WIDTH_DOUBLE
+		onlyIf(p.Float16, 1),              // NATIVE_VECTOR_WIDTH_HALF
+	)
+}
+
+// vendorName names a PCI vendor id.
+func vendorName(id uint32) string {
+	switch id {
+	case 0x8086:
+		return "Intel"
+	case 0x1022, 0x1002:
+		return "AMD"
+	}
+	return "unknown"
 }
 
 // MemInfo is a Query, whose subject is an address.
@@ -142,7 +184,12 @@ func (s *Session) QueueInfo(h Handle, property uint32) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return choose(property, u64(q.target.handle), boolean(property == 1 && q.isEmpty()))
+	const propertyEmpty = 1
+	empty := false
+	if property == propertyEmpty { // polling the queue can start its work, so it is done only on request
+		empty = q.isEmpty()
+	}
+	return choose(property, u64(q.target.handle), boolean(empty))
 }
 
 // EventInfo is a Query.
@@ -151,19 +198,20 @@ func (s *Session) EventInfo(h Handle, property uint32) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	done, _ := e.Done() // failed work is complete too, and olSyncEvent tells of it
-	return choose(property, u64(e.queue.handle), boolean(done || e.bornComplete))
+	done, _ := e.Done() // failed work counts as complete; olSyncEvent reports the failure
+	return choose(property, u64(e.queue.handle), boolean(done || e.createdComplete))
 }
 
 // SymbolInfo is a Query.
 func (s *Session) SymbolInfo(h Handle, property uint32) ([]byte, error) {
+	const propertyAddress, propertySize = 1, 2
 	sym, err := lookUp[*symbol](s, h)
 	switch {
 	case err != nil:
 		return nil, err
 	case sym.kernel == nil:
 		return choose(property, u32(kindGlobal), u64(sym.global.Address()), u64(sym.global.Size()))
-	case property == 1 || property == 2:
+	case property == propertyAddress || property == propertySize:
 		return nil, errorf(SymbolKind, "a kernel has no address or size")
 	}
 	return choose(property, u32(kindKernel))

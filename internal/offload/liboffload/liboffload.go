@@ -1,6 +1,11 @@
-// Package liboffload is LLVM 22's Offload API over package plugin. Each method of
-// Session is the ol function of that name, with the same parameters: it checks
-// handles and pointers itself. cmd/libzeoffload gives them the C names.
+// Package liboffload implements LLVM 22's Offload API (OffloadAPI.h) on package plugin, so
+// that programs written for LLVM's liboffload run on zeoffload's devices.
+//
+// Each method of Session is the C function with the prefix "ol", and takes the same
+// parameters. It checks its own handles and pointers, and returns an error whose C code
+// CodeOf gives. cmd/libzeoffload exports the methods under their C names:
+//
+//	olCreateQueue(device, &queue)    becomes    session.CreateQueue(device, &queue)
 //
 // Everything here is safe for concurrent use.
 package liboffload
@@ -31,15 +36,15 @@ type Library struct {
 // Session is all that exists between the first olInit and the last olShutDown.
 type Session struct {
 	plugin    *plugin.Plugin
-	devices   func() []*target // the host is the last
-	noDevices error            // why devices has given none
+	devices   func() []*target // finds the devices at its first call; the last is the host
+	noDevices error            // if devices returns none, the reason
 
 	objects handle.Table[object]
 
-	mu      sync.Mutex
-	closing sync.WaitGroup // queues that were destroyed with work in them
-	closed  bool
-	late    error // their failures
+	mu          sync.Mutex
+	closing     sync.WaitGroup // queues that were destroyed while they had work
+	closed      bool
+	lateFailure error // the first failure of such a queue, for olShutDown to return
 }
 
 var errUninitialized = errorf(Uninitialized, "olInit has not been called")
@@ -61,7 +66,7 @@ func (l *Library) Init() error {
 	return nil
 }
 
-// release counts one user less, and returns the session if that was the last.
+// release counts one call of olShutDown. If that was the last user, it returns the session to close.
 func (l *Library) release() (*Session, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -77,7 +82,7 @@ func (l *Library) release() (*Session, error) {
 
 // ShutDown is olShutDown. The last call runs the destructors of the programs that are left.
 func (l *Library) ShutDown() error {
-	s, err := l.release() // the rest unloads libraries, and so must not hold up olInit
+	s, err := l.release() // closing unloads shared libraries, so it is done without the lock that olInit needs
 	if s == nil {
 		return err
 	}
@@ -85,7 +90,7 @@ func (l *Library) ShutDown() error {
 	s.closed = true
 	s.mu.Unlock()
 	s.closing.Wait()
-	return errors.Join(s.late, s.plugin.Close())
+	return errors.Join(s.lateFailure, s.plugin.Close())
 }
 
 // Session returns the current session.
@@ -99,8 +104,9 @@ func (l *Library) Session() (*Session, error) {
 // Handle stands for an object, such as a queue. A handle that is stale, or of another type, is an error.
 type Handle uintptr
 
+// object is anything that has a handle.
 type object interface {
-	// kind has to work on a nil pointer.
+	// kind returns the type's name, and the code for a bad handle of it. It must work on a nil pointer.
 	kind() (name string, invalid Code)
 }
 
@@ -128,6 +134,7 @@ func remove[T object](s *Session, h Handle) (T, error) {
 	return as[T](h, o)
 }
 
+// as returns the object of a handle as a T. o is nil if the handle is not live.
 func as[T object](h Handle, o object) (T, error) {
 	found, ok := o.(T)
 	if ok {
@@ -151,24 +158,30 @@ type target struct {
 	handle     Handle
 	platform   *platform
 	properties device.Properties
-	isHost     bool // then its memory and queues are those of the CPU device
+	isHost     bool // the host uses the CPU device's memory and queues
 	open       func() (*plugin.Device, error)
 	idleQueues queuepool.Pool[device.Queue] // for the calls that are given no queue
 
 	mu          sync.Mutex
-	allocations map[uint64]allocation
+	allocations map[uint64]allocation // by address
 	registered  interval.Map[*registration]
 }
 
+// discover lists the visible devices and then the host, and gives each a handle.
 func (s *Session) discover() (targets []*target) {
-	const backendLevelZero, backendHost = 3, 4
+	const backendLevelZero, backendHost = 3, 4 // of ol_platform_backend_t
 	add := func(p *platform, t *target, selector plugin.Selector) {
-		t.platform, t.allocations = p, map[uint64]allocation{}
+		t.platform = p
+		t.allocations = map[uint64]allocation{}
 		t.open = sync.OnceValues(func() (*plugin.Device, error) { return s.plugin.Device(selector) })
-		t.handle, targets = s.add(t), append(targets, t)
+		t.handle = s.add(t)
+		targets = append(targets, t)
 	}
-	ours, host := &platform{name: "Level Zero", vendor: "zeoffload", backend: backendLevelZero}, &platform{name: "Host", vendor: "zeoffload", backend: backendHost}
-	ours.handle, host.handle = s.add(ours), s.add(host)
+	levelZero := &platform{name: "Level Zero", vendor: "zeoffload", backend: backendLevelZero}
+	levelZero.handle = s.add(levelZero)
+	host := &platform{name: "Host", vendor: "zeoffload", backend: backendHost}
+	host.handle = s.add(host)
+
 	visible, err := s.plugin.Visible()
 	cpu, cpuErr := s.plugin.Device(plugin.CPU)
 	s.noDevices = errors.Join(err, cpuErr)
@@ -176,7 +189,7 @@ func (s *Session) discover() (targets []*target) {
 		return nil
 	}
 	for _, choice := range visible {
-		add(ours, &target{properties: choice.Properties}, choice.Selector)
+		add(levelZero, &target{properties: choice.Properties}, choice.Selector)
 	}
 	add(host, &target{properties: cpu.Properties(), isHost: true}, plugin.CPU)
 	return targets
@@ -188,7 +201,7 @@ func (s *Session) IterateDevices(visit func(Handle) bool) error {
 		return errorf(InvalidNullPointer, "Callback is null")
 	}
 	for _, t := range s.devices() {
-		if !visit(t.handle) {
+		if goOn := visit(t.handle); !goOn {
 			break
 		}
 	}

@@ -21,10 +21,12 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
 
+// output runs a command with extra environment settings, and returns all that it prints.
 func output(t *testing.T, settings []string, words ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
-	cmd.Env, cmd.Dir = append(os.Environ(), settings...), testenv.Path("testdata")
+	cmd.Env = append(os.Environ(), settings...)
+	cmd.Dir = testenv.Path("testdata")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %v\n%s", cmd, err, out)
@@ -141,7 +143,8 @@ func TestThreadsShareTheLibrary(t *testing.T) {
 				}
 				shape := &LaunchSize{groups: [3]uint32{1}, groupSize: [3]uint32{1}}
 				err := errors.Join(s.LaunchKernel(queue, cpu, kernel, nil, 0, shape), s.CreateEvent(queue, &event), s.DestroyQueue(queue))
-				if err = errors.Join(err, s.SyncEvent(event), s.DestroyEvent(event), library.ShutDown()); err != nil {
+				err = errors.Join(err, s.SyncEvent(event), s.DestroyEvent(event), library.ShutDown())
+				if err != nil {
 					t.Error(err)
 					return
 				}

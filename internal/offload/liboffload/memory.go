@@ -15,9 +15,10 @@ type allocation struct {
 
 // MemAlloc is olMemAlloc.
 func (s *Session) MemAlloc(on Handle, kind uint32, size uint64, out *uint64) error {
-	kinds := []device.MemoryKind{device.HostMemory, device.DeviceMemory, device.SharedMemory}
+	kinds := []device.MemoryKind{device.HostMemory, device.DeviceMemory, device.SharedMemory} // by ol_alloc_type_t
 	t, err := lookUp[*target](s, on)
-	switch err = cmp.Or(err, need("AllocationOut", out)); {
+	err = cmp.Or(err, notNull("AllocationOut", out))
+	switch {
 	case size == 0:
 		return errorf(InvalidSize, "Size is zero")
 	case err != nil:
@@ -39,7 +40,8 @@ func (s *Session) MemAlloc(on Handle, kind uint32, size uint64, out *uint64) err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.allocations[memory.Address()], *out = allocation{memory, kind}, memory.Address()
+	t.allocations[memory.Address()] = allocation{memory, kind}
+	*out = memory.Address()
 	return nil
 }
 
@@ -76,15 +78,15 @@ func (t *target) allocationAt(address uint64) (a allocation, found bool) {
 	if len(t.allocations) == 0 {
 		return a, false
 	}
-	d, _ := t.open() // it has been opened
+	d, _ := t.open() // it can't fail, as the device has allocations
 	if whole, ok := d.Lookup(address); ok {
 		a, found = t.allocations[whole.Address()]
 	}
 	return a, found
 }
 
-// fits refuses a range that starts in an allocation and runs past it.
-func (s *Session) fits(address, size uint64) error {
+// checkRange returns an error for a range that starts in an allocation and runs past its end.
+func (s *Session) checkRange(address, size uint64) error {
 	if size > math.MaxInt64 {
 		return errorf(InvalidSize, "the size is %d", int64(size))
 	}
@@ -103,7 +105,8 @@ func (s *Session) Memcpy(in Handle, dst uint64, dstDevice Handle, src uint64, sr
 	to, dstErr := lookUp[*target](s, dstDevice)
 	from, srcErr := lookUp[*target](s, srcDevice)
 	q, err := s.optionalQueue(in)
-	switch err = cmp.Or(dstErr, srcErr, err); {
+	err = cmp.Or(dstErr, srcErr, err)
+	switch {
 	case err != nil:
 		return err
 	case dst == 0 || src == 0:
@@ -111,7 +114,7 @@ func (s *Session) Memcpy(in Handle, dst uint64, dstDevice Handle, src uint64, sr
 	case to.isHost && from.isHost && q != nil:
 		return errorf(InvalidArgument, "a copy from the host to the host takes no queue")
 	}
-	if err := cmp.Or(s.fits(dst, size), s.fits(src, size)); err != nil {
+	if err := cmp.Or(s.checkRange(dst, size), s.checkRange(src, size)); err != nil {
 		return err
 	}
 	toDevice, dstErr := to.open()
@@ -119,8 +122,10 @@ func (s *Session) Memcpy(in Handle, dst uint64, dstDevice Handle, src uint64, sr
 	if err := cmp.Or(dstErr, srcErr); err != nil {
 		return err
 	}
-	dstMemory, srcMemory := toDevice.MemoryAt(dst, int(size)), fromDevice.MemoryAt(src, int(size))
-	on, work := to, func(q *device.Queue) error { return q.Copy(dstMemory, srcMemory) }
+	dstMemory := toDevice.MemoryAt(dst, int(size))
+	srcMemory := fromDevice.MemoryAt(src, int(size))
+	on := to // the device that performs the copy
+	work := func(q *device.Queue) error { return q.Copy(dstMemory, srcMemory) }
 	switch {
 	case to.isHost && from.isHost:
 		copy(hostBytes(dst, size), hostBytes(src, size))
@@ -128,7 +133,8 @@ func (s *Session) Memcpy(in Handle, dst uint64, dstDevice Handle, src uint64, sr
 	case from.isHost:
 		work = func(q *device.Queue) error { return q.Write(dstMemory, hostBytes(src, size)) }
 	case to.isHost:
-		on, work = from, func(q *device.Queue) error { return q.Read(hostBytes(dst, size), srcMemory) }
+		on = from
+		work = func(q *device.Queue) error { return q.Read(hostBytes(dst, size), srcMemory) }
 	case to != from:
 		return q.onHost(func() error { return dstMemory.CopyFrom(srcMemory) })
 	}
@@ -138,7 +144,8 @@ func (s *Session) Memcpy(in Handle, dst uint64, dstDevice Handle, src uint64, sr
 	return on.submit(q, work)
 }
 
-// onHost does work that the queue's device can't, at its place in the queue. With no queue it does it now.
+// onHost runs work that the queue's device can't do in a host function, in the queue's order.
+// The work is skipped if earlier work has failed. If q is nil, it runs at once.
 func (q *queue) onHost(work func() error) error {
 	if q == nil {
 		return work()
@@ -153,7 +160,8 @@ func (q *queue) onHost(work func() error) error {
 // MemFill is olMemFill.
 func (s *Session) MemFill(in Handle, address, patternSize uint64, pattern *byte, size uint64) error {
 	q, err := s.optionalQueue(in)
-	switch err = cmp.Or(err, need("PatternPtr", pattern)); {
+	err = cmp.Or(err, notNull("PatternPtr", pattern))
+	switch {
 	case patternSize == 0 || size%patternSize != 0:
 		return errorf(InvalidSize, "%d bytes are not a whole number of patterns of %d", size, patternSize)
 	case err != nil:
@@ -161,7 +169,7 @@ func (s *Session) MemFill(in Handle, address, patternSize uint64, pattern *byte,
 	case address == 0:
 		return errorf(InvalidNullPointer, "Ptr is null")
 	}
-	if err := s.fits(address, size); err != nil || size == 0 {
+	if err := s.checkRange(address, size); err != nil || size == 0 {
 		return err
 	}
 	t := s.ownerOf(address)
@@ -202,7 +210,8 @@ type registration struct{ users int }
 // MemRegister is olMemRegister.
 func (s *Session) MemRegister(on Handle, address, size uint64, out *uint64) error {
 	t, err := lookUp[*target](s, on)
-	switch err = cmp.Or(err, need("PinnedPtr", out)); {
+	err = cmp.Or(err, notNull("PinnedPtr", out))
+	switch {
 	case address+size <= address:
 		return errorf(InvalidSize, "Size is %d", size)
 	case err != nil:

@@ -20,10 +20,10 @@ type program struct {
 	*plugin.Program
 	target *target
 	image  *image.Image
-	spirv  func() *spirv.Interface
+	spirv  func() *spirv.Interface // the kernels' signatures, read on first use; nil for a native binary
 
 	mu      sync.Mutex
-	symbols map[symbolName]Handle // nil once it is destroyed
+	symbols map[symbolName]Handle // nil once the program is destroyed
 }
 
 // The values of ol_symbol_kind_t.
@@ -34,10 +34,11 @@ type symbolName struct {
 	kind uint32
 }
 
+// symbol is a kernel or a global variable.
 type symbol struct {
 	target *target
 	global device.Memory
-	kernel *device.Kernel // or nil
+	kernel *device.Kernel // nil for a variable
 	params []param        // nil if the image doesn't describe them
 }
 
@@ -51,7 +52,8 @@ func (t *target) chooseImage(data []byte) (*image.Image, error) {
 		return nil, err
 	}
 	for _, img := range images {
-		if img.Format == image.SPIRV || strings.HasPrefix(img.Description, "zeoffload CPU") == (t.properties.Type == device.CPU) {
+		isForCPU := strings.HasPrefix(img.Description, "zeoffload CPU")
+		if img.Format == image.SPIRV || isForCPU == (t.properties.Type == device.CPU) {
 			return img, nil
 		}
 	}
@@ -62,7 +64,7 @@ func binaryAt(data *byte, size uint64) ([]byte, error) {
 	if int64(size) < 0 {
 		return nil, errorf(InvalidSize, "ProgDataSize is %d", int64(size))
 	}
-	if err := need("ProgData", data); err != nil {
+	if err := notNull("ProgData", data); err != nil {
 		return nil, err
 	}
 	return unsafe.Slice(data, size), nil
@@ -72,7 +74,8 @@ func binaryAt(data *byte, size uint64) ([]byte, error) {
 func (s *Session) IsValidBinary(on Handle, data *byte, size uint64, out *bool) error {
 	t, err := lookUp[*target](s, on)
 	binary, dataErr := binaryAt(data, size)
-	if err = cmp.Or(err, dataErr, need("Valid", out)); err == nil {
+	err = cmp.Or(err, dataErr, notNull("Valid", out))
+	if err == nil {
 		_, problem := t.chooseImage(binary)
 		*out = problem == nil
 	}
@@ -83,14 +86,16 @@ func (s *Session) IsValidBinary(on Handle, data *byte, size uint64, out *bool) e
 func (s *Session) CreateProgram(on Handle, data *byte, size uint64, out *Handle) error {
 	t, err := lookUp[*target](s, on)
 	binary, dataErr := binaryAt(data, size)
-	if err = cmp.Or(err, dataErr, need("Program", out)); err != nil {
+	err = cmp.Or(err, dataErr, notNull("Program", out))
+	if err != nil {
 		return err
 	}
 	p := &program{target: t, symbols: map[symbolName]Handle{}}
-	if p.image, err = t.chooseImage(binary); err != nil {
+	p.image, err = t.chooseImage(binary)
+	if err != nil {
 		return err
 	}
-	p.image.Data = bytes.Clone(p.image.Data)
+	p.image.Data = bytes.Clone(p.image.Data) // the caller may free its copy
 	p.spirv = sync.OnceValue(func() *spirv.Interface { return interfaceOf(p.image) })
 	d, err := t.open()
 	if err == nil {
@@ -110,20 +115,22 @@ func (s *Session) DestroyProgram(h Handle) error {
 	}
 	p.mu.Lock()
 	for _, handle := range p.symbols {
-		_, _ = remove[*symbol](s, handle) // nothing else removes them
+		_, _ = remove[*symbol](s, handle) // it can't fail, as nothing else removes a symbol
 	}
 	p.symbols = nil
 	p.mu.Unlock()
 	return p.Unload()
 }
 
-// GetSymbol is olGetSymbol. A symbol has one handle.
+// GetSymbol is olGetSymbol. It returns the same handle each time for one symbol.
 func (s *Session) GetSymbol(h Handle, name *byte, kind uint32, out *Handle) error {
 	p, err := lookUp[*program](s, h)
-	if err = cmp.Or(err, need("Name", name), need("Symbol", out)); err != nil {
+	err = cmp.Or(err, notNull("Name", name), notNull("Symbol", out))
+	if err != nil {
 		return err
 	}
-	key, sym := symbolName{unix.BytePtrToString(name), kind}, &symbol{target: p.target}
+	key := symbolName{unix.BytePtrToString(name), kind}
+	sym := &symbol{target: p.target}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch known := p.symbols[key]; {
@@ -147,10 +154,12 @@ func (s *Session) GetSymbol(h Handle, name *byte, kind uint32, out *Handle) erro
 	return err
 }
 
+// kernelOn returns the kernel of handle h, which must belong to the device of handle on.
 func (s *Session) kernelOn(on, h Handle) (*symbol, error) {
 	t, deviceErr := lookUp[*target](s, on)
 	sym, err := lookUp[*symbol](s, h)
-	switch err = cmp.Or(deviceErr, err); {
+	err = cmp.Or(deviceErr, err)
+	switch {
 	case err != nil:
 		return nil, err
 	case sym.kernel == nil:
@@ -161,14 +170,17 @@ func (s *Session) kernelOn(on, h Handle) (*symbol, error) {
 	return sym, nil
 }
 
-// CalculateOptimalOccupancy is olCalculateOptimalOccupancy: the largest group that fits.
+// CalculateOptimalOccupancy is olCalculateOptimalOccupancy. It gives the largest group whose
+// work-group memory fits, rounded down to whole sub-groups, or else the size that the kernel requires.
 func (s *Session) CalculateOptimalOccupancy(on, h Handle, bytesPerItem uint64, out *uint64) error {
 	sym, err := s.kernelOn(on, h)
-	if err = cmp.Or(err, need("GroupSize", out)); err != nil {
+	err = cmp.Or(err, notNull("GroupSize", out))
+	if err != nil {
 		return err
 	}
 	k := sym.kernel.Properties()
-	items, required := uint64(k.MaxGroupItems), uint64(k.GroupSize.X*k.GroupSize.Y*k.GroupSize.Z)
+	items := uint64(k.MaxGroupItems)
+	required := uint64(k.GroupSize.X * k.GroupSize.Y * k.GroupSize.Z)
 	if bytesPerItem > 0 {
 		items = min(items, uint64(max(sym.target.properties.MaxLocalSize-k.LocalSize, 0))/bytesPerItem)
 	}
@@ -187,7 +199,7 @@ func (s *Session) CalculateOptimalOccupancy(on, h Handle, bytesPerItem uint64, o
 // LaunchSize is ol_kernel_launch_size_args_t.
 type LaunchSize struct {
 	_                 structs.HostLayout
-	_                 uint64 // the number of dimensions, which the extents show
+	_                 uint64 // the number of dimensions, which the extents below imply
 	groups, groupSize [3]uint32
 	sharedSize        uint64
 }
@@ -196,7 +208,8 @@ type LaunchSize struct {
 func (s *Session) LaunchKernel(in, on, h Handle, data *byte, size uint64, shape *LaunchSize) error {
 	q, queueErr := s.optionalQueue(in)
 	sym, err := s.kernelOn(on, h)
-	switch err = cmp.Or(err, queueErr, need("LaunchSizeArgs", shape)); {
+	err = cmp.Or(err, queueErr, notNull("LaunchSizeArgs", shape))
+	switch {
 	case data == nil && size > 0:
 		return errorf(InvalidArgument, "ArgumentsData is null, but ArgumentsSize is %d", size)
 	case err != nil:

@@ -17,9 +17,10 @@ type queue struct {
 	target *target
 
 	mu      sync.Mutex
-	failure error // that olSyncQueue is yet to return
+	failure error // kept for the next olSyncQueue to return
 }
 
+// fail keeps an error for the next olSyncQueue, unless there is an earlier one.
 func (q *queue) fail(err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -29,32 +30,38 @@ func (q *queue) fail(err error) {
 func (q *queue) takeFailure() (err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	err, q.failure = q.failure, nil
+	err = q.failure
+	q.failure = nil
 	return err
 }
 
+// isEmpty reports whether all of the queue's work is done. It polls by waiting with a context
+// that has already ended. That wait may return a failure of the work, which is kept for olSyncQueue.
 func (q *queue) isEmpty() bool {
-	ended, end := context.WithCancel(context.Background())
-	end()
-	err := q.Wait(ended)
-	if err != ended.Err() { //nolint:errorlint // anything more is a failure of the work
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	err := q.Wait(ctx)
+	if err != ctx.Err() { //nolint:errorlint // an error that merely wraps it also holds a failure of the work
 		q.fail(err)
 	}
-	return !errors.Is(err, ended.Err())
+	return !errors.Is(err, ctx.Err())
 }
 
 // CreateQueue is olCreateQueue.
 func (s *Session) CreateQueue(on Handle, out *Handle) error {
 	t, err := lookUp[*target](s, on)
-	if err = cmp.Or(err, need("Queue", out)); err != nil {
+	err = cmp.Or(err, notNull("Queue", out))
+	if err != nil {
 		return err
 	}
 	q := &queue{target: t}
-	if q.Queue, err = t.newQueue(); err == nil {
-		q.handle = s.add(q)
-		*out = q.handle
+	q.Queue, err = t.newQueue()
+	if err != nil {
+		return err
 	}
-	return err
+	q.handle = s.add(q)
+	*out = q.handle
+	return nil
 }
 
 func (t *target) newQueue() (*device.Queue, error) {
@@ -65,8 +72,8 @@ func (t *target) newQueue() (*device.Queue, error) {
 	return d.NewQueue()
 }
 
-// DestroyQueue is olDestroyQueue. It doesn't wait: work that is left goes on,
-// and olShutDown returns its failure.
+// DestroyQueue is olDestroyQueue. It doesn't wait. Any unfinished work goes on in the
+// background, and if it fails, olShutDown returns the failure.
 func (s *Session) DestroyQueue(h Handle) error {
 	q, err := remove[*queue](s, h)
 	if err != nil {
@@ -83,7 +90,7 @@ func (s *Session) DestroyQueue(h Handle) error {
 			err := release()
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.late = cmp.Or(s.late, err)
+			s.lateFailure = cmp.Or(s.lateFailure, err)
 		})
 	}
 	return nil
@@ -136,23 +143,24 @@ func (s *Session) LaunchHostFunction(h Handle, function func()) error {
 
 type event struct {
 	*device.Event
-	queue        *queue
-	bornComplete bool         // its queue had no work
-	users        atomic.Int32 // its handle, and queues of other devices that wait for it
+	queue           *queue
+	createdComplete bool         // its queue had no work when it was created
+	users           atomic.Int32 // a reference count: its handle, and each queue of another device that waits for it
 }
 
-// hold reports false if the event has gone.
+// hold adds a reference. It returns false if the event has already been closed.
 func (e *event) hold() bool {
 	for n := e.users.Load(); n > 0; n = e.users.Load() {
-		if e.users.CompareAndSwap(n, n+1) {
+		if swapped := e.users.CompareAndSwap(n, n+1); swapped {
 			return true
 		}
 	}
 	return false
 }
 
+// drop releases a reference, and closes the event with the last.
 func (e *event) drop() error {
-	if e.users.Add(-1) == 0 {
+	if users := e.users.Add(-1); users == 0 {
 		return e.Close()
 	}
 	return nil
@@ -161,13 +169,15 @@ func (e *event) drop() error {
 // CreateEvent is olCreateEvent.
 func (s *Session) CreateEvent(h Handle, out *Handle) error {
 	q, err := lookUp[*queue](s, h)
-	if err = cmp.Or(err, need("Event", out)); err != nil {
+	err = cmp.Or(err, notNull("Event", out))
+	if err != nil {
 		return err
 	}
 	e := &event{queue: q}
 	e.users.Store(1)
-	e.bornComplete = q.isEmpty()
-	if e.Event, err = q.Record(); err != nil {
+	e.createdComplete = q.isEmpty()
+	e.Event, err = q.Record()
+	if err != nil {
 		return err
 	}
 	*out = s.add(e)
@@ -195,7 +205,8 @@ func (s *Session) SyncEvent(h Handle) error {
 // WaitEvents is olWaitEvents.
 func (s *Session) WaitEvents(h Handle, first *Handle, count uint64) error {
 	q, err := lookUp[*queue](s, h)
-	if err = cmp.Or(err, need("Events", first)); err != nil {
+	err = cmp.Or(err, notNull("Events", first))
+	if err != nil {
 		return err
 	}
 	var events []*event
@@ -214,15 +225,19 @@ func (s *Session) WaitEvents(h Handle, first *Handle, count uint64) error {
 	return nil
 }
 
+// await makes the queue's later work wait for an event of any device.
 func (q *queue) await(e *event) error {
 	if e.queue.target == q.target {
 		return q.WaitFor(e.Event)
 	}
-	if !e.hold() {
+	if held := e.hold(); !held {
 		return errorf(InvalidEvent, "the event was destroyed")
 	}
-	// Devices have a context each, so the host has to pass the word.
-	err := q.Call(func(error) { q.fail(errors.Join(e.Wait(context.Background()), e.drop())) })
+	// Each device has its own Level Zero context, and events don't cross contexts. So a host function waits.
+	err := q.Call(func(error) {
+		waitErr := e.Wait(context.Background())
+		q.fail(errors.Join(waitErr, e.drop()))
+	})
 	if err != nil {
 		return errors.Join(err, e.drop())
 	}

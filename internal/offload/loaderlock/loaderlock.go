@@ -1,9 +1,14 @@
-// Package loaderlock orders the C libraries' locks after the dynamic loader's.
+// Package loaderlock prevents deadlocks between our locks and the dynamic loader's.
 //
-// A shared library's constructor runs under the loader's lock, and may offload.
-// If another thread held a lock of ours while it waited in dlopen, each would
-// wait for the other. So brief work that may reach dlopen takes the loader's lock first.
-// Long work doesn't, as it would hold up every dlsym and exit; see Acquire.
+// A shared library's constructor runs with the loader's lock held, and may offload. That
+// can deadlock with a thread that calls dlopen while it holds one of our locks:
+//
+//	thread 1: holds the loader's lock, in a constructor; waits for our lock
+//	thread 2: holds our lock; waits in dlopen for the loader's lock
+//
+// So short work that may call dlopen takes the loader's lock first; see Do and OnceValue.
+// Long work, such as a build, must not, as it would block every dlsym and exit in the
+// process. It uses Acquire, which gives up on our lock when waiting might deadlock.
 package loaderlock
 
 import (
@@ -12,7 +17,8 @@ import (
 	"time"
 )
 
-// Lock calls work on this thread with the loader's lock held. It is nil where no constructor can call us.
+// Lock calls work on the calling thread, with the loader's lock held.
+// It is nil in a process where no library constructor can call us.
 type Lock func(work func())
 
 // Do calls work under the lock, if there is one.
@@ -24,9 +30,11 @@ func (l Lock) Do(work func()) {
 	l(work)
 }
 
-// Acquire sends to a semaphore whose holder may call dlopen, and reports whether it did.
-// It gives up if the semaphore is full and this thread may be holding the loader's lock.
-// No call tells that, but a lock that another thread can take is not held by this one.
+// Acquire takes a semaphore whose holder may call dlopen, and reports whether it succeeded.
+// It gives up if the semaphore is taken and this thread may be holding the loader's lock.
+//
+// No function tells whether this thread holds that lock. So Acquire has another thread try
+// to take it. If that succeeds soon, this thread can't be the holder, and it is safe to wait.
 func (l Lock) Acquire(semaphore chan<- struct{}) bool {
 	select {
 	case semaphore <- struct{}{}:
@@ -46,7 +54,7 @@ func (l Lock) Acquire(semaphore chan<- struct{}) bool {
 	return true
 }
 
-// OnceValue is sync.OnceValue for work that may open a library.
+// OnceValue is sync.OnceValue for work that may call dlopen. It takes the loader's lock before its own.
 func OnceValue[T any](l Lock, work func() T) func() T {
 	var once sync.Once
 	var value T

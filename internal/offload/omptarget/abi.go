@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The structures that clang and its linker wrapper write. An address in the
-// program is a uint64, as it may be a number, or point at nothing.
+// This file mirrors the structures that clang and its linker wrapper put in a program. An
+// address is held as a uint64, because it may be a plain number, or point at unmapped memory.
 
 // Descriptor is __tgt_bin_desc: the images of one executable or shared library.
 type Descriptor struct {
@@ -20,6 +20,7 @@ type Descriptor struct {
 	entries, entriesEnd uint64
 }
 
+// deviceImage is __tgt_device_image.
 type deviceImage struct {
 	_          structs.HostLayout
 	start, end uint64
@@ -39,12 +40,14 @@ type hostEntry struct {
 }
 
 const (
-	kindOpenMP = 1
+	kindOpenMP = 1 // a hostEntry's kind
 
+	// The flags of a hostEntry.
 	entryIndirect = 0x08
 	entryRequires = 0x10
 	entryVTable   = 0x20
 
+	// The clauses of a requires directive, in the data of an entry with entryRequires.
 	requiresReverseOffload = 0x2
 	requiresUnifiedAddress = 0x4
 	requiresSharedMemory   = 0x8
@@ -57,7 +60,7 @@ type Location struct {
 	text *byte // ";file;function;line;column;;"
 }
 
-// Clauses is the parallel arrays that describe a construct's list items.
+// Clauses holds the parallel arrays that describe a construct's list items.
 type Clauses struct {
 	_             structs.HostLayout
 	Bases, Begins *uint64
@@ -68,22 +71,23 @@ type Clauses struct {
 
 // KernelArgs is __tgt_kernel_arguments.
 type KernelArgs struct {
-	_              structs.HostLayout
-	version, count uint32
-	clauses        Clauses
-	trips, flags   uint64
-	teams, threads [3]uint32
-	dynamicSize    uint32
+	_                structs.HostLayout
+	version, count   uint32
+	clauses          Clauses
+	tripCount, flags uint64
+	teams, threads   [3]uint32
+	dynamicSize      uint32
 }
 
 // The versions of KernelArgs differ in where a kernel takes its launch environment.
 const (
 	versionEnvironmentFirst = 3 // clang 22
-	versionEnvironmentLast  = 4 // and the clauses have a slot for it
+	versionEnvironmentLast  = 4 // the clauses end with a slot for it
 	versionNewest           = 5 // clang 23
 )
 
-// Item is one list item of a construct, or one that a mapper gives.
+// Item is one list item of a construct's clauses, or one that a user-defined mapper produces.
+// For map(a[2:3]), base is a, begin is &a[2], and size is that of three elements.
 type Item struct {
 	_                 structs.HostLayout
 	base, begin, size uint64
@@ -93,7 +97,7 @@ type Item struct {
 
 func (it *Item) end() uint64 { return it.begin + it.size }
 
-// is reports whether the item has any of the bits.
+// is reports whether the item's map type has any of the bits.
 func (it *Item) is(bits mapType) bool { return it.kind&bits != 0 }
 
 func (it *Item) String() string {
@@ -104,6 +108,7 @@ func (it *Item) String() string {
 	return text
 }
 
+// mapType is the flags of a list item, as in LLVM's tgt_map_type.
 type mapType uint64
 
 const (
@@ -125,21 +130,21 @@ const (
 	mapStrided    mapType = 1 << 44
 	memberOfShift         = 48
 
-	// mapCapture, all together, is a pointer or a reference that a lambda holds.
+	// An item with all of these bits is a pointer or a reference that a lambda has captured.
 	mapCapture = mapPointee | mapLiteral | mapImplicit
 )
 
 const wordSize = 8
 
-// hostAt views the program's own memory.
+// hostAt returns a pointer to the host program's memory at an address.
 func hostAt[T any](address uint64) *T { return (*T)(unsafe.Add(nil, address)) }
 
 func hostBytes(address, size uint64) []byte { return unsafe.Slice(hostAt[byte](address), size) }
 
 const unknown = "unknown"
 
-// splitSource takes apart ";first;second;line;column;;". It gives a variable's
-// plain name as the first.
+// splitSource takes apart clang's ";first;second;line;column;;". Text in any other form,
+// such as a variable's plain name, is returned as first.
 func splitSource(text *byte) (first, second, position string) {
 	whole := unix.BytePtrToString(text)
 	fields := strings.Split(strings.TrimSuffix(whole, ";;"), ";")
@@ -165,8 +170,8 @@ func (l *Location) String() string {
 	return file + ":" + position
 }
 
-// blame adds the place of a construct to its error.
-func (l *Location) blame(err error) error {
+// wrapError adds a construct's source location to its error.
+func (l *Location) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 )
 
+// collectArgs builds the kernel's arguments in c.args: one for each clause that is a
+// parameter, and the launch environment, which comes first or last by the ABI's version.
 func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environment device.Memory) error {
 	clauses := c.clauses
 	if args.version >= versionEnvironmentLast {
@@ -28,8 +30,9 @@ func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environ
 			if err := c.privatise(i); err != nil {
 				return fmt.Errorf("make a private copy of %v: %w", &it.Item, err)
 			}
-		case c.strays(it) && p.follows(k, len(c.args)):
-			it.pointer, it.nulled = 0, true
+		case c.isUnmappedHostPointer(it) && p.mayDereference(k, len(c.args)):
+			it.pointer = 0
+			it.nulled = true
 		}
 		c.args = append(c.args, c.word(k, len(c.args), it.pointer, it.memory))
 	}
@@ -39,8 +42,8 @@ func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environ
 	return nil
 }
 
-// word passes a value in the type of the kernel's parameter number i. A pointer
-// into known memory needn't be sent to the driver at every launch.
+// word wraps a value as an argument of the type of the kernel's parameter i. If the value points
+// into known, the argument carries that allocation, so an unchanged one isn't sent to the driver again.
 func (c *construct) word(k *kernel, i int, value uint64, known device.Memory) device.Arg {
 	switch offset := value - known.Address(); {
 	case i >= len(k.params) || k.params[i].Kind == image.Integer && k.params[i].Size == wordSize:
@@ -53,15 +56,18 @@ func (c *construct) word(k *kernel, i int, value uint64, known device.Memory) de
 	return device.Raw(binary.LittleEndian.AppendUint64(nil, value)[:min(k.params[i].Size, wordSize)])
 }
 
-// privatise gives clause i memory that lasts for the region.
+// privatise gives the private or firstprivate clause i its own device memory, until the region ends.
+// Pointers in the copy are replaced with their device counterparts.
 func (c *construct) privatise(i int) error {
 	it := &c.clauses[i]
-	begin, patched := it.begin, []byte(nil)
-	if it.is(mapAttach) { // a pointer, which starts as the device's address of its target
+	begin := it.begin
+	var patched []byte    // the initial value, if it differs from the host's
+	if it.is(mapAttach) { // the item is a pointer, whose copy starts with the device address of its target
 		begin = it.base
 		patched = slices.Clone(hostBytes(begin, max(it.size, wordSize)))
 		binary.LittleEndian.PutUint64(patched, it.pointer)
 	}
+	// If the item is a lambda, later clauses describe the pointers that it has captured.
 	for j := i + 1; j < len(c.clauses); j++ {
 		held := &c.clauses[j]
 		offset := held.base - begin
@@ -79,7 +85,9 @@ func (c *construct) privatise(i int) error {
 	if err := c.allocate(&m); err != nil {
 		return err
 	}
-	c.temporary, it.pointer, it.memory = append(c.temporary, m.memory), m.translate(it.base), m.memory
+	c.temporary = append(c.temporary, m.memory)
+	it.pointer = m.translate(it.base)
+	it.memory = m.memory
 	switch {
 	case patched != nil:
 		return c.queue.Write(c.at(m.device, uint64(len(patched))), patched)
@@ -89,6 +97,7 @@ func (c *construct) privatise(i int) error {
 	return nil
 }
 
+// mappedPointer returns the device counterpart of a host pointer, if it has one.
 func (t *target) mappedPointer(pointer uint64) (uint64, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -98,15 +107,20 @@ func (t *target) mappedPointer(pointer uint64) (uint64, bool) {
 	return 0, false
 }
 
-// strays reports whether a clause passes a pointer to host memory that is not
-// mapped. A GPU would fault on it, but the CPU device would reach the host's own
-// data and hide the missing map clause. So a kernel that may follow it gets null,
-// as OpenMP 5.1 says. Any other gets its value, as 5.2 says and LLVM does.
-func (c *construct) strays(it *clause) bool {
+// isUnmappedHostPointer reports whether a clause passes the CPU device a pointer to host memory that is not mapped.
+//
+// A GPU would fault on such a pointer, but the CPU device would reach the host's own data, and
+// hide the missing map clause. So a kernel that may dereference it gets null instead, as OpenMP
+// 5.1 says. Any other kernel gets its value, as OpenMP 5.2 says and LLVM does.
+func (c *construct) isUnmappedHostPointer(it *clause) bool {
 	const sameAddresses = requiresUnifiedAddress | requiresSharedMemory
-	if it.found || it.origin() == 0 || !it.is(mapImplicit) || c.properties.Type != device.CPU || c.runtime.requires.Load()&sameAddresses != 0 {
+	if it.found || it.origin() == 0 || !it.is(mapImplicit) {
 		return false
 	}
+	if c.properties.Type != device.CPU || c.runtime.requires.Load()&sameAddresses != 0 {
+		return false
+	}
+	// The rest rules out device pointers: into the kernels' heap, an allocation or a declare target variable.
 	if c.runtime.host.OnCPUDevice(it.begin) {
 		return false
 	}
@@ -122,8 +136,8 @@ func (c *construct) strays(it *clause) bool {
 	})
 }
 
-// suspectUnmapped adds the likely cause to a kernel's failure.
-func (c *construct) suspectUnmapped(err error) error {
+// explainNulledPointers adds the pointers that were nulled to a kernel's failure, as its likely cause.
+func (c *construct) explainNulledPointers(err error) error {
 	var suspects []string
 	for i := range c.clauses {
 		if it := &c.clauses[i]; it.nulled {

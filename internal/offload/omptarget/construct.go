@@ -10,41 +10,47 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// construct is one thread's work on one directive. They are reused, so that a
-// region allocates next to nothing.
+// construct is one thread's work on one directive. Constructs are reused, so that
+// running a region allocates next to nothing.
 //
-// Entry and exit are each a step: under the target's lock it changes the table
-// and plans its copies, and then it makes them without the lock. Meanwhile it
-// owns the mappings that it copies, and other steps that need those wait. A
-// step waits before it changes anything, so no two can wait for each other.
+// The entry to a construct is one step, and the exit is another. A step has two phases:
+//
+//  1. With the target's lock held, it changes the mapping table and plans its copies.
+//  2. Without the lock, it makes the copies. Meanwhile it owns the mappings that
+//     it is copying, and any other step that needs one of them waits.
+//
+// A step does all its waiting before it changes or owns anything, so two steps can't deadlock.
 type construct struct {
 	*target
 	queue *device.Queue
-	step  uint64
+	step  uint64 // the number of the current step, from target.steps
 
-	clauses []clause // as the compiler lists them
-	parts   []part
-	given   []Item // by a mapper
+	clauses  []clause // as the compiler lists them
+	parts    []part   // the clauses that may be mapped, with mappers expanded
+	expanded []Item   // scratch space for a mapper's output
 
-	transfers []transfer
-	owned     []*mapping
-	dead      []*mapping
-	temporary []device.Memory
-	args      []device.Arg
-	shelf     []device.Memory // see brief.go
-	blanks    []*mapping
-	last      *region // that it ran, which saves a look-up
+	transfers []transfer      // the copies that this step has planned
+	owned     []*mapping      // the mappings that this step owns
+	dead      []*mapping      // the mappings to remove when this step ends
+	temporary []device.Memory // to free when the construct ends
+	args      []device.Arg    // of the kernel
+
+	// These outlast a directive; see fastpath.go.
+	cachedMemory   []device.Memory
+	cachedMappings []*mapping
+	last           *region // the last that it ran, which saves a look-up
 }
 
+// clause is a list item as the compiler gave it, and what the kernel gets for it.
 type clause struct {
 	Item
-	pointer uint64        // on the device, for the item's base
-	memory  device.Memory // that it points into, if that is known
-	found   bool          // in a mapping
-	nulled  bool          // as it strays
+	pointer uint64        // the device address of the item's base
+	memory  device.Memory // the allocation that pointer points into, if that is known
+	found   bool          // the item is in a mapping
+	nulled  bool          // it is an unmapped host pointer, and was replaced with null
 }
 
-// part is an item that may be mapped: a clause, or what its mapper gives.
+// part is an item that may be mapped: a clause, or one of the items that a clause's mapper produces.
 type part struct {
 	Item
 	mapping *mapping // or nil
@@ -61,10 +67,16 @@ func (t *target) newConstruct() (*construct, error) {
 func (t *target) begin(count int, list *Clauses) (*construct, error) {
 	c, err := t.idle.Get(t.newConstruct)
 	if err != nil {
-		return c, t.blame(err)
+		return c, t.wrapError(err)
 	}
 	for i := range count {
-		it := Item{base: nth(list.Bases, i), begin: nth(list.Begins, i), size: nth(list.Sizes, i), kind: mapType(nth(list.Types, i)), name: nth(list.Names, i)}
+		it := Item{
+			base:  nth(list.Bases, i),
+			begin: nth(list.Begins, i),
+			size:  nth(list.Sizes, i),
+			kind:  mapType(nth(list.Types, i)),
+			name:  nth(list.Names, i),
+		}
 		c.clauses = append(c.clauses, clause{Item: it})
 		if it.is(mapLiteral|mapPrivate) && it.kind&mapCapture != mapCapture {
 			continue
@@ -76,7 +88,7 @@ func (t *target) begin(count int, list *Clauses) (*construct, error) {
 	return c, nil
 }
 
-// nth indexes a C array. A missing one is all zeros.
+// nth returns element i of a C array, or the zero value if the array is nil.
 func nth[T any](array *T, i int) (element T) {
 	if array == nil {
 		return element
@@ -84,6 +96,7 @@ func nth[T any](array *T, i int) (element T) {
 	return unsafe.Slice(array, i+1)[i]
 }
 
+// addParts adds an item to c.parts. If it has a user-defined mapper, it adds what that produces instead.
 func (c *construct) addParts(it Item, mapper unsafe.Pointer) error {
 	if err := it.check(); err != nil {
 		return err
@@ -92,28 +105,29 @@ func (c *construct) addParts(it Item, mapper unsafe.Pointer) error {
 		c.parts = append(c.parts, part{Item: it})
 		return nil
 	}
-	// The item itself comes first, as a mapper passes on neither its modifiers
-	// nor, for an empty section, the item.
+	// A mapper drops the present modifier, and produces nothing for an empty section.
+	// In those cases, add an empty item that stands for the original.
 	if it.size == 0 || it.is(mapPresent) {
 		whole := Item{base: it.base, begin: it.begin, kind: it.kind &^ (mapTo | mapFrom), name: it.name}
 		c.parts = append(c.parts, part{Item: whole})
 	}
-	c.given = c.runtime.host.Expand(c.given[:0], mapper, it)
-	for _, given := range c.given {
-		if !given.is(mapAttach) {
-			given.kind |= it.kind & (mapAlways | mapDelete | mapClose | mapHold)
+	c.expanded = c.runtime.host.Expand(c.expanded[:0], mapper, it)
+	for _, expanded := range c.expanded {
+		if !expanded.is(mapAttach) {
+			expanded.kind |= it.kind & (mapAlways | mapDelete | mapClose | mapHold)
 		}
-		if given.name == nil {
-			given.name = it.name
+		if expanded.name == nil {
+			expanded.name = it.name
 		}
-		if err := given.check(); err != nil {
+		if err := expanded.check(); err != nil {
 			return err
 		}
-		c.parts = append(c.parts, part{Item: given})
+		c.parts = append(c.parts, part{Item: expanded})
 	}
 	return nil
 }
 
+// check refuses an item whose range is impossible.
 func (it *Item) check() error {
 	switch {
 	case it.size > math.MaxInt64 || it.end() < it.begin:
@@ -124,25 +138,29 @@ func (it *Item) check() error {
 	return nil
 }
 
-// end adds any failure of its own to err.
+// end frees the construct's temporary memory and returns it to the pool. It takes the
+// directive's result, and returns that with any failure of its own.
 func (c *construct) end(err error) error {
 	if c.queue == nil {
 		return err
 	}
 	if err != nil {
-		err = errors.Join(err, c.wait())
+		err = errors.Join(err, c.wait()) // the next user must find the queue empty
 	}
 	for _, m := range c.temporary {
 		if freeErr := m.Free(); err == nil {
 			err = freeErr
 		}
 	}
-	c.clauses, c.parts, c.temporary, c.args = emptied(c.clauses), emptied(c.parts), emptied(c.temporary), emptied(c.args)
+	c.clauses = emptied(c.clauses)
+	c.parts = emptied(c.parts)
+	c.temporary = emptied(c.temporary)
+	c.args = emptied(c.args)
 	c.idle.Put(c)
 	return err
 }
 
-// emptied keeps a slice's memory, unless a mapper has made it huge.
+// emptied returns an empty slice that reuses the memory of s, unless a mapper has made that huge.
 func emptied[T any](s []T) []T {
 	if cap(s) > 4096 {
 		return nil
@@ -152,7 +170,7 @@ func emptied[T any](s []T) []T {
 
 func (c *construct) wait() error { return c.queue.Wait(context.Background()) }
 
-// perform is one step.
+// perform runs one step: plan, with the lock held, and then the copies that it planned.
 func (c *construct) perform(plan func(*construct) error) error {
 	if len(c.parts) == 0 {
 		return nil
@@ -167,15 +185,17 @@ func (c *construct) perform(plan func(*construct) error) error {
 	return c.endStep(err)
 }
 
+// lockForStep begins a step. It takes the target's lock, and waits until no other step owns a mapping that this one needs.
 func (c *construct) lockForStep() {
 	c.mu.Lock()
 	for c.busy > 0 && c.mustWait() {
-		c.settled.Wait()
+		c.copiesDone.Wait()
 	}
 	c.steps++
 	c.step = c.steps
 }
 
+// unlockForCopies begins the second phase of a step, and relock ends it.
 func (c *construct) unlockForCopies() {
 	c.busy++
 	c.mu.Unlock()
@@ -184,10 +204,10 @@ func (c *construct) unlockForCopies() {
 func (c *construct) relock() {
 	c.mu.Lock()
 	c.busy--
-	c.settled.Broadcast()
+	c.copiesDone.Broadcast()
 }
 
-// endStep releases the lock.
+// endStep gives up the step's mappings, removes the dead ones, and releases the target's lock.
 func (c *construct) endStep(err error) error {
 	for _, m := range c.owned {
 		m.owner = nil
@@ -202,10 +222,13 @@ func (c *construct) endStep(err error) error {
 			err = errors.Join(err, m.memory.Free())
 		}
 	}
-	c.transfers, c.owned, c.dead = emptied(c.transfers), emptied(c.owned), emptied(c.dead)
+	c.transfers = emptied(c.transfers)
+	c.owned = emptied(c.owned)
+	c.dead = emptied(c.dead)
 	return err
 }
 
+// mustWait reports whether another step owns a mapping that this construct's items touch.
 func (c *construct) mustWait() bool {
 	for i := range c.parts {
 		p := &c.parts[i]
@@ -228,9 +251,11 @@ func (c *construct) mustWait() bool {
 	return false
 }
 
+// own makes other steps that need a mapping wait until this step ends.
 func (c *construct) own(m *mapping) {
 	if m.owner == nil {
-		m.owner, c.owned = c, append(c.owned, m)
+		m.owner = c
+		c.owned = append(c.owned, m)
 	}
 }
 
@@ -244,17 +269,27 @@ const (
 	Update
 )
 
-// Move performs a data directive. For use_device_ptr and use_device_addr, Enter
-// stores the device's addresses in the list's bases.
+var dataDirectives = [...]struct {
+	title string // in the trace
+	plan  func(*construct) error
+}{
+	Enter:  {"Entering OpenMP data region", (*construct).enter},
+	Exit:   {"Exiting OpenMP data region", (*construct).exit},
+	Update: {"Updating OpenMP data", (*construct).update},
+}
+
+// Move performs a data directive on the device with that number. For use_device_ptr and
+
+// use_device_addr, Enter stores the device addresses in list.Bases.
 func (r *Runtime) Move(directive Data, where *Location, number, count int, list Clauses) error {
 	t, err := r.forConstruct(number)
 	if t == nil || err != nil {
-		return where.blame(err)
+		return where.wrapError(err)
 	}
 	c, err := t.begin(count, &list)
 	if err == nil {
-		c.traceClauses([...]string{"Entering OpenMP data region", "Exiting OpenMP data region", "Updating OpenMP data"}[directive], where)
-		err = c.perform([...]func(*construct) error{(*construct).enter, (*construct).exit, (*construct).update}[directive])
+		c.traceClauses(dataDirectives[directive].title, where)
+		err = c.perform(dataDirectives[directive].plan)
 	}
 	if err == nil && directive == Enter {
 		for i := range c.clauses {
@@ -263,5 +298,5 @@ func (r *Runtime) Move(directive Data, where *Location, number, count int, list 
 			}
 		}
 	}
-	return t.conclude(where, c.end(err))
+	return t.reportError(where, c.end(err))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// onCPU is a runtime with no image, and some memory of the program's.
+// onCPU is a runtime with no image, the number of its CPU device, and some host memory to map.
 type onCPU struct {
 	*Runtime
 	number int
@@ -48,13 +48,15 @@ type section struct {
 func (c *onCPU) move(directive Data, sections ...section) error {
 	var begins, sizes, kinds []uint64
 	for _, s := range sections {
-		begins, sizes, kinds = append(begins, c.address(s.From)), append(sizes, uint64(s.To-s.From)), append(kinds, uint64(s.Kind))
+		begins = append(begins, c.address(s.From))
+		sizes = append(sizes, uint64(s.To-s.From))
+		kinds = append(kinds, uint64(s.Kind))
 	}
 	return c.Move(directive, nil, c.number, len(sections), Clauses{Bases: &begins[0], Begins: &begins[0], Sizes: &sizes[0], Types: &kinds[0]})
 }
 
-// storage is the model's mapping. The model follows the text of the map clause
-// with a list and loops, and shares nothing with the runtime.
+// storage is a mapping of the model. The model follows the specification of the map
+// clause with a list and loops, and shares no code with the runtime.
 type storage struct {
 	from, to, count int
 	data            []byte
@@ -126,7 +128,8 @@ func TestDataDirectivesFollowTheSpecification(t *testing.T) {
 		}), 1, 4).Draw(t, "sections")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		m, check := &model{host: slices.Clone(c.memory[:size])}, func(err error) {
+		m := &model{host: slices.Clone(c.memory[:size])}
+		check := func(err error) {
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -143,7 +146,8 @@ func TestDataDirectivesFollowTheSpecification(t *testing.T) {
 			},
 			"enter": func(t *rapid.T) {
 				list := sections(t, mapTo, mapTo|mapAlways)
-				if err, ok := c.move(Enter, list...), m.enter(list); ok != (err == nil) {
+				err := c.move(Enter, list...)
+				if ok := m.enter(list); ok != (err == nil) {
 					t.Fatalf("got %v; the directive is valid: %t", err, ok)
 				}
 			},
@@ -158,7 +162,8 @@ func TestDataDirectivesFollowTheSpecification(t *testing.T) {
 				}
 				for i := range size {
 					mapped, err := c.MappedPointer(c.address(i), c.number)
-					if check(err); (mapped != 0) != (m.holder(section{From: i, To: i + 1}) != nil) {
+					check(err)
+					if (mapped != 0) != (m.holder(section{From: i, To: i + 1}) != nil) {
 						t.Fatalf("byte %d is mapped to %#x", i, mapped)
 					}
 				}
@@ -181,7 +186,7 @@ func TestADirectiveOnPresentDataAllocatesNothing(t *testing.T) {
 	}
 }
 
-// A thread that finds a mapping must not use it before its maker's copy has ended.
+// A thread that finds a mapping must not use it until the thread that created it has finished copying.
 func TestThreadsShareAMappingThatComesAndGoes(t *testing.T) {
 	const size, threads = 1 << 15, 8
 	c := newOnCPU(t)
@@ -192,7 +197,8 @@ func TestThreadsShareAMappingThatComesAndGoes(t *testing.T) {
 	for thread := range threads {
 		all.Go(func() {
 			for round := range 200 {
-				at, own := (thread*4099+round*131)%size, size+thread
+				at := (thread*4099 + round*131) % size // a byte of the shared array
+				own := size + thread                   // a byte that only this thread uses
 				err := c.move(Enter, section{0, size, mapTo}, section{own, own + 1, 0})
 				mapped, _ := c.MappedPointer(c.address(at), c.number)
 				if err == nil {
@@ -225,18 +231,18 @@ func TestGeometryForLLVMsRuntime(t *testing.T) {
 	}{
 		{"nothing is asked", generic, request{}, 440, 256},
 		{"the main thread has its own warp", generic, request{teams: 3, threads: 10}, 3, 74},
-		{"a team for each iteration", generic, request{trips: 100}, 100, 256},
+		{"a team for each iteration", generic, request{tripCount: 100}, 100, 256},
 		{"the kernel's limit", configuration{mode: modeSPMD, maxThreads: 128}, request{teams: 1, threads: 300}, 1, 128},
 		{"the device's limit", spmd, request{teams: 70000, threads: 4000}, 65536, 512},
-		{"a long loop", spmd, request{trips: 1 << 30}, 440, 256},
-		{"a middling loop", spmd, request{trips: 440*64 + 1}, 221, 128},
-		{"a short loop", spmd, request{trips: 100}, 4, 32},
-		{"a short loop with a thread limit", spmd, request{trips: 100, threads: 64}, 2, 64},
-		{"the environment's limits", spmd, request{trips: 1 << 30, mostTeams: 5, mostThreads: 100}, 5, 100},
-		{"clauses override them", spmd, request{teams: 9, threads: 200, mostTeams: 5, mostThreads: 100}, 9, 200},
-		{"no loop in the kernel", configuration{mode: modeNoLoop}, request{trips: 1 << 20}, 4096, 256},
+		{"a long loop", spmd, request{tripCount: 1 << 30}, 440, 256},
+		{"a middling loop", spmd, request{tripCount: 440*64 + 1}, 221, 128},
+		{"a short loop", spmd, request{tripCount: 100}, 4, 32},
+		{"a short loop with a thread limit", spmd, request{tripCount: 100, threads: 64}, 2, 64},
+		{"the environment's limits", spmd, request{tripCount: 1 << 30, maxTeams: 5, threadLimit: 100}, 5, 100},
+		{"clauses override them", spmd, request{teams: 9, threads: 200, maxTeams: 5, threadLimit: 100}, 9, 200},
+		{"no loop in the kernel", configuration{mode: modeNoLoop}, request{tripCount: 1 << 20}, 4096, 256},
 	} {
-		if teams, threads := c.request.byLLVM(&c.config, 512); teams != c.teams || threads != c.threads {
+		if teams, threads := c.request.llvmGeometry(&c.config, 512); teams != c.teams || threads != c.threads {
 			t.Errorf("%s: %d teams of %d, want %d of %d", c.name, teams, threads, c.teams, c.threads)
 		}
 	}

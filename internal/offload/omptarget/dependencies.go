@@ -13,26 +13,29 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv/structor"
 )
 
-// The device follows the host's dynamic loader. Libraries register in the order in which
-// the host constructs them, and each is loaded in that order, linked to the earlier ones that
-// it imports from. A variable that the host has one of, such as an inline one, is imported too.
+// This file resolves symbols between the images of an executable and its shared libraries, so
+// that the device ends up with the same bindings as the host's dynamic loader made.
 //
-// A library may also import from a later one, as when it calls back into the executable. A
-// driver can't be given those one at a time, so they are linked into one image.
+// Libraries register in the order in which the host runs their constructors. Each is loaded in that
+// order, and linked to the earlier ones that it imports from. If two libraries define a variable of
+// which the host has one copy, such as an inline variable, one definition is turned into an import.
+//
+// A library may also import from a later one, as when it calls back into the executable. A driver
+// can't load those one at a time, so they are first linked into one image.
 
-// node is a library as one device has it.
+// node is a library and its state on one device.
 type node struct {
 	*library
-	order    int
+	order    int // its position in the order of registration
 	isLoaded bool
 	module   *module // if it is loaded, and has an image
 }
 
-// exports is what a library's image offers the others.
+// exports is what a library's image offers to the others.
 type exports struct {
 	image     *image.Image // with a shared library's hidden functions exported
 	names     map[string]bool
-	addresses map[string]uint64 // of its variables on the host
+	addresses map[string]uint64 // the host addresses of its variables
 }
 
 func (l *library) readExports() (*exports, error) {
@@ -42,7 +45,8 @@ func (l *library) readExports() (*exports, error) {
 	}
 	if l.image.Format == image.SPIRV && !l.isMain {
 		var err error
-		if x.image, err = edited(l.image, link.ExportHidden); err != nil {
+		x.image, err = edited(l.image, link.ExportHidden)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -55,6 +59,7 @@ func (l *library) readExports() (*exports, error) {
 	return x, nil
 }
 
+// edited returns an image with a change applied to its SPIR-V, or the image itself if change returns false.
 func edited(img *image.Image, change func(*spirv.Editor) bool) (*image.Image, error) {
 	code, err := prepare.Edit(img.Data, change)
 	if err != nil || code == nil {
@@ -63,22 +68,23 @@ func edited(img *image.Image, change func(*spirv.Editor) bool) (*image.Image, er
 	return prepare.WithCode(img, code)
 }
 
-// group is the libraries that are loaded as one module.
+// group is a set of libraries that are loaded as one module.
 type group struct {
 	members   []*node
-	needs     []*module
+	needs     []*module // the loaded modules that it imports from
 	image     *image.Image
 	isLibrary bool // others may call its functions
 }
 
-// planner works out which library supplies what.
+// planner works out which library supplies each symbol.
 type planner struct {
 	host    *Host
 	nodes   []*node
 	exports []*exports // of each node
 }
 
-// plan returns the group of the first library that is not loaded.
+// plan returns the group that holds first, the earliest library that is not loaded. The group
+// grows to include every library that a member imports from and that is not loaded either.
 func (t *target) plan(nodes []*node, first *node) (*group, error) {
 	p := &planner{host: &t.runtime.host, nodes: nodes}
 	for _, n := range nodes {
@@ -89,11 +95,11 @@ func (t *target) plan(nodes []*node, first *node) (*group, error) {
 		p.exports = append(p.exports, x)
 	}
 	g := &group{members: []*node{first}}
-	yielded := map[*node]map[string]bool{}
+	overridden := map[*node]map[string]bool{} // for each member, its definitions that become imports
 	for i := 0; i < len(g.members); i++ {
 		n := g.members[i]
 		var suppliers []*node
-		suppliers, yielded[n] = p.suppliersOf(n)
+		suppliers, overridden[n] = p.suppliersOf(n)
 		for _, supplier := range suppliers {
 			switch {
 			case !supplier.isLoaded && !slices.Contains(g.members, supplier):
@@ -106,12 +112,13 @@ func (t *target) plan(nodes []*node, first *node) (*group, error) {
 	}
 	slices.SortFunc(g.members, func(a, b *node) int { return a.order - b.order })
 	var err error
-	g.image, err = p.join(g.members, yielded)
+	g.image, err = p.join(g.members, overridden)
 	return g, err
 }
 
-// suppliersOf returns the libraries that one takes symbols from, and those of its own definitions that give way to theirs.
-func (p *planner) suppliersOf(n *node) (suppliers []*node, yielded map[string]bool) {
+// suppliersOf returns the libraries that n takes symbols from. It also returns the names of
+// n's own variables that are overridden by a definition in one of those.
+func (p *planner) suppliersOf(n *node) (suppliers []*node, overridden map[string]bool) {
 	// The executable comes first in the loader's search.
 	others := slices.DeleteFunc(slices.Clone(p.nodes), func(other *node) bool { return other == n })
 	if main := slices.IndexFunc(others, func(other *node) bool { return other.isMain }); main > 0 {
@@ -122,32 +129,31 @@ func (p *planner) suppliersOf(n *node) (suppliers []*node, yielded map[string]bo
 			suppliers = append(suppliers, others[i])
 		}
 	}
-	yielded = map[string]bool{}
+	overridden = map[string]bool{}
 	if n.image.Format != image.SPIRV {
-		return suppliers, yielded
+		return suppliers, overridden
 	}
 	for _, name := range n.image.GlobalNames() {
 		for _, other := range others {
-			if yielded[name] {
-				break
-			}
-			if p.completes(other, n, name) || p.shares(n, other, name, slices.Contains(suppliers, other)) && p.prevails(other, n, name) {
+			sharesVariable := p.shares(n, other, name, slices.Contains(suppliers, other))
+			if p.completes(other, n, name) || sharesVariable && p.takesPrecedence(other, n, name) {
 				suppliers = append(suppliers, other)
-				yielded[name] = true
+				overridden[name] = true
+				break
 			}
 		}
 	}
-	return suppliers, yielded
+	return suppliers, overridden
 }
 
-// offers reports whether one library exports a name where another can see it.
+// offers reports whether other exports a name, and n can see it there.
 func (p *planner) offers(other, n *node, name string) bool {
 	return p.exports[other.order].names[name] && (other.order < n.order || other.isMain || p.host.IsGlobal(name))
 }
 
-// shares reports whether the host has one variable for two libraries' definitions of a name.
+// shares reports whether two libraries' definitions of a name are one variable on the host.
 func (p *planner) shares(a, b *node, name string, areLinked bool) bool {
-	// Each image has its own of the runtime's variables, and of vtables.
+	// Each image keeps its own copy of the runtime's variables, and of vtables and type information.
 	if !p.exports[b.order].names[name] || strings.HasPrefix(name, "__") || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_ZT") {
 		return false
 	}
@@ -160,7 +166,7 @@ func (p *planner) shares(a, b *node, name string, areLinked bool) bool {
 	return areLinked && isStaticLocal || p.host.IsGlobal(name)
 }
 
-// guarded returns the variable that a guard belongs to, or any other name as it is.
+// guarded returns the name of the variable that a C++ guard variable protects. Any other name is unchanged.
 func guarded(name string) string {
 	rest, isGuard := strings.CutPrefix(name, "_ZGV")
 	if !isGuard {
@@ -173,9 +179,9 @@ func guarded(name string) string {
 	return "_Z" + rest
 }
 
-// prevails reports whether a's definition is to be used for b's. That of the earlier library
-// is, unless the executable overrides a variable that is not inline, with a value of its own.
-func (p *planner) prevails(a, b *node, name string) bool {
+// takesPrecedence reports whether a's definition of a variable overrides b's. A loaded or earlier library's
+// does, with one exception: a strong definition in the executable overrides a library that is not loaded yet.
+func (p *planner) takesPrecedence(a, b *node, name string) bool {
 	overrides := func(main, other *node) bool {
 		return main.isMain && !other.isLoaded && main.image.Format == image.SPIRV && slices.Contains(main.strongNames(), name)
 	}
@@ -191,10 +197,10 @@ func (l *library) readStrongNames() (names []string) {
 	return names
 }
 
-// join returns the image of a group.
-func (p *planner) join(members []*node, yielded map[*node]map[string]bool) (*image.Image, error) {
+// join links the members' images into one. Each overridden definition becomes an import.
+func (p *planner) join(members []*node, overridden map[*node]map[string]bool) (*image.Image, error) {
 	first := members[0]
-	if len(members) == 1 && len(yielded[first]) == 0 {
+	if len(members) == 1 && len(overridden[first]) == 0 {
 		return p.exports[first.order].image, nil
 	}
 	// Where several define a function, the executable's is used, or else the first.
@@ -216,7 +222,7 @@ func (p *planner) join(members []*node, yielded map[*node]map[string]bool) (*ima
 			return nil, fmt.Errorf("%s and another import from each other, and it has only a native image", name)
 		}
 		img, err := edited(p.exports[n.order].image, func(e *spirv.Editor) bool {
-			link.Import(e, func(name string) bool { return yielded[n][name] || owner[name] != nil && owner[name] != n })
+			link.Import(e, func(name string) bool { return overridden[n][name] || owner[name] != nil && owner[name] != n })
 			if len(members) > 1 {
 				structor.Flatten(e)
 			}

@@ -7,12 +7,12 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// enter plans the entry to a construct, by the rules of the map clause in
-// OpenMP 5.1. They speak of the construct as a whole, so the order of its items
-// doesn't matter, and a mapping is counted once however many lie in it.
+// enter plans the entry to a construct, by the rules of the map clause in OpenMP 5.1.
+// Those rules apply to the construct as a whole. So the order of its items doesn't matter,
+// and a mapping's reference count rises by one however many of the items lie in it.
 func (c *construct) enter() error {
 	if err := c.makePresent(); err != nil {
-		c.dead = append(c.dead, c.owned...) // the new ones
+		c.dead = append(c.dead, c.owned...) // undo the new mappings
 		return err
 	}
 	for i := range c.parts {
@@ -40,12 +40,12 @@ func (c *construct) enter() error {
 	return nil
 }
 
-// maps tells the items that have storage from those that only set or return a pointer.
+// maps reports whether the item has storage to map. The others only attach, pass or return a pointer.
 func (it *Item) maps() bool {
 	return !it.is(mapAttach|mapLiteral) && (it.size > 0 || it.kind&(mapReturn|mapTo|mapFrom) != mapReturn)
 }
 
-// origin is the host address that the program indexes from.
+// origin returns the host address that the program indexes from: the base, or the pointer that is stored there.
 func (it *Item) origin() uint64 {
 	if it.is(mapPointee | mapAttach) {
 		return *hostAt[uint64](it.base)
@@ -53,10 +53,10 @@ func (it *Item) origin() uint64 {
 	return it.base
 }
 
-// makePresent gives each part its mapping, but leaves the counts alone. The new
-// mappings are in c.owned.
+// makePresent finds or creates the mapping of each part, and allocates device memory for
+// the new ones, which it leaves in c.owned. It doesn't change reference counts.
 func (c *construct) makePresent() error {
-	again := false
+	again := false // some part's mapping may be out of date, and has to be looked up again
 	for i := range c.parts {
 		p := &c.parts[i]
 		if !p.maps() {
@@ -64,20 +64,21 @@ func (c *construct) makePresent() error {
 		}
 		m := c.table.find(&p.Item)
 		isNew := m == nil || m.created == c.step
-		switch p.mapping = m; {
+		p.mapping = m
+		switch {
 		case isNew && c.sharesMemory() && !p.is(mapClose): // the device uses the host's memory
 		case isNew && p.is(mapPresent):
 			return errAbsent(&p.Item)
 		case p.size == 0:
-			again = again || m == nil
+			again = again || m == nil // a later item may create a mapping that holds it
 		case m != nil && m.holdsAll(p.begin, p.end()):
 		case isNew:
-			if p.mapping, again = c.create(&p.Item, m), again || m != nil; p.mapping.created != c.step {
-				if !p.is(mapImplicit) {
-					return errExtends(&p.Item, p.mapping)
-				}
+			p.mapping = c.create(&p.Item, m)
+			again = again || m != nil // mappings may have been merged
+			if p.mapping.created != c.step && !p.is(mapImplicit) {
+				return errExtends(&p.Item, p.mapping)
 			}
-		case !p.is(mapImplicit): // an implicit one takes the part that is there
+		case !p.is(mapImplicit): // an implicit map uses just the part that is present
 			return errExtends(&p.Item, m)
 		}
 	}
@@ -90,7 +91,7 @@ func (c *construct) makePresent() error {
 	}
 	for _, m := range c.owned {
 		if err := c.allocate(m); err != nil {
-			return c.blame(fmt.Errorf("map %v: %w", m.item(), err))
+			return c.wrapError(fmt.Errorf("map %v: %w", m.item(), err))
 		}
 	}
 	return nil
@@ -104,8 +105,9 @@ func errExtends(it *Item, m *mapping) error {
 	return fmt.Errorf("map %v: only part of it is on the device, as %v, and a mapping can't be extended", it, m.item())
 }
 
-// create makes a mapping for an item. It takes in first and any others that
-// this step has made within the item. If it meets an older one, it returns that.
+// create makes a mapping for an item. first is the lowest mapping that overlaps the item, or nil.
+// Overlapping mappings that this step has created are merged into one. If the item overlaps an
+// older mapping, which can't be extended, create changes nothing and returns that mapping.
 func (c *construct) create(it *Item, first *mapping) *mapping {
 	if first == nil {
 		m := c.newMapping()
@@ -116,7 +118,8 @@ func (c *construct) create(it *Item, first *mapping) *mapping {
 	}
 	end := it.end()
 	for m := first; m != nil; m = c.table.overlap(m.end, it.end()) {
-		if end = max(end, m.end); m.created != c.step {
+		end = max(end, m.end)
+		if m.created != c.step {
 			return m
 		}
 	}
@@ -125,25 +128,31 @@ func (c *construct) create(it *Item, first *mapping) *mapping {
 		c.table.remove(m)
 		c.owned = slices.DeleteFunc(c.owned, func(other *mapping) bool { return other == m })
 	}
-	first.begin, first.end = min(first.begin, it.begin), end
+	first.begin = min(first.begin, it.begin)
+	first.end = end
 	c.table.insert(first)
 	return first
 }
 
-// allocate aligns the device's copy as the host's is, as far as that can matter.
+// allocate gives a mapping its device memory. Code may rely on the alignment of the host's
+// copy, so the device's copy gets the same, as far as a program could notice.
 func (c *construct) allocate(m *mapping) (err error) {
 	const widestScalar, widestVector, page = 16, 128, 4096
-	size, padding := m.end-m.begin, m.begin%widestScalar
-	if m.base != m.begin { // the members before a section keep their places
+	size := m.end - m.begin
+	padding := m.begin % widestScalar
+	if m.base != m.begin { // a part of a structure or array, whose later members may be more aligned than its start
 		padding = m.begin % widestVector
 	}
+	// The alignment is the largest power of two, up to a page, that divides both the address and the size.
 	bits := m.begin | size | page
-	if m.memory, err = c.newMemory(padding+size, bits&-bits); err == nil {
+	m.memory, err = c.newMemory(padding+size, bits&-bits)
+	if err == nil {
 		m.device = m.memory.Address() + padding
 	}
 	return err
 }
 
+// count adds a reference to a part's mapping, unless this step has already added one.
 func (c *construct) count(p *part) {
 	m := p.mapping
 	first := m.counted != c.step && m.held != c.step
@@ -151,7 +160,8 @@ func (c *construct) count(p *part) {
 	if *stamp == c.step {
 		return
 	}
-	if *stamp = c.step; m.origin == mapped {
+	*stamp = c.step
+	if m.origin == mapped {
 		*counter++
 	}
 	if first && m.created == c.step {
@@ -161,6 +171,7 @@ func (c *construct) count(p *part) {
 	}
 }
 
+// counter returns one of the mapping's two reference counts, and the number of the last step that changed it.
 func (m *mapping) counter(hold bool) (count *int, stamp *uint64) {
 	if hold {
 		return &m.holds, &m.held
@@ -170,15 +181,17 @@ func (m *mapping) counter(hold bool) (count *int, stamp *uint64) {
 
 // attach makes the device's copy of a pointer refer to the device's copy of its target.
 func (c *construct) attach(p *part) {
-	slot, target := p.base, p.mapping
-	holder := c.table.overlap(slot, slot+wordSize)
+	slot := p.base // the host address of the pointer
+	target := p.mapping
+	holder := c.table.overlap(slot, slot+wordSize) // the mapping that the pointer itself is in
 	if holder == nil || !holder.holdsAll(slot, slot+wordSize) {
 		return
 	}
 	if target == nil {
-		if target = c.table.match(p.begin); target == nil {
-			return
-		}
+		target = c.table.match(p.begin)
+	}
+	if target == nil {
+		return
 	}
 	isNew := holder.created == c.step || target.created == c.step
 	if !isNew && p.is(mapAttach) && !p.is(mapAlways) {
@@ -195,7 +208,7 @@ func (c *construct) attach(p *part) {
 	c.plan(true, holder, slot, slot+wordSize, p.name)
 }
 
-// translate finds the device's address for a clause that passes or returns one.
+// translate sets the device address of a clause that passes or returns one.
 func (c *construct) translate(it *clause) {
 	if it.is(mapLiteral) || it.is(mapPrivate) && !it.is(mapAttach) {
 		return
@@ -205,9 +218,12 @@ func (c *construct) translate(it *clause) {
 		wanted.size = 0
 	}
 	m := c.table.find(&wanted)
-	switch it.pointer, it.found = it.origin(), m != nil; {
+	it.pointer = it.origin()
+	it.found = m != nil
+	switch {
 	case it.found:
-		it.pointer, it.memory = m.translate(it.pointer), m.memory
+		it.pointer = m.translate(it.pointer)
+		it.memory = m.memory
 	case it.is(mapNullify):
 		it.pointer = 0
 	case !c.sharesMemory():

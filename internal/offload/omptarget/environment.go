@@ -12,19 +12,20 @@ import (
 )
 
 const (
-	environmentSuffix = "_kernel_environment"
-	environmentSize22 = 48 // clang 23's is smaller
+	environmentSuffix = "_kernel_environment" // after a kernel's name, the global that describes it
+	environmentSize22 = 48                    // that global's size with clang 22; clang 23's is smaller
 )
 
-// configuration is what clang records of a kernel in its environment.
+// configuration is what clang records about a kernel in its kernel environment.
 type configuration struct {
 	mode                   uint8
 	minThreads, maxThreads int32
-	recordSize             uint64 // of one team's part of a reduction
-	records                uint64 // clang 22's count; later there is one for each team
+	recordSize             uint64 // bytes of one team's partial result of a reduction
+	records                uint64 // how many of those there are, with clang 22; zero means one for each team
 }
 
 const (
+	// LLVM's execution modes.
 	modeBare    = 0
 	modeGeneric = 1
 	modeSPMD    = 2
@@ -54,41 +55,45 @@ func (c *configuration) read(environment device.Memory) error {
 	return nil
 }
 
-// pack lays values out one after another.
+// pack appends values to data, without padding.
 func pack[T uint32 | uint64](data []byte, values ...T) []byte {
 	return append(data, device.Bytes(values)...)
 }
 
-// description is what a program's kernels are told of the device and of all its programs.
+// description is device memory that tells a program's kernels about the device,
+// and about the functions and vtables of all the programs on it.
 type description struct {
-	memory  device.Memory
-	twins   []twin       // by host address
-	earlier *description // which a launch may still be using
+	memory       device.Memory
+	counterparts []counterpart // sorted by host address
+	earlier      *description  // the one that this replaced, kept because a launch may still be using it
 }
 
-// describeDevice gives the image's device runtime what its queries answer, unless it has that already.
-func (p *program) describeDevice(twins []twin) (err error) {
+// describeDevice gives a program's device runtime the answers to its queries, and the table for
+// indirect calls. It does nothing if the program has an up-to-date description.
+func (p *program) describeDevice(counterparts []counterpart) (err error) {
 	t := p.target
-	d := &description{twins: twins, earlier: p.description.Load()}
-	if p.module == nil || d.earlier != nil && slices.Equal(d.earlier.twins, twins) {
+	d := &description{counterparts: counterparts, earlier: p.description.Load()}
+	if p.module == nil || d.earlier != nil && slices.Equal(d.earlier.counterparts, counterparts) {
 		return nil
 	}
 	if t.properties.Type == device.CPU && p.library.needsRuntime() {
-		if d.memory, err = device.Upload(t.device, device.DeviceMemory, p.ourEnvironment(twins, 0)); err == nil {
+		d.memory, err = device.Upload(t.device, device.DeviceMemory, p.cpuEnvironment(counterparts, 0))
+		if err == nil {
 			p.description.Store(d)
 		}
 		return err
 	}
-	// The table of calls follows an empty launch environment. LLVM passes an address
-	// of all ones for that, which Intel's driver refuses as an argument.
+	// For LLVM's device runtime, the memory holds an empty launch environment and then the table for
+	// indirect calls. LLVM passes an address of all ones for an empty environment, but Intel's driver refuses that.
 	const emptyWords = 4
 	words := make([]uint64, emptyWords)
-	for _, twin := range twins {
-		for at := uint64(0); at < twin.Size; at += wordSize {
-			words = append(words, twin.Host+at, twin.Device+at)
+	for _, counterpart := range counterparts {
+		for at := uint64(0); at < counterpart.Size; at += wordSize {
+			words = append(words, counterpart.Host+at, counterpart.Device+at)
 		}
 	}
-	if d.memory, err = device.Upload(t.device, device.DeviceMemory, words); err != nil {
+	d.memory, err = device.Upload(t.device, device.DeviceMemory, words)
+	if err != nil {
 		return err
 	}
 	p.description.Store(d)
@@ -98,57 +103,62 @@ func (p *program) describeDevice(twins []twin) (err error) {
 	} else if err != nil {
 		return err
 	}
-	const clockRate = 1e9
-	data := pack[uint32](nil, 0, uint32(len(t.runtime.targets())), uint32(t.number), 0)
-	data = pack(data, clockRate, d.memory.Address()+emptyWords*wordSize, uint64(len(words)-emptyWords)/2, uint64(t.properties.ComputeUnits))
+	// This is LLVM's DeviceEnvironmentTy.
+	const debugKind, dynamicMemorySize, clockRate = 0, 0, 1e9
+	table := d.memory.Address() + emptyWords*wordSize
+	tableLength := uint64(len(words)-emptyWords) / 2
+	data := pack[uint32](nil, debugKind, uint32(len(t.runtime.targets())), uint32(t.number), dynamicMemorySize)
+	data = pack(data, clockRate, table, tableLength, uint64(t.properties.ComputeUnits))
 	return global.Write(data[:min(len(data), global.Size())])
 }
 
-// ourEnvironment is zx_omp_launch, in the CPU compiler's openmp.h.
-func (p *program) ourEnvironment(twins []twin, dynamicSize uint32) []byte {
+// cpuEnvironment returns the launch environment of the CPU device's runtime: zx_omp_launch, in the CPU compiler's openmp.h.
+func (p *program) cpuEnvironment(counterparts []counterpart, dynamicSize uint32) []byte {
 	const version = 0x7a6f0001
 	t := p.target
 	cores := uint64(t.properties.ComputeUnits)
-	mostTeams := request{mostTeams: t.runtime.mostTeams, trips: math.MaxUint64}.teamsOnCPU(cores)
-	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(cores), uint32(mostTeams), dynamicSize)
-	data = pack(data, uint64(len(twins)))
-	for _, twin := range twins {
-		data = pack(data, twin.Host, twin.Size, twin.Device)
+	maxTeams := request{maxTeams: t.runtime.maxTeams, tripCount: math.MaxUint64}.teamsOnCPU(cores)
+	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(cores), uint32(maxTeams), dynamicSize)
+	data = pack(data, uint64(len(counterparts)))
+	for _, counterpart := range counterparts {
+		data = pack(data, counterpart.Host, counterpart.Size, counterpart.Device)
 	}
 	return data
 }
 
-// launchEnvironment returns what clang calls dyn_ptr.
+// launchEnvironment returns the memory for the kernel's hidden parameter, which clang calls dyn_ptr.
 func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
 	var data []byte
 	switch {
-	case k.style == ourRuntime && args.dynamicSize == 0:
+	case k.runtimeKind == cpuRuntime && args.dynamicSize == 0:
 		return p.description.Load().memory, nil
-	case k.style == ourRuntime:
-		data = p.ourEnvironment(p.description.Load().twins, args.dynamicSize)
+	case k.runtimeKind == cpuRuntime:
+		data = p.cpuEnvironment(p.description.Load().counterparts, args.dynamicSize)
 	case args.dynamicSize > 0:
 		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
 	case k.config.recordSize == 0:
 		return p.description.Load().memory, nil
 	default:
-		buffer, err := c.borrow(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
+		buffer, err := c.allocTemporary(int(k.config.recordSize * cmp.Or(k.config.records, uint64(grid.Groups.X))))
 		if err != nil {
 			return device.Memory{}, err
 		}
-		// The rest is the counters, which start at zero.
-		if data = pack(nil, buffer.Address(), 0, 0, 0); args.version == versionEnvironmentFirst {
+		// The environment is the reduction buffer's address and some counters, which start at zero.
+		if args.version == versionEnvironmentFirst {
 			data = pack(nil, 0, buffer.Address())
+		} else {
+			data = pack(nil, buffer.Address(), 0, 0, 0)
 		}
 	}
-	memory, err := c.borrow(len(data))
+	memory, err := c.allocTemporary(len(data))
 	if err != nil {
 		return device.Memory{}, err
 	}
 	return memory, c.queue.Write(memory, data)
 }
 
-// borrow allocates memory until the construct ends.
-func (c *construct) borrow(size int) (device.Memory, error) {
+// allocTemporary allocates device memory that is freed when the construct ends.
+func (c *construct) allocTemporary(size int) (device.Memory, error) {
 	memory, err := c.device.Alloc(device.DeviceMemory, size)
 	if err == nil {
 		c.temporary = append(c.temporary, memory)

@@ -17,7 +17,8 @@ func (c *construct) exit() error {
 	return c.release()
 }
 
-// release gives up the parts' references, and copies back what has no others.
+// release drops the parts' references. It plans the copies back for the mappings that are left
+// with none, and for items with the always modifier.
 func (c *construct) release() error {
 	for i := range c.parts {
 		p := &c.parts[i]

@@ -7,39 +7,47 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// A short region that maps a little data spends most of its time on waits and
-// allocations. Once a region is known to be short, it takes a faster way.
+// This file is the fast path for short regions. One that maps a little data spends most of its
+// time allocating, and waiting three times: for the copies in, the kernel and the copies out.
+// Once a region is known to be short, it reuses the last run's device memory and waits only once.
+// The price is that other threads which need its new mappings must wait until it ends.
 
 const (
-	brief     = 100 * time.Microsecond // for so long may a region keep other threads from its new mappings
-	timeEvery = 8                      // of the runs that are thought to be brief
+	shortRegion = 100 * time.Microsecond // the longest that a region should keep other threads from its mappings
+	timeEvery   = 8                      // on the fast path, only one run in this many is timed
 
-	shelfLength, shelfItemSize = 16, 64 << 10
+	// The most allocations that a construct keeps for reuse, and the largest.
+	maxCached, maxCachedSize = 16, 64 << 10
 )
 
-// runWithCopies takes over a step of entry that owns some mappings.
+// runWithCopies runs a region whose entry step owns some mappings, and ends that step. It takes the fast
+// path if the region was short when last timed, nothing is being traced, and all of those mappings are new.
 func (c *construct) runWithCopies(p *program, k *kernel, args *KernelArgs) error {
-	run, wasBrief := c.runAfterCopies, k.wasBrief.Load()
-	if wasBrief && c.runtime.info.Load() == 0 && !slices.ContainsFunc(c.owned, func(m *mapping) bool { return m.created != c.step }) {
-		if run = c.runAtOnce; k.briefRuns.Add(1)%timeEvery != 0 {
+	run := c.runAfterCopies
+	isOlder := func(m *mapping) bool { return m.created != c.step }
+	if k.wasShort.Load() && c.runtime.info.Load() == 0 && !slices.ContainsFunc(c.owned, isOlder) {
+		run = c.runWithOneWait
+		if runs := k.fastRuns.Add(1); runs%timeEvery != 0 {
 			return run(p, k, args)
 		}
 	}
 	start := time.Now()
 	err := run(p, k, args)
-	k.wasBrief.Store(time.Since(start) < brief)
+	k.wasShort.Store(time.Since(start) < shortRegion)
 	return err
 }
 
-// runAtOnce keeps the new mappings to itself. Then it knows that they end with
-// the region, and can wait once for the copies both ways and the kernel.
-func (c *construct) runAtOnce(p *program, k *kernel, args *KernelArgs) error {
+// runWithOneWait is the fast path. It keeps owning the new mappings while the kernel runs, so no other
+// thread can add a reference to them. They are therefore certain to end with the region, and the
+// copies back can be enqueued straight after the kernel.
+func (c *construct) runWithOneWait(p *program, k *kernel, args *KernelArgs) error {
 	before := len(c.transfers)
 	for i := range c.parts {
 		if it := &c.parts[i]; it.mapping != nil && it.mapping.owner == c && it.is(mapFrom) {
 			c.plan(false, it.mapping, it.begin, it.end(), it.name)
 		}
 	}
+	// Leave only the older mappings for the exit step.
 	c.parts = slices.DeleteFunc(c.parts, func(it part) bool { return it.mapping == nil || it.mapping.owner == c })
 	c.unlockForCopies()
 	err := c.enqueue(c.transfers[:before])
@@ -49,45 +57,51 @@ func (c *construct) runAtOnce(p *program, k *kernel, args *KernelArgs) error {
 	if err == nil {
 		err = c.enqueue(c.transfers[before:])
 	}
-	if err = c.awaitKernel(err); err == nil {
-		c.deliver()
+	err = c.awaitKernel(err)
+	if err == nil {
+		c.unstage()
 	}
 	c.relock()
 	for _, m := range c.owned {
-		c.shelve(m)
+		c.recycle(m)
 	}
 	return c.endStep(err)
 }
 
-// shelve ends a mapping that no other thread has seen, and keeps it for the next
-// region. With the same memory, the kernel's arguments needn't be sent again.
-func (c *construct) shelve(m *mapping) {
-	if c.runtime.freshMemory || m.memory.Size() > shelfItemSize {
+// recycle removes a mapping that no other thread has used, and keeps its memory for the next region.
+// If that gets the same memory, the kernel's arguments needn't be sent to the driver again.
+func (c *construct) recycle(m *mapping) {
+	if c.runtime.freshMemory || m.memory.Size() > maxCachedSize {
 		c.dead = append(c.dead, m)
 		return
 	}
-	if len(c.shelf) == shelfLength {
-		c.temporary, c.shelf = append(c.temporary, c.shelf[0]), slices.Delete(c.shelf, 0, 1)
+	if len(c.cachedMemory) == maxCached {
+		c.temporary = append(c.temporary, c.cachedMemory[0]) // the oldest is freed when the construct ends
+		c.cachedMemory = slices.Delete(c.cachedMemory, 0, 1)
 	}
 	c.table.remove(m)
-	if c.shelf = append(c.shelf, m.memory); len(c.blanks) < shelfLength {
-		c.blanks = append(c.blanks, m)
+	c.cachedMemory = append(c.cachedMemory, m.memory)
+	if len(c.cachedMappings) < maxCached {
+		c.cachedMappings = append(c.cachedMappings, m)
 	}
 }
 
-func (c *construct) newMapping() (m *mapping) {
-	last := len(c.blanks) - 1
+// newMapping reuses a mapping if it can. The caller must set all of its fields.
+func (c *construct) newMapping() *mapping {
+	last := len(c.cachedMappings) - 1
 	if last < 0 {
 		return new(mapping)
 	}
-	m, c.blanks = c.blanks[last], c.blanks[:last]
+	m := c.cachedMappings[last]
+	c.cachedMappings = c.cachedMappings[:last]
 	return m
 }
 
+// newMemory returns device memory, from the construct's cache if that has the right size and alignment.
 func (c *construct) newMemory(size, align uint64) (device.Memory, error) {
-	for i, memory := range c.shelf {
+	for i, memory := range c.cachedMemory {
 		if uint64(memory.Size()) == size && memory.Address()&(align-1) == 0 {
-			c.shelf = slices.Delete(c.shelf, i, i+1)
+			c.cachedMemory = slices.Delete(c.cachedMemory, i, i+1)
 			return memory, nil
 		}
 	}

@@ -8,83 +8,93 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// request is what a region asks for. Zero leaves the choice to the runtime.
+// request is what a region asks for. A zero leaves that choice to the runtime.
 type request struct {
-	teams, threads, trips  uint64
-	mostTeams, mostThreads uint64 // from the environment
+	teams, threads        uint64 // from num_teams and thread_limit
+	tripCount             uint64 // the trip count of the region's loop
+	maxTeams, threadLimit uint64 // from OMP_NUM_TEAMS and OMP_TEAMS_THREAD_LIMIT
 }
 
+// geometry chooses a region's grid. A team is a work-group, and a thread is a work-item.
 func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
-	if k.style == noRuntime {
+	if k.runtimeKind == noRuntime {
 		dim := func(e [3]uint32) device.Dim {
 			return device.Dim{X: int(max(int32(e[0]), 1)), Y: int(e[1]), Z: int(e[2])}
 		}
 		return device.Grid{Groups: dim(args.teams), GroupSize: dim(args.threads)}
 	}
-	r := request{uint64(args.teams[0]), uint64(max(int32(args.threads[0]), 0)), args.trips, c.runtime.mostTeams, c.runtime.mostThreads}
-	if r.teams > math.MaxInt32 { // there is no teams construct
+	r := request{
+		teams:       uint64(args.teams[0]),
+		threads:     uint64(max(int32(args.threads[0]), 0)),
+		tripCount:   args.tripCount,
+		maxTeams:    c.runtime.maxTeams,
+		threadLimit: c.runtime.threadLimit,
+	}
+	if r.teams > math.MaxInt32 { // clang passes -1 if there is no teams construct
 		r.teams = 1
 	}
 	teams, threads := uint64(0), uint64(1)
-	if k.style == ourRuntime {
+	if k.runtimeKind == cpuRuntime {
 		teams = r.teamsOnCPU(uint64(c.properties.ComputeUnits))
 	} else {
-		teams, threads = r.byLLVM(&k.config, uint64(k.Properties().MaxGroupItems))
+		teams, threads = r.llvmGeometry(&k.config, uint64(k.Properties().MaxGroupItems))
 	}
 	return device.Grid{Groups: device.Dim{X: min(int(teams), c.properties.MaxGroups.X)}, GroupSize: device.Dim{X: int(threads)}}
 }
 
-// teamsOnCPU gives each core several teams of a loop, so that one that finishes
-// early can take work from the others.
+// teamsOnCPU returns the number of teams for the CPU device's runtime. A loop gets several
+// teams for each core, so that a core which finishes early can take work from the others.
 func (r request) teamsOnCPU(cores uint64) uint64 {
 	const teamsPerCore = 8
 	switch {
-	case r.teams > 0 || r.mostTeams > 0:
-		return cmp.Or(r.teams, r.mostTeams)
-	case r.trips == 0 || cores == 1:
+	case r.teams > 0 || r.maxTeams > 0:
+		return cmp.Or(r.teams, r.maxTeams)
+	case r.tripCount == 0 || cores == 1:
 		return cores
 	}
-	return min(r.trips, cores*teamsPerCore)
+	return min(r.tripCount, cores*teamsPerCore)
 }
 
-// LLVM's figures for SPIR-V.
+// LLVM's defaults and limits for SPIR-V.
 const (
-	warpSize       = 64
-	usualThreads   = 256
-	fewestThreads  = 32 // for a short loop
-	mostThreads    = 1024
-	usualTeams     = 440
-	mostTeamsAsked = 65536
+	warpSize          = 64
+	defaultThreads    = 256
+	minLoopThreads    = 32 // for a short loop
+	maxTeamThreads    = 1024
+	defaultTeams      = 440
+	maxRequestedTeams = 65536
 )
 
-// byLLVM is the geometry that LLVM's device runtime expects.
-func (r request) byLLVM(config *configuration, groupLimit uint64) (teams, threads uint64) {
-	limit := min(groupLimit, mostThreads)
+// llvmGeometry returns the geometry that LLVM's host runtime would choose, which its device runtime expects.
+func (r request) llvmGeometry(config *configuration, groupLimit uint64) (teams, threads uint64) {
+	limit := min(groupLimit, maxTeamThreads)
 	if config.maxThreads > 0 {
 		limit = min(limit, uint64(config.maxThreads))
 	}
-	threads = min(uint64(max(config.minThreads, usualThreads)), cmp.Or(r.mostThreads, limit))
-	usual := min(usualTeams, cmp.Or(r.mostTeams, usualTeams))
+	threads = min(uint64(max(config.minThreads, defaultThreads)), cmp.Or(r.threadLimit, limit))
+	defaultCount := min(defaultTeams, cmp.Or(r.maxTeams, defaultTeams))
 	if r.threads > 0 {
-		if threads = r.threads; config.mode == modeGeneric {
+		threads = r.threads
+		if config.mode == modeGeneric {
 			threads += warpSize // the main thread has a warp to itself
 		}
 	}
 	threads = min(threads, limit)
 	switch {
 	case r.teams > 0:
-		return min(r.teams, mostTeamsAsked), threads
+		return min(r.teams, maxRequestedTeams), threads
 	case config.mode == modeNoLoop: // each thread runs one iteration
-		return ceiling(max(r.trips, 1), threads), threads
-	case r.trips == 0:
-		return usual, threads
+		return ceiling(max(r.tripCount, 1), threads), threads
+	case r.tripCount == 0:
+		return defaultCount, threads
 	case config.mode != modeSPMD:
-		return min(r.trips, usual), threads
+		return min(r.tripCount, defaultCount), threads
 	case r.threads == 0: // a short loop is spread over many small teams
-		even := uint64(1) << bits.Len64(ceiling(r.trips, usual)-1)
-		threads = min(threads, max(even, fewestThreads))
+		even := uint64(1) << bits.Len64(ceiling(r.tripCount, defaultCount)-1)
+		threads = min(threads, max(even, minLoopThreads))
 	}
-	return min(ceiling(r.trips, threads), usual), threads
+	return min(ceiling(r.tripCount, threads), defaultCount), threads
 }
 
+// ceiling divides a positive number, rounding up.
 func ceiling(n, divisor uint64) uint64 { return (n-1)/divisor + 1 }

@@ -16,23 +16,24 @@ type Interop struct {
 	queue    *device.Queue
 }
 
-// NewInterop returns nil for the host.
+// NewInterop performs the init clause. It returns nil for the host.
 func (r *Runtime) NewInterop(where *Location, number int, withList bool) (*Interop, error) {
 	t, err := r.opened(number)
 	if t == nil || err != nil {
-		return nil, where.blame(err)
+		return nil, where.wrapError(err)
 	}
 	i := &Interop{Handles: t.device.Handles(), Number: number, VendorID: t.properties.VendorID}
 	if withList {
-		if i.queue, err = t.device.NewQueue(); err != nil {
-			return nil, where.blame(t.blame(err))
+		i.queue, err = t.device.NewQueue()
+		if err != nil {
+			return nil, where.wrapError(t.wrapError(err))
 		}
 		i.List = i.queue.Handle()
 	}
 	return i, nil
 }
 
-// Use waits for what the program has appended to the list.
+// Use performs the use clause: it waits for the commands that the program has appended to the list.
 func (i *Interop) Use(where *Location) error {
 	if i.queue == nil {
 		return nil
@@ -41,13 +42,13 @@ func (i *Interop) Use(where *Location) error {
 	if err == nil {
 		err = errors.Join(event.Wait(context.Background()), event.Close())
 	}
-	return where.blame(err)
+	return where.wrapError(err)
 }
 
-// Destroy waits like Use, and releases the list.
+// Destroy performs the destroy clause: it waits as Use does, and releases the list.
 func (i *Interop) Destroy(where *Location) error {
 	if i.queue == nil {
 		return nil
 	}
-	return errors.Join(i.Use(where), where.blame(i.queue.Close()))
+	return errors.Join(i.Use(where), where.wrapError(i.queue.Close()))
 }

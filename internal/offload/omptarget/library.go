@@ -14,25 +14,26 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 )
 
-// library is a registered executable or shared library. It is a copy, as
-// dlclose may take the original while another thread is loading it.
+// library is a registered executable or shared library. Its image and entries are copied,
+// because dlclose may unmap the originals while another thread is loading them.
 type library struct {
 	descriptor *Descriptor
 	image      *image.Image // or nil
-	noImage    error        // then why
+	noImage    error        // why image is nil
 	entries    []entry
 	isMain     bool // it is the executable
 
-	exports     func() (*exports, error)
-	strongNames func() []string
-	standIns    func() []string
+	// These read the image on first use.
+	exports      func() (*exports, error)
+	strongNames  func() []string // its definitions that are not weak or inline
+	placeholders func() []string // its placeholders for type_info objects; see rtti.go
 
 	// The runtime's lock guards these.
 	programs []*program // one for each device that has loaded it
 	gone     bool       // it was unregistered
 }
 
-// entry pairs a host address with a symbol of the image. One of no size is a target region.
+// entry pairs a host address with a symbol of the image. An entry of size zero is a target region.
 type entry struct {
 	name          string
 	address, size uint64
@@ -42,8 +43,9 @@ type entry struct {
 // Register is __tgt_register_lib. The image is loaded when a device is next used.
 func (r *Runtime) Register(d *Descriptor) error {
 	l := &library{descriptor: d, isMain: r.host.InExecutable(unsafe.Pointer(d))}
-	l.exports, l.strongNames = sync.OnceValues(l.readExports), sync.OnceValue(l.readStrongNames)
-	l.standIns = sync.OnceValue(l.readStandIns)
+	l.exports = sync.OnceValues(l.readExports)
+	l.strongNames = sync.OnceValue(l.readStrongNames)
+	l.placeholders = sync.OnceValue(l.readPlaceholders)
 	const entrySize = uint64(unsafe.Sizeof(hostEntry{}))
 	for at := d.entries; at < d.entriesEnd; at += entrySize {
 		switch e := hostAt[hostEntry](at); {
@@ -59,7 +61,8 @@ func (r *Runtime) Register(d *Descriptor) error {
 			l.entries = append(l.entries, entry{unix.BytePtrToString(e.name), e.address, e.size, e.flags})
 		}
 	}
-	if l.image, l.noImage = chooseImage(unsafe.Slice(d.images, d.imageCount)); l.image != nil {
+	l.image, l.noImage = chooseImage(unsafe.Slice(d.images, d.imageCount))
+	if l.image != nil {
 		r.noteCompiler(l.image)
 	}
 
@@ -70,13 +73,14 @@ func (r *Runtime) Register(d *Descriptor) error {
 	return nil
 }
 
-// chooseImage prefers SPIR-V, which every device takes.
+// chooseImage returns a copy of one of a library's images. It prefers SPIR-V, which every device takes.
 func chooseImage(images []deviceImage) (*image.Image, error) {
 	var usable []*image.Image
 	var failures []error
 	for _, raw := range images {
 		found, err := image.Parse(hostBytes(raw.start, raw.end-raw.start))
-		usable, failures = append(usable, found...), append(failures, err)
+		usable = append(usable, found...)
+		failures = append(failures, err)
 	}
 	if len(usable) == 0 {
 		const advice = "the program has no image for spirv64-intel (see -fopenmp-targets)"
@@ -85,13 +89,18 @@ func chooseImage(images []deviceImage) (*image.Image, error) {
 		}
 		return nil, errors.New(advice)
 	}
-	chosen := usable[max(slices.IndexFunc(usable, func(i *image.Image) bool { return i.Format == image.SPIRV }), 0)]
+	chosen := usable[0]
+	if i := slices.IndexFunc(usable, func(i *image.Image) bool { return i.Format == image.SPIRV }); i >= 0 {
+		chosen = usable[i]
+	}
 	chosen.Data = bytes.Clone(chosen.Data)
 	return chosen, nil
 }
 
-// noteChange needs r.mu. A program whose regions can only run on the host must
-// see no device, or its data constructs would copy stale values back.
+// noteChange is called, with r.mu held, when the list of libraries has changed.
+//
+// It hides the devices from a program that has no usable image. That program's regions
+// run on the host, so its data constructs would copy stale values back from a device.
 func (r *Runtime) noteChange() {
 	usable := slices.ContainsFunc(r.libraries, func(l *library) bool { return l.image != nil })
 	needed := slices.ContainsFunc(r.libraries, func(l *library) bool { return len(l.entries) > 0 })
@@ -105,6 +114,7 @@ func (r *Runtime) registered() []*library {
 	return slices.Clone(r.libraries)
 }
 
+// whyHidden returns the reason that noteChange hid the devices.
 func (r *Runtime) whyHidden() error {
 	for _, l := range r.registered() {
 		if l.image == nil {
@@ -121,7 +131,8 @@ func (r *Runtime) Unregister(d *Descriptor) error {
 	var programs []*program
 	if i := slices.IndexFunc(r.libraries, func(l *library) bool { return l.descriptor == d }); i >= 0 {
 		l := r.libraries[i]
-		l.gone, programs = true, l.programs
+		l.gone = true
+		programs = l.programs
 		r.libraries = slices.Delete(r.libraries, i, i+1)
 		r.noteChange()
 	}
@@ -137,14 +148,14 @@ func (r *Runtime) Unregister(d *Descriptor) error {
 	return errors.Join(errs...)
 }
 
-// needsRuntime reports whether the image leaves OpenMP's device runtime to the driver.
+// needsRuntime reports whether the image imports OpenMP's device runtime, and so needs the driver to supply it.
 func (l *library) needsRuntime() bool {
 	return slices.ContainsFunc(l.image.Imports, func(name string) bool {
 		return strings.HasPrefix(name, "__kmpc_") || strings.HasPrefix(name, "omp_") || strings.HasPrefix(name, "ompx_")
 	})
 }
 
-// noteCompiler tells clang 22 from 23 by the size of a kernel's environment.
+// noteCompiler records whether clang 22 or 23 built an image, which the size of a kernel environment shows.
 func (r *Runtime) noteCompiler(img *image.Image) {
 	if i := slices.IndexFunc(img.Globals, func(g image.Global) bool { return strings.HasSuffix(g.Name, environmentSuffix) }); i >= 0 {
 		r.fromClang22.Store(img.Globals[i].Size == environmentSize22)

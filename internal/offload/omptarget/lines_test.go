@@ -12,13 +12,13 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// marked returns the file and the line that a source in testdata/lines marks with a name.
+// marked returns "file:line" for the line of a source in testdata/lines that has the comment "in NAME".
 func marked(t *testing.T, file, name string) string {
 	t.Helper()
 	return fmt.Sprintf("%s:%d", file, testenv.MarkedLine(t, filepath.Join("testdata", "lines", file), name))
 }
 
-// atLine is a pattern for a report that gives the line that a source marks.
+// atLine returns a pattern for a fault's report of a marked line.
 func atLine(t *testing.T, file, name string) string {
 	t.Helper()
 	return ` at [^\n]*/` + regexp.QuoteMeta(marked(t, file, name)) + `\n`

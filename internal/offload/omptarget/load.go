@@ -11,26 +11,27 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// module is an image that is loaded on a device. It is usually one library's; see dependencies.go.
+// module is an image that is loaded on a device. It usually belongs to one library, but
+// libraries that import from each other share one; see dependencies.go.
 type module struct {
 	*plugin.Program
-	needs []*module    // those that it imports from
-	users atomic.Int32 // its libraries, and the modules that import from it
+	needs []*module    // the modules that it imports from
+	users atomic.Int32 // a reference count: its libraries, and the modules that import from it
 }
 
-// acquire counts another user, unless the last has already gone.
+// acquire adds a reference. It returns false if the last one has already been released.
 func (m *module) acquire() bool {
 	for users := m.users.Load(); users > 0; users = m.users.Load() {
-		if m.users.CompareAndSwap(users, users+1) {
+		if swapped := m.users.CompareAndSwap(users, users+1); swapped {
 			return true
 		}
 	}
 	return false
 }
 
-// release runs the module's destructors if this was its last user, and then those of what it needs.
+// release drops a reference. With the last, it unloads the module, and releases the modules that it imports from.
 func (m *module) release() error {
-	if m.users.Add(-1) > 0 {
+	if users := m.users.Add(-1); users > 0 {
 		return nil
 	}
 	return errors.Join(m.Unload(), releaseAll(m.needs))
@@ -43,17 +44,18 @@ func releaseAll(modules []*module) (err error) {
 	return err
 }
 
-// catchUp loads the libraries that were registered since the last call.
+// loadNewLibraries loads the libraries that were registered since its last call.
 //
-// A build needs the dynamic loader's lock, and a thread that comes here from a library's
-// constructor has it. That thread can't wait for another's build, so it makes its own.
-// Whichever is built first is constructed, and the other is dropped.
-func (t *target) catchUp() error {
+// Normally one thread builds while the others wait. But a build needs the dynamic loader's lock,
+// and a thread that offloads from a library's constructor holds that lock. Such a thread can't
+// wait for another's build, so it makes its own, and the two race. The first to finish its build
+// runs the constructors, and the other discards its module.
+func (t *target) loadNewLibraries() error {
 	r := t.runtime
 	if t.changes.Load() == r.changes.Load() {
 		return nil
 	}
-	if r.host.LoaderLock.Acquire(t.building) {
+	if acquired := r.host.LoaderLock.Acquire(t.building); acquired {
 		defer func() { <-t.building }()
 	}
 	changes := r.changes.Load()
@@ -63,31 +65,32 @@ func (t *target) catchUp() error {
 		if first < 0 {
 			break
 		}
-		if err := a.end(a.load(a.nodes[first])); err != nil {
-			return t.blame(fmt.Errorf("load the program's image: %w", err))
+		loadErr := a.load(a.nodes[first])
+		if err := a.end(loadErr); err != nil {
+			return t.wrapError(fmt.Errorf("load the program's image: %w", err))
 		}
 	}
 	t.changes.Store(changes)
 	return nil
 }
 
-// attempt is one thread's try at loading one module.
+// attempt is one thread's try at loading one module. It may lose the race to another thread's.
 type attempt struct {
 	*target
-	nodes    []*node
-	after    uint64 // the target's count of wins, when the nodes were listed
-	hasWon   bool
-	rejected []*program
+	nodes    []*node    // a snapshot of the registered libraries
+	after    uint64     // target.wins at the time of that snapshot
+	hasWon   bool       // it holds target.constructing
+	rejected []*program // to unload when it ends
 }
 
 func (t *target) newAttempt() *attempt {
 	t.constructing.Lock()
 	defer t.constructing.Unlock()
-	return &attempt{target: t, nodes: t.survey(), after: t.wins}
+	return &attempt{target: t, nodes: t.snapshot(), after: t.wins}
 }
 
-// win reports whether no other attempt has got this far since this one began.
-// If so, the others are held up until it ends.
+// win claims the right to run the constructors. It fails if another attempt has won since this
+// one's snapshot. After a win, all other attempts wait until this one ends.
 func (a *attempt) win() bool {
 	a.constructing.Lock()
 	a.hasWon = a.wins == a.after
@@ -99,7 +102,7 @@ func (a *attempt) win() bool {
 	return a.hasWon
 }
 
-// end lets the others go on before it unloads anything, as that needs the loader's lock.
+// end finishes an attempt. It lets the others go on before it unloads anything, because unloading needs the loader's lock.
 func (a *attempt) end(err error) error {
 	if a.hasWon {
 		a.constructing.Unlock()
@@ -110,8 +113,8 @@ func (a *attempt) end(err error) error {
 	return err
 }
 
-// survey lists the registered libraries, with what this device has of each.
-func (t *target) survey() (nodes []*node) {
+// snapshot lists the registered libraries, each with its state on this device.
+func (t *target) snapshot() (nodes []*node) {
 	r := t.runtime
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,7 +122,8 @@ func (t *target) survey() (nodes []*node) {
 		n := &node{library: l, order: i}
 		for _, p := range l.programs {
 			if p.target == t {
-				n.isLoaded, n.module = true, p.module
+				n.isLoaded = true
+				n.module = p.module
 			}
 		}
 		nodes = append(nodes, n)
@@ -127,11 +131,12 @@ func (t *target) survey() (nodes []*node) {
 	return nodes
 }
 
-// load loads the first library that is not loaded, and any that can't be parted from it.
+// load loads a library that is not loaded yet, with any others that have to be in the same module.
+// It returns nil if it loses the race, and the caller then takes a new snapshot.
 func (a *attempt) load(first *node) error {
 	t := a.target
-	if first.image == nil || first.isMain && len(first.entries)+len(first.image.Kernels)+len(first.image.Functions) == 0 {
-		if !a.win() {
+	if first.hasNothingToLoad() {
+		if won := a.win(); !won {
 			return nil
 		}
 		return a.adopt([]*node{first}, nil)
@@ -141,17 +146,18 @@ func (a *attempt) load(first *node) error {
 		return err
 	}
 	for _, n := range g.members {
-		if err := t.accepts(n.library); err != nil {
+		if err := t.checkSupported(n.library); err != nil {
 			return err
 		}
 	}
 	m := &module{}
 	var from []*plugin.Program
 	for _, needed := range g.needs {
-		if !needed.acquire() { // it was unloaded just now, so the plan is out of date
+		if acquired := needed.acquire(); !acquired { // it was unloaded just now, so the plan is out of date
 			return releaseAll(m.needs)
 		}
-		m.needs, from = append(m.needs, needed), append(from, needed.Program)
+		m.needs = append(m.needs, needed)
+		from = append(from, needed.Program)
 	}
 	var options []device.LoadOption
 	if g.isLibrary {
@@ -165,13 +171,19 @@ func (a *attempt) load(first *node) error {
 	return a.adopt(g.members, m)
 }
 
-// adopt makes a program of each library in a module, and enters those in the device's tables.
+// hasNothingToLoad reports whether a library has no image, or is an executable with no device code.
+func (l *library) hasNothingToLoad() bool {
+	return l.image == nil || l.isMain && len(l.entries)+len(l.image.Kernels)+len(l.image.Functions) == 0
+}
+
+// adopt makes a program for each library of a module, and adds those to the device's tables.
 func (a *attempt) adopt(members []*node, m *module) (err error) {
 	t := a.target
 	var programs []*program
 	for _, n := range members {
 		p, bindErr := t.newProgram(n.library, m)
-		programs, err = append(programs, p), errors.Join(err, bindErr)
+		programs = append(programs, p)
+		err = errors.Join(err, bindErr)
 	}
 	if err == nil {
 		err = t.describe(programs)
@@ -193,19 +205,19 @@ func (a *attempt) adopt(members []*node, m *module) (err error) {
 	return err
 }
 
-// describe tells each program, old and new, of the functions that any of them lets the others call by host address.
+// describe gives every program, old and new, the table of all functions and vtables that can be reached by host address.
 func (t *target) describe(added []*program) error {
 	t.mu.Lock()
 	programs := slices.Concat(t.programs, added)
 	t.mu.Unlock()
-	var twins []twin
+	var counterparts []counterpart
 	for _, p := range programs {
-		twins = append(twins, p.twins...)
+		counterparts = append(counterparts, p.counterparts...)
 	}
-	slices.SortStableFunc(twins, func(a, b twin) int { return cmp.Compare(a.Host, b.Host) })
-	twins = slices.CompactFunc(twins, func(a, b twin) bool { return a.Host == b.Host })
+	slices.SortStableFunc(counterparts, func(a, b counterpart) int { return cmp.Compare(a.Host, b.Host) })
+	counterparts = slices.CompactFunc(counterparts, func(a, b counterpart) bool { return a.Host == b.Host })
 	for _, p := range programs {
-		if err := p.describeDevice(twins); err != nil && !p.retired.Load() {
+		if err := p.describeDevice(counterparts); err != nil && !p.retired.Load() {
 			return err
 		}
 	}

@@ -22,34 +22,37 @@ type program struct {
 	library *library
 	module  *module // nil if there is nothing to load
 
-	regions     map[uint64]*region
-	variables   []*mapping
-	twins       []twin
-	followed    func() map[string][]bool
-	description atomic.Pointer[description]
-	retired     atomic.Bool
-	shadowed    bool // another program has an entry for one of its host addresses
+	regions      map[uint64]*region // by host address
+	variables    []*mapping         // those that are declare target
+	counterparts []counterpart
+	dereferenced func() map[string][]bool // see dereferencedParams
+	description  atomic.Pointer[description]
+	retired      atomic.Bool // it has been uninstalled
+	shadowed     bool        // another program got to one of its host addresses first
 }
 
-// twin is a function or a vtable that the device reaches by its host address.
-type twin struct{ Host, Size, Device uint64 }
+// counterpart pairs the host address of a function or a vtable with that of its device counterpart.
+// Mapped objects hold host addresses, so an indirect call on the device looks its target up among these.
+type counterpart struct{ Host, Size, Device uint64 }
 
 // newProgram finds a library's regions and variables in its module, which is nil if there was nothing to load.
 func (t *target) newProgram(l *library, m *module) (*program, error) {
 	p := &program{target: t, library: l, module: m, regions: map[uint64]*region{}}
 	for _, e := range l.entries {
 		if e.size == 0 {
-			p.regions[e.address] = &region{p, e.address, e.name, sync.OnceValues(func() (*kernel, error) { return p.kernel(e.name) })}
+			findKernel := sync.OnceValues(func() (*kernel, error) { return p.kernel(e.name) })
+			p.regions[e.address] = &region{program: p, id: e.address, name: e.name, kernel: findKernel}
 		}
 	}
 	if m == nil {
 		return p, nil
 	}
-	p.followed = sync.OnceValue(func() map[string][]bool { return followedParams(l.image.Data) })
+	p.dereferenced = sync.OnceValue(func() map[string][]bool { return dereferencedParams(l.image.Data) })
 	return p, p.bind()
 }
 
-func (t *target) accepts(l *library) error {
+// checkSupported returns an error if a library needs something that only the CPU device has, and this is another.
+func (t *target) checkSupported(l *library) error {
 	if t.properties.Type == device.CPU {
 		return nil
 	}
@@ -65,14 +68,14 @@ func (t *target) accepts(l *library) error {
 	return fmt.Errorf("%s, or set OMP_DEFAULT_DEVICE=%d for the CPU device", problem, len(t.runtime.targets())-1)
 }
 
-// bind finds what is declared target in the loaded image.
+// bind finds each declare target variable in the loaded image.
 func (p *program) bind() error {
 	for _, e := range p.library.entries {
 		if e.size == 0 {
 			continue
 		}
 		global, err := p.module.Global(e.name)
-		if errors.Is(err, plugin.ErrNotFound) { // the device's code has no use for it
+		if errors.Is(err, plugin.ErrNotFound) { // the device code doesn't use it
 			continue
 		}
 		if err == nil {
@@ -85,6 +88,7 @@ func (p *program) bind() error {
 	return nil
 }
 
+// bindVariable makes the permanent mapping from a host variable to its device counterpart.
 func (p *program) bindVariable(e entry, global device.Memory) error {
 	name, err := unix.BytePtrFromString(e.name)
 	if err != nil {
@@ -92,18 +96,20 @@ func (p *program) bindVariable(e entry, global device.Memory) error {
 	}
 	m := &mapping{base: e.address, begin: e.address, end: e.address + e.size, device: global.Address(), name: name, origin: declared}
 	switch {
-	case e.flags&(entryIndirect|entryVTable) != 0: // the variable holds the device's address
+	case e.flags&(entryIndirect|entryVTable) != 0: // the global only holds the device address of a function or a vtable
 		var word [wordSize]byte
 		if err := global.Read(word[:]); err != nil {
 			return err
 		}
-		if m.device = binary.LittleEndian.Uint64(word[:]); e.flags&entryVTable == 0 {
+		m.device = binary.LittleEndian.Uint64(word[:])
+		if e.flags&entryVTable == 0 {
 			m.end = m.begin + 1
 		}
-		p.twins = append(p.twins, twin{m.begin, m.end - m.begin, m.device})
+		p.counterparts = append(p.counterparts, counterpart{m.begin, m.end - m.begin, m.device})
 	case uint64(global.Size()) != e.size:
 		return fmt.Errorf("it has %d bytes on the host and %d on the device", e.size, global.Size())
 	case p.target.sharesMemory() && strings.HasSuffix(e.name, "_decl_tgt_ref_ptr"):
+		// Device code reaches the variable through this pointer, which is to point at the host's copy.
 		if err := global.Write(hostBytes(e.address, e.size)); err != nil {
 			return err
 		}
@@ -112,6 +118,7 @@ func (p *program) bindVariable(e entry, global device.Memory) error {
 	return nil
 }
 
+// install adds the program to its device.
 func (p *program) install() {
 	t := p.target
 	t.mu.Lock()
@@ -120,8 +127,8 @@ func (p *program) install() {
 	p.claim()
 }
 
-// claim enters the program's addresses in its device's tables. Libraries share
-// the address of an inline function or variable, and the first to load has it.
+// claim adds the program's regions and variables to its device's tables. Several libraries may
+// share the host address of an inline function or variable. The first one to be loaded gets it.
 func (p *program) claim() {
 	t := p.target
 	p.shadowed = false
@@ -141,6 +148,7 @@ func (p *program) claim() {
 	}
 }
 
+// uninstall removes the program from its device's tables, and lets the programs that it shadowed take its addresses.
 func (p *program) uninstall() {
 	t := p.target
 	t.mu.Lock()
@@ -160,6 +168,7 @@ func (p *program) uninstall() {
 	}
 }
 
+// unload releases the program's module, which may run destructors, and frees its descriptions.
 func (p *program) unload() error {
 	if p.module == nil {
 		return nil
@@ -169,7 +178,7 @@ func (p *program) unload() error {
 		err = errors.Join(err, d.memory.Free())
 	}
 	if err != nil {
-		return p.target.blame(fmt.Errorf("unload the program's image: %w", err))
+		return p.target.wrapError(fmt.Errorf("unload the program's image: %w", err))
 	}
 	return nil
 }

@@ -45,16 +45,18 @@ type outcome struct {
 	err            error
 }
 
-// run takes settings, such as "A=b", before the command.
+// run runs a command. As in a shell, words such as "A=b" before it set environment variables.
 func run(t *testing.T, words ...string) outcome {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	first := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
 	cmd := exec.CommandContext(ctx, words[first], words[first+1:]...)
 	var stdout, stderr strings.Builder
-	// A machine's own GPU would be device 0.
+	// Choose the CPU device, which is not device 0 on a machine with a GPU.
 	cmd.Env = slices.Concat(os.Environ(), []string{"OMP_TARGET_OFFLOAD=mandatory", fmt.Sprint("OMP_DEFAULT_DEVICE=", cpuNumber(t))}, words[:first])
-	cmd.Stdout, cmd.Stderr, cmd.Dir, cmd.WaitDelay = &stdout, &stderr, t.TempDir(), time.Second
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Dir = t.TempDir()
+	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	return outcome{stdout.String(), stderr.String(), err}
 }
@@ -127,7 +129,8 @@ func TestPrograms(t *testing.T) {
 		run(t, "LD_LIBRARY_PATH="+lib, program, "where").failsWith(t, "no image for spirv64-intel")
 	})
 	parallel("a library brings the runtime into a plain program", clang.V22, func(t *testing.T, c toolchain) {
-		library, plain := c.build(t, "library.cpp", "-shared", "-fPIC", "-DEARLY"), filepath.Join(t.TempDir(), "plain")
+		library := c.build(t, "library.cpp", "-shared", "-fPIC", "-DEARLY")
+		plain := filepath.Join(t.TempDir(), "plain")
 		run(t, "gcc", testenv.Path("internal", "offload", "omptarget", "testdata", "plain.c"), "-o", plain).prints(t, "")
 		run(t, plain, library).prints(t, strings.Repeat("library constructed at 107\n101\nlibrary destructed at 108\n", 2))
 	})
@@ -140,7 +143,8 @@ func TestPrograms(t *testing.T) {
 }
 
 func testSharedLibraries(t *testing.T, c toolchain) {
-	library, loader := c.build(t, "library.cpp", "-shared", "-fPIC"), c.build(t, "loader.cpp")
+	library := c.build(t, "library.cpp", "-shared", "-fPIC")
+	loader := c.build(t, "loader.cpp")
 	want := strings.Repeat("loading\nlibrary constructed at 107\nlibrary destructed at 109\n", 2) + "ok\nprogram destructed at\n1\n"
 	run(t, loader, library).prints(t, want)
 
@@ -206,10 +210,13 @@ func testRanks(t *testing.T, c toolchain) {
 		t.Skip("there is one core")
 	}
 	include := slices.DeleteFunc(strings.Fields(string(flags)), func(flag string) bool { return !strings.HasPrefix(flag, "-I") })
-	program, dir := c.build(t, "ranks.c", append(include, "-lmpich")...), t.TempDir()
+	program := c.build(t, "ranks.c", append(include, "-lmpich")...)
+	dir := t.TempDir()
+	// This compiler counts its runs. A shell writes it: if this process did, a child that another test
+	// forks meanwhile could inherit the open file, and running it would fail with ETXTBSY.
 	counting := filepath.Join(dir, "cc")
 	script := exec.Command("sh", "-c", `printf '#!/bin/sh\necho >>"$0.calls"\nexec gcc "$@"\n' >"$0" && chmod +x "$0"`, counting)
-	testenv.Check(t, script.Run()) // written here, it could still be open in another test's child
+	testenv.Check(t, script.Run())
 	var calls [2]int
 	for i := range calls {
 		run(t, settings.CacheDir+"="+dir+"/cache", settings.CC+"="+counting, "mpiexec.mpich", "-n", "2", "-bind-to", "hwthread", program).prints(t, "ok\n")

@@ -20,6 +20,7 @@ type region struct {
 	kernel  func() (*kernel, error)
 }
 
+// kernelName matches clang's name for a region's kernel, and captures its function and line.
 var kernelName = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(_\d+)?$`)
 
 func (r *region) String() string {
@@ -29,25 +30,28 @@ func (r *region) String() string {
 	return "the target region " + r.name
 }
 
+// kernel is a region's kernel, with what is needed to launch it.
 type kernel struct {
 	*device.Kernel
-	params []image.Param // nil if the image doesn't describe them
-	style  style
-	config configuration // of a kernel in the style llvmRuntime
+	params      []image.Param // nil if the image doesn't describe them
+	runtimeKind runtimeKind
+	config      configuration // set only with LLVM's device runtime
 
-	wasBrief  atomic.Bool // when it was last timed
-	briefRuns atomic.Uint32
+	// See fastpath.go.
+	wasShort atomic.Bool   // it was short when it was last timed
+	fastRuns atomic.Uint32 // how many runs have taken the fast path
 }
 
-// style says which device runtime a kernel runs on.
-type style uint8
+// runtimeKind says which device runtime a kernel runs on.
+type runtimeKind uint8
 
 const (
-	ourRuntime  style = iota // the CPU device's
-	llvmRuntime              // linked into the image
-	noRuntime                // ompx_bare
+	cpuRuntime  runtimeKind = iota // the one that the CPU device supplies
+	llvmRuntime                    // LLVM's, linked into the image
+	noRuntime                      // an ompx_bare kernel has none
 )
 
+// kernel creates a region's kernel, and works out which device runtime it uses.
 func (p *program) kernel(name string) (*kernel, error) {
 	if p.module == nil {
 		return nil, p.library.noImage
@@ -56,7 +60,8 @@ func (p *program) kernel(name string) (*kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, img := &kernel{Kernel: found, style: noRuntime}, p.library.image
+	k := &kernel{Kernel: found, runtimeKind: noRuntime}
+	img := p.library.image
 	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
 		k.params = img.Kernels[i].Params
 	}
@@ -66,13 +71,13 @@ func (p *program) kernel(name string) (*kernel, error) {
 	case err != nil:
 		return nil, err
 	case slices.Contains(img.Imports, "__kmpc_target_init"):
-		k.style = ourRuntime
+		k.runtimeKind = cpuRuntime
 	default:
 		if err := k.config.read(environment); err != nil {
 			return nil, err
 		}
 		if k.config.mode != modeBare {
-			k.style = llvmRuntime
+			k.runtimeKind = llvmRuntime
 		}
 	}
 	return k, nil
@@ -83,27 +88,31 @@ func (p *program) kernel(name string) (*kernel, error) {
 func (r *Runtime) Launch(where *Location, number int, id uint64, args *KernelArgs) (bool, error) {
 	t, err := r.forConstruct(number)
 	if t == nil || err != nil {
-		return false, where.blame(err)
+		return false, where.wrapError(err)
 	}
 	if args.version < versionEnvironmentFirst || args.version > versionNewest {
-		return false, where.blame(fmt.Errorf("the compiler passes version %d of a kernel's arguments; those of clang 22 and 23 are supported", args.version))
+		err := fmt.Errorf("the compiler passes version %d of a kernel's arguments; those of clang 22 and 23 are supported", args.version)
+		return false, where.wrapError(err)
 	}
 	c, err := t.begin(int(args.count), &args.clauses)
 	region := c.find(id)
 	if region == nil {
-		return false, where.blame(c.end(errors.New("no registered image has this target region: link with clang's -fopenmp-targets=spirv64-intel")))
+		err := c.end(errors.New("no registered image has this target region: link with clang's -fopenmp-targets=spirv64-intel"))
+		return false, where.wrapError(err)
 	}
 	if err == nil {
 		c.traceClauses("Entering OpenMP kernel", where)
 		err = c.run(region, args)
 	}
-	if err = c.end(err); err != nil {
-		return false, t.conclude(where, fmt.Errorf("%v: %w", region, err))
+	err = c.end(err)
+	if err != nil {
+		return false, t.reportError(where, fmt.Errorf("%v: %w", region, err))
 	}
 	t.traceTable(where)
 	return true, nil
 }
 
+// find returns the region with a host address, or nil. Repeating the last region takes no lock.
 func (c *construct) find(id uint64) *region {
 	if r := c.last; r == nil || r.id != id || r.program.retired.Load() {
 		c.mu.Lock()
@@ -113,6 +122,7 @@ func (c *construct) find(id uint64) *region {
 	return c.last
 }
 
+// run maps a region's data, runs its kernel, and unmaps the data.
 func (c *construct) run(r *region, args *KernelArgs) error {
 	k, err := r.kernel()
 	if err != nil {
@@ -122,13 +132,15 @@ func (c *construct) run(r *region, args *KernelArgs) error {
 		return c.awaitKernel(c.launch(r.program, k, args))
 	}
 	c.lockForStep()
-	switch err = c.enter(); {
+	err = c.enter()
+	switch {
 	case err != nil:
 		return c.endStep(err)
 	case len(c.owned) > 0:
 		err = c.runWithCopies(r.program, k, args)
 	default:
-		if err = c.endStep(nil); err == nil {
+		err = c.endStep(nil)
+		if err == nil {
 			err = c.awaitKernel(c.launch(r.program, k, args))
 		}
 	}
@@ -138,18 +150,19 @@ func (c *construct) run(r *region, args *KernelArgs) error {
 	return c.perform((*construct).release)
 }
 
-// runAfterCopies ends the step of entry first, so that other threads can share
-// the mappings while the kernel runs.
+// runAfterCopies is the general path. It finishes the copies and ends the entry step
+// before the launch, so that other threads can share the mappings while the kernel runs.
 func (c *construct) runAfterCopies(p *program, k *kernel, args *KernelArgs) error {
 	c.unlockForCopies()
 	err := c.awaitCopies(c.enqueue(c.transfers))
 	c.relock()
-	if err = c.endStep(err); err != nil {
+	if err := c.endStep(err); err != nil {
 		return err
 	}
 	return c.awaitKernel(c.launch(p, k, args))
 }
 
+// launch enqueues the kernel.
 func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
 	grid := c.geometry(k, args)
 	environment, err := c.launchEnvironment(p, k, args, grid)
@@ -163,13 +176,13 @@ func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
 	return c.queue.Launch(k.Kernel, grid, c.args...)
 }
 
-// awaitKernel takes the result of launching it.
+// awaitKernel waits for the queue. It takes the result of enqueueing the kernel, and returns the first error of the two.
 func (c *construct) awaitKernel(err error) error {
 	if waitErr := c.wait(); err == nil {
 		err = waitErr
 	}
 	if err != nil {
-		return c.blame(c.suspectUnmapped(err))
+		return c.wrapError(c.explainNulledPointers(err))
 	}
 	return nil
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// The device memory routines. Memory for the host's device number is the caller's to allocate and free.
+// This file has OpenMP's device memory routines. For the host's device number, the caller allocates and frees memory itself.
 
 var errHost = errors.New("the device is the host")
 
+// notHost calls find, which is opened or loaded, and makes the host's number an error.
 func (r *Runtime) notHost(find func(*Runtime, int) (*target, error), number int) (*target, error) {
 	t, err := find(r, number)
 	if t == nil && err == nil {
@@ -22,7 +23,7 @@ func (r *Runtime) notHost(find func(*Runtime, int) (*target, error), number int)
 	return t, err
 }
 
-// Alloc is omp_target_alloc. It returns null, and no error, if the memory is not to be had.
+// Alloc is omp_target_alloc. It returns null, and no error, if there is not enough memory.
 func (r *Runtime) Alloc(kind device.MemoryKind, size uint64, number int) (uint64, error) {
 	t, err := r.notHost((*Runtime).opened, number)
 	if err != nil || size == 0 || size > math.MaxInt64 {
@@ -32,7 +33,7 @@ func (r *Runtime) Alloc(kind device.MemoryKind, size uint64, number int) (uint64
 	if errors.Is(err, device.ErrOutOfResources) {
 		return 0, nil
 	} else if err != nil {
-		return 0, t.blame(err)
+		return 0, t.wrapError(err)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -51,7 +52,7 @@ func (r *Runtime) Free(address uint64, number int) error {
 	delete(t.allocations, address)
 	t.mu.Unlock()
 	if !ok {
-		return t.blame(fmt.Errorf("%#x is not from omp_target_alloc, or was freed already", address))
+		return t.wrapError(fmt.Errorf("%#x is not from omp_target_alloc, or was freed already", address))
 	}
 	return memory.Free()
 }
@@ -75,7 +76,7 @@ func (r *Runtime) MappedPointer(address uint64, number int) (uint64, error) {
 		case m.owner == nil:
 			return m.translate(address), nil
 		}
-		t.settled.Wait()
+		t.copiesDone.Wait() // another thread is still copying the data
 	}
 }
 
@@ -134,7 +135,7 @@ func (r *Runtime) Fill(address uint64, value byte, size uint64, number int) erro
 	if err != nil || address == 0 || size == 0 {
 		return err
 	}
-	if err := t.bounds(address, size); err != nil {
+	if err := t.checkRange(address, size); err != nil {
 		return err
 	}
 	c, err := t.begin(0, nil)
@@ -147,8 +148,8 @@ func (r *Runtime) Fill(address uint64, value byte, size uint64, number int) erro
 	return c.end(err)
 }
 
-// bounds refuses a range that starts in one of our allocations and runs past it.
-func (t *target) bounds(address, size uint64) error {
+// checkRange returns an error for a range that starts in one of the device's allocations and runs past its end. t may be nil.
+func (t *target) checkRange(address, size uint64) error {
 	if size > math.MaxInt64 {
 		return fmt.Errorf("the size is %d", int64(size))
 	}
@@ -186,9 +187,11 @@ func (r *Runtime) Copy(dst, src Array, elementSize uint64, volume []uint64) erro
 	if err != nil {
 		return fmt.Errorf("the source: %w", err)
 	}
+	// Merge the innermost dimensions that are contiguous on both sides into one run of bytes.
 	run := elementSize
 	for n := len(volume); n > 0 && dstSteps[n-1] == run && srcSteps[n-1] == run; n-- {
-		run, volume = run*volume[n-1], volume[:n-1]
+		run *= volume[n-1]
+		volume = volume[:n-1]
 	}
 	var walk func(dimension int, dst, src uint64, move func(dst, src uint64) error) error
 	walk = func(dimension int, dst, src uint64, move func(dst, src uint64) error) error {
@@ -205,24 +208,28 @@ func (r *Runtime) Copy(dst, src Array, elementSize uint64, volume []uint64) erro
 	return copyRuns(to, from, run, func(move func(dst, src uint64) error) error { return walk(0, dst.Address, src.Address, move) })
 }
 
-// steps returns the bytes between neighbours in each dimension, and moves the address to the first element to copy.
+// steps checks that the volume fits in the array, and returns the stride of each dimension in bytes.
+// It also moves a.Address to the first element to copy.
 func (a *Array) steps(t *target, elementSize uint64, volume []uint64) ([]uint64, error) {
 	if a.Address == 0 {
 		return nil, errors.New("the pointer is null")
 	}
-	steps, step, span := make([]uint64, len(volume)), elementSize, elementSize
+	steps := make([]uint64, len(volume))
+	step := elementSize
+	span := elementSize // bytes from the first element to the end of the last
 	for i, count := range slices.Backward(volume) {
 		if count > a.Extent[i] || a.Offsets[i] > a.Extent[i]-count {
 			return nil, fmt.Errorf("%d elements from number %d are outside dimension %d, which has %d", count, a.Offsets[i], i, a.Extent[i])
 		}
-		steps[i], span = step, span+(count-1)*step
+		steps[i] = step
+		span += (count - 1) * step
 		a.Address += a.Offsets[i] * step
 		step *= a.Extent[i]
 	}
-	return steps, t.bounds(a.Address, span)
+	return steps, t.checkRange(a.Address, span)
 }
 
-// copyRuns copies size bytes for each pair of addresses. A nil target is the host.
+// copyRuns copies size bytes for each pair of addresses that each yields. A nil target is the host.
 func copyRuns(to, from *target, size uint64, each func(move func(dst, src uint64) error) error) error {
 	switch {
 	case to == nil && from == nil:
@@ -251,7 +258,7 @@ func copyRuns(to, from *target, size uint64, each func(move func(dst, src uint64
 	return c.end(err)
 }
 
-// Properties describes a device, and reports whether the number is one's.
+// Properties describes a device. It returns false if the number is not a device's.
 func (r *Runtime) Properties(number int) (device.Properties, bool) {
 	if number < 0 || number >= r.NumDevices() {
 		return device.Properties{}, false

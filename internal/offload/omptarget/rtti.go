@@ -8,10 +8,12 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// A class's type_info is defined with its first virtual function. Every other file that needs it has
-// a stand-in, whose first word is zero, and which must give way if another library has the real one.
+// A class's type_info is defined in the file that defines its first virtual function. An image
+// that needs it and lacks that file has a placeholder, whose first word is zero. If another
+// library has the real one, that has to override the placeholder.
 
-func (l *library) readStandIns() (names []string) {
+// readPlaceholders returns the names of the image's placeholders.
+func (l *library) readPlaceholders() (names []string) {
 	// An image that can't be read fails when it is loaded.
 	_, _ = prepare.Edit(l.image.Data, func(e *spirv.Editor) bool {
 		for _, v := range e.Variables {
@@ -36,7 +38,9 @@ func startsWithZero(e *spirv.Editor, composite spirv.ID) bool {
 	return isNumber && first == 0
 }
 
-// completes reports whether one library has the type_info for which another has a stand-in.
+// completes reports whether other has the real type_info for which n has a placeholder.
 func (p *planner) completes(other, n *node, name string) bool {
-	return isTypeInfo(name) && p.offers(other, n, name) && slices.Contains(n.standIns(), name) && !slices.Contains(other.standIns(), name)
+	return isTypeInfo(name) && p.offers(other, n, name) &&
+		slices.Contains(n.placeholders(), name) && !slices.Contains(other.placeholders(), name)
+
 }

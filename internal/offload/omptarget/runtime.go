@@ -1,6 +1,19 @@
-// Package omptarget is OpenMP's offload runtime over package plugin: the device
-// data environment, and the launch of target regions. It reads the structures
-// that clang passes to libomptarget; cmd/libzeoffload gives it the C names.
+// Package omptarget is the host side of OpenMP offloading, on package plugin. It takes the place of
+// LLVM's libomptarget, so that programs which clang compiled run on zeoffload's devices. It reads
+// the structures that clang generates, and cmd/libzeoffload exports it under the C names.
+//
+//	#pragma omp target map(tofrom: a[0:n])
+//	a[0]++;
+//
+// For that region, clang calls __tgt_target_kernel, which is Runtime.Launch. It allocates a device
+// counterpart of a, copies a to it, launches the region's kernel, copies a back and frees the counterpart.
+//
+// The files follow the life of a program:
+//
+//   - library.go, load.go, dependencies.go and program.go register and load its images;
+//   - construct.go, enter.go, exit.go, update.go and table.go keep the device data environment;
+//   - region.go, arguments.go, geometry.go and environment.go launch its regions;
+//   - routines.go and interop.go have the routines of omp.h.
 //
 // Everything here is safe for concurrent use.
 package omptarget
@@ -26,35 +39,35 @@ import (
 type Host struct {
 	Plugin *plugin.Plugin
 	Stderr io.Writer
-	// Fatal ends the program, if it is not to have the devices that it asked for.
+	// Fatal ends the program. It is called if the devices that the user selected can't be found.
 	Fatal func(error)
-	// Expand calls a user-defined mapper, and appends what it gives to items.
+	// Expand calls a user-defined mapper on one item, and appends the items that it produces.
 	Expand func(items []Item, mapper unsafe.Pointer, of Item) []Item
 	// InExecutable reports whether an address is in the main program, and not in a shared library.
 	InExecutable func(address unsafe.Pointer) bool
-	// IsGlobal reports whether the dynamic loader gives every library the same symbol for a name.
+	// IsGlobal reports whether a name is in the dynamic loader's global scope, where every library sees the same symbol.
 	IsGlobal func(name string) bool
 	// LoaderLock is held while the devices are found, and while one is opened.
 	LoaderLock loaderlock.Lock
-	// OnCPUDevice reports whether an address is in memory of the CPU device's, such as its kernels' heap.
+	// OnCPUDevice reports whether an address is in the CPU device's memory, such as its kernels' heap.
 	OnCPUDevice func(address uint64) bool
 }
 
 // Runtime is the state of offloading in one process.
 type Runtime struct {
-	host                   Host
-	disabled, mandatory    bool
-	freshMemory            bool   // the user wants no memory reused
-	mostTeams, mostThreads uint64 // where a construct has no clause for them; or zero
-	info                   atomic.Uint32
-	targets                func() []*target
+	host                  Host
+	disabled, mandatory   bool             // from OMP_TARGET_OFFLOAD
+	freshMemory           bool             // the settings rule out reusing device memory between regions
+	maxTeams, threadLimit uint64           // for a construct with no clause that sets them; zero if unset
+	info                  atomic.Uint32    // the bits of LIBOMPTARGET_INFO
+	targets               func() []*target // finds the devices at its first call
 
-	requires    atomic.Uint64
-	fromClang22 atomic.Bool   // the last library that has a region is
-	hidden      atomic.Bool   // there are images, but none for these devices
-	changes     atomic.Uint64 // counts registrations
+	requires    atomic.Uint64 // the clauses of all requires directives
+	fromClang22 atomic.Bool   // clang 22 built the last registered library that has a region
+	hidden      atomic.Bool   // the program has regions but no usable image, and so sees no device
+	changes     atomic.Uint64 // counts the calls of Register and Unregister
 
-	// mu is never held during a load, as an exit on another thread calls Unregister.
+	// mu is never held during a load, because another thread may exit meanwhile, which calls Unregister.
 	mu        sync.Mutex
 	libraries []*library // in the order of registration
 }
@@ -80,12 +93,8 @@ func New(host Host) (*Runtime, error) {
 	}
 	ours := settings.Current()
 	r.freshMemory = ours.Strict || ours.Check || ours.PoolSize != settings.DefaultPoolSize
-	for name, limit := range map[string]*uint64{"OMP_NUM_TEAMS": &r.mostTeams, "OMP_TEAMS_THREAD_LIMIT": &r.mostThreads} {
-		// libomp reads these too, and is the one to complain of them.
-		if n, err := strconv.ParseUint(setting(name), 10, 31); err == nil {
-			*limit = n
-		}
-	}
+	r.maxTeams = limitSetting("OMP_NUM_TEAMS")
+	r.threadLimit = limitSetting("OMP_TEAMS_THREAD_LIMIT")
 	r.targets = loaderlock.OnceValue(r.host.LoaderLock, func() (targets []*target) {
 		visible, err := host.Plugin.Visible()
 		if err != nil {
@@ -102,6 +111,16 @@ func New(host Host) (*Runtime, error) {
 // setting reads one of OpenMP's variables.
 func setting(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
+// limitSetting reads a number from one of OpenMP's variables, or returns zero.
+// libomp reads the same variable, so it is left to warn about a bad value.
+func limitSetting(name string) uint64 {
+	n, err := strconv.ParseUint(setting(name), 10, 31)
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
 // NumDevices is omp_get_num_devices. It is also the host's device number.
 func (r *Runtime) NumDevices() int {
 	if r.disabled || r.hidden.Load() {
@@ -110,7 +129,7 @@ func (r *Runtime) NumDevices() int {
 	return len(r.targets())
 }
 
-// initialDevice is OpenMP 5.2's other number for the host.
+// initialDevice is omp_initial_device, which OpenMP 5.2 added as a second number for the host.
 const initialDevice = -1
 
 // IsHost reports whether a device number is the host's.
@@ -126,7 +145,7 @@ func (e *DeviceError) Error() string {
 	return fmt.Sprintf("there is no device %d: the host is number %d, after the devices", e.number, e.count)
 }
 
-// opened returns a device for a routine, or nil for the host.
+// opened returns the device with a number, and opens it if need be. It returns nil for the host.
 func (r *Runtime) opened(number int) (*target, error) {
 	switch count := r.NumDevices(); {
 	case number == initialDevice || number == count:
@@ -138,16 +157,16 @@ func (r *Runtime) opened(number int) (*target, error) {
 	return t, t.open()
 }
 
-// loaded is opened, with every image loaded and constructed.
+// loaded is like opened, but also loads every registered image and runs its constructors.
 func (r *Runtime) loaded(number int) (*target, error) {
 	t, err := r.opened(number)
 	if t == nil || err != nil {
 		return nil, err
 	}
-	return t, t.catchUp()
+	return t, t.loadNewLibraries()
 }
 
-// forConstruct returns nil if the construct is to run on the host.
+// forConstruct returns the device for a construct, or nil if the construct is to run on the host.
 func (r *Runtime) forConstruct(number int) (*target, error) {
 	switch {
 	case r.hidden.Load() && r.mandatory:
@@ -168,38 +187,48 @@ type target struct {
 
 	idle queuepool.Pool[construct] // each construct has a queue of its own
 
-	building     chan struct{} // full while a thread builds, so that others needn't
-	constructing sync.Mutex    // held from a module's constructors until it is in the tables
-	wins         uint64        // how many attempts have held that
-	changes      atomic.Uint64 // the runtime's count, when the images were last loaded
+	// Loading; see loadNewLibraries.
+	building     chan struct{} // a semaphore, held by the thread that is building
+	constructing sync.Mutex    // held from the start of a module's constructors until it is in the tables
+	wins         uint64        // how many attempts have won constructing
+	changes      atomic.Uint64 // Runtime.changes when the images were last loaded
 
 	mu          sync.Mutex
 	table       table
-	busy        int       // how many constructs are copying for mappings that they hold
-	settled     sync.Cond // one of them has finished
-	steps       uint64    // numbers each entry to a construct, and each exit
+	busy        int       // how many steps are copying without the lock
+	copiesDone  sync.Cond // signalled when one of those finishes
+	steps       uint64    // counts the steps; see construct
 	programs    []*program
 	regions     map[uint64]*region
-	allocations map[uint64]device.Memory // from omp_target_alloc and its kin
+	allocations map[uint64]device.Memory // from omp_target_alloc and LLVM's allocators, by address
 }
 
 func newTarget(r *Runtime, number int, choice plugin.Choice) *target {
-	t := &target{runtime: r, number: number, properties: choice.Properties, regions: map[uint64]*region{}, allocations: map[uint64]device.Memory{}}
-	t.settled.L = &t.mu
-	t.building = make(chan struct{}, 1)
+	t := &target{
+		runtime:     r,
+		number:      number,
+		properties:  choice.Properties,
+		building:    make(chan struct{}, 1),
+		regions:     map[uint64]*region{},
+		allocations: map[uint64]device.Memory{},
+	}
+	t.copiesDone.L = &t.mu
 	t.open = loaderlock.OnceValue(r.host.LoaderLock, func() (err error) {
-		if t.device, err = r.host.Plugin.Device(choice.Selector); err != nil {
-			return t.blame(err)
+		t.device, err = r.host.Plugin.Device(choice.Selector)
+		if err != nil {
+			return t.wrapError(err)
 		}
 		return nil
 	})
 	return t
 }
 
-func (t *target) blame(err error) error {
+// wrapError adds the device's number and name to an error.
+func (t *target) wrapError(err error) error {
 	return fmt.Errorf("device %d (%s): %w", t.number, t.properties.Name, err)
 }
 
+// sharesMemory reports whether the program requires unified_shared_memory.
 func (t *target) sharesMemory() bool { return t.runtime.requires.Load()&requiresSharedMemory != 0 }
 
 func (t *target) at(address, size uint64) device.Memory { return t.device.MemoryAt(address, int(size)) }

@@ -5,10 +5,10 @@ import (
 	"strconv"
 )
 
-// exitCall is how the CPU device reports exit. Only text crosses Level Zero.
+// exitCall matches the CPU device's report of a call of exit. Level Zero can pass the status only as text.
 var exitCall = regexp.MustCompile(`(?m)(?:: in .*|kernel "[^"]*"): called exit\((-?\d+)\)$`)
 
-// ExitStatus tells whether an error is device code's call of exit, and with what status.
+// ExitStatus reports whether an error comes from device code calling exit, and with what status.
 func ExitStatus(err error) (status int, exited bool) {
 	m := exitCall.FindStringSubmatch(err.Error())
 	if m == nil {

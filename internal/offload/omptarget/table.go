@@ -11,28 +11,31 @@ import (
 // target's lock guards it.
 type mapping struct {
 	begin, end uint64
-	base       uint64 // of the array or structure that the range is part of
-	device     uint64 // the address that corresponds to begin
-	memory     device.Memory
-	name       *byte
+	base       uint64        // the host address of the array or structure that the range is part of
+	device     uint64        // the device address that corresponds to begin
+	memory     device.Memory // the allocation, if a construct made it
+	name       *byte         // as in Item
 	origin     origin
 
-	count, holds int                        // the references: by plain clauses, and by those with ompx_hold
-	attached     *btree.Map[uint64, uint64] // from the host address of a pointer to its value on the device
+	count    int                        // the reference count of plain map clauses
+	holds    int                        // the reference count of clauses with ompx_hold
+	attached *btree.Map[uint64, uint64] // the attached pointers in it: from a pointer's host address to its value on the device
 
-	created, counted, held uint64     // the last step that did each
-	owner                  *construct // whose copies others must wait for, or nil
+	// The step that created the mapping, and the last steps that changed count and holds.
+	created, counted, held uint64
+	owner                  *construct // the construct whose copies other steps must wait for, or nil
 }
 
-// origin says what made a mapping. Only those of constructs count references.
+// origin says what made a mapping. Only a map clause's has reference counts; the others stay until they are removed.
 type origin uint8
 
 const (
-	mapped origin = iota
-	declared
-	associated
+	mapped     origin = iota // a map clause
+	declared                 // declare target
+	associated               // omp_target_associate_ptr
 )
 
+// translate returns the device counterpart of a host address.
 func (m *mapping) translate(address uint64) uint64 { return m.device + (address - m.begin) }
 
 func (m *mapping) holdsAll(begin, end uint64) bool { return m.begin <= begin && end <= m.end }
@@ -69,7 +72,7 @@ func (t *table) match(pointer uint64) *mapping {
 	return nil
 }
 
-// find returns the mapping that an item touches.
+// find returns the mapping that an item overlaps, or for an empty item the one that it points to.
 func (t *table) find(it *Item) *mapping {
 	if it.size == 0 {
 		return t.match(it.begin)

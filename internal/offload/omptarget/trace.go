@@ -9,8 +9,8 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 )
 
-// The bits of LIBOMPTARGET_INFO. The lines keep the key words and field names
-// of LLVM's, which people search for.
+// The bits of LIBOMPTARGET_INFO. The trace uses the key words and field names of
+// LLVM's, because those are what people search for.
 const (
 	infoClauses   = 0x01
 	infoExists    = 0x02
@@ -27,7 +27,7 @@ func (r *Runtime) SetInfo(bits uint32) { r.info.Store(bits) }
 func (t *target) tracing(bit uint32) bool { return t.runtime.info.Load()&bit != 0 }
 
 func (t *target) printf(w io.Writer, format string, args ...any) {
-	_, _ = fmt.Fprintf(w, "omptarget device %d info: %s\n", t.number, fmt.Sprintf(format, args...)) // a trace has nowhere to report to
+	_, _ = fmt.Fprintf(w, "omptarget device %d info: %s\n", t.number, fmt.Sprintf(format, args...)) // a failed trace must not fail the program
 }
 
 func (t *target) tracef(format string, args ...any) { t.printf(t.runtime.host.Stderr, format, args...) }
@@ -38,7 +38,8 @@ func (c *construct) traceClauses(what string, where *Location) {
 	}
 	c.tracef("%s at %v with %d arguments:", what, where, len(c.clauses))
 	for i := range c.clauses {
-		it, implicit := &c.clauses[i], ""
+		it := &c.clauses[i]
+		implicit := ""
 		if it.is(mapImplicit) {
 			implicit = " (implicit)"
 		}
@@ -56,10 +57,16 @@ func (it *Item) clauseName() string {
 		return "private"
 	case it.is(mapDelete):
 		return "delete"
-	case !it.is(mapTo|mapFrom) && it.size == 0:
+	case it.is(mapTo) && it.is(mapFrom):
+		return "tofrom"
+	case it.is(mapTo):
+		return "to"
+	case it.is(mapFrom):
+		return "from"
+	case it.size == 0:
 		return "use_address"
 	}
-	return [...]string{"alloc", "to", "from", "tofrom"}[it.kind&(mapTo|mapFrom)]
+	return "alloc"
 }
 
 func (m *mapping) countText() string {
@@ -137,10 +144,10 @@ func (r *Runtime) PrintTables(w io.Writer) {
 	}
 }
 
-// conclude returns a construct's error with its place.
-func (t *target) conclude(where *Location, err error) error {
+// reportError adds the source location to a construct's error. On an error, it also traces the mapping table.
+func (t *target) reportError(where *Location, err error) error {
 	if err != nil && t.tracing(infoTable) {
 		t.printTable(t.runtime.host.Stderr, " at the failure")
 	}
-	return where.blame(err)
+	return where.wrapError(err)
 }

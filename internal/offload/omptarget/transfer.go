@@ -11,16 +11,19 @@ type transfer struct {
 	toDevice           bool
 	host, device, size uint64
 	name               *byte
-	// With pointers, the copy goes through staged. Each side keeps its own value of them.
+	// pointers are the attached pointers in the range. The host and the device each keep their own
+	// value of those, so if there are any, the copy goes through a staging buffer.
 	pointers []attachment
 	staged   []byte
 }
 
+// attachment is an attached pointer: its offset in a transfer, and its value on the device.
 type attachment struct{ offset, value uint64 }
 
-// plan adds a copy of the part of a range that is in m.
+// plan adds a copy of the part of [begin, end) that lies in m. It extends the previous copy if it can.
 func (c *construct) plan(toDevice bool, m *mapping, begin, end uint64, name *byte) {
-	if begin, end = max(begin, m.begin), min(end, m.end); begin >= end {
+	begin, end = max(begin, m.begin), min(end, m.end)
+	if begin >= end {
 		return
 	}
 	t := transfer{toDevice: toDevice, host: begin, device: m.translate(begin), size: end - begin, name: name}
@@ -67,27 +70,28 @@ func (c *construct) enqueue(transfers []transfer) error {
 	return nil
 }
 
-// awaitCopies takes the result of enqueueing them.
+// awaitCopies waits for the planned copies. It takes the result of enqueueing them, and returns the first error of the two.
 func (c *construct) awaitCopies(err error) error {
 	if waitErr := c.wait(); err == nil {
 		err = waitErr
 	}
 	if err != nil {
-		return c.blame(fmt.Errorf("copy %s: %w", c.describeTransfers(), err))
+		return c.wrapError(fmt.Errorf("copy %s: %w", c.describeTransfers(), err))
 	}
-	c.deliver()
+	c.unstage()
 	return nil
 }
 
-// deliver gives the host the staged bytes around its pointers.
-func (c *construct) deliver() {
+// unstage finishes the staged copies from the device. It writes everything but the attached pointers to the host's memory.
+func (c *construct) unstage() {
 	for i := range c.transfers {
 		t := &c.transfers[i]
 		if t.pointers == nil {
 			continue
 		}
-		data, at := hostBytes(t.host, t.size), uint64(0)
 		if !t.toDevice {
+			data := hostBytes(t.host, t.size)
+			at := uint64(0)
 			for _, p := range t.pointers {
 				copy(data[at:max(p.offset, at)], t.staged[at:])
 				at = p.offset + wordSize

@@ -27,6 +27,7 @@ func (c *construct) update() error {
 	return nil
 }
 
+// updateRange plans the copy of a contiguous item. One that is not present is ignored, unless it has the present modifier.
 func (c *construct) updateRange(it *Item) error {
 	m := c.table.find(it)
 	switch {
@@ -46,15 +47,17 @@ func (c *construct) updateRange(it *Item) error {
 	return nil
 }
 
-// dimension is one of a strided section's. The last stands for the element.
+// dimension describes one dimension of a strided array section. A section's last one describes its element.
 type dimension struct {
 	_                     structs.HostLayout
 	offset, count, stride uint64 // the stride is in bytes
 }
 
-// dimensionsOf reads the array that a strided item begins at. The item's size is
-// the array's length, unless the program works out a length of the section as it
-// runs: then clang 22 gives that length in bytes, and the array's end has to be found.
+// dimensionsOf returns the array of dimensions that a strided item's begin points to, or nil.
+//
+// The item's size is normally the number of dimensions. But if one of the section's lengths is
+// computed at run time, clang 22 puts that length there instead, in bytes. So the array's
+// end is found by looking for an entry that describes an element and agrees with the size.
 func dimensionsOf(it *Item) []dimension {
 	const maxDimensions = 32
 	for n := uint64(2); n <= maxDimensions; n++ {
@@ -70,6 +73,7 @@ func dimensionsOf(it *Item) []dimension {
 	return nil
 }
 
+// updateStrided plans an update of a section such as a[0:4:2], as one copy for each contiguous run.
 func (c *construct) updateStrided(it *Item) error {
 	all := dimensionsOf(it)
 	if all == nil {
@@ -77,8 +81,10 @@ func (c *construct) updateStrided(it *Item) error {
 	}
 	dimensions, last := all[:len(all)-1], all[len(all)-1]
 	run := *it
-	run.begin, run.size = it.base, last.count*last.stride
-	// clang 22 has one element of so many bytes, and clang 23 so many bytes.
+	run.begin = it.base
+	run.size = last.count * last.stride
+	// clang 22 describes the element as one of n bytes, and counts offsets in elements.
+	// clang 23 describes it as n of one byte, and counts offsets in bytes.
 	inElements := last.stride > 1 || last.count == 1 && c.runtime.fromClang22.Load()
 	for i, d := range dimensions {
 		switch {
@@ -92,12 +98,15 @@ func (c *construct) updateStrided(it *Item) error {
 			run.begin += d.offset * d.stride
 		}
 	}
+	// Merge the innermost dimensions that are contiguous into the run.
 	for n := len(dimensions); n > 0 && dimensions[n-1].stride == run.size; n-- {
-		run.size, dimensions = run.size*dimensions[n-1].count, dimensions[:n-1]
+		run.size *= dimensions[n-1].count
+		dimensions = dimensions[:n-1]
 	}
 	return c.updateRuns(run, dimensions)
 }
 
+// updateRuns repeats a run over the remaining dimensions.
 func (c *construct) updateRuns(run Item, dimensions []dimension) error {
 	if len(dimensions) == 0 {
 		return c.updateRange(&run)

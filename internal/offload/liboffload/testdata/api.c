@@ -1,4 +1,4 @@
-/* Every function, against the promises of OffloadAPI.h. */
+/* Checks every function against what OffloadAPI.h promises. */
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -19,9 +19,12 @@ static void devices(void) {
     OK(olGetDeviceInfoSize(cpu, i, &size));
     OK(olGetDeviceInfo(cpu, i, size, value));
     FAILS(INVALID_SIZE, olGetDeviceInfo(cpu, i, size - 1, value));
-    if (i >= OL_DEVICE_INFO_NAME && i <= OL_DEVICE_INFO_DRIVER_VERSION) EXPECT(size == strlen(value) + 1);
-    else if (i == OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE_PER_DIMENSION || i == OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION) EXPECT(size == sizeof(ol_dimensions_t));
-    else if (i == OL_DEVICE_INFO_PLATFORM || (i >= OL_DEVICE_INFO_MAX_MEM_ALLOC_SIZE && i <= OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE)) EXPECT(size == 8);
+    bool is_text = i >= OL_DEVICE_INFO_NAME && i <= OL_DEVICE_INFO_DRIVER_VERSION;
+    bool is_dimensions = i == OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE_PER_DIMENSION || i == OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION;
+    bool is_byte_count = i >= OL_DEVICE_INFO_MAX_MEM_ALLOC_SIZE && i <= OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE;
+    if (is_text) EXPECT(size == strlen(value) + 1);
+    else if (is_dimensions) EXPECT(size == sizeof(ol_dimensions_t));
+    else if (is_byte_count || i == OL_DEVICE_INFO_PLATFORM) EXPECT(size == 8);
     else EXPECT(size == 4);
   }
   FAILS(INVALID_ENUMERATION, olGetDeviceInfoSize(cpu, OL_DEVICE_INFO_LAST, &size));
@@ -179,7 +182,7 @@ static void queues(void) {
   OK(olGetEventInfo(bumped, OL_EVENT_INFO_QUEUE, sizeof told, &told));
   EXPECT(told == first);
 
-  OK(olDestroyQueue(first)); /* with its work held up */
+  OK(olDestroyQueue(first)); /* while its work is still blocked */
   FAILS(INVALID_QUEUE, olSyncQueue(first));
   sem_post(&gate);
   OK(olSyncEvent(bumped));
@@ -228,7 +231,8 @@ static void programs(void) {
   OK(olSyncQueue(queue));
   FAILS(BACKEND_FAILURE, olDestroyProgram(program));
 
-  OK(olMemcpy(NULL, address_of(load("programs/faulty.O2.spv"), "id"), cpu, &(int){5}, host, sizeof(int))); /* left for olShutDown */
+  program = load("programs/faulty.O2.spv"); /* olShutDown has to run its destructor */
+  OK(olMemcpy(NULL, address_of(program, "id"), cpu, &(int){5}, host, sizeof(int)));
 }
 
 int main(void) {

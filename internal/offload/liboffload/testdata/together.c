@@ -3,6 +3,7 @@
 
 #include "common.h"
 
+/* Counts the copies of libzeoffload's code in the process. */
 static int go_runtimes(void) {
   char line[4096];
   int count = 0;
@@ -17,7 +18,8 @@ int main(void) {
   ze_driver_handle_t driver;
   ze_context_handle_t context;
   int *shared;
-  EXPECT(zeInit(0) == ZE_RESULT_SUCCESS && zeDriverGet(&count, &driver) == ZE_RESULT_SUCCESS);
+  EXPECT(zeInit(0) == ZE_RESULT_SUCCESS);
+  EXPECT(zeDriverGet(&count, &driver) == ZE_RESULT_SUCCESS);
   EXPECT(zeContextCreate(driver, &(ze_context_desc_t){ZE_STRUCTURE_TYPE_CONTEXT_DESC}, &context) == ZE_RESULT_SUCCESS);
   EXPECT(zeMemAllocHost(context, &(ze_host_mem_alloc_desc_t){ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC}, sizeof(int), 4, (void **)&shared) == ZE_RESULT_SUCCESS);
 
@@ -29,11 +31,12 @@ int main(void) {
 
 #pragma omp target map(shared[0 : 1])
   *shared += 100;
-  OK(olShutDown()); /* which must leave the others working */
+  OK(olShutDown()); /* this must leave the other two libraries working */
 #pragma omp target map(shared[0 : 1])
   *shared += 1000;
 
   printf("%d, with %d Go runtime\n", *shared, go_runtimes());
-  EXPECT(zeMemFree(context, shared) == ZE_RESULT_SUCCESS && zeContextDestroy(context) == ZE_RESULT_SUCCESS);
+  EXPECT(zeMemFree(context, shared) == ZE_RESULT_SUCCESS);
+  EXPECT(zeContextDestroy(context) == ZE_RESULT_SUCCESS);
   return failures;
 }

@@ -1,4 +1,5 @@
-/* Does what its argument names. The test looks at the output, and for the lines marked here. */
+/* Runs the case that its argument names. The test checks the output. Where a directive has the
+ * case's name in a comment, the error must give that line. */
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -21,11 +22,15 @@ int main(int argc, char **argv) {
   CASE("where") {
 #pragma omp target data map(values)
 #pragma omp target map(from : on_host)
-    on_host = omp_is_initial_device(), values[0]++;
+    {
+      on_host = omp_is_initial_device();
+      values[0]++;
+    }
     printf("%s, %d, %s\n", on_host ? "host" : "device", values[0], omp_get_num_devices() ? "some devices" : "no devices");
   }
   CASE("watched") {
-    char *page = watched = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    watched = page;
     signal(SIGSEGV, note_touch);
 #pragma omp target map(from : page[0 : 1])
     page[0] = 42;
@@ -70,7 +75,9 @@ int main(int argc, char **argv) {
   CASE("free") omp_target_free(heap, DEVICE);
   CASE("fork") {
     int status = 0;
-    if (omp_get_num_devices() && fork() == 0) return omp_get_num_devices();
+    if (omp_get_num_devices() == 0) return 0; /* this call starts the runtime before the fork */
+    pid_t child = fork();
+    if (child == 0) return omp_get_num_devices();
     wait(&status);
     return WIFSIGNALED(status);
   }

@@ -18,9 +18,13 @@ static int failures;
 #define HOST omp_get_initial_device()
 #define PRESENT(p) omp_target_is_present(p, DEVICE)
 
-static inline int finish(void) { return failures ? 1 : puts("ok") < 0; }
+/* Returns the program's exit status. */
+static inline int finish(void) {
+  if (failures) return 1;
+  return puts("ok") < 0;
+}
 
-/* The device's copy of an int, whatever the counts are. */
+/* Reads the device's copy of an int, without changing any reference count. Returns -999 if it is not mapped. */
 static inline int on_device(const int *host) {
   int value = -999;
   void *mapped = omp_get_mapped_ptr(host, DEVICE);

@@ -1,4 +1,4 @@
-// What runs inside regions: the CPU device's OpenMP runtime.
+// Tests the OpenMP runtime that the CPU device supplies to code inside target regions.
 #include <limits.h>
 #include <math.h>
 #include <ompx.h>
@@ -10,19 +10,23 @@
 enum { N = 1003 };
 static int hits[N];
 
+// Checks that every iteration ran once. The caller's line is mixed into both values, so that a failure shows it.
 static void expect_each_once(int line) {
   for (int i = 0; i < N; i++) EXPECT(hits[i] * 1000 + line, 1000 + line);
   memset(hits, 0, sizeof hits);
 }
 
 #define PRAGMA(text) _Pragma(#text)
-#define LOOP(Index, directive)                       \
-  {                                                  \
-    int last = -1;                                   \
+#define LOOP(Index, directive)                                     \
+  {                                                                \
+    int last = -1;                                                 \
     PRAGMA(omp target directive lastprivate(last) map(hits, last)) \
-    for (Index i = 0; i < N; i++) hits[i]++, last = i; \
-    expect_each_once(__LINE__);                      \
-    EXPECT(last, N - 1);                             \
+    for (Index i = 0; i < N; i++) {                                \
+      hits[i]++;                                                   \
+      last = i;                                                    \
+    }                                                              \
+    expect_each_once(__LINE__);                                    \
+    EXPECT(last, N - 1);                                           \
   }
 
 static void schedules() {
@@ -53,8 +57,9 @@ static void schedules() {
   EXPECT(order, 531);
 }
 
-// Long loops run in strips, which must give what the turns would one by one.
-static void strips() {
+// Long loops are strip-mined. That must give the same results as running the iterations one at a time,
+// even if arrays overlap, or a branch that is never taken divides by zero.
+static void strip_mining() {
   volatile int hidden = 0;
   int none = hidden, columns = 100 + none, grid[700] = {}, sums[N] = {}, spared[N] = {};
 #pragma omp target teams distribute parallel for collapse(2) num_teams(2) map(grid)
@@ -84,15 +89,22 @@ static void reductions() {
   int most = -1, bins[4] = {}, teams = 0;
   Range range = {50, 50};
 #pragma omp target teams distribute parallel for reduction(+ : sum, half) reduction(max : most)
-  for (int i = 0; i < 100000; i++) sum += i, half += 0.5, most = i % 777 > most ? i % 777 : most;
+  for (int i = 0; i < 100000; i++) {
+    sum += i;
+    half += 0.5;
+    most = i % 777 > most ? i % 777 : most;
+  }
   EXPECT(sum, 5 + 100000L * 99999 / 2);
   EXPECT(half, 50000);
   EXPECT(most, 776);
 #pragma omp target teams distribute reduction(+ : bins[0 : 4]) reduction(widen : range) num_teams(9)
-  for (int i = 0; i < N; i++) bins[i % 4]++, range = {i < range.low ? i : range.low, i > range.high ? i : range.high};
+  for (int i = 0; i < N; i++) {
+    bins[i % 4]++;
+    range = {i < range.low ? i : range.low, i > range.high ? i : range.high};
+  }
   EXPECT(bins[2] * 1000 + bins[3], 251 * 1000 + 250);
   EXPECT(range.low * 10000 + range.high, N - 1);
-#pragma omp target teams reduction(+ : teams) num_teams(1500) // more than LLVM has records for
+#pragma omp target teams reduction(+ : teams) num_teams(1500) // more teams than LLVM's reduction buffer has records
 #pragma omp parallel reduction(+ : teams)
   teams += 1;
   EXPECT(teams, 1500);
@@ -114,7 +126,11 @@ static void queries_tell_the_truth() {
         said += omp_get_num_threads();
       }
 #pragma omp parallel
-      if (omp_get_team_num() == 3) teams = omp_get_num_teams(), levels = 10 * outside + omp_get_level(), limit = omp_get_thread_limit();
+      if (omp_get_team_num() == 3) {
+        teams = omp_get_num_teams();
+        levels = 10 * outside + omp_get_level();
+        limit = omp_get_thread_limit();
+      }
     }
   }
   EXPECT(threads, said);
@@ -235,7 +251,8 @@ static void library_calls() {
 #pragma omp target map(z, small, root, exponent, misaligned)
   {
     root = std::abs(z) + frexp(x * 6, &exponent) * 4;
-    z = z * w * w / w, small = small * small;
+    z = z * w * w / w;
+    small = small * small;
     struct alignas(512) Wide {
       char c;
     } *volatile wide = new Wide;
@@ -268,7 +285,7 @@ static int *device_counter() {
 }
 #pragma omp end declare target
 
-// No clause maps what these point to, and yet they are not the host's.
+// No clause maps what these pointers point to. They are device pointers, though, so they must not be nulled.
 static void device_pointers_outlive_their_region() {
   int *cell = nullptr, *large = nullptr, *end = nullptr, *counter = nullptr, sum = 0;
   constexpr int count = 10 << 20;
@@ -291,7 +308,7 @@ static void device_pointers_outlive_their_region() {
 
 int main() {
   schedules();
-  strips();
+  strip_mining();
   reductions();
   queries_tell_the_truth();
   exclusion();

@@ -1,4 +1,4 @@
-// A mapped object holds the host's addresses of its functions, and the device finds its own.
+// A mapped object holds the host's address of its vtable. A virtual call on the device must find the device counterpart.
 #include "check.h"
 
 #pragma omp begin declare target

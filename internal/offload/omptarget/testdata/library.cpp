@@ -1,4 +1,4 @@
-// A shared library for loader.cpp.
+// The shared library that loader.cpp and plain.c open.
 #include <stdio.h>
 
 #pragma omp begin declare target

@@ -11,7 +11,8 @@ struct Noisy {
   ~Noisy() {
 #ifdef __SPIRV__
     puts("program destructed at");
-    putchar('0' + value), putchar('\n');
+    putchar('0' + value);
+    putchar('\n');
 #endif
   }
 } noisy;
@@ -31,7 +32,10 @@ static void *keep_busy(void *) {
 
 static void use(const char *path, bool run) {
   void *library = dlopen(path, RTLD_NOW);
-  if (!library) exit(puts(dlerror()));
+  if (!library) {
+    puts(dlerror());
+    exit(1);
+  }
   auto count = (int (*)())dlsym(library, "count");
   int *counter = ((int *(*)())dlsym(library, "counter"))();
   if (run) {

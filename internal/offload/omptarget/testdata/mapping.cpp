@@ -1,4 +1,4 @@
-// The data environment, by the rules of OpenMP 5.1, section 2.21.7.
+// Tests the device data environment against the rules of OpenMP 5.1, section 2.21.7.
 #include <stdint.h>
 
 #include "check.h"
@@ -6,7 +6,11 @@
 static void memory_is_separate() {
   int in = 1, out = 2, host = 1;
 #pragma omp target map(to : in) map(from : out, host)
-  in = 10, out = 20, host = omp_is_initial_device();
+  {
+    in = 10;
+    out = 20;
+    host = omp_is_initial_device();
+  }
   EXPECT(in, 1);
   EXPECT(out, 20);
   EXPECT(host, 0);
@@ -60,7 +64,10 @@ static void sections() {
     EXPECT(PRESENT(&a[3]) + 2 * PRESENT(&a[4]) + 4 * PRESENT(&a[6]) + 8 * PRESENT(&a[7]), 6);
     a[3] = a[5] = -1;
 #pragma omp target map(sum) // p is at the section's base, and a is mapped implicitly
-    sum = p[4] + a[5], a[6] = 60;
+    {
+      sum = p[4] + a[5];
+      a[6] = 60;
+    }
   }
   EXPECT(sum, 4 + 5);
   EXPECT(a[3], -1);
@@ -76,7 +83,7 @@ static void a_construct_counts_once() {
 #pragma omp target map(alloc : p[0 : 8]) map(tofrom : q[2 : 2])
   q[2] += q[3];
   EXPECT(a[2], 7);
-#pragma omp target map(p[1 : 2]) map(q[0 : 8]) // the smaller comes first
+#pragma omp target map(p[1 : 2]) map(q[0 : 8]) // the smaller section comes first
   q[7] = p[1];
   EXPECT(a[7], 2);
 #pragma omp target enter data map(to : p[0 : 8], q[0 : 4])
@@ -96,7 +103,11 @@ static void members_and_attachment() {
   Record r = {'r', 5, {}, 6, values};
   uintptr_t address = 1;
 #pragma omp target map(r.first, r.aligned, r.data[1 : 2]) map(from : address)
-  r.first += r.data[1], r.data[2] = r.aligned, address = (uintptr_t)&r.aligned;
+  {
+    r.first += r.data[1];
+    r.data[2] = r.aligned;
+    address = (uintptr_t)&r.aligned;
+  }
   EXPECT(r.first, 7);
   EXPECT(values[2], 6);
   EXPECT(r.data, values);
@@ -105,7 +116,7 @@ static void members_and_attachment() {
 #pragma omp target enter data map(to : r)
 #pragma omp target enter data map(to : r.data[0 : 4])
   r.first = 100;
-#pragma omp target update to(r) // which must leave the attached pointer
+#pragma omp target update to(r) // this must not overwrite the attached pointer
 #pragma omp target
   r.data[0] = r.first++;
   EXPECT(values[0], 1);
@@ -140,7 +151,11 @@ static void private_copies() {
   char small = 3;
   for (int i = 0; i < 1000; i++) big[i] = i;
 #pragma omp target firstprivate(big) map(from : sum)
-  sum = big[999] + scale * 2 + small, big[0] = 7, scale = 0;
+  {
+    sum = big[999] + scale * 2 + small;
+    big[0] = 7;
+    scale = 0;
+  }
   EXPECT(sum, 999 + 5 + 3);
   EXPECT(big[0], 0);
   EXPECT(scale * 2, 5);
@@ -156,7 +171,7 @@ static void device_pointers() {
       EXPECT(p, wanted);
 #pragma omp target is_device_ptr(p)
       p[2] = 30;
-#pragma omp target // as programs often leave the clause out
+#pragma omp target // programs often leave is_device_ptr out
       p[3] = 40;
     }
     EXPECT(a[2], 3);
@@ -198,7 +213,10 @@ static void mappers() {
   enum { COUNT = 300 };
   static int items[COUNT][2];
   static Vector vectors[COUNT];
-  for (int i = 0; i < COUNT; i++) items[i][0] = i, vectors[i] = {2, items[i]};
+  for (int i = 0; i < COUNT; i++) {
+    items[i][0] = i;
+    vectors[i] = {2, items[i]};
+  }
 #pragma omp target teams distribute map(vectors[0 : COUNT])
   for (int i = 0; i < COUNT; i++) vectors[i].items[1] = vectors[i].items[0] * vectors[i].size;
   for (int i = 0; i < COUNT; i++) {
@@ -305,7 +323,7 @@ static void lambdas() {
   EXPECT(total, 3);
 }
 
-// A region that is short takes another way after its first runs.
+// After its first runs, a short region takes the runtime's fast path.
 static void repeated_regions() {
   int kept = 0, values[100][3] = {};
 #pragma omp target data map(kept)
@@ -313,7 +331,12 @@ static void repeated_regions() {
     int in = round, length = round % 3 + 1;
     Record r = {'r', round, {}, 0, values[round]};
 #pragma omp target map(to : in) map(r, r.data[0 : length], kept)
-    r.data[length - 1] = r.first++ + in++, kept++;
+    {
+      r.data[length - 1] = r.first + in;
+      r.first++;
+      in++;
+      kept++;
+    }
     EXPECT(values[round][length - 1], 2 * round);
     EXPECT(r.first - in, 1);
     EXPECT(r.data, values[round]);
@@ -322,7 +345,7 @@ static void repeated_regions() {
   EXPECT(kept, 100);
 }
 
-// Pointers that are not mapped, but only measured, keep their values.
+// Unmapped pointers that a region uses only as numbers keep their values.
 static void host_pointers_as_numbers(int one) {
   alignas(64) char text[64];
   char *begin = text + one, *cursor = text + 5 * one, *odd = text + 3 * one;
@@ -351,7 +374,10 @@ int main(int one, char **) {
   mappers();
   strided_updates<char>();
   strided_updates<int>();
-  for (int n = 0; n <= 3; n++) strided_updates_of_any_length<char>(n), strided_updates_of_any_length<double>(n);
+  for (int n = 0; n <= 3; n++) {
+    strided_updates_of_any_length<char>(n);
+    strided_updates_of_any_length<double>(n);
+  }
   declared_variables();
   lambdas();
   repeated_regions();

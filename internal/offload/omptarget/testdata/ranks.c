@@ -26,12 +26,14 @@ int main(int argc, char **argv) {
 
   EXPECT(cores, CPU_COUNT(&own));
   DIR *threads = opendir("/proc/self/task");
-  for (struct dirent *thread; (thread = readdir(threads));)
-    if (sched_getaffinity(atoi(thread->d_name), sizeof other, &other) == 0) EXPECT(CPU_EQUAL(&own, &other), 1);
+  for (struct dirent *thread = readdir(threads); thread; thread = readdir(threads)) {
+    int failed = sched_getaffinity(atoi(thread->d_name), sizeof other, &other);
+    if (!failed) EXPECT(CPU_EQUAL(&own, &other), 1);
+  }
   MPI_Sendrecv(&own, sizeof own, MPI_BYTE, 1 - rank, 0, &other, sizeof other, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   CPU_AND(&common, &own, &other);
   EXPECT(CPU_COUNT(&common), 0);
   MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   MPI_Finalize();
-  return rank == 0 ? finish() : 0; /* the output of two could interleave */
+  return rank == 0 ? finish() : 0; /* only one rank prints, or the output could interleave */
 }

@@ -1,4 +1,4 @@
-/* The device routines, deferred regions, and many host threads. */
+/* Tests the device routines, regions with nowait, and regions from many host threads. */
 #include <limits.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -9,7 +9,10 @@
 static void queries(void) {
   int number = -1, count = -1;
 #pragma omp target map(from : number, count)
-  number = omp_get_device_num(), count = omp_get_num_devices();
+  {
+    number = omp_get_device_num();
+    count = omp_get_num_devices();
+  }
   EXPECT(number, DEVICE);
   EXPECT(count, omp_get_num_devices());
   EXPECT(HOST, count);
@@ -29,7 +32,9 @@ static void queries(void) {
 
 static void memory(void) {
   int in[4] = {1, 2, 3, 4}, out[4] = {0};
-  int *a = omp_target_alloc(sizeof in, DEVICE), *b = omp_target_alloc(sizeof in, DEVICE), *host = omp_target_alloc(sizeof in, HOST);
+  int *a = omp_target_alloc(sizeof in, DEVICE);
+  int *b = omp_target_alloc(sizeof in, DEVICE);
+  int *host = omp_target_alloc(sizeof in, HOST);
   EXPECT(omp_target_alloc(0, DEVICE), NULL);
   EXPECT(omp_target_alloc((size_t)1 << 60, DEVICE), NULL);
   EXPECT(omp_target_memcpy(host, in, sizeof in, 0, 0, HOST, HOST), 0);
@@ -49,7 +54,10 @@ static void memory(void) {
   EXPECT(omp_target_disassociate_ptr(out, DEVICE), 0);
   EXPECT(omp_target_disassociate_ptr(out, DEVICE) != 0, 1);
   EXPECT(PRESENT(out), 0);
-  omp_target_free(a, DEVICE), omp_target_free(b, DEVICE), omp_target_free(host, HOST), omp_target_free(NULL, DEVICE);
+  omp_target_free(a, DEVICE);
+  omp_target_free(b, DEVICE);
+  omp_target_free(host, HOST);
+  omp_target_free(NULL, DEVICE);
 
   int *shared = omp_alloc(sizeof(int), llvm_omp_target_shared_mem_alloc);
   *shared = 6;
@@ -85,7 +93,10 @@ static void dependences(void) {
 #pragma omp single
   {
 #pragma omp task depend(out : x) shared(x)
-    usleep(20000), x = 1;
+    {
+      usleep(20000);
+      x = 1;
+    }
 #pragma omp target enter data map(to : x) nowait depend(inout : x)
     for (int i = 0; i < 10; i++) {
 #pragma omp target map(x) nowait depend(inout : x)
@@ -147,7 +158,8 @@ static void threads(void) {
 static void a_child_can_exit(void) {
   fflush(stdout);
   int status = -1;
-  if (fork() == 0) exit(7);
+  pid_t child = fork();
+  if (child == 0) exit(7);
   wait(&status);
   EXPECT(status, 7 << 8);
 }

@@ -1,4 +1,4 @@
-// Scans, for which clang makes a variable-length array on the device, and such arrays in the source.
+// Tests variable-length arrays on the device: those that clang makes for a scan, and those in the source.
 #include "check.h"
 
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
@@ -32,7 +32,7 @@ static void expect_sums(const long *sums, long total, int n, int lag) {
     expect_sums(sums, total, n, 1);                     \
   }
 
-// Counts the cells of squares of every size up to n, each of which outlives the smaller ones.
+// Returns 1 + 4 + ... + n * n. Each level of the recursion fills an array, and reads it after the deeper levels have returned.
 static long cells(int n) {
   if (n == 0) return 0;
   volatile char square[n][n];

@@ -18,7 +18,8 @@ int main(void) {
 #pragma omp target map(to : sum) map(close, to : near)
   {
     for (struct node *n = list; n; n = n->next) sum += n->value * global;
-    global++, near++;
+    global++;
+    near++;
   }
   EXPECT(sum, 50);
   EXPECT(global, 11);

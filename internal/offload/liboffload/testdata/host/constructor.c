@@ -1,4 +1,4 @@
-/* With one of the others, a shared library that offloads while it is being opened. */
+/* Linked with openmp.c, liboffload.c or level_zero.c, this makes a shared library that offloads inside dlopen. */
 #include "offload.h"
 
 const char *error_at_load = "the constructor has not run";

@@ -11,7 +11,8 @@
 
 static bool find_cpu(ol_device_handle_t device, void *out) {
   ol_device_type_t type;
-  if (!olGetDeviceInfo(device, OL_DEVICE_INFO_TYPE, sizeof type, &type) && type == OL_DEVICE_TYPE_CPU) *(ol_device_handle_t *)out = device;
+  ol_result_t error = olGetDeviceInfo(device, OL_DEVICE_INFO_TYPE, sizeof type, &type);
+  if (!error && type == OL_DEVICE_TYPE_CPU) *(ol_device_handle_t *)out = device;
   return true;
 }
 
@@ -33,10 +34,17 @@ const char *offload(task what, int times) {
   memset(answers, 0, ANSWERS * sizeof *answers);
 
   ol_kernel_launch_size_args_t shape = {1, {what == ANSWER ? ANSWERS : 1, 1, 1}, {1, 1, 1}, 0};
-  const void *argument = what == ANSWER ? (void *)&answers : &kernels[what].argument;
-  size = what == ANSWER ? sizeof answers : kernels[what].argument ? sizeof(int) : 0;
+  const void *argument = NULL;
+  size_t argument_size = 0;
+  if (what == ANSWER) {
+    argument = &answers;
+    argument_size = sizeof answers;
+  } else if (kernels[what].argument) {
+    argument = &kernels[what].argument;
+    argument_size = sizeof(int);
+  }
   for (int i = 0; i < times; i++) {
-    TRY(olLaunchKernel(queue, cpu, kernel, size ? argument : NULL, size, &shape));
+    TRY(olLaunchKernel(queue, cpu, kernel, argument, argument_size, &shape));
     TRY(olSyncQueue(queue));
   }
   const char *error = what == ANSWER ? check_answers(answers) : NULL;

@@ -1,4 +1,4 @@
-/* What the scenarios ask of a C library. There is one file for each that supplies it. */
+/* The one function through which scenarios.c offloads. openmp.c, liboffload.c and level_zero.c each implement it. */
 #include <stddef.h>
 
 typedef enum {
@@ -8,8 +8,8 @@ typedef enum {
   FAULT,
 } task;
 
-/* Loads an image, runs a task some times and unloads it. Returns NULL, or an error.
- * OpenMP has no way to return one, and aborts. */
+/* Loads an image, runs a task the given number of times and unloads it. Returns NULL, or an
+ * error message. OpenMP has no way to return an error, so there a failure aborts. */
 const char *offload(task what, int times);
 
 enum { ANSWERS = 64 };

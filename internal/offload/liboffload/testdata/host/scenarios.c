@@ -1,5 +1,6 @@
-/* Things that a program may do with its own process. The first argument names one, and the
- * exit status is 0 if it went as POSIX says that it does in a program that doesn't offload. */
+/* Each scenario is something that a program may do with its own process: signals, children, exits
+ * and resources. The first argument names one. The exit status is 0 if offloading made no
+ * difference, so that the scenario went as POSIX says it should. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -19,21 +20,30 @@
 
 #include "offload.h"
 
-#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
+#define REQUIRE(condition) require(__LINE__, (condition) != 0, #condition)
+
+static void require(int line, int holds, const char *text) {
+  if (holds) return;
+  fprintf(stderr, "line %d: %s\n", line, text);
+  _exit(1);
+}
 
 /* The second and third arguments. */
-static const char *library; /* from constructor.c */
-static const char *scripts; /* this folder */
+static const char *library; /* the path of the shared library built from constructor.c */
+static const char *scripts; /* the path of this folder */
 
 static void succeed(task what, int times) {
   const char *error = offload(what, times);
-  if (error) fprintf(stderr, "%s\n", error), _exit(1);
+  if (!error) return;
+  fprintf(stderr, "%s\n", error);
+  _exit(1);
 }
 
 static void work(void) { succeed(ANSWER, 1); }
 
 static void build_afresh(void) { setenv("ZEOFFLOAD_CACHE_SIZE", "0", 1); }
 
+/* Makes the next build run one of this folder's scripts as its C compiler. */
 static void build_with(const char *script) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/%s", scripts, script);
@@ -41,11 +51,13 @@ static void build_with(const char *script) {
   build_afresh();
 }
 
-static void handle(int number, void (*handler)(int), int flags) { sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL); }
+static void handle(int number, void (*handler)(int), int flags) {
+  sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+}
 
 static int entries_of(const char *folder) {
   DIR *list = opendir(folder);
-  int count = -2;
+  int count = -2; /* for "." and ".." */
   while (readdir(list)) count++;
   closedir(list);
   return count;
@@ -64,7 +76,7 @@ static int status_of(void (*in_child)(void)) {
 
 /* Signals */
 
-/* On AArch64, handlers get a flag, within a tick of the clock. */
+/* On AArch64, the library adds SA_ONSTACK to the program's handlers. That may take up to TICK microseconds. */
 #ifdef __aarch64__
 enum { ADDED_FLAGS = SA_ONSTACK, TICK = 20000 };
 #else
@@ -89,12 +101,16 @@ static void leaves_actions_and_mask(void) {
   for (int number = 1; number < NSIG; number++) {
     REQUIRE(sigismember(&mask_before, number) == sigismember(&mask_after, number));
     int is_fault = number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP;
-    if (is_fault || sigaction(number, NULL, &after) != 0) continue;
-    REQUIRE(after.sa_handler == before[number].sa_handler && (after.sa_flags | ADDED_FLAGS) == (before[number].sa_flags | ADDED_FLAGS));
+    if (is_fault) continue;
+    int is_reserved = sigaction(number, NULL, &after) != 0;
+    if (is_reserved) continue;
+    REQUIRE(after.sa_handler == before[number].sa_handler);
+    REQUIRE((after.sa_flags | ADDED_FLAGS) == (before[number].sa_flags | ADDED_FLAGS));
   }
 }
 
-/* The signals are blocked after our threads have started, and Go would unblock some. */
+/* A signal that the program blocks must stay pending, and not go to one of the library's threads.
+ * Those have started before the program blocks it, and Go would normally unblock some signals on them. */
 static void keeps_signals_for_sigwait(void) {
   const int numbers[] = {SIGTERM, SIGINT, SIGCHLD, SIGPROF, SIGURG, SIGPIPE, SIGSTKFLT, SIGRTMIN};
   work();
@@ -135,6 +151,7 @@ static void recover(int number) {
   siglongjmp(recovery, 1);
 }
 
+/* The program's one-shot handler must get the first fault, and the second must kill the process. */
 static void fault_twice(void) {
   handle(SIGSEGV, recover, SA_RESETHAND);
   work();
@@ -148,7 +165,7 @@ static void passes_on_faults(void) {
   REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
 }
 
-/* OpenMP's way to report an error is to abort. */
+/* Runs a scenario that requires an error, in a child. OpenMP reports an error by aborting, so that counts too. */
 static void require_error(void (*scenario)(void)) {
   int status = status_of(scenario);
   REQUIRE(WIFSIGNALED(status) ? WTERMSIG(status) == SIGABRT : WEXITSTATUS(status) == 0);
@@ -190,7 +207,9 @@ static void sees_no_child(void) {
   build_afresh();
   handle(SIGCHLD, reap, 0);
   work();
-  REQUIRE(handled == 0 && wait(NULL) < 0 && errno == ECHILD);
+  REQUIRE(handled == 0);
+  pid_t child = wait(NULL);
+  REQUIRE(child < 0 && errno == ECHILD);
 }
 
 static void forks_first(void) {
@@ -209,7 +228,7 @@ static void forks_later(void) {
   work();
 }
 
-/* Exits. The alarm is set when the first run has built the image. */
+/* Exits. Most of these first run once to build the image, so that the exit comes during the launches. */
 
 static void leave(int number) { exit(0); }
 
@@ -254,7 +273,8 @@ static void closes_descriptors(void) {
   succeed(ANSWER, 100);
   usleep(50000);
   work();
-  REQUIRE(own == 3 && close(own) == 0);
+  REQUIRE(own == 3);
+  REQUIRE(close(own) == 0);
 }
 
 static int is_refused(ssize_t result) { return result < 0 && errno == EBADF; }
@@ -263,7 +283,10 @@ static void has_closed_streams(void) {
   char text[4096] = {0};
   for (int fd = 0; fd <= STDERR_FILENO; fd++) close(fd);
   work();
-  for (int fd = 0; fd <= STDERR_FILENO; fd++) REQUIRE(is_refused(read(fd, text, 1)) && is_refused(write(fd, text, sizeof text)));
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+    REQUIRE(is_refused(read(fd, text, 1)));
+    REQUIRE(is_refused(write(fd, text, sizeof text)));
+  }
   work();
 }
 
@@ -284,7 +307,10 @@ static void has_small_stacks(void) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 128 << 10);
-  for (int i = 0; i < 3; i++) REQUIRE(pthread_create(&thread, &attributes, work_on_thread, NULL) == 0 && pthread_join(thread, NULL) == 0);
+  for (int i = 0; i < 3; i++) {
+    REQUIRE(pthread_create(&thread, &attributes, work_on_thread, NULL) == 0);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+  }
 }
 
 static void keeps_limits(void) {
@@ -326,7 +352,7 @@ static void has_no_path(void) {
   work();
 }
 
-/* The C compiler sends the signal, so the main thread is in the middle of a load. */
+/* Opens the library when the C compiler sends its signal, which is while the main thread is in the middle of a load. */
 static void *open_library(void *signals) {
   int number;
   sigwait(signals, &number);
@@ -389,8 +415,12 @@ int main(int argc, char **argv) {
   library = argc > 2 ? argv[2] : NULL;
   scripts = argc > 3 ? argv[3] : NULL;
   for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
-    if (argc == 1) puts(scenarios[i].name);
-    else if (strcmp(argv[1], scenarios[i].name) == 0) return scenarios[i].run(), 0;
+    if (argc == 1) {
+      puts(scenarios[i].name);
+    } else if (strcmp(argv[1], scenarios[i].name) == 0) {
+      scenarios[i].run();
+      return 0;
+    }
   }
   return argc != 1;
 }

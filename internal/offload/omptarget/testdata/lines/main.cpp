@@ -70,7 +70,7 @@ int main(int, char **argv) {
 #pragma omp target
     out[0] = no_function(1); // in pointer
   }
-  if (is("constructor")) { // which runs when the first region needs the image
+  if (is("constructor")) { // the constructor runs when the first region loads the image
 #pragma omp target
     out[0] = 1;
   }
