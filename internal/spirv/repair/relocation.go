@@ -230,7 +230,7 @@ func (d *detacher) offsetIn(t *spirv.Type, indexes []uint32) (offset int64) {
 			spirv.Refuse("an initial value indexes %v with %d", t.Def.Op, i)
 		}
 		member := t.Member(uint64(i)) // unsigned wraparound gives the right offset for a negative index
-		offset = offset + int64(member.Offset)
+		offset += int64(member.Offset)
 		t = member.Type
 	}
 	return offset

@@ -152,7 +152,7 @@ func (p *printer) convert(flags, widthText, precisionText, length, verb string) 
 	}
 	width, ok := p.field(widthText)
 	if width < 0 {
-		flags = flags + "-"
+		flags += "-"
 		width = -width
 	}
 	spec := "%" + flags
