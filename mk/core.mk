@@ -1,14 +1,21 @@
-.PHONY: bench-core loader-tools peer-tools
+.PHONY: bench-core loader-tools peer-tools legalize-runtime
 
 # The tests of the system's loader use Intel's driver in its no-hardware mode, and a locale of their own.
 ci-tools: loader-tools
 loader-tools:
-	@scripts/debian intel-opencl-icd locales
+	@scripts/debian intel-opencl-icd locales ocl-icd-libopencl1
 
-# The other CPU runtimes, which internal/testing/clpeer opens.
+# The OpenCL runtimes on which the OpenCL back end is tested, and which benchmarks time as peers.
 ci-tools: peer-tools
 peer-tools:
 	@scripts/tool intel-opencl pocl
+
+# The device code that package legalize links into a program. It is committed, so that building needs no clang.
+legalize-runtime:
+	@scripts/tool llvm-spirv
+	cd internal/spirv/legalize && PATH=$(ZEOFFLOAD_TOOLS)/llvm-spirv/bin:$$PATH && \
+		clang-19 -Os -Wall -Werror -cl-std=CL2.0 --target=spir64 -fno-builtin -fno-strict-aliasing -fno-vectorize -fno-slp-vectorize \
+		-emit-llvm -c runtime.cl -o - | llvm-spirv-19 --spirv-max-version=1.0 -o runtime.spv
 
 bench: bench-core
 bench-core: setup

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/driver/core"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -14,7 +15,8 @@ import (
 
 // backends finds the devices of each back end, or says why there are none.
 var backends = map[spec.ZeoffloadBackend]func() ([]backend.Device, error){
-	spec.ZeoffloadBackendCpu: func() ([]backend.Device, error) { return []backend.Device{cpu.Device{}}, nil },
+	spec.ZeoffloadBackendCpu:    func() ([]backend.Device, error) { return []backend.Device{cpu.Device{}}, nil },
+	spec.ZeoffloadBackendOpencl: opencl.Devices,
 }
 
 // driverKey is all that tells one driver from another.

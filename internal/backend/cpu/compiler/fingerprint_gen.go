@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "b6801cafd3d3daa225c13b85aa78e63101cc4860deb54b8a4be7b441cc3c9339"
+const fingerprint = "f1c92ad7b88240853c741ce29fab27d84797ae09a2be99a072fc6f98ed05ca80"

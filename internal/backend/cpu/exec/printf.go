@@ -1,20 +1,18 @@
 package exec
 
-// #include "format.h"
 // #include "guard.h"
 import "C"
 
 import (
-	"cmp"
 	"math"
 	"os"
-	"regexp"
 	"runtime"
 	"runtime/cgo"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/backend/printf"
 )
 
 // The results of printf. OpenCL's printf returns zero on success, not a length.
@@ -50,13 +48,13 @@ func zecpuPrintf(output C.uintptr_t, format *C.char, args *C.zecpu_printf_arg, c
 			status = badString
 		}
 	}()
-	p := printer{args: unsafe.Slice(args, count)}
-	ok := p.format(stringAt(unsafe.Pointer(format), math.MaxInt))
+	scalars := unsafe.Slice((*printf.Arg)(unsafe.Pointer(args)), count)
+	text, ok := printf.Format(stringAt(unsafe.Pointer(format), math.MaxInt), scalars, stringAtAddress)
 	var err error
 	if output != 0 {
-		cgo.Handle(output).Value().(Output).Hold(p.out)
+		cgo.Handle(output).Value().(Output).Hold(text)
 	} else {
-		_, err = os.Stdout.Write(p.out) // one write for each call, so that work-items' lines don't interleave
+		_, err = os.Stdout.Write(text) // one write for each call, so that work-items' lines don't interleave
 	}
 	if err != nil || !ok {
 		return malformed
@@ -84,163 +82,6 @@ func stringAt(p unsafe.Pointer, limit int) string {
 	return s.String()
 }
 
-// conversion matches a conversion specification of C, extended with OpenCL's vector size and its length
-// modifier "hl".
-var conversion = regexp.MustCompile(`^%([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?(?:v(\d+))?(hh|hl|h|ll|l|z|j|t|)([diouxXfFeEgGaAcsp%])`)
-
-// maxField bounds a width or a precision.
-const maxField = 1 << 20
-
-type printer struct {
-	out  []byte
-	args []C.zecpu_printf_arg
-}
-
-// format formats text with the arguments. If a conversion is malformed or has no argument, it is
-// printed literally, and format reports false.
-func (p *printer) format(text string) bool {
-	ok := true
-	for {
-		at := strings.IndexByte(text, '%')
-		if at < 0 {
-			p.out = append(p.out, text...)
-			return ok
-		}
-		p.out = append(p.out, text[:at]...)
-		text = text[at:]
-		converted := false
-		m := conversion.FindStringSubmatch(text)
-		if m != nil {
-			converted = p.convert(m[1], m[2], m[3], m[5], m[6])
-		}
-		if converted {
-			text = text[len(m[0]):]
-		} else {
-			p.out = append(p.out, '%')
-			text = text[1:]
-			ok = false
-		}
-	}
-}
-
-// next consumes the next argument, and returns its lanes. It returns nil if there is no argument left.
-func (p *printer) next() (lanes []C.zecpu_printf_arg) {
-	if len(p.args) > 0 {
-		lanes, p.args = p.args[:p.args[0].lanes], p.args[p.args[0].lanes:]
-	}
-	return lanes
-}
-
-// field parses a width or a precision. For a star, it consumes an argument.
-func (p *printer) field(text string) (n int, ok bool) {
-	if text != "*" {
-		n, err := strconv.Atoi(cmp.Or(text, "0"))
-		return n, err == nil && n <= maxField
-	}
-	lanes := p.next()
-	if len(lanes) == 0 {
-		return 0, false
-	}
-	n = int(int32(lanes[0].bits))
-	return n, -maxField <= n && n <= maxField
-}
-
-func (p *printer) convert(flags, widthText, precisionText, length, verb string) bool {
-	if verb == "%" {
-		p.out = append(p.out, '%')
-		return true
-	}
-	width, ok := p.field(widthText)
-	if width < 0 {
-		flags += "-"
-		width = -width
-	}
-	spec := "%" + flags
-	precision := -1
-	if width > 0 {
-		spec += strconv.Itoa(width)
-	}
-	if precisionText != "" && ok {
-		precision, ok = p.field(precisionText[1:])
-		if precision >= 0 {
-			spec += "." + strconv.Itoa(precision)
-		}
-	}
-	lanes := p.next()
-	if !ok || len(lanes) == 0 {
-		return false
-	}
-	for i := range lanes {
-		if i > 0 {
-			p.out = append(p.out, ',')
-		}
-		switch arg := &lanes[i]; verb {
-		case "s":
-			p.pad(text(arg, precision), width, strings.Contains(flags, "-"))
-		case "c", "p":
-			p.number(spec+verb, arg.bits, false)
-		case "d", "i", "o", "u", "x", "X":
-			p.number(spec+"ll"+verb, integer(arg, length, verb == "d" || verb == "i"), false)
-		default:
-			p.number(spec+verb, arg.bits, true)
-		}
-	}
-	return true
-}
-
-func text(arg *C.zecpu_printf_arg, precision int) string {
-	if arg.bits == 0 {
-		return "(null)"
-	}
-	if precision < 0 {
-		precision = math.MaxInt
-	}
-	return stringAt(*(*unsafe.Pointer)(unsafe.Pointer(&arg.bits)), precision)
-}
-
-func (p *printer) pad(s string, width int, left bool) {
-	spaces := strings.Repeat(" ", max(width-len(s), 0))
-	if left {
-		s, spaces = spaces, s
-	}
-	p.out = append(append(p.out, spaces...), s...)
-}
-
-// integer sign- or zero-extends an argument, from its own size or the length modifier's, whichever is smaller.
-func integer(arg *C.zecpu_printf_arg, length string, signed bool) C.zecpu_u64 {
-	var size C.zecpu_u32
-	switch length {
-	case "hh":
-		size = 1
-	case "h":
-		size = 2
-	case "hl", "":
-		size = 4
-	default:
-		size = 8
-	}
-	shift := 64 - 8*min(size, arg.size)
-	if signed {
-		return C.zecpu_u64(int64(arg.bits<<shift) >> shift)
-	}
-	return arg.bits << shift >> shift
-}
-
-// number formats a number with the C library's snprintf, whose rules OpenCL's printf follows.
-func (p *printer) number(spec string, bits C.zecpu_u64, float bool) {
-	cSpec := (*C.char)(unsafe.Pointer(unsafe.SliceData(append([]byte(spec), 0))))
-	for buf := make([]byte, 64); ; {
-		out, size := (*C.char)(unsafe.Pointer(&buf[0])), C.size_t(len(buf))
-		var n C.int
-		if float {
-			n = C.zecpu_format_float(out, size, cSpec, C.double(math.Float64frombits(uint64(bits))))
-		} else {
-			n = C.zecpu_format_int(out, size, cSpec, bits)
-		}
-		if int(n) < len(buf) {
-			p.out = append(p.out, buf[:max(n, 0)]...)
-			return
-		}
-		buf = make([]byte, n+1)
-	}
+func stringAtAddress(address uint64, limit int) string {
+	return stringAt(*(*unsafe.Pointer)(unsafe.Pointer(&address)), limit)
 }

@@ -1,0 +1,205 @@
+package opencl
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
+)
+
+// module implements backend.Module.
+type module struct {
+	context *context
+	face    *spirv.Interface
+	legal   *legalize.Program
+	program *cl.Program // nil if it has no kernels
+
+	segment  *allocation // holds its variables
+	segments []uintptr   // of each unit, once it is bound
+
+	kernelsLock sync.Mutex
+	kernels     map[int]*kernel // those that were asked for
+}
+
+func (c *context) Build(source *backend.Source) (*backend.Built, error) {
+	built, err := describeSource(source)
+	if err != nil {
+		return nil, err
+	}
+	if source.NativeOnly {
+		built.Native = packNative(built.SPIRV, built.Interface)
+		return built, nil
+	}
+	units := []legalize.Unit{{Code: built.SPIRV, Exporters: source.Exporters}}
+	for _, other := range source.Others {
+		units = append(units, legalize.Unit{Code: other.Code, Exporters: other.Exporters})
+	}
+	legal, err := legalize.Rewrite(units, legalize.Target{
+		Minor:         c.info.SPIRVMinor,
+		Has:           func(capability spirv.Capability) bool { return hasCapability(c.handle, capability) },
+		MaxBufferSize: c.info.MaxAllocSize,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(legal.Unresolved) > 0 {
+		built.Unresolved = legal.Unresolved
+		return built, nil
+	}
+	m, err := c.load(built.Interface, legal, source.Options)
+	if err != nil {
+		return nil, err
+	}
+	built.Module = m
+	built.Native = packNative(built.SPIRV, built.Interface)
+	if m.program != nil {
+		built.Log = m.program.Log
+	}
+	return built, nil
+}
+
+// describeSource returns a Built with only its SPIR-V and its interface.
+func describeSource(source *backend.Source) (built *backend.Built, err error) {
+	built = &backend.Built{SPIRV: source.Code}
+	if source.Native {
+		built.SPIRV, err = unpackNative(source.Code)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := spirv.Parse(built.SPIRV)
+	if err != nil {
+		return nil, err
+	}
+	built.Interface, err = parsed.Interface()
+	return built, err
+}
+
+func (c *context) load(face *spirv.Interface, legal *legalize.Program, options string) (m *module, err error) {
+	m = &module{context: c, face: face, legal: legal, kernels: map[int]*kernel{}}
+	if err := c.checkSubgroups(face); err != nil {
+		return nil, err
+	}
+	if legal.Code != nil {
+		m.program, err = c.shared.Build(legal.Code, c.buildOptions(options))
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.segment, err = c.allocate(backend.DeviceMemory, int(legal.Segment.Size), int(legal.Segment.Align))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w: its variables: %w", backend.ErrLoad, err), m.Close())
+	}
+	return m, nil
+}
+
+// checkSubgroups refuses a size that the runtime might replace with another in silence.
+func (c *context) checkSubgroups(face *spirv.Interface) error {
+	for _, k := range face.Kernels {
+		if k.SubgroupSize != 0 && !slices.Contains(c.handle.Sizes(cl.SubGroupSizesINTEL), uint64(k.SubgroupSize)) {
+			return fmt.Errorf("the kernel %q requires sub-groups of %d work-items, which this OpenCL device doesn't offer", k.Name, k.SubgroupSize)
+		}
+	}
+	return nil
+}
+
+// buildOptions passes on the options that OpenCL has too. A runtime fails the build on one that it doesn't know.
+func (c *context) buildOptions(options string) string {
+	// Without a version, Intel's runtime turns atomics into those of OpenCL 1.2, which it lacks for generic pointers.
+	known := []string{"-cl-std=CL3.0"}
+	if isOpenCL2(c.handle) {
+		known[0] = "-cl-std=CL2.0"
+	}
+	for _, option := range strings.Fields(options) {
+		if rest, isLevelZeros := strings.CutPrefix(option, "-ze-"); isLevelZeros {
+			option = "-cl-" + rest
+		}
+		switch option {
+		case "-cl-opt-disable", "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-denorms-are-zero",
+			"-cl-finite-math-only", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math":
+			known = append(known, option)
+		case "-cl-fp32-correctly-rounded-divide-sqrt": // a device that can't do this fails the build
+			known = append(known, option)
+		}
+	}
+	return strings.Join(known, " ")
+}
+
+// Bind gives the variables their initial values, which may hold the addresses of other modules' variables and functions.
+func (m *module) Bind(units []backend.Module) error {
+	for _, unit := range units {
+		m.segments = append(m.segments, unit.(*module).segment.address)
+	}
+	segment := &m.legal.Segment
+	for _, r := range segment.Relocations {
+		binary.LittleEndian.PutUint64(segment.Data[r.Offset:], uint64(m.segments[r.Unit])+r.Addend)
+	}
+	c := m.context
+	c.setupLock.Lock()
+	defer c.setupLock.Unlock()
+	err := c.initialise(m.segment.address, int(segment.Size), segment.Data)
+	segment.Data = nil
+	return err
+}
+
+func (m *module) Variable(index int) uintptr {
+	return m.segment.address + uintptr(m.legal.Segment.Variables[index])
+}
+
+func (m *module) Kernel(index int) (backend.Kernel, error) {
+	m.kernelsLock.Lock()
+	defer m.kernelsLock.Unlock()
+	if k := m.kernels[index]; k != nil {
+		return k, nil
+	}
+	handle, err := m.program.NewKernel(m.legal.Kernels[index].Name)
+	if err != nil {
+		return nil, err
+	}
+	declared := m.face.Kernels[index]
+	k := &kernel{
+		module:  m,
+		info:    m.context.describeKernel(handle, declared),
+		params:  declared.Params,
+		offsets: backend.ArgOffsets(declared.Params),
+		buffers: m.legal.Kernels[index].Buffers,
+		handle:  handle,
+	}
+	m.kernels[index] = k
+	return k, nil
+}
+
+func (c *context) describeKernel(handle *cl.Kernel, declared spirv.Kernel) backend.KernelInfo {
+	info := backend.KernelInfo{
+		LocalSize:         handle.Number(cl.KernelLocalMemSize),
+		PrivateSize:       handle.Number(cl.KernelPrivateMemSize),
+		MaxGroupItems:     uint32(handle.Number(cl.KernelWorkGroupSize)),
+		SubgroupSize:      declared.SubgroupSize,
+		PreferredMultiple: uint32(max(handle.Number(cl.KernelPreferredMultiple), 1)),
+	}
+	if info.SubgroupSize == 0 && hasCapability(c.handle, spirv.CapabilitySubgroupDispatch) {
+		info.SubgroupSize = uint32(handle.SubgroupSize(uint64(info.PreferredMultiple)))
+	}
+	info.SubgroupSize = max(info.SubgroupSize, 1)
+	return info
+}
+
+func (m *module) Close() (err error) {
+	for _, k := range m.kernels {
+		err = errors.Join(err, k.handle.Release())
+	}
+	if m.program != nil {
+		err = errors.Join(err, m.program.Release())
+	}
+	if m.segment != nil {
+		err = errors.Join(err, m.segment.Free())
+	}
+	return err
+}

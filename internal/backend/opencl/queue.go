@@ -1,0 +1,161 @@
+package opencl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
+)
+
+// queue implements backend.Queue.
+type queue struct {
+	context *context
+	handle  *cl.Queue
+	report  *allocation // nil until a kernel needs it
+}
+
+func (c *context) NewQueue() (backend.Queue, error) {
+	q, err := c.newQueue()
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+func (c *context) newQueue() (*queue, error) {
+	handle, err := c.shared.NewQueue()
+	if err != nil {
+		return nil, err
+	}
+	return &queue{context: c, handle: handle}, nil
+}
+
+// Abort is never called, as OpenCL can't stop a kernel.
+func (q *queue) Abort(error) {}
+
+func (q *queue) Close() (err error) {
+	if q.report != nil {
+		err = q.report.Free()
+	}
+	return errors.Join(err, q.handle.Release())
+}
+
+// Copy leaves to the runtime only what the host can't do itself.
+func (q *queue) Copy(dst, src uintptr, size int) error {
+	if size == 0 {
+		return nil
+	}
+	to, err := q.context.find(dst, size)
+	if err != nil {
+		return err
+	}
+	from, err := q.context.find(src, size)
+	if err != nil {
+		return err
+	}
+	switch {
+	case q.hostCanUse(to) && q.hostCanUse(from):
+		return catchFault(func() { copy(backend.Bytes(dst, size), backend.Bytes(src, size)) })
+	case dst < src+uintptr(size) && src < dst+uintptr(size): // OpenCL refuses ranges that overlap
+		staged := make([]byte, size)
+		if err := q.read(staged, src); err != nil {
+			return err
+		}
+		return q.write(dst, staged)
+	case to == nil:
+		err = probe(dst, size, true)
+	case from == nil:
+		err = probe(src, size, false)
+	}
+	if err != nil {
+		return err
+	}
+	return q.context.pointers.Copy(q.handle, dst, src, size)
+}
+
+func (q *queue) hostCanUse(a *allocation) bool { return a == nil || a.forHost }
+
+// Fill writes the first part from the host, and then doubles that. OpenCL's
+// own fill takes only short patterns, and ranges that are aligned to them.
+func (q *queue) Fill(dst uintptr, size int, pattern []byte) error {
+	const seedSize = 64 << 10
+	if size == 0 {
+		return nil
+	}
+	if _, err := q.context.find(dst, size); err != nil {
+		return err
+	}
+	done := min(size, max(seedSize, len(pattern)))
+	seed := bytes.Repeat(pattern, (done+len(pattern)-1)/len(pattern))
+	err := withAddress(seed, func(address uintptr) error { return q.Copy(dst, address, done) })
+	for ; err == nil && done < size; done *= 2 {
+		err = q.Copy(dst+uintptr(done), dst, min(done, size-done))
+	}
+	return err
+}
+
+// read and write copy between Go's memory and a range that is known to be the device's.
+
+func (q *queue) read(data []byte, src uintptr) error {
+	return withAddress(data, func(dst uintptr) error { return q.context.pointers.Copy(q.handle, dst, src, len(data)) })
+}
+
+func (q *queue) write(dst uintptr, data []byte) error {
+	return withAddress(data, func(src uintptr) error { return q.context.pointers.Copy(q.handle, dst, src, len(data)) })
+}
+
+// withAddress keeps data in its place during a call. It makes no call for empty data.
+func withAddress(data []byte, call func(address uintptr) error) error {
+	if len(data) == 0 {
+		return nil
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&data[0])
+	return call(uintptr(unsafe.Pointer(&data[0])))
+}
+
+// probe touches each page of a range of the host's memory. A bad address would end the process if the runtime met it first.
+func probe(address uintptr, size int, write bool) error {
+	page := uintptr(os.Getpagesize())
+	return catchFault(func() {
+		for at := address; at < address+uintptr(size); at = at&^(page-1) + page {
+			touch(&backend.Bytes(at, 1)[0], write)
+		}
+	})
+}
+
+// touch is not inlined, so that its access stays. A byte that is to be written anyway may be zeroed.
+//
+//go:noinline
+func touch(b *byte, write bool) byte {
+	if write {
+		*b = 0
+	}
+	return *b
+}
+
+// catchFault makes an error of a bad address that work uses.
+func catchFault(work func()) (err error) {
+	wasSet := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(wasSet)
+	defer func() {
+		switch fault := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			err = fmt.Errorf("invalid memory access at %#x", fault.Addr())
+		case runtime.Error: // an address near zero
+			err = errors.New("invalid memory access through a null pointer")
+		default:
+			panic(fault)
+		}
+	}()
+	work()
+	return nil
+}
