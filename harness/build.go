@@ -31,13 +31,15 @@ type buildRequest struct {
 }
 
 func (a *app) buildCommand() *cobra.Command {
-	r, request := &buildReport{}, &buildRequest{}
+	r := &buildReport{}
+	request := &buildRequest{}
 	cmd := &cobra.Command{
 		Use:   "build IMAGE -o FILE",
 		Short: "Build an image into a device's native binary, and run none of it",
 		Args:  oneImage,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if r.File = args[0]; r.Output == "" {
+			r.File = args[0]
+			if r.Output == "" {
 				return errors.New("expected -o FILE")
 			}
 			img, err := request.read(r.File, r.Output, cmd.Flags().Changed("image"))
@@ -54,6 +56,7 @@ func (a *app) buildCommand() *cobra.Command {
 	return cmd
 }
 
+// read returns the image to build. chosen says whether --image was given; without it, an archive's members are linked.
 func (b *buildRequest) read(path, output string, chosen bool) (*image.Image, error) {
 	if isSameFile(path, output) {
 		return nil, fmt.Errorf("%s: the binary would overwrite the image", output)

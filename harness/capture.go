@@ -9,11 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// capture holds what is written to file descriptor 1. Drivers print there
-// directly, which would break a JSON result.
+// capture redirects file descriptor 1 to a file in memory. Drivers print kernels'
+// output straight to that descriptor, where it would corrupt a JSON result.
 type capture struct {
-	file, original *os.File
-	taken          int64
+	file     *os.File
+	original *os.File // the real standard output
+	taken    int64    // the bytes of file that take has returned
 }
 
 func startCapture() (_ *capture, err error) {
@@ -45,6 +46,7 @@ func (c *capture) take() (string, error) {
 	return string(data), err
 }
 
+// stop restores standard output.
 func (c *capture) stop() error {
 	return errors.Join(unix.Dup3(int(c.original.Fd()), unix.Stdout, 0), c.original.Close(), c.file.Close())
 }

@@ -20,9 +20,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cli/timeline"
 )
 
-// Each run of a test case is a process of its own, so that neither a kernel that
-// never ends nor a driver that crashes can touch the others. It gets a job on
-// its standard input, and sends messages to a descriptor of their own.
+// Each run of a test case is a child process, so that a kernel that never ends, or a
+// driver that crashes, can't affect the other runs. The child reads a job from its standard
+// input, and sends messages back on messagesFD. Its standard output is the device's.
 const (
 	childCommand  = "test-child"
 	childVariable = "ZEOFFLOAD_TEST_CHILD"
@@ -30,45 +30,56 @@ const (
 	maxOutput     = 16 << 20
 )
 
+// message is one event of the child's job. The last has Done set, and the job's error if there is one.
 type message struct {
 	job.Event
 	Done  bool
 	Error string
 }
 
+// childCommand is the hidden command that the test command starts for each run.
 func (a *app) childCommand() *cobra.Command {
-	return &cobra.Command{Use: childCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		if os.Getenv(childVariable) == "" {
-			return errors.New("this command is for 'test' alone to start")
-		}
-		var j job.Job
-		if err := gob.NewDecoder(os.Stdin).Decode(&j); err != nil {
-			return failure{err}
-		}
-		syscall.CloseOnExec(messagesFD) // or the C compiler would hold it open
-		out := gob.NewEncoder(os.NewFile(messagesFD, "messages"))
-		last := message{Done: true}
-		// The encoder keeps no error, but the last message meets the same one.
-		if err := j.Run(context.Background(), func(e job.Event) { _ = out.Encode(message{Event: e}) }, a.options()...); err != nil {
-			last.Error = err.Error()
-		}
-		flushC()
-		if err := out.Encode(last); err != nil {
-			return failure{err}
-		}
-		return nil
-	}}
+	return &cobra.Command{
+		Use:    childCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(*cobra.Command, []string) error { return a.runAsChild() },
+	}
+}
+
+func (a *app) runAsChild() error {
+	if os.Getenv(childVariable) == "" {
+		return errors.New("this command is for 'test' alone to start")
+	}
+	var j job.Job
+	if err := gob.NewDecoder(os.Stdin).Decode(&j); err != nil {
+		return failure{err}
+	}
+	syscall.CloseOnExec(messagesFD) // or the C compiler would inherit it and hold it open
+	out := gob.NewEncoder(os.NewFile(messagesFD, "messages"))
+	send := func(e job.Event) {
+		_ = out.Encode(message{Event: e}) // if the pipe is broken, the last message fails too, and that is checked
+	}
+	last := message{Done: true}
+	if err := j.Run(context.Background(), send, a.options()...); err != nil {
+		last.Error = err.Error()
+	}
+	flushC()
+	if err := out.Encode(last); err != nil {
+		return failure{err}
+	}
+	return nil
 }
 
 // child is the parent's side of one run.
 type child struct {
 	testcase.Result
 	device string
-	log    string // notices, and its standard error
+	log    string // the job's notices, and then the child's standard error
 	track  timeline.Track
 }
 
-// cappedBuffer ends the child that writes too much.
+// cappedBuffer collects a child's output, and stops the child if it writes too much.
 type cappedBuffer struct {
 	data bytes.Buffer
 	stop context.CancelCauseFunc
@@ -84,7 +95,8 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 	return b.data.Write(p)
 }
 
-// childArgs keeps whatever a vendor's program takes before it calls Main.
+// childArgs returns a child's command line. It keeps any leading arguments that a vendor's
+// program consumed before it called Main, such as the name of a subcommand.
 func (a *app) childArgs() []string {
 	args := os.Args[:1]
 	if n := len(os.Args) - len(a.args); n > 0 && slices.Equal(os.Args[n:], a.args) {
@@ -93,12 +105,15 @@ func (a *app) childArgs() []string {
 	return append(slices.Clip(args), childCommand, fmt.Sprint("--verbose=", a.verbose))
 }
 
-// run returns an error only if the job's own ending is unknown. That, or a
-// timeout, is in the result.
+// run runs a job in a child process. The job's own error, or a timeout, goes in c.Result.
+// run returns an error only if it can't tell how the job ended, as when the child dies.
 func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Duration) (err error) {
 	var input bytes.Buffer
 	self, err := os.Executable()
-	if err = errors.Join(err, gob.NewEncoder(&input).Encode(j)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := gob.NewEncoder(&input).Encode(j); err != nil {
 		return err
 	}
 	messages, theirs, err := os.Pipe()
@@ -110,23 +125,29 @@ func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Du
 	defer stop(nil)
 	stdout, stderr := &cappedBuffer{stop: stop}, &cappedBuffer{stop: stop}
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Args, cmd.Env = args, append(os.Environ(), childVariable+"=1")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &input, stdout, stderr, []*os.File{theirs}
+	cmd.Args = args
+	cmd.Env = append(os.Environ(), childVariable+"=1")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = &input, stdout, stderr
+	cmd.ExtraFiles = []*os.File{theirs}
+	// The child leads a process group, so that killing it also kills its C compiler.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
-	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
+	startErr := cmd.Start()
+	if err := errors.Join(startErr, theirs.Close()); err != nil {
 		return err
 	}
 	clock := job.NewClock(limit)
 	done := c.follow(messages, clock, stop)
 	exit := cmd.Wait()
-	c.Output, c.log = stdout.data.String(), c.log+stderr.data.String()
+	c.Output = stdout.data.String()
+	c.log += stderr.data.String()
 	cause := context.Cause(ctx)
 	if done && exit == nil && !errors.Is(cause, errTooMuchOutput) {
 		return nil
 	}
-	switch c.track.Cut(); {
+	c.track.Cut()
+	switch {
 	case errors.Is(cause, context.DeadlineExceeded):
 		c.Error = clock.Timeout().Error()
 		return nil
@@ -138,14 +159,15 @@ func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Du
 	return clock.Stopped(fmt.Sprintf("the process died (%v)", cmd.ProcessState))
 }
 
-// follow reads until the child has gone, and reports whether it finished its job.
+// follow handles the child's messages until it exits or its time is up. It reports whether the child finished its job.
 func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCauseFunc) (done bool) {
 	messages := make(chan message)
 	go func() {
 		defer close(messages)
-		for in := gob.NewDecoder(from); ; {
+		in := gob.NewDecoder(from)
+		for {
 			var m message
-			if in.Decode(&m) != nil {
+			if err := in.Decode(&m); err != nil {
 				return
 			}
 			messages <- m
@@ -155,7 +177,7 @@ func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCaus
 		select {
 		case <-clock.Expired():
 			stop(context.DeadlineExceeded)
-			for more := true; more; { // what it did after that is of no interest
+			for more := true; more; { // discard what it sends after the deadline
 				_, more = <-messages
 			}
 			return false
@@ -167,7 +189,8 @@ func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCaus
 			c.track.Follow(m.Event)
 			switch {
 			case m.Done:
-				done, c.Error = true, m.Error
+				done = true
+				c.Error = m.Error
 			case m.Value != nil:
 				c.Values = append(c.Values, m.Value)
 			case m.Device != "":

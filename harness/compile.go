@@ -9,9 +9,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/driver"
 )
 
-// errReported is a failure that another program has explained.
+// errReported is a failure that another program has already reported, so that Main only sets the exit code.
 var errReported = errors.New("failed")
 
+// compileCommand returns the cc or the c++ command.
 func compileCommand(name, sources string, language driver.Language) *cobra.Command {
 	return &cobra.Command{
 		Use:   name + " ARGUMENT...",
@@ -28,7 +29,7 @@ func compileCommand(name, sources string, language driver.Language) *cobra.Comma
 				return cmd.Help()
 			}
 			err := driver.Run(language, args)
-			if clang := new(exec.ExitError); errors.As(err, &clang) && clang.Exited() {
+			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 				return errReported
 			}
 			if err != nil {

@@ -26,7 +26,8 @@ func deviceFlag(cmd *cobra.Command, more string, set func(string)) {
 
 func timeoutFlag(cmd *cobra.Command, usage string, limit *time.Duration) {
 	cmd.Flags().Func("timeout", usage, func(text string) (err error) {
-		if *limit, err = time.ParseDuration(text); err != nil || *limit < 0 {
+		*limit, err = time.ParseDuration(text)
+		if err != nil || *limit < 0 {
 			return errors.New("expected a duration such as 500ms, 10s or 2m, or 0 for no limit")
 		}
 		return nil

@@ -3,6 +3,6 @@ package harness
 // #include <stdio.h>
 import "C"
 
-// flushC writes out what a driver or an extension has printed through C's
-// stdout, which Go's exit would drop.
+// flushC flushes C's stdout, through which a driver or an extension may have printed.
+// A Go program exits without flushing it.
 func flushC() { C.fflush(C.stdout) }

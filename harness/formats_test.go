@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// well-formed FILE... parses JSON and XML files.
+// wellFormed is the script command "well-formed FILE...". It checks that JSON and XML files parse.
 func wellFormed(ts *testscript.TestScript, _ bool, names []string) {
 	for _, name := range names {
 		decode := json.Unmarshal
@@ -20,7 +20,8 @@ func wellFormed(ts *testscript.TestScript, _ bool, names []string) {
 	}
 }
 
-// slices FILE lists a timeline's slices. As a viewer does, it wants those of a thread not to overlap.
+// traceSlices is the script command "slices FILE". It lists a timeline's slices, and
+// fails if two of one thread overlap, as a viewer would drop one.
 func traceSlices(ts *testscript.TestScript, _ bool, args []string) {
 	var trace struct {
 		TraceEvents []struct {
@@ -31,7 +32,8 @@ func traceSlices(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &trace))
-	names, free := map[[2]int]string{}, map[[2]int]float64{}
+	names := map[[2]int]string{}
+	free := map[[2]int]float64{} // when each thread's last slice ends
 	for _, e := range trace.TraceEvents {
 		switch thread := [2]int{e.PID, e.TID}; {
 		case e.Ph == "M":

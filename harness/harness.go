@@ -1,5 +1,7 @@
 // Package harness is the zeoffload command as a library, so that a vendor can
-// build the command with extensions of its own linked in.
+// build the command with its own extensions linked in:
+//
+//	func main() { os.Exit(harness.Main(os.Args[1:], myExtension)) }
 package harness
 
 import (
@@ -21,9 +23,9 @@ import (
 // process's standard output, as kernels' own output does, and notices to its
 // standard error.
 //
-// Exit when Main returns: after a timeout, a kernel may still be running. The
-// test command starts this program again for each case, with other arguments in
-// place of args, and expects it to call Main with the same extensions.
+// Exit when Main returns: after a timeout, a kernel may still be running. For each
+// case, the test command starts this program again with other arguments in place of
+// args. The program must then call Main with those, and with the same extensions.
 func Main(args []string, extensions ...plugin.Extension) int {
 	a := &app{args: args, extensions: extensions, out: os.Stdout}
 	root := &cobra.Command{
@@ -39,7 +41,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
 	root.AddCommand(a.linkCommand(), compileCommand("cc", "C or OpenCL", driver.C), compileCommand("c++", "C++ or OpenCL", driver.CXX))
-	root.SetArgs(append([]string{}, args...)) // for nil, cobra would read os.Args
+	root.SetArgs(append([]string{}, args...)) // never nil, which would make cobra read os.Args
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -59,7 +61,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 // release is set by the Makefile.
 var release string
 
-// version is the Makefile's, or else what the go command recorded for this module.
+// version returns the version that the Makefile set, or else the one that the go command recorded for this module.
 func version() string {
 	if release != "" {
 		return release
@@ -74,10 +76,11 @@ func version() string {
 	return "(devel)"
 }
 
-// failure marks an error in doing what was asked. Any other is in the asking.
+// failure marks an error in carrying out a valid command, which is exit code 1.
+// Any other error is a misuse of the command line, which is exit code 2.
 type failure struct{ error }
 
-// app holds what every command has.
+// app holds the state that all commands share.
 type app struct {
 	args          []string
 	extensions    []plugin.Extension
@@ -98,7 +101,7 @@ func (a *app) options() []plugin.Option {
 	return []plugin.Option{plugin.WithLogger(a.logger()), plugin.WithExtensions(a.extensions...)}
 }
 
-// withPlugin calls use with an open plugin.
+// withPlugin opens a plugin, calls use with it, and closes it.
 func (a *app) withPlugin(use func(*plugin.Plugin) error) error {
 	p, err := plugin.Open(a.options()...)
 	if err != nil {

@@ -20,7 +20,7 @@ type inspectReport struct {
 	outcome
 }
 
-// In an imageEntry, a list is null where the image doesn't tell, and empty where it has none.
+// imageEntry describes one image. A list is null if the image doesn't say, and empty if the image has none.
 type imageEntry struct {
 	Format         image.Format  `json:"format"`
 	Description    string        `json:"description"`
@@ -99,8 +99,15 @@ func (r *inspectReport) fill(log *zap.Logger) error {
 
 func describe(img *image.Image) (e imageEntry, err error) {
 	e = imageEntry{
-		Format: img.Format, Description: img.Description, Size: len(img.Data), Containers: append([]string{}, img.Containers...),
-		Triple: img.Triple, Arch: img.Arch, CompileOptions: img.CompileOptions, LinkOptions: img.LinkOptions, Kernels: []kernelEntry{},
+		Format:         img.Format,
+		Description:    img.Description,
+		Size:           len(img.Data),
+		Containers:     append([]string{}, img.Containers...),
+		Triple:         img.Triple,
+		Arch:           img.Arch,
+		CompileOptions: img.CompileOptions,
+		LinkOptions:    img.LinkOptions,
+		Kernels:        []kernelEntry{},
 	}
 	for _, k := range img.Kernels {
 		entry := kernelEntry{symbol: symbolOf(k.Name)}
@@ -116,15 +123,18 @@ func describe(img *image.Image) (e imageEntry, err error) {
 	if err != nil {
 		return e, err
 	}
-	if e.Constructors, err = calls(prepared, elfscan.Constructor, ctordtor.InitKernel); err != nil {
+	e.Constructors, err = calls(prepared, elfscan.Constructor, ctordtor.InitKernel)
+	if err != nil {
 		return e, err
 	}
-	if e.Destructors, err = calls(prepared, elfscan.Destructor, ctordtor.FiniKernel); err != nil || img.Stripped {
+	e.Destructors, err = calls(prepared, elfscan.Destructor, ctordtor.FiniKernel)
+	if err != nil || img.Stripped {
 		return e, err
 	}
 	e.Globals, e.Imports = []globalEntry{}, []symbol{}
 	for _, g := range img.Globals {
-		if !strings.HasPrefix(g.Name, "__init_array_object_") && !strings.HasPrefix(g.Name, "__fini_array_object_") { // those are listed below
+		// These variables only point at constructors and destructors, which have lists of their own.
+		if !strings.HasPrefix(g.Name, "__init_array_object_") && !strings.HasPrefix(g.Name, "__fini_array_object_") {
 			e.Globals = append(e.Globals, globalEntry{symbolOf(g.Name), g.Type, g.Size})
 		}
 	}
@@ -138,7 +148,8 @@ func hasKernel(img *image.Image, name string) bool {
 	return slices.ContainsFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name })
 }
 
-// calls lists what the kernel will call, in order.
+// calls lists the functions that the init or fini kernel will call, in order. It returns
+// nil if the image has that kernel but no symbol table.
 func calls(img *image.Image, kind elfscan.Kind, kernel string) ([]callEntry, error) {
 	symbols, err := elfscan.Decode(img.GlobalNames(), kind)
 	if err != nil || hasKernel(img, kernel) && img.Stripped {

@@ -33,6 +33,7 @@ func (r *inspectReport) text() string {
 	return out.String()
 }
 
+// section prints a titled list. A nil list is unknown, which differs from an empty one.
 func section[T fmt.Stringer](out *strings.Builder, title string, entries []T) {
 	switch {
 	case entries == nil:
@@ -47,15 +48,15 @@ func section[T fmt.Stringer](out *strings.Builder, title string, entries []T) {
 	}
 }
 
-// aside gives the demangled name, where it differs.
-func (s symbol) aside() string {
+// demangledComment returns the demangled name as a trailing comment, or "" if the name is not mangled.
+func (s symbol) demangledComment() string {
 	if s.Demangled == s.Name {
 		return ""
 	}
 	return "  // " + printable(s.Demangled)
 }
 
-func (s symbol) String() string { return printable(s.Name) + s.aside() }
+func (s symbol) String() string { return printable(s.Name) + s.demangledComment() }
 
 func (k kernelEntry) String() string {
 	params := make([]string, len(k.Params))
@@ -65,7 +66,7 @@ func (k kernelEntry) String() string {
 	if k.Params == nil {
 		params = []string{"?"}
 	}
-	return printable(k.Name) + "(" + strings.Join(params, ", ") + ")" + k.aside()
+	return printable(k.Name) + "(" + strings.Join(params, ", ") + ")" + k.demangledComment()
 }
 
 func (g globalEntry) String() string {
@@ -73,7 +74,7 @@ func (g globalEntry) String() string {
 	if g.Type != "" {
 		what = printable(g.Type) + ", " + what
 	}
-	return printable(g.Name) + ": " + what + g.aside()
+	return printable(g.Name) + ": " + what + g.demangledComment()
 }
 
 func (c callEntry) String() string { return fmt.Sprintf("%5d  %s", c.Priority, printable(c.Function)) }

@@ -67,7 +67,7 @@ func (r *linkReport) link() error {
 	return os.WriteFile(r.Output, linked.Data, 0o666)
 }
 
-// isSameFile is false if either is missing.
+// isSameFile reports whether two paths lead to one file. It is false if either is missing.
 func isSameFile(first, second string) bool {
 	a, _ := os.Stat(first)
 	b, _ := os.Stat(second)

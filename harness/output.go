@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 )
 
-// output is a file that a flag asks for. It is opened before the work, so that a
-// bad path fails at once. The zero value stands for a flag that wasn't given.
+// output is a report file that a flag asks for. It is created before the work starts, so that
+// a bad path fails at once. The zero value stands for a flag that wasn't given.
 type output struct{ file *os.File }
 
 func createOutput(path string) (o output, err error) {
 	switch suffix := filepath.Ext(path); {
-	case suffix == ".toml" || suffix == ".spv": // as after a flag that lacks its own value
+	case suffix == ".toml" || suffix == ".spv": // probably an input, taken for the value of a flag that lacks one
 		err = fmt.Errorf("%s: a report is not to overwrite a %s file", path, suffix)
 	case path != "":
 		o.file, err = os.Create(path)
@@ -21,6 +21,7 @@ func createOutput(path string) (o output, err error) {
 	return o, err
 }
 
+// write writes the results of an encoder, and closes the file.
 func (o output) write(data []byte, err error) error {
 	if o.file == nil {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// progress is a line on the terminal that says how far the tests are. Where
-// standard error is no terminal, it shows nothing.
+// progress is a status line on the terminal that shows how far the tests have got.
+// If standard error is not a terminal, it shows nothing.
 type progress struct {
 	mu          sync.Mutex
 	width       int // 0 if hidden
@@ -30,15 +30,17 @@ func newProgress(total int) *progress {
 	return p
 }
 
-// change does something with the line out of the way.
+// change erases the status line, calls work, and draws the line again.
 func (p *progress) change(work func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.width > 0 {
 		fmt.Fprint(os.Stderr, eraseLine)
 	}
-	if work(); p.width > 0 {
-		fmt.Fprintf(os.Stderr, "%.*s", p.width-1, fmt.Sprintf("[%d/%d] %s", p.done, p.total, printable(strings.Join(p.running, " "))))
+	work()
+	if p.width > 0 {
+		line := fmt.Sprintf("[%d/%d] %s", p.done, p.total, printable(strings.Join(p.running, " ")))
+		fmt.Fprintf(os.Stderr, "%.*s", p.width-1, line)
 	}
 }
 
@@ -48,7 +50,8 @@ func (p *progress) start(name string) (end func()) {
 	return func() {
 		p.change(func() {
 			i := slices.Index(p.running, name)
-			p.running, p.done = slices.Delete(p.running, i, i+1), p.done+1
+			p.running = slices.Delete(p.running, i, i+1)
+			p.done++
 		})
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // report is the result of a command.
 type report interface {
-	// text is what is left to print without --json.
+	// text returns what to print at the end without --json.
 	text() string
 	setError(err error)
 }
@@ -24,7 +24,7 @@ type outcome struct {
 
 func (o *outcome) setError(err error) { o.Error = err.Error() }
 
-// finish prints a report, as far as it got if err is set.
+// finish prints a report, which may be partial if err is set. It returns the command's error.
 func (a *app) finish(r report, err error) error {
 	if err != nil {
 		r.setError(err)
@@ -37,15 +37,16 @@ func (a *app) finish(r report, err error) error {
 	} else if text := r.text(); text != "" {
 		_, printErr = a.out.WriteString(text)
 	}
-	if err = errors.Join(err, printErr); err != nil {
+	if err := errors.Join(err, printErr); err != nil {
 		return failure{err}
 	}
 	return nil
 }
 
-// notice prints a message, which may quote an image, without letting it drive the terminal.
+// notice prints a message on standard error. The message may quote an image, so control characters are escaped.
 func notice(message string) { fmt.Fprintln(os.Stderr, "zeoffload: "+printableLines(message, "\n")) }
 
+// printableLines applies printable to each line of a text, and joins the lines with separator.
 func printableLines(text, separator string) string {
 	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
 	for i, line := range lines {

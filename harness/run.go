@@ -22,7 +22,7 @@ type runReport struct {
 	outcome
 }
 
-// text is empty: each line is printed as it comes, in order with the device's own output.
+// text is empty, because each line was printed as it came, in order with the device's own output.
 func (*runReport) text() string { return "" }
 
 type stageEntry struct {
@@ -38,8 +38,8 @@ type valueEntry struct {
 	Values values.Array `json:"values"`
 }
 
-// follower turns a job's events into the output of `run`.
-type follower struct {
+// runPrinter turns a job's events into the output of `run`.
+type runPrinter struct {
 	job     *job.Job
 	clock   *job.Clock
 	track   timeline.Track
@@ -47,8 +47,8 @@ type follower struct {
 	report  runReport
 
 	mu      sync.Mutex
-	stopped bool // what the job says from here on is of no interest
-	err     error
+	stopped bool  // the job was stopped, so its later events are ignored
+	err     error // from printing or capturing
 }
 
 // interruptible returns a context that Ctrl-C ends. A second one kills the process.
@@ -58,8 +58,14 @@ func interruptible() (context.Context, context.CancelFunc) {
 	return ctx, stop
 }
 
+// run is the body of the run command. The job runs on another goroutine, so that
+// a timeout or Ctrl-C can end the command even if the device can't be stopped.
 func (a *app) run(r *runRequest) (err error) {
-	f := &follower{job: &r.job, track: timeline.Track{Name: r.image.Path}, report: runReport{File: r.image.Path, Stages: []*stageEntry{}}}
+	f := &runPrinter{
+		job:    &r.job,
+		track:  timeline.Track{Name: r.image.Path},
+		report: runReport{File: r.image.Path, Stages: []*stageEntry{}},
+	}
 	trace, err := createOutput(r.trace)
 	if err == nil && a.json {
 		f.capture, err = startCapture()
@@ -73,7 +79,7 @@ func (a *app) run(r *runRequest) (err error) {
 	ctx, stop := interruptible()
 	defer stop()
 	f.clock = job.NewClock(r.timeout)
-	var result error // of a job that was stopped, it only echoes why
+	var result error // ignored if the job is stopped, as it would only repeat the reason
 	done := make(chan struct{})
 	go func() {
 		result = r.job.Run(ctx, f.follow, a.options()...)
@@ -82,19 +88,22 @@ func (a *app) run(r *runRequest) (err error) {
 	ended := true
 	select {
 	case <-done:
-		if err = result; err != nil && ctx.Err() != nil {
+		err = result
+		if err != nil && ctx.Err() != nil {
 			err = f.stop(f.interrupted)
 		}
 	case <-ctx.Done():
-		err, ended = f.stop(f.interrupted), awaitBriefly(done)
+		err = f.stop(f.interrupted)
+		ended = awaitBriefly(done)
 	case <-f.clock.Expired():
 		err = f.stop(f.clock.Timeout)
 		stop()
 		ended = awaitBriefly(done)
 	}
 	f.endStage()
-	err = a.finish(&f.report, errors.Join(err, f.err, trace.write(timeline.Encode(&f.track))))
-	if a.json && ended { // else the device could still print, after the result
+	traceErr := trace.write(timeline.Encode(&f.track))
+	err = a.finish(&f.report, errors.Join(err, f.err, traceErr))
+	if a.json && ended { // a job that is still running could print after the result, so it stays captured
 		if stopErr := f.capture.stop(); stopErr != nil {
 			return failure{errors.Join(err, stopErr)}
 		}
@@ -102,8 +111,8 @@ func (a *app) run(r *runRequest) (err error) {
 	return err
 }
 
-// awaitBriefly gives a job time to clean up. A GPU's kernel can't be stopped,
-// and ends only with the process.
+// awaitBriefly gives a stopped job time to clean up, and reports whether it ended.
+// It may not: a GPU's kernel can't be stopped, and ends only with the process.
 func awaitBriefly(done <-chan struct{}) bool {
 	select {
 	case <-done:
@@ -113,9 +122,10 @@ func awaitBriefly(done <-chan struct{}) bool {
 	}
 }
 
-func (f *follower) interrupted() error { return f.clock.Stopped("interrupted") }
+func (f *runPrinter) interrupted() error { return f.clock.Stopped("interrupted") }
 
-func (f *follower) stop(why func() error) error {
+// stop makes the printer ignore later events, and returns the error that why gives.
+func (f *runPrinter) stop(why func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stopped = true
@@ -123,7 +133,7 @@ func (f *follower) stop(why func() error) error {
 	return why()
 }
 
-func (f *follower) follow(e job.Event) {
+func (f *runPrinter) follow(e job.Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.stopped {
@@ -144,17 +154,21 @@ func (f *follower) follow(e job.Event) {
 	}
 }
 
-func (f *follower) endStage() {
+// endStage flushes the device's output. With --json, it stores that in the current stage's entry.
+func (f *runPrinter) endStage() {
 	flushC()
 	if n := len(f.report.Stages); n > 0 && f.capture != nil {
 		text, err := f.capture.take()
-		f.report.Stages[n-1].Output, f.err = text, errors.Join(f.err, err)
+		f.report.Stages[n-1].Output = text
+		f.err = errors.Join(f.err, err)
 	}
 }
 
-func (f *follower) show(v *job.Value) {
+// show prints a value, or with --json adds it to the report.
+func (f *runPrinter) show(v *job.Value) {
 	stage := f.report.Stages[len(f.report.Stages)-1]
-	list, name := &stage.Globals, f.job.NameOf(v)
+	name := f.job.NameOf(v)
+	list := &stage.Globals
 	if v.Buffer {
 		list = &stage.Buffers
 	}
@@ -163,7 +177,8 @@ func (f *follower) show(v *job.Value) {
 		return
 	}
 	flushC()
-	if _, err := fmt.Printf("%s %s = %v\n", v.After, printable(name), v.Array); f.err == nil {
+	_, err := fmt.Printf("%s %s = %v\n", v.After, printable(name), v.Array)
+	if f.err == nil {
 		f.err = err
 	}
 }

@@ -43,7 +43,8 @@ func (a *app) runCommand() *cobra.Command {
 				}
 			}
 			r.image.Path = args[0]
-			if r.job.Images = []job.Image{r.image}; r.launch.Kernel.Name != "" {
+			r.job.Images = []job.Image{r.image}
+			if r.launch.Kernel.Name != "" {
 				r.job.Launches = []job.Launch{r.launch}
 			}
 			return a.run(r)
@@ -66,7 +67,8 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (r *runRequest) setImage(text string) (err error) {
-	if r.image.Index, err = strconv.Atoi(text); err != nil || r.image.Index < 0 {
+	r.image.Index, err = strconv.Atoi(text)
+	if err != nil || r.image.Index < 0 {
 		return errors.New("expected a number from 0")
 	}
 	return nil
@@ -99,6 +101,7 @@ func (r *runRequest) addWatch(text string) error {
 
 func (r *runRequest) addArg(text string) error {
 	spec, err := values.ParseSpec(text)
-	r.launch.Args = append(r.launch.Args, r.job.Pass(job.Buffer{Name: fmt.Sprint("arg", len(r.launch.Args)), Spec: spec, Read: true}))
+	arg := r.job.Pass(job.Buffer{Name: fmt.Sprint("arg", len(r.launch.Args)), Spec: spec, Read: true})
+	r.launch.Args = append(r.launch.Args, arg)
 	return err
 }

@@ -25,13 +25,14 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
+// withCache runs the tests with a private build cache.
 type withCache struct{ *testing.M }
 
 func (m withCache) Run() int { return testenv.Run(m.M) }
 
-// vendor is an extension with a driver of its own, device 0, on which the
-// answer is 43. It prints the kernels that it sees, and dies after the one that
-// its environment names.
+// vendor is an extension with a driver of its own, which is device 0. On that device it changes
+// the constant 42 to 43. It prints the name of each kernel that is launched, and exits
+// after the one that $EXIT_AFTER names.
 var vendor = plugin.Extension{
 	Name:    "acme",
 	Drivers: []plugin.Driver{{Lookup: zetest.Strict}},
@@ -65,8 +66,8 @@ var vendor = plugin.Extension{
 func TestMain(m *testing.M) {
 	testscript.Main(withCache{m}, map[string]func(){
 		"zeoffload": func() { os.Exit(harness.Main(os.Args[1:])) },
-		"stubborn":  func() { os.Exit(harness.Main([]string{"test", "."})) },
-		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) }, // as a subcommand
+		"stubborn":  func() { os.Exit(harness.Main([]string{"test", "."})) }, // ignores its arguments
+		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) },   // has the harness as a subcommand
 	})
 }
 
@@ -88,13 +89,18 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// The functions below are commands for the scripts. Each comment starts with the command's usage.
+
 // status CODE PROGRAM ARG... runs a program that must exit with that code.
 func status(ts *testscript.TestScript, _ bool, args []string) {
-	err, code := ts.Exec(args[1], args[2:]...), 0
+	err := ts.Exec(args[1], args[2:]...)
+	code := 0
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
 	}
-	if ts.Check(err); strconv.Itoa(code) != args[0] {
+	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d; want %s", code, args[0])
 	}
 }

@@ -38,7 +38,7 @@ func (a *app) testCommand() *cobra.Command {
 			switch {
 			case len(paths) == 0:
 				return errors.New("expected a case file or a folder")
-			case os.Getenv(childVariable) != "": // which would go on without end
+			case os.Getenv(childVariable) != "": // this is a child already, and would start children without end
 				return failure{errors.New("this program calls harness.Main with other arguments than its own, so it can't run test cases")}
 			}
 			ctx, stop := interruptible()
@@ -55,7 +55,8 @@ func (a *app) testCommand() *cobra.Command {
 		return err
 	})
 	flags.Func("parallel", "run `N` cases at a time (default: one for each core)", func(text string) (err error) {
-		if r.parallel, err = strconv.Atoi(text); err != nil || r.parallel < 1 {
+		r.parallel, err = strconv.Atoi(text)
+		if err != nil || r.parallel < 1 {
 			return errors.New("expected a number from 1")
 		}
 		return nil
@@ -68,6 +69,7 @@ func (a *app) testCommand() *cobra.Command {
 	return cmd
 }
 
+// test is the body of the test command.
 func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *testReport) error {
 	files, err := testcase.Find(paths)
 	if err != nil {
@@ -92,7 +94,7 @@ func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *
 	bar := newProgress(total)
 	go r.dispatch(ctx, groups, a.childArgs(), bar)
 	var tracks []*timeline.Track
-	for _, g := range groups { // in order, whichever ends first
+	for _, g := range groups { // report them in order, whichever ends first
 		<-g.done
 		for _, run := range g.runs {
 			report.add(&run.testEntry)
@@ -106,7 +108,9 @@ func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *
 	if r.trace == "" {
 		tracks = nil
 	}
-	err = errors.Join(err, junit.write(report.junit()), trace.write(timeline.Encode(tracks...)))
+	junitErr := junit.write(report.junit())
+	traceErr := trace.write(timeline.Encode(tracks...))
+	err = errors.Join(err, junitErr, traceErr)
 	switch {
 	case ctx.Err() != nil:
 		return errors.Join(errors.New("interrupted"), err)

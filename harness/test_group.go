@@ -13,22 +13,23 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cli/testcase"
 )
 
-// group is the runs of one case: for each of its jobs, one on each device.
+// group is all the runs of one case: each of its jobs, on each device.
 type group struct {
 	*testcase.Case // nil if the file is unreadable
 	runs           []*caseRun
 	done           chan struct{}
 }
 
+// caseRun is one job of a case on one device.
 type caseRun struct {
 	testEntry
 	job   job.Job
 	peer  *caseRun // the same job on the first device, if there are several
 	child child
-	ran   bool // so that there is a result to judge
+	ran   bool // the child has given a result to judge
 }
 
-// plan returns the groups that the filter leaves, and the number of their runs.
+// plan returns a group for each file, with the runs that the filter selects, and the total number of runs.
 func (r *testRequest) plan(files []string) (groups []*group, total int) {
 	for _, file := range files {
 		name := filepath.Clean(strings.TrimSuffix(file, filepath.Ext(file)))
@@ -37,45 +38,57 @@ func (r *testRequest) plan(files []string) (groups []*group, total int) {
 		if err == nil {
 			r.addRuns(g, name, file)
 		} else if r.filter.MatchString(name) {
-			g.runs = []*caseRun{{testEntry: testEntry{Name: name, File: file, Status: failed, Problems: []string{err.Error()}}}}
+			entry := testEntry{Name: name, File: file, Status: failed, Problems: []string{err.Error()}}
+			g.runs = []*caseRun{{testEntry: entry}}
 		}
-		groups, total = append(groups, g), total+len(g.runs)
+		groups = append(groups, g)
+		total += len(g.runs)
 	}
 	return groups, total
 }
 
+// addRuns adds a case's runs to its group. A run's name is the case's, followed by
+// "/image" if there are several jobs, and by "/device" if there are several devices.
 func (r *testRequest) addRuns(g *group, caseName, file string) {
-	devices, taken := r.devices, map[string]int{}
+	devices := r.devices
 	if len(devices) == 0 {
 		devices = []string{""}
 	}
+	taken := map[string]int{}
+	// extend adds a part to a name if it is one of several, and numbers the repeats.
 	extend := func(name, part string, parts int) string {
 		if parts == 1 {
 			return name
 		}
 		name += "/" + part
-		if taken[name]++; taken[name] > 1 {
+		taken[name]++
+		if taken[name] > 1 {
 			return fmt.Sprint(name, "#", taken[name])
 		}
 		return name
 	}
 	jobs := g.Jobs()
 	for _, j := range jobs {
-		name, first := extend(caseName, filepath.Base(j.Images[len(j.Images)-1].Path), len(jobs)), len(g.runs)
+		name := extend(caseName, filepath.Base(j.Images[len(j.Images)-1].Path), len(jobs))
 		if !r.filter.MatchString(name) {
 			continue
 		}
 		j.Check = j.Check || r.check
-		for _, j.Device = range devices {
-			run := &caseRun{testEntry: testEntry{Name: extend(name, j.Device, len(devices)), File: file, Status: skipped, Problems: []string{}}, job: j}
-			if g.runs = append(g.runs, run); len(devices) > 1 {
+		first := len(g.runs)
+		for _, device := range devices {
+			j.Device = device
+			entry := testEntry{Name: extend(name, device, len(devices)), File: file, Status: skipped, Problems: []string{}}
+			run := &caseRun{testEntry: entry, job: j}
+			g.runs = append(g.runs, run)
+			if len(devices) > 1 {
 				run.peer = g.runs[first]
 			}
 		}
 	}
 }
 
-// dispatch starts the runs in order, and sees that each group gets done.
+// dispatch starts the runs in order, a limited number at a time. When all of a group's
+// runs have ended, it judges them and closes the group's done channel.
 func (r *testRequest) dispatch(ctx context.Context, groups []*group, args []string, bar *progress) {
 	slots := make(chan struct{}, r.parallel)
 	for _, g := range groups {
@@ -84,7 +97,8 @@ func (r *testRequest) dispatch(ctx context.Context, groups []*group, args []stri
 			slots <- struct{}{}
 			running.Go(func() {
 				defer func() { <-slots }()
-				defer bar.start(run.Name)()
+				end := bar.start(run.Name)
+				defer end()
 				if g.Case != nil && ctx.Err() == nil {
 					run.execute(ctx, args, r.limit(g.Case))
 				}
@@ -106,15 +120,21 @@ func (r *testRequest) limit(c *testcase.Case) time.Duration {
 }
 
 func (run *caseRun) execute(ctx context.Context, args []string, limit time.Duration) {
-	start, c := time.Now(), &run.child
+	start := time.Now()
+	c := &run.child
 	c.track.Name = run.Name
 	err := c.run(ctx, args, run.job, limit)
-	run.Seconds, run.Device, run.Output, run.Log = time.Since(start).Seconds(), c.device, c.Output, c.log
-	if run.ran = err == nil; err != nil {
+	run.Seconds = time.Since(start).Seconds()
+	run.Device = c.device
+	run.Output = c.Output
+	run.Log = c.log
+	run.ran = err == nil
+	if err != nil {
 		run.fail(err.Error())
 	}
 }
 
+// judge sets the status of each run, from the case's expectations and from the same job on the first device.
 func (g *group) judge(update bool) {
 	if update && len(g.runs) > 0 && !slices.ContainsFunc(g.runs, func(run *caseRun) bool { return !run.ran }) {
 		g.update()
@@ -132,7 +152,7 @@ func (g *group) judge(update bool) {
 		}
 	}
 	for _, run := range g.runs {
-		run.child.Values = nil // which may be large
+		run.child.Values = nil // they may be large, and are no longer needed
 	}
 }
 
@@ -142,11 +162,12 @@ func (g *group) compare(run, with *caseRun) {
 	}
 }
 
-// update records the first run, if all agree.
+// update records the first run's results in the case's file, if all runs agree.
 func (g *group) update() {
 	first := g.runs[0]
 	for _, run := range g.runs[1:] {
-		if g.compare(run, first); len(run.Problems) > 0 || (run.child.Error == "") != (first.child.Error == "") {
+		g.compare(run, first)
+		if len(run.Problems) > 0 || (run.child.Error == "") != (first.child.Error == "") {
 			run.fail("not updated, as its runs disagree")
 			return
 		}
@@ -155,6 +176,7 @@ func (g *group) update() {
 	case err != nil:
 		first.fail("not updated: " + err.Error())
 	case updated != nil:
-		g.Case, first.Updated = updated, true
+		g.Case = updated
+		first.Updated = true
 	}
 }

@@ -35,22 +35,31 @@ type testEntry struct {
 }
 
 func (e *testEntry) fail(problems ...string) {
-	if e.Problems = append(e.Problems, problems...); len(problems) > 0 {
+	e.Problems = append(e.Problems, problems...)
+	if len(problems) > 0 {
 		e.Status = failed
 	}
 }
 
 func (r *testReport) add(e *testEntry) {
 	r.Tests = append(r.Tests, e)
-	*map[status]*int{passed: &r.Passed, failed: &r.Failed, skipped: &r.Skipped}[e.Status]++
+	switch e.Status {
+	case passed:
+		r.Passed++
+	case failed:
+		r.Failed++
+	case skipped:
+		r.Skipped++
+	}
 }
 
-// text is the summary: each entry is printed as it comes.
+// text is only the summary, because each entry was printed as it came.
 func (r *testReport) text() string {
 	if len(r.Tests) == 0 {
 		return ""
 	}
-	verdict, counts := "PASS", fmt.Sprintf("%d passed, %d failed", r.Passed, r.Failed)
+	counts := fmt.Sprintf("%d passed, %d failed", r.Passed, r.Failed)
+	verdict := "PASS"
 	if r.Error != "" {
 		verdict = "FAIL"
 	}
@@ -87,14 +96,15 @@ func (e *testEntry) text(verbose bool) string {
 	return out.String()
 }
 
-// abridge keeps the first lines and the last.
+// abridge cuts the middle out of a long text, unless verbose is set.
 func abridge(text string, verbose bool) string {
 	const kept = 15
 	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
 	if verbose || len(lines) <= 2*kept+1 {
 		return text
 	}
-	return fmt.Sprintf("%s... (%d more lines; -v shows them)\n%s", strings.Join(lines[:kept], ""), len(lines)-2*kept, strings.Join(lines[len(lines)-kept:], ""))
+	head, tail := strings.Join(lines[:kept], ""), strings.Join(lines[len(lines)-kept:], "")
+	return fmt.Sprintf("%s... (%d more lines; -v shows them)\n%s", head, len(lines)-2*kept, tail)
 }
 
 // junit returns the report in the dialect that Jenkins, GitLab and GitHub's actions read.
@@ -122,7 +132,8 @@ func (r *testReport) junit() ([]byte, error) {
 		Time     string     `xml:"time,attr"`
 		Cases    []testCase `xml:"testcase"`
 	}
-	suite, seconds := testSuite{Name: "zeoffload", Tests: len(r.Tests), Failures: r.Failed, Skipped: r.Skipped}, 0.0
+	suite := testSuite{Name: "zeoffload", Tests: len(r.Tests), Failures: r.Failed, Skipped: r.Skipped}
+	seconds := 0.0
 	for _, e := range r.Tests {
 		c := testCase{Name: e.Name, Class: e.File, File: e.File, Time: fmt.Sprintf("%.3f", e.Seconds), Output: e.Output, Log: e.Log}
 		switch e.Status {
@@ -131,7 +142,8 @@ func (r *testReport) junit() ([]byte, error) {
 		case skipped:
 			c.Skipped = &reason{Message: "interrupted"}
 		}
-		suite.Cases, seconds = append(suite.Cases, c), seconds+e.Seconds
+		suite.Cases = append(suite.Cases, c)
+		seconds += e.Seconds
 	}
 	suite.Time = fmt.Sprintf("%.3f", seconds)
 	data, err := xml.MarshalIndent(struct {

@@ -1,6 +1,11 @@
-// Package job loads images, launches kernels and reads the results back, and
-// tells of each step as it goes. `zeoffload run` is one job, and so is each run
-// of a test case. Jobs and their events are plain data, to cross a pipe.
+// Package job runs a list of launches from start to end: it loads images, launches
+// kernels, reads the results back and unloads the images. It reports each step as an event.
+//
+// It is what `zeoffload run` and `zeoffload test` share. The first is one job, and so is each
+// run of a test case. Jobs and events are plain data, so that they can be sent to and from a child process.
+//
+//	j := Job{Images: []Image{{Path: "a.spv", Index: Any}}, Launches: []Launch{{Kernel: Symbol{Name: "entry"}}}}
+//	err := j.Run(ctx, func(e Event) { ... })
 package job
 
 import (
@@ -10,7 +15,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
-// Job is what to do.
+// Job describes what to load, launch and read back.
 type Job struct {
 	Device    string // a plugin.Selector
 	Check     bool
@@ -27,21 +32,22 @@ type Image struct {
 	Index int // or Any
 }
 
-// Any chooses the first image that has a kernel to be launched, SPIR-V before native.
+// Any, as an Image's Index, chooses among a file's images. It prefers one that has a kernel
+// which the job launches, and then SPIR-V to a native binary.
 const Any = -1
 
 // Buffer is device memory that lasts through the launches.
 type Buffer struct {
 	Name string
 	values.Spec
-	Read bool // after the last launch
+	Read bool // read it back after the last launch
 }
 
 // Symbol is a kernel or a global, by its name in the image or in the source.
 type Symbol struct {
 	Name  string
-	Image string // the path of the one to look in, or "" for all
-	Where string // the file and the line that ask for it, if any
+	Image string // the path of the image to look in, or "" for all
+	Where string // "file:line" in the test case that names it, or ""
 }
 
 // Launch is a run of a kernel.
@@ -51,13 +57,13 @@ type Launch struct {
 	Args              []Arg
 }
 
-// Arg is an argument. One of the kind values.Buffer is that number of the job's Buffers.
+// Arg is an argument of a launch. If its kind is values.Buffer, Buffer is an index into the job's Buffers.
 type Arg struct {
 	values.Spec
 	Buffer int
 }
 
-// Pass returns the argument for b's Spec, and adds b to the job if that is a buffer.
+// Pass returns the argument that passes b.Spec. If that is a buffer, Pass also adds b to the job's Buffers.
 func (j *Job) Pass(b Buffer) Arg {
 	if b.Kind != values.Buffer {
 		return Arg{Spec: b.Spec}
@@ -70,7 +76,7 @@ func (j *Job) Pass(b Buffer) Arg {
 type Watch struct {
 	Global Symbol
 	Type   values.Type
-	After  Stage // or "" for each
+	After  Stage // or "" for after every stage
 }
 
 // Stage is a part of the life cycle.
@@ -83,22 +89,22 @@ const (
 	Fini   Stage = "fini"
 )
 
-// Event is news of a running job. One of its fields is set, besides Time.
+// Event reports the progress of a running job. Time and one other field are set.
 type Event struct {
 	Time     time.Time
-	Device   string           // the name of the one that was opened
-	Stage    Stage            // that begins
-	Step     Step             // that begins, and so ends the one before
-	Activity *device.Activity // that has ended; its Err is left out
-	Value    *Value
-	Notice   string
+	Device   string           // the name of the device that was opened
+	Stage    Stage            // a stage that begins
+	Step     Step             // a step that begins, which ends the one before
+	Activity *device.Activity // work that has ended, without its Err
+	Value    *Value           // memory that was read back
+	Notice   string           // a message for the user
 }
 
 // Value is memory that was read back.
 type Value struct {
 	After  Stage
-	Buffer bool
-	Index  int // in the job's Buffers or Watches
+	Buffer bool // it is a buffer, and not a watched global
+	Index  int  // in the job's Buffers or Watches
 	values.Array
 }
 

@@ -26,10 +26,11 @@ type plan struct {
 
 // place is a symbol in one of the job's images.
 type place struct {
-	image int // or Any
-	name  string
+	image int    // an index into the job's Images, or Any if the symbol has to be searched for
+	name  string // as the image spells it
 }
 
+// resolve reads the job's files and finds its symbols, so that a mistake fails before any code runs.
 func (j *Job) resolve(notice func(string)) (p plan, err error) {
 	for _, path := range j.Libraries {
 		img, err := j.readImage(Image{path, Any}, notice)
@@ -61,7 +62,8 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 	}
 	for _, b := range j.Buffers {
 		if b.File != "" {
-			if b.Array, err = values.ReadFile(b.Type, b.File); err != nil {
+			b.Array, err = values.ReadFile(b.Type, b.File)
+			if err != nil {
 				return p, fmt.Errorf("buffer %s: %w", b.Name, err)
 			}
 			b.Size = len(b.Data)
@@ -71,6 +73,7 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 	return p, nil
 }
 
+// readImage returns the chosen image of a file. With no choice, an archive's members are linked into one.
 func (j *Job) readImage(file Image, notice func(string)) (*image.Image, error) {
 	images, err := image.ReadFile(file.Path)
 	switch {
@@ -86,10 +89,11 @@ func (j *Job) readImage(file Image, notice func(string)) (*image.Image, error) {
 	best, bestScore := 0, 0
 	for i, img := range images {
 		score := 0
-		if img.Format == image.SPIRV { // which runs on any device
+		if img.Format == image.SPIRV { // it runs on any device
 			score++
 		}
-		if names := kernelNames(img); slices.ContainsFunc(j.Launches, func(l Launch) bool { return len(matches(l.Kernel.Name, names)) > 0 }) {
+		names := kernelNames(img)
+		if slices.ContainsFunc(j.Launches, func(l Launch) bool { return len(matches(l.Kernel.Name, names)) > 0 }) {
 			score += 2
 		}
 		if score > bestScore {
@@ -107,11 +111,12 @@ func kernelNames(img *image.Image) (names []string) {
 	return names
 }
 
-// findWatch looks in the images, and then in the libraries. An extension may
-// bring more of those, so with imports about, only the loaded programs can say no.
+// findWatch looks for a global in the images, and then in the libraries. If an image has imports or no
+// symbol table, a miss is not an error yet: the global may be in a library that an extension supplies.
 func (j *Job) findWatch(w Watch, p *plan) (place, error) {
 	at, err := j.find("global", w.Global, p.images, (*image.Image).GlobalNames)
-	if errors.Is(err, errkind.ErrNotFound) && slices.ContainsFunc(p.images, func(img *image.Image) bool { return img.Stripped || len(img.Imports) > 0 }) {
+	mayHaveMore := func(img *image.Image) bool { return img.Stripped || len(img.Imports) > 0 }
+	if errors.Is(err, errkind.ErrNotFound) && slices.ContainsFunc(p.images, mayHaveMore) {
 		at = place{Any, w.Global.Name}
 		for _, l := range p.libraries {
 			if found := matches(w.Global.Name, l.Image.GlobalNames()); len(found) == 1 {
@@ -124,16 +129,19 @@ func (j *Job) findWatch(w Watch, p *plan) (place, error) {
 		return at, err
 	}
 	globals := p.images[at.image].Globals
-	return at, w.fits(globals[slices.IndexFunc(globals, func(g image.Global) bool { return g.Name == at.name })].Size)
+	i := slices.IndexFunc(globals, func(g image.Global) bool { return g.Name == at.name })
+	return at, w.checkSize(globals[i].Size)
 }
 
-func (w Watch) fits(size int) error {
+// checkSize returns an error unless a global's size is a whole number of the watch's type.
+func (w Watch) checkSize(size int) error {
 	if size%w.Type.Size == 0 {
 		return nil
 	}
 	return w.Global.locate(fmt.Errorf("global %q has %d bytes, which are not whole %v values", w.Global.Name, size, w.Type))
 }
 
+// locate adds the place in a test case that names the symbol to an error.
 func (s Symbol) locate(err error) error {
 	if err == nil || s.Where == "" {
 		return err
@@ -141,16 +149,19 @@ func (s Symbol) locate(err error) error {
 	return fmt.Errorf("%s: %w", s.Where, err)
 }
 
-// find returns the one symbol that the user can mean.
+// find returns the one symbol that s can mean, among the names that list gives for each image.
+// what is "kernel" or "global". The error for no match or several lists the candidates.
 func (j *Job) find(what string, s Symbol, images []*image.Image, list func(*image.Image) []string) (place, error) {
 	var found []place
 	var paths, all, candidates []string
 	for i, img := range images {
 		if path := j.Images[i].Path; s.Image == "" || s.Image == path {
 			names := list(img)
-			paths, all = append(paths, path), append(all, names...)
+			paths = append(paths, path)
+			all = append(all, names...)
 			for _, name := range matches(s.Name, names) {
-				if found = append(found, place{i, name}); len(images) > 1 {
+				found = append(found, place{i, name})
+				if len(images) > 1 {
 					name += " in " + path
 				}
 				candidates = append(candidates, name)
@@ -159,21 +170,24 @@ func (j *Job) find(what string, s Symbol, images []*image.Image, list func(*imag
 	}
 	switch len(found) {
 	case 0:
-		all = slices.DeleteFunc(all, isPlumbing)
-		return place{}, s.locate(errkind.Errorf(errkind.ErrNotFound, "no %s %q in %s, which has %s", what, s.Name, strings.Join(paths, " and "), some(all, elfscan.Demangle)))
+		all = slices.DeleteFunc(all, isGenerated)
+		err := errkind.Errorf(errkind.ErrNotFound, "no %s %q in %s, which has %s",
+			what, s.Name, strings.Join(paths, " and "), listSome(all, elfscan.Demangle))
+		return place{}, s.locate(err)
 	case 1:
 		return found[0], nil
 	}
-	return place{}, s.locate(fmt.Errorf("%s %q could be any of %s", what, s.Name, some(candidates, strings.Clone)))
+	return place{}, s.locate(fmt.Errorf("%s %q could be any of %s", what, s.Name, listSome(candidates, strings.Clone)))
 }
 
-func isPlumbing(name string) bool {
+// isGenerated reports whether the compiler generated a symbol, to run constructors and destructors.
+func isGenerated(name string) bool {
 	return name == ctordtor.InitKernel || name == ctordtor.FiniKernel ||
 		strings.HasPrefix(name, "__init_array_") || strings.HasPrefix(name, "__fini_array_")
 }
 
-// matches returns the symbol itself, or else those that demangle to name, with
-// or without a function's parameters.
+// matches returns the symbols that a name can mean. That is the name itself if it is one.
+// Otherwise it is those that demangle to the name, with or without a function's parameters.
 func matches(name string, symbols []string) []string {
 	if slices.Contains(symbols, name) {
 		return []string{name}
@@ -184,7 +198,8 @@ func matches(name string, symbols []string) []string {
 	})
 }
 
-func some(names []string, spell func(string) string) string {
+// listSome lists the first few names for a message, each passed through spell.
+func listSome(names []string, spell func(string) string) string {
 	const shown = 12
 	if len(names) == 0 {
 		return "none"

@@ -15,15 +15,18 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// Run does the job, and calls tell with one event at a time. Whatever was
+// Run does the job, and calls tell with each event, one at a time. Whatever was
 // constructed is destructed, even after a failure. When ctx ends, Run stops the
-// device if it can, and else goes on waiting for it.
+// device if it can, and otherwise goes on waiting for it.
 func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Option) (err error) {
 	r := &runner{Job: j, ctx: ctx, listener: tell}
-	if r.plan, err = j.resolve(func(text string) { r.tell(Event{Notice: text}) }); err != nil {
+	r.plan, err = j.resolve(func(text string) { r.emit(Event{Notice: text}) })
+	if err != nil {
 		return err
 	}
-	options = append(slices.Clip(options), plugin.WithLibraries(r.libraries...), plugin.WithExtensions(plugin.Extension{Name: "harness", Observe: r.observe}))
+	options = append(slices.Clip(options),
+		plugin.WithLibraries(r.libraries...),
+		plugin.WithExtensions(plugin.Extension{Name: "harness", Observe: r.observe}))
 	if j.Check {
 		options = append(options, plugin.WithCheck())
 	}
@@ -36,12 +39,13 @@ func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Optio
 	return errors.Join(err, p.Close())
 }
 
+// runner is the state of one Run.
 type runner struct {
 	*Job
 	plan
 	ctx context.Context
 
-	mu       sync.Mutex
+	mu       sync.Mutex // held while the listener runs
 	listener func(Event)
 
 	device   *plugin.Device
@@ -50,18 +54,20 @@ type runner struct {
 	memory   []device.Memory // of each buffer
 }
 
-func (r *runner) tell(e Event) {
+func (r *runner) emit(e Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.Time = time.Now()
 	r.listener(e)
 }
 
+// begin reports that a step begins. onDevice says whether its time counts towards the timeout.
 func (r *runner) begin(onDevice bool, format string, args ...any) {
-	r.tell(Event{Step: Step{fmt.Sprintf(format, args...), onDevice}})
+	r.emit(Event{Step: Step{fmt.Sprintf(format, args...), onDevice}})
 }
 
-// observe also follows a load, in which builds and constructors take turns.
+// observe reports each activity. It also reports the steps inside a load, where builds and
+// constructors alternate as each library and then the program is loaded.
 func (r *runner) observe(_ device.Properties, a device.Activity) error {
 	switch {
 	case a.Kind == device.Building && a.Err == nil:
@@ -70,16 +76,18 @@ func (r *runner) observe(_ device.Properties, a device.Activity) error {
 		r.begin(false, "a build")
 	}
 	a.Err = nil // Run returns it
-	r.tell(Event{Activity: &a})
+	r.emit(Event{Activity: &a})
 	return nil
 }
 
 func (r *runner) run(p *plugin.Plugin) (err error) {
-	if r.device, err = p.Device(plugin.Selector(r.Device)); err != nil {
+	r.device, err = p.Device(plugin.Selector(r.Device))
+	if err != nil {
 		return err
 	}
-	r.tell(Event{Device: r.device.Properties().Name})
-	if r.queue, err = r.device.NewQueue(); err != nil {
+	r.emit(Event{Device: r.device.Properties().Name})
+	r.queue, err = r.device.NewQueue()
+	if err != nil {
 		return err
 	}
 	err = r.stage(Init, r.load, true)
@@ -89,12 +97,13 @@ func (r *runner) run(p *plugin.Plugin) (err error) {
 	if len(r.programs) == 0 {
 		return err
 	}
-	// After a failure the globals mean little.
-	return errors.Join(err, r.stage(Fini, r.destruct, err == nil))
+	watch := err == nil // after a failure, the globals' values would mean little
+	return errors.Join(err, r.stage(Fini, r.destruct, watch))
 }
 
+// stage does the work of a stage. If watch is set, it then reads the globals that are watched after that stage.
 func (r *runner) stage(stage Stage, work func() error, watch bool) error {
-	r.tell(Event{Stage: stage})
+	r.emit(Event{Stage: stage})
 	if err := work(); err != nil || !watch {
 		return err
 	}
@@ -103,25 +112,27 @@ func (r *runner) stage(stage Stage, work func() error, watch bool) error {
 			continue
 		}
 		m, err := r.global(r.globals[i])
-		if err = w.Global.locate(err); err == nil {
-			err = w.fits(m.Size())
-		}
-		if err == nil {
-			err = r.read(w.Global.Name, m, Value{After: stage, Index: i}, w.Type)
-		}
 		if err != nil {
+			return w.Global.locate(err)
+		}
+		if err := w.checkSize(m.Size()); err != nil {
+			return err
+		}
+		if err := r.read(w.Global.Name, m, Value{After: stage, Index: i}, w.Type); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// global finds a global in its program, or if that is unknown, in the first program that has it.
 func (r *runner) global(at place) (m device.Memory, err error) {
 	for i, p := range r.programs {
 		if at.image != i && at.image != Any {
 			continue
 		}
-		if m, err = p.Global(at.name); !errors.Is(err, plugin.ErrNotFound) {
+		m, err = p.Global(at.name)
+		if !errors.Is(err, plugin.ErrNotFound) {
 			break
 		}
 	}
@@ -143,7 +154,7 @@ func (r *runner) load() error {
 
 func (r *runner) destruct() (err error) {
 	ctx := r.ctx
-	if ctx.Err() != nil { // which has stopped something else
+	if ctx.Err() != nil { // its end has stopped earlier work, but the destructors should still run
 		ctx = context.WithoutCancel(ctx)
 	}
 	for i, program := range slices.Backward(r.programs) {
@@ -156,6 +167,7 @@ func (r *runner) destruct() (err error) {
 	return err
 }
 
+// launchAll uploads the buffers, runs the launches in order, and reads the buffers back.
 func (r *runner) launchAll() (err error) {
 	defer func() {
 		for _, m := range r.memory {
@@ -254,6 +266,6 @@ func (r *runner) read(name string, m device.Memory, v Value, t values.Type) erro
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	r.begin(false, "reporting %s", name)
-	r.tell(Event{Value: &v})
+	r.emit(Event{Value: &v})
 	return nil
 }

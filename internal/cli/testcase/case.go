@@ -1,5 +1,14 @@
-// Package testcase reads, judges and updates the TOML files of `zeoffload
-// test`. docs/testing.md describes the format.
+// Package testcase handles the TOML files of `zeoffload test`, which let a user test a
+// kernel without writing a host program. It reads a file into jobs, judges their results
+// against the file's expectations, and can record results in the file. This is a whole case:
+//
+//	version = 1
+//	images = ["kernels.spv"]
+//	buffers = { out = "i32[2]" }
+//	launch = [{ kernel = "answer", groups = 2, args = ["out"] }]
+//	expect = [{ buffer = "out", values = [42, 42] }]
+//
+// docs/testing.md describes the format.
 package testcase
 
 import (
@@ -13,7 +22,7 @@ import (
 
 const (
 	version     = 1
-	maxFileSize = 1 << 20 // more numbers than that belong in binary files
+	maxFileSize = 1 << 20 // larger data belongs in binary files
 )
 
 // Case is one file.
@@ -23,24 +32,24 @@ type Case struct {
 
 	doc       *document
 	job       job.Job
-	eachImage []string
-	buffers   map[string]int // the named ones, as indexes into the job's
+	eachImage []string       // the case is run once with each of these
+	buffers   map[string]int // for each named buffer, its index in the job's Buffers
 	expects   []expect
 
 	output, error *node // nil if absent
-	anyOrder      bool
+	anyOrder      bool  // the output's lines may come in any order
 }
 
 // expect is what a buffer or a global should hold.
 type expect struct {
-	at        *node
+	at        *node // its table in the file
 	slot      slot
-	want      values.Array // without Data if it is in a file, or not recorded yet
+	want      values.Array // it has no Data if the values are in a file, or are not recorded yet
 	file      string
 	tolerance values.Tolerance
 }
 
-// slot identifies a job.Value.
+// slot identifies a job.Value: a buffer or a watched global, by its index in the job.
 type slot struct {
 	buffer bool
 	index  int
@@ -55,7 +64,8 @@ func Read(path string) (*Case, error) {
 	return parse(path, data)
 }
 
-// Jobs returns one job, or one for each of each_image. That image is the job's last.
+// Jobs returns the case's job. With each_image, it returns a job for each of those
+// images, which comes last in that job's list of images.
 func (c *Case) Jobs() []job.Job {
 	jobs := slices.Repeat([]job.Job{c.job}, max(len(c.eachImage), 1))
 	for i, path := range c.eachImage {

@@ -12,29 +12,30 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// document is a TOML file in which each value keeps its place, for messages
-// and for edits. A decoder would lose those, and the digits of a number too.
+// document is a parsed TOML file in which each value keeps its position, for error messages
+// and for edits. An ordinary decoder would lose the positions, and the exact digits of numbers.
 type document struct {
 	path      string
-	text      []byte // UTF-8, with plain line feeds
-	bom, crlf bool   // what the file had
-	newlines  []int
+	text      []byte // converted to UTF-8 and plain line feeds
+	bom, crlf bool   // whether the file had a UTF-8 byte-order mark, and CRLF line ends
+	newlines  []int  // the offset of each line feed in text
 	root      *node
 }
 
-// node is a value. Its kind is unstable.Table or unstable.Array however that was written.
+// node is a TOML value. Every table has the kind unstable.Table, and every array
+// unstable.Array, whichever of TOML's notations it was written in.
 type node struct {
 	kind       unstable.Kind
 	key, text  string
-	start, end int     // of "key = value", else of a header or an element
-	items      []*node // of an array; a table's values, in order
-	*table
+	start, end int     // the offsets of "key = value"; for a header or an element, only start is set
+	items      []*node // an array's elements, or a table's values in order
+	*table             // nil unless it is a table
 }
 
 type table struct {
 	byKey          map[string]*node
-	inline, dotted bool // how it was written, if not with a header
-	last           int  // the end of its last key and value
+	inline, dotted bool // it was written as { ... }, or with dotted keys; otherwise it has a header
+	last           int  // the offset of the end of its last "key = value"
 }
 
 const bom = "\ufeff"
@@ -44,8 +45,13 @@ func parseDocument(path string, data []byte) (*document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	d := &document{path: path, bom: bytes.HasPrefix(data, []byte(bom)), crlf: bytes.Contains(text, []byte("\r\n")), root: newTable("", 0)}
-	d.text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	d := &document{
+		path: path,
+		text: bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")),
+		bom:  bytes.HasPrefix(data, []byte(bom)),
+		crlf: bytes.Contains(text, []byte("\r\n")),
+		root: newTable("", 0),
+	}
 	for i, c := range d.text {
 		if c == '\n' {
 			d.newlines = append(d.newlines, i)
@@ -54,14 +60,14 @@ func parseDocument(path string, data []byte) (*document, error) {
 	if err := d.checkKeys(); err != nil {
 		return nil, err
 	}
-	// The parser below knows the grammar, but not the rules on defining a key twice.
+	// Decode the text once just to validate it. The parser below checks the grammar, but not for keys that are defined twice.
 	var all map[string]any
 	if err := toml.Unmarshal(d.text, &all); err != nil {
 		line := 1
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = at.Position()
 		}
-		// Quoting the line shows up what is invisible, such as a no-break space.
+		// Quoting the line reveals invisible characters, such as a no-break space.
 		lines := bytes.SplitN(d.text, []byte("\n"), line+1)
 		return nil, fmt.Errorf("%s:%d: %.200s, in %.80q", path, line, err.Error(), lines[min(line, len(lines))-1])
 	}
@@ -77,15 +83,16 @@ func parseDocument(path string, data []byte) (*document, error) {
 	return d, p.Error()
 }
 
-// checkKeys bounds the decoder's search for a repeated key, which is quadratic.
-// It leaves bad syntax for the decoder to describe.
+// checkKeys limits the number of keys, because the decoder's search for a repeated key
+// takes quadratic time. It leaves syntax errors for the decoder to report.
 func (d *document) checkKeys() error {
 	const maxKeys = 10_000
 	keys := 0
 	var visit func(*unstable.Node) error
 	visit = func(n *unstable.Node) (err error) {
 		if n.Kind == unstable.Key {
-			if keys++; keys > maxKeys {
+			keys++
+			if keys > maxKeys {
 				return fmt.Errorf("%s: over the limit of %d keys", d.where(&node{start: int(n.Raw.Offset)}), maxKeys)
 			}
 		}
@@ -95,7 +102,8 @@ func (d *document) checkKeys() error {
 		return err
 	}
 	var p unstable.Parser
-	for p.Reset(d.text); p.NextExpression(); {
+	p.Reset(d.text)
+	for p.NextExpression() {
 		if err := visit(p.Expression()); err != nil {
 			return err
 		}
@@ -108,20 +116,26 @@ func newTable(key string, at int) *node {
 }
 
 func (n *node) add(child *node) *node {
-	n.items, n.byKey[child.key] = append(n.items, child), child
+	n.items = append(n.items, child)
+	n.byKey[child.key] = child
 	return child
 }
 
-// descend follows a dotted key to the table that holds its last part.
+// descend follows a dotted key such as a.b.c, and creates any tables that are missing.
+// It returns the table a.b, and the last part with its offset.
 func (n *node) descend(e *unstable.Node) (parent *node, key string, at int) {
 	for parts := e.Key(); parts.Next(); {
-		if key, at = string(parts.Node().Data), int(parts.Node().Raw.Offset); parts.IsLast() {
+		key = string(parts.Node().Data)
+		at = int(parts.Node().Raw.Offset)
+		if parts.IsLast() {
 			break
 		}
 		if n.byKey[key] == nil {
-			n.add(newTable(key, at)).dotted = true
+			child := n.add(newTable(key, at))
+			child.dotted = true
 		}
-		if n = n.byKey[key]; n.kind == unstable.Array {
+		n = n.byKey[key]
+		if n.kind == unstable.Array { // a key that goes through an array of tables means its last element
 			n = n.items[len(n.items)-1]
 		}
 	}
@@ -131,7 +145,8 @@ func (n *node) descend(e *unstable.Node) (parent *node, key string, at int) {
 // open returns the table that a header starts.
 func (n *node) open(header *unstable.Node) *node {
 	parent, key, at := n.descend(header)
-	found, fresh := parent.byKey[key], newTable(key, at)
+	found := parent.byKey[key]
+	fresh := newTable(key, at)
 	switch {
 	case header.Kind == unstable.ArrayTable && found == nil:
 		parent.add(&node{kind: unstable.Array, key: key, start: at, items: []*node{fresh}})
@@ -145,6 +160,7 @@ func (n *node) open(header *unstable.Node) *node {
 	return fresh
 }
 
+// assign adds a "key = value" to a table.
 func (n *node) assign(pair *unstable.Node) {
 	parent, key, at := n.descend(pair)
 	v := parent.add(newValue(pair.Value(), key, at))
@@ -153,7 +169,7 @@ func (n *node) assign(pair *unstable.Node) {
 }
 
 func newValue(v *unstable.Node, key string, at int) *node {
-	at = max(at, int(v.Raw.Offset)) // an array has no place of its own
+	at = max(at, int(v.Raw.Offset)) // the parser gives no offset for an array, which keeps its key's
 	n := &node{kind: v.Kind, key: key, start: at, text: string(v.Data)}
 	if v.Kind == unstable.InlineTable {
 		n = newTable(key, at)

@@ -2,6 +2,7 @@ package testcase
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,8 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// reader takes typed values from a document. It keeps the first error, and goes
-// on with zero values. An absent node, nil, reads as zero too.
+// reader takes typed values from a document. After an error it returns zero values and keeps
+// the first error, so the caller checks only once, at the end. An absent (nil) node also reads as zero.
 type reader struct {
 	*document
 	err error
@@ -23,29 +24,44 @@ func (r *reader) fail(n *node, format string, args ...any) {
 	}
 }
 
+// check records an error in a node's value, if there is one.
 func (r *reader) check(n *node, err error) {
 	if err != nil {
 		r.fail(n, "%.40s: %v", n.key, err)
 	}
 }
 
-// is reports whether a node is there and of one of the kinds. Of any other, it is an error.
+// is reports whether a node is present and has one of the kinds. A node of another kind is an error.
 func (r *reader) is(n *node, expected string, kinds ...unstable.Kind) bool {
-	if n == nil || slices.Contains(kinds, n.kind) {
-		return n != nil
+	if n == nil {
+		return false
 	}
-	got, known := map[unstable.Kind]string{
-		unstable.Table: "a table", unstable.Array: "an array", unstable.String: "a string",
-		unstable.Bool: "a boolean", unstable.Float: "a float", unstable.Integer: "an integer",
-	}[n.kind]
-	if !known {
-		got = "a date or a time"
+	if !slices.Contains(kinds, n.kind) {
+		r.fail(n, "%.40s: expected %s, but got %s", n.key, expected, describeKind(n.kind))
+		return false
 	}
-	r.fail(n, "%.40s: expected %s, but got %s", n.key, expected, got)
-	return false
+	return true
 }
 
-// fields returns a table's values, which may have only the known keys.
+func describeKind(kind unstable.Kind) string {
+	switch kind {
+	case unstable.Table:
+		return "a table"
+	case unstable.Array:
+		return "an array"
+	case unstable.String:
+		return "a string"
+	case unstable.Bool:
+		return "a boolean"
+	case unstable.Float:
+		return "a float"
+	case unstable.Integer:
+		return "an integer"
+	}
+	return "a date or a time"
+}
+
+// fields returns a table's values by key. A key that is not one of known is an error.
 func (r *reader) fields(n *node, known ...string) map[string]*node {
 	for _, item := range n.items {
 		if !slices.Contains(known, item.key) {
@@ -62,7 +78,7 @@ func (r *reader) required(n *node, key string) *node {
 	return n.byKey[key]
 }
 
-// list returns an array's elements. One value stands for an array of itself.
+// list returns an array's elements. A single value counts as an array of one.
 func list(n *node) []*node {
 	switch {
 	case n == nil:
@@ -84,7 +100,7 @@ func (r *reader) string(n *node) string {
 	return n.text
 }
 
-// name is a string that may not be empty.
+// name reads a string that must not be empty.
 func (r *reader) name(n *node) string {
 	if r.string(n) == "" && n != nil {
 		r.fail(n, "%.40s: it is empty", n.key)
@@ -96,7 +112,7 @@ func (r *reader) bool(n *node) bool {
 	return r.is(n, "true or false", unstable.Bool) && n.text == "true"
 }
 
-// digits returns a number as Go reads it.
+// digits returns a number's text in a form that strconv accepts.
 func digits(n *node) string {
 	if n.kind == unstable.Float && strings.HasSuffix(n.text, "nan") {
 		return "nan"
@@ -104,6 +120,7 @@ func digits(n *node) string {
 	return strings.ReplaceAll(n.text, "_", "")
 }
 
+// count reads an integer that must not be negative.
 func (r *reader) count(n *node) uint64 {
 	if !r.is(n, "an integer", unstable.Integer) {
 		return 0
@@ -115,12 +132,13 @@ func (r *reader) count(n *node) uint64 {
 	return uint64(value)
 }
 
+// bound reads a tolerance.
 func (r *reader) bound(n *node) float64 {
 	if !r.is(n, "a number", unstable.Float, unstable.Integer) {
 		return 0
 	}
 	value, err := strconv.ParseFloat(digits(n), 64)
-	if err != nil || !(value >= 0 && value-value == 0) {
+	if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
 		r.fail(n, "%s: expected a finite number from 0", n.key)
 	}
 	return value
@@ -133,8 +151,8 @@ func (r *reader) paths(n *node) (paths []string) {
 	return paths
 }
 
-// resolve takes a path as from the document's folder. It leaves ".." alone, as
-// that folder may be a symbolic link.
+// resolve interprets a path relative to the document's folder. It doesn't simplify "..",
+// because that folder may be a symbolic link.
 func (d *document) resolve(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// Find returns the files among paths, and the .toml files under its folders,
-// each once. It passes over hidden files and folders.
+// Find returns the paths that are files, and the .toml files under those that are folders.
+// It lists each file once, and skips hidden files and folders.
 func Find(paths []string) (files []string, err error) {
 	seen := map[string]bool{}
 	add := func(path string) {
 		if clean := filepath.Clean(path); !seen[clean] {
-			files, seen[clean] = append(files, path), true
+			files = append(files, path)
+			seen[clean] = true
 		}
 	}
 	for _, root := range paths {

@@ -9,7 +9,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
-// Result is what one of a case's jobs gave.
+// Result is the outcome of one of a case's jobs.
 type Result struct {
 	Values []*job.Value
 	Output string // what the device printed
@@ -32,7 +32,7 @@ func (c *Case) describe(s slot) string {
 	return fmt.Sprintf("global %s after %s", w.Global.Name, w.After)
 }
 
-// wanted returns no Data for an expectation that is not recorded yet.
+// wanted returns the expected values, from their file if need be. They have no Data if none are recorded yet.
 func (e *expect) wanted() (values.Array, error) {
 	if e.file == "" {
 		return e.want, nil
@@ -40,7 +40,7 @@ func (e *expect) wanted() (values.Array, error) {
 	return values.ReadFile(e.want.Type, e.file)
 }
 
-// judgeError returns "" if the job failed as expected, or not at all as expected.
+// judgeError returns "" if the job's error, or the lack of one, is what the case expects.
 func (c *Case) judgeError(r *Result) string {
 	switch {
 	case c.error == nil:
@@ -53,7 +53,8 @@ func (c *Case) judgeError(r *Result) string {
 	return ""
 }
 
-// withoutPaths keeps a file named overflow.spv from making any error about it an "overflow".
+// withoutPaths removes the case's file names from an error. Otherwise any error
+// about a file named overflow.spv would match an expected "overflow".
 func (c *Case) withoutPaths(text string) string {
 	paths := c.inputs()
 	slices.SortFunc(paths, func(a, b string) int { return len(b) - len(a) })
@@ -65,14 +66,14 @@ func (c *Case) withoutPaths(text string) string {
 	return text
 }
 
-// Judge returns each way in which a result is not what the case expects. An
-// expectation without values is one of those, unless the result is to be
-// compared with another.
+// Judge returns each way in which a result differs from what the case expects. An expectation
+// that has no values is a problem too, unless compared says that the result is to be compared with another.
 func (c *Case) Judge(r *Result, compared bool) (problems []string) {
 	if problem := c.judgeError(r); problem != "" {
 		problems = append(problems, problem)
 	}
-	explained, got := len(problems) > 0 && r.Error != "", r.bySlot()
+	explained := len(problems) > 0 && r.Error != "" // an unexpected error accounts for any missing values and output
+	got := r.bySlot()
 	for _, e := range c.expects {
 		var problem string
 		switch want, err := e.wanted(); {
@@ -98,13 +99,14 @@ func (c *Case) Judge(r *Result, compared bool) (problems []string) {
 	return problems
 }
 
-// Compare returns each way in which two results differ, within the case's
-// tolerances: in its named buffers, the globals that it expects, and the output.
+// Compare returns each way in which two results differ by more than the case's tolerances.
+// It compares the named buffers, the globals that have expectations, and the output.
 func (c *Case) Compare(got, want *Result) (problems []string) {
-	if got.Error != "" || want.Error != "" { // which Judge has seen to
+	if got.Error != "" || want.Error != "" { // errors are left to Judge
 		return nil
 	}
-	tolerances, wanted := map[slot]values.Tolerance{}, want.bySlot()
+	wanted := want.bySlot()
+	tolerances := map[slot]values.Tolerance{}
 	for _, e := range c.expects {
 		tolerances[e.slot] = e.tolerance
 	}
@@ -120,7 +122,7 @@ func (c *Case) Compare(got, want *Result) (problems []string) {
 	return problems
 }
 
-// differ is values.Differ for lines.
+// differ compares two outputs line by line, and describes the difference as values.Differ does.
 func (c *Case) differ(gotText, wantText string) string {
 	got, want := slices.Collect(strings.Lines(gotText)), slices.Collect(strings.Lines(wantText))
 	unit := "line"
@@ -135,10 +137,12 @@ func (c *Case) differ(gotText, wantText string) string {
 		}
 		return fmt.Sprintf("%.200q", lines[i])
 	}
-	first, count, total := 0, 0, max(len(got), len(want))
+	total := max(len(got), len(want))
+	first, count := 0, 0
 	for i := total - 1; i >= 0; i-- {
 		if i >= min(len(got), len(want)) || got[i] != want[i] {
-			first, count = i, count+1
+			first = i
+			count++
 		}
 	}
 	if count == 0 {

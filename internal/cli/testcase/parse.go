@@ -17,29 +17,37 @@ func parse(path string, data []byte) (*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, r := &Case{doc: doc, buffers: map[string]int{}}, &reader{document: doc}
-	// This comes first, as a later version may have other keys.
+	c := &Case{doc: doc, buffers: map[string]int{}}
+	r := &reader{document: doc}
+	// The version is checked first, as a later one may have other keys.
 	if n := doc.root.byKey["version"]; n == nil {
 		r.fail(doc.root, "not a test case: it lacks the line version = %d", version)
 	} else if got := r.count(n); got != version {
 		r.fail(n, "format version %d; this release reads version %d", got, version)
 	}
-	top := r.fields(doc.root, "version", "images", "each_image", "libraries", "check", "timeout", "output", "output_any_order", "error", "buffers", "launch", "expect")
+	top := r.fields(doc.root,
+		"version", "images", "each_image", "libraries", "check", "timeout",
+		"output", "output_any_order", "error", "buffers", "launch", "expect")
 	for _, path := range r.paths(top["images"]) {
 		c.job.Images = append(c.job.Images, job.Image{Path: path, Index: job.Any})
 	}
-	c.eachImage, c.job.Libraries = r.paths(top["each_image"]), r.paths(top["libraries"])
+	c.eachImage = r.paths(top["each_image"])
+	c.job.Libraries = r.paths(top["libraries"])
 	if len(c.job.Images)+len(c.eachImage) == 0 {
 		r.fail(doc.root, "images is missing or empty")
 	}
 	if n := top["timeout"]; n != nil {
 		limit, err := time.ParseDuration(r.string(n))
-		if c.Timeout = &limit; err != nil || limit < 0 {
+		c.Timeout = &limit
+		if err != nil || limit < 0 {
 			r.fail(n, `timeout: expected a duration such as "500ms" or "10s"`)
 		}
 	}
 	c.job.Check = r.bool(top["check"])
-	c.output, c.error, c.anyOrder = top["output"], top["error"], r.bool(top["output_any_order"])
+	c.anyOrder = r.bool(top["output_any_order"])
+	// These two are kept as nodes, for their positions. They are read here only to check their types.
+	c.output = top["output"]
+	c.error = top["error"]
 	r.string(c.output)
 	r.name(c.error)
 	c.readBuffers(r, top["buffers"])
@@ -79,7 +87,8 @@ func (c *Case) readBuffers(r *reader, buffers *node) {
 		case spec.Kind != values.Buffer:
 			r.fail(n, `%.40s: expected a buffer, such as "i32[16]" or "f32[]=1,2,3"`, n.key)
 		}
-		c.buffers[n.key] = c.job.Pass(job.Buffer{Name: n.key, Spec: spec, Read: true}).Buffer
+		arg := c.job.Pass(job.Buffer{Name: n.key, Spec: spec, Read: true})
+		c.buffers[n.key] = arg.Buffer
 	}
 }
 
@@ -99,6 +108,7 @@ func (c *Case) readLaunch(r *reader, n *node) {
 	c.job.Launches = append(c.job.Launches, l)
 }
 
+// buffer returns the index of the named buffer in the job.
 func (c *Case) buffer(r *reader, name *node) int {
 	index, ok := c.buffers[r.name(name)]
 	if !ok {
@@ -107,6 +117,7 @@ func (c *Case) buffer(r *reader, name *node) int {
 	return index
 }
 
+// symbol reads the kernel or the global that a table names under key.
 func (c *Case) symbol(r *reader, n *node, key string) job.Symbol {
 	image := n.byKey["image"]
 	s := job.Symbol{Name: r.name(r.required(n, key)), Image: r.resolve(r.name(image)), Where: r.where(n)}
@@ -130,20 +141,27 @@ func (r *reader) dim(n *node) (extents [3]int) {
 }
 
 func (c *Case) readExpect(r *reader, n *node) {
-	e, known := expect{at: n}, []string{"values", "file", "tolerance", "relative_tolerance", "ulps"}
+	e := expect{at: n}
+	known := []string{"values", "file", "tolerance", "relative_tolerance", "ulps"}
 	if name := n.byKey["buffer"]; name != nil {
 		r.fields(n, append([]string{"buffer"}, known...)...)
-		if e.slot = (slot{true, c.buffer(r, name)}); r.err == nil {
+		e.slot = slot{buffer: true, index: c.buffer(r, name)}
+		if r.err == nil {
 			e.want.Type = c.job.Buffers[e.slot.index].Type
 		}
 	} else {
 		r.fields(n, append([]string{"buffer", "global", "image", "type", "after"}, known...)...)
 		w := c.readWatch(r, n)
-		e.slot, e.want.Type, c.job.Watches = slot{false, len(c.job.Watches)}, w.Type, append(c.job.Watches, w)
+		e.slot = slot{buffer: false, index: len(c.job.Watches)}
+		e.want.Type = w.Type
+		c.job.Watches = append(c.job.Watches, w)
 	}
 	f := n.byKey
-	e.file, e.tolerance = r.resolve(r.name(f["file"])), values.Tolerance{
-		Absolute: r.bound(f["tolerance"]), Relative: r.bound(f["relative_tolerance"]), ULPs: r.count(f["ulps"]),
+	e.file = r.resolve(r.name(f["file"]))
+	e.tolerance = values.Tolerance{
+		Absolute: r.bound(f["tolerance"]),
+		Relative: r.bound(f["relative_tolerance"]),
+		ULPs:     r.count(f["ulps"]),
 	}
 	switch {
 	case r.err != nil:
@@ -154,7 +172,7 @@ func (c *Case) readExpect(r *reader, n *node) {
 		r.fail(n, "a tolerance is for floats, not %v", e.want.Type)
 	}
 	for _, item := range list(f["values"]) {
-		// TOML's integers end at 2⁶³-1, so a larger one comes in a string.
+		// TOML's integers end at 2⁶³-1, so a larger one is written as a string.
 		if r.is(item, "a number", unstable.Integer, unstable.Float, unstable.String) {
 			var err error
 			e.want.Data, err = e.want.Type.Append(e.want.Data, digits(item))
@@ -175,7 +193,8 @@ func (c *Case) readWatch(r *reader, n *node) (w job.Watch) {
 		r.check(t, err)
 	}
 	after := r.required(n, "after")
-	switch w.After = job.Stage(r.string(after)); {
+	w.After = job.Stage(r.string(after))
+	switch {
 	case after == nil:
 	case !slices.Contains([]job.Stage{job.Init, job.Kernel, job.Fini}, w.After):
 		r.fail(after, `after: expected "init", "kernel" or "fini"`)

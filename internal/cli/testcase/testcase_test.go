@@ -17,7 +17,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// Lines 1 to 5, after which a test's own text is at the top level.
+// head is lines 1 to 5 of a case. It has no header, so text that follows it is at the top level.
 const head = `version = 1
 images = ["a.spv"]
 buffers = { n = "i8[2]", x = "f32[2]" }
@@ -103,7 +103,7 @@ after = "fini"
 values = ["18446744073709551615", 0b11]
 `
 
-func TestHoweverItIsSavedACaseReadsTheSame(t *testing.T) {
+func TestACaseReadsTheSameInEveryEncoding(t *testing.T) {
 	u8, i16, u64 := values.Type{Class: 'u', Size: 1}, values.Type{Class: 'i', Size: 2}, values.Type{Class: 'u', Size: 8}
 	buffer := values.Spec{Kind: values.Buffer}
 	want := []job.Job{{
@@ -189,7 +189,8 @@ func TestWhateverIsRecordedThenPassesExactly(t *testing.T) {
 		text := fmt.Sprintf("version = 1\nimages = 'a'\nbuffers.b = '%v[%d]'\nlaunch.kernel = 'k'\n", typ, count) +
 			rapid.SampledFrom([]string{"", "output = '''\nold'''\n"}).Draw(t, "old output") +
 			rapid.SampledFrom([]string{
-				"", "# the end", "expect = [{buffer = 'b'}]", "expect.buffer = 'b'", "[expect]\nbuffer = 'b' # it", "[[expect]]\nvalues = []\nbuffer = 'b'\n", "expect = {buffer = 'b', file = 'b.bin'}",
+				"", "# the end", "expect = [{buffer = 'b'}]", "expect.buffer = 'b'", "[expect]\nbuffer = 'b' # it",
+				"[[expect]]\nvalues = []\nbuffer = 'b'\n", "expect = {buffer = 'b', file = 'b.bin'}",
 			}).Draw(t, "expect")
 		if rapid.Bool().Draw(t, "windows") {
 			text = bom + strings.ReplaceAll(text, "\n", "\r\n")
@@ -200,7 +201,8 @@ func TestWhateverIsRecordedThenPassesExactly(t *testing.T) {
 			t.Fatal(err, parseErr)
 		}
 		_, err = c.Update(result)
-		if c, parseErr = Read(path); err != nil || parseErr != nil {
+		c, parseErr = Read(path)
+		if err != nil || parseErr != nil {
 			t.Fatal(err, parseErr)
 		}
 		if problems := c.Judge(result, false); problems != nil || len(c.expects) != 1 || result.Output != "" && c.output == nil {

@@ -20,32 +20,35 @@ import (
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
-// maxInline is the most values that Update puts in a case, where the case doesn't say.
+// maxInline is the most values that Update writes into the case itself. More go to a
+// new file, unless the expectation already says where its values are.
 const maxInline = 256
 
-// update is the changes to a case's files.
+// update collects the changes to a case's files, so that none is written unless all are valid.
 type update struct {
 	*Case
-	edits []edit
-	files map[string][]byte
+	edits []edit            // to the case's own text
+	files map[string][]byte // the new contents, by path
 	err   error
 }
 
+// edit replaces a range of the document's text.
 type edit struct {
 	start, end int
 	text       string
 }
 
-// Update records a result as what is expected, and returns the case as it is
-// now, or nil if nothing had to change. Whatever agreed already stays as it was
-// written, and so do comments. A result with an unexpected error is not recorded.
+// Update records a result as the case's expectation. It returns the updated case, or nil if
+// nothing had to change. Expectations that already agree stay as they were written, and
+// so do comments. A result with an unexpected error is not recorded.
 func (c *Case) Update(r *Result) (*Case, error) {
 	if c.judgeError(r) != "" {
 		return nil, nil
 	}
 	u := &update{Case: c, files: map[string][]byte{}}
 	u.err = u.recordOutput(r.Output)
-	if u.recordValues(r); u.err != nil || len(u.edits)+len(u.files) == 0 {
+	u.recordValues(r)
+	if u.err != nil || len(u.edits)+len(u.files) == 0 {
 		return nil, u.err
 	}
 	data := c.doc.apply(u.edits)
@@ -53,21 +56,26 @@ func (c *Case) Update(r *Result) (*Case, error) {
 		return nil, fmt.Errorf("%s would be over the limit of %d bytes; keep large values in files", c.doc.path, maxFileSize)
 	}
 	updated, err := parse(c.doc.path, data)
+	if err != nil {
+		return nil, err
+	}
 	if len(u.edits) > 0 {
 		u.files[c.doc.path] = data
 	}
 	for path, data := range u.files {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
+		if err := replaceFile(path, data); err != nil {
+			return nil, err
 		}
-		if err == nil {
-			err = renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
-		}
-	}
-	if err != nil {
-		return nil, err
 	}
 	return updated, nil
+}
+
+// replaceFile writes a file atomically. If the path is a symbolic link, it replaces the link's target.
+func replaceFile(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func (u *update) recordOutput(output string) error {
@@ -84,6 +92,7 @@ func (u *update) recordOutput(output string) error {
 	return err
 }
 
+// recordValues replaces each expectation that differs. A case that has none gets one for each named buffer.
 func (u *update) recordValues(r *Result) {
 	got := r.bySlot()
 	for _, e := range u.expects {
@@ -100,21 +109,22 @@ func (u *update) recordValues(r *Result) {
 		}
 	}
 	if u.doc.root.byKey["expect"] == nil {
-		for _, v := range r.Values { // which are just the named buffers
+		for _, v := range r.Values { // with no expectations, these are just the named buffers
+			pair := u.place(v)
 			end := len(u.doc.text)
-			u.edits = append(u.edits, edit{end, end, fmt.Sprintf("\n[[expect]]\nbuffer = %q\n%s\n", u.job.NameOf(v), u.place(v))})
+			u.edits = append(u.edits, edit{end, end, fmt.Sprintf("\n[[expect]]\nbuffer = %q\n%s\n", u.job.NameOf(v), pair)})
 		}
 	}
 }
 
-// place returns the key and the value that record v: its values, or a new file with them.
+// place returns the "key = value" that records v. It lists the values, or names a new file that holds them.
 func (u *update) place(v *job.Value) string {
 	if v.Len() <= maxInline {
 		return inline(v.Array)
 	}
 	stem := strings.TrimSuffix(filepath.Base(u.doc.path), filepath.Ext(u.doc.path))
 	for n := 1; ; n++ {
-		name := fmt.Sprintf("%s.expect%d.bin", stem, n) // with nothing of a name from the image
+		name := fmt.Sprintf("%s.expect%d.bin", stem, n) // a symbol's name would not be safe in a path
 		if _, err := os.Lstat(u.doc.resolve(name)); err != nil && u.files[u.doc.resolve(name)] == nil {
 			u.setFile(u.doc.resolve(name), v.Data)
 			pair, err := toml.Marshal(map[string]string{"file": name})
@@ -124,10 +134,15 @@ func (u *update) place(v *job.Value) string {
 	}
 }
 
+// setFile plans to write a file of values. It refuses to overwrite an input, or anything but a regular file.
 func (u *update) setFile(path string, data []byte) {
-	old, _ := os.Stat(path) // nil is the same as no file
+	old, _ := os.Stat(path) // nil if there is no such file
+	isOld := func(input string) bool {
+		other, _ := os.Stat(input)
+		return os.SameFile(old, other)
+	}
 	switch {
-	case old != nil && slices.ContainsFunc(u.inputs(), func(input string) bool { other, _ := os.Stat(input); return os.SameFile(old, other) }):
+	case old != nil && slices.ContainsFunc(u.inputs(), isOld):
 		u.err = fmt.Errorf("%s is an input of the case too, and is not to be overwritten", path)
 	case old != nil && !old.Mode().IsRegular():
 		u.err = fmt.Errorf("%s is not a plain file", path)
@@ -137,10 +152,12 @@ func (u *update) setFile(path string, data []byte) {
 	u.files[path] = data
 }
 
+// inline returns "values = [...]", on several lines if it is long.
 func inline(a values.Array) string {
 	words := make([]string, a.Len())
 	for i := range words {
-		if words[i] = strings.ToLower(a.Format(i)); a.Type.Class == 'u' && a.Bits(i) > math.MaxInt64 {
+		words[i] = strings.ToLower(a.Format(i))
+		if a.Type.Class == 'u' && a.Bits(i) > math.MaxInt64 { // too large for a TOML integer
 			words[i] = strconv.Quote(words[i])
 		}
 	}
@@ -154,22 +171,22 @@ func inline(a values.Array) string {
 	return "values = [\n" + out.String() + "]"
 }
 
-// set replaces a table's key and its value, or adds them.
+// set replaces a table's "key = value" with pair, or adds pair if the key is absent.
 func (u *update) set(t *node, key, pair string) {
 	switch old := t.byKey[key]; {
 	case old != nil:
 		u.edits = append(u.edits, edit{old.start, old.end, pair})
 	case t.inline:
 		u.edits = append(u.edits, edit{t.last, t.last, ", " + pair})
-	case t.dotted: // and so at the top level, where nothing else has tables
+	case t.dotted: // such a table is at the top level, as a case has no nested tables
 		u.set(u.doc.root, "", t.key+"."+pair)
 	default:
-		rest, _, _ := bytes.Cut(u.doc.text[t.last:], []byte("\n")) // which may hold a comment
+		rest, _, _ := bytes.Cut(u.doc.text[t.last:], []byte("\n")) // insert after any comment on that line
 		u.edits = append(u.edits, edit{t.last + len(rest), t.last + len(rest), "\n" + pair})
 	}
 }
 
-// apply returns the edited file, with the line ends that it had.
+// apply returns the edited file, with its original line ends and UTF-8 byte-order mark.
 func (d *document) apply(edits []edit) (out []byte) {
 	if d.bom {
 		out = []byte(bom)
@@ -177,9 +194,12 @@ func (d *document) apply(edits []edit) (out []byte) {
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	at := 0
 	for _, e := range edits {
-		out, at = append(append(out, d.text[at:e.start]...), e.text...), e.end
+		out = append(out, d.text[at:e.start]...)
+		out = append(out, e.text...)
+		at = e.end
 	}
-	if out = append(out, d.text[at:]...); d.crlf {
+	out = append(out, d.text[at:]...)
+	if d.crlf {
 		return bytes.ReplaceAll(out, []byte("\n"), []byte("\r\n"))
 	}
 	return out

@@ -1,5 +1,9 @@
-// Package timeline writes what jobs did in the JSON Trace Event Format, which
-// Perfetto and chrome://tracing open.
+// Package timeline turns jobs' events into a file in the JSON Trace Event Format, so that
+// a user can see in Perfetto or chrome://tracing where the time went:
+//
+//	track := &Track{Name: "a.spv"}
+//	err := j.Run(ctx, track.Follow)
+//	data, err := Encode(track)
 package timeline
 
 import (
@@ -19,7 +23,7 @@ import (
 type Track struct {
 	Name       string
 	activities []device.Activity
-	last       job.Event // that began a step
+	last       job.Event // the event that began the current step
 }
 
 const unfinished device.ActivityKind = "unfinished"
@@ -34,13 +38,15 @@ func (t *Track) Follow(e job.Event) {
 	}
 }
 
-// Cut records that the job was stopped, in the step that it had reached.
+// Cut records that the job was stopped. Its current step appears as an unfinished slice.
 func (t *Track) Cut() {
 	if t.last.Step.What != "" {
-		t.activities = append(t.activities, device.Activity{Kind: unfinished, Name: t.last.Step.What, Start: t.last.Time, Duration: time.Since(t.last.Time)})
+		a := device.Activity{Kind: unfinished, Name: t.last.Step.What, Start: t.last.Time, Duration: time.Since(t.last.Time)}
+		t.activities = append(t.activities, a)
 	}
 }
 
+// event is an entry of the file. Phase "X" is a slice of time, and "M" names a process or a thread.
 type event struct {
 	Name     string              `json:"name"`
 	Category device.ActivityKind `json:"cat,omitempty"`
@@ -61,7 +67,7 @@ type details struct {
 	Functions []string `json:"functions,omitempty"`
 }
 
-// Encode returns a file whose time starts with the earliest activity.
+// Encode returns the file for some tracks. Its time zero is the start of the earliest activity.
 func Encode(tracks ...*Track) ([]byte, error) {
 	origin := time.Now()
 	for _, t := range tracks {
@@ -70,25 +76,30 @@ func Encode(tracks ...*Track) ([]byte, error) {
 			origin = t.activities[0].Start
 		}
 	}
-	events, threads := []event{}, 0
+	events := []event{}
+	threads := 0
 	for i, t := range tracks {
 		events = append(events, event{Name: "process_name", Phase: "M", Process: i + 1, Args: details{Name: t.Name}})
-		thread, free := map[int]int{}, map[int]time.Duration{} // by queue
+		thread := map[int]int{}         // the thread id of each queue; queue 0 is the host
+		free := map[int]time.Duration{} // when each queue's last slice ends
 		for _, a := range t.activities {
 			if thread[a.Queue] == 0 {
 				threads++
-				thread[a.Queue] = len(tracks) + threads // a viewer takes all these numbers for one system's
+				thread[a.Queue] = len(tracks) + threads // a viewer needs process and thread ids to be all distinct
 				name := "host"
 				if a.Queue != 0 {
 					name = fmt.Sprint("queue ", a.Queue)
 				}
 				events = append(events, event{Name: "thread_name", Phase: "M", Process: i + 1, Thread: thread[a.Queue], Args: details{Name: name}})
 			}
-			// A viewer drops slices that overlap, as those of a queue may by the error between two clocks.
+			// A viewer drops slices that overlap. A queue's may seem to, by the error in converting the device's clock.
 			start := max(a.Start.Sub(origin), free[a.Queue])
 			free[a.Queue] = start + a.Duration + time.Nanosecond
 			e := describe(a)
-			e.Start, e.Duration, e.Process, e.Thread = microseconds(start), microseconds(a.Duration), i+1, thread[a.Queue]
+			e.Start = microseconds(start)
+			e.Duration = microseconds(a.Duration)
+			e.Process = i + 1
+			e.Thread = thread[a.Queue]
 			events = append(events, e)
 		}
 	}
@@ -99,11 +110,20 @@ func Encode(tracks ...*Track) ([]byte, error) {
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
+// titles names the slices of the activities that have no name of their own.
+var titles = map[device.ActivityKind]string{
+	device.Building:     "build",
+	device.Constructing: "constructors",
+	device.Destructing:  "destructors",
+}
+
+// describe returns an activity's slice, without its times and its thread.
 func describe(a device.Activity) event {
-	titles := map[device.ActivityKind]string{device.Building: "build", device.Constructing: "constructors", device.Destructing: "destructors"}
 	e := event{
-		Name: cmp.Or(titles[a.Kind], elfscan.Demangle(a.Name)), Category: a.Kind, Phase: "X",
-		Args: details{Image: a.Module, Bytes: a.Bytes, Functions: a.Functions},
+		Name:     cmp.Or(titles[a.Kind], elfscan.Demangle(a.Name)),
+		Category: a.Kind,
+		Phase:    "X",
+		Args:     details{Image: a.Module, Bytes: a.Bytes, Functions: a.Functions},
 	}
 	if a.Kind == device.Launching {
 		e.Args.Groups = a.Grid.Groups.String()

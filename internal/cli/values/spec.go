@@ -30,7 +30,7 @@ type Spec struct {
 	Kind Kind
 	Array
 	Size int
-	File string // a buffer's bytes are there, in place of Data and Size
+	File string // if set, a buffer's contents are to be read from this file, and Data and Size are not set
 }
 
 // SpecForms shows each way to write a Spec.
@@ -52,7 +52,7 @@ func ParseSpec(text string) (s Spec, err error) {
 	switch {
 	case name == "null" && !assigned && !buffer:
 		return Spec{Kind: Null}, nil
-	case buffer != closed || assigned == (length != ""):
+	case buffer != closed || assigned == (length != ""): // brackets must pair up, and there is either a count or a value
 		return s, errors.New("expected TYPE=VALUE, TYPE[COUNT], TYPE[]=VALUE,..., TYPE[]=@FILE or local=BYTES")
 	case buffer:
 		return parseBuffer(name, length, right)
@@ -60,14 +60,16 @@ func ParseSpec(text string) (s Spec, err error) {
 		size, err := parseCount(right, math.MaxInt32)
 		return Spec{Kind: Local, Size: size}, err
 	case name == "bytes":
-		if s.Data, err = hex.DecodeString(strings.Join(strings.Fields(right), "")); err != nil || len(s.Data) == 0 {
+		s.Data, err = hex.DecodeString(strings.Join(strings.Fields(right), ""))
+		if err != nil || len(s.Data) == 0 {
 			return s, errors.New("expected pairs of hexadecimal digits")
 		}
 		s.Kind = Composite
 		return s, nil
 	}
 	element, lanes, vector := strings.Cut(name, "x")
-	if s.Type, err = ParseType(element); err != nil {
+	s.Type, err = ParseType(element)
+	if err != nil {
 		return s, err
 	}
 	if vector {
@@ -79,7 +81,8 @@ func ParseSpec(text string) (s Spec, err error) {
 
 func parseBuffer(typeName, length, contents string) (s Spec, err error) {
 	s.Kind = Buffer
-	if s.Type, err = ParseType(typeName); err != nil {
+	s.Type, err = ParseType(typeName)
+	if err != nil {
 		return s, err
 	}
 	switch {
@@ -102,7 +105,7 @@ func parseVector(t Type, lanes, list string) (Spec, error) {
 		err = errors.New("a vector has 2, 3, 4, 8 or 16 values")
 	case err == nil && count != lanes:
 		err = fmt.Errorf("expected %s values, but got %s", lanes, count)
-	case lanes == "3": // which takes the room of four
+	case lanes == "3": // a vector of three has the size of one of four
 		data = append(data, make([]byte, t.Size)...)
 	}
 	return Spec{Kind: Composite, Array: Array{t, data}}, err
@@ -110,16 +113,18 @@ func parseVector(t Type, lanes, list string) (Spec, error) {
 
 func parseList(t Type, list string) (data []byte, err error) {
 	for item := range strings.SplitSeq(strings.TrimSuffix(list, ","), ",") {
-		if data, err = t.Append(data, item); err != nil {
+		data, err = t.Append(data, item)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return data, nil
 }
 
-// CheckName refuses a file whose name says that it holds numbers in another form than raw.
+// CheckName refuses a file whose extension shows that it doesn't hold raw binary values, such as a .csv file.
 func CheckName(t Type, path string) error {
-	if suffix := strings.ToLower(filepath.Ext(path)); t.Size > 1 && slices.Contains([]string{".txt", ".csv", ".tsv", ".json", ".npy"}, suffix) {
+	suffix := strings.ToLower(filepath.Ext(path))
+	if t.Size > 1 && slices.Contains([]string{".txt", ".csv", ".tsv", ".json", ".npy"}, suffix) {
 		return fmt.Errorf("%s: a %s file would be misread; expected raw little-endian %v values, as NumPy's tofile writes them", path, suffix, t)
 	}
 	return nil
@@ -152,7 +157,8 @@ func ParseDim(fields []string) (extents [3]int, err error) {
 		return extents, errors.New("expected one, two or three numbers")
 	}
 	for i, field := range fields {
-		if extents[i], err = parseCount(field, math.MaxUint32); err != nil {
+		extents[i], err = parseCount(field, math.MaxUint32)
+		if err != nil {
 			break
 		}
 	}

@@ -1,5 +1,8 @@
-// Package values reads, prints and compares the numbers that the command line
-// and test cases pass to kernels and get back.
+// Package values reads, prints and compares the numbers that the command line and
+// test cases pass to kernels and get back. Both write an argument in the same short form:
+//
+//	spec, err := ParseSpec("f32[]=1,2,3") // a buffer of three floats
+//	fmt.Println(spec.Array)               // 1 2 3
 package values
 
 import (
@@ -17,7 +20,7 @@ type Type struct {
 	Size  int  // in bytes
 }
 
-// TypeNames lists the types for people.
+// TypeNames lists the types, for help and error messages.
 const TypeNames = "i8, i16, i32, i64, u8, u16, u32, u64, f32 or f64"
 
 // ParseType reads one of TypeNames.
@@ -57,7 +60,8 @@ func (t Type) Append(data []byte, text string) ([]byte, error) {
 	default:
 		var x float64
 		x, err = strconv.ParseFloat(text, 8*t.Size)
-		if bits = math.Float64bits(x); t.Size == 4 {
+		bits = math.Float64bits(x)
+		if t.Size == 4 {
 			bits = uint64(math.Float32bits(float32(x)))
 		}
 	}
@@ -79,7 +83,7 @@ type Array struct {
 // Len returns the number of values.
 func (a Array) Len() int { return len(a.Data) / a.Type.Size }
 
-// Bits returns value i, padded with zeros.
+// Bits returns the bits of value i, zero-extended.
 func (a Array) Bits(i int) uint64 {
 	var word [8]byte
 	copy(word[:a.Type.Size], a.Data[i*a.Type.Size:])
@@ -93,7 +97,7 @@ func (a Array) float(i int) float64 {
 	return math.Float64frombits(a.Bits(i))
 }
 
-// Format spells value i. A float gets the fewest digits that identify it.
+// Format returns value i as text. A float gets the fewest digits that identify it.
 func (a Array) Format(i int) string {
 	switch shift := 64 - 8*a.Type.Size; a.Type.Class {
 	case 'i':
@@ -104,7 +108,7 @@ func (a Array) Format(i int) string {
 	return strconv.FormatFloat(a.float(i), 'g', -1, 8*a.Type.Size)
 }
 
-// String elides past 64 values.
+// String returns the first 64 values, and the number of the rest.
 func (a Array) String() string {
 	const shown = 64
 	var words []string

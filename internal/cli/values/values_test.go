@@ -31,7 +31,7 @@ func TestSpecsGiveTheirBytes(t *testing.T) {
 		"u64=18446744073709551615": "ffffffffffffffff",
 		"f32=1":                    "0000803f",
 		"f64=-inf":                 "000000000000f0ff",
-		// Just over half way between two floats; by way of a double it would round down.
+		// This is just over half way between two floats. Parsing it as a double first would round it down.
 		"f32=1.00000005960464477539062500001": "0100803f",
 		"u8[]=1, 2,3,":                        "010203",
 		"u16x3=1,2,3":                         "0100020003000000",
