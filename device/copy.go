@@ -132,7 +132,8 @@ func (q *Queue) fill(dst Memory, pattern []byte) error {
 func (q *Queue) appendFill(dst Memory, pattern []byte) error {
 	const seedSize = 16 << 10
 	q.use(dst.module)
-	d, n := q.device, len(pattern)
+	d := q.device
+	n := len(pattern)
 	byCopies := n&(n-1) != 0 || n > d.adapter.limits.MaxFillPattern || dst.address%uint64(n) != 0 || d.noFill.Load()
 	repeats := 1
 	if byCopies {

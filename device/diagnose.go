@@ -41,7 +41,13 @@ func (m machine) diagnose() string {
 		}
 		return cmp.Or(masked, "the drivers in ZE_ENABLE_ALT_DRIVERS offer no device; unset it to use the system's")
 	}
-	return cmp.Or(m.diagnoseNodes(), m.diagnoseDriver(), masked,
+	if problem := m.diagnoseNodes(); problem != "" {
+		return problem
+	}
+	if problem := m.diagnoseDriver(); problem != "" {
+		return problem
+	}
+	return cmp.Or(masked,
 		"Intel's driver failed to start on this machine's GPU; it may be older than the GPU, so install a newer intel-opencl-icd or libze-intel-gpu1")
 }
 

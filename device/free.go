@@ -25,7 +25,8 @@ func (point syncPoint) pending() bool { return point.queue.done.Load() < point.c
 // Free releases a whole allocation. It doesn't block: work that is already
 // queued may still use the memory, which is reused only after that.
 func (m Memory) Free() error {
-	a, d := m.allocation, m.device
+	a := m.allocation
+	d := m.device
 	if a == nil || m.address != a.address || m.size != a.size {
 		return invalidf("free memory: it is not a whole allocation")
 	}

@@ -158,7 +158,8 @@ func (p *pool) takeChunk(b *block, r request) *allocation {
 
 // releaseChunk returns an allocation's chunk to the pool. No work may be using it. The caller holds d.mu.
 func (d *Device) releaseChunk(a *allocation) error {
-	p, b := &d.pool, a.block
+	p := &d.pool
+	b := a.block
 	if p.classes == nil { // Close has already freed every block
 		return nil
 	}

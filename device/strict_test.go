@@ -25,7 +25,8 @@ func newStrictRunner(t *testing.T) (runner, *zetest.Spy) {
 }
 
 func hostCanRead(m device.Memory) (ok bool) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	previous := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(previous)
 	defer func() { ok = recover() == nil }()
 	sink = *(*byte)(ze.Pointer(m.Address()))
 	return

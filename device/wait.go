@@ -121,7 +121,8 @@ func (q *Queue) flushList() {
 
 // finishList is the fast path of finish. It synchronizes with the whole list, which needs no marker.
 func (q *Queue) finishList() {
-	held, count := q.open, q.enqueued
+	count := q.enqueued
+	held := q.open // what the commands so far hold, to release after the wait
 	q.open = nil
 	q.waiting++
 	q.mu.Unlock()

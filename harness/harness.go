@@ -93,7 +93,7 @@ func (a *app) logger() *zap.Logger {
 		return zap.NewNop()
 	}
 	config := zap.NewDevelopmentEncoderConfig()
-	config.TimeKey, config.LevelKey = "", ""
+	config.TimeKey, config.LevelKey = "", "" // leave out the time and the level
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(os.Stderr), zap.DebugLevel))
 }
 

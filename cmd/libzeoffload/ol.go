@@ -23,8 +23,8 @@ type (
 
 var olLibrary = ol.Library{LoaderLock: guest.HoldLoader}
 
-// olErrors are those that have been returned. The API has no call to free one,
-// so equal errors are one object, and past a limit new ones lose their details.
+// olErrors holds every error that has been returned to C. The API has no call to free one, so they
+// last for ever. To bound the memory, equal errors share one object, and past a limit new ones lose their details.
 var olErrors struct {
 	sync.Mutex
 	known map[olError]olResult
@@ -35,6 +35,7 @@ type olError struct {
 	details string
 }
 
+// olResultOf returns the C object for an error.
 func olResultOf(e olError) olResult {
 	const limit = 10_000
 	olErrors.Lock()
@@ -47,26 +48,29 @@ func olResultOf(e olError) olResult {
 	}
 	if olErrors.known[e] == nil {
 		result := olResult(C.malloc(C.sizeof_zeo_ol_error))
-		result.code, result.details = C.uint32_t(e.code), C.CString(e.details)
+		result.code = C.uint32_t(e.code)
+		result.details = C.CString(e.details)
 		olErrors.known[e] = result
 	}
 	return olErrors.known[e]
 }
 
-// olGuard turns an error or a panic into a result.
+// olGuard runs a call, and turns its error or its panic into a C result.
 func olGuard(call func() error) (result olResult) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			result = olResultOf(olError{ol.Unknown, fmt.Sprint(cause)})
 		}
 	}()
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a wild pointer is an error too
+	previous := debug.SetPanicOnFault(true) // so that a wild pointer from the program is an error too
+	defer debug.SetPanicOnFault(previous)
 	if err := call(); err != nil {
 		return olResultOf(olError{ol.CodeOf(err), err.Error()})
 	}
 	return nil
 }
 
+// olCall is olGuard for a call that needs olInit to have been called.
 func olCall(call func(*ol.Session) error) olResult {
 	return olGuard(func() error {
 		s, err := olLibrary.Session()

@@ -3,7 +3,7 @@
 #include "guest/guest.h"
 #include "ol/bridge.h"
 
-/* These call the program's own functions. */
+/* These call the program's callbacks, because cgo can't call a C function pointer itself. */
 static inline bool zeo_ol_visit(void *visit, zeo_word device, zeo_word data) {
   zeoffload_layer layer = zeoffload_begin_callback();
   bool goes_on = ((bool (*)(zeo_word, zeo_word))visit)(device, data);

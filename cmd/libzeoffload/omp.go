@@ -20,13 +20,16 @@ import (
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
-// omp is the process's OpenMP runtime. Its devices stay open to the end, as a
-// library may be loaded, or a mapping used, after the last image has gone.
+// omp returns the process's OpenMP runtime. Its devices stay open until the process ends, because
+// a library may be loaded, or a mapping used, after the last image has been unregistered.
 var omp = sync.OnceValue(func() *omptarget.Runtime {
 	p, err := plugin.Open()
 	ompCheck(err)
 	r, err := omptarget.New(omptarget.Host{
-		Plugin: p, Stderr: os.Stderr, Fatal: ompCheck, Expand: ompExpand,
+		Plugin:       p,
+		Stderr:       os.Stderr,
+		Fatal:        ompCheck,
+		Expand:       ompExpand,
 		InExecutable: func(address unsafe.Pointer) bool { return C.zeo_omp_in_executable(address) != 0 },
 		IsGlobal:     ompIsGlobal,
 		LoaderLock:   guest.HoldLoader,
@@ -42,6 +45,7 @@ func ompIsGlobal(name string) bool {
 	return C.zeo_omp_is_global(text) != 0
 }
 
+// ompExpand calls a user-defined mapper. C's zeo_omp_item has the layout of omptarget.Item.
 func ompExpand(items []omptarget.Item, mapper unsafe.Pointer, of omptarget.Item) []omptarget.Item {
 	list := C.zeo_omp_expand(mapper, *(*C.zeo_omp_item)(unsafe.Pointer(&of)))
 	defer C.free(unsafe.Pointer(list.items))
@@ -91,10 +95,15 @@ func zeo_omp_unregister(descriptor unsafe.Pointer) {
 //export zeo_omp_move
 func zeo_omp_move(directive C.int, where unsafe.Pointer, device C.int64_t, count C.int32_t, bases, begins, sizes, types, names, mappers unsafe.Pointer) {
 	defer ompRecover()
-	ompCheck(omp().Move(omptarget.Data(directive), (*omptarget.Location)(where), int(device), int(count), omptarget.Clauses{
-		Bases: (*uint64)(bases), Begins: (*uint64)(begins), Sizes: (*uint64)(sizes), Types: (*uint64)(types),
-		Names: (**byte)(names), Mappers: (*unsafe.Pointer)(mappers),
-	}))
+	clauses := omptarget.Clauses{
+		Bases:   (*uint64)(bases),
+		Begins:  (*uint64)(begins),
+		Sizes:   (*uint64)(sizes),
+		Types:   (*uint64)(types),
+		Names:   (**byte)(names),
+		Mappers: (*unsafe.Pointer)(mappers),
+	}
+	ompCheck(omp().Move(omptarget.Data(directive), (*omptarget.Location)(where), int(device), int(count), clauses))
 }
 
 //export zeo_omp_launch

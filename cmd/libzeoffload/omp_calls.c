@@ -18,15 +18,16 @@ zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of) {
 int zeo_omp_in_executable(const void *address) {
   Dl_info info;
   struct link_map *object;
-  return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) && !object->l_name[0];
+  int found = dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP);
+  return found && !object->l_name[0]; /* only the main program has no name */
 }
 
 int zeo_omp_is_global(const char *name) {
-  /* With RTLD_DEFAULT, the library that has the symbol could never be unloaded. */
+  /* Not RTLD_DEFAULT: a look-up with that would keep the symbol's library from ever being unloaded. */
   void *scope = dlopen(NULL, RTLD_LAZY);
   int found = dlsym(scope, name) != NULL;
   dlclose(scope);
-  dlerror(); /* the program must not see ours */
+  dlerror(); /* clear any error, so that the program's own dlerror doesn't return it */
   return found;
 }
 
@@ -34,13 +35,13 @@ static _Atomic pid_t exiting_thread;
 
 void zeo_omp_note_exit(void) { exiting_thread = gettid(); }
 
-/* The wait has an end, as an exit handler may be joining this thread. */
+/* The wait is limited to ten seconds, because an exit handler may be joining this thread. */
 void zeo_omp_yield_to_exit(void) {
   if (!exiting_thread || exiting_thread == gettid()) return;
   for (unsigned left = 10; left > 0;) left = sleep(left);
 }
 
-/* A nowait region runs on a thread of libomp's, for which libomp's destructor would wait. */
+/* Only the main thread calls exit. A nowait region runs on one of libomp's threads, and libomp's destructor would wait for that thread. */
 void zeo_omp_exit(int status) {
   zeoffload_begin_callback(); /* exit handlers may offload */
   if (gettid() == getpid()) exit(status);

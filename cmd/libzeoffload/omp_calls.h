@@ -1,15 +1,17 @@
+/* What omp.go needs from C. */
 #include "omptarget/bridge.h"
 
-/* Calls a mapper. The caller frees the items. */
+/* Calls a user-defined mapper on one item. The caller frees the items of the result. */
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of);
 
-/* Tells whether an address is in the main program. */
+/* Returns whether an address is in the main program, and not in a shared library. */
 int zeo_omp_in_executable(const void *address);
 
-/* Tells whether a symbol is in the dynamic loader's global scope. */
+/* Returns whether a symbol is in the dynamic loader's global scope. */
 int zeo_omp_is_global(const char *name);
 
-/* Gives an exit on another thread time to end the process. That has taken the images away, so errors are to be expected. */
+/* If another thread is in exit, gives it time to end the process. That thread has unregistered the
+ * images, so an error on this one is to be expected, and is not worth reporting. */
 void zeo_omp_yield_to_exit(void);
 
 /* Flushes the program's output, and ends it. */

@@ -13,7 +13,8 @@ import (
 	"github.com/zeoffload/zeoffload/internal/offload/omptarget"
 )
 
-// ompStatus reports a routine's error, and returns the routine's result for it.
+// ompStatus returns a routine's result: 0, or -1 after it has printed the error. With
+// OMP_TARGET_OFFLOAD=mandatory, a bad device number ends the program instead.
 func ompStatus(routine string, err error) C.int {
 	if err == nil {
 		return 0
@@ -26,8 +27,8 @@ func ompStatus(routine string, err error) C.int {
 	return -1
 }
 
-// ompQueried is ompStatus for a query, whose answer for a device that doesn't exist is no.
-func ompQueried(err error) {
+// ompCheckQuery handles a query's error. A device that doesn't exist just makes the answer "no". Any other error ends the program.
+func ompCheckQuery(err error) {
 	if _, noDevice := errors.AsType[*omptarget.DeviceError](err); !noDevice {
 		ompCheck(err)
 	}
@@ -56,7 +57,11 @@ func zeo_omp_uuid(number C.int, uuid *C.uint8_t) C.int {
 //export zeo_omp_alloc
 func zeo_omp_alloc(kind C.int, size C.size_t, number C.int) C.uint64_t {
 	defer ompRecover()
-	kinds := [...]device.MemoryKind{C.ZEO_OMP_DEVICE_MEMORY: device.DeviceMemory, C.ZEO_OMP_HOST_MEMORY: device.HostMemory, C.ZEO_OMP_SHARED_MEMORY: device.SharedMemory}
+	kinds := [...]device.MemoryKind{
+		C.ZEO_OMP_DEVICE_MEMORY: device.DeviceMemory,
+		C.ZEO_OMP_HOST_MEMORY:   device.HostMemory,
+		C.ZEO_OMP_SHARED_MEMORY: device.SharedMemory,
+	}
 	address, err := omp().Alloc(kinds[kind], uint64(size), int(number))
 	ompStatus("omp_target_alloc", err)
 	return C.uint64_t(address)
@@ -74,7 +79,7 @@ func zeo_omp_free(address C.uint64_t, number C.int) {
 func zeo_omp_mapped(address C.uint64_t, number C.int) C.uint64_t {
 	defer ompRecover()
 	mapped, err := omp().MappedPointer(uint64(address), int(number))
-	ompQueried(err)
+	ompCheckQuery(err)
 	return C.uint64_t(mapped)
 }
 
@@ -82,7 +87,7 @@ func zeo_omp_mapped(address C.uint64_t, number C.int) C.uint64_t {
 func zeo_omp_accessible(address C.uint64_t, size C.size_t, number C.int) C.int {
 	defer ompRecover()
 	accessible, err := omp().Accessible(uint64(address), uint64(size), int(number))
-	ompQueried(err)
+	ompCheckQuery(err)
 	return ompBool(accessible)
 }
 
@@ -118,10 +123,16 @@ func zeo_omp_copy(dst, src *C.zeo_omp_array, elementSize C.size_t, dimensions C.
 func zeo_omp_new_interop(where unsafe.Pointer, number, withList C.int, out *C.zeo_omp_interop) C.int {
 	defer ompRecover()
 	i, err := omp().NewInterop((*omptarget.Location)(where), int(number), withList != 0)
-	if ompCheck(err); i != nil {
+	ompCheck(err)
+	if i != nil {
 		*out = C.zeo_omp_interop{
-			self: C.uintptr_t(cgo.NewHandle(i)), driver: C.uintptr_t(i.Driver), device: C.uintptr_t(i.Device),
-			context: C.uintptr_t(i.Context), list: C.uintptr_t(i.List), number: C.int(i.Number), vendor: C.uint32_t(i.VendorID),
+			self:    C.uintptr_t(cgo.NewHandle(i)),
+			driver:  C.uintptr_t(i.Driver),
+			device:  C.uintptr_t(i.Device),
+			context: C.uintptr_t(i.Context),
+			list:    C.uintptr_t(i.List),
+			number:  C.int(i.Number),
+			vendor:  C.uint32_t(i.VendorID),
 		}
 	}
 	return ompBool(i != nil)
@@ -131,7 +142,8 @@ func zeo_omp_new_interop(where unsafe.Pointer, number, withList C.int, out *C.ze
 func zeo_omp_use_interop(where unsafe.Pointer, self C.uintptr_t, destroy C.int) {
 	defer ompRecover()
 	handle := cgo.Handle(self)
-	i, at := handle.Value().(*omptarget.Interop), (*omptarget.Location)(where)
+	i := handle.Value().(*omptarget.Interop)
+	at := (*omptarget.Location)(where)
 	if destroy == 0 {
 		ompCheck(i.Use(at))
 		return

@@ -1,5 +1,7 @@
-// Command acme is a vendor's own build of the zeoffload command. It adds a
-// device library, a C function behind it, a build option and a count of launches.
+// Command acme shows how a vendor builds its own zeoffload command. Its extension adds a device
+// library, a C function that the library calls, a build option, and a count of launches:
+//
+//	go run ./examples/acme run examples/acme/kernels/survey.spv --device cpu --kernel survey --groups 4 --arg 'i32[4]'
 package main
 
 /*
@@ -35,7 +37,7 @@ func main() {
 		log.Fatal(err)
 	}
 	var launches atomic.Int64
-	os.Exit(harness.Main(os.Args[1:], plugin.Extension{
+	acme := plugin.Extension{
 		Name:      "acme",
 		Libraries: []plugin.Library{{Name: "firmware", Image: images[0]}},
 		Imports:   []plugin.Import{{Name: "acme_sensor", Function: C.acme_sensor}},
@@ -53,5 +55,6 @@ func main() {
 			_, err := fmt.Fprintln(os.Stderr, "acme: launches:", launches.Load())
 			return err
 		},
-	}))
+	}
+	os.Exit(harness.Main(os.Args[1:], acme))
 }

@@ -16,7 +16,7 @@ func TestItBuildsAsAModuleOfItsOwnAndRuns(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, os.DirFS(".")))
 	testenv.Check(t, os.Remove(filepath.Join(dir, "main_test.go")))
-	// Our requirements stand in for go mod tidy, which would need the network.
+	// Copy this module's requirements, because go mod tidy would need the network.
 	for _, name := range []string{"go.mod", "go.sum"} {
 		data, err := os.ReadFile(testenv.Path(name))
 		testenv.Check(t, err)

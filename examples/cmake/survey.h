@@ -7,11 +7,17 @@
 // The program has one of these, however many files and libraries include this header.
 inline int parts = 0;
 
-// Part says when the device's copy of an object is constructed and destroyed. The host has its own copy.
+// Part prints a line when the device's copy of an object is constructed or destroyed. The host's copy is silent.
 struct Part {
   const char *name;
-  explicit Part(const char *name) : name(name) { say("constructed", ++parts); }
-  ~Part() { say("destroyed", parts--); }
+  explicit Part(const char *name) : name(name) {
+    parts++;
+    say("constructed", parts);
+  }
+  ~Part() {
+    say("destroyed", parts);
+    parts--;
+  }
   void say(const char *what, int number) const {
     if (!omp_is_initial_device()) printf("%d: %s %s\n", number, name, what);
   }

@@ -6,14 +6,18 @@
 
 #include <offload/OffloadAPI.h>
 
-#define CHECK(call)                                            \
-  do {                                                         \
-    ol_result_t error = call;                                  \
-    if (error) fprintf(stderr, "%s: %s\n", #call, error->Details), exit(1); \
+#define CHECK(call)                                       \
+  do {                                                    \
+    ol_result_t error = call;                             \
+    if (error) {                                          \
+      fprintf(stderr, "%s: %s\n", #call, error->Details); \
+      exit(1);                                            \
+    }                                                     \
   } while (0)
 
 static ol_device_handle_t device, host;
 
+/* Called for each device. It keeps the host, and the first other device. */
 static bool choose(ol_device_handle_t candidate, void *unused) {
   ol_device_type_t type;
   CHECK(olGetDeviceInfo(candidate, OL_DEVICE_INFO_TYPE, sizeof type, &type));
@@ -25,7 +29,10 @@ static bool choose(ol_device_handle_t candidate, void *unused) {
 int main(int argc, char **argv) {
   static char image[1 << 20];
   FILE *file = argc == 2 ? fopen(argv[1], "rb") : NULL;
-  if (!file) return fprintf(stderr, "usage: %s histogram.spv\n", argv[0]), 2;
+  if (!file) {
+    fprintf(stderr, "usage: %s histogram.spv\n", argv[0]);
+    return 2;
+  }
   size_t size = fread(image, 1, sizeof image, file);
   fclose(file);
 
@@ -38,7 +45,8 @@ int main(int argc, char **argv) {
   CHECK(olGetSymbol(program, "classify", OL_SYMBOL_KIND_KERNEL, &kernel));
   CHECK(olCreateQueue(device, &queue));
 
-  int values[] = {3, 99, 42, 17, 64, 25, 80, 8}, want[] = {0, 3, 1, 0, 2, 1, 3, 0};
+  int values[] = {3, 99, 42, 17, 64, 25, 80, 8};
+  int want[] = {0, 3, 1, 0, 2, 1, 3, 0};
   struct {
     void *values;
   } arguments;
@@ -53,7 +61,7 @@ int main(int argc, char **argv) {
 
   CHECK(olMemFree(arguments.values));
   CHECK(olDestroyQueue(queue));
-  CHECK(olDestroyProgram(program)); /* and the destructors here */
+  CHECK(olDestroyProgram(program)); /* the destructors run here */
   CHECK(olShutDown());
   return !right;
 }

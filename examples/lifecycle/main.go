@@ -1,5 +1,5 @@
-// Command lifecycle loads a device image, which runs its constructors, launches
-// a kernel, and closes the plugin, which runs its destructors.
+// Command lifecycle shows the whole life of a device image. It loads the image, which runs its
+// constructors, launches a kernel, and closes the plugin, which runs its destructors. Run it with: make run
 package main
 
 import (
@@ -40,7 +40,7 @@ func run(which plugin.Selector) (err error) {
 	log.SetFlags(0)
 	log.Println("device:", dev.Properties().Name)
 
-	program, err := dev.Load(images[0]) // and the constructors here
+	program, err := dev.Load(images[0]) // the constructors run here
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ public:
   }
 
 private:
-  // The host has an object of its own, which keeps quiet.
+  // The host has its own copy of the object, which prints nothing.
   static void say(const char *what, int number) {
 #ifdef __SPIRV__
     printf("device: %s %d\n", what, number);
@@ -43,7 +43,9 @@ int main() {
   std::vector<int> numbers(10000);
   for (int i = 0; i < 10000; i++) numbers[i] = i;
 
-  int found = 0, *data = numbers.data(), size = numbers.size();
+  int *data = numbers.data();
+  int size = numbers.size();
+  int found = 0;
 #pragma omp target teams distribute parallel for map(to : data[0 : size]) reduction(+ : found)
   for (int i = 0; i < size; i++) found += primes.contains(data[i]);
 

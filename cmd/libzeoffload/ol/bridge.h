@@ -1,5 +1,5 @@
-/* What libLLVMOffload's shim asks of libzeoffload: for each function olName of
- * the API, zeo_olName. ol.go defines them, and cgo checks them against this list. */
+/* The functions of libzeoffload that libLLVMOffload's shim calls: zeo_olName for each olName of
+ * the API. ol.go and ol_info.go define them, and cgo checks those definitions against this list. */
 #ifndef ZEOFFLOAD_OL_BRIDGE_H
 #define ZEOFFLOAD_OL_BRIDGE_H
 
@@ -18,7 +18,7 @@ typedef uint64_t zeo_word;
   X(Get##subject##Info, (zeo_word of, uint32_t property, zeo_word size, void *out), (of, property, size, out)) \
   X(Get##subject##InfoSize, (zeo_word of, uint32_t property, void *out), (of, property, out))
 
-/* All but olInit and olShutDown, which have no parameters. */
+/* Calls X(name, parameters, arguments) for each function but olInit and olShutDown, which have no parameters. */
 #define ZEO_OL_FUNCTIONS(X)                                                                                                   \
   ZEO_OL_QUERY(X, Platform) ZEO_OL_QUERY(X, Device) ZEO_OL_QUERY(X, Mem)                                                      \
   ZEO_OL_QUERY(X, Queue) ZEO_OL_QUERY(X, Event) ZEO_OL_QUERY(X, Symbol)                                                       \

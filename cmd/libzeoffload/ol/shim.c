@@ -1,4 +1,4 @@
-/* libLLVMOffload.so: the names of LLVM 22's OffloadAPI.h, over libzeoffload.so. */
+/* libLLVMOffload.so. It exports the functions of LLVM 22's OffloadAPI.h, and forwards each to libzeoffload.so. */
 #include <stdio.h>
 #include <stdio_ext.h>
 
@@ -7,7 +7,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* A result must last, and can't be allocated in a signal handler. There are only a few reasons, each a constant. */
+/* Returns the error for a call that can't enter Go. A result must stay valid for ever, and this may run in a signal
+ * handler, where malloc is not safe. So each of the few reasons, which are string constants, claims a static slot. */
 static zeo_ol_error *refuse(const char *reason) {
   enum { UNSUPPORTED = 13, ROOM = 16 };
   static zeo_ol_error results[ROOM] = {[0 ... ROOM - 1] = {UNSUPPORTED, NULL}};
@@ -19,20 +20,23 @@ static zeo_ol_error *refuse(const char *reason) {
 }
 
 static zeoffload_call begin_call(void) {
-  /* A device prints straight to the descriptor, and must come after what the host has printed. */
+  /* Kernels print straight to the file descriptor, so the host's buffered output has to go first. */
   if (__fpending(stdout)) fflush(stdout);
   return zeoffload_enter(ZEOFFLOAD_RUNTIME);
 }
 
 #define LIST(...) __VA_ARGS__
 
-/* LLVM uses the caller's location for its trace alone. */
+/* Defines a function, and its form with a source location. LLVM uses the location only for tracing, so it is ignored. */
 #define DEFINE(name, parameters, located, arguments)                                                   \
   EXPORT zeo_ol_error *ol##name parameters {                                                           \
     __attribute__((cleanup(zeoffload_leave))) zeoffload_call call = begin_call();                      \
     return call.refusal ? refuse(call.refusal) : zeo_ol##name arguments;                               \
   }                                                                                                    \
-  EXPORT zeo_ol_error *ol##name##WithCodeLoc located { return (void)location, ol##name arguments; }
+  EXPORT zeo_ol_error *ol##name##WithCodeLoc located {                                                 \
+    (void)location;                                                                                    \
+    return ol##name arguments;                                                                         \
+  }
 #define FORWARD(name, parameters, arguments) DEFINE(name, parameters, (LIST parameters, void *location), arguments)
 
 ZEO_OL_FUNCTIONS(FORWARD)

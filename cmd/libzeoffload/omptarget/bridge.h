@@ -1,18 +1,18 @@
-/* What libomptarget's shim asks of libzeoffload. The files omp*.go define these,
- * and cgo checks them against this header. */
+/* The functions of libzeoffload that libomptarget's shim calls. The files omp*.go
+ * define them, and cgo checks those definitions against this header. */
 #ifndef ZEOFFLOAD_OMP_BRIDGE_H
 #define ZEOFFLOAD_OMP_BRIDGE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* omptarget.Item */
+/* A list item of a construct, laid out as omptarget.Item. */
 typedef struct {
   uint64_t base, begin, size, type;
   void *name;
 } zeo_omp_item;
 
-/* What a user-defined mapper pushes its items to. */
+/* A growing list, to which a user-defined mapper adds its items. */
 typedef struct {
   zeo_omp_item *items;
   size_t count, room;
@@ -28,13 +28,14 @@ typedef struct {
   const size_t *offsets, *extent;
 } zeo_omp_array;
 
+/* An omp_interop_t points to one of these. self is a cgo handle of the Go object, and the next four are Level Zero's. */
 typedef struct {
   uintptr_t self, driver, device, context, list;
   int number;
   uint32_t vendor;
 } zeo_omp_interop;
 
-/* Tells the other threads that this one is in exit. Unlike the rest, it is C. */
+/* Tells the other threads that this one is in exit. Unlike the rest, it is defined in C, in omp_calls.c. */
 void zeo_omp_note_exit(void);
 
 void zeo_omp_open(void);

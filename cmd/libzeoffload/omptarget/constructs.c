@@ -6,7 +6,7 @@
 
 #include "shim.h"
 
-/* libomp's. A program that only offloads may have been linked without it. */
+/* These are libomp's. They are weak, because a program that only offloads may be linked without it. */
 WEAK int omp_get_default_device(void);
 WEAK int32_t __kmpc_global_num_threads(void *where);
 WEAK int32_t __kmpc_global_thread_num(void *where);
@@ -32,8 +32,8 @@ static void read_default_device(void) {
   device_of_environment = number > 0 ? number : 0;
 }
 
-/* Until libomp knows a thread, nothing can have changed the default. Asking would start libomp,
- * which calls dladdr under its own lock, and so can deadlock with a constructor that offloads. */
+/* Ask libomp for the default device only once it has started. Before that, nothing can have changed the default from
+ * the environment's. Starting libomp calls dladdr under libomp's lock, which can deadlock with a constructor that offloads. */
 int64_t chosen_device(int64_t device) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (device != -1) return device;
@@ -51,13 +51,15 @@ void flush_output(void) {
 }
 
 EXPORT int __tgt_target_kernel(void *where, int64_t device, int32_t teams, int32_t threads, void *region, void *args) {
-  (void)teams, (void)threads; /* args has them too */
+  (void)teams; /* args has these two as well */
+  (void)threads;
   flush_output();
   device = chosen_device(device);
-  return !IN_GO(zeo_omp_launch(where, device, (uintptr_t)region, args));
+  int ran = IN_GO(zeo_omp_launch(where, device, (uintptr_t)region, args));
+  return !ran; /* any result but 0 makes the caller run the region on the host */
 }
 
-/* With nowait, clang has made a task already, and that task may block. */
+/* For nowait, clang has already wrapped the call in a task, so it is fine to block here. */
 EXPORT int __tgt_target_kernel_nowait(void *where, int64_t device, int32_t teams, int32_t threads, void *region, void *args, int32_t count,
                                       dependence *list, int32_t unaliased_count, dependence *unaliased) {
   wait_for(where, count, list);
@@ -67,7 +69,8 @@ EXPORT int __tgt_target_kernel_nowait(void *where, int64_t device, int32_t teams
 
 #define CLAUSES int32_t n, void *bases, void *begins, void *sizes, void *types, void *names, void *mappers
 
-/* An exit handler may release mappings after a signal handler has called exit. The process's end does that too. */
+/* Returns whether a directive only releases mappings, and copies nothing back. If a signal handler calls exit in the middle
+ * of a call, exit handlers can't enter Go. Such a directive of theirs is skipped, as the end of the process frees everything. */
 static int only_releases(int directive, int32_t count, const uint64_t *types, void *const *mappers) {
   enum { FROM = 2 };
   for (int32_t i = 0; i < count; i++)
@@ -82,7 +85,7 @@ static void move(int directive, void *where, int64_t device, CLAUSES) {
   IN_GO(zeo_omp_move(directive, where, device, n, bases, begins, sizes, types, names, mappers));
 }
 
-/* The nowait form has more parameters, but clang leaves them empty, and has not always passed them. */
+/* The nowait form is an alias. It has more parameters, but clang leaves them empty, and some versions don't pass them. */
 #define DATA_DIRECTIVE(name, directive)                                                             \
   EXPORT void __tgt_target_data_##name##_mapper(void *where, int64_t device, CLAUSES) {             \
     move(directive, where, device, n, bases, begins, sizes, types, names, mappers);                 \
@@ -100,7 +103,8 @@ EXPORT void __tgt_push_mapper_component(zeo_omp_items *list, uint64_t base, uint
     list->room = 2 * list->room + 8;
     list->items = reallocate(list->items, list->room * sizeof *list->items);
   }
-  list->items[list->count++] = (zeo_omp_item){base, begin, size, type, name};
+  list->items[list->count] = (zeo_omp_item){base, begin, size, type, name};
+  list->count++;
 }
 
 EXPORT void __tgt_set_info_flag(uint32_t bits) { IN_GO(zeo_omp_set_info(bits)); }
@@ -110,7 +114,7 @@ EXPORT void ompx_dump_mapping_tables(void) {
   IN_GO(zeo_omp_print_tables());
 }
 
-/* LLVM's library must be started by hand in a program that has no image. This one starts when it is first used. */
+/* A program that has no image calls these to start LLVM's library. This library starts at its first use, so they do nothing. */
 EXPORT void __tgt_rtl_init(void) {}
 EXPORT void __tgt_rtl_deinit(void) {}
 EXPORT void __tgt_init_all_rtls(void) {}

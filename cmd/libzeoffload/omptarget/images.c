@@ -1,7 +1,7 @@
-/* The registration of images, and the way into Go for every other call.
+/* The registration of images, and the entry into Go that every other call passes through.
  *
  * A program registers its image before main, which is too early to start Go. So images
- * wait in a list, and the next call that needs a device passes them on. */
+ * wait in a list, and the next call that enters Go registers them there. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -10,25 +10,25 @@
 
 #include "shim.h"
 
-/* Where both are held, the dynamic loader's lock is taken before this one. */
+/* Guards the list. A thread that needs the dynamic loader's lock too takes that one first. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void **waiting;
 static size_t waiting_count;
-static atomic_int has_news = 1;
+static atomic_int has_news = 1; /* the list may have images, or the runtime is not open yet */
 
-/* The calls that are under way: on all threads, and on this one. */
+/* The number of calls into Go that are in progress: on all threads, and on this one. */
 static atomic_int calls;
 static __thread int own_calls __attribute__((tls_model("initial-exec")));
 
 static __thread int is_exiting __attribute__((tls_model("initial-exec")));
-static atomic_int is_destructing; /* the exiting thread is, so others must keep out */
+static atomic_int is_destructing; /* the exiting thread is running destructors, so other threads must not enter */
 
 static void note_exit(void) {
   is_exiting = 1;
   zeo_omp_note_exit();
 }
 
-/* The loader's lock keeps each library mapped while its image is read. */
+/* Registers the waiting images with Go. The caller holds the loader's lock, which keeps each library mapped while its image is read. */
 static void pass_on_images(uintptr_t unused) {
   (void)unused;
   pthread_mutex_lock(&lock);
@@ -36,7 +36,7 @@ static void pass_on_images(uintptr_t unused) {
     zeo_omp_open();
     for (size_t i = 0; i < waiting_count; i++) zeo_omp_register(waiting[i]);
     waiting_count = 0;
-    atexit(note_exit); /* later than these images' own handlers, so that it runs before them */
+    atexit(note_exit); /* handlers run in reverse, so this one runs before those that unregister these images */
     has_news = 0;
   }
   pthread_mutex_unlock(&lock);
@@ -67,27 +67,35 @@ EXPORT void __tgt_register_lib(void *descriptor) {
   if (zeoffload_is_forked()) return;
   pthread_mutex_lock(&lock);
   waiting = reallocate(waiting, (waiting_count + 1) * sizeof *waiting);
-  waiting[waiting_count++] = descriptor;
+  waiting[waiting_count] = descriptor;
+  waiting_count++;
   has_news = 1;
   pthread_mutex_unlock(&lock);
 }
 
-/* Removes an image from the list, and tells whether it was there. */
+/* Removes an image from the waiting list, and returns whether it was there. */
 static int withdraw(void *descriptor) {
   pthread_mutex_lock(&lock);
   size_t i = 0;
   while (i < waiting_count && waiting[i] != descriptor) i++;
   int found = i < waiting_count;
-  if (found) memmove(waiting + i, waiting + i + 1, (--waiting_count - i) * sizeof *waiting);
+  if (found) {
+    waiting_count--;
+    memmove(waiting + i, waiting + i + 1, (waiting_count - i) * sizeof *waiting);
+  }
   pthread_mutex_unlock(&lock);
   return found;
 }
 
-/* An exit doesn't wait for a region, which may never end, nor destroy objects under it. So the
- * destructors are skipped if a signal handler has interrupted a call, or another thread is in one.
- * The child of a fork leaves them to its parent. */
+/* Runs an image's destructors, at dlclose or at exit.
+ *
+ * An exit must not wait for a region, which may never end, nor destroy objects that the region is using.
+ * So the destructors are skipped if a signal handler has interrupted a call, or if at exit another thread
+ * is in a call. The child of a fork leaves them to its parent. */
 EXPORT void __tgt_unregister_lib(void *descriptor) {
-  if (zeoffload_is_forked() || zeoffload_is_interrupted() || withdraw(descriptor)) return;
+  if (zeoffload_is_forked() || zeoffload_is_interrupted()) return;
+  int was_waiting = withdraw(descriptor);
+  if (was_waiting) return; /* Go never saw it */
   flush_output();
   zeoffload_call call = enter_go();
   if (is_exiting) is_destructing = 1;

@@ -11,7 +11,9 @@ EXPORT void __tgt_interop_init(void *where, int32_t thread, zeo_omp_interop **ob
   wait_for(where, count, list);
   *object = reallocate(NULL, sizeof **object);
   device = (int32_t)chosen_device(device);
-  if (IN_GO(zeo_omp_new_interop(where, device, type == TARGETSYNC, *object))) return;
+  int created = IN_GO(zeo_omp_new_interop(where, device, type == TARGETSYNC, *object));
+  if (created) return;
+  /* The host has no interop object. */
   free(*object);
   *object = NULL;
 }
@@ -56,14 +58,18 @@ static property describe(const zeo_omp_interop *object, int id) {
       {"device_context", "ze_context_handle_t", POINTER, object->context},
       {"targetsync", "ze_command_list_handle_t", POINTER, object->list},
   };
-  size_t index = (size_t)-1 - id; /* they count down from -1 */
+  size_t index = (size_t)-1 - id; /* the ids count down from -1 */
   return index < sizeof all / sizeof *all ? all[index] : (property){.type = OUT_OF_RANGE};
 }
 
+/* Returns a property if it has the wanted type. If it has another, the status is that type. */
 static intptr_t get(const zeo_omp_interop *object, int id, int type, int *status) {
   property p = describe(object, id);
-  if (status) *status = p.type != type ? p.type : type == POINTER && !p.value ? NO_VALUE : SUCCESS;
-  return p.type == type ? p.value : 0;
+  int result = SUCCESS;
+  if (p.type != type) result = p.type;
+  else if (type == POINTER && !p.value) result = NO_VALUE;
+  if (status) *status = result;
+  return result == SUCCESS ? p.value : 0;
 }
 
 EXPORT intptr_t omp_get_interop_int(const zeo_omp_interop *object, int id, int *status) { return get(object, id, INT, status); }
@@ -73,8 +79,17 @@ EXPORT const char *omp_get_interop_name(const zeo_omp_interop *object, int id) {
 EXPORT const char *omp_get_interop_type_desc(const zeo_omp_interop *object, int id) { return describe(object, id).description; }
 
 EXPORT const char *omp_get_interop_rc_desc(const zeo_omp_interop *object, int status) {
-  static const char *const texts[] = {"the property has no value", "success",          "the object is omp_interop_none", "no such property",
-                                      "the property is an integer", "the property is a pointer", "the property is a string", "another error"};
+  /* In the order of omp_interop_rc_t, which counts down from NO_VALUE. */
+  static const char *const texts[] = {
+      "the property has no value",
+      "success",
+      "the object is omp_interop_none",
+      "no such property",
+      "the property is an integer",
+      "the property is a pointer",
+      "the property is a string",
+      "another error",
+  };
   (void)object;
   return (size_t)NO_VALUE - status < sizeof texts / sizeof *texts ? texts[NO_VALUE - status] : NULL;
 }

@@ -9,7 +9,7 @@
 
 EXPORT int omp_get_num_devices(void) { return IN_GO(zeo_omp_num_devices()); }
 
-/* libomp has these routines too. Where it is found first, it asks for this name. */
+/* libomp defines these routines too. If the dynamic loader finds libomp's first, that calls __tgt_get_num_devices. */
 EXPORT int __tgt_get_num_devices(void) { return omp_get_num_devices(); }
 EXPORT int omp_get_initial_device(void) { return omp_get_num_devices(); }
 EXPORT int omp_get_device_num(void) { return omp_get_num_devices(); }
@@ -24,12 +24,12 @@ static void *allocate(int kind, size_t size, int device) {
 EXPORT void *omp_target_alloc(size_t size, int device) { return allocate(ZEO_OMP_DEVICE_MEMORY, size, device); }
 
 EXPORT void omp_target_free(void *block, int device) {
-  if (zeoffload_is_interrupted()) return; /* as for a mapping; see only_releases */
+  if (zeoffload_is_interrupted()) return; /* the process is exiting from a signal handler; see only_releases */
   if (!block || is_host(device)) free(block);
   else IN_GO(zeo_omp_free((uintptr_t)block, device));
 }
 
-/* libomp's llvm_omp_target_*_mem_alloc allocators look these up. */
+/* libomp looks these up by name, for its llvm_omp_target_*_mem_alloc allocators. */
 #define ALLOCATOR(name, kind)                                                                         \
   EXPORT void *llvm_omp_target_alloc_##name(size_t size, int device) { return allocate(kind, size, device); } \
   EXPORT void llvm_omp_target_free_##name(void *block, int device) { omp_target_free(block, device); }
@@ -39,10 +39,14 @@ ALLOCATOR(host, ZEO_OMP_HOST_MEMORY)
 ALLOCATOR(shared, ZEO_OMP_SHARED_MEMORY)
 
 /* Level Zero copies from any host memory, so there is nothing to lock. */
-EXPORT void *llvm_omp_target_lock_mem(void *block, size_t size, int device) { return (void)device, size ? block : NULL; }
+EXPORT void *llvm_omp_target_lock_mem(void *block, size_t size, int device) {
+  (void)device;
+  return size ? block : NULL;
+}
+
 EXPORT void llvm_omp_target_unlock_mem(void *block, int device) { (void)block, (void)device; }
 
-/* For a region's host version, which has no such memory. */
+/* The host version of a region links to this. There is no dynamic shared memory on the host. */
 EXPORT void *llvm_omp_target_dynamic_shared_alloc(void) { return NULL; }
 
 EXPORT void *omp_get_mapped_ptr(const void *host, int device) { return (void *)IN_GO(zeo_omp_mapped((uintptr_t)host, device)); }
@@ -75,24 +79,25 @@ EXPORT int omp_target_memcpy(void *dst, const void *src, size_t size, size_t dst
 #define IS_COMPLETE (dimensions > 0 && volume && dst_offsets && src_offsets && dst_extent && src_extent)
 
 EXPORT int omp_target_memcpy_rect(RECTANGLE) {
-  if (!dst && !src) return INT_MAX; /* the question is how many dimensions there may be */
+  if (!dst && !src) return INT_MAX; /* this form asks for the maximum number of dimensions */
   if (!IS_COMPLETE) return -1;
-  zeo_omp_array to = {(uintptr_t)dst, dst_device, dst_offsets, dst_extent}, from = {(uintptr_t)src, src_device, src_offsets, src_extent};
+  zeo_omp_array to = {(uintptr_t)dst, dst_device, dst_offsets, dst_extent};
+  zeo_omp_array from = {(uintptr_t)src, src_device, src_offsets, src_extent};
   return IN_GO(zeo_omp_copy(&to, &from, element_size, dimensions, (size_t *)volume));
 }
 
-/* The asynchronous routines are each a target task of libomp's. */
+/* Each asynchronous routine creates a target task in libomp, which later calls the synchronous routine. */
 
 typedef struct task task;
 typedef int32_t task_entry(int32_t thread, task *);
 
 struct task {
-  void *of_libomp[5]; /* kmp_task_t */
+  void *of_libomp[5]; /* room for libomp's kmp_task_t, which comes first */
   void *dst;
-  const void *src; /* or null, to fill */
+  const void *src; /* null for a memset */
   size_t size;
   int value, dimensions, dst_device, src_device;
-  size_t lists[]; /* a rectangle's five */
+  size_t lists[]; /* for a rectangle: the volume, both offsets and both extents, one after another */
 };
 
 WEAK int32_t __kmpc_global_thread_num(void *where);
@@ -101,20 +106,33 @@ WEAK int32_t __kmpc_omp_task_with_deps(void *where, int32_t thread, task *, int3
 
 static int32_t perform(int32_t thread, task *t) {
   (void)thread;
-  const size_t *lists = t->lists, n = t->dimensions;
-  if (!t->src) return omp_target_memset(t->dst, t->value, t->size, t->dst_device), 0;
+  const size_t *lists = t->lists;
+  size_t n = t->dimensions;
+  if (!t->src) {
+    omp_target_memset(t->dst, t->value, t->size, t->dst_device);
+    return 0;
+  }
   if (!n) return omp_target_memcpy(t->dst, t->src, t->size, 0, 0, t->dst_device, t->src_device);
   return omp_target_memcpy_rect(t->dst, t->src, t->size, n, lists, lists + n, lists + 2 * n, lists + 3 * n, lists + 4 * n, t->dst_device, t->src_device);
 }
 
-/* The task has its own copy of the lists, as the caller's needn't outlive the call. */
+/* Runs work as a task that waits for the depend objects. The task gets its own copy of the lists, as the caller's may not outlive the call. */
 static int defer(task work, const size_t *const lists[5], int count, dependence **objects) {
-  size_t own = offsetof(task, dst), list_size = work.dimensions * sizeof(size_t), size = sizeof work + 5 * list_size;
-  int has_libomp = __kmpc_omp_target_task_alloc != NULL, thread = has_libomp ? __kmpc_global_thread_num(NULL) : 0;
-  task *t = has_libomp ? __kmpc_omp_target_task_alloc(NULL, thread, 0, size, 0, perform, -1) : reallocate(NULL, size);
+  size_t own = offsetof(task, dst); /* where our fields start */
+  size_t list_size = work.dimensions * sizeof(size_t);
+  size_t size = sizeof work + 5 * list_size;
+  int has_libomp = __kmpc_omp_target_task_alloc != NULL;
+  int thread = 0;
+  task *t;
+  if (has_libomp) {
+    thread = __kmpc_global_thread_num(NULL);
+    t = __kmpc_omp_target_task_alloc(NULL, thread, 0, size, 0, perform, -1);
+  } else {
+    t = reallocate(NULL, size);
+  }
   memcpy((char *)t + own, (char *)&work + own, sizeof work - own);
   for (int i = 0; lists && i < 5; i++) memcpy(t->lists + i * work.dimensions, lists[i], list_size);
-  if (!has_libomp) { /* then there is no other task to depend on */
+  if (!has_libomp) { /* without libomp there are no other tasks to wait for, so do the work now */
     int status = perform(0, t);
     free(t);
     return status;
@@ -122,7 +140,7 @@ static int defer(task work, const size_t *const lists[5], int count, dependence 
   dependence *all = NULL;
   size_t total = 0;
   for (int i = 0; objects && i < count; i++) {
-    size_t n = objects[i][-1].address; /* a depend object is an array, after its length */
+    size_t n = objects[i][-1].address; /* a depend object is an array, with its length stored just before it */
     all = reallocate(all, (total + n + 1) * sizeof *all);
     memcpy(all + total, objects[i], n * sizeof *all);
     total += n;
@@ -151,7 +169,7 @@ EXPORT int omp_target_memcpy_rect_async(RECTANGLE, int count, dependence **objec
   return defer(work, (const size_t *[]){volume, dst_offsets, src_offsets, dst_extent, src_extent}, count, objects);
 }
 
-/* OpenMP 6.0's identifiers. The texts must last, so all are made at once. */
+/* OpenMP 6.0's unique identifiers of devices. A returned string must stay valid, so all are made at once and never moved. */
 
 enum { INVALID_DEVICE = -2, UID_SIZE = 48 };
 static char (*uids)[UID_SIZE];
@@ -159,10 +177,14 @@ static int uid_count;
 
 static void make_uids(void) {
   uint8_t uuid[16];
-  for (; IN_GO(zeo_omp_uuid(uid_count, uuid)); uid_count++) {
+  for (;;) {
+    int exists = IN_GO(zeo_omp_uuid(uid_count, uuid));
+    if (!exists) return;
     uids = reallocate(uids, (uid_count + 1) * sizeof *uids);
-    char *text = uids[uid_count] + sprintf(uids[uid_count], "LEVEL_ZERO-");
+    char *text = uids[uid_count];
+    text += sprintf(text, "LEVEL_ZERO-");
     for (size_t i = 0; i < sizeof uuid; i++) text += sprintf(text, "%02x", uuid[i]);
+    uid_count++;
   }
 }
 

@@ -1,5 +1,5 @@
-/* libomptarget.so: the names that clang and omp.h call, over libzeoffload.so.
- * Only what needs libomp, stdio or malloc is done here. */
+/* libomptarget.so. It exports the functions that clang's output and omp.h call, and forwards them to
+ * libzeoffload.so. Only the work that needs libomp, stdio or malloc is done here, in C. */
 #include "../guest/guest.h"
 #include "bridge.h"
 
@@ -13,7 +13,7 @@ typedef struct {
   uint8_t flags;
 } dependence;
 
-/* Evaluates a call of a function in bridge.h. It ends the program if Go can't be called. */
+/* Evaluates a call of a function in bridge.h, between begin_call and end_call. It ends the program if Go can't be entered. */
 #define IN_GO(expression) ({ __attribute__((cleanup(end_call))) zeoffload_call call_ = begin_call(); expression; })
 zeoffload_call begin_call(void);
 void end_call(const zeoffload_call *call);
@@ -21,14 +21,14 @@ void end_call(const zeoffload_call *call);
 /* Ends the program, as a directive has no way to return an error. */
 _Noreturn void fail(const char *message);
 
-/* A device prints straight to the descriptor, and must come after what the host has printed. */
+/* Flushes the host's stdout. Kernels print straight to the file descriptor, so buffered output has to go first. */
 void flush_output(void);
 
-/* Replaces the compiler's number for "no device clause". */
+/* Returns the device to use. The compiler passes -1 if there is no device clause, which means the default device. */
 int64_t chosen_device(int64_t device);
 
-/* Holds the calling task until its dependences are met. */
+/* Blocks the calling task until its dependences are met. */
 void wait_for(void *where, int32_t count, dependence *list);
 
-/* Never returns null. */
+/* Like realloc, but ends the program if there is no memory. */
 void *reallocate(void *old, size_t size);

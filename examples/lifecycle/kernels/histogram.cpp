@@ -10,7 +10,10 @@ struct Histogram {
   int limit[4], count[4];
 
   Histogram() {
-    for (int i = 0; i < 4; i++) limit[i] = (i + 1) * bucket_width, count[i] = 0;
+    for (int i = 0; i < 4; i++) {
+      limit[i] = (i + 1) * bucket_width;
+      count[i] = 0;
+    }
     printf("constructor: buckets end at %d, %d, %d and %d\n", limit[0], limit[1], limit[2], limit[3]);
   }
   ~Histogram() { printf("destructor: the buckets hold %d, %d, %d and %d\n", count[0], count[1], count[2], count[3]); }
