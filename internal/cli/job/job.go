@@ -32,7 +32,7 @@ type Image struct {
 	Index int // or Any
 }
 
-// Any, as an Image's Index, chooses among a file's images. It prefers one that has a kernel
+// Any is an Index that lets the job choose among a file's images. It prefers one that has a kernel
 // which the job launches, and then SPIR-V to a native binary.
 const Any = -1
 

@@ -279,7 +279,6 @@ var dataDirectives = [...]struct {
 }
 
 // Move performs a data directive on the device with that number. For use_device_ptr and
-
 // use_device_addr, Enter stores the device addresses in list.Bases.
 func (r *Runtime) Move(directive Data, where *Location, number, count int, list Clauses) error {
 	t, err := r.forConstruct(number)
