@@ -11,6 +11,7 @@
 //	printf                     records in a buffer that the host reads  printf.go
 //	abort, assert, exit        a message in that buffer, and a return   failure.go
 //	malloc and free            an allocator in a buffer                 runtime.cl
+//	wide products, carries     plain arithmetic                         arithmetic.go
 //	mistyped pointers          casts                                    casts.go
 //
 // The buffers are extra parameters of the kernels that need them (parameters.go). So the code holds
@@ -99,6 +100,7 @@ func Rewrite(units []Unit, target Target) (_ *Program, err error) {
 	p.checkFunctions()
 	p.hoistVariables()
 	p.clearLocals()
+	p.lowerArithmetic()
 	p.lowerPrintf()
 	p.lowerUnreachable()
 	p.removeRecursion()

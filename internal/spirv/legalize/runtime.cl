@@ -72,7 +72,8 @@ void __zeoffload_clear_local(local char *variable, size_t size) {
 
 // ---- Failing a launch
 
-uint __zeoffload_has_failed(void) { return *(volatile global uint *)&report.failed; }
+// The load must be atomic. PoCL takes a plain one to give every work-item the same value, and then miscompiles the branch on it.
+uint __zeoffload_has_failed(void) { return atomic_load_explicit(&report.failed, memory_order_relaxed, memory_scope_device); }
 
 static size_t add_text(size_t at, const char *text) {
   size_t size = text ? bounded_length(text, MESSAGE_SIZE - 1 - at) : 0;

@@ -63,12 +63,7 @@ func onEachRuntime(t *testing.T, code []byte, test func(*testing.T, runner.Progr
 	})
 	t.Run("peer", func(t *testing.T) {
 		code := repaired(t, code)
-		r, err := runner.Peer(clpeer.Intel)
-		if errors.Is(err, clpeer.ErrNotInstalled) {
-			testenv.Missing(t, err.Error())
-		}
-		testenv.Check(t, err)
-		try(t, r, code)
+		try(t, runner.Oracle(t, clpeer.Intel), code)
 	})
 }
 

@@ -11,10 +11,12 @@ type peer struct {
 	name string
 }
 
-// Peer opens one of package clpeer's. Oclgrind builds OpenCL C in place of SPIR-V.
+var peerNames = map[string]string{clpeer.Intel: "Intel CPU OpenCL", clpeer.PoCL: "PoCL", clpeer.Oclgrind: "Oclgrind"}
+
+// Peer opens one of package clpeer's runtimes directly, for a benchmark to time. Oclgrind builds OpenCL C in place of SPIR-V.
 func Peer(tool string) (Runtime, error) {
 	d, err := clpeer.Open(tool)
-	return peer{d, map[string]string{clpeer.Intel: "Intel CPU OpenCL", clpeer.PoCL: "PoCL", clpeer.Oclgrind: "Oclgrind"}[tool]}, err
+	return peer{d, peerNames[tool]}, err
 }
 
 func (p peer) Name() string { return p.name }

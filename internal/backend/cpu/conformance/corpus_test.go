@@ -120,9 +120,6 @@ func TestKernelsGiveWhatThePeersGave(t *testing.T) {
 }
 
 func TestExpectedResultsAreThePeers(t *testing.T) {
-	// This puts it after the tests of faults. A peer leaves a handler of SIGSEGV with SA_RESETHAND,
-	// under which two workers that fault at once end the process.
-	t.Parallel()
 	for file, tool := range corpus {
 		t.Run(file, func(t *testing.T) {
 			code := compiled(t, file, "khronos.O2")

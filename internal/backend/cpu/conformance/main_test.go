@@ -2,12 +2,10 @@ package conformance
 
 import (
 	"encoding/binary"
-	"errors"
 	"os"
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/support/settings"
-	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/runner"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -56,11 +54,7 @@ func (m mode) tryBuild(t *testing.T, code []byte) (runner.Program, error) {
 
 func buildOnPeer(t *testing.T, tool string, code []byte) runner.Program {
 	t.Helper()
-	r, err := runner.Peer(tool)
-	if errors.Is(err, clpeer.ErrNotInstalled) {
-		testenv.Missing(t, err.Error())
-	}
-	testenv.Check(t, err)
+	r := runner.Oracle(t, tool)
 	t.Cleanup(func() { testenv.Check(t, r.Close()) })
 	p, err := r.Build(code)
 	testenv.Check(t, err)

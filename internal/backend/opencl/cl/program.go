@@ -9,6 +9,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unsafe"
 )
@@ -47,6 +48,9 @@ func (c *Context) BuildSource(source, options string) (*Program, error) {
 	return c.build(handle, options)
 }
 
+// remarks matches what Intel's compiler says of its progress and of its optimiser, which would bury an error.
+var remarks = regexp.MustCompile(`(?m)^(remark: .*|(Compilation|Linking|Device build) (started|done)|Options used by backend compiler:.*)\n`)
+
 func (c *Context) build(handle unsafe.Pointer, options string) (*Program, error) {
 	const buildLog = 0x1183
 	p := &Program{context: c, handle: handle}
@@ -55,6 +59,7 @@ func (c *Context) build(handle unsafe.Pointer, options string) (*Program, error)
 	p.Log = text(func(n C.size_t, out unsafe.Pointer, size *C.size_t) C.int32_t {
 		return C.zoclGetProgramBuildInfo(c.table, handle, c.device.handle, buildLog, n, out, size)
 	})
+	p.Log = remarks.ReplaceAllString(p.Log, "")
 	if err := check("clBuildProgram", status); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w%s", err, strings.TrimRight("\n"+p.Log, "\n")), p.Release())
 	}

@@ -2,6 +2,7 @@ package clpeer_test
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"testing"
 
@@ -10,10 +11,15 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
+func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
+
 func TestBothPeersRunKernelsInOneProcess(t *testing.T) {
 	for _, tool := range []string{clpeer.Intel, clpeer.PoCL} {
 		t.Run(tool, func(t *testing.T) {
-			d := clpeer.OpenForTest(t, tool)
+			clpeer.Index(t, tool) // which ends the test if it is not installed
+			d, err := clpeer.Open(tool)
+			testenv.Check(t, err)
+			defer func() { testenv.Check(t, d.Close()) }()
 			program, err := d.Build(testenv.Fixture(t, "programs/basics.O2.spv"), "")
 			testenv.Check(t, err)
 			run := func(name string, global, local []int, data []byte, rest ...clpeer.Arg) {
