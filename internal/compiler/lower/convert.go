@@ -74,8 +74,9 @@ func pick[T ir.Op | uint64 | float64](signed bool, ifSigned, ifUnsigned T) T {
 	return ifUnsigned
 }
 
+// resize truncates or extends an integer. A signed Bool is 0 or -1.
 func (f *function) resize(x *ir.Value, to ir.Type, signed bool) *ir.Value {
-	if signed && x.Type == ir.Bool {
+	if signed && x.Type == ir.Bool && to != ir.Bool {
 		return f.negate(f.Emit(ir.UConvert, to, x))
 	}
 	return f.Emit(pick(signed, ir.SConvert, ir.UConvert), to, x)

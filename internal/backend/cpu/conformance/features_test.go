@@ -78,6 +78,18 @@ func TestSingleInstructions(t *testing.T) {
 		"saturated_dot": {func(a *assembly, _ params, id string) string {
 			return a.op("SDotAccSat", "i32", id, "%two", i32(a, math.MaxInt32-9))
 		}, func(id int) int { return min(math.MaxInt32-9+2*id, math.MaxInt32) }},
+		// LLVM leaves i1 in conversions and in the bitcasts of masks.
+		"truncated_to_bool": {func(a *assembly, _ params, id string) string {
+			return a.op("Select", "i32", a.op("UConvert", "bool", id), "%one %zero")
+		}, func(id int) int { return id % 2 }},
+		"bool_extended_to_bool": {func(a *assembly, _ params, id string) string {
+			return a.op("UConvert", "i32", a.op("SConvert", "bool", a.op("ULessThan", "bool", id, "%three")))
+		}, func(id int) int { return 1 - min(id/3, 1) }},
+		"bit_of_a_mask": {func(a *assembly, _ params, id string) string {
+			a.declare("%mask = OpTypeVector %bool 8")
+			mask := a.op("Bitcast", "mask", a.op("UConvert", "i8", id))
+			return a.op("Select", "i32", a.op("CompositeExtract", "bool", mask, "1"), "%one %zero")
+		}, func(id int) int { return id / 2 % 2 }},
 		"reverse": {func(a *assembly, _ params, id string) string { return a.op("BitReverse", "i32", id) },
 			func(id int) int { return id&1<<31 | id&2<<29 | id&4<<27 | id&8<<25 }},
 		"field": {func(a *assembly, _ params, id string) string {

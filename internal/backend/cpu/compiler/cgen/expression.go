@@ -97,6 +97,10 @@ func (s scope) expression(v *ir.Value) string {
 		if v.Type == ir.I64 && v.Args[1].Op != ir.Const { // many processors take thrice as long over 64 bits
 			return s.expand("(($0 | $1) >> 32 ? "+templates[v.Op]+" : (ZX_NONZERO($1), (u32)$0 "+infix[v.Op]+" (u32)$1))", v)
 		}
+	case ir.UConvert, ir.SConvert:
+		if v.Type == ir.Bool { // it has one bit, though its C type has eight
+			return s.expand("$0 & 1", v)
+		}
 	case ir.FToS:
 		return s.expand("($T)($R)$0", v)
 	case ir.Bitcast:
