@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "f1c92ad7b88240853c741ce29fab27d84797ae09a2be99a072fc6f98ed05ca80"
+const fingerprint = "fea3c13e6567e99fad2026916a36255c760b6020df7590cbda0d7ad340aede48"

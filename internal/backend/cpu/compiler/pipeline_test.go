@@ -1,0 +1,118 @@
+package compiler
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/irtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+)
+
+// dumped runs the pipeline on a fixture, and returns the folder of its dump.
+func dumped(t *testing.T, fixture string, checked bool) string {
+	t.Helper()
+	src, err := spirv.Parse(testenv.Fixture(t, fixture))
+	testenv.Check(t, err)
+	face, err := src.Interface()
+	testenv.Check(t, err)
+	link, err := (&Input{Checked: checked}).link(src, face)
+	testenv.Check(t, err)
+	o, err := readOptions()
+	testenv.Check(t, err)
+	d := &dump{t.TempDir()}
+	_, _, err = translate(link, o, d)
+	testenv.Check(t, err)
+	return d.dir
+}
+
+func readFile(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	testenv.Check(t, err)
+	return string(text)
+}
+
+// modules returns the names of the stages that a dump shows, and the module's text after each.
+func modules(t *testing.T, dir string) (names, texts []string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, "*.ir"))
+	testenv.Check(t, err)
+	for _, path := range paths {
+		_, name, _ := strings.Cut(strings.TrimSuffix(filepath.Base(path), ".ir"), "-")
+		_, text, _ := strings.Cut(readFile(t, path), "\n")
+		names = append(names, name)
+		texts = append(texts, text)
+	}
+	return names, texts
+}
+
+func TestWhichStagesRun(t *testing.T) {
+	for _, c := range []struct {
+		variable, value string
+		checked         bool
+		want            string
+	}{
+		{settings.VectorBits, "", false, "lower postpone-faults optimize vectorize prune split-barriers strip-mine"},
+		{settings.VectorBits, "0", false, "lower postpone-faults optimize prune split-barriers strip-mine"},
+		{settings.VectorBits, "", true, "lower postpone-faults optimize instrument prune split-barriers"},
+		{settings.DebugDir, t.TempDir(), false, "lower postpone-faults prune split-barriers"},
+	} {
+		t.Setenv(c.variable, c.value)
+		names, _ := modules(t, dumped(t, "images/hello.spv", c.checked))
+		if got := strings.Join(names, " "); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+// The packages test each pass. This shows that the pipeline runs them, on what real compilers
+// emit, and that all of the IR that they make reads back from its text.
+func TestEveryStageChangesSomeImageAndItsDumpReadsBack(t *testing.T) {
+	changed := map[string]bool{}
+	for _, fixture := range []string{"kernels/barriers.llvm.O2.spv", "kernels/control.llvm.O0.spv", "programs/objects.O2.spv"} {
+		for _, bits := range []string{"128", "0", ""} {
+			t.Setenv(settings.VectorBits, bits)
+			names, texts := modules(t, dumped(t, fixture, bits == ""))
+			for i, text := range texts {
+				changed[names[i]] = changed[names[i]] || i == 0 || text != texts[i-1]
+				if irtest.Module(t, text).String() != text {
+					t.Errorf("%s reads back differently after %s", fixture, names[i])
+				}
+			}
+		}
+	}
+	for _, s := range pipeline {
+		if !changed[s.name] {
+			t.Errorf("%s changed nothing", s.name)
+		}
+	}
+}
+
+func TestAStageThatBreaksTheIRIsNamed(t *testing.T) {
+	saved := pipeline
+	t.Cleanup(func() { pipeline = saved })
+	pipeline = []stage{saved[0], {"careless", "", always, func(t *translation) error {
+		t.module.Kernels[0].Func.Results = []ir.Type{ir.I32}
+		return nil
+	}}}
+	_, err := Build(Input{Code: testenv.Fixture(t, "images/order.O0.spv"), Lenient: true})
+	if err == nil || !strings.Contains(err.Error(), "a bug in the CPU device's compiler: the IR is broken after careless") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheGuideHasThePipelinesTable(t *testing.T) {
+	var table string
+	for _, s := range pipeline {
+		table += fmt.Sprintf("| `%s` | %s | %s |\n", s.name, s.does, s.when.text)
+	}
+	if !strings.Contains(readFile(t, testenv.Path("docs", "compiler.md")), "|---|\n"+table+"\n") {
+		t.Errorf("docs/compiler.md should have these rows:\n%s", table)
+	}
+}

@@ -1,0 +1,264 @@
+package vectorize
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
+	"github.com/zeoffload/zeoffload/internal/testing/irtest"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+)
+
+var avx2 = Target{Lanes: 8, Registers: 16, FMA: true}
+
+// kernelText starts a kernel in which %element is &a[id], for an array of 32-bit elements.
+const kernelText = `
+kernel "k" f0(value 0, value 8)
+func f0
+  slot private size=64 align=4
+entry(%a:ptr, %n:i64):
+  %id:i64 = query[global_id x]
+  %bytes:i64 = mul %id, 4:i64
+  %element:ptr = ptradd %a, %bytes
+`
+
+func vectorized(t *testing.T, body string) (*ir.Kernel, error) {
+	t.Helper()
+	m := irtest.Module(t, kernelText+body+"\nreturn")
+	k := m.Kernels[0]
+	err := Kernel(new(pass.Runner), m, k, avx2)
+	testenv.Check(t, m.Verify())
+	return k, err
+}
+
+// batchText is what kernelText becomes. %mask has the lanes that are within the row.
+const batchText = `
+func f1 lanes=8
+entry(%a:ptr, %n:i64):
+  %row:i64 = query[row x]
+  %first:i64 = query[local_id x]
+  %left:i64 = sub %row, %first
+  %step:i64 = query[row y]
+  %isLast:bool = ult %left, %step
+  %count:i64 = select %isLast, %left, %step
+  %mask:<bool> = first_lanes %count
+  %id:i64 = query[global_id x]
+  %bytes:i64 = mul %id, 4:i64
+  %element:ptr = ptradd %a, %bytes
+  %ahead:ptr = ptradd %element, 2048:i64
+  prefetch %ahead
+`
+
+func TestConsecutiveAccessesStayOneLoadAndOneStore(t *testing.T) {
+	k, err := vectorized(t, `
+		%x:i32 = load %element
+		%shared:i32 = load %a
+		%y:i32 = add %x, %shared
+		store %element, %y`)
+	testenv.Check(t, err)
+	irtest.Expect(t, k.Func, batchText+`
+		%x:<i32> = load %element, %mask
+		%shared:i32 = load %a
+		%everywhere:<i32> = splat %shared
+		%y:<i32> = add %x, %everywhere
+		store %element, %y, %mask
+		return`)
+}
+
+func TestADivergentBranchBecomesAMask(t *testing.T) {
+	k, err := vectorized(t, `
+		%x:i32 = load %element
+		%negative:bool = slt %x, 0:i32
+		branch %negative, clear, done
+	clear:
+		store %element, 0:i32
+		jump done
+	done:`)
+	testenv.Check(t, err)
+	irtest.Expect(t, k.Func, batchText+`
+		%x:<i32> = load %element, %mask
+		%negative:<bool> = slt %x, 0:<i32>
+		%taking:<bool> = and %mask, %negative
+		%some:bool = any %taking
+		branch %some, clear, done
+	clear:
+		store %element, 0:<i32>, %taking
+		jump done
+	done:
+		return`)
+}
+
+// Each row has a kernel, and how often some operations should be in its vectorized function.
+func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
+	const field = "%q:ptr = ptradd %a, %offset\n%x:i32 = load %q\n"
+	for name, c := range map[string]struct {
+		body string
+		want map[ir.Op]int
+	}{
+		"an index from memory is gathered": {`
+			%index:i32 = load %element
+			%offset:i64 = sconvert %index
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
+		"a speculative stride has a load, and a gather to fall back on": {`
+			%column:i64 = urem %id, %n
+			%offset:i64 = mul %column, 4:i64
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
+		"a falling address is loaded and reversed": {`
+			%offset:i64 = sub %n, %bytes
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Reverse: 1, ir.Load: 1}},
+		"two fields of a record are loaded together": {`
+			%offset:i64 = mul %id, 8:i64
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%sum:i32 = add %x, %y
+			store %element, %sum`, map[ir.Op]int{ir.Gather: 0, ir.Load: 2, ir.Unzip: 2}},
+		"a short copy is a load and a store": {`
+			memcopy %element, %a, 4:i64`, map[ir.Op]int{ir.Each: 0, ir.Load: 1, ir.Store: 1}},
+		"private arrays are interleaved, so one index needs no gather": {`
+			%offset:i64 = mul %n, 4:i64
+			%q:ptr = ptradd &private, %offset
+			%x:i32 = load %element
+			store %q, %x
+			%y:i32 = load &private+8
+			store %element, %y`, map[ir.Op]int{ir.Gather: 0, ir.Scatter: 0, ir.Store: 2, ir.Pick: 0}},
+		"additions to one counter are one atomic": {`
+			%ticket:i32 = atomic_rmw[add] %a, 1:i32
+			store %element, %ticket`, map[ir.Op]int{ir.AtomicRMW: 1, ir.Scan: 1, ir.Each: 0}},
+		"exchanges can't be combined": {`
+			%old:i32 = atomic_rmw[exchange] %a, 1:i32
+			store %element, %old`, map[ir.Op]int{ir.AtomicRMW: 0, ir.Each: 1}},
+		"a bound on the id is a count of lanes": {`
+			%inside:bool = ult %id, %n
+			%x:i32 = select %inside, 5:i32, 7:i32
+			store %element, %x`, map[ir.Op]int{ir.FirstLanes: 2, ir.Iota: 0}},
+		"a division goes through doubles, and checks only running lanes": {`
+			%x:i32 = load %element
+			%q:i32 = udiv 100:i32, %x
+			store %element, %q`, map[ir.Op]int{ir.FDiv: 1, ir.Divisible: 1, ir.UDiv: 0, ir.Each: 0}},
+		"exp needs no call": {`
+			%x:f32 = load %element
+			%y:f32 = math[exp] %x
+			store %element, %y`, map[ir.Op]int{ir.Each: 0}},
+		"a call is inlined": {`
+			call[f1] %element
+			return
+		func f1
+		entry(%p:ptr):
+			store %p, 1:i32`, map[ir.Op]int{ir.Call: 0, ir.Each: 0, ir.Store: 1}},
+		"a walk along a row of one's own goes through a window": {`
+			%start:i64 = mul %id, %n
+			jump loop(%start, 0:i64, 0:i32)
+		loop(%offset:i64, %i:i64, %sum:i32):
+			` + field + `%more:i32 = add %sum, %x
+			%nextOffset:i64 = add %offset, 4:i64
+			%next:i64 = add %i, 1:i64
+			%again:bool = ult %next, %n
+			branch %again, loop(%nextOffset, %next, %more), done
+		done:
+			store %element, %more`, map[ir.Op]int{ir.Each: 1, ir.Unzip: 24, ir.Gather: 1}}, // 8 vectors, in 3 rounds
+	} {
+		t.Run(name, func(t *testing.T) {
+			k, err := vectorized(t, c.body)
+			testenv.Check(t, err)
+			for op, want := range c.want {
+				if got := len(irtest.Find(k.Func, op)); got != want {
+					t.Errorf("it has %d of %v; want %d:\n%v", got, op, want, k.Func)
+				}
+			}
+		})
+	}
+}
+
+func TestAKernelWhoseRowsAreAlongXIsTransposed(t *testing.T) {
+	k, err := vectorized(t, `
+		%y:i64 = query[global_id y]
+		%row:i64 = mul %id, %n
+		%index:i64 = add %row, %y
+		%offset:i64 = mul %index, 4:i64
+		%q:ptr = ptradd %a, %offset
+		store %q, 0:i32`)
+	testenv.Check(t, err)
+	if !k.Transposed || k.Func.Has(ir.Scatter) {
+		t.Errorf("transposed is %v, for:\n%v", k.Transposed, k.Func)
+	}
+}
+
+func TestALoopCarriedVectorSpansSeveralRegisters(t *testing.T) {
+	k, err := vectorized(t, `
+		%start:f32 = load %element
+		jump loop(%start, 0:i64)
+	loop(%x:f32, %i:i64):
+		%square:f32 = fmul %x, %x
+		%next:i64 = add %i, 1:i64
+		%again:bool = ult %next, %n
+		branch %again, loop(%square, %next), done
+	done:
+		store %element, %square`)
+	testenv.Check(t, err)
+	if k.Func.Lanes != 4*avx2.Lanes {
+		t.Errorf("it has %d lanes", k.Func.Lanes)
+	}
+}
+
+func TestGroupsAreFusedOnlyIfTheKernelCannotTellThemApart(t *testing.T) {
+	for body, want := range map[string]bool{
+		"store %element, 0:i32":                          true,
+		"store %element, 0:i32\nbarrier":                 false,
+		"store %element, &l0":                            false,
+		"%g:i64 = query[group_id x]\nstore %element, %g": false,
+	} {
+		k, err := vectorized(t, body)
+		testenv.Check(t, err)
+		if (k.Fuse > 0) != want {
+			t.Errorf("%q: Fuse is %d", body, k.Fuse)
+		}
+	}
+}
+
+func TestOnlyAtomicsOnWorkGroupMemoryLoseTheirLock(t *testing.T) {
+	k, err := vectorized(t, `
+		%local:ptr = ptradd &l0, %bytes
+		%x:i32 = atomic_rmw[add] %local, 1:i32
+		%y:i32 = atomic_rmw[add] %element, 1:i32`)
+	testenv.Check(t, err)
+	if each := irtest.Find(k.Func, ir.Each); len(each) != 2 || !each[0].Unshared || each[1].Unshared {
+		t.Errorf("got:\n%v", k.Func)
+	}
+}
+
+func TestAKernelThatStaysScalarIsUntouchedAndSaysWhy(t *testing.T) {
+	const use = "store %element, 0:i32\n"
+	for want, body := range map[string]string{
+		"it doesn't ask for its work-item's id": "store %a, %n",
+		"is recursive":                          use + "call[f0] %a, %n",
+		"it calls through a function pointer":   use + "call_indirect %a",
+		"it calls free":                         use + "host[free] %a",
+		"it calls OpenMP's runtime":             use + "openmp[end_kernel]",
+		"it uses sub-groups":                    use + "barrier[subgroup]",
+		"it has a loop with several entries":    use + "%c:bool = eq %n, 0:i64\nbranch %c, x, y\nx:\nfence\njump y\ny:\nfence\nbranch %c, x, z\nz:",
+		"a loop waits on atomic": use + `jump spin
+		spin:
+			%held:i32 = atomic_cas %a, 0:i32, 1:i32
+			%busy:bool = ne %held, 0:i32
+			branch %busy, spin, done
+		done:`,
+		"each work-item fills a stretch of memory": `
+			%start:i64 = mul %id, %n
+			jump fill(%start, 0:i64)
+		fill(%offset:i64, %i:i64):
+			%q:ptr = ptradd %a, %offset
+			store %q, 0:i32
+			%nextOffset:i64 = add %offset, 4:i64
+			%next:i64 = add %i, 1:i64
+			%again:bool = ult %next, %n
+			branch %again, fill(%nextOffset, %next), done
+		done:`,
+	} {
+		k, err := vectorized(t, body)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %q", err, want)
+		}
+		irtest.Expect(t, k.Func, kernelText+body+"\nreturn")
+	}
+}
