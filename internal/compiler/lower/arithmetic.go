@@ -5,14 +5,16 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// laneOp computes one lane of a result.
+// laneOp computes one component of a result from the same component of each operand.
+// In this package a lane is a component of a SPIR-V vector, or a work-item of a sub-group.
 type laneOp func(f *function, x []*ir.Value) *ir.Value
 
 func plain(op ir.Op) laneOp {
 	return func(f *function, x []*ir.Value) *ir.Value { return f.Do(op, x...) }
 }
 
-// typed makes a handler whose operands all have the result's type, which check approves.
+// typed makes a handler for an instruction whose count operands all have the result's
+// type. check refuses the types that the instruction doesn't take.
 func typed(check func(ir.Type) ir.Type, count int, op laneOp) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
 		t := check(f.resultLane(in))

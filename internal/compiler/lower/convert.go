@@ -67,6 +67,7 @@ func conversions() map[spirv.Op]handler {
 
 func same(f *function, in *spirv.Inst) []*ir.Value { return f.value(in.ID(0)) }
 
+// pick is a conditional expression.
 func pick[T ir.Op | uint64 | float64](signed bool, ifSigned, ifUnsigned T) T {
 	if signed {
 		return ifSigned
@@ -98,6 +99,7 @@ func limits(t ir.Type, signed bool) (least, greatest uint64) {
 	return 0, t.Mask()
 }
 
+// saturate converts an integer, and clamps it to the range of its new type.
 func (f *function) saturate(x *ir.Value, fromSigned bool, to ir.Type, toSigned bool) *ir.Value {
 	fromLeast, fromGreatest := limits(x.Type, fromSigned)
 	least, greatest := limits(to, toSigned)
@@ -151,13 +153,13 @@ func (f *function) intToFloat(c conversion, x *ir.Value, signed bool) *ir.Value 
 	if c.rounding == toNearest {
 		return r
 	}
-	wide := f.extendHalf(r)
-	low, high := f.intRange(wide.Type, x.Type, signed)
-	back := f.floatToInt(conversion{x.Type, toZero, true}, wide, signed)
+	extended := f.extendHalf(r)
+	low, high := f.intRange(extended.Type, x.Type, signed)
+	back := f.floatToInt(conversion{x.Type, toZero, true}, extended, signed)
 	less := pick(signed, ir.SLt, ir.ULt)
-	return f.redirect(r, c.rounding,
-		f.Do(ir.Or, f.Do(less, back, x), f.Do(ir.FLt, wide, low)),
-		f.Do(ir.Or, f.Do(less, x, back), f.Do(ir.FLe, high, wide)))
+	return f.reround(r, c.rounding,
+		f.Do(ir.Or, f.Do(less, back, x), f.Do(ir.FLt, extended, low)),
+		f.Do(ir.Or, f.Do(less, x, back), f.Do(ir.FLe, high, extended)))
 }
 
 func (f *function) floatToFloat(c conversion, x *ir.Value) *ir.Value {
@@ -166,12 +168,12 @@ func (f *function) floatToFloat(c conversion, x *ir.Value) *ir.Value {
 		return r
 	}
 	back := f.Emit(ir.FConvert, x.Type, r)
-	return f.redirect(r, c.rounding, f.Do(ir.FLt, back, x), f.Do(ir.FLt, x, back))
+	return f.reround(r, c.rounding, f.Do(ir.FLt, back, x), f.Do(ir.FLt, x, back))
 }
 
-// redirect turns r, rounded to nearest, into the result of a directed
+// reround turns r, rounded to nearest, into the result of a directed
 // rounding, given whether it is below or above the exact value.
-func (f *function) redirect(r *ir.Value, mode rounding, below, above *ir.Value) *ir.Value {
+func (f *function) reround(r *ir.Value, mode rounding, below, above *ir.Value) *ir.Value {
 	bits, negative := f.asInt(r), f.isNegative(r)
 	// Floats of one sign are ordered as their bits are.
 	outwards := f.DoImm(ir.Add, bits, 1)

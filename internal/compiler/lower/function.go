@@ -18,6 +18,7 @@ type function struct {
 	depth    int          // of the constant being translated
 }
 
+// block is a SPIR-V block and its translation.
 type block struct {
 	src     spirv.Block
 	out     *ir.Block
@@ -135,6 +136,7 @@ func (f *function) declare(b *block) {
 	}
 }
 
+// edge returns the edge between two blocks, with the values that the target's phis take from the source.
 func (f *function) edge(from, to spirv.ID) ir.Edge {
 	b := f.blocks[to]
 	e := ir.Edge{To: b.out}

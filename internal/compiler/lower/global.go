@@ -40,7 +40,7 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 		}
 		size, known := importedVariables[name]
 		if !known {
-			m.miss(in.Result)
+			m.noteUnresolved(in.Result)
 		}
 		address = m.newGlobal(size, 8, true)
 	case m.index > 0:
@@ -156,7 +156,7 @@ func writeScalar(g *ir.Global, offset uint64, v *ir.Value) {
 	last := len(g.Chunks) - 1
 	if last < 0 || g.Chunks[last].Address != nil || offset > g.Chunks[last].Offset+uint64(len(g.Chunks[last].Bytes))+maxGap {
 		g.Chunks = append(g.Chunks, ir.Chunk{Offset: offset})
-		last = last + 1
+		last++
 	}
 	c := &g.Chunks[last]
 	c.Bytes = append(c.Bytes, make([]byte, offset-c.Offset-uint64(len(c.Bytes)))...)

@@ -90,6 +90,8 @@ var combiners = func() map[string]combiner {
 	greatest := bits(func(t ir.Type) uint64 { return t.Mask() >> 1 })
 	least := bits(func(t ir.Type) uint64 { return ^(t.Mask() >> 1) })
 	infinity := func(t ir.Type) uint64 { return t.Mask() >> 1 &^ (1<<mantissaBits(t) - 1) }
+	minusInfinity := func(t ir.Type) uint64 { return infinity(t) | ^(t.Mask() >> 1) }
+	floatOne := func(f *function, t ir.Type) *ir.Value { return f.Float(t, 1) }
 	ops := func(ops ...spirv.Op) []spirv.Op { return ops }
 	table := map[string]combiner{}
 	for _, c := range []combiner{
@@ -99,13 +101,16 @@ var combiners = func() map[string]combiner {
 		{"smax", needInt, signedness(true).max, least, ops(spirv.OpGroupSMax, spirv.OpGroupNonUniformSMax)},
 		{"umin", needInt, signedness(false).min, ones, ops(spirv.OpGroupUMin, spirv.OpGroupNonUniformUMin)},
 		{"umax", needInt, signedness(false).max, zero, ops(spirv.OpGroupUMax, spirv.OpGroupNonUniformUMax)},
-		{"and", intOrBool, plain(ir.And), ones, ops(spirv.OpGroupBitwiseAndKHR, spirv.OpGroupLogicalAndKHR, spirv.OpGroupNonUniformBitwiseAnd, spirv.OpGroupNonUniformLogicalAnd)},
-		{"or", intOrBool, plain(ir.Or), zero, ops(spirv.OpGroupBitwiseOrKHR, spirv.OpGroupLogicalOrKHR, spirv.OpGroupNonUniformBitwiseOr, spirv.OpGroupNonUniformLogicalOr)},
-		{"xor", intOrBool, plain(ir.Xor), zero, ops(spirv.OpGroupBitwiseXorKHR, spirv.OpGroupLogicalXorKHR, spirv.OpGroupNonUniformBitwiseXor, spirv.OpGroupNonUniformLogicalXor)},
+		{"and", intOrBool, plain(ir.And), ones, ops(
+			spirv.OpGroupBitwiseAndKHR, spirv.OpGroupLogicalAndKHR, spirv.OpGroupNonUniformBitwiseAnd, spirv.OpGroupNonUniformLogicalAnd)},
+		{"or", intOrBool, plain(ir.Or), zero, ops(
+			spirv.OpGroupBitwiseOrKHR, spirv.OpGroupLogicalOrKHR, spirv.OpGroupNonUniformBitwiseOr, spirv.OpGroupNonUniformLogicalOr)},
+		{"xor", intOrBool, plain(ir.Xor), zero, ops(
+			spirv.OpGroupBitwiseXorKHR, spirv.OpGroupLogicalXorKHR, spirv.OpGroupNonUniformBitwiseXor, spirv.OpGroupNonUniformLogicalXor)},
 		{"fadd", needFloat, plain(ir.FAdd), zero, ops(spirv.OpGroupFAdd, spirv.OpGroupNonUniformFAdd)},
-		{"fmul", needFloat, plain(ir.FMul), func(f *function, t ir.Type) *ir.Value { return f.Float(t, 1) }, ops(spirv.OpGroupFMulKHR, spirv.OpGroupNonUniformFMul)},
+		{"fmul", needFloat, plain(ir.FMul), floatOne, ops(spirv.OpGroupFMulKHR, spirv.OpGroupNonUniformFMul)},
 		{"fmin", needFloat, minFloat, bits(infinity), ops(spirv.OpGroupFMin, spirv.OpGroupNonUniformFMin)},
-		{"fmax", needFloat, maxFloat, bits(func(t ir.Type) uint64 { return infinity(t) | ^(t.Mask() >> 1) }), ops(spirv.OpGroupFMax, spirv.OpGroupNonUniformFMax)},
+		{"fmax", needFloat, maxFloat, bits(minusInfinity), ops(spirv.OpGroupFMax, spirv.OpGroupNonUniformFMax)},
 	} {
 		table[c.name] = c
 	}
@@ -126,6 +131,7 @@ func (c combiner) handle(f *function, in *spirv.Inst) []*ir.Value {
 	return each(f.value(in.ID(2)), func(x *ir.Value) *ir.Value { return f.collect(f.ofSubgroup(in), c, operation, cluster, f.as(t, x)) })
 }
 
+// collect emits a reduction or a scan of x, over the work-group or the sub-group.
 func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster, x *ir.Value) *ir.Value {
 	if subgroup {
 		return f.share(x).fold(c, operation, cluster)
@@ -134,15 +140,15 @@ func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster,
 		return f.as(ir.Bool, f.DoImm(ir.And, f.collect(false, c, operation, nil, f.as(ir.I32, x)), 1))
 	}
 	cell := f.scratch(0)
-	f.unchecked(f.Store(cell, c.identity(f, x.Type)))
+	f.unshared(f.Store(cell, c.identity(f, x.Type)))
 	f.barrier(false)
-	result := f.unchecked(f.Named(ir.AtomicRMW, c.name, x.Type, cell, x))
+	result := f.unshared(f.Named(ir.AtomicRMW, c.name, x.Type, cell, x))
 	f.barrier(false)
 	switch operation {
 	case groupInclusiveScan:
 		result = c.combine(f, []*ir.Value{result, x})
 	case groupReduce:
-		result = f.unchecked(f.Emit(ir.Load, x.Type, cell))
+		result = f.unshared(f.Emit(ir.Load, x.Type, cell))
 		f.barrier(false)
 	}
 	return result
@@ -157,8 +163,8 @@ func (f *function) scratch(i uint64) *ir.Value {
 	return f.Offset(f.collectives, 8*i)
 }
 
-// unchecked marks an access to the collectives' memory, which needs no lock and no run-time check.
-func (f *function) unchecked(access *ir.Value) *ir.Value {
+// unshared marks an access to the collectives' memory, which needs no lock and no run-time check.
+func (f *function) unshared(access *ir.Value) *ir.Value {
 	access.Unshared = true
 	return access
 }
@@ -180,13 +186,13 @@ func broadcast(f *function, in *spirv.Inst) []*ir.Value {
 	}, f.asking(ir.GroupSize))
 	f.If(f.Do(ir.Eq, f.localIndex(), source), func() {
 		for i, x := range values {
-			f.unchecked(f.Store(f.scratch(uint64(i)), f.as(wordFor(x.Type), x)))
+			f.unshared(f.Store(f.scratch(uint64(i)), f.as(wordFor(x.Type), x)))
 		}
 	})
 	f.barrier(false)
 	result := make([]*ir.Value, len(values))
 	for i, x := range values {
-		result[i] = f.unchecked(f.Emit(ir.Load, wordFor(x.Type), f.scratch(uint64(i))))
+		result[i] = f.unshared(f.Emit(ir.Load, wordFor(x.Type), f.scratch(uint64(i))))
 	}
 	f.barrier(false)
 	return result

@@ -72,7 +72,8 @@ func init() {
 	}
 	add(supplied{trap: "called abort"}, "abort")
 	add(supplied{trap: "called std::terminate"}, "_ZSt9terminatev")
-	add(supplied{params: params(ir.Ptr, ir.I32, ir.Ptr, ir.Ptr), trap: "%1$s:%2$u: %3$s: assertion failed: %4$s"}, "_ZSt21__glibcxx_assert_failPKciS0_S0_")
+	add(supplied{params: params(ir.Ptr, ir.I32, ir.Ptr, ir.Ptr), trap: "%1$s:%2$u: %3$s: assertion failed: %4$s"},
+		"_ZSt21__glibcxx_assert_failPKciS0_S0_")
 	add(supplied{params: params(ir.Ptr, ir.Ptr, ir.I32), trap: "%2$s:%3$u: assertion failed: %1$s"}, "__assert_fail")
 }
 
@@ -105,7 +106,7 @@ func (f *function) supply(id spirv.ID) {
 		ok = true
 	}
 	if !ok {
-		f.miss(id)
+		f.noteUnresolved(id)
 		f.callAbsent()
 		return
 	}

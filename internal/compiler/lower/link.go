@@ -135,11 +135,11 @@ func (m *module) bound(id spirv.ID) (*module, spirv.ID) {
 	return from, export
 }
 
-// miss notes an import that nothing supplies.
-func (m *module) miss(id spirv.ID) {
-	if name := m.src.Name(id); !m.link.Lenient && !m.missed[name] {
+// noteUnresolved records an import that nothing supplies.
+func (m *module) noteUnresolved(id spirv.ID) {
+	if name := m.src.Name(id); !m.link.Lenient && !m.isUnresolved[name] {
 		m.unresolved = append(m.unresolved, name)
-		m.missed[name] = true
+		m.isUnresolved[name] = true
 	}
 }
 

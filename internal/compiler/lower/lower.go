@@ -27,7 +27,7 @@ import (
 // Module translates the first unit of a link. The error for what it can't
 // translate names the instruction and the function.
 func Module(link Link, target Target) (_ *ir.Module, err error) {
-	p := &program{link: link, target: target, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, missed: map[string]bool{}}
+	p := &program{link: link, target: target, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, isUnresolved: map[string]bool{}}
 	for i, unit := range link.Units {
 		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
@@ -83,16 +83,16 @@ type module struct {
 
 // program is the state that the units share.
 type program struct {
-	link        Link
-	target      Target
-	units       []*module
-	externs     map[Extern]*ir.Value
-	out         *ir.Module
-	pending     []func() // bodies and initial values still to translate
-	unresolved  Unresolved
-	missed      map[string]bool // the same, as a set
-	dataSize    uint64
-	collectives *ir.Value // their work-group memory
+	link         Link
+	target       Target
+	units        []*module
+	externs      map[Extern]*ir.Value
+	out          *ir.Module
+	pending      []func() // bodies and initial values still to translate
+	unresolved   Unresolved
+	isUnresolved map[string]bool // the same, as a set
+	dataSize     uint64
+	collectives  *ir.Value // their work-group memory
 
 	in string      // the function being translated
 	at *spirv.Inst // the instruction being translated

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -183,6 +184,54 @@ func TestARefusalNamesTheTargetAndItsLimit(t *testing.T) {
 		if _, err := lowerKernel(t, testTarget, c.declarations, c.body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
+	}
+}
+
+func TestOpenMPsSharedLocalBecomesASlot(t *testing.T) {
+	target := testTarget
+	target.SerialGroups = true
+	m, err := lowerKernel(t, target, `
+		OpDecorate %alloc LinkageAttributes "__kmpc_alloc_shared" Import
+		%size = OpConstant %i64 24 0
+		%allocator = OpTypeFunction %ptr %i64
+		%alloc = OpFunction %ptr None %allocator
+		%bytes = OpFunctionParameter %i64
+		OpFunctionEnd`, `
+		%local = OpFunctionCall %ptr %alloc %size
+		OpStore %local %n`)
+	testenv.Check(t, err)
+	irtest.Expect(t, m.Kernels[0].Func, `func f0 name="\"k\""
+		slot local size=24 align=8
+	prologue(%p:ptr, %n:i32):
+		jump entry
+	entry:
+		store &local, %n
+		return`)
+}
+
+func TestTheKernelThatRunsConstructorsAnnouncesEach(t *testing.T) {
+	m, err := lowerKernel(t, testTarget, `
+		OpEntryPoint Kernel %init "spirv$device$init"
+		OpDecorate %entry0 LinkageAttributes "__init_array_object_f_65535" Export
+		%address = OpConstantFunctionPointerINTEL %ptr %f
+		%table = OpTypePointer CrossWorkgroup %ptr
+		%entry0 = OpVariable %table CrossWorkgroup %address
+		%f = OpFunction %void None %proc
+		%f.body = OpLabel
+		OpReturn
+		OpFunctionEnd
+		%init = OpFunction %void None %proc
+		%init.body = OpLabel
+		%r = OpFunctionPointerCallINTEL %void %address
+		OpReturn
+		OpFunctionEnd`, "")
+	testenv.Check(t, err)
+	i := slices.IndexFunc(m.Kernels, func(k *ir.Kernel) bool { return k.Once && k.Constructs })
+	if i < 0 || len(m.Structors) != 1 {
+		t.Fatalf("got:\n%v", m)
+	}
+	if want := fmt.Sprintf("host[enter] &f%d\n  call_indirect &f%[1]d\n", m.Structors[0].ID); !strings.Contains(m.Kernels[i].Func.String(), want) {
+		t.Errorf("%q is not in:\n%v", want, m)
 	}
 }
 

@@ -11,11 +11,11 @@ import (
 
 // math calls a C maths function. Halves go through floats, as C has none for them.
 func (f *function) math(name string, args ...*ir.Value) *ir.Value {
-	wide := make([]*ir.Value, len(args))
+	extended := make([]*ir.Value, len(args))
 	for i, x := range args {
-		wide[i] = f.extendHalf(x)
+		extended[i] = f.extendHalf(x)
 	}
-	return f.Emit(ir.FConvert, args[0].Type, f.Named(ir.Math, name, wide[0].Type, wide...))
+	return f.Emit(ir.FConvert, args[0].Type, f.Named(ir.Math, name, extended[0].Type, extended...))
 }
 
 func libm(name string) laneOp {
@@ -25,14 +25,14 @@ func libm(name string) laneOp {
 // inDouble computes op on doubles and rounds once, at the end.
 func inDouble(op laneOp) laneOp {
 	return func(f *function, x []*ir.Value) *ir.Value {
-		wide := make([]*ir.Value, len(x))
+		extended := make([]*ir.Value, len(x))
 		for i, v := range x {
-			wide[i] = v
+			extended[i] = v
 			if v.Type.IsFloat() {
-				wide[i] = f.Emit(ir.FConvert, ir.F64, v)
+				extended[i] = f.Emit(ir.FConvert, ir.F64, v)
 			}
 		}
-		return f.Emit(ir.FConvert, x[0].Type, op(f, wide))
+		return f.Emit(ir.FConvert, x[0].Type, op(f, extended))
 	}
 }
 
@@ -57,7 +57,8 @@ var floatFunctions = func() map[string]floatFunction {
 		"atanpi": {1, scaled(libm("atan"), 1/math.Pi)}, "atan2pi": {2, scaled(libm("atan2"), 1/math.Pi)},
 		"degrees": {1, scaled(first, 180/math.Pi)}, "radians": {1, scaled(first, math.Pi/180)},
 		"sinpi": {1, libm("zx_sinpi")}, "cospi": {1, libm("zx_cospi")}, "tanpi": {1, helper("tanpi")},
-		"powr": {2, positivePower}, "round": {1, roundAway}, "fdim": {2, positiveDifference}, "lgamma": {1, helper("lgamma")}, "cbrt": {1, libm("zx_cbrt")},
+		"powr": {2, positivePower}, "round": {1, roundAway}, "fdim": {2, positiveDifference},
+		"lgamma": {1, helper("lgamma")}, "cbrt": {1, libm("zx_cbrt")},
 		"nearbyint": {1, libm("rint")}, "nextafter": {2, nextAfter},
 		"fma": {3, fusedMultiplyAdd}, "mad": {3, libm("zx_mad")},
 		"fmin": {2, minFloat}, "fmax": {2, maxFloat}, "fmin_common": {2, minFloat}, "fmax_common": {2, maxFloat},
@@ -66,7 +67,8 @@ var floatFunctions = func() map[string]floatFunction {
 		"divide": {2, plain(ir.FDiv)}, "recip": {1, reciprocal(first)}, "rsqrt": {1, reciprocalRoot},
 	}
 	for arity, names := range []string{
-		1: "acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 exp10 expm1 fabs floor log log2 log10 log1p logb rint sin sinh sqrt tan tanh tgamma trunc",
+		1: "acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 exp10 expm1 " +
+			"fabs floor log log2 log10 log1p logb rint sin sinh sqrt tan tanh tgamma trunc",
 		2: "atan2 copysign fmod hypot pow remainder",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -103,6 +105,7 @@ func openCLMath() map[string]handler {
 	return table
 }
 
+// withInt makes a handler for a function of a float and an I32.
 func withInt(op laneOp) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
 		t := needFloat(f.resultLane(in))
@@ -111,12 +114,12 @@ func withInt(op laneOp) handler {
 }
 
 func (f *function) intHelper(name string, x []*ir.Value) *ir.Value {
-	wide := make([]*ir.Value, len(x))
+	extended := make([]*ir.Value, len(x))
 	for i, v := range x {
 		needFloat(v.Type)
-		wide[i] = f.Emit(ir.FConvert, ir.F64, v)
+		extended[i] = f.Emit(ir.FConvert, ir.F64, v)
 	}
-	return f.Named(ir.Math, "zx_"+name, ir.I32, wide...)
+	return f.Named(ir.Math, "zx_"+name, ir.I32, extended...)
 }
 
 func intHelper(name string) laneOp {

@@ -17,9 +17,15 @@ const (
 	ompTeamBlock              = 1000
 )
 
-// adaptOpenMP expands each call of OpenMP's runtime where it is made. clang
-// writes them for a GPU, and their arguments show how a CPU can do better.
-// Nothing here is needed for a right result.
+// adaptOpenMP expands each call of OpenMP's runtime in place. clang writes these calls for a GPU,
+// and their constant arguments often allow something better where a team has one thread.
+// For example, a parallel region whose body is known becomes a direct call:
+//
+//	__kmpc_parallel_51(…, &body, …, args, 1)     becomes     begin_parallel
+//	                                                         body(&zero, &zero, args[0])
+//	                                                         end_parallel
+//
+// Each choice is one that OpenMP leaves to the implementation. Nothing here is needed for a right result.
 func (m *module) adaptOpenMP() {
 	names := map[*ir.Func]string{}
 	for id, f := range m.funcs {
@@ -38,6 +44,7 @@ func (m *module) adaptOpenMP() {
 	}
 }
 
+// ompAdapter is the state of that expansion in one function.
 type ompAdapter struct {
 	*function
 	names    map[*ir.Func]string // of the runtime's functions
@@ -86,6 +93,14 @@ func (a *ompAdapter) adapt() {
 func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 	is := func(i int, n uint64) bool { return x[i].Op == ir.Const && x[i].Imm == n }
 	const maxSlot = 16 << 10
+	// A region's body takes two thread numbers, and then the variables that it shares.
+	hasKnownBody := func() bool {
+		if len(x) <= 8 || x[5].Op != ir.FuncAddr {
+			return false
+		}
+		shared := len(x[5].Func.Params()) - 2
+		return shared >= 0 && is(8, uint64(shared))
+	}
 	switch loop := len(x) == 9; {
 	// The default distribution deals out one iteration for each thread of a team
 	// in turn. On a CPU, every team would touch every cache line.
@@ -99,7 +114,7 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 	case loop && strings.HasPrefix(name, "__kmpc_for_static_init") && is(2, ompChunked) && a.read[x[5].Slot]:
 		x[2] = ir.Bits(ir.I32, ompEven)
 
-	case strings.HasPrefix(name, "__kmpc_parallel_") && len(x) > 8 && x[5].Op == ir.FuncAddr && len(x[5].Func.Params()) >= 2 && is(8, uint64(len(x[5].Func.Params())-2)):
+	case strings.HasPrefix(name, "__kmpc_parallel_") && hasKnownBody():
 		a.callParallel(x[5].Func, a.as(ir.Ptr, x[7]))
 		return nil
 
@@ -130,15 +145,20 @@ func (a *ompAdapter) expand(name string, x []*ir.Value) *ir.Value {
 // its iterations can be counted.
 func (a *ompAdapter) withCopies(routine ompRoutine, x []*ir.Value, first int) *ir.Value {
 	own := slices.Clone(x)
+	var copied []int
 	for i := first; i < first+3; i++ {
 		if x[i].Op == ir.SlotAddr && x[i].Imm == 0 && ir.Int(x[i].Slot.Size) != ir.Void {
 			t := ir.Int(x[i].Slot.Size)
 			own[i] = a.Func.NewSlot(t.Size(), t.Size())
 			a.Store(own[i], a.load(t, x[i], false))
-			defer func() { a.Store(x[i], a.load(t, own[i], false)) }()
+			copied = append(copied, i)
 		}
 	}
-	return routine(a.function, own)
+	result := routine(a.function, own)
+	for _, i := range slices.Backward(copied) {
+		a.Store(x[i], a.load(ir.Int(x[i].Slot.Size), own[i], false))
+	}
+	return result
 }
 
 // isTeamSize tells the default chunk from a dist_schedule clause of the same value.

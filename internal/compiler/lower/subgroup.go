@@ -164,12 +164,12 @@ func (f *function) share(x *ir.Value) shared {
 	set := f.scratch(maxSubgroupSize)
 	lane := f.subgroupLane()
 	f.barrier(true)
-	f.unchecked(f.Store(f.element(f.scratch(0), lane, 8), f.as(wordFor(x.Type), x)))
-	f.unchecked(f.Store(set, ir.Bits(ir.I64, 0)))
+	f.unshared(f.Store(f.element(f.scratch(0), lane, 8), f.as(wordFor(x.Type), x)))
+	f.unshared(f.Store(set, ir.Bits(ir.I64, 0)))
 	f.barrier(true)
-	f.unchecked(f.Named(ir.AtomicRMW, "or", ir.I64, set, f.Do(ir.Shl, ir.Bits(ir.I64, 1), lane)))
+	f.unshared(f.Named(ir.AtomicRMW, "or", ir.I64, set, f.Do(ir.Shl, ir.Bits(ir.I64, 1), lane)))
 	f.barrier(true)
-	return shared{f, x, f.unchecked(f.Emit(ir.Load, ir.I64, set))}
+	return shared{f, x, f.unshared(f.Emit(ir.Load, ir.I64, set))}
 }
 
 func (s shared) first() *ir.Value { return s.Do(ir.Ctz, s.active) }
@@ -180,11 +180,11 @@ func (s shared) at(lane *ir.Value) *ir.Value {
 		return s.own
 	}
 	p := s.element(s.scratch(0), s.DoImm(ir.And, lane, maxSubgroupSize-1), 8)
-	return s.as(s.own.Type, s.unchecked(s.Emit(ir.Load, wordFor(s.own.Type), p)))
+	return s.as(s.own.Type, s.unshared(s.Emit(ir.Load, wordFor(s.own.Type), p)))
 }
 
 // overLanes passes a value through step for each of the lanes, lowest first.
-func (s shared) overLanes(lanes, start *ir.Value, step func(sofar, lane *ir.Value) *ir.Value) *ir.Value {
+func (s shared) overLanes(lanes, start *ir.Value, step func(total, lane *ir.Value) *ir.Value) *ir.Value {
 	if !s.out.Subgroups {
 		return s.Do(ir.Select, s.DoImm(ir.Ne, lanes, 0), step(start, ir.Bits(ir.I64, 0)), start)
 	}
@@ -195,8 +195,8 @@ func (s shared) overLanes(lanes, start *ir.Value, step func(sofar, lane *ir.Valu
 
 func (s shared) fold(c combiner, operation uint32, cluster *ir.Value) *ir.Value {
 	lanes := s.Do(ir.And, s.active, s.lanesIn(operation, cluster))
-	return s.overLanes(lanes, c.identity(s.function, s.own.Type), func(sofar, lane *ir.Value) *ir.Value {
-		return c.combine(s.function, []*ir.Value{sofar, s.at(lane)})
+	return s.overLanes(lanes, c.identity(s.function, s.own.Type), func(total, lane *ir.Value) *ir.Value {
+		return c.combine(s.function, []*ir.Value{total, s.at(lane)})
 	})
 }
 
@@ -240,8 +240,8 @@ func allEqual(value int) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
 		return one(f.reduce(ir.And, each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value {
 			s := f.share(x)
-			return s.overLanes(s.active, ir.Bits(ir.Bool, 1), func(sofar, lane *ir.Value) *ir.Value {
-				return f.Do(ir.And, sofar, f.Do(pick(x.Type.IsFloat(), ir.FEq, ir.Eq), s.at(lane), x))
+			return s.overLanes(s.active, ir.Bits(ir.Bool, 1), func(total, lane *ir.Value) *ir.Value {
+				return f.Do(ir.And, total, f.Do(pick(x.Type.IsFloat(), ir.FEq, ir.Eq), s.at(lane), x))
 			})
 		})))
 	}

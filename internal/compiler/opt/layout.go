@@ -138,7 +138,7 @@ func words(offset, size uint64) (l layout) {
 			n /= 2
 		}
 		l = append(l, cell{offset, n, ir.Int(n)})
-		offset = offset + n
+		offset += n
 	}
 	return l
 }

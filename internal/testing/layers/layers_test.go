@@ -86,6 +86,8 @@ func (g graph) follow(layer, pkg, route string) (found []string) {
 		switch to := layerOf(next); {
 		case isForTests(next), layer == "examples" && within(next, "internal"):
 			found = append(found, route+" imports "+next)
+		case layer == "internal/compiler" && within(next, "internal/backend"): // even a helper there
+			found = append(found, route+" imports "+next)
 		case to == "":
 			found = append(found, g.follow(layer, next, route+" imports "+next+", which")...)
 		case to != layer && !slices.Contains(strings.Fields(mayImport[layer]), to):
@@ -115,6 +117,16 @@ func TestImportsPointAsTheDesignDrawsThem(t *testing.T) {
 	}
 	for _, violation := range g.violations() {
 		t.Error(violation)
+	}
+}
+
+// Another back end is to reuse lowering and optimisation, so they may know of none.
+func TestTheCompilerMayImportNoBackEnd(t *testing.T) {
+	for _, backEnd := range []string{"internal/backend", "internal/backend/cpu/abi", "internal/backend/opencl"} {
+		found := graph{"internal/compiler/lower": {backEnd}}.violations()
+		if !slices.Equal(found, []string{"internal/compiler/lower imports " + backEnd}) {
+			t.Errorf("%s: got %q", backEnd, found)
+		}
 	}
 }
 

@@ -1,5 +1,10 @@
 // Package abi is the contract between compiled kernels and the CPU driver:
 // abi.h, and the rules that both sides compute in Go.
+//
+// A binary exports one symbol, a table of its kernels and variables. The driver calls a kernel's
+// entry point once for each work-group, with the group's ids, the argument block and a table of
+// the driver's own functions. Keeping all of that here lets the compiler and the code that runs
+// its output depend on this package, and not on each other.
 package abi
 
 import (
@@ -29,7 +34,7 @@ const (
 	// Align is the alignment of work-group memory and of frames: that of the
 	// largest vector, 16 doubles.
 	Align = 128
-	// Margin is readable on both sides of work-group memory, so that a vector
+	// Margin is how many bytes are readable on each side of work-group memory, so that a vector
 	// can be loaded from it whole, whichever of its lanes are wanted.
 	Margin = 512
 )

@@ -1,4 +1,4 @@
-/* Where compiled kernels meet the CPU driver. Both include this file, and the
+/* The contract between compiled kernels and the CPU driver. Both include this file, and the
  * key of every built binary covers it. It includes nothing, so that building a
  * kernel needs no system headers. */
 #ifndef ZECPU_ABI_H
@@ -18,14 +18,14 @@ typedef struct {
 
 typedef struct zecpu_item zecpu_item;
 
-/* What one worker's checks have in common with the code that makes them. */
+/* The state of one worker's run-time checks, which generated code shares with the driver. */
 typedef struct {
   char *slots; /* the innermost function's list of its private variables */
   /* For each word of work-group memory, the last round in which it was read and not written. */
   zecpu_u32 *quiet;
   zecpu_u32 round;                   /* grows by twice the group's size at each barrier */
-  zecpu_u32 waiting, barrier, first; /* how many, at which site, and one of them */
-  /* For each site, the addresses that it has been granted: count from low on. */
+  zecpu_u32 waiting, barrier, first; /* how many work-items wait at a barrier, its site, and the first of them */
+  /* For each site, a range of addresses that the driver has already found valid. */
   struct { zecpu_u64 low, count; } granted[];
 } zecpu_checks;
 
@@ -97,7 +97,7 @@ typedef void zecpu_entry(const zecpu_item *group, const char *args);
 typedef struct {
   zecpu_entry *entry;
   zecpu_u64 frame_size;
-  zecpu_u32 lanes; /* neighbours along x that run together, as a batch */
+  zecpu_u32 lanes; /* neighbours along x that run together, as a SIMD batch */
   zecpu_u32 subgroup_size;
   zecpu_u32 fuse;   /* as ir.Kernel's */
   zecpu_u32 zeroed; /* bytes of work-group memory that start as zeros */

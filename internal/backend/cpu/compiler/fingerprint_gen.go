@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "fea3c13e6567e99fad2026916a36255c760b6020df7590cbda0d7ad340aede48"
+const fingerprint = "7ebf775a59c853f8a25018ddf169819827c200bfe793ac22e2ac0cefa8705e7b"

@@ -61,6 +61,7 @@ func (in *Input) key(face *spirv.Interface) cache.Key {
 	return cache.KeyOf(parts...)
 }
 
+// withoutNil makes a nil map print as an empty one does.
 func (p Part) withoutNil() Part {
 	if p.Bound == nil {
 		p.Bound = map[string]int{}
@@ -68,9 +69,10 @@ func (p Part) withoutNil() Part {
 	return p
 }
 
-// link parses the other modules anew, as a parsed one serves only one goroutine.
+// link parses the other modules again, as a parsed module is not safe to share between goroutines.
 func (in *Input) link(src *spirv.Module, face *spirv.Interface) (lower.Link, error) {
-	link := lower.Link{Units: []lower.Unit{{Source: src, Interface: face, Library: in.Library, Bound: in.Bound}}, Host: in.Host, Lenient: in.Lenient, Checked: in.Checked}
+	own := lower.Unit{Source: src, Interface: face, Library: in.Library, Bound: in.Bound}
+	link := lower.Link{Units: []lower.Unit{own}, Host: in.Host, Lenient: in.Lenient, Checked: in.Checked}
 	for _, p := range in.Parts {
 		src, err := spirv.Parse(p.Code)
 		if err != nil {

@@ -91,7 +91,9 @@ func (o *options) printing(code []byte) cgen.Options {
 
 // vectorFunction names a function of glibc's libmvec, by x86's vector function ABI.
 func (o *options) vectorFunction(name string, lanes, params int) string {
-	if !slices.Contains(o.target.Maths, name) && !slices.Contains(o.target.RoughMaths, name) && !slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f")) {
+	forDoubles := slices.Contains(o.target.Maths, name) || slices.Contains(o.target.RoughMaths, name)
+	forFloats := slices.Contains(o.target.Maths, strings.TrimSuffix(name, "f"))
+	if !forDoubles && !forFloats {
 		return ""
 	}
 	isa := map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits]

@@ -107,6 +107,14 @@ func TestAStageThatBreaksTheIRIsNamed(t *testing.T) {
 	}
 }
 
+func TestTheGuidesExampleIsPrintedAsItShows(t *testing.T) {
+	_, example, _ := strings.Cut(readFile(t, testenv.Path("docs", "compiler.md")), "```\nkernel")
+	example, _, _ = strings.Cut("module\nkernel"+example, "```")
+	if got := irtest.Module(t, example).String(); got != example {
+		t.Errorf("it prints as:\n%s", got)
+	}
+}
+
 func TestTheGuideHasThePipelinesTable(t *testing.T) {
 	var table string
 	for _, s := range pipeline {

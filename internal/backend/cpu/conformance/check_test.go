@@ -102,7 +102,8 @@ func TestChecksKnowFreedMemoryFromTheHosts(t *testing.T) {
 
 	host := make([]uint32, 1<<16)
 	expectError(t, write(uint64(uintptr(unsafe.Pointer(&host[0])))), "not device memory: write of 4", "host pointer")
-	if runtime.KeepAlive(host); host[0] != 0 {
+	runtime.KeepAlive(host)
+	if host[0] != 0 {
 		t.Error("the host's memory was written")
 	}
 }

@@ -44,14 +44,16 @@ func jobs(t *testing.T, code []byte) (list []runner.Job) {
 	testenv.Check(t, err)
 	face, err := m.Interface()
 	testenv.Check(t, err)
-	source, in := rand.NewPCG(1, 2), make([]uint32, 4096)
+	source := rand.NewPCG(1, 2)
+	in := make([]uint32, 4096)
 	for i := range in {
 		in[i] = uint32(source.Uint64())
 	}
 	for _, k := range face.Kernels {
 		job, items := runner.Job{Kernel: k.Name}, 1
 		for d, size := range k.GroupSize {
-			job.GroupSize[d], job.Groups[d] = int(size), min(int(size), 2)
+			job.GroupSize[d] = int(size)
+			job.Groups[d] = min(int(size), 2)
 		}
 		job.Groups[0] = 3
 		for d := range 3 {
@@ -90,7 +92,8 @@ func expectResults(t *testing.T, file string, got []string) {
 		t.Fatalf("%d kernels ran; want %d", len(got), len(want))
 	}
 	for i := range want {
-		gotRows, wantRows := strings.Fields(got[i]), strings.Fields(want[i])
+		gotRows := strings.Fields(got[i])
+		wantRows := strings.Fields(want[i])
 		var wrong []int
 		for r := range max(len(gotRows), len(wantRows)) {
 			if r >= len(gotRows) || r >= len(wantRows) || gotRows[r] != wantRows[r] {

@@ -32,7 +32,8 @@ func TestGDBStopsAtTheUsersLine(t *testing.T) {
 	dir := t.TempDir()
 	cmd := exec.Command("gdb", "-batch", "-nx", "-ex", "set breakpoint pending on", "-ex", fmt.Sprintf("break bugs.cl:%d", line+1), "-ex", "run",
 		"--args", os.Args[0], "-test.run=^"+t.Name()+"$")
-	cmd.Dir, cmd.Env = testenv.Path("testdata/checks"), append(os.Environ(), inferior+"=1", settings.DebugDir+"="+dir, "TMPDIR="+t.TempDir())
+	cmd.Dir = testenv.Path("testdata/checks")
+	cmd.Env = append(os.Environ(), inferior+"=1", settings.DebugDir+"="+dir, "TMPDIR="+t.TempDir())
 	out, err := cmd.CombinedOutput()
 	if want := fmt.Sprintf("%d\t%s", line+1, source[line]); err != nil || !strings.Contains(string(out), want) {
 		t.Errorf("gdb didn't show %q (%v):\n%s", want, err, out)

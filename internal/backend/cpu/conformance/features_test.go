@@ -104,17 +104,21 @@ func TestSingleInstructions(t *testing.T) {
 			return a.op("IAdd", "i32", id, "%chosen")
 		}, func(id int) int { return id + 15 }},
 		"undominated_use": {func(a *assembly, _ params, id string) string {
-			loop, odd, next, after, turns := a.fresh(), a.fresh(), a.fresh(), a.fresh(), a.variable(4)
-			a.do("OpStore", turns, "%one\nOpBranch", loop)
+			loop := a.fresh()
+			odd := a.fresh()
+			next := a.fresh()
+			after := a.fresh()
+			iterations := a.variable(4)
+			a.do("OpStore", iterations, "%one\nOpBranch", loop)
 			a.label(loop)
-			turn := a.op("Load", "i32", turns)
-			a.do("OpBranchConditional", a.op("IEqual", "bool", turn, "%two"), next, odd)
+			iteration := a.op("Load", "i32", iterations)
+			a.do("OpBranchConditional", a.op("IEqual", "bool", iteration, "%two"), next, odd)
 			a.label(odd)
-			last := a.op("IMul", "i32", id, turn)
+			last := a.op("IMul", "i32", id, iteration)
 			a.do("OpBranch", next)
 			a.label(next)
-			a.do("OpStore", turns, a.op("IAdd", "i32", turn, "%one"))
-			a.do("OpBranchConditional", a.op("IEqual", "bool", turn, "%two"), after, loop)
+			a.do("OpStore", iterations, a.op("IAdd", "i32", iteration, "%one"))
+			a.do("OpBranchConditional", a.op("IEqual", "bool", iteration, "%two"), after, loop)
 			a.label(after)
 			return last
 		}, func(id int) int { return id }},
@@ -160,7 +164,8 @@ func TestGeometricFunctionsNeitherOverflowNorUnderflow(t *testing.T) {
 		a.op("ExtInst", "void", "%std vstoren", a.op("CompositeConstruct", "pair", a.op("ExtInst", "f64", "%std length", v), unit), id, p.out)
 	})
 	job := small("k", 1)
-	job.GroupSize[0], job.Args[1].Buffer = 4, bytesOf(3, 4, 3*0x1p1000, -4*0x1p1000, 3*0x1p-1000, 4*0x1p-1000, 1, math.Inf(-1))
+	job.GroupSize[0] = 4
+	job.Args[1].Buffer = bytesOf(3, 4, 3*0x1p1000, -4*0x1p1000, 3*0x1p-1000, 4*0x1p-1000, 1, math.Inf(-1))
 	if got, want := run(t, widest.build(t, a.bytes()), job), bytesOf(5, 0.8, 5*0x1p1000, -0.8, 5*0x1p-1000, 0.8, math.Inf(1), -1); !slices.Equal(got, want) {
 		t.Errorf("got %x; want %x", got, want)
 	}
@@ -182,7 +187,8 @@ func TestPrintfTakesVectors(t *testing.T) {
 			vector("small", "i8", 255, 7), a.at(p.in, "i8", a.constant("i64", uint64(len(format)))))
 	})
 	job := small("k", 1)
-	job.GroupSize[0], job.Args[1].Buffer = 1, []byte(format+"ab\x00")
+	job.GroupSize[0] = 1
+	job.Args[1].Buffer = []byte(format + "ab\x00")
 	p := widest.build(t, a.bytes())
 	if got, want := testenv.Stdout(t, func() { run(t, p, job) }), "1,ff,0,80000000|+1.5,-2.0|-1,7|   ab\n"; got != want {
 		t.Errorf("got %q; want %q", got, want)
@@ -218,7 +224,7 @@ func TestBuildLogSaysHowEachKernelRuns(t *testing.T) {
 		}
 		for _, kernel := range []string{"branches", "loops", "neighbours", "ids"} {
 			if !strings.Contains(log, `"`+kernel+`" runs`) || strings.Contains(log, `"`+kernel+`" runs one`) {
-				t.Errorf("%s was not widened:\n%s", kernel, log)
+				t.Errorf("%s was not vectorized:\n%s", kernel, log)
 			}
 		}
 	}
@@ -231,15 +237,21 @@ func TestADivisionByZeroFailsOnlyWhereItIsUsed(t *testing.T) {
 		for guard, test := range map[string]string{"guarded": "INotEqual", "unguarded": "UGreaterThanEqual"} {
 			for _, use := range []string{"stored", "passed"} {
 				a.kernel(divisor+" "+guard+" "+use, func(p params) {
-					id, d := a.builtin("GlobalInvocationId", 0), a.op("ISub", "i32", p.n, p.n)
+					id := a.builtin("GlobalInvocationId", 0)
+					d := a.op("ISub", "i32", p.n, p.n)
 					if divisor == "own" {
 						d = a.op("BitwiseAnd", "i32", a.op("UConvert", "i32", id), "%three")
 					}
-					hundred, choice, then, after := a.constant("i32", 100), a.fresh(), a.fresh(), a.fresh()
+					hundred := a.constant("i32", 100)
+					choice := a.fresh()
+					then := a.fresh()
+					after := a.fresh()
 					early := a.op("IAdd", "i32", a.op("SDiv", "i32", hundred, d), a.op("UMod", "i32", hundred, d))
 					a.do("OpBranch", choice)
 					a.label(choice)
-					cell, result, safe := a.at(p.out, "i32", id), a.op("IMul", "i32", early, "%two"), a.op(test, "bool", d, "%zero")
+					cell := a.at(p.out, "i32", id)
+					result := a.op("IMul", "i32", early, "%two")
+					safe := a.op(test, "bool", d, "%zero")
 					if use == "stored" {
 						a.do("OpStore", cell, "%one\nOpBranchConditional", safe, then, after)
 						a.label(then)

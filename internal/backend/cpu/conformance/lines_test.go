@@ -67,7 +67,8 @@ const pointers = 12
 
 // withBadPointer launches that kernel.
 func withBadPointer(bad int) runner.Job {
-	offsets, buffer := make([]uint64, pointers), runner.Arg{Buffer: make([]byte, 4*64)}
+	offsets := make([]uint64, pointers)
+	buffer := runner.Arg{Buffer: make([]byte, 4*64)}
 	offsets[bad] = 1 << 58
 	return row("merged", 1, 64, buffer, buffer, runner.Arg{Buffer: bytesOf(offsets...)}, runner.Arg{Value: bytesOf[uint32](0)})
 }
@@ -76,7 +77,8 @@ func TestAFaultNeverGetsOnlyAnotherLine(t *testing.T) {
 	for _, level := range []string{"O0", "O2"} {
 		for _, m := range []mode{widest, bit128, scalar} {
 			t.Run(level+"/"+string(m), func(t *testing.T) {
-				p, told := m.build(t, testenv.Fixture(t, "lines/merged."+level+".spv")), 0
+				p := m.build(t, testenv.Fixture(t, "lines/merged."+level+".spv"))
+				told := 0
 				for bad := range pointers {
 					_, err := runner.Once(p, withBadPointer(bad))
 					expectError(t, err, badAccess)

@@ -11,11 +11,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/runner"
 )
 
-// counted is a loop of the kind that gets strips:
+// counted is a loop of the kind that is strip-mined:
 //
 //	for (i = n; i TEST bound; i += step) cells[index(i, to)] += 3*cells[index(i, from)] + i
 //
-// The counter and the indexes wrap, and a turn may read what an earlier one wrote.
+// The counter and the indexes wrap, and an iteration may read what an earlier one wrote.
 type counted struct {
 	t           string // the counter's type
 	test        string
@@ -37,7 +37,8 @@ type place struct {
 
 func (p place) at(i uint64, n uint32) uint64 {
 	signed := p.division == "SDiv" || p.division == "SRem"
-	x, y := int64(extend(p.t, i*p.factor+p.offset, signed)), int64(extend(p.t, p.divisor+uint64(n&1), signed))
+	x := int64(extend(p.t, i*p.factor+p.offset, signed))
+	y := int64(extend(p.t, p.divisor+uint64(n&1), signed))
 	switch p.division {
 	case "UDiv", "SDiv":
 		x += x / y
@@ -47,7 +48,7 @@ func (p place) at(i uint64, n uint32) uint64 {
 	return extend(p.t, uint64(x), p.signed)
 }
 
-const cellCount, mostTurns = 1 << 17, 400
+const cellCount, mostIterations = 1 << 17, 400
 
 func extend(t string, n uint64, signed bool) uint64 {
 	shift := 64 - 8*sizes[t]
@@ -58,24 +59,26 @@ func extend(t string, n uint64, signed bool) uint64 {
 }
 
 func (c counted) goesOn(i uint64) bool {
-	x, y := extend(c.t, i, c.test[0] == 'S'), extend(c.t, c.bound, c.test[0] == 'S')
+	x := extend(c.t, i, c.test[0] == 'S')
+	y := extend(c.t, c.bound, c.test[0] == 'S')
 	if c.swapped {
 		x, y = y, x
 	}
-	return map[string]bool{
+	outcomes := map[string]bool{
 		"INotEqual": x != y, "ULessThan": x < y, "ULessThanEqual": x <= y, "SLessThan": int64(x) < int64(y), "SLessThanEqual": int64(x) <= int64(y),
-	}[c.test]
+	}
+	return outcomes[c.test]
 }
 
-// model runs the loop in Go. It returns how many turns there were, or -1 for too many.
+// model runs the loop in Go. It returns how many iterations there were, or -1 for too many.
 func (c counted) model(cells []uint32, n uint32) int {
 	cell := func(p place, i uint64) *uint32 {
 		return &cells[cellCount/2+p.at(extend(c.t, i, false), n)]
 	}
 	i := uint64(int32(n))
-	for turn := range mostTurns {
-		if (turn > 0 || !c.last) && !c.goesOn(i) {
-			return turn
+	for iteration := range mostIterations {
+		if (iteration > 0 || !c.last) && !c.goesOn(i) {
+			return iteration
 		}
 		*cell(c.to, i) += 3**cell(c.from, i) + uint32(extend(c.t, i, true))
 		i += c.step
@@ -85,7 +88,10 @@ func (c counted) model(cells []uint32, n uint32) int {
 
 func (c counted) assemble(a *assembly, p params, leavesIfTrue bool) {
 	number := func(t string, n uint64) string { return a.constant(t, extend(t, n, false)) }
-	counter, head, body, after := a.variable(8), a.fresh(), a.fresh(), a.fresh()
+	counter := a.variable(8)
+	head := a.fresh()
+	body := a.fresh()
+	after := a.fresh()
 	test := func() {
 		operands := []string{a.op("Load", c.t, counter), number(c.t, c.bound)}
 		if c.swapped {
@@ -119,9 +125,14 @@ func (c counted) assemble(a *assembly, p params, leavesIfTrue bool) {
 				index = result
 			}
 		}
-		return a.at(p.out, "i32", a.plus(a.op(map[bool]string{true: "SConvert", false: "UConvert"}[at.signed], "i64", index), cellCount/2))
+		extension := "UConvert"
+		if at.signed {
+			extension = "SConvert"
+		}
+		return a.at(p.out, "i32", a.plus(a.op(extension, "i64", index), cellCount/2))
 	}
-	to, term := cell(c.to), a.op("IAdd", "i32", a.op("IMul", "i32", a.op("Load", "i32", cell(c.from)), "%three"), a.op("SConvert", "i32", i))
+	to := cell(c.to)
+	term := a.op("IAdd", "i32", a.op("IMul", "i32", a.op("Load", "i32", cell(c.from)), "%three"), a.op("SConvert", "i32", i))
 	a.do("OpStore", to, a.op("IAdd", "i32", a.op("Load", "i32", to), term))
 	a.do("OpStore", counter, a.op("IAdd", c.t, i, number(c.t, c.step)), "\nOpBranch", head)
 	a.label(head)
@@ -143,7 +154,8 @@ func randomCounted(r *rand.Rand) counted {
 		return place{t, small(), edge(t), r.IntN(2) == 0, division, uint64([]int{5, 31, 32, 70, 100, -50}[r.IntN(6)])}
 	}
 	c.to = somewhere()
-	if c.from = c.to; r.IntN(2) == 0 {
+	c.from = c.to
+	if r.IntN(2) == 0 {
 		c.from = somewhere()
 	}
 	c.from.offset += uint64(r.IntN(9) - 4)
@@ -158,8 +170,10 @@ func TestCountedLoopsGiveWhatAModelInGoDoes(t *testing.T) {
 	}
 	for seed := range modules {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			r, a := rand.New(rand.NewPCG(seed, 1)), &assembly{}
-			loops, before := make([]counted, kernels), make([]uint32, cellCount)
+			r := rand.New(rand.NewPCG(seed, 1))
+			a := &assembly{}
+			loops := make([]counted, kernels)
+			before := make([]uint32, cellCount)
 			for k := range loops {
 				loops[k] = randomCounted(r)
 				a.kernel(fmt.Sprint("k", k), func(p params) { loops[k].assemble(a, p, r.IntN(2) == 0) })
@@ -167,19 +181,22 @@ func TestCountedLoopsGiveWhatAModelInGoDoes(t *testing.T) {
 			for i := range before {
 				before[i] = r.Uint32()
 			}
-			program, long, data := widest.build(t, a.bytes()), 0, bytesOf(before...)
+			program := widest.build(t, a.bytes())
+			long := 0
+			data := bytesOf(before...)
 			for k, c := range loops {
 				for range starts {
-					n, want := uint32(c.bound-c.step*uint64(r.IntN(140))), slices.Clone(before)
-					turns := c.model(want, n)
-					if turns < 0 || turns < 30 && r.IntN(4) > 0 {
+					n := uint32(c.bound - c.step*uint64(r.IntN(140)))
+					want := slices.Clone(before)
+					iterations := c.model(want, n)
+					if iterations < 0 || iterations < 30 && r.IntN(4) > 0 {
 						continue
 					}
-					long += turns / 64
+					long += iterations / 64
 					got := run(t, program, row(fmt.Sprint("k", k), 1, 1, runner.Arg{Buffer: data}, runner.Arg{Buffer: data[:4]}, runner.Arg{Value: bytesOf(n)}, runner.Arg{Local: 4}))
 					for i := range want {
 						if cell := binary.LittleEndian.Uint32(got[4*i:]); cell != want[i] {
-							t.Fatalf("%+v from %#x, in %d turns: cell %d is %#x; want %#x", c, n, turns, i-cellCount/2, cell, want[i])
+							t.Fatalf("%+v from %#x, in %d iterations: cell %d is %#x; want %#x", c, n, iterations, i-cellCount/2, cell, want[i])
 						}
 					}
 				}

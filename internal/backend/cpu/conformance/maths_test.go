@@ -80,7 +80,8 @@ int main(void) {
 
 // reference computes every function for each four inputs, as the sum of two doubles.
 func (f format) reference(t *testing.T, inputs []float64) []float64 {
-	source, program := fmt.Sprintf("#define DIGITS %d\n#define MIN_EXP %d\n", f.digits, f.minExponent)+referenceStart, filepath.Join(t.TempDir(), "reference")
+	source := fmt.Sprintf("#define DIGITS %d\n#define MIN_EXP %d\n", f.digits, f.minExponent) + referenceStart
+	program := filepath.Join(t.TempDir(), "reference")
 	for _, f := range functions {
 		if f.definition == "" {
 			f.definition = f.name + "l(" + strings.Join(strings.Split(f.operands, ""), ", ") + ")"
@@ -89,7 +90,8 @@ func (f format) reference(t *testing.T, inputs []float64) []float64 {
 	}
 	output := func(cmd *exec.Cmd, input []byte) []byte {
 		var log strings.Builder
-		cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &log
+		cmd.Stdin = bytes.NewReader(input)
+		cmd.Stderr = &log
 		out, err := cmd.Output()
 		if err != nil {
 			t.Fatalf("%v: %v\n%s", cmd, err, &log)
@@ -120,7 +122,8 @@ func (f format) ulp(x float64) float64 {
 func (f format) greatest() float64 { return math.Ldexp(2-math.Ldexp(1, 1-f.digits), 2-f.minExponent) }
 
 func (f format) round(x float64) float64 {
-	if x = math.RoundToEven(x/f.ulp(x)) * f.ulp(x); math.Abs(x) > f.greatest() {
+	x = math.RoundToEven(x/f.ulp(x)) * f.ulp(x)
+	if math.Abs(x) > f.greatest() {
 		return math.Inf(int(math.Copysign(1, x)))
 	}
 	return x
@@ -146,9 +149,11 @@ func (f format) inputs() (inputs []float64) {
 		x, y := anySize(), anySize()
 		switch {
 		case i < len(special)*len(special):
-			x, y = special[i%len(special)], special[i/len(special)]
+			x = special[i%len(special)]
+			y = special[i/len(special)]
 		case i/64%2 == 0: // whole vectors of arguments that take no rare path
-			x, y = math.Abs(f.round(1+random.NormFloat64()/float64(1+i%5))), f.round(random.NormFloat64()*float64(1+i%40))
+			x = math.Abs(f.round(1 + random.NormFloat64()/float64(1+i%5)))
+			y = f.round(random.NormFloat64() * float64(1+i%40))
 		case i%8 == 0: // where reducing the argument loses most
 			x = f.round(float64(random.IntN(1<<random.IntN(30))) * math.Pi / 2)
 		}
@@ -161,11 +166,13 @@ func (f format) inputs() (inputs []float64) {
 func (f format) kernel() []byte {
 	a := &assembly{}
 	a.kernel("all", func(p params) {
-		item, second := a.builtin("GlobalInvocationId", 0), a.variable(8)
+		item := a.builtin("GlobalInvocationId", 0)
+		second := a.variable(8)
 		operands := map[rune]string{'f': second, 'F': second, 'i': second, 'I': second, '7': a.constant("i32", 7)}
 		for i, name := range "xyzn" {
 			x := a.op("Load", "f64", a.at(p.in, "f64", a.plus(a.op("IMul", "i64", item, a.constant("i64", 4)), i)))
-			if operands[name] = a.op("FConvert", f.name, x); name == 'n' {
+			operands[name] = a.op("FConvert", f.name, x)
+			if name == 'n' {
 				operands[name] = a.op("ConvertFToS", "i32", x)
 			}
 		}
@@ -206,7 +213,8 @@ func (f format) miss(got, high, low float64) float64 {
 func TestMathsIsWithinOpenCLsBounds(t *testing.T) {
 	for _, f := range []format{{"f16", 11, -13}, {"f32", 24, -125}, {"f64", 53, -1021}} {
 		inputs := f.inputs()
-		items, want := len(inputs)/4, f.reference(t, inputs)
+		items := len(inputs) / 4
+		want := f.reference(t, inputs)
 		modes := []mode{widest, scalar}
 		if *thorough {
 			modes = append(modes, bit256, bit128)
@@ -220,7 +228,8 @@ func TestMathsIsWithinOpenCLsBounds(t *testing.T) {
 						fn.bound = min(fn.bound, 1)
 					}
 					for i := range items {
-						got, exact := math.Float64frombits(binary.LittleEndian.Uint64(out[8*(n*items+i):])), want[2*(i*len(functions)+n):]
+						got := math.Float64frombits(binary.LittleEndian.Uint64(out[8*(n*items+i):]))
+						exact := want[2*(i*len(functions)+n):]
 						if miss := f.miss(got, exact[0], exact[1]); !(miss <= fn.bound*1.001) {
 							t.Errorf("%s %s of %v = %v, which is %.3g ulp from %v; %v are allowed", fn.name, fn.operands, inputs[4*i:4*i+4], got, miss, exact[0], fn.bound)
 							break

@@ -11,7 +11,7 @@ import (
 )
 
 // generator writes a random kernel that has no race and no undefined result. It
-// favours what widening reasons about: indexes that rise from one work-item to
+// favours what the vectorizer reasons about: indexes that rise from one work-item to
 // the next and may wrap, and control flow that some work-items leave early.
 type generator struct {
 	*assembly
@@ -146,7 +146,8 @@ func (g *generator) put(row int, t, x string) {
 
 func (g *generator) block(depth int) {
 	for range 1 + g.IntN(4) {
-		if g.budget--; g.budget > 0 {
+		g.budget--
+		if g.budget > 0 {
 			g.statement(depth)
 		}
 	}
@@ -183,12 +184,14 @@ func (g *generator) statement(depth int) {
 	case choice == 8:
 		g.do("OpStore", g.at(g.array, "i32", g.index(1, 8)), g.value("i32", 1))
 	case choice == 9 && g.IntN(3) == 0: // fields of a record, in four rows that only this statement has
-		fields, values := uint64(2+g.IntN(3)), []string{g.value(t, 1), g.value(t, 1), g.value(t, 0), g.value(t, 0)}
+		fields := uint64(2 + g.IntN(3))
+		values := []string{g.value(t, 1), g.value(t, 1), g.value(t, 0), g.value(t, 0)}
 		if t[0] == 'f' {
 			return
 		}
 		start := g.at(g.out, "i64", g.op("IMul", "i64", g.items, g.constant("i64", 28+uint64(g.records*4))))
-		if g.records++; g.records <= 9 {
+		g.records++
+		if g.records <= 9 {
 			record := g.op("IMul", "i64", g.item, g.constant("i64", fields))
 			for i := g.IntN(2); i < int(fields); i++ {
 				g.do("OpStore", g.at(start, t, g.plus(record, i)), values[i])
@@ -207,7 +210,8 @@ func (g *generator) statement(depth int) {
 }
 
 func (g *generator) branch(depth int) {
-	arms, after := []string{g.fresh(), g.fresh(), g.fresh()}, g.fresh()
+	arms := []string{g.fresh(), g.fresh(), g.fresh()}
+	after := g.fresh()
 	if g.IntN(4) == 0 {
 		g.do("OpSwitch", g.op("BitwiseAnd", "i32", g.value("i32", 1), "%three"), arms[0], "1", arms[1], "2", arms[2])
 	} else {
@@ -227,16 +231,20 @@ func (g *generator) branch(depth int) {
 }
 
 func (g *generator) loop(depth int) {
-	counter, head, next, after := g.variable(4), g.fresh(), g.fresh(), g.fresh()
-	uniform, limit := g.together && g.IntN(2) == 0, g.n
+	counter := g.variable(4)
+	head := g.fresh()
+	next := g.fresh()
+	after := g.fresh()
+	uniform := g.together && g.IntN(2) == 0
+	limit := g.n
 	if !uniform {
 		limit = g.value("i32", 1)
 	}
 	g.do("OpStore", counter, "%zero\nOpBranch", head)
 	g.label(head)
-	turn := g.op("Load", "i32", counter)
-	g.jumpIf(g.op("UGreaterThanEqual", "bool", turn, g.op("BitwiseAnd", "i32", limit, g.constant("i32", 7))), after)
-	g.do("OpStore", g.one(g.variables["i32"]...), g.op("IAdd", "i32", turn, g.value("i32", 0)))
+	iteration := g.op("Load", "i32", counter)
+	g.jumpIf(g.op("UGreaterThanEqual", "bool", iteration, g.op("BitwiseAnd", "i32", limit, g.constant("i32", 7))), after)
+	g.do("OpStore", g.one(g.variables["i32"]...), g.op("IAdd", "i32", iteration, g.value("i32", 0)))
 	if uniform {
 		g.block(depth - 1)
 	} else {
@@ -246,12 +254,17 @@ func (g *generator) loop(depth int) {
 	}
 	g.do("OpBranch", next)
 	g.label(next)
-	g.do("OpStore", counter, g.op("IAdd", "i32", turn, "%one"), "\nOpBranch", head)
+	g.do("OpStore", counter, g.op("IAdd", "i32", iteration, "%one"), "\nOpBranch", head)
 	g.label(after)
 }
 
 func (g *generator) body(p params) {
-	g.params, g.together, g.waits, g.budget, g.records, g.variables = p, true, g.IntN(3) == 0, 14, 0, map[string][]string{}
+	g.params = p
+	g.together = true
+	g.waits = g.IntN(3) == 0
+	g.budget = 14
+	g.records = 0
+	g.variables = map[string][]string{}
 	linear := func(id, size string) (index, count string) {
 		width := g.builtin(size, 0)
 		return g.op("IAdd", "i64", g.op("IMul", "i64", g.builtin(id, 1), width), g.builtin(id, 0)), g.op("IMul", "i64", width, g.builtin(size, 1))
@@ -275,7 +288,7 @@ func (g *generator) body(p params) {
 	}
 }
 
-func TestRandomKernelsGiveTheSameWidenedAsUnoptimised(t *testing.T) {
+func TestRandomKernelsGiveTheSameVectorizedAsUnoptimised(t *testing.T) {
 	const kernels = 8
 	first, end := uint64(24), uint64(27) // the first crashes gcc 12 without ZX_OPAQUE
 	if *thorough {
@@ -292,14 +305,16 @@ func TestRandomKernelsGiveTheSameWidenedAsUnoptimised(t *testing.T) {
 			for i := range in {
 				in[i] = g.Uint64() >> (g.IntN(8) * 8)
 			}
-			tried, reference := m.build(t, g.bytes()), plain.build(t, g.bytes())
+			tried := m.build(t, g.bytes())
+			reference := plain.build(t, g.bytes())
 			for k := range kernels {
 				for _, shape := range [][4]int{{5, 1, 64, 1}, {3, 2, 21, 2}, {7, 1, 1, 3}} {
 					items := shape[0] * shape[1] * shape[2] * shape[3]
 					job := runner.Job{Kernel: fmt.Sprint("k", k), Groups: [3]int{shape[0], shape[1], 1}, GroupSize: [3]int{shape[2], shape[3], 1}, Args: []runner.Arg{
 						{Buffer: make([]byte, 8*items*outputRows+160)}, {Buffer: bytesOf(in...)}, {Value: bytesOf(uint32(g.IntN(80)))}, {Local: 256},
 					}}
-					got, want := run(t, tried, job), run(t, reference, job)
+					got := run(t, tried, job)
+					want := run(t, reference, job)
 					for i := range want {
 						if got[i] != want[i] {
 							t.Errorf("%s in %v: row %d, byte %d is %#x; want %#x", job.Kernel, shape, i/(8*items), i%(8*items), got[i], want[i])

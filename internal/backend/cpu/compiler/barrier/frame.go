@@ -169,8 +169,8 @@ func (fr *frame) spill(pauses []pause) {
 			places[v] = kept{f.NewVariable(v.Type), fr.sharedIn, fr.sharedOut, uint64(len(fr.shared)) * fr.sharedSize()}
 			fr.shared = append(fr.shared, v)
 		default:
-			room := f.SizeOf(v.Type)
-			places[v] = kept{f.NewVariable(v.Type), fr.address, fr.address, fr.reserve(room, min(room, 64))}
+			bytes := f.SizeOf(v.Type)
+			places[v] = kept{f.NewVariable(v.Type), fr.address, fr.address, fr.reserve(bytes, min(bytes, 64))}
 		}
 	}
 	substitute(f, func(b *ir.Builder, v *ir.Value) *ir.Value {

@@ -33,21 +33,26 @@ func wholeGroup(r *pass.Runner, f *ir.Func) (group *ir.Func, frameSize uint64) {
 	}
 	entry := f.Blocks[0]
 	point := entry.AddParam(ir.I32)
-	s.frame = &frame{f: f, address: entry.AddParam(ir.Ptr), align: 1, sharedIn: entry.AddParam(ir.Ptr), sharedOut: entry.AddParam(ir.Ptr)}
+	s.frame = &frame{f: f, align: 1}
+	s.frame.address = entry.AddParam(ir.Ptr)
+	s.frame.sharedIn = entry.AddParam(ir.Ptr)
+	s.frame.sharedOut = entry.AddParam(ir.Ptr)
 	s.frame.uniform = func(v *ir.Value) bool { return !differs[v] }
 	s.frame.makeResumable(r, pauses, point)
 	takeIDs(f, [3]*ir.Value{entry.AddParam(ir.I64), entry.AddParam(ir.I64), entry.AddParam(ir.I64)})
 	opt.Func(r, f)
 
-	room := uint64(len(s.frame.shared)) * s.frame.sharedSize()
-	s.in = group.NewSlot(room, 64)
-	s.out = group.NewSlot(room, 64)
+	bytes := uint64(len(s.frame.shared)) * s.frame.sharedSize()
+	s.in = group.NewSlot(bytes, 64)
+	s.out = group.NewSlot(bytes, 64)
 	s.starts = map[uint64]*ir.Block{Done: group.NewBlock()}
 	s.budget = maxGrowth * f.Size()
-	// A batch is as wide as the function, or else one work-item.
+	// In a launch that is too large for vectors, a batch is one work-item.
 	length := s.Query(ir.Row, 0)
-	one := s.DoImm(ir.Eq, s.Query(ir.Row, 1), 1)
-	s.rowFrames = s.DoImm(ir.Mul, s.Do(ir.Select, one, length, s.DoImm(ir.UDiv, s.DoImm(ir.Add, length, f.Lanes-1), f.Lanes)), s.frame.total())
+	isScalar := s.DoImm(ir.Eq, s.Query(ir.Row, 1), 1)
+	vectors := s.DoImm(ir.UDiv, s.DoImm(ir.Add, length, f.Lanes-1), f.Lanes)
+	batches := s.Do(ir.Select, isScalar, length, vectors)
+	s.rowFrames = s.DoImm(ir.Mul, batches, s.frame.total())
 	s.Block.Exit = ir.JumpTo(s.start(0))
 	for i := 0; i < len(s.points); i++ {
 		s.loop(r, s.points[i])
@@ -81,7 +86,7 @@ func uniformity(f *ir.Func) (differs map[*ir.Value]bool, together bool) {
 			b.Operands(func(v **ir.Value) { mark(*v, plan.TemporallyDivergent(*v, b)) })
 			for _, v := range b.Values {
 				fact, _ := v.Queried()
-				// Between barriers, batches that read one address find one value, or race.
+				// A load from a uniform address is uniform: between two barriers, anything else would be a data race.
 				own := v.Op == ir.Query && (fact == ir.LocalID || fact == ir.GlobalID) || !v.Op.IsPure() && (v.Op != ir.Load || v.Volatile)
 				mark(v, own || slices.ContainsFunc(v.Args, is))
 			}
@@ -121,10 +126,11 @@ type regions struct {
 	frames, in, out *ir.Value
 	rowFrames       *ir.Value            // the bytes that a row's frames take
 	starts          map[uint64]*ir.Block // by point
-	points          []uint64
-	budget          int
+	points          []uint64             // those that can be reached
+	budget          int                  // how many more instructions may be copied
 }
 
+// start returns the first block of the loop for a point, and queues that loop to be emitted.
 func (s *regions) start(point uint64) *ir.Block {
 	if s.starts[point] == nil {
 		s.starts[point] = s.Func.NewBlock()
@@ -141,31 +147,14 @@ func (s *regions) loop(r *pass.Runner, point uint64) {
 	region.Replace(map[*ir.Value]*ir.Value{region.Params()[len(s.args)]: at})
 	opt.Simplify(r, region)
 	s.budget -= region.Size()
-	own := region.Params()[len(s.args)+1:]
+	own := region.Params()[len(s.args)+1:] // the frame, the shared values in and out, and x
 	noteIdleness(region, own[0], own[1], own[2], own[3])
 	r.Did("note-idleness", "lets a region say that the rest of its row has nothing to do", region)
 	opt.Func(r, region)
 
 	s.Block = s.starts[point]
-	zero := ir.Bits(ir.I64, 0)
-	var next *ir.Value
-	s.repeat([]*ir.Value{s.Do(ir.Mul, s.Query(ir.GroupSize, 1), s.Query(ir.GroupSize, 2)), zero, zero, s.frames}, func(row []*ir.Value) (*ir.Value, []*ir.Value) {
-		left := s.DoImm(ir.Sub, row[0], 1)
-		y := row[1]
-		z := row[2]
-		s.repeat([]*ir.Value{zero, row[3]}, func(batch []*ir.Value) (*ir.Value, []*ir.Value) {
-			args := append(slices.Clone(s.args), at, batch[1], s.in, s.out, batch[0], y, z)
-			results := s.Call(&ir.Value{Op: ir.Call, Func: region, Args: args, Results: region.Results})
-			next = results[0]
-			x := s.Do(ir.Add, batch[0], s.Query(ir.Row, 1))
-			return s.Do(ir.And, s.Do(ir.ULt, x, s.Query(ir.Row, 0)), s.Not(results[1])), []*ir.Value{x, s.Offset(batch[1], s.frame.total())}
-		})
-		frame := s.Do(ir.PtrAdd, row[3], s.rowFrames)
-		y = s.DoImm(ir.Add, y, 1)
-		wraps := s.Do(ir.Eq, y, s.Query(ir.GroupSize, 1))
-		return s.DoImm(ir.Ne, left, 0), []*ir.Value{left, s.Do(ir.Select, wraps, zero, y), s.Do(ir.Add, z, s.Emit(ir.UConvert, ir.I64, wraps)), frame}
-	})
-	for i, v := range s.frame.shared {
+	next := s.overRows(region, at)
+	for i, v := range s.frame.shared { // what one region wrote, the next will read
 		offset := uint64(i) * s.frame.sharedSize()
 		s.Store(s.Offset(s.in, offset), s.Emit(ir.Load, v.Type, s.Offset(s.out, offset)))
 	}
@@ -181,6 +170,40 @@ func (s *regions) loop(r *pass.Runner, point uint64) {
 		exit.Cases = exit.Cases[1:]
 	}
 	s.Block.Exit = exit
+}
+
+// overRows emits the loop over a group's rows, and returns the point that its batches have reached.
+func (s *regions) overRows(region *ir.Func, point *ir.Value) (next *ir.Value) {
+	zero := ir.Bits(ir.I64, 0)
+	rows := s.Do(ir.Mul, s.Query(ir.GroupSize, 1), s.Query(ir.GroupSize, 2))
+	s.repeat([]*ir.Value{rows, zero, zero, s.frames}, func(state []*ir.Value) (*ir.Value, []*ir.Value) {
+		rowsLeft := s.DoImm(ir.Sub, state[0], 1)
+		y, z, frames := state[1], state[2], state[3]
+		next = s.overBatches(region, point, y, z, frames)
+		frames = s.Do(ir.PtrAdd, frames, s.rowFrames)
+		y = s.DoImm(ir.Add, y, 1)
+		wraps := s.Do(ir.Eq, y, s.Query(ir.GroupSize, 1))
+		again := s.DoImm(ir.Ne, rowsLeft, 0)
+		y = s.Do(ir.Select, wraps, zero, y)
+		z = s.Do(ir.Add, z, s.Emit(ir.UConvert, ir.I64, wraps))
+		return again, []*ir.Value{rowsLeft, y, z, frames}
+	})
+	return next
+}
+
+// overBatches is the same for the batches of one row. It ends early if the rest of them are idle.
+func (s *regions) overBatches(region *ir.Func, point, y, z, frames *ir.Value) (next *ir.Value) {
+	s.repeat([]*ir.Value{ir.Bits(ir.I64, 0), frames}, func(state []*ir.Value) (*ir.Value, []*ir.Value) {
+		x, frame := state[0], state[1]
+		args := append(slices.Clone(s.args), point, frame, s.in, s.out, x, y, z)
+		results := s.Call(&ir.Value{Op: ir.Call, Func: region, Args: args, Results: region.Results})
+		next = results[0]
+		restIsIdle := results[1]
+		x = s.Do(ir.Add, x, s.Query(ir.Row, 1))
+		again := s.Do(ir.And, s.Do(ir.ULt, x, s.Query(ir.Row, 0)), s.Not(restIsIdle))
+		return again, []*ir.Value{x, s.Offset(frame, s.frame.total())}
+	})
+	return next
 }
 
 // repeat emits a do-while loop, which carries state from one iteration to the next.

@@ -7,7 +7,7 @@ import (
 )
 
 // liveAt returns, for each pause, the values that are used after it. The
-// function's parameters don't count, as each call brings them anew.
+// function's parameters don't count, as they are passed again at each call.
 func liveAt(f *ir.Func, pauses []pause) [][]*ir.Value {
 	definedIn := f.DefiningBlocks()
 	users := map[*ir.Value][]*ir.Block{}

@@ -25,7 +25,8 @@ func expectText(t *testing.T, c string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(c, want) {
-			t.Errorf("%q is not in:\n%s", want, c[strings.Index(c, " fn0("):])
+			_, code, _ := strings.Cut(c, prelude)
+			t.Errorf("%q is not in:\n%s", want, code)
 		}
 	}
 }
@@ -67,8 +68,8 @@ func f0 name="usersFunction"
 entry:
   store &g0, &s at "usersFile":1
   trap "\"??/\n"`, Options{})
-	if strings.Contains(c, "users") {
-		t.Errorf("it has %.20q", c[strings.Index(c, "users"):])
+	if _, name, found := strings.Cut(c, "users"); found {
+		t.Errorf("it has users%.10s", name)
 	}
 	expectText(t, c, `fail("\042\077\077/\012")`)
 }
@@ -117,7 +118,9 @@ func TestLargeKernelsAreSpreadOverFilesAndColdCodeIsApart(t *testing.T) {
 
 // An operation without a template would print as an empty statement.
 func TestEveryScalarOperationHasItsC(t *testing.T) {
-	inExpression := map[ir.Op]bool{ir.Query: true, ir.FToS: true, ir.Bitcast: true, ir.Load: true, ir.Store: true, ir.AtomicRMW: true, ir.Math: true, ir.Result: true}
+	inExpression := map[ir.Op]bool{
+		ir.Query: true, ir.FToS: true, ir.Bitcast: true, ir.Load: true, ir.Store: true, ir.AtomicRMW: true, ir.Math: true, ir.Result: true,
+	}
 	neverScalar := map[ir.Op]bool{ir.Param: true, ir.Gather: true, ir.Scatter: true, ir.Each: true, ir.Barrier: true}
 	for op := range ir.OpCount {
 		if templates[op] == "" && !inExpression[op] && !neverScalar[op] && !op.IsCall() && !op.IsConstant() && !op.IsCrossLane() {

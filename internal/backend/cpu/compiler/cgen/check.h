@@ -5,8 +5,8 @@
 #define ZX_FAULT_IF(condition, ...) if (__builtin_expect(condition, 0)) it->env->check_failed(it, site, __VA_ARGS__)
 
 /* For an access whose variable is known. */
-ZX_INLINE void zx_check_within(const zx_item *it, u32 site, ptr p, u64 size, ptr start, u64 room, u32 fault) {
-  ZX_FAULT_IF(size && (size > room || (u64)p - (u64)start > room - size), fault, p, size, (u64)start);
+ZX_INLINE void zx_check_within(const zx_item *it, u32 site, ptr p, u64 size, ptr start, u64 extent, u32 fault) {
+  ZX_FAULT_IF(size && (size > extent || (u64)p - (u64)start > extent - size), fault, p, size, (u64)start);
 }
 
 ZX_INLINE void zx_check_aligned(const zx_item *it, u32 site, ptr p, u64 size, u64 align) {
@@ -40,7 +40,11 @@ ZX_INLINE u32 zx_check_item(const zx_item *it) {
 
 ZX_INLINE void zx_check_barrier(const zx_item *it, u32 site) {
   zecpu_checks *c = it->checks;
-  if (!c->waiting++) c->barrier = site, c->first = zx_check_item(it);
+  u32 earlier = c->waiting++;
+  if (!earlier) {
+    c->barrier = site;
+    c->first = zx_check_item(it);
+  }
   ZX_FAULT_IF(c->barrier != site, ZECPU_OTHER_BARRIER, 0, c->barrier, c->first);
 }
 
@@ -49,5 +53,6 @@ ZX_INLINE void zx_check_round(const zx_item *it) {
   const u64 *size = it->facts[ZX_GROUP_SIZE];
   u32 items = size[0] * size[1] * size[2], site = c->barrier;
   ZX_FAULT_IF(c->waiting && c->waiting != items, ZECPU_NO_BARRIER, 0, c->waiting, c->first);
-  c->waiting = 0, c->round += 2 * items;
+  c->waiting = 0;
+  c->round += 2 * items;
 }

@@ -91,8 +91,8 @@ func (p *printer) startExit(e *ir.Exit) {
 	p.newLine(e.Pos, e.Kind == ir.Trap, func() abi.Statement { return p.lines.analysis.Exit(e) })
 }
 
-// newLine starts a line of C. A debugger is told that one without a place
-// belongs to the last, unless that could give a fault the wrong line.
+// newLine starts a line of C. A debugger is told that a statement without a position
+// belongs to the previous line, unless that could give a fault the wrong line.
 func (p *printer) newLine(pos *ir.Pos, mayFail bool, describe func() abi.Statement) {
 	p.printf("\n")
 	if pos == nil && (!mayFail || !p.origin.isUsers) {
@@ -128,7 +128,7 @@ func (p *printer) endOfSource() {
 	p.origin = origin{}
 }
 
-// locate names the C file's own lines, for a debugger by where it is kept.
+// locate fills in the ownLine directives. For a debugger, they name the file where it is kept.
 func (p *printer) locate(text []byte) (out []byte) {
 	path := p.options.Path
 	if path == "" && p.lines == nil {

@@ -6,7 +6,7 @@
 
 int clock_gettime(int clock, void *time);
 
-/* Host addresses that have a counterpart on the device: a function, or a vtable. */
+/* A range of host addresses and its device counterpart: a function, or a vtable. */
 typedef struct {
   u64 host, size, device;
 } zx_omp_counterpart;
@@ -72,7 +72,8 @@ ZX_INLINE void zx_omp_acquire_nest(const zx_item *it, ptr lock) {
 
 ZX_INLINE void zx_omp_release_nest(const zx_item *it, ptr lock) {
   zecpu_nest_lock held = {*(m_u64 *)lock};
-  __atomic_store_n((u64 *)lock, --held.depth ? held.word : 0, __ATOMIC_RELEASE);
+  held.depth--;
+  __atomic_store_n((u64 *)lock, held.depth ? held.word : 0, __ATOMIC_RELEASE);
 }
 
 /* Kernels and teams */
@@ -162,7 +163,10 @@ ZX_INLINE u64 zx_omp_block_last(const zx_item *it, u64 first, u64 last) {
 }
 
 ZX_INLINE u64 zx_omp_get(ptr p, u32 size) { return size == 4 ? *(m_u32 *)p : *(m_u64 *)p; }
-ZX_INLINE void zx_omp_put(ptr p, u32 size, u64 value) { size == 4 ? *(m_u32 *)p = value : (*(m_u64 *)p = value); }
+ZX_INLINE void zx_omp_put(ptr p, u32 size, u64 value) {
+  if (size == 4) *(m_u32 *)p = value;
+  else *(m_u64 *)p = value;
+}
 
 /* Gives the caller its first chunk, and the stride to its next. Where there is
  * no next, the stride leads just past the end, so that the index can't overflow. */
@@ -170,20 +174,25 @@ ZX_INLINE void zx_omp_static_loop(const zx_item *it, u32 size, u32 schedule, ptr
   u64 first = zx_omp_get(lower, size), last = zx_omp_get(upper, size), from = first, to = last, step;
   u32 ends = 1;
   if ((s64)chunk < 1) chunk = 1;
-  switch (schedule &= ~ZX_OMP_MODIFIERS) {
+  switch (schedule & ~ZX_OMP_MODIFIERS) {
   case ZX_OMP_TEAM_BLOCK:
     ends = it->omp->ends_loop; /* fall through */
   case ZX_OMP_CHUNKED:
   case ZX_OMP_BALANCED_CHUNKED:
-    to = first + zx_omp_min(chunk - 1, last - first), step = chunk;
+    to = first + zx_omp_min(chunk - 1, last - first);
+    step = chunk;
     break;
   case ZX_OMP_TEAMS_EVEN:
-    from = zx_omp_block_first(it, first, last), to = zx_omp_block_last(it, first, last);
-    ends = it->omp->ends_loop, step = last + 1 - from;
+    from = zx_omp_block_first(it, first, last);
+    to = zx_omp_block_last(it, first, last);
+    ends = it->omp->ends_loop;
+    step = last + 1 - from;
     break;
   case ZX_OMP_TEAMS_CHUNKED:
   case ZX_OMP_TEAMS_AND_THREADS_CHUNKED: {
-    u64 team = zx_omp_team(it), teams = zx_omp_teams(it), chunks = (last - first) / chunk + 1;
+    u64 team = zx_omp_team(it);
+    u64 teams = zx_omp_teams(it);
+    u64 chunks = (last - first) / chunk + 1;
     from = team < chunks ? first + team * chunk : last + 1;
     to = team + 1 < chunks ? from + chunk - 1 : last;
     step = team + teams < chunks ? teams * chunk : last + 1 - from;
@@ -203,7 +212,10 @@ ZX_INLINE void zx_omp_static_loop(const zx_item *it, u32 size, u32 schedule, ptr
  * them before it can start another loop, so nested loops share this state. */
 ZX_INLINE void zx_omp_dispatch(const zx_item *it, u64 first, u64 last, u64 step) {
   zx_omp_thread *t = it->omp;
-  t->first = first, t->last = last, t->step = step, t->dispatching = 1;
+  t->first = first;
+  t->last = last;
+  t->step = step;
+  t->dispatching = 1;
 }
 
 ZX_INLINE u32 zx_omp_next_chunk(const zx_item *it, u32 size, ptr ends_loop, ptr lower, ptr upper, ptr stride) {
@@ -247,13 +259,16 @@ static __attribute__((unused)) ptr zx_omp_new_task(const zx_item *it, u32 flags,
   zx_omp_task_header *h = (zx_omp_task_header *)zx_omp_need(it, sizeof *h + size + shared_size);
   *h = (zx_omp_task_header){.size = size + shared_size, .shared_offset = size, .flags = flags};
   zx_omp_task *task = (zx_omp_task *)(h + 1);
-  task->shared = (ptr)task + size, task->entry = (zx_omp_task_entry *)entry, task->part = 0;
+  task->shared = (ptr)task + size;
+  task->entry = (zx_omp_task_entry *)entry;
+  task->part = 0;
   return (ptr)task;
 }
 
 ZX_INLINE void zx_omp_begin_task(const zx_item *it, ptr task) {
   zx_omp_task_header *h = zx_omp_header(task);
-  h->parent = it->omp->controls, h->running = 1;
+  h->parent = it->omp->controls;
+  h->running = 1;
   it->omp->controls.is_explicit = 1;
   it->omp->controls.is_final |= !!(h->flags & ZX_OMP_FINAL);
 }
@@ -261,7 +276,10 @@ ZX_INLINE void zx_omp_begin_task(const zx_item *it, ptr task) {
 static __attribute__((unused)) void zx_omp_end_task(const zx_item *it, ptr task) {
   zx_omp_task_header *h = zx_omp_header(task);
   zx_omp_task *t = (zx_omp_task *)task;
-  while (h->again) h->again = 0, t->entry(it, 0, task);
+  while (h->again) {
+    h->again = 0;
+    t->entry(it, 0, task);
+  }
   if (h->flags & ZX_OMP_HAS_DESTRUCTORS) t->destructors(it, 0, task);
   it->omp->controls = h->parent;
   it->env->free((ptr)h);
@@ -271,7 +289,10 @@ static __attribute__((unused)) void zx_omp_end_task(const zx_item *it, ptr task)
 static __attribute__((unused)) u32 zx_omp_run_task(const zx_item *it, ptr task) {
   zx_omp_task_header *h = zx_omp_header(task);
   h->again = 1;
-  if (!h->running) zx_omp_begin_task(it, task), zx_omp_end_task(it, task);
+  if (!h->running) {
+    zx_omp_begin_task(it, task);
+    zx_omp_end_task(it, task);
+  }
   return 0;
 }
 
@@ -293,9 +314,11 @@ static __attribute__((unused)) void zx_omp_task_loop(const zx_item *it, ptr patt
     *(m_u64 *)(task + (upper - pattern)) = first + (share - 1) * step;
     if (duplicate) ((void (*)(const zx_item *, ptr, ptr, u32))duplicate)(it, task, pattern, tasks == 1);
     zx_omp_run_task(it, task);
-    first += share * step, count -= share;
+    first += share * step;
+    count -= share;
   }
-  zx_omp_begin_task(it, pattern), zx_omp_end_task(it, pattern);
+  zx_omp_begin_task(it, pattern);
+  zx_omp_end_task(it, pattern);
 }
 
 /* Memory. All memory spaces are the same here, so an allocator is just its
@@ -306,7 +329,7 @@ enum { ZX_OMP_PREDEFINED = 1024 };
 ZX_INLINE u64 zx_omp_new_allocator(const zx_item *it, u32 count, ptr traits) {
   enum { ALIGNMENT = 2 };
   u64 alignment = 1;
-  for (; count--; traits += 16)
+  for (; count; count--, traits += 16)
     if (*(m_u32 *)traits == ALIGNMENT) alignment = *(m_u64 *)(traits + 8);
   return alignment && !(alignment & (alignment - 1)) ? ZX_OMP_PREDEFINED + __builtin_ctzll(alignment) : 0;
 }
@@ -317,11 +340,14 @@ static __attribute__((unused)) ptr zx_omp_alloc(const zx_item *it, u64 alignment
   if (!allocator) allocator = it->omp->controls.allocator;
   u64 least = allocator >= ZX_OMP_PREDEFINED + 7 ? 1ull << (allocator - ZX_OMP_PREDEFINED) % 64 : 128;
   if (alignment < least) alignment = least;
-  if (__builtin_mul_overflow(count, size, &size) || !size || __builtin_add_overflow(size, alignment, &total)) return 0;
+  int overflows = __builtin_mul_overflow(count, size, &size);
+  overflows |= __builtin_add_overflow(size, alignment, &total);
+  if (overflows || !size) return 0;
   ptr start = it->env->malloc(total);
   if (!start) return 0;
   ptr block = start + (alignment - (u64)start % alignment);
-  ((m_u64 *)block)[-2] = size, ((m_ptr *)block)[-1] = start;
+  ((m_u64 *)block)[-2] = size;
+  ((m_ptr *)block)[-1] = start;
   return zeroed ? __builtin_memset(block, 0, size) : block;
 }
 
@@ -347,7 +373,7 @@ ZX_INLINE ptr zx_omp_dynamic_memory(const zx_item *it) {
   return t->dynamic;
 }
 
-/* The device's own addresses pass through. */
+/* Returns the device counterpart of a host address. The device's own addresses pass through. */
 ZX_INLINE ptr zx_omp_counterpart_of(const zx_item *it, ptr address) {
   const zx_omp_launch *launch = it->omp->launch;
   for (u64 low = 0, high = launch->counterpart_count; low < high;) {
@@ -373,11 +399,13 @@ ZX_INLINE u32 zx_omp_most_teams(const zx_item *it) { return it->omp->launch->mos
 ZX_INLINE u32 zx_omp_at_level(const zx_item *it, u32 level, u32 answer) { return level <= zx_omp_level(it) ? answer : -1; }
 
 ZX_INLINE void zx_omp_set_schedule(const zx_item *it, u32 kind, u32 chunk) {
-  it->omp->controls.schedule = kind, it->omp->controls.chunk = (s32)chunk < 0 ? 0 : chunk;
+  it->omp->controls.schedule = kind;
+  it->omp->controls.chunk = (s32)chunk < 0 ? 0 : chunk;
 }
 
 ZX_INLINE void zx_omp_schedule(const zx_item *it, ptr kind, ptr chunk) {
-  *(m_u32 *)kind = it->omp->controls.schedule, *(m_u32 *)chunk = it->omp->controls.chunk;
+  *(m_u32 *)kind = it->omp->controls.schedule;
+  *(m_u32 *)chunk = it->omp->controls.chunk;
 }
 
 ZX_INLINE f64 zx_omp_tick(const zx_item *it) { return 1e-9; }

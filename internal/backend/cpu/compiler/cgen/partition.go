@@ -19,7 +19,7 @@ type unit struct {
 func (u *unit) add(other unit) {
 	u.kernels = append(u.kernels, other.kernels...)
 	u.funcs = append(u.funcs, other.funcs...)
-	u.cost = u.cost + other.cost
+	u.cost += other.cost
 }
 
 // partition divides the module's code among about as many files as can be
@@ -80,6 +80,7 @@ type weight struct {
 	repeats bool // it has a loop or a recursion
 }
 
+// survey weighs functions, and remembers their weights.
 type survey struct {
 	addressTaken map[*ir.Func]bool
 	known        map[*ir.Func]weight

@@ -36,15 +36,25 @@ typedef zecpu_item zx_item;
 
 /* The schedules of ir.Kernel. Each runs begin before every batch, and end after a round over the group. */
 
-#define ZX_EACH_BATCH(step, begin, body, end)                                       \
-  {                                                                                  \
-    u64 rows = ZX_ROWS, length = it.facts[ZX_ROW][0], lanes = step, y = 0, z = 0;    \
-    do {                                                                             \
-      u64 x = 0;                                                                     \
-      do { ZX_AT(x, y, z); begin; body; } while ((x += lanes) < length);             \
-      if (++y == it.facts[ZX_GROUP_SIZE][1]) y = 0, z++;                             \
-    } while (--rows);                                                                \
-    end;                                                                             \
+#define ZX_EACH_BATCH(step, begin, body, end)                                     \
+  {                                                                               \
+    u64 rows = ZX_ROWS, length = it.facts[ZX_ROW][0], lanes = step, y = 0, z = 0; \
+    do {                                                                          \
+      u64 x = 0;                                                                  \
+      do {                                                                        \
+        ZX_AT(x, y, z);                                                           \
+        begin;                                                                    \
+        body;                                                                     \
+        x += lanes;                                                               \
+      } while (x < length);                                                       \
+      y++;                                                                        \
+      if (y == it.facts[ZX_GROUP_SIZE][1]) {                                      \
+        y = 0;                                                                    \
+        z++;                                                                      \
+      }                                                                           \
+      rows--;                                                                     \
+    } while (rows);                                                               \
+    end;                                                                          \
   }
 
 #define ZX_DONE 0xfffffffe /* see package barrier */
@@ -65,21 +75,26 @@ typedef zecpu_item zx_item;
 
 /* The same, a sub-group at a time. The work-items at its lowest sub-group barrier
  * go on, again and again, until none is at a sub-group barrier. */
-#define ZX_IN_SUBGROUPS(size, frame_size, begin, resume, end)                           \
+#define ZX_IN_SUBGROUPS(size, frame_size, begin, resume, end)                                           \
   u64 width = it.facts[ZX_GROUP_SIZE][0], height = it.facts[ZX_GROUP_SIZE][1], items = width * ZX_ROWS; \
-  for (u64 i = 0; i < items; i++) *(m_u32 *)(it.frames + i * frame_size) = 0;           \
-  for (u64 running = items; running; end)                                               \
-    for (u64 first = 0; first < items; first += size)                                   \
-      for (u32 wanted = 0, lowest; lowest = ~0u, wanted != ~0u; wanted = lowest)        \
-        for (u64 i = first; i < first + size && i < items; i++) {                       \
-          ptr frame = it.frames + i * frame_size;                                       \
-          u32 point = *(m_u32 *)frame;                                                  \
-          if (wanted ? point == wanted : point != ZX_DONE) {                            \
-            ZX_AT(i % width, i / width % height, i / width / height), begin;            \
-            running -= (*(m_u32 *)frame = point = resume) == ZX_DONE;                   \
-          }                                                                             \
-          if (point % 2 && point < lowest) lowest = point;                              \
-        }
+  for (u64 i = 0; i < items; i++) *(m_u32 *)(it.frames + i * frame_size) = 0;                           \
+  for (u64 running = items; running; end)                                                               \
+    for (u64 first = 0; first < items; first += size)                                                   \
+      for (u32 wanted = 0, lowest; wanted != ~0u; wanted = lowest) {                                    \
+        lowest = ~0u;                                                                                   \
+        for (u64 i = first; i < first + size && i < items; i++) {                                       \
+          ptr frame = it.frames + i * frame_size;                                                       \
+          u32 point = *(m_u32 *)frame;                                                                  \
+          if (wanted ? point == wanted : point != ZX_DONE) {                                            \
+            ZX_AT(i % width, i / width % height, i / width / height);                                   \
+            begin;                                                                                      \
+            point = resume;                                                                             \
+            *(m_u32 *)frame = point;                                                                    \
+            running -= point == ZX_DONE;                                                                \
+          }                                                                                             \
+          if (point % 2 && point < lowest) lowest = point;                                              \
+        }                                                                                               \
+      }
 
 /* The result is one of ir's Space constants. */
 ZX_INLINE u32 zx_space_of(const zx_item *it, ptr p) {

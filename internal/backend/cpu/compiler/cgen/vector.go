@@ -174,7 +174,8 @@ func (s scope) splat(v *ir.Value) string {
 	return fmt.Sprintf("%s - (%s){0}", x, name) // a sum would lose a zero's sign
 }
 
-// shuffle takes lanes from one source after another, two vectors at a time.
+// shuffle prints part i of a Zip, an Unzip or a Reverse. C shuffles two vectors at a time,
+// so the lanes of each further source are merged into the result so far.
 func (s scope) shuffle(v *ir.Value, i int) string {
 	n := s.perPart(v.Type)
 	count := len(v.Args)
@@ -240,7 +241,9 @@ func (s scope) compare(v *ir.Value, result string, i int) string {
 	case v.Op.IsSigned():
 		mnemonic, as = kind.compare, kind.signed
 	}
-	return fmt.Sprintf("%s(%s, %s, %d, (%s)%s, %s, (%[5]s)%[8]s)", macro, mnemonic, result, c.code, as, s.part(v.Args[0], i), c.operator, s.part(v.Args[1], i))
+	x := "(" + as + ")" + s.part(v.Args[0], i)
+	y := "(" + as + ")" + s.part(v.Args[1], i)
+	return fmt.Sprintf("%s(%s, %s, %d, %s, %s, %s)", macro, mnemonic, result, c.code, x, c.operator, y)
 }
 
 // floatNames returns x86's suffix for a vector of floats, and C's for a scalar.

@@ -10,7 +10,8 @@ import (
 // acrossLanes prints an instruction that goes through the lanes one by one. It copies its vectors to arrays.
 func (s scope) acrossLanes(v *ir.Value) {
 	array := func(name string, t ir.Type, parts ...string) {
-		s.printf("union { %s parts[%d]; %s lanes[%d]; } %s = {{%s}};", kindOf(t).name, s.parts(t), typeNames[t.Lane()], s.f.Lanes, name, strings.Join(parts, ", "))
+		s.printf("union { %s parts[%d]; %s lanes[%d]; } %s = {{%s}};",
+			kindOf(t).name, s.parts(t), typeNames[t.Lane()], s.f.Lanes, name, strings.Join(parts, ", "))
 	}
 	s.printf("{")
 	scalar := *v
@@ -54,7 +55,7 @@ func (s scope) acrossLanes(v *ir.Value) {
 			s.printf(`if ((%s) == ~0ull >> %d) { _Pragma("GCC unroll 16") for (int l = 0; l < %d; l++) %s } else `, lanes, 64-s.f.Lanes, s.f.Lanes, statement)
 		case atomic && v.Args[0].Type.IsVector(): // locked operations would miss the cache one after another
 			s.printf("ZX_FOR_LANES(l, %s) __builtin_prefetch(x0.lanes[l], 1);", lanes)
-			// Nor does a load get past one, so each address is read an iteration ahead.
+			// A load can't be reordered before a locked operation, so each address is read an iteration ahead.
 			statement = strings.ReplaceAll(statement, "x0.lanes[l]", "at")
 			s.printf("ptr next = x0.lanes[__builtin_ctzll(%s | 1ull << %d)];", lanes, s.f.Lanes-1)
 			statement = fmt.Sprintf("{ ptr at = next; next = x0.lanes[__builtin_ctzll(left_ & left_ - 1 | 1ull << %d)]; %s }", s.f.Lanes-1, statement)

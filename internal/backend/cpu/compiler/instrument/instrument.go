@@ -168,20 +168,20 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 	site := c.site(v, how&abi.Writes != 0)
 	root := p.Root()
 	start := *root
-	room := uint64(0)
+	extent := uint64(0)
 	fault := abi.Outside
 	start.Imm = 0
 	switch root.Op {
 	case ir.SlotAddr:
-		room, fault = root.Slot.Size, abi.OutsideSlot
+		extent, fault = root.Slot.Size, abi.OutsideSlot
 	case ir.GlobalAddr, ir.LocalAddr:
-		room = root.Global.Size
+		extent = root.Global.Size
 		start.Imm = root.Global.Offset
 	}
 	offset := p.Imm - start.Imm
-	certain := room > 0 && p == root && size.Op == ir.Const && offset <= room && size.Imm <= room-offset
-	if room > 0 && !certain {
-		b.Named(ir.Check, "within", ir.Void, site, p, size, &start, number(room), ir.Bits(ir.I32, uint64(fault)))
+	certain := extent > 0 && p == root && size.Op == ir.Const && offset <= extent && size.Imm <= extent-offset
+	if extent > 0 && !certain {
+		b.Named(ir.Check, "within", ir.Void, site, p, size, &start, number(extent), ir.Bits(ir.I32, uint64(fault)))
 	}
 	if root.Op == ir.Host && root.Name == ir.PushArray {
 		bytes := b.Do(ir.Mul, root.Args[1], root.Args[2])
@@ -191,18 +191,18 @@ func (c function) access(b *ir.Builder, v *ir.Value, how uint64, p, size *ir.Val
 		detail := number(0)
 		switch {
 		case c.buffers[root]:
-			how = how | abi.FromArgument
+			how |= abi.FromArgument
 			detail = b.Emit(ir.Bitcast, ir.I64, root)
 		case v.Op == ir.Store:
 			x := v.Args[1]
-			how = how | abi.KnownValue
+			how |= abi.KnownValue
 			detail = b.Emit(ir.Bitcast, ir.Int(x.Type.Size()), x)
 		}
 		name := "access"
 		switch {
 		case size.Op != ir.Const || size.Imm == 0:
 			name, how = "block", how|abi.AnySize
-		case root.Op == ir.LocalAddr && how == 0 && size.Imm == 4 && room > 0:
+		case root.Op == ir.LocalAddr && how == 0 && size.Imm == 4 && extent > 0:
 			name = "word"
 		}
 		b.Named(ir.Check, name, ir.Void, site, ir.Bits(ir.I32, how), p, size, detail)

@@ -49,7 +49,7 @@ func (t *firstIteration) span(v *ir.Value) int64 {
 // wholeStrip emits the test that the loop has a whole strip left, in which all its strides hold.
 func (t *firstIteration) wholeStrip() *ir.Value {
 	ok := t.staysIn()
-	for v := range t.loop.Values {
+	for v := range t.Values {
 		switch rule, isAffine := t.Rule(v); {
 		case isAffine && rule.Condition != affine.Always:
 			operands := make([]*ir.Value, len(v.Args))

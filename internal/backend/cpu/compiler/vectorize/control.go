@@ -38,9 +38,11 @@ type vectorBlock struct {
 	waiting ir.Variable // the mask of those lanes
 }
 
+// emit returns the vectorized counterpart of f.
 func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	vectorized := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
-	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}, blocks: map[*ir.Block]*vectorBlock{}}
+	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}}
+	e.blocks = map[*ir.Block]*vectorBlock{}
 	e.commonExits = map[*ir.Loop]*ir.Block{}
 	e.windows = map[*ir.Value]ir.Variable{}
 	e.hasBarrier = f.Has(ir.Barrier)
@@ -80,6 +82,7 @@ func (e *emitter) resume(b *ir.Block) {
 	}
 }
 
+// block emits the body of b.
 func (e *emitter) block(b *ir.Block) {
 	e.Block = e.blocks[b].body
 	e.in = b

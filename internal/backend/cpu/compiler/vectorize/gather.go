@@ -58,6 +58,7 @@ func (e *emitter) index(p *ir.Value) indexed {
 	return indexed{ir.Bits(ir.Ptr, 0), e.bits(e.vector(p)), 1}
 }
 
+// indexFrom finds the scale in an offset, and a 32-bit index if there is one.
 func (e *emitter) indexFrom(base, offset *ir.Value) indexed {
 	is := func(v *ir.Value, op ir.Op) bool { return v.Op == op && !e.plan.TemporallyDivergent(v, e.in) }
 	scale := uint64(1)

@@ -67,6 +67,7 @@ func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
 	return groups
 }
 
+// accessGroup emits all of a group's accesses, if at is the member at which they are due.
 func (e *emitter) accessGroup(g *group, at *ir.Value) {
 	if at.Op == ir.Load && at != g.members[0] || at.Op == ir.Store && at != g.members[len(g.members)-1] {
 		return
@@ -109,6 +110,7 @@ func (g *group) word() (start, size int64, ok bool) {
 		})
 }
 
+// accessWords accesses each record as one integer, and shifts the fields in or out.
 func (e *emitter) accessWords(g *group) {
 	start, size, _ := g.word()
 	t := ir.Int(uint64(size)) | ir.Vector
@@ -131,6 +133,7 @@ func (e *emitter) accessWords(g *group) {
 	}
 }
 
+// accessRecords accesses as many consecutive vectors as a record has fields, and shuffles them.
 func (e *emitter) accessRecords(g *group) {
 	size := g.members[0].Accessed().Size()
 	isLoad := g.members[0].Op == ir.Load

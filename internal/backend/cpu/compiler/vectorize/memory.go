@@ -52,9 +52,10 @@ func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
 // Each lane's old value is then the shared one plus the operands of the lanes before it.
 func (e *emitter) atomic(v *ir.Value) *ir.Value {
 	t := v.Type | ir.Vector
-	identity, combines := map[string]uint64{
+	identities := map[string]uint64{
 		"add": 0, "sub": 0, "or": 0, "xor": 0, "umax": 0, "and": t.Mask(), "umin": t.Mask(), "smin": signBit(t) - 1, "smax": signBit(t),
-	}[v.Name]
+	}
+	identity, combines := identities[v.Name]
 	sums := v.Name == "add" || v.Name == "sub"
 	if !combines || e.shape(v.Args[0]) != affine.Uniform || e.used[v] && !sums {
 		return e.each(v, e.mask)
@@ -70,9 +71,14 @@ func (e *emitter) atomic(v *ir.Value) *ir.Value {
 	return e.Do(ir.Add, e.affineVector(old, 0), e.Emit(ir.Scan, t, x))
 }
 
-// reduce combines neighbouring lanes until the first has them all.
+// reductions has the operation that combines two operands of an atomic. For a minimum or a maximum, it compares them.
+var reductions = map[string]ir.Op{
+	"add": ir.Add, "or": ir.Or, "xor": ir.Xor, "and": ir.And, "umin": ir.ULt, "umax": ir.ULt, "smin": ir.SLt, "smax": ir.SLt,
+}
+
+// reduce is a horizontal reduction. It combines neighbouring lanes until the first has them all.
 func (e *emitter) reduce(name string, x *ir.Value) *ir.Value {
-	op := map[string]ir.Op{"add": ir.Add, "or": ir.Or, "xor": ir.Xor, "and": ir.And, "umin": ir.ULt, "umax": ir.ULt, "smin": ir.SLt, "smax": ir.SLt}[name]
+	op := reductions[name]
 	for n := e.lanes; n > 1; n /= 2 {
 		even := e.With(ir.Unzip, 0, x.Type, x, x)
 		odd := e.With(ir.Unzip, 1, x.Type, x, x)

@@ -99,7 +99,7 @@ func (a *analysis) carried(l *ir.Loop) (registers int) {
 	count := func(v *ir.Value) {
 		if !counted[v] && a.Shape(v).Varying && v.Type != ir.Bool {
 			counted[v] = true
-			registers = registers + int(v.Type.Size()+3)/4
+			registers += int(v.Type.Size()+3) / 4
 		}
 	}
 	for _, p := range l.Header.Params {

@@ -94,6 +94,7 @@ func (e *emitter) base(v *ir.Value) *ir.Value {
 	return e.find(v, laneZero)
 }
 
+// holds returns the Bool that says whether v has its stride in this batch.
 func (e *emitter) holds(v *ir.Value) *ir.Value {
 	if !e.shape(v).Speculative {
 		return ir.Bits(ir.Bool, 1)
@@ -134,6 +135,7 @@ func (e *emitter) affineVector(base *ir.Value, stride int64) *ir.Value {
 	}
 }
 
+// instruction emits v in the form that its shape calls for.
 func (e *emitter) instruction(v *ir.Value) {
 	switch s := e.Shape(v); {
 	case v.Op == ir.Iota:

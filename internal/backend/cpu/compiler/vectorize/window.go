@@ -34,9 +34,9 @@ func (e *emitter) closeWindows(l *ir.Loop) {
 // If some lane's row may end within the window, it gathers instead.
 func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *ir.Value {
 	t, next := v.Type|ir.Vector, e.windows[v]
-	room := e.Func.SizeOf(t)
-	rows := e.Func.NewSlot(windowWidth*room, 64)
-	columns := e.Func.NewSlot(windowWidth*room, 64)
+	bytes := e.Func.SizeOf(t)
+	rows := e.Func.NewSlot(windowWidth*bytes, 64)
+	columns := e.Func.NewSlot(windowWidth*bytes, 64)
 	e.inArm(func() {
 		e.If(e.DoImm(ir.Eq, e.Get(next), windowWidth), func() {
 			size := windowWidth * t.Size()
@@ -44,10 +44,10 @@ func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *
 				e.With(ir.Each, uint64(ir.MemCopy), ir.Void, e.affineVector(rows, int64(size)), e.vector(v.Args[0]), ir.Bits(ir.I64, size), e.mask)
 				chunks := make([]*ir.Value, windowWidth)
 				for i := range chunks {
-					chunks[i] = e.Emit(ir.Load, t, e.Offset(rows, uint64(i)*room))
+					chunks[i] = e.Emit(ir.Load, t, e.Offset(rows, uint64(i)*bytes))
 				}
 				for i, column := range e.unzip(chunks) {
-					e.Store(e.Offset(columns, uint64(i)*room), column)
+					e.Store(e.Offset(columns, uint64(i)*bytes), column)
 				}
 				e.Set(next, ir.Bits(ir.I64, 0))
 			})
@@ -56,7 +56,7 @@ func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *
 	column := e.Get(next)
 	return e.either(e.DoImm(ir.Ne, column, windowWidth), func() *ir.Value {
 		e.Set(next, e.DoImm(ir.Add, column, 1))
-		return e.Emit(ir.Load, t, e.Do(ir.PtrAdd, columns, e.DoImm(ir.Mul, column, room)))
+		return e.Emit(ir.Load, t, e.Do(ir.PtrAdd, columns, e.DoImm(ir.Mul, column, bytes)))
 	}, gatherOrScatter)
 }
 

@@ -6,8 +6,9 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// halfTurns rounds a count of half turns to a whole number, for a cosine less one half. It
-// also returns the sign bit to give the sine of what remains of |x|.
+// halfTurns takes count, which is |x|/π, and returns the multiple n of π to subtract from |x|.
+// For a sine n is a whole number, and for a cosine it ends in a half. The result
+// is then the sine of what remains, with its sign bit flipped by sign.
 func (m maths) halfTurns(x, count *ir.Value, cosine bool) (n, sign *ir.Value) {
 	rounding := m.n(pick(m.t, 0x1.8p23, 0x1.8p52)) // added to a float, it leaves the nearest integer in the low bits
 	if cosine {
@@ -37,6 +38,8 @@ func (m maths) tan(call *ir.Value) *ir.Value {
 	return m.unless(ok, m.Do(ir.FDiv, sine, cosine), call)
 }
 
+// smallSine returns the sine or the cosine, and whether x is small enough for it to be
+// accurate. It subtracts the multiple of π in three parts, by Cody and Waite's method.
 func (m maths) smallSine(x *ir.Value, cosine bool) (y, ok *ir.Value) {
 	const (
 		float1, float2   = 0x1.921fb6p1, -0x1.777a5cp-24

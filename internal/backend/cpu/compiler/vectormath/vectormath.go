@@ -77,9 +77,12 @@ func (m maths) expand(v *ir.Value) *ir.Value {
 // The coefficients for floats minimise the greatest relative error, which is at
 // most half a unit in the last place. Those for doubles are the Taylor series'.
 var (
-	expFloat  = []float64{0.49999994, 0.166665211, 0.041668389, 0.0083687352, 0.00138145592}                                           // (eʳ-1-r)/r², |r| ≤ ln 2/2
-	logFloat  = []float64{-0.499999911, 0.333339512, -0.250017524, 0.199620441, -0.165706024, 0.149184242, -0.143069148, 0.0873258561} // (ln(1+f)-f)/f², √½ ≤ 1+f ≤ √2
-	sinFloat  = []float64{-0.166666582, 0.00833304599, -0.000198080117, 2.60210322e-06}                                                // (sin r-r)/r³ in r², |r| ≤ π/2
+	// (eʳ-1-r)/r², for |r| ≤ ln 2/2
+	expFloat = []float64{0.49999994, 0.166665211, 0.041668389, 0.0083687352, 0.00138145592}
+	// (ln(1+f)-f)/f², for √½ ≤ 1+f ≤ √2
+	logFloat = []float64{-0.499999911, 0.333339512, -0.250017524, 0.199620441, -0.165706024, 0.149184242, -0.143069148, 0.0873258561}
+	// (sin r-r)/r³ in powers of r², for |r| ≤ π/2
+	sinFloat  = []float64{-0.166666582, 0.00833304599, -0.000198080117, 2.60210322e-06}
 	expDouble = series(12, func(i float64) float64 { return 1 / math.Round(math.Gamma(i+3)) })
 	sinDouble = series(10, func(i float64) float64 { return math.Pow(-1, i+1) / math.Round(math.Gamma(2*i+4)) })
 	logDouble = series(10, func(i float64) float64 { return 2 / (2*i + 3) }) // (2 atanh s-2s)/s³ in s²
@@ -148,7 +151,7 @@ func (m maths) unless(usual, quick, call *ir.Value) *ir.Value {
 
 // cbrt refines a guess at 1/∛x by Newton's method, which takes no division, and then ∛x itself.
 func (m maths) cbrt(call *ir.Value) *ir.Value {
-	const guess, third = 0x54a2fa8c, 1.0 / 3 // less a third of x's bits, guess is within 4% of it
+	const guess, third = 0x54a2fa8c, 1.0 / 3 // guess less a third of x's bits, read as a float, is within 4% of 1/∛x
 	x := m.call("fabs", call.Args[0])
 	bits := m.Emit(ir.FToS, ir.I32, m.fma(m.Emit(ir.SToF, m.t, m.bits(x)), m.n(-third), m.n(guess)))
 	inverse := m.Emit(ir.Bitcast, m.t, bits)
@@ -170,7 +173,7 @@ func (m maths) hypot(call *ir.Value) *ir.Value {
 	return m.unless(m.Do(ir.Or, inRange, m.Do(ir.And, m.DoImm(ir.FEq, x, 0), m.DoImm(ir.FEq, y, 0))), m.call("sqrt", square), call)
 }
 
-// fmod corrects a quotient that was rounded up to a whole number.
+// fmod is x - trunc(x/y)·y, plus y where the division rounded up to a whole number.
 func (m maths) fmod(call *ir.Value) *ir.Value {
 	x := m.call("fabs", call.Args[0])
 	y := m.call("fabs", call.Args[1])
