@@ -3,6 +3,7 @@ package device
 import (
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/image"
@@ -12,7 +13,7 @@ import (
 type Arg struct {
 	kind   image.ParamKind
 	size   int
-	bits   uint64 // of a scalar or a pointer
+	bits   uint64 // of a pointer, or of a value that fits
 	raw    []byte
 	memory Memory
 }
@@ -20,13 +21,31 @@ type Arg struct {
 // untyped is the kind of a Raw argument.
 const untyped image.ParamKind = "raw"
 
-// Value passes a number. Its type must match the parameter's, but for its sign.
-func Value[T Scalar](v T) Arg {
-	a := Arg{kind: image.Integer, size: sizeOf[T]()}
-	if half := T(1) / 2; half != 0 { // only a floating-point type keeps the fraction
+// refused is the kind of a Value whose type is not Plain. Its raw has the reason.
+const refused image.ParamKind = "refused"
+
+// Value passes a number, whose type must match the parameter's but for its sign. It also passes
+// an array for a vector, or a structure; their size must match the parameter's.
+// For a value of more than 8 bytes it allocates a copy, which Raw and generated code don't.
+func Value[T Plain](v T) Arg {
+	a := Arg{kind: image.Composite, size: sizeOf[T]()}
+	switch kind := reflect.TypeFor[T]().Kind(); {
+	case reflect.Bool <= kind && kind <= reflect.Uintptr:
+		a.kind = image.Integer
+	case kind == reflect.Float32 || kind == reflect.Float64:
 		a.kind = image.Float
+	default:
+		if err := checkPlain[T](); err != nil {
+			return Arg{kind: refused, raw: []byte(err.Error())}
+		}
 	}
-	*(*T)(unsafe.Pointer(&a.bits)) = v
+	value := unsafe.Slice((*byte)(unsafe.Pointer(&v)), a.size)
+	if a.size > int(unsafe.Sizeof(a.bits)) {
+		a.raw = make([]byte, a.size)
+		copy(a.raw, value)
+		return a
+	}
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&a.bits)), a.size), value)
 	return a
 }
 
@@ -51,6 +70,8 @@ func (a *Arg) describe() string {
 		return "a pointer"
 	case image.Local:
 		return "work-group memory"
+	case image.Composite:
+		return fmt.Sprintf("an array or a structure of %d bytes", a.size)
 	}
 	return fmt.Sprintf("%d raw bytes", a.size)
 }
@@ -74,6 +95,8 @@ func (k *Kernel) checkArgs(args []Arg) error {
 		switch a := &args[i]; {
 		case a.kind == "":
 			return invalidf("argument %d is the zero Arg", i)
+		case a.kind == refused:
+			return invalidf("argument %d: %s", i, a.raw)
 		case k.params != nil && !a.fits(&k.params[i]):
 			return invalidf("argument %d: the kernel takes %s (%d bytes), but got %s", i, k.params[i].Type, k.params[i].Size, a.describe())
 		case a.kind == image.Local:
@@ -116,7 +139,7 @@ func (k *Kernel) send(i int, a *Arg) {
 	case k.isNull(i, a):
 		k.launch.SetNull(i)
 		now = sentArg{}
-	case a.kind == untyped:
+	case a.kind == untyped || a.raw != nil:
 		k.launch.SetValue(i, a.raw)
 		now = sentArg{}
 	case now == k.sent[i] && (a.memory.device == nil || now.allocation != nil):

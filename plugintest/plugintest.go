@@ -73,7 +73,7 @@ func (p *Program) Run(kernel string, grid device.Grid, args ...device.Arg) error
 }
 
 // Upload returns device memory that holds values, and is freed when the test ends.
-func Upload[T device.Scalar](p *Program, values []T) device.Memory {
+func Upload[T device.Plain](p *Program, values []T) device.Memory {
 	p.t.Helper()
 	m, err := device.Upload(p.Device, device.DeviceMemory, values)
 	must(p.t, err)
@@ -81,8 +81,18 @@ func Upload[T device.Scalar](p *Program, values []T) device.Memory {
 	return m
 }
 
+// Buffer returns a buffer on d that holds values, for the methods that zeoffload gen writes.
+// It is freed when the test ends.
+func Buffer[T device.Plain](t testing.TB, d *plugin.Device, values []T) device.Buffer[T] {
+	t.Helper()
+	b, err := device.UploadBuffer(d, device.DeviceMemory, values)
+	must(t, err)
+	cleanUp(t, b.Free)
+	return b
+}
+
 // Download returns what memory holds.
-func Download[T device.Scalar](p *Program, m device.Memory) []T {
+func Download[T device.Plain](p *Program, m device.Memory) []T {
 	p.t.Helper()
 	values, err := device.Download[T](m)
 	must(p.t, err)
@@ -90,7 +100,7 @@ func Download[T device.Scalar](p *Program, m device.Memory) []T {
 }
 
 // Global returns what an exported variable holds.
-func Global[T device.Scalar](p *Program, name string) []T {
+func Global[T device.Plain](p *Program, name string) []T {
 	p.t.Helper()
 	m, err := p.Global(name)
 	must(p.t, err)
