@@ -32,7 +32,7 @@ func TestStructuresAndArraysArePassedByValue(t *testing.T) {
 func TestBuffersHoldStructures(t *testing.T) {
 	r := newRunner(t)
 	values := []tagged{{Tag: 1, Value: 10}, {Tag: 2, Value: 20}, {Tag: 3, Value: 30}}
-	b, err := device.UploadBuffer(r.device, device.HostMemory, values)
+	b, err := device.UploadBuffer(r.Device, device.HostMemory, values)
 	check(t, err)
 	same(t, "length", b.Len(), 3)
 	check(t, b.Slice(1, 2).Write(values[:1]))
@@ -54,7 +54,7 @@ func TestBuffersHoldStructures(t *testing.T) {
 	wantError(t, err, device.ErrInvalidArgument, "the memory has 48 bytes, and the value 16")
 	_, err = device.AsBuffer[[5]int32](b.Memory())
 	wantError(t, err, device.ErrInvalidArgument, "not whole values of 20 bytes")
-	_, err = device.NewBuffer[tagged](r.device, device.DeviceMemory, 1<<60+1) // whose size wraps around to 16
+	_, err = device.NewBuffer[tagged](r.Device, device.DeviceMemory, 1<<60+1) // whose size wraps around to 16
 	wantError(t, err, device.ErrInvalidArgument, "the count must be from 1")
 	same(t, "a slice past the end panics", panics(func() { b.Slice(2, 2) }), true)
 	check(t, b.Free())
@@ -68,10 +68,10 @@ func TestTypesWithPointersAreRefused(t *testing.T) {
 	const reason = "its .Parts[0].Name, of type string, points into Go's memory"
 	r := newRunner(t)
 	m := r.alloc(device.HostMemory, 40)
-	_, uploadErr := device.Upload(r.device, device.DeviceMemory, []named{{}})
+	_, uploadErr := device.Upload(r.Device, device.DeviceMemory, []named{{}})
 	_, downloadErr := device.Download[named](m)
 	_, viewErr := device.View[named](m)
-	_, newErr := device.NewBuffer[named](r.device, device.DeviceMemory, 1)
+	_, newErr := device.NewBuffer[named](r.Device, device.DeviceMemory, 1)
 	_, asErr := device.AsBuffer[named](m)
 	_, getErr := device.Get[named](m)
 	launchErr := r.queue.Launch(r.kernel("fixed"), single, device.Value(named{}))

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/prepare"
@@ -25,9 +28,12 @@ func (*buildReport) text() string { return "" }
 
 // buildRequest is the flags of the build command.
 type buildRequest struct {
-	device  plugin.Selector
-	image   int
-	options string
+	device      plugin.Selector
+	image       int
+	imageChosen bool // --image was given
+	options     string
+	libraries   []string
+	portable    bool
 }
 
 func (a *app) buildCommand() *cobra.Command {
@@ -42,49 +48,113 @@ func (a *app) buildCommand() *cobra.Command {
 			if r.Output == "" {
 				return errors.New("expected -o FILE")
 			}
-			img, err := request.read(r.File, r.Output, cmd.Flags().Changed("image"))
-			if err == nil {
-				err = a.withPlugin(func(p *plugin.Plugin) error { return r.build(p, img, request) })
-			}
-			return a.finish(r, err)
+			request.imageChosen = cmd.Flags().Changed("image")
+			return a.finish(r, a.build(r, request))
 		},
 	}
 	cmd.Flags().StringVarP(&r.Output, "output", "o", "", "write the binary to `FILE`")
 	cmd.Flags().IntVar(&request.image, "image", 0, "the file's image number `N`, from 'zeoffload inspect', if it has several")
 	cmd.Flags().StringVar(&request.options, "options", "", "pass `TEXT` to the driver's compiler, after the image's own options")
+	cmd.Flags().StringArrayVar(&request.libraries, "lib", nil, "an `IMAGE` to link in if its exports are needed, which a binary for the CPU then carries; repeatable")
+	cmd.Flags().BoolVar(&request.portable, "portable", false, "build for every processor of this architecture, to load there with no C compiler")
 	deviceFlag(cmd, "", func(text string) { request.device = plugin.Selector(text) })
 	return cmd
 }
 
-// read returns the image to build. chosen says whether --image was given; without it, an archive's members are linked.
-func (b *buildRequest) read(path, output string, chosen bool) (*image.Image, error) {
-	if isSameFile(path, output) {
-		return nil, fmt.Errorf("%s: the binary would overwrite the image", output)
-	}
+// readOne returns the one image of a file. The members of an archive are linked.
+func readOne(path, advice string) (*image.Image, error) {
 	switch images, err := image.ReadFile(path); {
 	case err != nil:
 		return nil, err
-	case len(images) > 1 && !chosen && prepare.IsArchive(images):
+	case len(images) == 1:
+		return images[0], nil
+	case prepare.IsArchive(images):
 		return prepare.LinkFile(path, images)
-	case len(images) > 1 && !chosen:
-		return nil, fmt.Errorf("%s holds %d images; choose one with --image", path, len(images))
-	case b.image < 0 || b.image >= len(images):
-		return nil, fmt.Errorf("%s: no image %d: the last is number %d", path, b.image, len(images)-1)
 	default:
-		return images[b.image], nil
+		return nil, fmt.Errorf("%s holds %d images; %s", path, len(images), advice)
 	}
 }
 
+// read returns the image to build.
+func (b *buildRequest) read(path string) (*image.Image, error) {
+	if !b.imageChosen {
+		return readOne(path, "choose one with --image")
+	}
+	images, err := image.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if b.image < 0 || b.image >= len(images) {
+		return nil, fmt.Errorf("%s: no image %d: the last is number %d", path, b.image, len(images)-1)
+	}
+	return images[b.image], nil
+}
+
+// readLibraries reads the files that --lib names.
+func readLibraries(paths []string) ([]plugin.Library, error) {
+	var libraries []plugin.Library
+	for _, path := range paths {
+		img, err := readOne(path, "a library must have one")
+		if err != nil {
+			return nil, err
+		}
+		// The name is saved in the binary, which shouldn't depend on where it was built.
+		libraries = append(libraries, plugin.Library{Name: filepath.Base(path), Image: img})
+	}
+	return libraries, nil
+}
+
+func (a *app) build(r *buildReport, request *buildRequest) error {
+	for _, path := range append([]string{r.File}, request.libraries...) {
+		if isSameFile(path, r.Output) {
+			return fmt.Errorf("%s: the binary would overwrite the image", r.Output)
+		}
+	}
+	img, err := request.read(r.File)
+	if err != nil {
+		return err
+	}
+	libraries, err := readLibraries(request.libraries)
+	if err != nil {
+		return err
+	}
+	p, err := plugin.Open(append(a.options(), plugin.WithLibraries(libraries...))...)
+	if err != nil {
+		return err
+	}
+	err = r.build(p, img, request)
+	return errors.Join(err, p.Close())
+}
+
 func (r *buildReport) build(p *plugin.Plugin, img *image.Image, request *buildRequest) error {
-	d, err := p.Device(request.device)
+	selector := request.device
+	if request.portable && selector == plugin.Default {
+		selector = plugin.CPU
+	}
+	d, err := p.Device(selector)
 	if err != nil {
 		return err
 	}
 	r.Device = d.Properties().Name
-	binary, err := d.Build(img, device.WithName(r.File), device.WithBuildOptions(request.options))
+	options := []device.LoadOption{device.WithName(r.File), device.WithBuildOptions(request.options)}
+	if d.Properties().Type != device.CPU && isLibrary(img) {
+		options = append(options, device.AsLibrary())
+	}
+	build := d.Build
+	if request.portable {
+		build = d.BuildPortable
+	}
+	binary, err := build(img, options...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.File, err)
 	}
 	r.Bytes = len(binary)
 	return os.WriteFile(r.Output, binary, 0o666)
+}
+
+// isLibrary reports whether an image exports functions and has no kernel to launch. A GPU's compiler
+// would drop those functions, unless it is told that it is building a library.
+func isLibrary(img *image.Image) bool {
+	canBeLaunched := func(k image.Kernel) bool { return k.Name != ctordtor.InitKernel && k.Name != ctordtor.FiniKernel }
+	return len(img.Functions) > 0 && !slices.ContainsFunc(img.Kernels, canBeLaunched)
 }

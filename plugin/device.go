@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/support/private"
 )
@@ -31,7 +32,7 @@ type Device struct {
 	changing chan struct{}
 
 	mu        sync.Mutex
-	libraries map[*Library]*Program // the libraries that are constructed on this device
+	libraries map[cache.Key]*Program // the libraries that are constructed on this device, by id
 }
 
 // Properties describes the device.
@@ -60,16 +61,6 @@ func (d *Device) MemoryAt(address uint64, size int) device.Memory {
 
 // NewQueue creates a queue for copies and launches.
 func (d *Device) NewQueue() (*device.Queue, error) { return d.device.NewQueue() }
-
-// Build returns the device's native binary of an image, and runs none of its
-// code; see device.Device.Build. Extensions transform the image first.
-func (d *Device) Build(img *image.Image, options ...device.LoadOption) ([]byte, error) {
-	img, err := d.prepare(img, nil)
-	if err != nil {
-		return nil, err
-	}
-	return d.device.Build(img, options...)
-}
 
 // Load builds an image, links it to the libraries that it needs and runs its
 // global constructors. If they fail, nothing stays loaded and none of the image's
@@ -116,7 +107,7 @@ func (d *Device) loadProgram(tx *transaction, img *image.Image, linked []*Progra
 	defer p.loading.Done()
 
 	defer tx.unlock()
-	program, err := tx.load(img, &Program{linked: linked}, options)
+	program, err := tx.load(&Program{linked: linked}, sourceOf(img), options)
 	if program == nil || err != nil {
 		return nil, err
 	}
@@ -128,7 +119,7 @@ func (d *Device) loadProgram(tx *transaction, img *image.Image, linked []*Progra
 
 // load builds and constructs a program or a library. The caller has set p.linked or p.library,
 // and load fills in the rest. If the load fails or is not wanted, it undoes all that it did.
-func (tx *transaction) load(img *image.Image, p *Program, options []device.LoadOption) (loaded *Program, err error) {
+func (tx *transaction) load(p *Program, from source, options []device.LoadOption) (loaded *Program, err error) {
 	d := tx.device
 	p.device = d
 	p.kernels = map[string]*device.Kernel{}
@@ -137,17 +128,14 @@ func (tx *transaction) load(img *image.Image, p *Program, options []device.LoadO
 			err = errors.Join(err, tx.destructLibraries(p), p.free())
 		}
 	}()
-	p.image, err = d.prepare(img, p.linked)
+	r, err := d.resolve(from, p.linked)
 	if err != nil {
 		return nil, err
 	}
-	needs, err := d.plugin.libraries.needs(p.image)
-	if err != nil {
-		return nil, err
-	}
+	p.image = r.image
 	options = slices.Clip(options) // so that appending leaves the caller's slice alone
-	for _, l := range needs {
-		library, err := tx.acquire(l)
+	for _, l := range r.needs {
+		library, err := tx.acquire(l, r)
 		if err != nil {
 			return nil, err
 		}

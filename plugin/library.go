@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
+	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
@@ -34,13 +34,25 @@ func WithLibraries(libraries ...Library) Option {
 	return func(p *Plugin) { p.given = append(p.given, libraries...) }
 }
 
-// catalogue is the registered libraries. It doesn't change once the plugin is open.
-type catalogue struct {
-	all       []*Library
-	exporters map[string][]*Library // for each symbol, the libraries that export it
+// entry is a library in a catalogue.
+type entry struct {
+	Library
+	id    cache.Key    // a hash of its code; a device has one copy of each
+	given *image.Image // before its functions were exported; it may carry libraries that Image no longer does
 }
 
-// add registers libraries. One with the same code as an earlier one is skipped.
+// options returns those with which a library is loaded.
+func (l *entry) options() []device.LoadOption {
+	return []device.LoadOption{device.WithName(l.Name), device.AsLibrary()}
+}
+
+// catalogue is the registered libraries, or those that a saved binary carries. It doesn't change once it is in use.
+type catalogue struct {
+	all       []*entry
+	exporters map[string][]*entry // for each symbol, the libraries that export it
+}
+
+// add registers libraries.
 func (c *catalogue) add(libraries []Library) error {
 	for _, l := range libraries {
 		switch {
@@ -51,40 +63,44 @@ func (c *catalogue) add(libraries []Library) error {
 		case l.Image.Stripped:
 			return errkind.Errorf(ErrInvalidBinary, "library %s has no symbol table, so its exports are unknown", l.Name)
 		}
-		var err error
-		l.Image, err = withFunctions(l.Image)
+		exported, err := withFunctions(l.Image)
 		if err != nil {
 			return fmt.Errorf("library %s: %w", l.Name, err)
 		}
-		if slices.ContainsFunc(c.all, func(other *Library) bool { return bytes.Equal(other.Image.Data, l.Image.Data) }) {
-			continue
-		}
-		c.all = append(c.all, &l)
-		for _, name := range append(l.Image.GlobalNames(), l.Image.Functions...) {
-			if !slices.Contains(c.exporters[name], &l) {
-				c.exporters[name] = append(c.exporters[name], &l)
-			}
-		}
+		c.insert(&entry{Library: Library{l.Name, exported}, id: cache.KeyOf(exported.Data), given: l.Image})
 	}
 	return nil
 }
 
-// withFunctions returns the image with its named functions exported, if it exports none. Any other image is unchanged.
-func withFunctions(img *image.Image) (*image.Image, error) {
-	if img.Format != image.SPIRV || len(img.Functions) > 0 {
-		return img, nil
+// insert adds a library, unless it has the same code as an earlier one.
+func (c *catalogue) insert(l *entry) {
+	if slices.ContainsFunc(c.all, func(other *entry) bool { return other.id == l.id }) {
+		return
 	}
-	code, err := prepare.Edit(img.Data, link.ExportHidden)
-	if err != nil || code == nil {
-		return img, err
+	c.all = append(c.all, l)
+	for _, name := range append(l.Image.GlobalNames(), l.Image.Functions...) {
+		if !slices.Contains(c.exporters[name], l) {
+			c.exporters[name] = append(c.exporters[name], l)
+		}
 	}
-	return prepare.WithCode(img, code)
 }
 
-// needs returns the libraries that an image imports from, in the order in which they were registered.
-func (c *catalogue) needs(img *image.Image) ([]*Library, error) {
-	needed := map[*Library]bool{}
-	for _, name := range img.Imports {
+// withFunctions returns the image with its named functions exported, if it exports none. Any other image is unchanged.
+func withFunctions(img *image.Image) (*image.Image, error) {
+	if len(img.Functions) > 0 {
+		return img, nil
+	}
+	exported, err := prepare.Rewrite(img, func(code []byte) ([]byte, error) { return prepare.Edit(code, link.ExportHidden) })
+	if err != nil && img.Format == image.Native { // it can't be built again, but its variables may be all that is needed
+		return img, nil
+	}
+	return exported, err
+}
+
+// needs returns the libraries that export these names, in the order in which they were added.
+func (c *catalogue) needs(imports []string) ([]*entry, error) {
+	needed := map[*entry]bool{}
+	for _, name := range imports {
 		switch from := c.exporters[name]; {
 		case len(from) == 1:
 			needed[from[0]] = true
@@ -92,8 +108,27 @@ func (c *catalogue) needs(img *image.Image) ([]*Library, error) {
 			return nil, errkind.Errorf(ErrInvalidArgument, "link: both %s and %s export %s", from[0].Name, from[1].Name, elfscan.Demangle(name))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(c.all), func(l *Library) bool { return !needed[l] }), nil
+	return slices.DeleteFunc(slices.Clone(c.all), func(l *entry) bool { return !needed[l] }), nil
 }
+
+// chain is the libraries that are being loaded, each needed by the one before.
+type chain []*entry
+
+// push adds a library, or returns an error if that closes a cycle.
+func (c *chain) push(l *entry) error {
+	i := slices.IndexFunc(*c, func(other *entry) bool { return other.id == l.id })
+	if i < 0 {
+		*c = append(*c, l)
+		return nil
+	}
+	var names []string
+	for _, dependant := range (*c)[i:] {
+		names = append(names, dependant.Name)
+	}
+	return errkind.Errorf(ErrInvalidArgument, "link: the libraries import from each other in a cycle: %s -> %s", strings.Join(names, " -> "), l.Name)
+}
+
+func (c *chain) pop() { *c = (*c)[:len(*c)-1] }
 
 // transaction is one load or destruct in progress, with the libraries that it affects. It takes the
 // device's library lock only when it first has to load or destruct a library, and then keeps it
@@ -103,7 +138,7 @@ type transaction struct {
 	device *Device
 	wanted func() bool // see LoadLinkedIf; or nil
 	locked bool        // it holds device.changing
-	chain  []*Library  // the libraries being loaded, each needed by the one before; for finding cycles
+	chain  chain
 }
 
 // lock takes the device's library lock, unless the transaction has it already.
@@ -129,10 +164,10 @@ func (tx *transaction) unlock() {
 }
 
 // addDependant counts a new dependant of a library, and returns the library. If that is not constructed, it returns nil.
-func (d *Device) addDependant(l *Library) *Program {
+func (d *Device) addDependant(l *entry) *Program {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	p := d.libraries[l]
+	p := d.libraries[l.id]
 	if p != nil {
 		p.constructed++
 		p.loaded++
@@ -141,7 +176,7 @@ func (d *Device) addDependant(l *Library) *Program {
 }
 
 // acquire returns a library and counts a new dependant. It loads the library first if need be.
-func (tx *transaction) acquire(l *Library) (*Program, error) {
+func (tx *transaction) acquire(l *entry, dependant *resolved) (*Program, error) {
 	d := tx.device
 	if p := d.addDependant(l); p != nil {
 		return p, nil
@@ -152,21 +187,16 @@ func (tx *transaction) acquire(l *Library) (*Program, error) {
 	if p := d.addDependant(l); p != nil { // another goroutine loaded it while we waited for the lock
 		return p, nil
 	}
-	if i := slices.Index(tx.chain, l); i >= 0 {
-		var names []string
-		for _, dependant := range tx.chain[i:] {
-			names = append(names, dependant.Name)
-		}
-		return nil, errkind.Errorf(ErrInvalidArgument, "link: the libraries import from each other in a cycle: %s -> %s", strings.Join(names, " -> "), l.Name)
+	if err := tx.chain.push(l); err != nil {
+		return nil, err
 	}
-	tx.chain = append(tx.chain, l)
-	p, err := tx.load(l.Image, &Program{library: l}, []device.LoadOption{device.WithName(l.Name), device.AsLibrary()})
-	tx.chain = tx.chain[:len(tx.chain)-1]
+	p, err := tx.load(&Program{library: l}, source{l.Image, l.given, dependant}, l.options())
+	tx.chain.pop()
 	if err != nil {
 		return nil, fmt.Errorf("library %s: %w", l.Name, err)
 	}
 	d.mu.Lock()
-	d.libraries[l] = p
+	d.libraries[l.id] = p
 	d.mu.Unlock()
 	return d.addDependant(l), nil
 }
@@ -183,7 +213,7 @@ func (tx *transaction) removeDependant(library *Program) (last bool) {
 	}
 	if tx.locked {
 		library.constructed--
-		delete(d.libraries, library.library)
+		delete(d.libraries, library.library.id)
 	}
 	return true
 }

@@ -102,7 +102,7 @@ func Open(options ...Option) (*Plugin, error) {
 		strict:    values.Strict,
 		checked:   values.Check,
 		preferred: Selector(values.Device),
-		libraries: catalogue{exporters: map[string][]*Library{}},
+		libraries: catalogue{exporters: map[string][]*entry{}},
 		imports:   map[string]unsafe.Pointer{},
 	}
 	for _, option := range options {

@@ -10,7 +10,7 @@ import (
 )
 
 // prepare returns the image that the driver is to build: transformed by the extensions, and then repaired.
-func (d *Device) prepare(img *image.Image, linked []*Program) (*image.Image, error) {
+func (d *Device) prepare(img *image.Image, linked []*Program, carried *catalogue) (*image.Image, error) {
 	img, err := d.transform(img)
 	if err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func (d *Device) prepare(img *image.Image, linked []*Program) (*image.Image, err
 	}
 	isSupplied := func(name string) bool {
 		_, imported := d.plugin.imports[name]
-		return imported || len(d.plugin.libraries.exporters[name]) > 0 ||
+		return imported || len(d.plugin.libraries.exporters[name]) > 0 || len(carried.exporters[name]) > 0 ||
 			slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
 	}
 	img, err = prepare.Image(img, isSupplied)

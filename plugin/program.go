@@ -25,9 +25,9 @@ type Program struct {
 	needs  []*Program // the libraries that it imports from
 	linked []*Program // the other programs that it imports from
 
-	// These are set only for a registered library. It has two counts of dependants, because
+	// These are set only for a library that is registered or carried. It has two counts of dependants, because
 	// it is destructed after their destructors and freed after their modules. The device's lock guards both.
-	library     *Library
+	library     *entry
 	constructed int // dependants that have not been destructed
 	loaded      int // dependants that have not been freed
 

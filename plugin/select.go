@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
@@ -210,6 +211,6 @@ func (p *Plugin) open(adapter *device.Adapter) (*Device, error) {
 		device:    opened,
 		observe:   observe,
 		changing:  make(chan struct{}, 1),
-		libraries: map[*Library]*Program{},
+		libraries: map[cache.Key]*Program{},
 	}, nil
 }

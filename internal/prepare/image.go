@@ -19,21 +19,21 @@ import (
 // If a native binary contains SPIR-V that needs preparing, the result is that SPIR-V, prepared, instead of the
 // binary.
 func Image(img *image.Image, supplied func(name string) bool) (*image.Image, error) {
-	return rewrite(img, func(code []byte) ([]byte, error) { return Module(code, supplied) })
+	return Rewrite(img, func(code []byte) ([]byte, error) { return Module(code, supplied) })
 }
 
 // Structors prepares only an image's constructors and destructors, so that they can be listed.
 func Structors(img *image.Image) (*image.Image, error) {
-	return rewrite(img, func(code []byte) ([]byte, error) {
+	return Rewrite(img, func(code []byte) ([]byte, error) {
 		return Edit(code, func(e *spirv.Editor) bool {
 			return runPasses(e, repair.TypePointers, link.Repair, structor.Normalize)
 		})
 	})
 }
 
-// rewrite applies change to an image's SPIR-V, which for a native binary is the SPIR-V that it embeds. change
+// Rewrite applies change to an image's SPIR-V, which for a native binary is the SPIR-V that it embeds. change
 // returns nil if it changes nothing.
-func rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image.Image, error) {
+func Rewrite(img *image.Image, change func(code []byte) ([]byte, error)) (*image.Image, error) {
 	source := img.Data
 	if img.Format == image.Native {
 		source = elffile.EmbeddedSPIRV(img.Data)

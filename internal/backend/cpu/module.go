@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -27,7 +29,7 @@ type module struct {
 	writable []byte // the pages of its variables
 }
 
-// Build ignores the source's options, which are meant for a GPU's compiler.
+// Build ignores all the source's options but cpubinary.PortableOption, as they are meant for a GPU's compiler.
 func (c *context) Build(source *backend.Source) (*backend.Built, error) {
 	binary, err := compiler.Build(c.compilerInput(source))
 	if unresolved, ok := errors.AsType[lower.Unresolved](err); ok {
@@ -52,12 +54,13 @@ func (c *context) Build(source *backend.Source) (*backend.Built, error) {
 
 func (c *context) compilerInput(source *backend.Source) compiler.Input {
 	in := compiler.Input{
-		Code:    source.Code,
-		Native:  source.Native,
-		Part:    compiler.Part{Library: source.Library, Bound: source.Exporters},
-		Host:    map[string]bool{},
-		Lenient: source.NativeOnly,
-		Checked: c.settings.Checked,
+		Code:     source.Code,
+		Native:   source.Native,
+		Part:     compiler.Part{Library: source.Library, Bound: source.Exporters},
+		Host:     map[string]bool{},
+		Lenient:  source.NativeOnly,
+		Checked:  c.settings.Checked,
+		Portable: slices.Contains(strings.Fields(source.Options), cpubinary.PortableOption),
 	}
 	for _, other := range source.Others {
 		in.Parts = append(in.Parts, compiler.Linked{
@@ -72,7 +75,7 @@ func (c *context) compilerInput(source *backend.Source) compiler.Input {
 }
 
 func (c *context) load(binary *compiler.Binary) (*module, error) {
-	library, err := exec.Load(binary.Data)
+	library, err := exec.Load(binary.Object)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func (c *context) load(binary *compiler.Binary) (*module, error) {
 
 // findSegments sets mapped and writable. The latter leaves out the pages that the dynamic loader reads.
 func (m *module) findSegments() error {
-	file, err := elffile.Open(m.binary.Data)
+	file, err := elffile.Open(m.binary.Object)
 	if err != nil {
 		return err
 	}
@@ -123,7 +126,7 @@ func (m *module) Bind(units []backend.Module) error {
 	if len(units) == 1 && len(m.imports) == 0 {
 		return nil
 	}
-	return m.library.Bind(m.binary.Data, func(symbol string) unsafe.Pointer {
+	return m.library.Bind(m.binary.Object, func(symbol string) unsafe.Pointer {
 		extern, ok := lower.ParseExtern(symbol)
 		switch {
 		case !ok:

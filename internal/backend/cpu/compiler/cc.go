@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
-	"github.com/zeoffload/zeoffload/internal/support/staticlink"
 	"github.com/zeoffload/zeoffload/internal/support/subprocess"
 )
 
@@ -39,7 +39,7 @@ var (
 
 type cCompiler struct {
 	path     string
-	identity []byte // changes when the compiler does, and is known without running it
+	identity cache.Key // changes when the compiler does, and is known without running it
 }
 
 func findCompiler() (*cCompiler, error) {
@@ -55,29 +55,28 @@ func findCompiler() (*cCompiler, error) {
 			continue
 		}
 		if info, err := os.Stat(path); err == nil {
-			return &cCompiler{path, fmt.Append(nil, path, info.Size(), info.ModTime().UnixNano())}, nil
+			return &cCompiler{path, cache.KeyOf(fmt.Append(nil, path, info.Size(), info.ModTime().UnixNano()))}, nil
 		}
 	}
 	return nil, fmt.Errorf("%w, and %s: install gcc (on Debian, apt-get install gcc libc6-dev) or set %s", ErrNoCompiler, problem, settings.CC)
 }
 
-// compileFlags returns the flags that decide what code a file compiles to.
-func compileFlags(f cgen.File, extra []string) []string {
+// buildFlags are the flags that differ from one build to another.
+type buildFlags struct{ processor, extra, link []string }
+
+// forFile returns the flags that decide what code a file compiles to.
+func (b buildFlags) forFile(f cgen.File) []string {
 	if f.Cold {
-		return slices.Concat(flags, extra)
+		return slices.Concat(flags, baselineFlags, b.extra)
 	}
-	return slices.Concat(flags, hotFlags, processorFlags(), extra)
+	return slices.Concat(flags, hotFlags, b.processor, b.extra)
 }
 
 // compile returns a shared object. It compiles the files in parallel.
-func (c *cCompiler) compile(files []cgen.File, extra, layout []string) ([]byte, error) {
-	libraries := slices.Concat(linkFlags, layout)
-	// A statically linked program lends a binary its own maths functions.
-	if !staticlink.IsStatic() && slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
-		libraries = append(libraries, "-lm")
-	}
+func (c *cCompiler) compile(files []cgen.File, b buildFlags) ([]byte, error) {
+	libraries := slices.Concat(linkFlags, b.link)
 	build := func(f cgen.File, rest ...string) ([]byte, error) {
-		cmd := subprocess.New(c.path, slices.Concat(compileFlags(f, extra), []string{"-x", "c", "-"}, rest)...)
+		cmd := subprocess.New(c.path, slices.Concat(b.forFile(f), []string{"-x", "c", "-"}, rest)...)
 		cmd.Stdin = f.Text
 		return c.run(cmd)
 	}

@@ -8,21 +8,17 @@ package compiler
 
 import (
 	"bytes"
-	"fmt"
-	"os"
-	"path/filepath"
-	"runtime/debug"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/support/cache"
-	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
-// Binary is a shared object that follows abi.h, with the interface that names its parts.
+// Binary is a module that has been built, with the interface that names its parts.
 type Binary struct {
-	Data      []byte
+	Data      []byte // the native binary, to save
+	Object    []byte // the shared object to load, which follows abi.h: Data, or one of its variants
 	Code      []byte // the SPIR-V
 	Interface *spirv.Interface
 	Notes     []string // for the build log
@@ -32,20 +28,20 @@ type Binary struct {
 // another release, for another processor or with other modules is built again
 // from the SPIR-V in it. With a lower.Unresolved error comes a Binary without Data.
 func Build(in Input) (*Binary, error) {
-	code, saved := in.Code, (*native)(nil)
+	b := &Binary{Code: in.Code}
+	var saved *cpubinary.File
+	var err error
 	if in.Native {
-		var err error
-		saved, err = openNative(in.Code)
+		saved, err = cpubinary.Open(in.Code)
 		if err != nil {
 			return nil, err
 		}
-		code = saved.spirv
+		b.Code = saved.SPIRV
 	}
-	src, err := spirv.Parse(code)
+	src, err := spirv.Parse(b.Code)
 	if err != nil {
 		return nil, err
 	}
-	b := &Binary{Code: code}
 	b.Interface, err = src.Interface()
 	if err != nil {
 		return nil, err
@@ -55,113 +51,90 @@ func Build(in Input) (*Binary, error) {
 		return nil, err
 	}
 	o.link = in.key(b.Interface)
-	target := o.key()
-	if saved != nil {
-		switch {
-		case !bytes.Equal(saved.target, target[:]):
-			b.note("the native binary is for another processor or release; building its SPIR-V")
-		case !o.mustCompile():
-			b.Data = saved.data
-			b.Notes = saved.notes
+	o.portable = in.Portable
+	if saved != nil && !o.mustCompile() && !o.portable {
+		if b.use(saved, o) {
+			return b, nil
+		}
+		b.note("the native binary is for another processor or release; building its SPIR-V")
+	}
+
+	cc, noCompiler := findCompiler()
+	key := o.cacheKey(b.Code)
+	if !o.mustCompile() {
+		if b.loadFromCache(key, cc, o) {
 			return b, nil
 		}
 	}
-	cc, err := findCompiler()
-	if err != nil { // once it is linked, a saved binary may serve as it is
-		if unresolved := in.unresolved(src, b.Interface); unresolved != nil {
-			return b, unresolved
-		}
+	if noCompiler != nil {
+		return b, in.withoutCompiler(src, b.Interface, saved, noCompiler)
+	}
+	if o.portable {
+		err = b.compilePortable(cc, &in, o)
+	} else {
+		err = b.compileForHost(cc, &in, src, o)
+	}
+	if err != nil {
 		return b, err
 	}
-	if o.mustCompile() {
-		return b, b.compile(cc, &in, src, o)
-	}
-	key := cache.KeyOf(target[:], cc.identity, code)
-	store, cacheErr := cache.Open()
-	if cacheErr == nil {
-		if data, found := store.Get(key); found {
-			if cached, err := openNative(data); err == nil {
-				b.Data = data
-				b.Notes = append(append(b.Notes, cached.notes...), "loaded from the cache")
-				return b, nil
-			}
-		}
-	}
-	if err := b.compile(cc, &in, src, o); err != nil {
-		return b, err
-	}
-	if cacheErr == nil {
-		cacheErr = store.Put(key, b.Data)
-	}
-	if cacheErr != nil {
-		b.note("not cached: " + cacheErr.Error())
+	b.note("built with " + cc.path)
+	if !o.mustCompile() {
+		b.saveToCache(key, cc)
 	}
 	return b, nil
 }
 
-func keepForDebugger(path string, file cgen.File) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, file.Text, 0o600)
-}
-
 func (b *Binary) note(text string) { b.Notes = append(b.Notes, text) }
 
-func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, o *options) (err error) {
-	defer func() { // the caller is a driver, in somebody else's process
-		if r := recover(); r != nil {
-			err = fmt.Errorf("a bug in the CPU device's compiler: %v\n%s", r, debug.Stack())
-		}
-	}()
-	link, err := in.link(src, b.Interface)
-	if err != nil {
-		return err
-	}
-	d, err := newDump(o, cc, b.Code)
-	if err != nil {
-		return err
-	}
-	if d != nil {
-		b.note("the IR and the C are in " + d.dir)
-	}
-	m, notes, err := translate(link, o, d)
-	if err != nil {
-		return err
-	}
-	b.Notes = append(b.Notes, notes...)
-	printing := o.printing(b.Code)
-	files, lines := cgen.Files(m, printing)
-	if o.forDebugger() {
-		if err := keepForDebugger(printing.Path, files[0]); err != nil {
-			return fmt.Errorf("keep the generated C in %s: %w", settings.DebugDir, err)
-		}
-		b.note("the generated C is in " + printing.Path)
-	}
-	extra := o.flags
-	if lines != nil {
-		extra = slices.Concat(extra, cc.lineFlags(m, o.forDebugger()))
-	}
-	if d != nil {
-		if err := d.writeC(files, extra); err != nil {
-			return err
+// use takes the best code in a binary that suits this process, and reports whether there was any.
+func (b *Binary) use(f *cpubinary.File, o *options) bool {
+	choices := []*cpubinary.File{f}
+	for _, data := range f.Variants {
+		if variant, err := cpubinary.Open(data); err == nil { // one that this release can't read is not for it
+			choices = append(choices, variant)
 		}
 	}
-	object, err := cc.compile(files, extra, layoutFlags(m))
+	for _, target := range o.usableTargets() {
+		if i := slices.IndexFunc(choices, func(c *cpubinary.File) bool { return c.Target == target }); i >= 0 {
+			b.Data = f.Data
+			b.Object = choices[i].Data
+			b.Notes = append(b.Notes, choices[i].Notes...)
+			return true
+		}
+	}
+	return false
+}
+
+// A cache entry is the identity of the C compiler that built it, and then the binary. The identity is not part of
+// the key, so that a machine with no C compiler can find the entry.
+
+// loadFromCache reports whether the cache had the binary. cc is nil if there is no C compiler.
+func (b *Binary) loadFromCache(key cache.Key, cc *cCompiler, o *options) bool {
+	store, err := cache.Open()
 	if err != nil {
-		return err
+		return false
 	}
-	names := make([]rename, 0, len(m.Kernels)+len(m.Exports))
-	for i, k := range m.Kernels {
-		names = append(names, rename{cgen.EntryName(i), k.Name})
+	entry, found := store.Get(key)
+	if !found || len(entry) < len(cache.Key{}) || cc != nil && !bytes.HasPrefix(entry, cc.identity[:]) {
+		return false
 	}
-	for i, g := range m.Exports[:len(b.Interface.Variables)] {
-		names = append(names, rename{cgen.GlobalName(g), b.Interface.Variables[i].Name})
-	}
-	b.Data, err = finishNative(object, names, native{spirv: b.Code, notes: notes, lines: lines}, o.key())
+	f, err := cpubinary.Open(entry[len(cache.Key{}):])
 	if err != nil {
-		return fmt.Errorf("the output of %s: %w", cc.path, err)
+		return false
 	}
-	b.note("built with " + cc.path)
-	return nil
+	used := b.use(f, o)
+	if used {
+		b.note("loaded from the cache")
+	}
+	return used
+}
+
+func (b *Binary) saveToCache(key cache.Key, cc *cCompiler) {
+	store, err := cache.Open()
+	if err == nil {
+		err = store.Put(key, slices.Concat(cc.identity[:], b.Data))
+	}
+	if err != nil {
+		b.note("not cached: " + err.Error())
+	}
 }

@@ -23,7 +23,7 @@ func newDump(o *options, cc *cCompiler, code []byte) (*dump, error) {
 		return nil, nil
 	}
 	target := o.key()
-	key := cache.KeyOf(target[:], cc.identity, code, fmt.Append(nil, o.printing(code).Files))
+	key := cache.KeyOf(target[:], cc.identity[:], code, fmt.Append(nil, o.printing(code).Files))
 	d := &dump{filepath.Join(o.dumpDir, fmt.Sprintf("module-%x", key[:8]))}
 	return d, dumpError(os.MkdirAll(d.dir, 0o700))
 }
@@ -56,13 +56,13 @@ func (d *dump) runStage(i int, s stage, t *translation) (err error) {
 }
 
 // writeC writes each file as the C compiler will get it, and the flags that it will get with it.
-func (d *dump) writeC(files []cgen.File, extra []string) error {
+func (d *dump) writeC(files []cgen.File, flags buildFlags) error {
 	for i, f := range files {
 		name := fmt.Sprint("file-", i)
 		if err := d.write(name+".c", f.Text); err != nil {
 			return err
 		}
-		if err := d.write(name+".flags", []byte(strings.Join(compileFlags(f, extra), " ")+"\n")); err != nil {
+		if err := d.write(name+".flags", []byte(strings.Join(flags.forFile(f), " ")+"\n")); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,12 @@ static cpuid_leaf read_leaf(unsigned number) {
 */
 import "C"
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/cpu"
+)
 
 // readFeatures names, as C compilers do, the extensions that they use unasked.
 // Package cpu lacks some, and knows whether the system saves the vector registers.
@@ -47,10 +52,22 @@ func readFeatures() []string {
 	})
 }
 
-func processorFlags() []string {
-	flags := []string{"-march=x86-64", "-mtune=native"}
-	for _, name := range features() {
+// baselineFlags allow no extension, even if the C compiler was configured to use some by default.
+var baselineFlags = []string{"-march=x86-64"}
+
+func featureFlags(features []string) []string {
+	flags := slices.Clone(baselineFlags)
+	for _, name := range features {
 		flags = append(flags, "-m"+name)
 	}
 	return flags
 }
+
+// levels are those of the x86-64 psABI that widen the vectors, plainest first.
+var levels = []level{
+	{"x86-64", nil},
+	{"x86-64-v3", strings.Fields(version3)},
+	{"x86-64-v4", strings.Fields(version3 + " avx512f avx512bw avx512cd avx512dq avx512vl")},
+}
+
+const version3 = "cx16 popcnt sse3 ssse3 sse4.1 sse4.2 avx avx2 bmi bmi2 f16c fma lzcnt movbe"

@@ -17,7 +17,7 @@ func macros(t *testing.T, flags ...string) string {
 }
 
 func TestTheFeaturesAreThoseThatGCCFinds(t *testing.T) {
-	ours := macros(t, processorFlags()...)
+	ours := macros(t, featureFlags(features())...)
 	native := macros(t, "-march=native")
 	for name := range strings.FieldsSeq("SSE3 SSE4_2 POPCNT LZCNT MOVBE BMI BMI2 AVX AVX2 FMA F16C GFNI AVX512F AVX512VL AVX512BW AVX512DQ AVX512VBMI2") {
 		macro := "#define __" + name + "__ "

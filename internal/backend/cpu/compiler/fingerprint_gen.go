@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "7ebf775a59c853f8a25018ddf169819827c200bfe793ac22e2ac0cefa8705e7b"
+const fingerprint = "248746e3566e2342f6414d7e8a2ec3ec6f17e5eae1216701aee51029d3a391e6"

@@ -12,8 +12,34 @@ static int has_vector_maths(void) {
 */
 import "C"
 
-import "github.com/zeoffload/zeoffload/internal/support/staticlink"
+import (
+	"runtime"
 
-// hasVectorMaths asks each time. A thread that waited in a sync.Once might hold the
-// dynamic loader's lock, which the thread inside it needs.
-func hasVectorMaths() bool { return !staticlink.IsStatic() && C.has_vector_maths() != 0 }
+	"github.com/zeoffload/zeoffload/internal/support/staticlink"
+)
+
+// mathsSource is where a binary gets the C library's maths functions.
+type mathsSource int
+
+const (
+	noMaths     mathsSource = iota // it calls none, so any process can load it
+	lentMaths                      // a statically linked program lends it its own
+	sharedMaths                    // libm
+	vectorMaths                    // libm, and glibc's libmvec for vectors
+)
+
+func (m mathsSource) String() string {
+	return [...]string{"no maths library", "a static program's maths functions", "libm", "libm and libmvec"}[m]
+}
+
+// availableMaths returns the best source that this process has. It asks each time: a thread that waited
+// in a sync.Once might hold the dynamic loader's lock, which the thread inside it needs.
+func availableMaths() mathsSource {
+	switch {
+	case staticlink.IsStatic():
+		return lentMaths
+	case runtime.GOARCH == "amd64" && C.has_vector_maths() != 0:
+		return vectorMaths
+	}
+	return sharedMaths
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/support/cache"
@@ -21,6 +22,8 @@ type Input struct {
 	Host    map[string]bool
 	Lenient bool
 	Checked bool
+	// Portable asks for a binary that suits every processor of the architecture; see portable.go.
+	Portable bool
 }
 
 // Part is a module's place in a link; see lower.Unit.
@@ -83,14 +86,25 @@ func (in *Input) link(src *spirv.Module, face *spirv.Interface) (lower.Link, err
 	return link, nil
 }
 
-// unresolved returns the error for the imports that nothing supplies, if there are any.
-func (in *Input) unresolved(src *spirv.Module, face *spirv.Interface) error {
+// withoutCompiler returns the error for a module that can't be built, as there is no C compiler. That is
+// lower.Unresolved if the module has yet to be linked, because a saved or cached binary may suit it once it is.
+func (in *Input) withoutCompiler(src *spirv.Module, face *spirv.Interface, saved *cpubinary.File, noCompiler error) error {
 	link, err := in.link(src, face)
 	if err == nil {
 		_, err = lower.Module(link, cpuDevice)
 	}
-	if errors.As(err, new(lower.Unresolved)) {
+	switch {
+	case errors.As(err, new(lower.Unresolved)):
 		return err
+	case saved == nil:
+		return noCompiler
+	case len(saved.Libraries) > 0 && len(in.Parts) == 0 && len(face.Imports) > 0 && !in.Lenient:
+		// The device could supply every import, but the binary was built with a library that replaces some.
+		var names lower.Unresolved
+		for _, s := range face.Imports {
+			names = append(names, s.Name)
+		}
+		return names
 	}
-	return nil
+	return fmt.Errorf("the native binary is for another processor or release, or for other libraries or settings, so it must be built again: %w", noCompiler)
 }

@@ -43,9 +43,9 @@ func TestDamagedAndLaterBinariesAreRefused(t *testing.T) {
 	saved := testenv.Fixture(t, "images/order.cpu.v1.elf")
 	f, err := elf.NewFile(bytes.NewReader(saved))
 	testenv.Check(t, err)
-	for section, want := range map[string]string{".text": "checksum", ".spv": "checksum", ".zeoffload": "version 2, from a later release"} {
+	for section, want := range map[string]string{".text": "checksum", ".spv": "checksum", ".zeoffload": "version 3, from a later release"} {
 		changed := slices.Clone(saved)
-		changed[f.Section(section).Offset]++
+		changed[f.Section(section).Offset] += 2
 		if _, err := Build(Input{Code: changed, Native: true}); !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %s changed, got %v; want %q", section, err, want)
 		}

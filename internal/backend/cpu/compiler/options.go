@@ -16,6 +16,9 @@ import (
 
 // options are the choices that shape a binary, besides the image.
 type options struct {
+	features   []string // the processor's extensions that the code may use
+	maths      mathsSource
+	portable   bool   // see portable.go
 	vectorBits int    // zero for none
 	debugDir   string // if set, the build is for a debugger
 	dumpDir    string // if set, the build is shown there, and is no different
@@ -27,13 +30,8 @@ type options struct {
 
 func readOptions() (*options, error) {
 	values := settings.Current()
-	o := &options{vectorBits: 128, debugDir: values.DebugDir, dumpDir: values.DumpDir}
-	switch {
-	case hasFeatures("avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
-		o.vectorBits = 512
-	case hasFeatures("avx2", "fma"):
-		o.vectorBits = 256
-	}
+	o := &options{features: features(), maths: availableMaths(), debugDir: values.DebugDir, dumpDir: values.DumpDir}
+	o.vectorBits = widestVectors(o.features)
 	limit := values.VectorBits
 	if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
 		o.flags = append(o.flags, map[int]string{128: "-mno-avx", 256: "-mno-avx512f"}[limit])
@@ -52,37 +50,72 @@ func readOptions() (*options, error) {
 		o.flags = append(o.flags, "-g", "-O0")
 		o.whyScalar = errors.New(settings.DebugDir + " is set")
 	}
+	o.chooseTarget()
+	return o, nil
+}
+
+// chooseTarget tells the vectorizer what the other options allow.
+func (o *options) chooseTarget() {
 	x86 := runtime.GOARCH == "amd64"
 	o.target = vectorize.Target{Lanes: uint64(o.vectorBits / 32), Registers: 32, FMA: !x86 || o.vectorBits > 128}
 	if x86 && o.vectorBits < 512 {
 		o.target.Registers = 16
 	}
-	if x86 && hasVectorMaths() {
+	if o.maths == vectorMaths {
 		// The library is within 4 units in the last place, which OpenCL allows these.
 		o.target.Maths = strings.Fields("sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc hypot pow")
 		o.target.RoughMaths = strings.Fields("exp10 expm1 log1p zx_cbrt")
 	}
-	return o, nil
 }
 
 // forDebugger reports whether the code is to be unoptimised and scalar, with the user's lines.
 func (o *options) forDebugger() bool { return o.debugDir != "" }
 
 // mustCompile reports whether the user wants files that only a fresh build writes.
-func (o *options) mustCompile() bool { return o.forDebugger() || o.dumpDir != "" }
+func (o *options) mustCompile() bool { return !o.portable && (o.forDebugger() || o.dumpDir != "") }
 
-// key identifies the binaries that this process can run as they are.
+// variantKey identifies the code that these options give, whatever the model of processor.
+func (o *options) variantKey() cache.Key {
+	choices := fmt.Append(nil, o.features, o.vectorBits, o.maths, o.target, o.flags)
+	return cache.KeyOf([]byte(fingerprint), []byte(runtime.GOARCH), choices, o.link[:])
+}
+
+// key identifies the code that these options give when it is tuned for this model of processor.
 func (o *options) key() cache.Key {
-	target := thisTarget()
-	return cache.KeyOf(target[:], fmt.Append(nil, o.vectorBits, o.target, o.flags), o.link[:])
+	model := thisModel()
+	variant := o.variantKey()
+	return cache.KeyOf(model[:], variant[:])
+}
+
+func (o *options) cacheKey(code []byte) cache.Key {
+	target := o.key()
+	return cache.KeyOf(target[:], fmt.Append(nil, o.portable), code)
+}
+
+func (o *options) processorFlags() []string {
+	if o.portable {
+		return append(featureFlags(o.features), "-mtune=generic")
+	}
+	return append(featureFlags(o.features), "-mtune=native")
+}
+
+// mathsFlags returns the linker's flags for the maths functions that the files call.
+func (o *options) mathsFlags(files []cgen.File) []string {
+	if o.maths == lentMaths || !slices.ContainsFunc(files, func(f cgen.File) bool { return f.Maths }) {
+		return nil
+	}
+	return []string{"-Wl,--as-needed", "-lm"}
 }
 
 // printing returns the options for cgen. The C that is kept for a debugger is named after the module's SPIR-V.
 func (o *options) printing(code []byte) cgen.Options {
 	printing := cgen.Options{Lanes: int(o.target.Lanes), VectorFunction: o.vectorFunction}
-	if !o.forDebugger() {
+	switch {
+	case o.portable:
+		printing.Files = 1 // so that the binary doesn't depend on the number of cores
+	case !o.forDebugger():
 		printing.Files = runtime.GOMAXPROCS(0)
-	} else {
+	default:
 		key := cache.KeyOf(code, o.link[:])
 		printing.Path = filepath.Join(o.debugDir, fmt.Sprintf("module-%x.c", key[:8]))
 	}

@@ -2,22 +2,19 @@ package compiler
 
 import (
 	"bufio"
-	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/support/cache"
-	"github.com/zeoffload/zeoffload/internal/support/staticlink"
 )
 
 //go:generate go run ./fingerprint
 
-// thisTarget identifies this very compiler and this model of processor.
-var thisTarget = sync.OnceValue(func() cache.Key {
-	parts := [][]byte{[]byte(fingerprint), []byte(runtime.GOARCH), fmt.Append(nil, features(), staticlink.IsStatic())}
+// thisModel identifies this model of processor.
+var thisModel = sync.OnceValue(func() cache.Key {
+	var parts [][]byte
 	for _, field := range []string{"vendor_id", "cpu family", "model", "CPU implementer", "CPU part"} {
 		parts = append(parts, []byte(Processor()[field]))
 	}
@@ -28,8 +25,19 @@ var thisTarget = sync.OnceValue(func() cache.Key {
 // -march=native can say: under valgrind or an emulator, they describe the real processor.
 var features = sync.OnceValue(readFeatures)
 
-func hasFeatures(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(features(), name) })
+func includes(features []string, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(features, name) })
+}
+
+// widestVectors returns the width in bits of the vectors that kernels can use with these features.
+func widestVectors(features []string) int {
+	switch {
+	case includes(features, "avx512f", "avx512vl", "avx512bw", "avx512dq", "bmi2"):
+		return 512
+	case includes(features, "avx2", "fma"):
+		return 256
+	}
+	return 128
 }
 
 // present returns the names that are true, in order.
