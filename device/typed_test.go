@@ -41,10 +41,10 @@ func TestBuffersHoldStructures(t *testing.T) {
 
 	last, err := device.Get[tagged](b.Slice(2, 1).Memory())
 	check(t, err)
-	copied(t, "Get", fmt.Sprint(last.Tag, last.Value), "4 40")
+	computed(t, "Get", fmt.Sprint(last.Tag, last.Value), "4 40")
 	view, err := b.View()
 	check(t, err)
-	copied(t, "View", view[1].Value, 10)
+	computed(t, "View", view[1].Value, 10)
 	_, err = device.View[tagged](b.Memory().Slice(8, 16)) // aligned for its fields, though not to its size
 	check(t, err)
 
