@@ -79,6 +79,7 @@ func TestARefusedImageIsABuildError(t *testing.T) {
 }
 
 func TestAMissingCompilerSaysWhatToInstall(t *testing.T) {
+	t.Setenv("ZEOFFLOAD_CACHE_DIR", t.TempDir()) // a warm cache needs no compiler
 	r := newCPURunner(t)
 	t.Setenv("PATH", t.TempDir())
 	_, err := r.Load(parse(t, testenv.Fixture(t, "images/hello.spv")))
