@@ -178,7 +178,7 @@ func TestACancelledWaitLeavesTheWorkRunning(t *testing.T) {
 
 func TestAnEndedWaitCanStopAKernelThatNeverReturns(t *testing.T) {
 	r := newRunner(t)
-	if !strings.HasPrefix(r.Properties().Name, "zeoffload") {
+	if !strings.HasPrefix(r.Properties().Name, "zeoffload CPU") {
 		t.SkipNow() // nothing could stop it
 	}
 	flags := upload[int32](r, device.SharedMemory, 0, 0)

@@ -1,4 +1,4 @@
-.PHONY: bench-core loader-tools peer-tools legalize-runtime
+.PHONY: bench-core loader-tools peer-tools legalize-runtime opencl-fixtures
 
 # The tests of the system's loader use Intel's driver in its no-hardware mode, and a locale of their own.
 ci-tools: loader-tools
@@ -16,6 +16,13 @@ legalize-runtime:
 	cd internal/spirv/legalize && PATH=$(ZEOFFLOAD_TOOLS)/llvm-spirv/bin:$$PATH && \
 		clang-19 -Os -Wall -Werror -cl-std=CL2.0 --target=spir64 -fno-builtin -fno-strict-aliasing -fno-vectorize -fno-slp-vectorize \
 		-emit-llvm -c runtime.cl -o - | llvm-spirv-19 --spirv-max-version=1.0 -o runtime.spv
+
+fixtures: legalize-runtime opencl-fixtures
+opencl-fixtures: build
+	@scripts/tool clang23
+	cd internal/backend/opencl/testdata && for source in *.cpp; do \
+		ZEOFFLOAD_CLANG=$(ZEOFFLOAD_TOOLS)/clang23/bin/clang $(CURDIR)/bin/zeoffload c++ -O2 --offload-device-only -c $$source -o $${source%.cpp}.spv || exit; \
+	done
 
 bench: bench-core
 bench-core: setup

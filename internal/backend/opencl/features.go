@@ -3,6 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -171,7 +172,9 @@ func describe(d *cl.Device, how sharing) backend.Info {
 			info.MaxGroupSize[axis] = uint32(size)
 		}
 	}
-	if sizes := d.Sizes(cl.SubGroupSizesINTEL); len(sizes) > 0 {
+	// PoCL lists every size, and Level Zero has room for only eight.
+	sizes := slices.DeleteFunc(d.Sizes(cl.SubGroupSizesINTEL), func(size uint64) bool { return bits.OnesCount64(size) != 1 })
+	if len(sizes) > 0 {
 		info.SubgroupSizes = nil
 		for _, size := range slices.Sorted(slices.Values(sizes))[:min(len(sizes), 8)] {
 			info.SubgroupSizes = append(info.SubgroupSizes, uint32(size))

@@ -58,8 +58,8 @@ var deviceTests = []test{
 		}
 		equal(f, "the number of drivers for NPUs", len(withFlags(spec.InitDriverTypeFlagNpu)), 0)
 		again, err := f.ze.BackendDrivers(f.target.backend, f.target.strict)
-		if err != nil || again[0] != f.driver {
-			f.Errorf("a second request gave %v, %v; want %v first", again, err, f.driver)
+		if err != nil || !slices.Contains(again, f.driver) {
+			f.Errorf("a second request gave %v, %v; want %v among them", again, err, f.driver)
 		}
 		if _, err := f.ze.BackendDrivers(99, false); err == nil {
 			f.Error("an unknown back end has drivers")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/driver/capi"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -18,6 +19,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
 type target struct {
 	name    string
 	backend spec.ZeoffloadBackend
+	runtime string // of package clpeer, for the OpenCL back end
 	strict  bool
 	// hasExtensions says that it has checks, imports and aborts, and survives faults. If not, it must refuse the first three.
 	hasExtensions bool
@@ -26,6 +28,8 @@ type target struct {
 var targets = []target{
 	{name: "CPU", backend: spec.ZeoffloadBackendCpu, hasExtensions: true},
 	{name: "strict CPU", backend: spec.ZeoffloadBackendCpu, strict: true, hasExtensions: true},
+	{name: "Intel's OpenCL", backend: spec.ZeoffloadBackendOpencl, runtime: clpeer.Intel},
+	{name: "PoCL", backend: spec.ZeoffloadBackendOpencl, runtime: clpeer.PoCL},
 }
 
 // test is one case of the suite. Each gets a context of its own.
@@ -41,6 +45,10 @@ func TestEveryBackEnd(t *testing.T) {
 }
 
 func (target target) runSuite(t *testing.T) {
+	index := 0
+	if target.runtime != "" {
+		index = clpeer.Index(t, target.runtime)
+	}
 	spy := zetest.New(t, capi.Lookup)
 	api := ze.NewTable(spy.Lookup)
 	drivers, err := api.BackendDrivers(target.backend, target.strict)
@@ -50,7 +58,7 @@ func (target target) runSuite(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			ran++
-			test.run(newFixture(t, target, api, drivers[0]))
+			test.run(newFixture(t, target, api, drivers[index]))
 		})
 	}
 	if ran < len(tests) || t.Failed() { // -run chose some, or one ended early

@@ -125,23 +125,11 @@ func (p *program) addWithCasts(b *spirv.Builder, f *spirv.Function, in spirv.Ins
 // A runtime chooses among its built-ins by that type. It returns zeros for an instruction that has none.
 func accessOf(b *spirv.Builder, in *spirv.Inst) (operand int, t spirv.ID) {
 	const first = 2 // after the set and the instruction's number
-	laneOf := func(t spirv.ID) spirv.ID {
-		if vector := b.Layout(t); vector.Kind == spirv.Vector {
-			return vector.Elem.Def.Result
-		}
-		return t
-	}
-	integers := func() spirv.ID {
-		if vector := b.Layout(in.Type); vector.Kind == spirv.Vector {
-			return b.Declare(spirv.OpTypeVector, 0, b.Int(32), spirv.ID(vector.Len))
-		}
-		return b.Int(32)
-	}
 	switch name := spirv.OpenCLStd(in.Args[1]).String(); {
 	case name == "vloadn":
-		return first + 1, laneOf(in.Type)
+		return first + 1, laneOf(b, in.Type).Def.Result
 	case name == "vstoren":
-		return first + 2, laneOf(b.TypeOf(in.ID(first)))
+		return first + 2, laneOf(b, b.TypeOf(in.ID(first))).Def.Result
 	case strings.HasPrefix(name, "vload"):
 		return first + 1, b.Declare(spirv.OpTypeFloat, 0, 16)
 	case strings.HasPrefix(name, "vstore"):
@@ -149,9 +137,9 @@ func accessOf(b *spirv.Builder, in *spirv.Inst) (operand int, t spirv.ID) {
 	case name == "sincos" || name == "modf" || name == "fract":
 		return first + 1, in.Type
 	case name == "frexp" || name == "lgamma_r":
-		return first + 1, integers()
+		return first + 1, withLanesOf(b, in.Type, b.Int(32))
 	case name == "remquo":
-		return first + 2, integers()
+		return first + 2, withLanesOf(b, in.Type, b.Int(32))
 	}
 	return 0, 0
 }

@@ -11,7 +11,7 @@
 //	printf                     records in a buffer that the host reads  printf.go
 //	abort, assert, exit        a message in that buffer, and a return   failure.go
 //	malloc and free            an allocator in a buffer                 runtime.cl
-//	wide products, carries     plain arithmetic                         arithmetic.go
+//	divisions, wide products   plain arithmetic                         arithmetic.go
 //	mistyped pointers          casts                                    casts.go
 //
 // The buffers are extra parameters of the kernels that need them (parameters.go). So the code holds
@@ -102,6 +102,7 @@ func Rewrite(units []Unit, target Target) (_ *Program, err error) {
 	p.clearLocals()
 	p.lowerArithmetic()
 	p.lowerPrintf()
+	p.rejoinDeadEnds()
 	p.lowerUnreachable()
 	p.removeRecursion()
 	p.returnOnFailure()

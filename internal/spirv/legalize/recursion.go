@@ -35,27 +35,13 @@ const (
 const doneState = 0
 
 func (p *program) removeRecursion() {
-	var withBarriers []spirv.ID
-	for _, f := range p.Functions {
-		if contains(f, p.waitsForOthers) {
-			withBarriers = append(withBarriers, f.Def.Result)
-		}
-	}
-	waits := p.withCallers(withBarriers)
+	waits := p.waitingFunctions()
 	for _, cycle := range p.cycles() {
 		if id := cycle[0].Def.Result; waits[id] {
 			spirv.Refuse("the function %s may call itself and has a barrier or a group operation, which an OpenCL device can't run", p.spell(id))
 		}
 		p.mergeCycle(cycle)
 	}
-}
-
-// waitsForOthers reports whether every work-item of a group or a sub-group must reach an instruction together.
-func (p *program) waitsForOthers(in *spirv.Inst) bool {
-	return in.Op == spirv.OpControlBarrier || in.Op >= spirv.OpGroupAsyncCopy && in.Op <= spirv.OpGroupSMax ||
-		in.Op >= spirv.OpGroupNonUniformElect && in.Op <= spirv.OpGroupNonUniformQuadSwap ||
-		in.Op >= spirv.OpSubgroupShuffleINTEL && in.Op <= spirv.OpSubgroupBlockWriteINTEL ||
-		in.Op == spirv.OpFunctionCall && p.Name(in.ID(0)) == "_Z17sub_group_barrierj"
 }
 
 // cycles returns the strongly connected components of the call graph that have a cycle, by Tarjan's algorithm.

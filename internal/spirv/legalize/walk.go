@@ -122,14 +122,7 @@ func (p *program) withCallers(functions []spirv.ID) map[spirv.ID]bool {
 			callers[callee] = append(callers[callee], f.Def.Result)
 		}
 	}
-	found := map[spirv.ID]bool{}
-	for work := slices.Clone(functions); len(work) > 0; work = work[1:] {
-		if id := work[0]; !found[id] {
-			found[id] = true
-			work = append(work, callers[id]...)
-		}
-	}
-	return found
+	return closure(functions, callers)
 }
 
 // runtimeRoots lists what the passes may still add uses of.
