@@ -16,7 +16,7 @@
 //
 // The buffers are extra parameters of the kernels that need them (parameters.go). So the code holds
 // no address, and a runtime's own cache of binaries works. What can't be rewritten is refused with the
-// reason (check.go), because a runtime may abort the process on SPIR-V that it doesn't expect.
+// reason (check.go, features.go), because a runtime may abort the process on SPIR-V that it doesn't expect.
 package legalize
 
 import (
@@ -97,7 +97,6 @@ func Rewrite(units []Unit, target Target) (_ *Program, err error) {
 	p.mergeAddressSpaces()
 	p.devirtualize()
 	p.keepOnly(p.runtimeRoots())
-	p.checkFunctions()
 	p.hoistVariables()
 	p.clearLocals()
 	p.lowerArithmetic()

@@ -57,6 +57,7 @@ func (p *program) absorb(index int, code []byte) (*module, error) {
 		spirv.Refuse("it has untyped pointers, which an OpenCL device takes only once zeoffload has repaired the image")
 	}
 	stripHints(e)
+	checkInstructionSets(e)
 	checkDefinitions(e)
 	m := &module{face: face, exported: map[string]spirv.ID{}}
 	m.ids = p.Absorb(e, nil)

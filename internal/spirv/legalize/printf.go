@@ -38,7 +38,7 @@ func (p *program) lowerPrintf() {
 // printfOperands returns the format and the arguments, or nil if the instruction is no printf.
 func (p *program) printfOperands(in *spirv.Inst) []spirv.ID {
 	switch {
-	case in.Op == spirv.OpExtInst && in.Args[1] == spirv.Printf && len(in.Args) > 2: // checkFunctions allows only OpenCL.std
+	case in.Op == spirv.OpExtInst && in.Args[1] == spirv.Printf && len(in.Args) > 2: // checkInstructionSets allows only OpenCL.std
 		return idsOf(in.Args[2:])
 	case in.Op == spirv.OpFunctionCall && len(in.Args) > 1 && len(p.Function(in.ID(0)).Blocks) == 0 && p.Name(in.ID(0)) == "printf":
 		return idsOf(in.Args[1:])
