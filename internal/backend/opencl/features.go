@@ -75,8 +75,14 @@ func chooseSharing(d properties) (sharing, error) {
 	return sharing{}, errors.New("it shares no pointers with the host; it needs fine-grained shared virtual memory, or cl_intel_unified_shared_memory")
 }
 
+// majorVersion returns that of the device's OpenCL, or zero if it doesn't tell.
+func majorVersion(d properties) (major int) {
+	_, _ = fmt.Sscanf(d.Text(cl.Version), "OpenCL %d", &major)
+	return major
+}
+
 // isOpenCL2 reports whether the device has OpenCL 2.x, which requires what is optional from 3.0 on.
-func isOpenCL2(d properties) bool { return strings.HasPrefix(d.Text(cl.Version), "OpenCL 2.") }
+func isOpenCL2(d properties) bool { return majorVersion(d) == 2 }
 
 // capabilityExtensions gives the extension of OpenCL that lets a module declare a capability.
 var capabilityExtensions = map[spirv.Capability]string{

@@ -113,9 +113,12 @@ func (c *context) checkSubgroups(face *spirv.Interface) error {
 // buildOptions passes on the options that OpenCL has too. A runtime fails the build on one that it doesn't know.
 func (c *context) buildOptions(options string) string {
 	// Without a version, Intel's runtime turns atomics into those of OpenCL 1.2, which it lacks for generic pointers.
-	known := []string{"-cl-std=CL3.0"}
-	if isOpenCL2(c.handle) {
-		known[0] = "-cl-std=CL2.0"
+	var known []string
+	switch major := majorVersion(c.handle); {
+	case major == 2:
+		known = append(known, "-cl-std=CL2.0")
+	case major > 2:
+		known = append(known, "-cl-std=CL3.0")
 	}
 	for _, option := range strings.Fields(options) {
 		if rest, isLevelZeros := strings.CutPrefix(option, "-ze-"); isLevelZeros {
