@@ -92,6 +92,12 @@ func zeo_omp_unregister(descriptor unsafe.Pointer) {
 	ompCheck(omp().Unregister((*omptarget.Descriptor)(descriptor)))
 }
 
+//export zeo_omp_unregister_all
+func zeo_omp_unregister_all() {
+	defer ompRecover()
+	ompCheck(omp().UnregisterAll())
+}
+
 //export zeo_omp_move
 func zeo_omp_move(directive C.int, where unsafe.Pointer, device C.int64_t, count C.int32_t, bases, begins, sizes, types, names, mappers unsafe.Pointer) {
 	defer ompRecover()

@@ -38,9 +38,13 @@ typedef struct {
 /* Tells the other threads that this one is in exit. Unlike the rest, it is defined in C, in omp_calls.c. */
 void zeo_omp_note_exit(void);
 
+/* Has a function called at exit just before the OpenCL runtimes shut down, if one is in use. The OpenCL binding defines it. */
+void zeo_before_opencl_ends(void (*function)(void));
+
 void zeo_omp_open(void);
 void zeo_omp_register(void *descriptor);
 void zeo_omp_unregister(void *descriptor);
+void zeo_omp_unregister_all(void);
 void zeo_omp_move(int directive, void *where, int64_t device, int32_t count, void *bases, void *begins, void *sizes, void *types,
                   void *names, void *mappers);
 int zeo_omp_launch(void *where, int64_t device, uint64_t region, void *args);

@@ -28,6 +28,8 @@ static void note_exit(void) {
   zeo_omp_note_exit();
 }
 
+static void destruct_early(void);
+
 /* Registers the waiting images with Go. The caller holds the loader's lock, which keeps each library mapped while its image is read. */
 static void pass_on_images(uintptr_t unused) {
   (void)unused;
@@ -37,6 +39,7 @@ static void pass_on_images(uintptr_t unused) {
     for (size_t i = 0; i < waiting_count; i++) zeo_omp_register(waiting[i]);
     waiting_count = 0;
     atexit(note_exit); /* handlers run in reverse, so this one runs before those that unregister these images */
+    zeo_before_opencl_ends(destruct_early);
     has_news = 0;
   }
   pthread_mutex_unlock(&lock);
@@ -101,5 +104,18 @@ EXPORT void __tgt_unregister_lib(void *descriptor) {
   if (is_exiting) is_destructing = 1;
   if (!is_exiting || calls == own_calls) zeo_omp_unregister(descriptor);
   if (is_exiting) is_destructing = 0;
+  end_call(&call);
+}
+
+/* An OpenCL runtime is loaded after the images were registered, so at exit it shuts down before they are
+ * unregistered. Their destructors must run before that. Unregistering an image again does nothing. */
+static void destruct_early(void) {
+  if (zeoffload_is_forked() || zeoffload_is_interrupted()) return;
+  note_exit();
+  flush_output();
+  zeoffload_call call = enter_go();
+  is_destructing = 1;
+  if (calls == own_calls) zeo_omp_unregister_all();
+  is_destructing = 0;
   end_call(&call);
 }

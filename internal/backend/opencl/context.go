@@ -25,6 +25,9 @@ type context struct {
 }
 
 func (d *device) NewContext() (backend.Context, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
 	shared, err := d.context()
 	if err != nil {
 		return nil, err

@@ -23,11 +23,16 @@ type kernel struct {
 
 	argsLock sync.Mutex // held from setting the arguments until the launch is enqueued
 	handle   *cl.Kernel
+
+	firstLaunch sync.Once // in which a runtime may compile it, and start its threads
 }
 
 func (k *kernel) Info() backend.KernelInfo { return k.info }
 
 func (q *queue) Launch(l *backend.Launch) error {
+	if err := cl.CheckAlive(); err != nil {
+		return err
+	}
 	k := l.Kernel.(*kernel)
 	buffers, err := q.buffersOf(k)
 	if err != nil {
@@ -40,6 +45,7 @@ func (q *queue) Launch(l *backend.Launch) error {
 	event, err := q.start(k, l, buffers, held)
 	if err == nil {
 		err = event.Wait()
+		k.firstLaunch.Do(cl.WatchExit)
 	}
 	if err == nil && slices.Contains(k.buffers, legalize.Report) {
 		err = q.deliverReport(l.Output)

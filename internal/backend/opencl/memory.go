@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
@@ -28,6 +29,9 @@ func (c *context) Alloc(kind backend.MemoryKind, size, align int) (backend.Memor
 
 // allocate gives shared memory the same home as host memory, so it never migrates.
 func (c *context) allocate(kind backend.MemoryKind, size, align int) (*allocation, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
 	const runtimeAlign = 128 // that of OpenCL's largest type, and the most that a runtime can be asked for
 	padding := 0
 	if align > runtimeAlign {
@@ -58,7 +62,8 @@ func (a *allocation) Free() error {
 }
 
 func (a *allocation) release() error {
-	if a.holders.Add(-1) > 0 {
+	holders := a.holders.Add(-1)
+	if holders > 0 || cl.CheckAlive() != nil {
 		return nil
 	}
 	return a.context.pointers.Free(a.context.shared, a.base)

@@ -29,6 +29,9 @@ type module struct {
 }
 
 func (c *context) Build(source *backend.Source) (*backend.Built, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
 	built, err := describeSource(source)
 	if err != nil {
 		return nil, err
@@ -157,6 +160,9 @@ func (m *module) Variable(index int) uintptr {
 }
 
 func (m *module) Kernel(index int) (backend.Kernel, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
 	m.kernelsLock.Lock()
 	defer m.kernelsLock.Unlock()
 	if k := m.kernels[index]; k != nil {
@@ -176,6 +182,7 @@ func (m *module) Kernel(index int) (backend.Kernel, error) {
 		handle:  handle,
 	}
 	m.kernels[index] = k
+	cl.WatchExit()
 	return k, nil
 }
 
@@ -195,6 +202,9 @@ func (c *context) describeKernel(handle *cl.Kernel, declared spirv.Kernel) backe
 }
 
 func (m *module) Close() (err error) {
+	if cl.CheckAlive() != nil { // the runtime has let go of it already
+		return nil
+	}
 	for _, k := range m.kernels {
 		err = errors.Join(err, k.handle.Release())
 	}

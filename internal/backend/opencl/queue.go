@@ -29,6 +29,9 @@ func (c *context) NewQueue() (backend.Queue, error) {
 }
 
 func (c *context) newQueue() (*queue, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
 	handle, err := c.shared.NewQueue()
 	if err != nil {
 		return nil, err
@@ -40,6 +43,9 @@ func (c *context) newQueue() (*queue, error) {
 func (q *queue) Abort(error) {}
 
 func (q *queue) Close() (err error) {
+	if cl.CheckAlive() != nil { // the runtime has let go of it already
+		return nil
+	}
 	if q.report != nil {
 		err = q.report.Free()
 	}
@@ -48,6 +54,9 @@ func (q *queue) Close() (err error) {
 
 // Copy leaves to the runtime only what the host can't do itself.
 func (q *queue) Copy(dst, src uintptr, size int) error {
+	if err := cl.CheckAlive(); err != nil {
+		return err
+	}
 	if size == 0 {
 		return nil
 	}

@@ -148,6 +148,17 @@ func (r *Runtime) Unregister(d *Descriptor) error {
 	return errors.Join(errs...)
 }
 
+// UnregisterAll unregisters every image, the newest first.
+func (r *Runtime) UnregisterAll() (err error) {
+	r.mu.Lock()
+	libraries := slices.Clone(r.libraries)
+	r.mu.Unlock()
+	for _, l := range slices.Backward(libraries) {
+		err = errors.Join(err, r.Unregister(l.descriptor))
+	}
+	return err
+}
+
 // needsRuntime reports whether the image imports OpenMP's device runtime, and so needs the driver to supply it.
 func (l *library) needsRuntime() bool {
 	return slices.ContainsFunc(l.image.Imports, func(name string) bool {

@@ -101,6 +101,7 @@ func TestPrograms(t *testing.T) {
 		})
 		parallel("shared libraries come and go", c, testSharedLibraries)
 	}
+	parallel("exit on an OpenCL device", clang.V23, testExitOnOpenCL)
 	parallel("lines at -O0", clang.V22, func(t *testing.T, c toolchain) { testLines(t, c, "-O0") })
 	parallel("lines at -O2", clang.V23, func(t *testing.T, c toolchain) { testLines(t, c, "-O2") })
 	parallel("cases", clang.V22, func(t *testing.T, c toolchain) {

@@ -25,6 +25,7 @@ func starting(call func()) {
 	defer signalLock.Unlock()
 	saved := C.zocl_save_signals(1)
 	call()
+	WatchExit()
 	if saved != nil {
 		C.zocl_restore_signals(saved)
 	}
@@ -39,6 +40,7 @@ func compiling(call func()) {
 	saved := C.zocl_save_signals(0)
 	signalLock.Unlock()
 	call()
+	WatchExit()
 	if saved != nil {
 		C.zocl_restore_signals(saved)
 	}
