@@ -50,10 +50,11 @@ type kernelEntry struct {
 }
 
 type paramEntry struct {
-	Name string          `json:"name,omitempty"`
-	Type string          `json:"type"`
-	Kind image.ParamKind `json:"kind"`
-	Size int             `json:"size"`
+	Name     string          `json:"name,omitempty"`
+	Type     string          `json:"type"`
+	Kind     image.ParamKind `json:"kind"`
+	Size     int             `json:"size"`
+	Declared string          `json:"declared,omitempty"`
 }
 
 type globalEntry struct {

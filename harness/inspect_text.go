@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -61,7 +62,7 @@ func (s symbol) String() string { return printable(s.Name) + s.demangledComment(
 func (k kernelEntry) String() string {
 	params := make([]string, len(k.Params))
 	for i, p := range k.Params {
-		params[i] = strings.TrimSpace(printable(p.Type) + " " + printable(p.Name))
+		params[i] = strings.TrimSpace(printable(cmp.Or(p.Declared, p.Type)) + " " + printable(p.Name))
 	}
 	if k.Params == nil {
 		params = []string{"?"}

@@ -69,6 +69,8 @@ type Param struct {
 	Type string // such as "i32", "f32x4" or "global i8*"; integers have no sign
 	Kind ParamKind
 	Size int // in bytes
+	// Declared is the type as the source spells it, such as "global const uint*". It is "" unless the compiler kept it.
+	Declared string
 }
 
 // ParamKind says what the host passes for a parameter.

@@ -38,7 +38,7 @@ func listSPIRV(img *Image, m *spirv.Module) error {
 	for _, k := range face.Kernels {
 		params := make([]Param, len(k.Params))
 		for i, p := range k.Params {
-			params[i] = Param{p.Name, p.Spelling, kindOf(p), int(p.Type.Size)}
+			params[i] = Param{p.Name, p.Spelling, kindOf(p), int(p.Type.Size), p.Declared}
 		}
 		img.Kernels = append(img.Kernels, Kernel{k.Name, params})
 	}

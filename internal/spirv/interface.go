@@ -25,7 +25,8 @@ type Kernel struct {
 // Param is a kernel's parameter as the host passes it.
 type Param struct {
 	Name, Spelling string
-	Type           *Type // for a structure passed by value, the structure's type, unless the pointer is untyped
+	Declared       string // the type as the source spells it, or "" if the module doesn't record that
+	Type           *Type  // for a structure passed by value, the structure's type, unless the pointer is untyped
 }
 
 // Local reports whether the parameter points to work-group memory, of which
@@ -45,11 +46,13 @@ type Variable struct {
 func (m *Module) Interface() (*Interface, error) {
 	var face Interface
 	isKernel := map[ID]bool{}
+	declared := m.declaredTypes()
 	for _, in := range m.entryPoints {
 		k, err := m.kernel(in)
 		if err != nil {
 			return nil, err
 		}
+		k.declare(declared[k.Name])
 		face.Kernels = append(face.Kernels, k)
 		isKernel[k.ID] = true
 	}
@@ -105,7 +108,7 @@ func (m *Module) kernel(entry *Inst) (Kernel, error) {
 		if err != nil {
 			return k, err
 		}
-		k.Params = append(k.Params, Param{m.Name(in.Result), m.spell(t, 0), t})
+		k.Params = append(k.Params, Param{Name: m.Name(in.Result), Spelling: m.spell(t, 0), Type: t})
 	}
 	return k, nil
 }

@@ -3,10 +3,72 @@ package llvm
 // #include "llvm.h"
 import "C"
 
+import (
+	"slices"
+	"strings"
+)
+
 // Declaration is a source-level variable that lives in memory.
 type Declaration struct {
 	Name    string
 	Address Value
+
+	variable C.Ref // its DILocalVariable, as a value
+}
+
+// TypeName spells the variable's type as in C. It returns "" if that is not a named type or a pointer to one.
+func (d Declaration) TypeName() string {
+	const typeOperand = 3
+	if d.variable == nil {
+		return ""
+	}
+	return typeName(C.LLVMGetOperand(d.variable, typeOperand))
+}
+
+func typeName(t C.Ref) string {
+	const pointer, reference, constant, volatile, restrict = 0x0f, 0x10, 0x26, 0x35, 0x37 // DWARF's tags
+	if t == nil {
+		return "void"
+	}
+	node := C.LLVMValueAsMetadata(t)
+	var length C.size_t
+	chars := C.LLVMDITypeGetName(node, &length)
+	tag := C.LLVMGetDINodeTag(node)
+	if length > 0 || !slices.Contains([]C.uint16_t{pointer, reference, constant, volatile, restrict}, tag) {
+		return C.GoStringN(chars, C.int(length))
+	}
+	const baseOperand = 5 // of a DIDerivedType, after its file, scope, name, size and offset
+	switch base := typeName(C.LLVMGetOperand(t, baseOperand)); {
+	case base == "":
+		return ""
+	case tag == pointer:
+		return base + "*"
+	case tag == reference:
+		return base + "&"
+	case tag == constant && !strings.HasSuffix(base, "*"):
+		return "const " + base
+	default:
+		return base
+	}
+}
+
+// MetadataStrings returns the list of strings that is attached to a function under a key, or nil.
+func (m Module) MetadataStrings(function Value, key string) (list []string) {
+	var count C.size_t
+	entries := C.LLVMGlobalCopyAllMetadata(function.ref, &count)
+	defer C.LLVMDisposeValueMetadataEntries(entries)
+	for i := range C.uint(count) {
+		if C.LLVMValueMetadataEntriesGetKind(entries, i) != m.tagKind(key) {
+			continue
+		}
+		node := C.LLVMMetadataAsValue(m.context, C.LLVMValueMetadataEntriesGetMetadata(entries, i))
+		for k := range C.LLVMGetNumOperands(node) {
+			var length C.uint
+			chars := C.LLVMGetMDString(C.LLVMGetOperand(node, C.uint(k)), &length)
+			list = append(list, C.GoStringN(chars, C.int(length)))
+		}
+	}
+	return list
 }
 
 // Declarations returns the variables whose debug records come just before an instruction.
@@ -27,7 +89,7 @@ func (m Module) Declarations(instruction Value) (declarations []Declaration) {
 		}
 		var length C.uint
 		chars := C.LLVMGetMDString(name, &length)
-		declarations = append(declarations, Declaration{C.GoStringN(chars, C.int(length)), address})
+		declarations = append(declarations, Declaration{C.GoStringN(chars, C.int(length)), address, variable})
 	}
 	return declarations
 }

@@ -168,6 +168,11 @@ const char *LLVMGetMDString(Ref value, unsigned *length);
 unsigned LLVMGetMDKindIDInContext(Ref context, const char *name, unsigned length);
 Ref LLVMGetMetadata(Ref instruction, unsigned kind);
 void LLVMSetMetadata(Ref instruction, unsigned kind, Ref node);
+Ref LLVMGlobalCopyAllMetadata(Ref global, size_t *count), LLVMValueMetadataEntriesGetMetadata(Ref entries, unsigned index);
+unsigned LLVMValueMetadataEntriesGetKind(Ref entries, unsigned index);
+void LLVMDisposeValueMetadataEntries(Ref entries);
+uint16_t LLVMGetDINodeTag(Ref node);
+const char *LLVMDITypeGetName(Ref type, size_t *length);
 
 /* Building */
 Ref LLVMCreateBuilderInContext(Ref context);

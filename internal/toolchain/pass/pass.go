@@ -32,18 +32,20 @@ const dumpVariable = "ZEOFFLOAD_DUMP_LLVM"
 // unit is a module being compiled, with everything that the steps after the back end need to restore.
 type unit struct {
 	llvm.Module
-	structors []namedEntry
-	linkages  map[string]llvm.Linkage
-	sizes     map[string]uint64
-	addresses []address
-	hidden    hiddenIntegers
-	positions positions
-	variables map[string]string // the source names of private variables, by their stand-ins
+	structors  []namedEntry
+	linkages   map[string]llvm.Linkage
+	sizes      map[string]uint64
+	addresses  []address
+	hidden     hiddenIntegers
+	positions  positions
+	variables  map[string]string     // the source names of private variables, by their stand-ins
+	parameters map[string]parameters // of each kernel
 }
 
 // The steps, in order.
 var (
 	beforeOptimizer = []func(*unit){
+		(*unit).noteParameters,
 		(*unit).copyFromHostIR,
 		(*unit).splitFusedLoops,
 		(*unit).returnPrintfLength,
@@ -81,6 +83,7 @@ var (
 		(*unit).restoreOddIntegers,
 		(*unit).restoreAddresses,
 		(*unit).restoreNames,
+		(*unit).restoreParameters,
 		(*unit).restoreSizes,
 		(*unit).bypassThunks,
 		(*unit).revealImports,
