@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zeoffload/zeoffload/internal/cli/coverage"
 	"github.com/zeoffload/zeoffload/internal/cli/job"
 	"github.com/zeoffload/zeoffload/internal/cli/testcase"
 	"github.com/zeoffload/zeoffload/internal/cli/timeline"
@@ -74,9 +75,10 @@ func (a *app) runAsChild() error {
 // child is the parent's side of one run.
 type child struct {
 	testcase.Result
-	device string
-	log    string // the job's notices, and then the child's standard error
-	track  timeline.Track
+	device  string
+	log     string // the job's notices, and then the child's standard error
+	track   timeline.Track
+	profile *coverage.Profile // nil unless the job measures coverage
 }
 
 // cappedBuffer collects a child's output, and stops the child if it writes too much.
@@ -108,6 +110,9 @@ func (a *app) childArgs() []string {
 // run runs a job in a child process. The job's own error, or a timeout, goes in c.Result.
 // run returns an error only if it can't tell how the job ended, as when the child dies.
 func (c *child) run(ctx context.Context, args []string, j job.Job, limit time.Duration) (err error) {
+	if j.Cover {
+		c.profile = coverage.NewProfile()
+	}
 	var input bytes.Buffer
 	self, err := os.Executable()
 	if err != nil {
@@ -193,6 +198,8 @@ func (c *child) follow(from io.Reader, clock *job.Clock, stop context.CancelCaus
 				c.Error = m.Error
 			case m.Value != nil:
 				c.Values = append(c.Values, m.Value)
+			case m.Coverage != nil:
+				c.profile.Merge(m.Coverage)
 			case m.Device != "":
 				c.device = m.Device
 			case m.Notice != "":

@@ -48,6 +48,9 @@ func (a *app) devicesCommand() *cobra.Command {
 			r := &devicesReport{}
 			return a.finish(r, a.withPlugin(func(p *plugin.Plugin) error {
 				err := r.fill(p, openCL)
+				if r.NoGPU != "" {
+					notice(noGPUNotice(r.NoGPU, a.verbose))
+				}
 				a.logger().Debug("listed devices", zap.Int("count", len(r.Devices)))
 				return err
 			}))
@@ -57,12 +60,20 @@ func (a *app) devicesCommand() *cobra.Command {
 	return cmd
 }
 
+// noGPUNotice shortens the plugin's "no GPU: CAUSE; REMEDY" to the cause, unless verbose is set.
+func noGPUNotice(why string, verbose bool) string {
+	cause, _, shortened := strings.Cut(why, "; ")
+	if verbose || !shortened {
+		return why
+	}
+	return cause[max(strings.LastIndex(cause, "no GPU: "), 0):] + " (-v says more)"
+}
+
 // fill lists the OpenCL devices if they are asked for, or if ZEOFFLOAD_DEVICE names one.
 func (r *devicesReport) fill(p *plugin.Plugin, openCL bool) error {
 	all := p.Devices()
 	if err := p.WhyNoGPU(); err != nil {
 		r.NoGPU = err.Error()
-		notice(r.NoGPU)
 	}
 	var preferred plugin.Selector
 	_, err := p.Visible() // which fails if ZEOFFLOAD_DEVICE names no device

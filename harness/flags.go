@@ -12,7 +12,7 @@ import (
 // The flags that run and test share.
 
 func deviceFlag(cmd *cobra.Command, more string, set func(string)) {
-	const usage = "`cpu|gpu|opencl|N`, where N is a number from 'zeoffload devices' (default: $ZEOFFLOAD_DEVICE, else the first GPU, else cpu)"
+	const usage = "the `DEVICE`: cpu, gpu, opencl, or a number from 'zeoffload devices' (default: $ZEOFFLOAD_DEVICE, else the first GPU, else cpu)"
 	cmd.Flags().Func("device", usage+more, func(text string) error {
 		if !settings.IsSelector(text) {
 			return errors.New("expected cpu, gpu, opencl or a number")
@@ -36,6 +36,10 @@ func timeoutFlag(cmd *cobra.Command, usage string, limit *time.Duration) {
 
 func checkFlag(cmd *cobra.Command, on *bool) {
 	cmd.Flags().BoolVar(on, "check", false, "build kernels with checks for bad accesses, races and leaks; needs the CPU device")
+}
+
+func strictFlag(cmd *cobra.Command, on *bool) {
+	cmd.Flags().BoolVar(on, "strict", false, "make the CPU device take a GPU's liberties, such as poisoning fresh memory")
 }
 
 func traceFlag(cmd *cobra.Command, path *string) {

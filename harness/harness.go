@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -37,6 +38,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 		RunE:          func(*cobra.Command, []string) error { return errors.New("expected a command") },
 	}
 	root.SetVersionTemplate("zeoffload {{.Version}}\n")
+	hideSwitchValues(root)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
@@ -56,6 +58,15 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	}
 	fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 	return 2
+}
+
+// hideSwitchValues removes the "[=true|false]" that pflag puts after each switch in the help, and keeps the columns aligned.
+func hideSwitchValues(root *cobra.Command) {
+	const suffix = "[=true|false]"
+	cobra.AddTemplateFunc("plainSwitches", func(usages string) string {
+		return strings.ReplaceAll(usages, suffix, strings.Repeat(" ", len(suffix)))
+	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", ".FlagUsages | plainSwitches |"))
 }
 
 // release is set by the Makefile.

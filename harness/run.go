@@ -45,6 +45,7 @@ type runPrinter struct {
 	track   timeline.Track
 	capture *capture // with --json
 	report  runReport
+	saves   []*save
 
 	mu      sync.Mutex
 	stopped bool  // the job was stopped, so its later events are ignored
@@ -63,8 +64,18 @@ func interruptible() (context.Context, context.CancelFunc) {
 func (a *app) run(r *runRequest) (err error) {
 	f := &runPrinter{
 		job:    &r.job,
+		saves:  r.saves,
 		track:  timeline.Track{Name: r.image.Path},
 		report: runReport{File: r.image.Path, Stages: []*stageEntry{}},
+	}
+	ctx, stop := interruptible()
+	defer stop()
+	warnings, err := new(sources).compile(ctx, &r.job, "", r.compileFlags)
+	if err != nil {
+		return a.finish(&f.report, err)
+	}
+	for _, text := range warnings {
+		notice(text)
 	}
 	trace, err := createOutput(r.trace)
 	if err == nil && a.json {
@@ -76,8 +87,6 @@ func (a *app) run(r *runRequest) (err error) {
 	if a.json {
 		a.out = f.capture.original
 	}
-	ctx, stop := interruptible()
-	defer stop()
 	f.clock = job.NewClock(r.timeout)
 	var result error // ignored if the job is stopped, as it would only repeat the reason
 	done := make(chan struct{})
@@ -101,6 +110,11 @@ func (a *app) run(r *runRequest) (err error) {
 		ended = awaitBriefly(done)
 	}
 	f.endStage()
+	if err == nil { // a failed run leaves the files as they were
+		for _, s := range r.saves {
+			err = errors.Join(err, s.write())
+		}
+	}
 	traceErr := trace.write(timeline.Encode(&f.track))
 	err = a.finish(&f.report, errors.Join(err, f.err, traceErr))
 	if a.json && ended { // a job that is still running could print after the result, so it stays captured
@@ -168,6 +182,9 @@ func (f *runPrinter) endStage() {
 func (f *runPrinter) show(v *job.Value) {
 	stage := f.report.Stages[len(f.report.Stages)-1]
 	name := f.job.NameOf(v)
+	for _, s := range f.saves {
+		s.offer(name, v)
+	}
 	list := &stage.Globals
 	if v.Buffer {
 		list = &stage.Buffers

@@ -3,6 +3,8 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,17 +17,21 @@ import (
 
 // runRequest is what `run` is asked to do.
 type runRequest struct {
-	job     job.Job
-	image   job.Image
-	launch  job.Launch
-	timeout time.Duration
-	trace   string
+	job          job.Job
+	image        job.Image
+	launch       job.Launch
+	timeout      time.Duration
+	trace        string
+	saves        []*save
+	compileFlags []string
 }
 
 const runHelp = `Load an image, run its constructors, launch a kernel if one is named, and run its
 destructors. Watched globals are printed after each stage, and buffers after the kernel.
+IMAGE may also be a source file, which is compiled first.
 
-TYPE is ` + values.TypeNames + `. A SPEC is one of:
+TYPE is ` + values.TypeNames + `, or a structure.
+A buffer is named argN after its position, unless its SPEC starts with NAME:. A SPEC is one of:
 ` + values.SpecForms
 
 func (a *app) runCommand() *cobra.Command {
@@ -47,6 +53,9 @@ func (a *app) runCommand() *cobra.Command {
 			if r.launch.Kernel.Name != "" {
 				r.job.Launches = []job.Launch{r.launch}
 			}
+			if err := r.checkSaves(); err != nil {
+				return err
+			}
 			return a.run(r)
 		},
 	}
@@ -60,8 +69,11 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Func("groups", "the number of work-groups, as `X[,Y[,Z]]` (default 1)", setDim(&r.launch.Groups))
 	flags.Func("group-size", "the work-items in a group, as `X[,Y[,Z]]` (default: what the kernel requires, else 1)", setDim(&r.launch.GroupSize))
 	flags.Func("arg", "the kernel's next argument, as a `SPEC`; repeatable", r.addArg)
+	flags.Func("save", "write a buffer or a watched global to a .npy, text or raw file, as `NAME=FILE`; repeatable", r.addSave)
+	flags.StringArrayVar(&r.compileFlags, "compile-flag", nil, "a `FLAG` for clang, if IMAGE is a source file; repeatable")
 	timeoutFlag(cmd, "fail once device code has run for this `DURATION`, such as 10s; builds don't count", &r.timeout)
 	checkFlag(cmd, &r.job.Check)
+	strictFlag(cmd, &r.job.Strict)
 	traceFlag(cmd, &r.trace)
 	return cmd
 }
@@ -89,19 +101,37 @@ func setDim(dim *[3]int) func(string) error {
 	}
 }
 
+// watchForm splits NAME:TYPE. Both a C++ name and a structure may have colons of their own.
+var watchForm = regexp.MustCompile(`(?s)^(.+?):(\s*(?:packed\s*)?\{.*|[^:]*)$`)
+
 func (r *runRequest) addWatch(text string) error {
-	i := strings.LastIndexByte(text, ':') // a C++ name may have colons of its own
-	if i <= 0 {
+	parts := watchForm.FindStringSubmatch(text)
+	if parts == nil {
 		return errors.New("expected NAME:TYPE, such as trace:i32")
 	}
-	t, err := values.ParseType(text[i+1:])
-	r.job.Watches = append(r.job.Watches, job.Watch{Global: job.Symbol{Name: text[:i]}, Type: t})
+	t, err := values.ParseType(parts[2], nil)
+	r.job.Watches = append(r.job.Watches, job.Watch{Global: job.Symbol{Name: parts[1]}, Type: t})
 	return err
 }
 
 func (r *runRequest) addArg(text string) error {
-	spec, err := values.ParseSpec(text)
-	arg := r.job.Pass(job.Buffer{Name: fmt.Sprint("arg", len(r.launch.Args)), Spec: spec, Read: true})
+	name, rest, named := strings.Cut(text, ":")
+	named = named && job.IsBufferName(name)
+	if named {
+		text = rest
+	} else {
+		name = fmt.Sprint("arg", len(r.launch.Args))
+	}
+	spec, err := values.ParseSpec(text, nil)
+	switch {
+	case err != nil:
+		return err
+	case named && spec.Kind != values.Buffer:
+		return errors.New("only a buffer takes a name")
+	case spec.Kind == values.Buffer && slices.ContainsFunc(r.job.Buffers, func(b job.Buffer) bool { return b.Name == name }):
+		return fmt.Errorf("two buffers are named %s", name)
+	}
+	arg := r.job.Pass(job.Buffer{Name: name, Spec: spec, Read: true})
 	r.launch.Args = append(r.launch.Args, arg)
-	return err
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/zeoffload/zeoffload/internal/cli/coverage"
 	"github.com/zeoffload/zeoffload/internal/cli/testcase"
 	"github.com/zeoffload/zeoffload/internal/cli/timeline"
 )
@@ -23,7 +24,10 @@ type testRequest struct {
 	parallel      int
 	timeout       time.Duration
 	update, check bool
+	strict, cover bool
 	junit, trace  string
+	lcov          string
+	sources       sources
 }
 
 func (a *app) testCommand() *cobra.Command {
@@ -34,13 +38,14 @@ func (a *app) testCommand() *cobra.Command {
 		Long:  "Run the given case files, and the .toml files under the given folders, each in a process of its own.",
 		Example: `  zeoffload test cases
   zeoffload test cases --run 'sum|scan' --device gpu --device cpu --junit report.xml`,
-		RunE: func(_ *cobra.Command, paths []string) error {
+		RunE: func(cmd *cobra.Command, paths []string) error {
 			switch {
 			case len(paths) == 0:
 				return errors.New("expected a case file or a folder")
 			case os.Getenv(childVariable) != "": // this is a child already, and would start children without end
 				return failure{errors.New("this program calls harness.Main with other arguments than its own, so it can't run test cases")}
 			}
+			r.cover = r.cover || cmd.Flags().Changed("lcov")
 			ctx, stop := interruptible()
 			defer stop()
 			report := &testReport{Tests: []*testEntry{}}
@@ -65,6 +70,9 @@ func (a *app) testCommand() *cobra.Command {
 	flags.BoolVar(&r.update, "update", false, "record the results as what is expected")
 	flags.StringVar(&r.junit, "junit", "", "write a JUnit XML report to `FILE`")
 	checkFlag(cmd, &r.check)
+	strictFlag(cmd, &r.strict)
+	flags.BoolVar(&r.cover, "cover", false, "print the share of each kernel's lines that ran, and write an LCOV file")
+	flags.StringVar(&r.lcov, "lcov", "lcov.info", "the LCOV `FILE`; it implies --cover")
 	traceFlag(cmd, &r.trace)
 	return cmd
 }
@@ -90,7 +98,15 @@ func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *
 	if err != nil {
 		return errors.Join(err, junit.write(nil, nil))
 	}
+	var lcov output
+	if r.cover {
+		lcov, err = createOutput(r.lcov)
+	}
+	if err != nil {
+		return errors.Join(err, junit.write(nil, nil), trace.write(nil, nil))
+	}
 
+	profile := coverage.NewProfile()
 	bar := newProgress(total)
 	go r.dispatch(ctx, groups, a.childArgs(), bar)
 	var tracks []*timeline.Track
@@ -99,6 +115,9 @@ func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *
 		for _, run := range g.runs {
 			report.add(&run.testEntry)
 			tracks = append(tracks, &run.child.track)
+			if run.child.profile != nil {
+				profile.Merge(run.child.profile)
+			}
 			if !a.json {
 				err = errors.Join(err, bar.print(a.out, run.text(a.verbose)))
 			}
@@ -111,6 +130,13 @@ func (a *app) test(ctx context.Context, r *testRequest, paths []string, report *
 	junitErr := junit.write(report.junit())
 	traceErr := trace.write(timeline.Encode(tracks...))
 	err = errors.Join(err, junitErr, traceErr)
+	if r.cover {
+		report.Coverage = reportCoverage(profile)
+		err = errors.Join(err, lcov.write(profile.LCOV(), nil))
+		if len(profile.All) == 0 && report.Failed == 0 {
+			err = errors.Join(err, errors.New("no coverage was measured, as no image has source lines; compile with -g"))
+		}
+	}
 	switch {
 	case ctx.Err() != nil:
 		return errors.Join(errors.New("interrupted"), err)

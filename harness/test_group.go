@@ -74,6 +74,8 @@ func (r *testRequest) addRuns(g *group, caseName, file string) {
 			continue
 		}
 		j.Check = j.Check || r.check
+		j.Strict = j.Strict || r.strict
+		j.Cover = r.cover
 		first := len(g.runs)
 		for _, device := range devices {
 			j.Device = device
@@ -100,7 +102,7 @@ func (r *testRequest) dispatch(ctx context.Context, groups []*group, args []stri
 				end := bar.start(run.Name)
 				defer end()
 				if g.Case != nil && ctx.Err() == nil {
-					run.execute(ctx, args, r.limit(g.Case))
+					r.execute(ctx, run, g.Case, args)
 				}
 			})
 		}
@@ -119,11 +121,18 @@ func (r *testRequest) limit(c *testcase.Case) time.Duration {
 	return r.timeout
 }
 
-func (run *caseRun) execute(ctx context.Context, args []string, limit time.Duration) {
+// execute compiles a run's source files, and runs its job in a child process.
+func (r *testRequest) execute(ctx context.Context, run *caseRun, of *testcase.Case, args []string) {
 	start := time.Now()
 	c := &run.child
 	c.track.Name = run.Name
-	err := c.run(ctx, args, run.job, limit)
+	warnings, err := r.sources.compile(ctx, &run.job, of.Folder(), of.CompileFlags)
+	for _, text := range warnings {
+		c.log += text + "\n"
+	}
+	if err == nil {
+		err = c.run(ctx, args, run.job, r.limit(of))
+	}
 	run.Seconds = time.Since(start).Seconds()
 	run.Device = c.device
 	run.Output = c.Output

@@ -7,10 +7,11 @@ import (
 )
 
 type testReport struct {
-	Tests   []*testEntry `json:"tests"`
-	Passed  int          `json:"passed"`
-	Failed  int          `json:"failed"`
-	Skipped int          `json:"skipped"`
+	Tests    []*testEntry    `json:"tests"`
+	Passed   int             `json:"passed"`
+	Failed   int             `json:"failed"`
+	Skipped  int             `json:"skipped"`
+	Coverage *coverageReport `json:"coverage,omitempty"`
 	outcome
 }
 
@@ -66,7 +67,7 @@ func (r *testReport) text() string {
 	if r.Skipped > 0 {
 		counts += fmt.Sprintf(", %d skipped", r.Skipped)
 	}
-	return verdict + "\n" + counts + "\n"
+	return r.Coverage.text() + verdict + "\n" + counts + "\n"
 }
 
 func (e *testEntry) text(verbose bool) string {

@@ -9,9 +9,12 @@
 package job
 
 import (
+	"os"
+	"slices"
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cli/coverage"
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
@@ -19,11 +22,44 @@ import (
 type Job struct {
 	Device    string // a plugin.Selector
 	Check     bool
+	Strict    bool
+	Cover     bool // report which source lines run
 	Libraries []string
 	Images    []Image // loaded in this order, and unloaded in reverse
 	Buffers   []Buffer
 	Launches  []Launch
 	Watches   []Watch
+	// Compiled has the image of each of CodeFiles that is a source file.
+	Compiled map[string][]byte
+}
+
+// CodeFiles lists the paths of the job's libraries and images.
+func (j *Job) CodeFiles() []string {
+	paths := slices.Clone(j.Libraries)
+	for _, img := range j.Images {
+		paths = append(paths, img.Path)
+	}
+	return paths
+}
+
+// Inputs lists the paths of all the files that the job reads.
+func (j *Job) Inputs() []string {
+	paths := j.CodeFiles()
+	for _, b := range j.Buffers {
+		if b.File.Path != "" {
+			paths = append(paths, b.File.Path)
+		}
+	}
+	return paths
+}
+
+// Reads reports whether a file is one of the job's inputs, by any name.
+func (j *Job) Reads(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(j.Inputs(), func(input string) bool {
+		other, err := os.Stat(input)
+		return err == nil && os.SameFile(file, other)
+	})
 }
 
 // Image is one of a file's device images.
@@ -92,12 +128,13 @@ const (
 // Event reports the progress of a running job. Time and one other field are set.
 type Event struct {
 	Time     time.Time
-	Device   string           // the name of the device that was opened
-	Stage    Stage            // a stage that begins
-	Step     Step             // a step that begins, which ends the one before
-	Activity *device.Activity // work that has ended, without its Err
-	Value    *Value           // memory that was read back
-	Notice   string           // a message for the user
+	Device   string            // the name of the device that was opened
+	Stage    Stage             // a stage that begins
+	Step     Step              // a step that begins, which ends the one before
+	Activity *device.Activity  // work that has ended, without its Err
+	Value    *Value            // memory that was read back
+	Coverage *coverage.Profile // to be added to those before
+	Notice   string            // a message for the user
 }
 
 // Value is memory that was read back.

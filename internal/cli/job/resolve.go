@@ -51,6 +51,9 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 		if err != nil {
 			return p, err
 		}
+		if err := l.checkHalves(p.images[at.image], at.name); err != nil {
+			return p, l.Kernel.locate(err)
+		}
 		p.kernels = append(p.kernels, at)
 	}
 	for _, w := range j.Watches {
@@ -61,10 +64,14 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 		p.globals = append(p.globals, at)
 	}
 	for _, b := range j.Buffers {
-		if b.File != "" {
-			b.Array, err = values.ReadFile(b.Type, b.File)
+		if b.File.Path != "" {
+			var warning string
+			b.Array, warning, err = b.File.Read(b.Type)
 			if err != nil {
 				return p, fmt.Errorf("buffer %s: %w", b.Name, err)
+			}
+			if warning != "" {
+				notice(fmt.Sprintf("buffer %s: %s", b.Name, warning))
 			}
 			b.Size = len(b.Data)
 		}
@@ -73,9 +80,41 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 	return p, nil
 }
 
+// checkHalves refuses a 16-bit float for a parameter that would misread its bits. Package device can't, as Go has no such type.
+// A kernel takes a bf16 as an integer.
+func (l Launch) checkHalves(img *image.Image, kernel string) error {
+	params := img.Kernels[slices.Index(kernelNames(img), kernel)].Params
+	for i, a := range l.Args[:min(len(l.Args), len(params))] {
+		if a.Kind != values.Scalar || !a.Type.Float() || a.Type.Size != 2 {
+			continue
+		}
+		misreads := image.Integer
+		if a.Type.Class == values.BrainFloat {
+			misreads = image.Float
+		}
+		if p := params[i]; p.Kind == misreads || p.Size != 2 {
+			return fmt.Errorf("kernel %q: argument %d: the kernel takes %s (%d bytes), but got %v", l.Kernel.Name, i, p.Type, p.Size, a.Type)
+		}
+	}
+	return nil
+}
+
+// readImages returns all the images of a file.
+func (j *Job) readImages(path string) ([]*image.Image, error) {
+	code, isSource := j.Compiled[path]
+	if !isSource {
+		return image.ReadFile(path)
+	}
+	images, err := image.Parse(code)
+	if err != nil {
+		return nil, fmt.Errorf("%s, once compiled: %w", path, err)
+	}
+	return images, nil
+}
+
 // readImage returns the chosen image of a file. With no choice, an archive's members are linked into one.
 func (j *Job) readImage(file Image, notice func(string)) (*image.Image, error) {
-	images, err := image.ReadFile(file.Path)
+	images, err := j.readImages(file.Path)
 	switch {
 	case err != nil:
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/cli/coverage"
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -21,6 +22,9 @@ import (
 func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Option) (err error) {
 	r := &runner{Job: j, ctx: ctx, listener: tell}
 	r.plan, err = j.resolve(func(text string) { r.emit(Event{Notice: text}) })
+	if err == nil && j.Cover {
+		err = r.instrument()
+	}
 	if err != nil {
 		return err
 	}
@@ -30,13 +34,16 @@ func (j *Job) Run(ctx context.Context, tell func(Event), options ...plugin.Optio
 	if j.Check {
 		options = append(options, plugin.WithCheck())
 	}
+	if j.Strict {
+		options = append(options, plugin.WithStrictCPU())
+	}
 	p, err := plugin.Open(options...)
 	if err != nil {
 		return err
 	}
 	err = r.run(p)
 	r.begin(false, "closing the device")
-	return errors.Join(err, p.Close())
+	return r.nameBuffers(errors.Join(err, p.Close()))
 }
 
 // runner is the state of one Run.
@@ -52,6 +59,7 @@ type runner struct {
 	queue    *device.Queue
 	programs []*plugin.Program
 	memory   []device.Memory // of each buffer
+	tracker  coverage.Tracker
 }
 
 func (r *runner) emit(e Event) {
@@ -80,8 +88,24 @@ func (r *runner) observe(_ device.Properties, a device.Activity) error {
 	return nil
 }
 
+// openDevice opens the job's device. Only the CPU device has a strict mode, so with Strict that is the default.
+func (r *runner) openDevice(p *plugin.Plugin) (*plugin.Device, error) {
+	if !r.Strict {
+		return p.Device(plugin.Selector(r.Device))
+	}
+	cpu, err := p.Device(plugin.CPU)
+	if err != nil || r.Device == "" {
+		return cpu, err
+	}
+	chosen, err := p.Device(plugin.Selector(r.Device))
+	if err == nil && chosen != cpu {
+		return nil, fmt.Errorf("strict mode needs the CPU device, not %s", chosen.Properties().Name)
+	}
+	return chosen, err
+}
+
 func (r *runner) run(p *plugin.Plugin) (err error) {
-	r.device, err = p.Device(plugin.Selector(r.Device))
+	r.device, err = r.openDevice(p)
 	if err != nil {
 		return err
 	}
@@ -118,7 +142,7 @@ func (r *runner) stage(stage Stage, work func() error, watch bool) error {
 		if err := w.checkSize(m.Size()); err != nil {
 			return err
 		}
-		if err := r.read(w.Global.Name, m, Value{After: stage, Index: i}, w.Type); err != nil {
+		if err := r.read(w.Global.Name, m, Value{After: stage, Index: i, Array: values.Array{Type: w.Type}}); err != nil {
 			return err
 		}
 	}
@@ -145,11 +169,11 @@ func (r *runner) load() error {
 		r.begin(false, "the build of %s", path)
 		program, err := r.device.LoadContext(r.ctx, img, device.WithName(path))
 		if err != nil {
-			return fmt.Errorf("load %s: %w", path, err)
+			return r.countStructors(fmt.Errorf("load %s: %w", path, err), coverage.Constructors)
 		}
 		r.programs = append(r.programs, program)
 	}
-	return nil
+	return r.countStructors(nil, coverage.Constructors)
 }
 
 func (r *runner) destruct() (err error) {
@@ -164,7 +188,7 @@ func (r *runner) destruct() (err error) {
 			err = errors.Join(err, fmt.Errorf("unload %s: %w", path, failure))
 		}
 	}
-	return err
+	return r.countStructors(err, coverage.Destructors)
 }
 
 // launchAll uploads the buffers, runs the launches in order, and reads the buffers back.
@@ -180,13 +204,15 @@ func (r *runner) launchAll() (err error) {
 		}
 	}
 	for i, l := range r.Launches {
-		if err := r.launch(l, r.kernels[i]); err != nil {
+		at := r.kernels[i]
+		part := func(*coverage.Unit) coverage.Part { return r.tracker.Kernel(at.image, at.name) }
+		if err := r.count(r.launch(l, at), part); err != nil {
 			return l.Kernel.locate(err)
 		}
 	}
 	for i, b := range r.Buffers {
 		if b.Read {
-			if err := r.read(b.Name, r.memory[i], Value{After: Kernel, Buffer: true, Index: i}, b.Type); err != nil {
+			if err := r.read(b.Name, r.memory[i], Value{After: Kernel, Buffer: true, Index: i, Array: r.buffers[i].Array}); err != nil {
 				return err
 			}
 		}
@@ -201,6 +227,9 @@ func (r *runner) upload(name string, b values.Spec) error {
 		return err
 	}
 	r.memory = append(r.memory, m)
+	if b.Uninitialised {
+		return nil
+	}
 	if b.Data == nil {
 		return r.await(r.queue.Fill(m, []byte{0}))
 	}
@@ -244,6 +273,8 @@ func (r *runner) arg(a Arg) device.Arg {
 		return device.Raw(a.Data)
 	}
 	switch bits, size := a.Bits(0), a.Type.Size; {
+	case a.Type.Float() && size == 2:
+		return device.Raw(a.Data)
 	case a.Type.Float() && size == 4:
 		return device.Value(math.Float32frombits(uint32(bits)))
 	case a.Type.Float():
@@ -259,9 +290,10 @@ func (r *runner) arg(a Arg) device.Arg {
 	}
 }
 
-func (r *runner) read(name string, m device.Memory, v Value, t values.Type) error {
+// read reports memory as the Data of v.
+func (r *runner) read(name string, m device.Memory, v Value) error {
 	r.begin(true, "the copy from %s", name)
-	v.Array = values.Array{Type: t, Data: make([]byte, m.Size())}
+	v.Data = make([]byte, m.Size())
 	if err := r.await(r.queue.Read(v.Data, m)); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

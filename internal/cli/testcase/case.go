@@ -12,6 +12,7 @@
 package testcase
 
 import (
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -29,11 +30,14 @@ const (
 type Case struct {
 	// Timeout is nil if the case sets none.
 	Timeout *time.Duration
+	// CompileFlags are for the source files among its images and libraries. Paths in them are relative to Folder.
+	CompileFlags []string
 
 	doc       *document
 	job       job.Job
 	eachImage []string       // the case is run once with each of these
 	buffers   map[string]int // for each named buffer, its index in the job's Buffers
+	types     values.Types
 	expects   []expect
 
 	output, error *node // nil if absent
@@ -45,7 +49,7 @@ type expect struct {
 	at        *node // its table in the file
 	slot      slot
 	want      values.Array // it has no Data if the values are in a file, or are not recorded yet
-	file      string
+	file      values.File
 	tolerance values.Tolerance
 }
 
@@ -74,16 +78,13 @@ func (c *Case) Jobs() []job.Job {
 	return jobs
 }
 
+// Folder returns the case's folder, as it starts the paths in its jobs. It may be "".
+func (c *Case) Folder() string {
+	folder, _ := filepath.Split(c.doc.path)
+	return folder
+}
+
 // inputs lists the files that go into the case's jobs.
 func (c *Case) inputs() []string {
-	paths := slices.Concat([]string{c.doc.path}, c.job.Libraries, c.eachImage)
-	for _, img := range c.job.Images {
-		paths = append(paths, img.Path)
-	}
-	for _, b := range c.job.Buffers {
-		if b.File != "" {
-			paths = append(paths, b.File)
-		}
-	}
-	return paths
+	return slices.Concat([]string{c.doc.path}, c.eachImage, c.job.Inputs())
 }

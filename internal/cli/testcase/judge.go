@@ -33,11 +33,12 @@ func (c *Case) describe(s slot) string {
 }
 
 // wanted returns the expected values, from their file if need be. They have no Data if none are recorded yet.
-func (e *expect) wanted() (values.Array, error) {
-	if e.file == "" {
-		return e.want, nil
+// The warning is that of values.File.Read.
+func (e *expect) wanted() (want values.Array, warning string, err error) {
+	if e.file.Path == "" {
+		return e.want, "", nil
 	}
-	return values.ReadFile(e.want.Type, e.file)
+	return e.file.Read(e.want.Type)
 }
 
 // judgeError returns "" if the job's error, or the lack of one, is what the case expects.
@@ -54,8 +55,12 @@ func (c *Case) judgeError(r *Result) string {
 }
 
 // withoutPaths removes the case's file names from an error. Otherwise any error
-// about a file named overflow.spv would match an expected "overflow".
+// about a file named overflow.spv would match an expected "overflow". For the same reason it
+// removes the names of buffers, unless the expected text has a quotation mark, as it must to ask for one.
 func (c *Case) withoutPaths(text string) string {
+	if !strings.Contains(c.error.text, `"`) {
+		text = job.WithoutNames(text)
+	}
 	paths := c.inputs()
 	slices.SortFunc(paths, func(a, b string) int { return len(b) - len(a) })
 	for _, path := range paths {
@@ -76,7 +81,8 @@ func (c *Case) Judge(r *Result, compared bool) (problems []string) {
 	got := r.bySlot()
 	for _, e := range c.expects {
 		var problem string
-		switch want, err := e.wanted(); {
+		want, warning, err := e.wanted()
+		switch {
 		case got[e.slot] == nil && explained:
 		case got[e.slot] == nil:
 			problem = "the error came first"
@@ -86,6 +92,9 @@ func (c *Case) Judge(r *Result, compared bool) (problems []string) {
 			problem = values.Differ(got[e.slot].Array, want, e.tolerance)
 		case !compared:
 			problem = "no values to expect; give them, or record them with --update"
+		}
+		if problem != "" && warning != "" {
+			problem += "\n" + warning
 		}
 		if problem != "" {
 			problems = append(problems, fmt.Sprintf("%s: %s: %s", c.doc.where(e.at), c.describe(e.slot), problem))

@@ -1,11 +1,11 @@
 package testcase
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/zeoffload/zeoffload/internal/cli/job"
@@ -17,7 +17,7 @@ func parse(path string, data []byte) (*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Case{doc: doc, buffers: map[string]int{}}
+	c := &Case{doc: doc, buffers: map[string]int{}, types: values.Types{}}
 	r := &reader{document: doc}
 	// The version is checked first, as a later one may have other keys.
 	if n := doc.root.byKey["version"]; n == nil {
@@ -26,8 +26,8 @@ func parse(path string, data []byte) (*Case, error) {
 		r.fail(n, "format version %d; this release reads version %d", got, version)
 	}
 	top := r.fields(doc.root,
-		"version", "images", "each_image", "libraries", "check", "timeout",
-		"output", "output_any_order", "error", "buffers", "launch", "expect")
+		"version", "images", "each_image", "libraries", "compile_flags", "check", "strict", "timeout",
+		"output", "output_any_order", "error", "types", "buffers", "launch", "expect")
 	for _, path := range r.paths(top["images"]) {
 		c.job.Images = append(c.job.Images, job.Image{Path: path, Index: job.Any})
 	}
@@ -44,12 +44,15 @@ func parse(path string, data []byte) (*Case, error) {
 		}
 	}
 	c.job.Check = r.bool(top["check"])
+	c.job.Strict = r.bool(top["strict"])
+	c.CompileFlags = r.flags(top["compile_flags"])
 	c.anyOrder = r.bool(top["output_any_order"])
 	// These two are kept as nodes, for their positions. They are read here only to check their types.
 	c.output = top["output"]
 	c.error = top["error"]
 	r.string(c.output)
 	r.name(c.error)
+	c.readTypes(r, top["types"])
 	c.readBuffers(r, top["buffers"])
 	for _, n := range r.tables(top["launch"]) {
 		c.readLaunch(r, n)
@@ -66,12 +69,35 @@ func parse(path string, data []byte) (*Case, error) {
 	return c, nil
 }
 
-var bufferName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+// flags reads a list of arguments, or one string that is split into words as a shell would split it.
+func (r *reader) flags(n *node) (flags []string) {
+	if n != nil && n.kind == unstable.String {
+		flags, err := shellquote.Split(n.text)
+		r.check(n, err)
+		return flags
+	}
+	for _, item := range list(n) {
+		flags = append(flags, r.name(item))
+	}
+	return flags
+}
 
-func (r *reader) spec(n *node) values.Spec {
-	spec, err := values.ParseSpec(r.string(n))
+// readTypes reads the named structures. Each may use those before it.
+func (c *Case) readTypes(r *reader, types *node) {
+	if !r.is(types, "a table", unstable.Table) {
+		return
+	}
+	for _, n := range types.items {
+		if r.is(n, `a string such as "{x: f32, id: i32}"`, unstable.String) {
+			r.check(n, c.types.Define(n.key, n.text))
+		}
+	}
+}
+
+func (c *Case) spec(r *reader, n *node) values.Spec {
+	spec, err := values.ParseSpec(r.string(n), c.types)
 	r.check(n, err)
-	spec.File = r.resolve(spec.File)
+	spec.File.Path = r.resolve(spec.File.Path)
 	return spec
 }
 
@@ -80,9 +106,9 @@ func (c *Case) readBuffers(r *reader, buffers *node) {
 		return
 	}
 	for _, n := range buffers.items {
-		spec := r.spec(n)
+		spec := c.spec(r, n)
 		switch {
-		case !bufferName.MatchString(n.key) || n.key == "null":
+		case !job.IsBufferName(n.key):
 			r.fail(n, "%.40q can't name a buffer; use letters, digits, _ and -", n.key)
 		case spec.Kind != values.Buffer:
 			r.fail(n, `%.40s: expected a buffer, such as "i32[16]" or "f32[]=1,2,3"`, n.key)
@@ -99,10 +125,10 @@ func (c *Case) readLaunch(r *reader, n *node) {
 		if !r.is(arg, `a string such as "i32=5", or a buffer's name`, unstable.String) {
 			return
 		}
-		if bufferName.MatchString(arg.text) && arg.text != "null" {
+		if job.IsBufferName(arg.text) {
 			l.Args = append(l.Args, job.Arg{Spec: values.Spec{Kind: values.Buffer}, Buffer: c.buffer(r, arg)})
 		} else {
-			l.Args = append(l.Args, c.job.Pass(job.Buffer{Name: "arg" + strconv.Itoa(i), Spec: r.spec(arg)}))
+			l.Args = append(l.Args, c.job.Pass(job.Buffer{Name: "arg" + strconv.Itoa(i), Spec: c.spec(r, arg)}))
 		}
 	}
 	c.job.Launches = append(c.job.Launches, l)
@@ -142,7 +168,7 @@ func (r *reader) dim(n *node) (extents [3]int) {
 
 func (c *Case) readExpect(r *reader, n *node) {
 	e := expect{at: n}
-	known := []string{"values", "file", "tolerance", "relative_tolerance", "ulps"}
+	known := []string{"values", "file", "format", "tolerance", "relative_tolerance", "ulps"}
 	if name := n.byKey["buffer"]; name != nil {
 		r.fields(n, append([]string{"buffer"}, known...)...)
 		e.slot = slot{buffer: true, index: c.buffer(r, name)}
@@ -157,7 +183,9 @@ func (c *Case) readExpect(r *reader, n *node) {
 		c.job.Watches = append(c.job.Watches, w)
 	}
 	f := n.byKey
-	e.file = r.resolve(r.name(f["file"]))
+	format, err := values.ParseFormat(r.name(f["format"]))
+	r.check(f["format"], err)
+	e.file = values.File{Path: r.resolve(r.name(f["file"])), Format: format}
 	e.tolerance = values.Tolerance{
 		Absolute: r.bound(f["tolerance"]),
 		Relative: r.bound(f["relative_tolerance"]),
@@ -168,17 +196,12 @@ func (c *Case) readExpect(r *reader, n *node) {
 		return
 	case f["file"] != nil && f["values"] != nil:
 		r.fail(f["file"], "both values and file; expected one")
-	case e.tolerance != values.Tolerance{} && !e.want.Type.Float():
+	case f["format"] != nil && f["file"] == nil:
+		r.fail(f["format"], "format, but no file")
+	case e.tolerance != values.Tolerance{} && !e.want.Type.HasFloat():
 		r.fail(n, "a tolerance is for floats, not %v", e.want.Type)
 	}
-	for _, item := range list(f["values"]) {
-		// TOML's integers end at 2⁶³-1, so a larger one is written as a string.
-		if r.is(item, "a number", unstable.Integer, unstable.Float, unstable.String) {
-			var err error
-			e.want.Data, err = e.want.Type.Append(e.want.Data, digits(item))
-			r.check(item, err)
-		}
-	}
+	e.want.Data = r.listed(f["values"], e.want.Type)
 	c.expects = append(c.expects, e)
 }
 
@@ -189,7 +212,7 @@ func (c *Case) readWatch(r *reader, n *node) (w job.Watch) {
 	w.Global = c.symbol(r, n, "global")
 	if t := r.required(n, "type"); t != nil {
 		var err error
-		w.Type, err = values.ParseType(r.string(t))
+		w.Type, err = values.ParseType(r.string(t), c.types)
 		r.check(t, err)
 	}
 	after := r.required(n, "after")

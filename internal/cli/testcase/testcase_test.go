@@ -34,6 +34,7 @@ func mustParse(t testing.TB, text string) *Case {
 
 func TestMistakesGiveTheirLine(t *testing.T) {
 	const least = "version = 1\nimages = 'a'\n"
+	const global = head + "[[expect]]\nglobal = 'g'\nafter = 'init'\ntype = '{a: i8, b: f32[2]}'\nvalues = "
 	for text, want := range map[string]string{
 		"":                                                   "1: not a test case",
 		"[project]\nversion = 1":                             "1: not a test case",
@@ -63,6 +64,16 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 		least + "[[launch]]\nkernel = 'k'\ngroups = []":      "5: groups: expected one, two or three",
 		least + "[[launch]]\nkernel = 'k'\nimage = 'b'":      `5: image: "b" is not one of images`,
 		least + "[[launch]]\nkernel = 'k'\noutput = 'late'":  `5: unknown key "output"`,
+		least + "[types]\nf32 = '{a: i8}'":                   "4: f32: this name has a meaning already",
+		least + "[types]\nA = '{b: B}'\nB = '{a: i8}'":       `4: A: unknown type "B"`,
+		least + "compile_flags = '-D\"a'":                    "3: compile_flags: Unterminated",
+		head + "expect={buffer='x', format='raw'}":           "6: format, but no file",
+		head + "expect={buffer='x', file='f', format='xml'}": `6: format: unknown format "xml"`,
+		global + "[1, 2]":                                    "10: values: expected a table such as { a = ... }",
+		global + "{a = 1}":                                   "10: b is missing",
+		global + "{a = 1, b = [1, 2], c = 3}":                `10: unknown key "c"`,
+		global + "{a = 1, b = [1]}":                          "10: b: expected 2 values, but got 1",
+		global + "{a = 1.5, b = [1, 2]}":                     `10: a: "1.5" is not a value of type i8`,
 		head + "[[expect]]":                                  "6: buffer or global is missing",
 		head + "[[expect]]\nglobal = 'g'\nafter = 'init'":    "6: type is missing",
 		head + "[[expect]]\nbuffer = 'n'\nafter = 'init'":    `8: unknown key "after"`,
@@ -110,7 +121,7 @@ func TestACaseReadsTheSameInEveryEncoding(t *testing.T) {
 		Check: true, Libraries: []string{"dir/lib.spv"},
 		Images: []job.Image{{Path: "dir/a.spv", Index: job.Any}, {Path: "/b.spv", Index: job.Any}, {Path: "dir/é.spv", Index: job.Any}},
 		Buffers: []job.Buffer{
-			{Name: "in", Read: true, Spec: values.Spec{Kind: values.Buffer, Array: values.Array{Type: u8}, File: "dir/in.bin"}},
+			{Name: "in", Read: true, Spec: values.Spec{Kind: values.Buffer, Array: values.Array{Type: u8}, File: values.File{Path: "dir/in.bin"}}},
 			{Name: "arg2", Spec: values.Spec{Kind: values.Buffer, Array: values.Array{Type: i16}, Size: 6}},
 		},
 		Launches: []job.Launch{{
@@ -132,7 +143,7 @@ func TestACaseReadsTheSameInEveryEncoding(t *testing.T) {
 }
 
 func array(t testing.TB, spec string) values.Array {
-	s, err := values.ParseSpec(spec)
+	s, err := values.ParseSpec(spec, nil)
 	testenv.Check(t, err)
 	return s.Array
 }
@@ -155,6 +166,8 @@ func TestJudge(t *testing.T) {
 		{"expect = {buffer = 'x', values = 1}", Result{Error: "boom"}, "boom"},
 		{"error = 'oo'", Result{Error: "boom"}, ""},
 		{"error = 'oo'\nexpect = {buffer = 'x', values = 1}", Result{Error: "boom"}, "dir/c.toml:7: buffer x: the error came first"},
+		{"error = 'race'", Result{Error: `boom (buffer "race")`}, "dir/c.toml:6: want an error with \"race\", but got:\nboom (buffer \"race\")"},
+		{`error = 'buffer "race"'`, Result{Error: `boom (buffer "race")`}, ""},
 		{"error = 'a.spv'", Result{Error: "load dir/a.spv: boom"}, "dir/c.toml:6: want an error with \"a.spv\", but got:\nload dir/a.spv: boom"},
 	} {
 		if got := strings.Join(mustParse(t, head+c.text).Judge(&c.result, false), "\n"); got != c.want {
@@ -180,7 +193,7 @@ func TestDevicesAreComparedWithinTheTolerance(t *testing.T) {
 func TestWhateverIsRecordedThenPassesExactly(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "c.toml")
 	rapid.Check(t, func(t *rapid.T) {
-		typ, _ := values.ParseType(rapid.SampledFrom(strings.Fields("i8 i64 u8 u64 f32 f64")).Draw(t, "type"))
+		typ, _ := values.ParseType(rapid.SampledFrom(strings.Fields("i8 i64 u8 u64 f16 bf16 f32 f64 {é:u64,s:{v:f16x3}[2]}")).Draw(t, "type"), nil)
 		count := rapid.SampledFrom([]int{1, 3, 40, maxInline + 1}).Draw(t, "count")
 		result := &Result{
 			Output: rapid.OneOf(rapid.String(), rapid.StringMatching(`["'\\\r\n a\t]*`)).Draw(t, "output"),
@@ -191,6 +204,8 @@ func TestWhateverIsRecordedThenPassesExactly(t *testing.T) {
 			rapid.SampledFrom([]string{
 				"", "# the end", "expect = [{buffer = 'b'}]", "expect.buffer = 'b'", "[expect]\nbuffer = 'b' # it",
 				"[[expect]]\nvalues = []\nbuffer = 'b'\n", "expect = {buffer = 'b', file = 'b.bin'}",
+				"expect = {buffer = 'b', file = 'b.npy'}", "expect = {buffer = 'b', file = 'b.csv'}",
+				"expect = {buffer = 'b', file = 'b.csv', format = 'decimal-comma'}", "expect = {buffer = 'b', file = 'b.txt', format = 'text'}",
 			}).Draw(t, "expect")
 		if rapid.Bool().Draw(t, "windows") {
 			text = bom + strings.ReplaceAll(text, "\n", "\r\n")

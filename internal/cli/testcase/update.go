@@ -5,22 +5,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/zeoffload/zeoffload/internal/cli/job"
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 )
 
-// maxInline is the most values that Update writes into the case itself. More go to a
+// maxInline is the most numbers that Update writes into the case itself. More go to a
 // new file, unless the expectation already says where its values are.
 const maxInline = 256
 
@@ -63,19 +60,11 @@ func (c *Case) Update(r *Result) (*Case, error) {
 		u.files[c.doc.path] = data
 	}
 	for path, data := range u.files {
-		if err := replaceFile(path, data); err != nil {
+		if err := values.WriteFile(path, data); err != nil {
 			return nil, err
 		}
 	}
 	return updated, nil
-}
-
-// replaceFile writes a file atomically. If the path is a symbolic link, it replaces the link's target.
-func replaceFile(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func (u *update) recordOutput(output string) error {
@@ -96,12 +85,12 @@ func (u *update) recordOutput(output string) error {
 func (u *update) recordValues(r *Result) {
 	got := r.bySlot()
 	for _, e := range u.expects {
-		switch want, err := e.wanted(); {
+		want, _, err := e.wanted()
+		switch {
 		case got[e.slot] == nil:
 		case err == nil && want.Data != nil && values.Differ(got[e.slot].Array, want, e.tolerance) == "":
-		case e.file != "":
-			u.err = cmp.Or(u.err, values.CheckName(e.want.Type, e.file))
-			u.setFile(e.file, got[e.slot].Data)
+		case e.file.Path != "":
+			u.recordFile(e.file, got[e.slot].Array, want)
 		case e.at.byKey["values"] != nil:
 			u.set(e.at, "values", inline(got[e.slot].Array))
 		default:
@@ -117,9 +106,19 @@ func (u *update) recordValues(r *Result) {
 	}
 }
 
+// recordFile plans to rewrite an expectation's file in its own format. It keeps the shape of the old values, if that still fits.
+func (u *update) recordFile(file values.File, got, old values.Array) {
+	if old.Data != nil && old.Len() == got.Len() {
+		got.Shape = old.Shape
+	}
+	data, err := file.Encode(got)
+	u.err = cmp.Or(u.err, err)
+	u.setFile(file.Path, data)
+}
+
 // place returns the "key = value" that records v. It lists the values, or names a new file that holds them.
 func (u *update) place(v *job.Value) string {
-	if v.Len() <= maxInline {
+	if v.Len()*len(v.Type.Fields()) <= maxInline {
 		return inline(v.Array)
 	}
 	stem := strings.TrimSuffix(filepath.Base(u.doc.path), filepath.Ext(u.doc.path))
@@ -150,25 +149,6 @@ func (u *update) setFile(path string, data []byte) {
 		u.err = fmt.Errorf("%s is to hold two results that differ", path)
 	}
 	u.files[path] = data
-}
-
-// inline returns "values = [...]", on several lines if it is long.
-func inline(a values.Array) string {
-	words := make([]string, a.Len())
-	for i := range words {
-		words[i] = strings.ToLower(a.Format(i))
-		if a.Type.Class == 'u' && a.Bits(i) > math.MaxInt64 { // too large for a TOML integer
-			words[i] = strconv.Quote(words[i])
-		}
-	}
-	if line := strings.Join(words, ", "); len(line) <= 100 {
-		return "values = [" + line + "]"
-	}
-	var out strings.Builder
-	for row := range slices.Chunk(words, 8) {
-		out.WriteString("  " + strings.Join(row, ", ") + ",\n")
-	}
-	return "values = [\n" + out.String() + "]"
 }
 
 // set replaces a table's "key = value" with pair, or adds pair if the key is absent.

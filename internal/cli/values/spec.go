@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/zeoffload/zeoffload/internal/support/infile"
 )
 
 // Kind is what a Spec passes.
@@ -29,68 +26,86 @@ const (
 type Spec struct {
 	Kind Kind
 	Array
-	Size int
-	File string // if set, a buffer's contents are to be read from this file, and Data and Size are not set
+	Size          int
+	File          File // if it has a path, a buffer's contents are to be read from it, and Data and Size are not set
+	Uninitialised bool // a buffer is left as the device allocates it
 }
 
 // SpecForms shows each way to write a Spec.
-const SpecForms = `  i32=5          a value
-  i32[16]        a buffer of 16 zeros
-  f32[]=1,2,3    a buffer of these values
-  u8[]=@FILE     a buffer of the file's bytes
-  local=BYTES    work-group memory
-  f32x4=1,2,3,4  a vector, by value
-  bytes=01ff...  a structure, by value, as its bytes in hexadecimal
-  null           a null pointer`
+const SpecForms = `  i32=5              a value
+  i32[16]            a buffer of 16 zeros
+  i32[16]=uninit     a buffer that nothing has written yet
+  f32[]=1,2,3        a buffer of these values
+  f32[]=@FILE        a buffer of the values in a .npy, .csv, .tsv or .txt file, or of any other file's bytes
+  {x:f32,n:i32}[16]  a buffer of structures
+  {x:f32,n:i32}=1,2  a structure, by value
+  f32x4=1,2,3,4      a vector, by value
+  bytes=01ff...      any value, as its bytes in hexadecimal
+  local=BYTES        work-group memory
+  null               a null pointer`
+
+// bufferType matches "TYPE[COUNT]" and "TYPE[]". The type may be a structure with brackets of its own.
+var bufferType = regexp.MustCompile(`(?s)^(.*)\[([^\[\]]*)\]$`)
 
 // ParseSpec reads one of SpecForms.
-func ParseSpec(text string) (s Spec, err error) {
+func ParseSpec(text string, named Types) (s Spec, err error) {
 	left, right, assigned := strings.Cut(text, "=")
-	name, brackets, buffer := strings.Cut(strings.TrimSpace(left), "[")
-	length, closed := strings.CutSuffix(brackets, "]")
-	right = strings.TrimSpace(right)
+	left, right = strings.TrimSpace(left), strings.TrimSpace(right)
+	buffer := bufferType.FindStringSubmatch(left)
+	counted := buffer != nil && buffer[2] != ""
 	switch {
-	case name == "null" && !assigned && !buffer:
+	case left == "null" && !assigned:
 		return Spec{Kind: Null}, nil
-	case buffer != closed || assigned == (length != ""): // brackets must pair up, and there is either a count or a value
+	case counted && right == "uninit":
+		s, err = parseBuffer(buffer[1], buffer[2], "", named)
+		s.Uninitialised = true
+		return s, err
+	case assigned == counted: // there must be either a count or a value
 		return s, errors.New("expected TYPE=VALUE, TYPE[COUNT], TYPE[]=VALUE,..., TYPE[]=@FILE or local=BYTES")
-	case buffer:
-		return parseBuffer(name, length, right)
-	case name == "local":
+	case buffer != nil:
+		return parseBuffer(buffer[1], buffer[2], right, named)
+	case left == "local":
 		size, err := parseCount(right, math.MaxInt32)
 		return Spec{Kind: Local, Size: size}, err
-	case name == "bytes":
+	case left == "bytes":
 		s.Data, err = hex.DecodeString(strings.Join(strings.Fields(right), ""))
 		if err != nil || len(s.Data) == 0 {
 			return s, errors.New("expected pairs of hexadecimal digits")
 		}
 		s.Kind = Composite
 		return s, nil
+	case vectorName.MatchString(left):
+		return parseVector(left, right)
 	}
-	element, lanes, vector := strings.Cut(name, "x")
-	s.Type, err = ParseType(element)
+	s.Type, err = ParseType(left, named)
 	if err != nil {
 		return s, err
 	}
-	if vector {
-		return parseVector(s.Type, lanes, right)
+	if s.Type.Class != Structure {
+		s.Data, err = s.Type.Append(nil, right)
+		return s, err
 	}
-	s.Data, err = s.Type.Append(nil, right)
+	s.Kind = Composite
+	s.Data, err = parseList(s.Type, right)
+	if err == nil && s.Len() != 1 {
+		err = fmt.Errorf("expected one structure, but got %d; a buffer is written TYPE[]=VALUE,VALUE", s.Len())
+	}
 	return s, err
 }
 
-func parseBuffer(typeName, length, contents string) (s Spec, err error) {
+func parseBuffer(typeName, length, contents string, named Types) (s Spec, err error) {
 	s.Kind = Buffer
-	s.Type, err = ParseType(typeName)
+	s.Type, err = ParseType(typeName, named)
 	if err != nil {
 		return s, err
 	}
-	switch {
+	switch format, path, _ := strings.Cut(contents, "@"); {
 	case length != "":
 		s.Size, err = parseCount(length, math.MaxInt/s.Type.Size)
 		s.Size *= s.Type.Size
-	case len(contents) > 1 && contents[0] == '@':
-		s.File = contents[1:]
+	case path != "":
+		s.File.Path = path
+		s.File.Format, err = ParseFormat(format)
 	default:
 		s.Data, err = parseList(s.Type, contents)
 		s.Size = len(s.Data)
@@ -98,49 +113,43 @@ func parseBuffer(typeName, length, contents string) (s Spec, err error) {
 	return s, err
 }
 
-func parseVector(t Type, lanes, list string) (Spec, error) {
-	data, err := parseList(t, list)
-	switch count := strconv.Itoa(len(data) / t.Size); {
-	case !slices.Contains([]string{"2", "3", "4", "8", "16"}, lanes):
-		err = errors.New("a vector has 2, 3, 4, 8 or 16 values")
-	case err == nil && count != lanes:
-		err = fmt.Errorf("expected %s values, but got %s", lanes, count)
-	case lanes == "3": // a vector of three has the size of one of four
-		data = append(data, make([]byte, t.Size)...)
+func parseVector(name, list string) (s Spec, err error) {
+	element, lanes, size, err := parseVectorType(name)
+	if err != nil {
+		return s, err
 	}
-	return Spec{Kind: Composite, Array: Array{t, data}}, err
+	s = Spec{Kind: Composite, Array: Array{Type: element}}
+	s.Data, err = parseList(element, list)
+	if err != nil {
+		return s, err
+	}
+	if s.Len() != lanes {
+		return s, fmt.Errorf("expected %d values, but got %d", lanes, s.Len())
+	}
+	s.Data = append(s.Data, make([]byte, size-len(s.Data))...)
+	return s, nil
 }
 
-func parseList(t Type, list string) (data []byte, err error) {
-	for item := range strings.SplitSeq(strings.TrimSuffix(list, ","), ",") {
-		data, err = t.Append(data, item)
+// parseList reads numbers that are separated by commas. They fill the members of structures in order.
+func parseList(t Type, list string) ([]byte, error) {
+	items := strings.Split(strings.TrimSuffix(list, ","), ",")
+	if perValue, _ := t.extent(); len(items)%perValue != 0 {
+		return nil, fmt.Errorf("got %d numbers, but each %.60v holds %d", len(items), t, perValue)
+	}
+	fields := t.Fields()
+	a := Array{Type: t, Data: make([]byte, len(items)/len(fields)*t.Size)}
+	for k, item := range items {
+		i, f := k/len(fields), &fields[k%len(fields)]
+		bits, err := f.Type.parse(item)
+		if err != nil && f.Name != "" {
+			return nil, fmt.Errorf("%s: %w", a.locate(i, f), err)
+		}
 		if err != nil {
 			return nil, err
 		}
+		a.set(i, f, bits)
 	}
-	return data, nil
-}
-
-// CheckName refuses a file whose extension shows that it doesn't hold raw binary values, such as a .csv file.
-func CheckName(t Type, path string) error {
-	suffix := strings.ToLower(filepath.Ext(path))
-	if t.Size > 1 && slices.Contains([]string{".txt", ".csv", ".tsv", ".json", ".npy"}, suffix) {
-		return fmt.Errorf("%s: a %s file would be misread; expected raw little-endian %v values, as NumPy's tofile writes them", path, suffix, t)
-	}
-	return nil
-}
-
-// ReadFile reads a file of raw little-endian values.
-func ReadFile(t Type, path string) (Array, error) {
-	const limit = 4 << 30
-	if err := CheckName(t, path); err != nil {
-		return Array{}, err
-	}
-	data, err := infile.Read(path, limit)
-	if err == nil && (len(data) == 0 || len(data)%t.Size != 0) {
-		err = fmt.Errorf("%s has %d bytes; expected one or more whole %v values, in binary", path, len(data), t)
-	}
-	return Array{t, data}, err
+	return a.Data, nil
 }
 
 func parseCount(text string, limit int) (int, error) {

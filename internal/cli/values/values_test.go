@@ -16,7 +16,7 @@ import (
 
 func array(t testing.TB, spec string) values.Array {
 	t.Helper()
-	s, err := values.ParseSpec(spec)
+	s, err := values.ParseSpec(spec, nil)
 	testenv.Check(t, err)
 	return s.Array
 }
@@ -35,7 +35,16 @@ func TestSpecsGiveTheirBytes(t *testing.T) {
 		"f32=1.00000005960464477539062500001": "0100803f",
 		"u8[]=1, 2,3,":                        "010203",
 		"u16x3=1,2,3":                         "0100020003000000",
-		"bytes=01 ff":                         "01ff",
+		"f16[]=1,-2,65519,6e-8,nan":           "003c00c0ff7b0100007e",
+		"bf16[]=1,-2,3.14159,inf":             "803f00c04940807f",
+		// 2049 and 257 are ties, which go to the even neighbour. A double can't tell the longer numbers from the ties.
+		"f16[]=2049,2051,2049.0000000000000000001,2050.9999999999999999999": "0068026801680168",
+		"bf16[]=257,259,257.0000000000000000001":                            "804382438143",
+		"{a:u8, b:u32, c:u16}=1,2,3":                                        "010000000200000003000000",
+		"packed{a:u8, b:u32}[]=1,2,3,4":                                     "01020000000304000000",
+		"{a:u8, v:u16x3, b:u8[2]}=1,2,3,4,5,6":                              "010000000000000002000300040000000506000000000000",
+		"{a:u8, s:{b:u16,c:u8}[2]}=1,2,3,4,5":                               "01000200030004000500",
+		"bytes=01 ff":                                                       "01ff",
 	} {
 		if got := fmt.Sprintf("%x", array(t, spec).Data); got != want {
 			t.Errorf("%s: got %s; want %s", spec, got, want)
@@ -49,7 +58,17 @@ func TestBadSpecsSayWhy(t *testing.T) {
 		"i32[]":                    "expected TYPE=VALUE",
 		"i32[2]=1,2":               "expected TYPE=VALUE",
 		"int=5":                    `unknown type "int"`,
-		"f16[2]":                   `unknown type "f16"`,
+		"f8[2]":                    `unknown type "f8"`,
+		"f16=65520":                "65520 is out of range for f16",
+		"bf16=3.4e38":              "3.4e38 is out of range for bf16",
+		"i32[]=csv@a":              `unknown format "csv"`,
+		"{}[1]":                    "expected a member's name",
+		"{a:i8,a:i8}[1]":           `two members are named "a"`,
+		"{a:i8 b:i8}[1]":           `expected "}" but got "b"`,
+		"{a:i8,b:f32}[]=1,2,3":     "got 3 numbers, but each {a:i8,b:f32} holds 2",
+		"{a:i8,b:u8}[]=1,2,3,.5":   `index 1, member b: ".5" is not a value of type u8`,
+		"{a:i8}=1,2":               "expected one structure, but got 2",
+		"{a:{b:i8[999]}[999]}[1]":  "may hold up to 65536 numbers",
 		"i8=128":                   "128 is out of range for i8",
 		"f32=1e39":                 "1e39 is out of range for f32",
 		"u8=-1":                    `"-1" is not a value of type u8`,
@@ -63,7 +82,7 @@ func TestBadSpecsSayWhy(t *testing.T) {
 		"i32x5=1,2,3,4,5":          "a vector has",
 		"bytes=1":                  "pairs of hexadecimal digits",
 	} {
-		if _, err := values.ParseSpec(spec); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := values.ParseSpec(spec, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want %q", spec, err, want)
 		}
 	}
@@ -71,7 +90,7 @@ func TestBadSpecsSayWhy(t *testing.T) {
 
 func TestWhatIsPrintedReadsBackTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		typ, _ := values.ParseType(rapid.SampledFrom(strings.Fields("i8 i16 i32 i64 u8 u16 u32 u64 f32 f64")).Draw(t, "type"))
+		typ, _ := values.ParseType(rapid.SampledFrom(strings.Fields("i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64")).Draw(t, "type"), nil)
 		a := values.Array{Type: typ, Data: rapid.SliceOfN(rapid.Byte(), typ.Size, typ.Size).Draw(t, "bytes")}
 		data, err := typ.Append(nil, a.Format(0))
 		text, _ := a.MarshalJSON()
@@ -96,6 +115,9 @@ func TestDifferFollowsTheTolerance(t *testing.T) {
 		{"f64[]=1.5,1.75", "f64[]=1,1", tolerance{Absolute: 0.5}, "index 1: got 1.75, want 1 (1 of 2 differ)"},
 		{"f64[]=-10,100", "f64[]=-8,50", tolerance{Relative: 0.5}, "index 1: got 100, want 50 (1 of 2 differ)"},
 		{"f32[]=16777220,-1e-45,16777222", "f32[]=16777216,1e-45,16777216", tolerance{ULPs: 2}, "index 2: got 1.6777222e+07, want 1.6777216e+07 (1 of 3 differ)"},
+		{"f16[]=2052,2054", "f16[]=2048,2048", tolerance{ULPs: 2}, "index 1: got 2054, want 2048 (1 of 2 differ)"},
+		{"{x:f32,n:i32}[]=1,5,2,7", "{x:f32,n:i32}[]=1.5,5,2,8", tolerance{Absolute: 9, ULPs: 9}, "index 1, member n: got 7, want 8 (1 of 2 differ)"},
+		{"{s:{v:bf16[2]}}=1,2", "{s:{v:bf16[2]}}=1,2.5", tolerance{}, "index 0, member s.v[1]: got 2, want 2.5 (1 of 1 differ)"},
 		{"f64=1e308", "f64=-1e308", tolerance{ULPs: math.MaxInt64}, "index 0: got 1e+308, want -1e+308 (1 of 1 differ)"},
 	} {
 		if got := values.Differ(array(t, c.got), array(t, c.want), c.tolerance); got != c.text {
@@ -104,13 +126,21 @@ func TestDifferFollowsTheTolerance(t *testing.T) {
 	}
 }
 
+func TestPaddingIsNotCompared(t *testing.T) {
+	want := array(t, "{a:u8,b:u16}=1,2")
+	got := values.Array{Type: want.Type, Data: []byte{1, 0xcc, 2, 0}}
+	if text := values.Differ(got, want, values.Tolerance{}); text != "" {
+		t.Error(text)
+	}
+}
+
 func FuzzParseSpec(f *testing.F) {
 	for line := range strings.Lines(values.SpecForms) {
 		f.Add(strings.Fields(line)[0])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := values.ParseSpec(text)
-		if err == nil && (s.Size < 0 || len(s.Data) > 8*len(text) || s.Kind == values.Scalar && s.Len() != 1) {
+		s, err := values.ParseSpec(text, nil)
+		if err == nil && (s.Size < 0 || len(s.Data) > 128*len(text) || s.Kind == values.Scalar && s.Len() != 1) {
 			t.Fatalf("got %#v", s)
 		}
 	})

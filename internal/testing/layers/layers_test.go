@@ -32,7 +32,7 @@ var mayImport = map[string]string{
 	"device":                      "image elfscan internal/spirv internal/ze",
 	"plugin":                      api + "internal/spirv internal/prepare internal/ze internal/driver",
 	"plugintest":                  api,
-	"internal/cli":                api + "internal/prepare",
+	"internal/cli":                api + "internal/spirv internal/prepare",
 	"harness":                     api + "C internal/cli internal/prepare internal/toolchain",
 	"internal/offload/omptarget":  api + "internal/spirv internal/prepare",
 	"internal/offload/liboffload": api + "internal/spirv",

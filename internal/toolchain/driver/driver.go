@@ -1,13 +1,16 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/zeoffload/zeoffload/internal/toolchain/tempdir"
@@ -25,19 +28,21 @@ const (
 // Run runs clang with the user's arguments. If clang fails, it has already printed why, and the error is an
 // *exec.ExitError.
 func Run(language Language, args []string) error {
-	clang, err := Find()
+	j, err := newJob(context.Background(), language)
 	if err != nil {
 		return err
 	}
-	folder, err := configFolder()
-	if err != nil {
-		return err
-	}
+	j.shows = slices.Contains(args, "-###")
+	j.stdin, j.stdout, j.stderr = os.Stdin, os.Stdout, os.Stderr
+	return j.dispatch(args)
+}
+
+// dispatch chooses the configuration and the steps that suit the kinds of input.
+func (j job) dispatch(args []string) error {
 	r, err := readRequest(args)
 	if err != nil {
 		return err
 	}
-	j := job{clang, language, folder, slices.Contains(args, "-###")}
 	switch {
 	case len(r.kernels) > 0 && len(r.sources) > 0:
 		return fmt.Errorf("%s is OpenCL and %s is not; compile them apart, and join their images with zeoffload link",
@@ -53,14 +58,36 @@ func Run(language Language, args []string) error {
 
 // job is what every run of clang for one command has in common.
 type job struct {
+	ctx      context.Context
 	clang    string
 	language Language
 	folder   string // has the configuration files and the tools
 	shows    bool   // -### was given: print the commands, and run none
+	workDir  string // or "" for the current folder
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+func newJob(ctx context.Context, language Language) (job, error) {
+	clang, err := Find()
+	if err != nil {
+		return job{}, err
+	}
+	folder, err := configFolder()
+	return job{ctx: ctx, clang: clang, language: language, folder: folder}, err
+}
+
+func (j job) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(j.ctx, program, args...)
+	cmd.Dir = j.workDir
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.stdin, j.stdout, j.stderr
+	cmd.WaitDelay = time.Second // after a cancellation, its children may hold the pipes open
+	return cmd
 }
 
 func (j job) run(args []string, configs ...string) error {
-	cmd := exec.Command(j.clang, "--driver-mode="+string(j.language))
+	cmd := j.command(j.clang, "--driver-mode="+string(j.language))
 	for _, config := range configs {
 		cmd.Args = append(cmd.Args, "--config="+filepath.Join(j.folder, config))
 	}
@@ -74,7 +101,6 @@ func (j job) run(args []string, configs ...string) error {
 	if j.shows {
 		fmt.Fprintln(os.Stderr, shellquote.Join(cmd.Args...))
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }
 
@@ -102,12 +128,11 @@ func (j job) linkImage(args []string, r *request) (err error) {
 		}
 		inputs = append(inputs, input)
 	}
-	link := exec.Command(filepath.Join(j.folder, "spirv-link"), append(inputs, "-o", r.output)...)
+	link := j.command(filepath.Join(j.folder, "spirv-link"), append(inputs, "-o", r.output)...)
 	if j.shows {
 		fmt.Fprintln(os.Stderr, shellquote.Join(link.Args...))
 		return nil
 	}
-	link.Stderr = os.Stderr
 	return link.Run()
 }
 

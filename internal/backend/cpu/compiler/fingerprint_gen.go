@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "248746e3566e2342f6414d7e8a2ec3ec6f17e5eae1216701aee51029d3a391e6"
+const fingerprint = "5f876ff7eb5fd0608f237e055be7bf6ead94d7ac09917af6f218ebb3551f6821"
