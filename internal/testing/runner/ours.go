@@ -61,10 +61,12 @@ type ourLaunch struct {
 func (p ourProgram) Prepare(job Job) (_ Launch, err error) {
 	dim := func(n [3]int) device.Dim { return device.Dim{X: n[0], Y: n[1], Z: n[2]} }
 	l := &ourLaunch{grid: device.Grid{Groups: dim(job.Groups), GroupSize: dim(job.GroupSize)}, buffers: map[int]device.Memory{}}
-	if l.kernel, err = p.program.Kernel(job.Kernel); err != nil {
+	l.kernel, err = p.program.Kernel(job.Kernel)
+	if err != nil {
 		return nil, err
 	}
-	if l.queue, err = p.device.NewQueue(); err != nil {
+	l.queue, err = p.device.NewQueue()
+	if err != nil {
 		return nil, err
 	}
 	for i, a := range job.Args {
@@ -76,7 +78,8 @@ func (p ourProgram) Prepare(job Job) (_ Launch, err error) {
 			if err != nil {
 				return nil, errors.Join(err, l.Close())
 			}
-			l.buffers[i], arg = m, device.Pointer(m)
+			l.buffers[i] = m
+			arg = device.Pointer(m)
 		}
 		l.args = append(l.args, arg)
 	}

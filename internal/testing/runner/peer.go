@@ -52,18 +52,23 @@ func (p peerProgram) Prepare(job Job) (_ Launch, err error) {
 	for d := range l.global {
 		l.global[d] = job.Groups[d] * job.GroupSize[d]
 	}
-	if l.kernel, err = p.program.Kernel(job.Kernel); err != nil {
+	l.kernel, err = p.program.Kernel(job.Kernel)
+	if err != nil {
 		return nil, err
 	}
 	args := make([]clpeer.Arg, len(job.Args))
 	for i, a := range job.Args {
-		if args[i] = clpeer.Raw(a.Value); a.Local > 0 {
+		switch {
+		case a.Local > 0:
 			args[i] = clpeer.Local(a.Local)
-		} else if a.Buffer != nil {
-			if l.buffers[i], err = p.device.Upload(a.Buffer); err != nil {
+		case a.Buffer != nil:
+			l.buffers[i], err = p.device.Upload(a.Buffer)
+			if err != nil {
 				return nil, err // the device releases the rest when it closes
 			}
 			args[i] = clpeer.Pointer(l.buffers[i])
+		default:
+			args[i] = clpeer.Raw(a.Value)
 		}
 	}
 	return l, l.kernel.SetArgs(args...)
