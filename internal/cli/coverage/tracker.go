@@ -33,6 +33,7 @@ type Unit struct {
 	*cover.Map
 	code      *spirv.Editor
 	functions map[spirv.ID]*cover.Function
+	kernels   map[string]*cover.Function
 	previous  []uint64 // the counters, as they were last read
 }
 
@@ -94,13 +95,17 @@ func (t *Tracker) add(path string, u *Unit) {
 			t.libraries[name] = definition{u, f.ID}
 		}
 	}
+	u.kernels = map[string]*cover.Function{}
+	for _, k := range u.code.Kernels() {
+		u.kernels[k.Name] = u.functions[k.ID]
+	}
 	if 2*optimized > len(u.Lines) { // even at -O0, some functions are for inlining
 		t.Notices = append(t.Notices, path+" is optimised, so its coverage is approximate; compile it with -O0")
 	}
 }
 
-// Start returns a profile in which every line has the count 0. A part has the lines of each function that it refers to,
-// directly or not. Read adds any that it turns out to reach through a pointer that was stored elsewhere.
+// Start returns a profile in which every line has the count 0. A part has the lines of each function that its code refers
+// to, directly or not. Read adds any that it turns out to reach through a stored pointer, such as a virtual function.
 func (t *Tracker) Start() *Profile {
 	p := NewProfile()
 	for _, u := range t.Units {
@@ -110,47 +115,72 @@ func (t *Tracker) Start() *Profile {
 		roots := map[Part][]spirv.ID{}
 		for _, k := range u.code.Kernels() {
 			if k.Name != ctordtor.InitKernel && k.Name != ctordtor.FiniKernel && u.Program != Library {
-				roots[u.part(k.Name)] = []spirv.ID{k.ID}
+				roots[u.Part(k.Name)] = []spirv.ID{k.ID}
 			}
 		}
 		for _, v := range u.code.Variables {
 			for prefix, name := range map[string]string{"__init_array_object_": Constructors, "__fini_array_object_": Destructors} {
-				if strings.HasPrefix(u.code.Name(v.Result), prefix) {
-					roots[u.part(name)] = append(roots[u.part(name)], v.Result)
+				if strings.HasPrefix(u.code.Name(v.Result), prefix) && len(v.Args) > 1 {
+					roots[u.Part(name)] = append(roots[u.Part(name)], v.ID(1)) // its initial value
 				}
 			}
 		}
 		for part, ids := range roots {
-			t.reach(p, part, u, ids, map[definition]bool{})
+			if counts := t.linesFrom(u, ids); len(counts) > 0 {
+				p.of(part).add(counts)
+			}
 		}
 	}
 	return p
 }
 
-// reach gives a part the lines of what some of a unit's definitions refer to, in that unit and in libraries.
-func (t *Tracker) reach(p *Profile, part Part, u *Unit, roots []spirv.ID, followed map[definition]bool) {
-	for id := range u.code.Reach(roots) {
-		if f := u.functions[id]; f != nil {
-			for _, line := range u.Lines[f.First:f.End] {
-				p.of(part)[line] = 0
-			}
-			continue
-		}
-		name, linkage := u.code.Linkage(id)
-		if d, found := t.libraries[name]; found && linkage == spirv.Imported && !followed[d] {
-			followed[d] = true
-			t.reach(p, part, d.unit, []spirv.ID{d.id}, followed)
+// linesFrom returns the lines of what some of a unit's definitions refer to, in that unit and in libraries. It doesn't
+// look into variables, or a constructor would have the lines of every function in its class's vtable.
+func (t *Tracker) linesFrom(u *Unit, roots []spirv.ID) Counts {
+	counts := Counts{}
+	seen := map[definition]bool{}
+	var pending []definition
+	add := func(d definition) {
+		if !seen[d] {
+			seen[d] = true
+			pending = append(pending, d)
 		}
 	}
+	addOperands := func(u *Unit, in *spirv.Inst) {
+		for operand := range u.code.Operands(in) {
+			add(definition{u, spirv.ID(*operand)})
+		}
+	}
+	for _, id := range roots {
+		add(definition{u, id})
+	}
+	for len(pending) > 0 {
+		u, id := pending[0].unit, pending[0].id
+		pending = pending[1:]
+		name, linkage := u.code.Linkage(id)
+		inLibrary, isExported := t.libraries[name]
+		switch def, f := u.code.Def(id), u.functions[id]; {
+		case f != nil:
+			for _, line := range u.Lines[f.First:f.End] {
+				counts[line] = 0
+			}
+			for in := range u.code.Function(id).All {
+				addOperands(u, in)
+			}
+		case linkage == spirv.Imported && isExported:
+			add(inLibrary)
+		case def != nil && def.Op != spirv.OpVariable: // such as a constant that is a function's address
+			addOperands(u, def)
+		}
+	}
+	return counts
 }
 
-// part returns the part that has a kernel's symbol, Constructors or Destructors as its name.
-func (u *Unit) part(name string) Part {
+// Part returns the unit's part for a kernel's symbol, Constructors or Destructors.
+func (u *Unit) Part(name string) Part {
 	part := Part{u.Lines[0].File, elfscan.Demangle(name)}
-	for _, k := range u.code.Kernels() {
-		if f := u.functions[k.ID]; k.Name == name && f != nil && f.End > f.First {
-			part.File = u.Lines[f.First].File
-		}
+	if f := u.kernels[name]; f != nil && f.End > f.First {
+		part.File = u.Lines[f.First].File
 	}
 	return part
 }
@@ -159,14 +189,11 @@ func (u *Unit) part(name string) Part {
 func (t *Tracker) Kernel(program int, symbol string) Part {
 	for _, u := range t.Units {
 		if u.Program == program {
-			return u.part(symbol)
+			return u.Part(symbol)
 		}
 	}
 	return Part{}
 }
-
-// Structors returns the unit's own part for Constructors or Destructors.
-func (u *Unit) Structors(name string) Part { return u.part(name) }
 
 // Read takes the contents of the unit's variable. It returns what was counted since the last call, as the work of a part.
 func (u *Unit) Read(counters []byte, part Part) *Profile {

@@ -47,7 +47,7 @@ func (r *runner) count(workErr error, partOf func(*coverage.Unit) coverage.Part)
 
 // countStructors is count for coverage.Constructors or coverage.Destructors.
 func (r *runner) countStructors(workErr error, name string) error {
-	return r.count(workErr, func(u *coverage.Unit) coverage.Part { return u.Structors(name) })
+	return r.count(workErr, func(u *coverage.Unit) coverage.Part { return u.Part(name) })
 }
 
 func (r *runner) readCounters(u *coverage.Unit) ([]byte, error) {
