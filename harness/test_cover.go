@@ -50,13 +50,14 @@ func (r *coverageReport) text() string {
 	if r == nil || r.Total.Lines == 0 {
 		return ""
 	}
-	var table strings.Builder
-	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	var rows, table strings.Builder
 	for _, e := range r.Kernels {
-		fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\n", shortPath(e.File), printable(e.Name), e.share(), e.missedText())
+		fmt.Fprintf(&rows, "  %s\t%s\t%s\t%s\n", shortPath(e.File), printable(e.Name), e.share(), e.missedText())
 	}
-	fmt.Fprintf(columns, "  total\t\t%s\t\n", r.Total.share())
-	_ = columns.Flush() // it writes to memory
+	fmt.Fprintf(&rows, "  total\t\t%s\t\n", r.Total.share())
+	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	_, _ = columns.Write([]byte(rows.String())) // it writes to memory
+	_ = columns.Flush()
 	out := "coverage:\n"
 	for line := range strings.Lines(table.String()) {
 		out += strings.TrimRight(line, " \n") + "\n"
