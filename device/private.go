@@ -43,6 +43,9 @@ func (pluginAPI) WithObserver(observe func(Activity) error) Option {
 // functions before it releases anything that they may use; see finishHostFunctions.
 func (pluginAPI) FinishCalls(devices ...*Device) { finishHostFunctions(devices...) }
 
+// PreferredMultiple returns what the size of a kernel's work-groups should be a multiple of, or 1 if the driver doesn't say.
+func (pluginAPI) PreferredMultiple(k *Kernel) int { return k.handle.PreferredMultiple() }
+
 // ModuleName returns the name that WithName gave a module.
 func (pluginAPI) ModuleName(m *Module) string { return m.name }
 

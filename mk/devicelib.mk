@@ -1,7 +1,8 @@
 .PHONY: devicelib test-devicelib
 
 devicelib: build clang23-tools
-	scripts/devicelib internal/devicelib/library.spv
+	scripts/devicelib internal/devicelib/src internal/devicelib/library.spv
+	scripts/devicelib internal/devicelib/openmp internal/devicelib/openmp.spv
 
 # Each program with both compilers, at both levels, in each C++ standard, and with checks.
 test-thorough: test-devicelib

@@ -41,6 +41,9 @@ var (
 
 // Plugin is a set of open devices and the programs loaded on them.
 type Plugin struct {
+	runtimeKey
+	launchesRegions bool // see runtimeAPI.WithTargetRegions
+
 	log       *zap.Logger
 	embedded  *device.Adapter                   // the CPU device that is built into this program
 	system    func() ([]*device.Adapter, error) // lists the devices of the system's Level Zero loader

@@ -3,9 +3,11 @@ package plugin
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 )
 
@@ -24,11 +26,26 @@ func (d *Device) prepare(img *image.Image, linked []*Program, carried *catalogue
 		return imported || len(d.plugin.libraries.exporters[name]) > 0 || len(carried.exporters[name]) > 0 ||
 			slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
 	}
-	img, err = prepare.Image(img, isSupplied)
+	properties := d.Properties()
+	img, err = prepare.Image(img, openmp.Target{
+		Managed: d.plugin.launchesRegions,
+		// Strict mode and checks are there to find mistakes, which takes real threads.
+		PreferOneThread: properties.Type == device.CPU && properties.Integrated && !d.plugin.checked,
+		Supplies:        isSupplied,
+		MayUseRuntime:   d.plugin.libraries.mayUseOpenMP,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("prepare: %w", err)
 	}
 	return img, nil
+}
+
+// mayUseOpenMP reports whether the library that exports a name calls OpenMP's runtime for more than memory.
+func (c *catalogue) mayUseOpenMP(name string) bool {
+	isCall := func(imported string) bool {
+		return openmp.IsRuntimeName(imported) && !strings.HasSuffix(imported, "_shared")
+	}
+	return slices.ContainsFunc(c.exporters[name], func(l *entry) bool { return slices.ContainsFunc(l.Image.Imports, isCall) })
 }
 
 func (p *Program) exports(name string) bool {

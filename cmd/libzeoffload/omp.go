@@ -17,13 +17,12 @@ import (
 	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/offload/omptarget"
-	"github.com/zeoffload/zeoffload/plugin"
 )
 
 // omp returns the process's OpenMP runtime. Its devices stay open until the process ends, because
 // a library may be loaded, or a mapping used, after the last image has been unregistered.
 var omp = sync.OnceValue(func() *omptarget.Runtime {
-	p, err := plugin.Open()
+	p, err := omptarget.OpenPlugin()
 	ompCheck(err)
 	r, err := omptarget.New(omptarget.Host{
 		Plugin:       p,

@@ -2,7 +2,8 @@
 // none of that library, so package prepare copies what an image needs from here into the image. For example, a
 // kernel that calls snprintf gets this library's snprintf, on every device.
 //
-// The sources are in src. `make devicelib` rebuilds library.spv from them.
+// It also embeds OpenMP's device runtime. The sources are in the folders src and openmp, and `make devicelib`
+// rebuilds library.spv and openmp.spv from them.
 package devicelib
 
 import (
@@ -16,6 +17,12 @@ import (
 
 //go:embed library.spv
 var image []byte
+
+//go:embed openmp.spv
+var openMP []byte
+
+// OpenMP returns OpenMP's device runtime, for package openmp. The caller must not change it.
+func OpenMP() []byte { return openMP }
 
 // Image returns the library. The caller must not change it.
 func Image() []byte { return image }

@@ -1,4 +1,4 @@
-package devicelib
+package devicelib_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	imagefile "github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/devicelib"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
@@ -20,14 +21,14 @@ func TestSuppliesOnlyWhatIsDefined(t *testing.T) {
 		"snprintf": true, "stderr": true, "ldexp": true, "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_createERmm": true,
 		"malloc": false, "abort": false, "fopen": false, "": false,
 	} {
-		if Supplies(name) != want {
+		if devicelib.Supplies(name) != want {
 			t.Errorf("Supplies(%q) = %v", name, !want)
 		}
 	}
 }
 
 func TestLibraryNeedsOnlyTheDevicesHeap(t *testing.T) {
-	images, err := imagefile.Parse(Image())
+	images, err := imagefile.Parse(devicelib.Image())
 	testenv.Check(t, err)
 	if got := slices.Sorted(slices.Values(images[0].Imports)); !slices.Equal(got, []string{"free", "malloc"}) {
 		t.Errorf("it imports %q", got)
@@ -56,7 +57,7 @@ func testRebuild(t *testing.T) {
 		testenv.Check(t, os.Rename(makeLibraries(t), filepath.Join(tree, "lib")))
 		command, output := filepath.Join(tree, "bin", "zeoffload"), filepath.Join(tree, "library.spv")
 		run(t, nil, "go", "build", "-o", command, testenv.Path("cmd", "zeoffload")).succeeds(t)
-		run(t, []string{"ZEOFFLOAD=" + command}, testenv.Path("scripts", "devicelib"), output).succeeds(t)
+		run(t, []string{"ZEOFFLOAD=" + command}, testenv.Path("scripts", "devicelib"), "src", output).succeeds(t)
 		code, err := os.ReadFile(output)
 		testenv.Check(t, err)
 		builds[i] = code

@@ -1,4 +1,4 @@
-package devicelib
+package devicelib_test
 
 import (
 	"context"

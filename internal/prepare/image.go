@@ -8,6 +8,7 @@ import (
 	"github.com/zeoffload/zeoffload/elfscan"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
@@ -18,8 +19,8 @@ import (
 // Image prepares an image of either format, as Module does. It returns the same image if nothing has to change.
 // If a native binary contains SPIR-V that needs preparing, the result is that SPIR-V, prepared, instead of the
 // binary.
-func Image(img *image.Image, supplied func(name string) bool) (*image.Image, error) {
-	return Rewrite(img, func(code []byte) ([]byte, error) { return Module(code, supplied) })
+func Image(img *image.Image, target openmp.Target) (*image.Image, error) {
+	return Rewrite(img, func(code []byte) ([]byte, error) { return Module(code, target) })
 }
 
 // Structors prepares only an image's constructors and destructors, so that they can be listed.

@@ -3,6 +3,7 @@
 //
 //	repair.TypePointers, RefuseMiscompiles, NarrowIntegers    work around compilers' bugs and rare extensions
 //	link.Repair, repair.IndirectCalls                         finish what the compiler's link left undone
+//	openmp.Expand                                             merges in OpenMP's device runtime
 //	the device library                                        copies in the C and C++ functions that are imported
 //	structor.Normalize                                        puts the constructors in the form that ctordtor runs
 //
@@ -11,6 +12,7 @@
 package prepare
 
 import (
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/link"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
@@ -32,12 +34,13 @@ func Repair(e *spirv.Editor) (changed bool) {
 	return runPasses(e, repair.TypePointers, repair.RefuseMiscompiles, repair.NarrowIntegers)
 }
 
-// Module returns the prepared SPIR-V of a whole program, or nil if nothing has to change. supplied reports
-// whether the caller will bind an import itself.
-func Module(code []byte, supplied func(name string) bool) ([]byte, error) {
-	addLibrary := func(e *spirv.Editor) bool { return supplyLibrary(e, supplied) }
+// Module returns the prepared SPIR-V of a whole program, or nil if nothing has to change.
+// No import that the target supplies is bound here.
+func Module(code []byte, target openmp.Target) ([]byte, error) {
+	addRuntime := func(e *spirv.Editor) bool { return openmp.Expand(e, target) }
+	addLibrary := func(e *spirv.Editor) bool { return supplyLibrary(e, target.IsSupplied) }
 	return Edit(code, func(e *spirv.Editor) bool {
-		return runPasses(e, Repair, link.Repair, repair.IndirectCalls, addLibrary, structor.Normalize)
+		return runPasses(e, Repair, link.Repair, repair.IndirectCalls, addRuntime, addLibrary, structor.Normalize)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -143,9 +144,9 @@ func TestEveryFormOfConstructorRunsInOrder(t *testing.T) {
 			if got, err := runLifeCycle(t, img); err != nil || got != want {
 				t.Errorf("got %v, %v; want %v", got, err, want)
 			}
-			prepared, err := prepare.Module(img.Data, func(string) bool { return false })
+			prepared, err := prepare.Module(img.Data, openmp.Target{})
 			testenv.Check(t, err)
-			if again, err := prepare.Module(prepared, func(string) bool { return false }); again != nil || err != nil {
+			if again, err := prepare.Module(prepared, openmp.Target{}); again != nil || err != nil {
 				t.Errorf("a prepared module is changed again (%v)", err)
 			}
 		})
@@ -204,7 +205,7 @@ func FuzzPrepare(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, loadErr := prepare.Image(images[0], func(string) bool { return false })
+		_, loadErr := prepare.Image(images[0], openmp.Target{})
 		_, linkErr := prepare.Link([]prepare.Unit{{Name: "a", Image: images[0]}, {Name: "b", Image: other}})
 		_, swappedErr := prepare.Link([]prepare.Unit{{Name: "b", Image: other}, {Name: "a", Image: images[0]}})
 		for _, err := range []error{loadErr, linkErr, swappedErr} {

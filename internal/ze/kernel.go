@@ -50,6 +50,15 @@ func (k Kernel) Properties() (KernelProperties, error) {
 	}, err
 }
 
+// PreferredMultiple returns what the size of a work-group should be a multiple of, or 1 if the driver doesn't say.
+func (k Kernel) PreferredMultiple() int {
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	preferred := &spec.KernelPreferredGroupSizeProperties{Stype: spec.StructureTypeKernelPreferredGroupSizeProperties}
+	k.t.KernelGetProperties(k.h, &spec.KernelProperties{Stype: spec.StructureTypeKernelProperties, PNext: chain(preferred, &pins)})
+	return max(int(preferred.PreferredMultiple), 1)
+}
+
 // SuggestGroupSize returns the driver's choice for that many work-items.
 func (k Kernel) SuggestGroupSize(global [3]uint32) (size [3]uint32, err error) {
 	result := k.t.KernelSuggestGroupSize(k.h, global[0], global[1], global[2], &size[0], &size[1], &size[2])

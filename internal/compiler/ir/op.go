@@ -115,7 +115,6 @@ const (
 	CallIndirect // Args[0], with the rest
 	Host         // the driver's function Name, with Args
 	Check        // the back end's run-time check Name, with Args
-	OpenMP       // the function Name of the back end's OpenMP runtime, with Args
 
 	// OpCount is the number of operations.
 	OpCount

@@ -132,7 +132,6 @@ var properties = [OpCount]struct {
 	CallIndirect: {"call_indirect", 1, many, calls, indirectCallTypes},
 	Host:         {"host", 0, many, calls, namedCallTypes},
 	Check:        {"check", 0, many, calls, namedCallTypes},
-	OpenMP:       {"openmp", 0, many, calls, namedCallTypes},
 }
 
 func (op Op) has(t trait) bool { return properties[op].traits&t != 0 }

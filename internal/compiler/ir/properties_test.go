@@ -27,7 +27,7 @@ func TestEveryOperationHasItsOwnRow(t *testing.T) {
 
 // Passes move, merge and delete instructions on the strength of these.
 func TestWhichOperationsHaveEachProperty(t *testing.T) {
-	const callNames = " call call_indirect host check openmp"
+	const callNames = " call call_indirect host check"
 	for want, has := range map[string]func(Op) bool{
 		"add mul and or xor eq ne":                         Op.IsCommutative,
 		"udiv sdiv urem srem":                              Op.IsDivision,

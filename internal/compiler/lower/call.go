@@ -16,9 +16,7 @@ func calls() map[spirv.Op]handler {
 			}
 			callee := f.function(in.ID(0))
 			args := f.asAll(typesOfValues(callee.Params()), f.arguments(in))
-			call := &ir.Value{Op: ir.Call, Func: callee, Args: args, Results: callee.Results}
-			f.noteVariable(call, in)
-			return f.Call(call)
+			return f.Call(&ir.Value{Op: ir.Call, Func: callee, Args: args, Results: callee.Results})
 		},
 		// The call gives the signature, as LLVM mistypes function pointers.
 		spirv.OpFunctionPointerCallINTEL: func(f *function, in *spirv.Inst) []*ir.Value {

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"math"
 	"regexp"
 	"strings"
 
@@ -70,6 +71,9 @@ func init() {
 	for name, space := range map[string]uint64{"__to_global": ir.SpaceGlobal, "__to_local": ir.SpaceLocal, "__to_private": ir.SpacePrivate} {
 		add(supplied{params: params(ir.Ptr), body: func(f *function, x []*ir.Value) *ir.Value { return f.onlyIn(space, x[0]) }}, name)
 	}
+	// OpenMP's device runtime has no clock of its own, as SPIR-V has none that counts time.
+	add(supplied{body: host("time", ir.F64)}, "omp_get_wtime")
+	add(supplied{body: func(*function, []*ir.Value) *ir.Value { return ir.Bits(ir.F64, math.Float64bits(1e-9)) }}, "omp_get_wtick")
 	add(supplied{trap: "called abort"}, "abort")
 	add(supplied{trap: "called std::terminate"}, "_ZSt9terminatev")
 	add(supplied{params: params(ir.Ptr, ir.I32, ir.Ptr, ir.Ptr), trap: "%1$s:%2$u: %3$s: assertion failed: %4$s"},
@@ -92,9 +96,6 @@ func (f *function) supply(id spirv.ID) {
 		return
 	}
 	s, ok := suppliedFunctions[name]
-	if !ok {
-		s, ok = f.openMPImport(name)
-	}
 	if !ok {
 		s, ok = mathImport(name)
 	}

@@ -65,14 +65,12 @@ func Module(link Link, target Target) (_ *ir.Module, err error) {
 	if len(m.unresolved) > 0 {
 		return nil, m.unresolved
 	}
-	m.adaptOpenMP()
 	return m.out, nil
 }
 
 // module is the state of one unit.
 type module struct {
 	*program
-	variables map[*ir.Value]string // the names of the variables that calls of OpenMP's runtime allocate
 	index     int
 	src       *spirv.Module
 	funcs     map[spirv.ID]*ir.Func

@@ -178,7 +178,6 @@ func TestARefusalNamesTheTargetAndItsLimit(t *testing.T) {
 		"image's variables are over the test device's limit of 64 bytes":    {array("CrossWorkgroup"), "OpStore %v %one"},
 		"sub-groups of 64; the test device has powers of two up to 32":      {"OpExecutionMode %k 35 64", ""}, // SubgroupSize
 		"collectives are not supported by the test device":                  {"", "%sum = OpGroupIAdd %i32 %two 0 %n"},
-		"calls of OpenMP's runtime are not supported by the test device":    {imported("__kmpc_barrier"), "%r = OpFunctionCall %void %f"},
 		": not supported by the test device":                                {"", "%d = OpDPdx %f32 %n"},
 	} {
 		if _, err := lowerKernel(t, testTarget, c.declarations, c.body); err == nil || !strings.Contains(err.Error(), want) {

@@ -19,7 +19,7 @@ type Target struct {
 	ArgOffsets func(params []spirv.Param) []uint64
 	// SerialGroups promises that one thread runs a whole work-group, and that between barriers its
 	// work-items access work-group memory in the order of their ids. Fences within a group are then dropped.
-	// Collectives and OpenMP's runtime are lowered only in a way that relies on this, so without it they are refused.
+	// Collectives are lowered only in a way that relies on this, so without it they are refused.
 	SerialGroups bool
 }
 

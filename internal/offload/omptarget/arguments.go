@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 )
 
 // collectArgs builds the kernel's arguments in c.args: one for each clause that is a
@@ -38,6 +39,9 @@ func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environ
 	}
 	if args.version >= versionEnvironmentLast {
 		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+	}
+	if k.plan.Shape == openmp.Bare && k.plan.Flags&openmp.NeedsLaunch != 0 {
+		c.args = append(c.args, device.Pointer(environment))
 	}
 	return nil
 }

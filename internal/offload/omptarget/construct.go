@@ -38,6 +38,7 @@ type construct struct {
 	// These outlast a directive; see fastpath.go.
 	cachedMemory   []device.Memory
 	cachedMappings []*mapping
+	launchBuffer   launchBuffer
 	last           *region // the last that it ran, which saves a look-up
 }
 
@@ -146,6 +147,7 @@ func (c *construct) end(err error) error {
 	}
 	if err != nil {
 		err = errors.Join(err, c.wait()) // the next user must find the queue empty
+		c.launchBuffer.isValid = false   // a kernel that failed may have left its count of teams there
 	}
 	for _, m := range c.temporary {
 		if freeErr := m.Free(); err == nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 )
 
 const (
@@ -32,21 +33,32 @@ const (
 	modeNoLoop  = 6
 )
 
-func (c *configuration) read(environment device.Memory) error {
-	var stored struct {
-		_                      [2]uint8
-		Mode, _                uint8
-		MinThreads, MaxThreads int32
-		_                      [2]int32
-		RecordSize, Records    uint32
-	}
-	data := make([]byte, binary.Size(stored))
-	err := environment.Read(data)
+// storedConfiguration is the start of a kernel's environment.
+type storedConfiguration struct {
+	_                      [2]uint8
+	Mode, _                uint8
+	MinThreads, MaxThreads int32
+	_                      [2]int32
+	RecordSize, Records    uint32
+}
+
+// readInto reads the start of a global that describes a kernel.
+func readInto[T storedConfiguration | openmp.Plan](global device.Memory, into *T) error {
+	data := make([]byte, binary.Size(into))
+	err := global.Read(data)
 	if err == nil {
-		_, err = binary.Decode(data, binary.LittleEndian, &stored)
+		_, err = binary.Decode(data, binary.LittleEndian, into)
 	}
 	if err != nil {
 		return fmt.Errorf("read the kernel's environment: %w", err)
+	}
+	return nil
+}
+
+func (c *configuration) read(environment device.Memory) error {
+	var stored storedConfiguration
+	if err := readInto(environment, &stored); err != nil {
+		return err
 	}
 	*c = configuration{mode: stored.Mode, minThreads: stored.MinThreads, maxThreads: stored.MaxThreads, recordSize: uint64(stored.RecordSize)}
 	if environment.Size() == environmentSize22 {
@@ -76,11 +88,10 @@ func (p *program) describeDevice(counterparts []counterpart) (err error) {
 	if p.module == nil || d.earlier != nil && slices.Equal(d.earlier.counterparts, counterparts) {
 		return nil
 	}
-	if t.properties.Type == device.CPU && p.library.needsRuntime() {
-		d.memory, err = device.Upload(t.device, device.DeviceMemory, p.cpuEnvironment(counterparts, 0))
-		if err == nil {
-			p.description.Store(d)
-		}
+	switch variable, err := p.module.Global(openmp.DeviceVariable); {
+	case err == nil:
+		return p.describeToOwnRuntime(d, variable)
+	case !errors.Is(err, device.ErrNotFound):
 		return err
 	}
 	// For LLVM's device runtime, the memory holds an empty launch environment and then the table for
@@ -112,30 +123,76 @@ func (p *program) describeDevice(counterparts []counterpart) (err error) {
 	return global.Write(data[:min(len(data), global.Size())])
 }
 
-// cpuEnvironment returns the launch environment of the CPU device's runtime: zx_omp_launch, in the CPU compiler's openmp.h.
-func (p *program) cpuEnvironment(counterparts []counterpart, dynamicSize uint32) []byte {
-	const version = 0x7a6f0001
+// describeToOwnRuntime writes the Device of internal/devicelib/openmp/runtime.h, and stores its address in the module's variable.
+func (p *program) describeToOwnRuntime(d *description, variable device.Memory) (err error) {
 	t := p.target
-	cores := uint64(t.properties.ComputeUnits)
-	maxTeams := request{maxTeams: t.runtime.maxTeams, tripCount: math.MaxUint64}.teamsOnCPU(cores)
-	data := pack[uint32](nil, version, uint32(t.number), uint32(len(t.runtime.targets())), uint32(cores), uint32(maxTeams), dynamicSize)
-	data = pack(data, uint64(len(counterparts)))
-	for _, counterpart := range counterparts {
-		data = pack(data, counterpart.Host, counterpart.Size, counterpart.Device)
+	maxTeams := t.ownTeams(request{maxTeams: t.runtime.maxTeams, tripCount: math.MaxUint64}, 1)
+	data := pack[uint32](nil, uint32(t.number), uint32(len(t.runtime.targets())), uint32(t.properties.ComputeUnits), uint32(maxTeams))
+	data = pack(data, uint64(len(d.counterparts)))
+	for _, c := range d.counterparts {
+		data = pack(data, c.Host, c.Size, c.Device)
 	}
-	return data
+	d.memory, err = device.Upload(t.device, device.DeviceMemory, data)
+	if err != nil {
+		return err
+	}
+	p.description.Store(d)
+	return variable.Write(pack(nil, d.memory.Address()))
+}
+
+// launchBuffer is the Launch of internal/devicelib/openmp/runtime.h, and the records that follow it. A construct keeps
+// one for all its launches. The runtime leaves it as it found it, so most launches need not write to it.
+type launchBuffer struct {
+	memory  device.Memory
+	header  [3]uint64 // the dynamic memory's address and size, and the count of finished teams
+	isValid bool      // the device's copy of the header is the same
+}
+
+// ownEnvironment is launchEnvironment for zeoffload's runtime.
+func (c *construct) ownEnvironment(k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
+	if k.plan.Flags&openmp.NeedsLaunch == 0 {
+		return device.Memory{}, nil
+	}
+	b := &c.launchBuffer
+	teams := max(grid.Groups.X, 1) * max(grid.Groups.Y, 1) * max(grid.Groups.Z, 1)
+	if size := wordSize * (len(b.header) + teams*int(k.plan.RecordWords)); size > b.memory.Size() {
+		larger, err := c.device.Alloc(device.DeviceMemory, size)
+		if err != nil {
+			return device.Memory{}, err
+		}
+		if b.memory.Size() > 0 {
+			c.temporary = append(c.temporary, b.memory)
+		}
+		*b = launchBuffer{memory: larger}
+	}
+	var header [3]uint64
+	if args.dynamicSize > 0 {
+		const alignment = 128
+		size := (int(args.dynamicSize) + alignment - 1) &^ (alignment - 1)
+		dynamic, err := c.allocTemporary(teams * size)
+		if err != nil {
+			return device.Memory{}, fmt.Errorf("ompx_dyn_cgroup_mem: %w", err)
+		}
+		header = [3]uint64{dynamic.Address(), uint64(size)}
+	}
+	if b.isValid && b.header == header {
+		return b.memory, nil
+	}
+	b.header = header
+	b.isValid = true
+	return b.memory, c.queue.Write(b.memory, device.Bytes(b.header[:]))
 }
 
 // launchEnvironment returns the memory for the kernel's hidden parameter, which clang calls dyn_ptr.
 func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
 	var data []byte
 	switch {
-	case k.runtimeKind == cpuRuntime && args.dynamicSize == 0:
-		return p.description.Load().memory, nil
-	case k.runtimeKind == cpuRuntime:
-		data = p.cpuEnvironment(p.description.Load().counterparts, args.dynamicSize)
+	case k.runtimeKind == ownRuntime:
+		return c.ownEnvironment(k, args, grid)
+	case k.runtimeKind == noRuntime:
+		return device.Memory{}, nil
 	case args.dynamicSize > 0:
-		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs the CPU device's own OpenMP runtime")
+		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs zeoffload's OpenMP runtime, and the image has another")
 	case k.config.recordSize == 0:
 		return p.description.Load().memory, nil
 	default:

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 )
 
 // request is what a region asks for. A zero leaves that choice to the runtime.
@@ -17,7 +18,7 @@ type request struct {
 
 // geometry chooses a region's grid. A team is a work-group, and a thread is a work-item.
 func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
-	if k.runtimeKind == noRuntime {
+	if k.runtimeKind == noRuntime || k.plan.Shape == openmp.Bare {
 		dim := func(e [3]uint32) device.Dim {
 			return device.Dim{X: int(max(int32(e[0]), 1)), Y: int(e[1]), Z: int(e[2])}
 		}
@@ -33,26 +34,63 @@ func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 	if r.teams > math.MaxInt32 { // clang passes -1 if there is no teams construct
 		r.teams = 1
 	}
-	teams, threads := uint64(0), uint64(1)
-	if k.runtimeKind == cpuRuntime {
-		teams = r.teamsOnCPU(uint64(c.properties.ComputeUnits))
-	} else {
-		teams, threads = r.llvmGeometry(&k.config, uint64(k.Properties().MaxGroupItems))
+	var teams, threads uint64
+	switch {
+	case k.runtimeKind == llvmRuntime:
+		teams, threads = r.llvmGeometry(&k.config, k.groupLimit)
+	case k.plan.Flags&openmp.SpansGroups != 0:
+		threads = c.ownThreads(r, k)
+		teams = c.ownTeams(request{tripCount: math.MaxUint64}, threads)
+	default:
+		threads = c.ownThreads(r, k)
+		teams = c.ownTeams(r, threads)
 	}
 	return device.Grid{Groups: device.Dim{X: min(int(teams), c.properties.MaxGroups.X)}, GroupSize: device.Dim{X: int(threads)}}
 }
 
-// teamsOnCPU returns the number of teams for the CPU device's runtime. A loop gets several
+// ownThreads returns the size of a team for zeoffload's runtime.
+func (t *target) ownThreads(r request, k *kernel) uint64 {
+	// On a CPU a team's threads share a core, so a few are enough to show what several would do.
+	const threadsOnCPU = 32
+	limit := min(uint64(k.plan.MaxThreads), k.groupLimit)
+	if r.threads == 0 && r.threadLimit > 0 {
+		limit = min(limit, r.threadLimit)
+	}
+	asked := cmp.Or(r.threads, uint64(k.plan.WantedThreads), r.threadLimit)
+	prefersFew := k.plan.Flags&openmp.PrefersFew != 0
+	switch {
+	case prefersFew && k.plan.Flags&openmp.CanTellThreads == 0:
+		return min(cmp.Or(asked, limit), k.lanes, limit)
+	case asked > 0:
+		return min(asked, limit)
+	case prefersFew && k.plan.Shape == openmp.Scheduled:
+		return 1
+	case prefersFew:
+		return min(k.lanes, limit)
+	case t.properties.Type == device.CPU:
+		return min(threadsOnCPU, limit)
+	}
+	return min(defaultThreads, limit)
+}
+
+// ownTeams returns the number of teams for zeoffload's runtime. On a CPU, a loop gets several
 // teams for each core, so that a core which finishes early can take work from the others.
-func (r request) teamsOnCPU(cores uint64) uint64 {
+func (t *target) ownTeams(r request, threads uint64) uint64 {
 	const teamsPerCore = 8
+	cores := uint64(t.properties.ComputeUnits)
+	isCPU := t.properties.Type == device.CPU
 	switch {
 	case r.teams > 0 || r.maxTeams > 0:
 		return cmp.Or(r.teams, r.maxTeams)
+	case !isCPU && r.tripCount == 0:
+		return defaultTeams
+	case !isCPU:
+		return min(ceiling(r.tripCount, threads), defaultTeams)
 	case r.tripCount == 0 || cores == 1:
 		return cores
 	}
-	return min(r.tripCount, cores*teamsPerCore)
+	fullTeams := ceiling(r.tripCount, threads)
+	return min(max(fullTeams, cores), r.tripCount, cores*teamsPerCore)
 }
 
 // LLVM's defaults and limits for SPIR-V.

@@ -159,13 +159,6 @@ func (r *Runtime) UnregisterAll() (err error) {
 	return err
 }
 
-// needsRuntime reports whether the image imports OpenMP's device runtime, and so needs the driver to supply it.
-func (l *library) needsRuntime() bool {
-	return slices.ContainsFunc(l.image.Imports, func(name string) bool {
-		return strings.HasPrefix(name, "__kmpc_") || strings.HasPrefix(name, "omp_") || strings.HasPrefix(name, "ompx_")
-	})
-}
-
 // noteCompiler records whether clang 22 or 23 built an image, which the size of a kernel environment shows.
 func (r *Runtime) noteCompiler(img *image.Image) {
 	if i := slices.IndexFunc(img.Globals, func(g image.Global) bool { return strings.HasSuffix(g.Name, environmentSuffix) }); i >= 0 {

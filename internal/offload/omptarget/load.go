@@ -145,10 +145,8 @@ func (a *attempt) load(first *node) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range g.members {
-		if err := t.checkSupported(n.library); err != nil {
-			return err
-		}
+	if err := t.checkSupported(); err != nil {
+		return err
 	}
 	m := &module{}
 	var from []*plugin.Program

@@ -51,21 +51,13 @@ func (t *target) newProgram(l *library, m *module) (*program, error) {
 	return p, p.bind()
 }
 
-// checkSupported returns an error if a library needs something that only the CPU device has, and this is another.
-func (t *target) checkSupported(l *library) error {
-	if t.properties.Type == device.CPU {
+// checkSupported returns an error if the program needs something that only the CPU device has, and this is another.
+func (t *target) checkSupported() error {
+	if t.properties.Type == device.CPU || !t.sharesMemory() {
 		return nil
 	}
-	var problem string
-	switch {
-	case l.needsRuntime():
-		problem = "it imports OpenMP's device runtime, which only the CPU device supplies: link LLVM's device runtime into it (leave out --no-offloadlib)"
-	case t.sharesMemory():
-		problem = "it requires unified_shared_memory, which only the CPU device offers: drop that"
-	default:
-		return nil
-	}
-	return fmt.Errorf("%s, or set OMP_DEFAULT_DEVICE=%d for the CPU device", problem, len(t.runtime.targets())-1)
+	const problem = "it requires unified_shared_memory, which only the CPU device offers"
+	return fmt.Errorf("%s: drop that, or set OMP_DEFAULT_DEVICE=%d for the CPU device", problem, len(t.runtime.targets())-1)
 }
 
 // bind finds each declare target variable in the loaded image.

@@ -109,9 +109,8 @@ func TestPrograms(t *testing.T) {
 		run(t, program, "watched").prints(t, "42, touched 1\n")
 		t.Run("errors name the variable and the line", func(t *testing.T) { testErrors(t, program) })
 		t.Run("settings", func(t *testing.T) { testSettings(t, program) })
-		t.Run("a GPU needs LLVM's device runtime", func(t *testing.T) {
+		t.Run("the choice between a GPU and the CPU", func(t *testing.T) {
 			gpu := zetest.NoHardware(t)
-			run(t, append(gpu, "OMP_DEFAULT_DEVICE=0", program, "where")...).failsWith(t, `link LLVM's device runtime.*OMP_DEFAULT_DEVICE=1`)
 			run(t, append(gpu, "OMP_DEFAULT_DEVICE=1", "ZEOFFLOAD_DEVICE=gpu", program, "where")...).prints(t, "host, 2, some devices\n")
 			o := run(t, append(gpu, "OMP_DEFAULT_DEVICE=0", "ZEOFFLOAD_DEVICE=cpu", "LD_DEBUG=files", program, "where")...)
 			o.prints(t, "device, 2, some devices\n")

@@ -10,6 +10,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 )
 
 // region is a target region of a program.
@@ -36,6 +37,9 @@ type kernel struct {
 	params      []image.Param // nil if the image doesn't describe them
 	runtimeKind runtimeKind
 	config      configuration // set only with LLVM's device runtime
+	plan        openmp.Plan   // set only with ours
+	groupLimit  uint64        // the most work-items in one of its groups
+	lanes       uint64        // how many threads its device runs at once, for a plan that prefers few
 
 	// See fastpath.go.
 	wasShort atomic.Bool   // it was short when it was last timed
@@ -46,9 +50,9 @@ type kernel struct {
 type runtimeKind uint8
 
 const (
-	cpuRuntime  runtimeKind = iota // the one that the CPU device supplies
+	ownRuntime  runtimeKind = iota // zeoffload's, which package openmp has merged into the image
 	llvmRuntime                    // LLVM's, linked into the image
-	noRuntime                      // an ompx_bare kernel has none
+	noRuntime                      // an ompx_bare kernel that keeps no state for its threads
 )
 
 // kernel creates a region's kernel, and works out which device runtime it uses.
@@ -60,27 +64,35 @@ func (p *program) kernel(name string) (*kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kernel{Kernel: found, runtimeKind: noRuntime}
+	k := &kernel{Kernel: found, runtimeKind: noRuntime, groupLimit: uint64(found.Properties().MaxGroupItems)}
 	img := p.library.image
 	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
 		k.params = img.Kernels[i].Params
 	}
-	environment, err := p.module.Global(name + environmentSuffix)
-	switch {
-	case errors.Is(err, device.ErrNotFound):
-	case err != nil:
-		return nil, err
-	case slices.Contains(img.Imports, "__kmpc_target_init"):
-		k.runtimeKind = cpuRuntime
-	default:
-		if err := k.config.read(environment); err != nil {
-			return nil, err
-		}
-		if k.config.mode != modeBare {
-			k.runtimeKind = llvmRuntime
-		}
+	return k, k.findRuntime(p.module, name)
+}
+
+func (k *kernel) findRuntime(m *module, name string) error {
+	plan, err := m.Global(name + openmp.PlanSuffix)
+	if err == nil {
+		k.runtimeKind = ownRuntime
+		k.lanes = uint64(deviceAPI.PreferredMultiple(k.Kernel))
+		return readInto(plan, &k.plan)
 	}
-	return k, nil
+	if !errors.Is(err, device.ErrNotFound) {
+		return err
+	}
+	environment, err := m.Global(name + environmentSuffix)
+	if errors.Is(err, device.ErrNotFound) {
+		return nil
+	}
+	if err == nil {
+		err = k.config.read(environment)
+	}
+	if k.config.mode != modeBare {
+		k.runtimeKind = llvmRuntime
+	}
+	return err
 }
 
 // Launch is __tgt_target_kernel: it runs the region whose host address is id. It

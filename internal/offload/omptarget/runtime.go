@@ -30,6 +30,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
+	"github.com/zeoffload/zeoffload/internal/support/private"
 	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -232,3 +233,11 @@ func (t *target) wrapError(err error) error {
 func (t *target) sharesMemory() bool { return t.runtime.requires.Load()&requiresSharedMemory != 0 }
 
 func (t *target) at(address, size uint64) device.Memory { return t.device.MemoryAt(address, int(size)) }
+
+// deviceAPI is the part of package device that is not exported.
+var deviceAPI = private.API(new(device.Device))
+
+// OpenPlugin opens the plugin for a Host.
+func OpenPlugin(options ...plugin.Option) (*plugin.Plugin, error) {
+	return plugin.Open(append(options, private.API(new(plugin.Plugin)).WithTargetRegions())...)
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
@@ -108,7 +109,7 @@ func prepared(t testing.TB, path string) []byte {
 	t.Helper()
 	code, err := os.ReadFile(testenv.Path(path))
 	testenv.Check(t, err)
-	changed, err := prepare.Module(code, func(string) bool { return false })
+	changed, err := prepare.Module(code, openmp.Target{})
 	testenv.Check(t, err)
 	if changed == nil {
 		return code

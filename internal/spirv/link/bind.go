@@ -69,7 +69,7 @@ func castCall(b *spirv.Builder, call spirv.Inst, callee *spirv.Function) {
 	}
 	args := []uint32{uint32(callee.Def.Result)}
 	for i, param := range callee.Params {
-		args = append(args, uint32(convert(b, call.ID(i+1), param.Type)))
+		args = append(args, uint32(b.Convert(call.ID(i+1), param.Type)))
 	}
 	if call.Type == callee.Def.Type || b.Layout(call.Type).Kind == spirv.Void {
 		call.Args = args
@@ -78,45 +78,5 @@ func castCall(b *spirv.Builder, call spirv.Inst, callee *spirv.Function) {
 	}
 	result := b.NewID()
 	b.Add(spirv.Inst{Op: spirv.OpFunctionCall, Type: callee.Def.Type, Result: result, Args: args})
-	b.Add(spirv.Inst{Op: spirv.OpCopyObject, Type: call.Type, Result: call.Result, Args: []uint32{uint32(convert(b, result, call.Type))}})
-}
-
-// convert gives a value another type of the same size.
-func convert(b *spirv.Builder, value, t spirv.ID) spirv.ID {
-	if b.TypeOf(value) == t || b.Function(value) != nil { // LLVM may use a function as its own address
-		return value
-	}
-	from, to := b.Layout(b.TypeOf(value)), b.Layout(t)
-	switch {
-	case from.Kind == spirv.Pointer && to.Kind == spirv.Pointer:
-		return convertPointer(b, value, from, to)
-	case from.Kind < spirv.Vector || to.Kind < spirv.Vector:
-		return value // the same type, declared twice
-	}
-	// Two files may declare the same structure differently, so reinterpret the value through memory.
-	variable := b.Variable(from.Def.Result)
-	b.Emit(spirv.OpStore, 0, variable, value)
-	reinterpreted := b.Emit(spirv.OpBitcast, b.Pointer(spirv.StorageClassFunction, t), variable)
-	return b.Emit(spirv.OpLoad, t, reinterpreted)
-}
-
-// convertPointer casts a pointer to another pointee and storage class. Where SPIR-V has no cast between the two
-// classes, it goes through an integer.
-func convertPointer(b *spirv.Builder, value spirv.ID, from, to *spirv.Type) spirv.ID {
-	isWithinGeneric := func(class spirv.StorageClass) bool {
-		return class == spirv.StorageClassFunction || class == spirv.StorageClassCrossWorkgroup || class == spirv.StorageClassWorkgroup
-	}
-	switch {
-	case from.Storage == to.Storage:
-	case to.Storage == spirv.StorageClassGeneric && isWithinGeneric(from.Storage):
-		value = b.Emit(spirv.OpPtrCastToGeneric, b.Pointer(to.Storage, from.Pointee), value)
-	case from.Storage == spirv.StorageClassGeneric && isWithinGeneric(to.Storage):
-		value = b.Emit(spirv.OpGenericCastToPtr, b.Pointer(to.Storage, from.Pointee), value)
-	default:
-		return b.Emit(spirv.OpConvertUToPtr, to.Def.Result, b.Emit(spirv.OpConvertPtrToU, b.Int(64), value))
-	}
-	if b.TypeOf(value) == to.Def.Result {
-		return value
-	}
-	return b.Emit(spirv.OpBitcast, to.Def.Result, value)
+	b.Add(spirv.Inst{Op: spirv.OpCopyObject, Type: call.Type, Result: call.Result, Args: []uint32{uint32(b.Convert(result, call.Type))}})
 }

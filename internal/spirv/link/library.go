@@ -34,13 +34,18 @@ func NewLibrary(name string, e *spirv.Editor) *Library {
 // Supply resolves an image's imports from the library, and reports whether it resolved any. It copies each such
 // function or variable into the image, with everything that it uses. The copies are internal to the image. An
 // import for which elsewhere returns true is left alone.
-func Supply(e *spirv.Editor, library *Library, elsewhere func(name string) bool) bool {
+//
+// The definitions that are named in also are copied too, for a caller that is about to add calls of them.
+func Supply(e *spirv.Editor, library *Library, elsewhere func(name string) bool, also ...string) bool {
 	symbols := listSymbols(e, "the image")
 	var roots []spirv.ID
 	for _, s := range symbols {
 		if export := library.exports[s.name]; s.role == imported && export != nil && !elsewhere(s.name) {
 			roots = append(roots, export.id)
 		}
+	}
+	for _, name := range also {
+		roots = append(roots, library.exports[name].id)
 	}
 	if len(roots) == 0 {
 		return false

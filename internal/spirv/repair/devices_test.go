@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
@@ -16,12 +17,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-func nothingSupplied(string) bool { return false }
-
 // repaired returns a module as a driver would get it, and fails the test unless spirv-val accepts it.
 func repaired(t *testing.T, code []byte) []byte {
 	t.Helper()
-	code, err := prepare.Module(code, nothingSupplied)
+	code, err := prepare.Module(code, openmp.Target{})
 	testenv.Check(t, err)
 	if code == nil {
 		t.Fatal("the module was left as it is")
@@ -40,7 +39,7 @@ func repaired(t *testing.T, code []byte) []byte {
 
 func expectRefusal(t *testing.T, code []byte, reason string) {
 	t.Helper()
-	_, err := prepare.Module(code, nothingSupplied)
+	_, err := prepare.Module(code, openmp.Target{})
 	if !errors.Is(err, errkind.ErrInvalidBinary) || !strings.Contains(err.Error(), reason) {
 		t.Errorf("got %v; want a refusal that says %q", err, reason)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -34,7 +35,7 @@ func FuzzRepairs(f *testing.F) {
 				binary.LittleEndian.PutUint16(word, uint16(r.IntN(256)))
 			}
 		}
-		if _, err := prepare.Module(code, nothingSupplied); err != nil && !errors.Is(err, errkind.ErrInvalidBinary) {
+		if _, err := prepare.Module(code, openmp.Target{}); err != nil && !errors.Is(err, errkind.ErrInvalidBinary) {
 			t.Error(err)
 		}
 	})

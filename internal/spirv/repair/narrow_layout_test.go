@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/testing/runner"
 	"github.com/zeoffload/zeoffload/internal/testing/spvtest"
@@ -286,7 +287,7 @@ func TestAConstantThatLLVM22MayHaveCutIsRefused(t *testing.T) {
 }
 
 func TestAModuleWithoutTheExtensionsIsLeftAlone(t *testing.T) {
-	code, err := prepare.Module(spvtest.Assemble(spvtest.Preamble+"%v4 = OpTypeVector %i8 4\n%i1 = OpTypeInt 1 0"), nothingSupplied)
+	code, err := prepare.Module(spvtest.Assemble(spvtest.Preamble+"%v4 = OpTypeVector %i8 4\n%i1 = OpTypeInt 1 0"), openmp.Target{})
 	if code != nil || err != nil {
 		t.Errorf("got %d bytes and %v; want neither", len(code), err)
 	}

@@ -717,6 +717,14 @@ type KernelProperties struct {
 	Uuid                 [32]uint8
 }
 
+// KernelPreferredGroupSizeProperties is ze_kernel_preferred_group_size_properties_t.
+type KernelPreferredGroupSizeProperties struct {
+	_                 structs.HostLayout
+	Stype             StructureType
+	PNext             uintptr
+	PreferredMultiple uint32
+}
+
 // InitDriverTypeDesc is ze_init_driver_type_desc_t.
 type InitDriverTypeDesc struct {
 	_     structs.HostLayout

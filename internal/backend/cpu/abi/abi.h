@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 4
+#define ZECPU_ABI_VERSION 5
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -35,14 +35,6 @@ enum { ZECPU_WRITES = 1, ZECPU_ATOMIC = 2, ZECPU_FROM_ARGUMENT = 4, ZECPU_KNOWN_
 /* The faults, which checks.go explains. */
 enum { ZECPU_OUTSIDE, ZECPU_OUTSIDE_SLOT, ZECPU_MISALIGNED, ZECPU_DIVISION, ZECPU_RACE, ZECPU_OTHER_BARRIER, ZECPU_NO_BARRIER };
 
-/* A nestable lock. It is free when the word is zero. */
-typedef union {
-  zecpu_u64 word;
-  struct {
-    zecpu_u32 depth : 16, item : 16, owner;
-  };
-} zecpu_nest_lock;
-
 /* The import table: what a kernel can ask of the driver. */
 typedef struct {
   /* Ends the launch with a message. */
@@ -56,13 +48,11 @@ typedef struct {
   zecpu_u32 (*thread)(void);
   /* Tells whether an address is on the calling thread's stack. */
   zecpu_u32 (*on_stack)(char *address);
-  /* For a loop that waits on another work-group: lets other threads run. */
-  void (*pause)(void);
+  /* The monotonic clock, in seconds. */
+  double (*time)(void);
   /* Takes a lock of 4 bytes if it is free, or was held by a launch that has
    * failed, and tells whether it did. Storing zero releases it. */
   zecpu_u32 (*try_lock)(char *lock);
-  /* The same for a zecpu_nest_lock, and the work-item with that linear local id. Gives the new depth, or 0. */
-  zecpu_u32 (*try_nest_lock)(char *lock, zecpu_u32 item);
   /* Is __cxa_guard_acquire. Storing 1 in the guard's first 4 bytes releases it. */
   zecpu_u32 (*acquire_guard)(char *guard);
   /* Calls a function that an extension has added, and fails the launch if it
@@ -85,7 +75,6 @@ struct zecpu_item {
   const zecpu_environment *env;
   char *local, *local_end;   /* work-group memory */
   char *frames, *frames_end; /* frame_size bytes for each batch of the group */
-  struct zx_omp_thread *omp; /* see cgen/openmp.h */
   zecpu_checks *checks;      /* if the kernel was built with them */
 };
 
@@ -123,6 +112,6 @@ typedef struct {
 } zecpu_library;
 
 _Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/call.go writes these");
-_Static_assert(sizeof(zecpu_item) == 248 && sizeof(zecpu_kernel) == 40 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_item) == 240 && sizeof(zecpu_kernel) == 40 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
 
 #endif

@@ -7,9 +7,6 @@ type Checks struct {
 	// Globals follow the binary's table, and Locals are at offsets in work-group memory.
 	Globals, Locals []Variable
 	Slots           []Variable // private ones, by the number that their function lists
-	// OpenMP is set if the module calls that runtime, whose pointers may lie
-	// outside what they index. LendsStack is set if it may pass variables of its own.
-	OpenMP, LendsStack bool
 }
 
 // Site is the place of a check.

@@ -38,7 +38,8 @@ func Build(in Input) (*Binary, error) {
 		}
 		b.Code = saved.SPIRV
 	}
-	src, err := spirv.Parse(b.Code)
+	var src *spirv.Module
+	b.Code, src, err = in.parseWithOpenMP(b.Code)
 	if err != nil {
 		return nil, err
 	}

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "5f876ff7eb5fd0608f237e055be7bf6ead94d7ac09917af6f218ebb3551f6821"
+const fingerprint = "8ff2fdb07ec0e5334bc6727d8035bbfdbe51fce4969b0b5f213b92cb84d04845"

@@ -84,16 +84,12 @@ static inline int check_word_quickly(const zecpu_item *it, zecpu_u32 how, uint64
 /* Tells whether an access is to private memory. Fails the launch if it is, but is outside every live
  * variable. */
 static int check_private(const zecpu_item *it, zecpu_u32 site, char *p, uint64_t size) {
-  zecpu_checker *c = zecpu_checker_of(it);
-  int in_frames = p >= it->frames && p < it->frames_end, near = 0;
+  int in_frames = p >= it->frames && p < it->frames_end;
   if (!in_frames && !it->env->on_stack(p)) return 0;
   for (uint64_t *list = (uint64_t *)it->checks->slots; list; list = (uint64_t *)list[0])
-    for (uint64_t *slot = list + 2; slot < list + 2 + 3 * list[1]; slot += 3) {
+    for (uint64_t *slot = list + 2; slot < list + 2 + 3 * list[1]; slot += 3)
       if (holds(slot[0], slot[1], (uintptr_t)p, size)) return 1;
-      near |= (uintptr_t)p - slot[0] < slot[1] + 64;
-    }
-  if (near || in_frames || !c->lends_stack) zecpu_check_failed(it, site, ZECPU_OUTSIDE_SLOT, p, size, 0);
-  return 1;
+  zecpu_check_failed(it, site, ZECPU_OUTSIDE_SLOT, p, size, 0);
 }
 
 /* Returns the grant for an access, from the cache of recent grants or else from Go. Fails the launch if the

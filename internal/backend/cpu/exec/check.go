@@ -29,9 +29,6 @@ func (l *Launch) newChecker(local *C.char) (*C.zecpu_checker, error) {
 	if c == nil {
 		return nil, errors.New("no memory for the checks")
 	}
-	if m.LendsStack {
-		c.lends_stack = 1
-	}
 	worker := m.NewWorker(address(local), l.localArgs, address(unsafe.SliceData(l.Args)), uint64(len(l.Args)))
 	c.worker = C.uintptr_t(cgo.NewHandle(checker{worker, l}))
 	return c, nil

@@ -17,7 +17,6 @@ enum { ZECPU_RECENT = 32 };
 typedef struct zecpu_checker {
   zecpu_checks *shared; /* stored directly after this structure */
   uintptr_t worker;    /* a handle to the Go side */
-  uint8_t lends_stack; /* OpenMP's runtime passes kernels pointers to its own stack variables */
   /* For each access site, the range of work-group memory that it is known to be allowed. */
   struct { uint64_t low, count; } *granted_local;
   /* The race detector's state. A "round" is the time between two barriers of a work-group. A work-item's

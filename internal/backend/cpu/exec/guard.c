@@ -244,7 +244,11 @@ static char *reallocate(char *block, zecpu_u64 size, zecpu_u64 alignment) {
 
 static void enter(char *function) { active->control->structor = (uintptr_t)function; }
 
-static void yield(void) { sched_yield(); }
+static double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
 
 /* Calls an extension's C function. The block holds the result, followed by the arguments. */
 static void call(char *function, char *block, char *name) {
@@ -255,10 +259,10 @@ static void call(char *function, char *block, char *name) {
 }
 
 static const zecpu_environment environment = {
-    .fail = zecpu_fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .pause = yield, .call = call,
+    .fail = zecpu_fail, .printf = print, .malloc = allocate, .free = release, .on_stack = on_stack, .time = seconds, .call = call,
     .push_array = push_array, .pop_arrays = pop_arrays, .in_arrays = in_arrays,
     .reallocate = reallocate, .write = write_output, .thread = zecpu_thread_number,
-    .try_lock = zecpu_try_lock, .try_nest_lock = zecpu_try_nest_lock, .acquire_guard = zecpu_acquire_guard,
+    .try_lock = zecpu_try_lock, .acquire_guard = zecpu_acquire_guard,
     .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
 
 /* Returns the reason why a guarded run ended early, in memory from malloc. */

@@ -40,16 +40,13 @@ static int is_free(uint32_t word) {
 
 zecpu_u32 zecpu_try_lock(char *lock) {
   uint32_t word = __atomic_load_n((uint32_t *)lock, __ATOMIC_RELAXED);
-  if (!is_free(word)) return 0;
+  if (!is_free(word)) {
+    /* The caller will try again, and the holder may be waiting for this core. */
+    static _Atomic unsigned failures;
+    if (++failures % 1024 == 0) sched_yield();
+    return 0;
+  }
   return __sync_bool_compare_and_swap((uint32_t *)lock, word, own_word());
-}
-
-zecpu_u32 zecpu_try_nest_lock(char *lock, zecpu_u32 item) {
-  zecpu_nest_lock old = {__atomic_load_n((uint64_t *)lock, __ATOMIC_RELAXED)};
-  zecpu_nest_lock next = {.depth = 1, .item = item, .owner = own_word()};
-  if (old.owner == next.owner && old.item == next.item) next.depth += old.depth;
-  else if (!is_free(old.owner)) return 0;
-  return __sync_bool_compare_and_swap((uint64_t *)lock, old.word, next.word) ? next.depth : 0;
 }
 
 zecpu_u32 zecpu_acquire_guard(char *guard) {

@@ -18,7 +18,6 @@ void zecpu_abandon_locks(zecpu_u32 owner);
 
 /* These are the environment's functions, and abi.h has their contracts. */
 zecpu_u32 zecpu_try_lock(char *lock);
-zecpu_u32 zecpu_try_nest_lock(char *lock, zecpu_u32 item);
 zecpu_u32 zecpu_acquire_guard(char *guard);
 
 #endif

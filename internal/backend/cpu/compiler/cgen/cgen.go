@@ -30,8 +30,6 @@ var (
 	maths string
 	//go:embed simd.h
 	simd string
-	//go:embed openmp.h
-	openMP string
 	//go:embed check.h
 	checks string
 )
@@ -60,10 +58,9 @@ type File struct {
 func Files(m *ir.Module, options Options) (files []File, lines *abi.Lines) {
 	addressTaken := m.Prune()
 	table := newLineTable(m)
-	hasOpenMP := slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
 	for i, u := range partition(m, addressTaken, options.Files) {
 		p := &printer{
-			module: m, options: options, hasOpenMP: hasOpenMP, addressTaken: addressTaken, lines: table,
+			module: m, options: options, addressTaken: addressTaken, lines: table,
 			declared: map[string]bool{}, headers: map[string]bool{}, printed: map[*ir.Func]bool{},
 		}
 		files = append(files, File{p.file(u, i == 0), u.cold, p.callsMaths})
@@ -96,7 +93,7 @@ func (p *printer) file(u *unit, withData bool) []byte {
 		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n#define ZX_HALF_0 %s\n#define ZX_HALF_1 %s\n",
 			n, lanes(n, 0, 1), lanes(n, 0, 2), lanes(n/2, 0, 1), lanes(n/2, n/2, 1))
 	}
-	for _, header := range []string{maths, simd, openMP, checks} {
+	for _, header := range []string{maths, simd, checks} {
 		if p.headers[header] {
 			out = append(out, header...)
 		}
@@ -115,7 +112,6 @@ type printer struct {
 	module       *ir.Module
 	options      Options
 	addressTaken map[*ir.Func]bool
-	hasOpenMP    bool
 
 	types, body       bytes.Buffer
 	declared, headers map[string]bool

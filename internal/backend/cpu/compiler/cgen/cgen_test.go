@@ -76,10 +76,10 @@ entry:
 
 func TestAFileGetsOnlyTheHeadersThatItUses(t *testing.T) {
 	for header, instruction := range map[*string]string{
-		&maths: "%x:f64 = math[zx_cbrt] 1:f64", &openMP: "openmp[end_kernel]", &checks: "check[barrier] 0:i32",
+		&maths: "%x:f64 = math[zx_cbrt] 1:f64", &checks: "check[barrier] 0:i32",
 	} {
 		c, _ := oneFile(t, "kernel \"k\" f0()\nfunc f0\nb0:\n"+instruction+"\nreturn", Options{})
-		for _, other := range []*string{&maths, &simd, &openMP, &checks} {
+		for _, other := range []*string{&maths, &simd, &checks} {
 			if strings.Contains(c, *other) != (other == header) {
 				t.Errorf("%s: wrong about %.40q", instruction, *other)
 			}

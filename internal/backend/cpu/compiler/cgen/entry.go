@@ -17,12 +17,6 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 	step, begin, end := "1", "(void)0", "(void)0"
 	if k.Func.Lanes > 0 {
 		step = "it.facts[ZX_ROW][1]"
-	} else if p.hasOpenMP {
-		p.headers[openMP] = true
-		p.printf("zx_omp_thread thread;\nit.omp = &thread;\nzx_omp_start(&it);\n")
-		if k.Schedule == ir.EachBatch {
-			begin = "zx_omp_start(&it)"
-		}
 	}
 	if p.module.Checks != nil {
 		p.headers[checks] = true

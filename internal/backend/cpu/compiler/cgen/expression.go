@@ -122,9 +122,6 @@ func (s scope) expression(v *ir.Value) string {
 		return s.mathName(v) + "(" + s.list(v.Args)[2:] + ")"
 	case ir.Host:
 		return "it->env->" + v.Name + "(" + strings.TrimPrefix(s.list(v.Args), ", ") + ")"
-	case ir.OpenMP:
-		s.headers[openMP] = true
-		return "zx_omp_" + v.Name + "(it" + s.list(v.Args) + ")"
 	case ir.Check:
 		s.headers[checks] = true
 		return "zx_check_" + v.Name + "(it" + s.list(v.Args) + ")"

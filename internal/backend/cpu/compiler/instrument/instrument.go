@@ -14,7 +14,7 @@ package instrument
 
 import (
 	"encoding/json"
-	"slices"
+	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/attribution"
@@ -27,7 +27,6 @@ import (
 // Module adds the checks to a module that was translated for them.
 func Module(r *pass.Runner, m *ir.Module) {
 	var table abi.Checks
-	table.OpenMP = slices.ContainsFunc(m.Funcs, func(f *ir.Func) bool { return f.Has(ir.OpenMP) })
 	kernels := map[*ir.Func]*ir.Kernel{}
 	for _, k := range m.Kernels {
 		kernels[k.Func] = k
@@ -55,7 +54,7 @@ func Module(r *pass.Runner, m *ir.Module) {
 	}
 	for _, f := range m.Funcs {
 		c := function{table: &table, f: f, spans: loadSpans(f)}
-		if k := kernels[f]; k != nil && !called[f] && !addressTaken[f] && !table.OpenMP {
+		if k := kernels[f]; k != nil && !called[f] && !addressTaken[f] && !isTargetRegion(k) {
 			c.buffers = f.ParamsOf(k.Args, ir.ArgValue)
 		}
 		f.Rewrite(c.instruction)
@@ -65,6 +64,9 @@ func Module(r *pass.Runner, m *ir.Module) {
 	listVariables(m, &table)
 	m.Checks, _ = json.Marshal(table) // it has only numbers and strings
 }
+
+// isTargetRegion reports whether a kernel is OpenMP's. Its pointer to an array section may lie outside that section's buffer.
+func isTargetRegion(k *ir.Kernel) bool { return strings.HasPrefix(k.Name, "__omp_offloading_") }
 
 // listVariables puts every variable in the binary's table, after those that are there.
 func listVariables(m *ir.Module, table *abi.Checks) {
@@ -130,8 +132,6 @@ func number(n uint64) *ir.Value { return ir.Bits(ir.I64, n) }
 
 func (c function) instruction(b *ir.Builder, v *ir.Value) *ir.Value {
 	switch op := v.Op; {
-	case op == ir.OpenMP && v.Name == "parallel":
-		c.table.LendsStack = true
 	case v.Unshared: // the collectives' own
 	case op == ir.Load:
 		if size := c.spans[v]; size > 0 {

@@ -1,5 +1,5 @@
 // Package stripmine strip-mines the inner loops of scalar functions into blocks of 32
-// iterations, so that the C compiler can vectorize them. All of OpenMP's code is scalar.
+// iterations, so that the C compiler can vectorize them.
 //
 // SPIR-V's integers wrap. For all that the C compiler knows, an index may jump in the middle
 // of a loop, so it vectorizes nothing. One check before each block, or strip, shows that all 32

@@ -32,8 +32,6 @@ func checkCallees(root *ir.Func) error {
 				return errors.New("it calls through a function pointer")
 			case v.Op == ir.Host:
 				return errors.New("it calls " + v.Name)
-			case v.Op == ir.OpenMP:
-				return errors.New("it calls OpenMP's runtime")
 			case v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup:
 				return errors.New("it uses sub-groups, in an image that requires some to be larger than one")
 			}

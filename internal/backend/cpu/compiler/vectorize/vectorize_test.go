@@ -234,7 +234,6 @@ func TestAKernelThatStaysScalarIsUntouchedAndSaysWhy(t *testing.T) {
 		"is recursive":                          use + "call[f0] %a, %n",
 		"it calls through a function pointer":   use + "call_indirect %a",
 		"it calls free":                         use + "host[free] %a",
-		"it calls OpenMP's runtime":             use + "openmp[end_kernel]",
 		"it uses sub-groups":                    use + "barrier[subgroup]",
 		"it has a loop with several entries":    use + "%c:bool = eq %n, 0:i64\nbranch %c, x, y\nx:\nfence\njump y\ny:\nfence\nbranch %c, x, z\nz:",
 		"a loop waits on atomic": use + `jump spin
