@@ -1,6 +1,6 @@
 /* In a C program, each call of the driver goes through a trampoline, called a gate here.
  * It makes the call between zeoffload_enter and zeoffload_leave, as guest.h requires. */
-#include "../libzeoffload/guest/guest.h"
+#include "../../internal/offload/guest/guest.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 
-#include "../guest/guest.h"
-#include "bridge.h"
+#include "../../../internal/offload/guest/guest.h"
+#include "../../../libzeoffload/ol_bridge.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

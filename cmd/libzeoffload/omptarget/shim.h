@@ -1,7 +1,7 @@
 /* libomptarget.so. It exports the functions that clang's output and omp.h call, and forwards them to
  * libzeoffload.so. Only the work that needs libomp, stdio or malloc is done here, in C. */
-#include "../guest/guest.h"
-#include "bridge.h"
+#include "../../../internal/offload/guest/guest.h"
+#include "../../../libzeoffload/omp_bridge.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define WEAK __attribute__((weak))
@@ -13,7 +13,7 @@ typedef struct {
   uint8_t flags;
 } dependence;
 
-/* Evaluates a call of a function in bridge.h, between begin_call and end_call. It ends the program if Go can't be entered. */
+/* Evaluates a call of a function in omp_bridge.h, between begin_call and end_call. It ends the program if Go can't be entered. */
 #define IN_GO(expression) ({ __attribute__((cleanup(end_call))) zeoffload_call call_ = begin_call(); expression; })
 zeoffload_call begin_call(void);
 void end_call(const zeoffload_call *call);

@@ -3,7 +3,7 @@
 //
 // Each method of Session is the C function with the prefix "ol", and takes the same
 // parameters. It checks its own handles and pointers, and returns an error whose C code
-// CodeOf gives. cmd/libzeoffload exports the methods under their C names:
+// CodeOf gives. package libzeoffload exports the methods under their C names:
 //
 //	olCreateQueue(device, &queue)    becomes    session.CreateQueue(device, &queue)
 //

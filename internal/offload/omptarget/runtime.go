@@ -1,6 +1,6 @@
 // Package omptarget is the host side of OpenMP offloading, on package plugin. It takes the place of
 // LLVM's libomptarget, so that programs which clang compiled run on zeoffload's devices. It reads
-// the structures that clang generates, and cmd/libzeoffload exports it under the C names.
+// the structures that clang generates, and package libzeoffload exports it under the C names.
 //
 //	#pragma omp target map(tofrom: a[0:n])
 //	a[0]++;

@@ -19,7 +19,7 @@ const api = "plugin device image ctordtor elfscan "
 // Any other internal package is a helper, whose imports count as its importer's.
 var mayImport = map[string]string{
 	"internal/spirv":              "elfscan",
-	"internal/openmp": "elfscan internal/spirv",
+	"internal/openmp":             "elfscan internal/spirv",
 	"internal/prepare":            "image elfscan ctordtor internal/spirv internal/openmp",
 	"internal/toolchain":          "C image elfscan internal/spirv internal/prepare",
 	"internal/ze":                 "C",
@@ -38,7 +38,8 @@ var mayImport = map[string]string{
 	"internal/offload/omptarget":  api + "internal/spirv internal/prepare internal/openmp",
 	"internal/offload/liboffload": api + "internal/spirv",
 	"cmd/zeoffload":               "harness",
-	"cmd/libzeoffload":            api + "C internal/offload/omptarget internal/offload/liboffload internal/driver internal/backend/cpu",
+	"libzeoffload":                api + "C internal/offload/omptarget internal/offload/liboffload internal/driver internal/backend/cpu",
+	"cmd/libzeoffload":            "libzeoffload",
 	"cmd/libzeoffload_clang":      "C internal/toolchain",
 	"cmd/zeoffload-clang-tools":   "internal/toolchain",
 	"examples":                    api + "C harness",

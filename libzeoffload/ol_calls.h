@@ -1,7 +1,7 @@
 #include <stdbool.h>
 
-#include "guest/guest.h"
-#include "ol/bridge.h"
+#include "../internal/offload/guest/guest.h"
+#include "ol_bridge.h"
 
 /* These call the program's callbacks, because cgo can't call a C function pointer itself. */
 static inline bool zeo_ol_visit(void *visit, zeo_word device, zeo_word data) {

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "../../../internal/backend/cpu/exec/fpmode.h"
+#include "../../backend/cpu/exec/fpmode.h"
 
 /* What is being called. A runtime may call the driver, through a Level Zero loader. */
 typedef enum { ZEOFFLOAD_NO_LAYER, ZEOFFLOAD_RUNTIME, ZEOFFLOAD_DRIVER } zeoffload_layer;

@@ -16,7 +16,7 @@ import (
 	"runtime/cgo"
 	"syscall"
 
-	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest/entry"
+	"github.com/zeoffload/zeoffload/internal/offload/guest/entry"
 )
 
 // Package entry's assembly can refer only to those C symbols that Go does.

@@ -1,3 +1,3 @@
-package main
+package libzeoffload
 
 import _ "github.com/zeoffload/zeoffload/internal/driver/capi" // which exports the look-up that libze_cpu.so calls

@@ -1,4 +1,4 @@
-package main
+package libzeoffload
 
 /*
 #cgo CFLAGS: -Wall -Werror
@@ -14,8 +14,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/offload/guest"
 	"github.com/zeoffload/zeoffload/internal/offload/omptarget"
 )
 

@@ -1,4 +1,4 @@
-package main
+package libzeoffload
 
 // #include "omp_calls.h"
 import "C"

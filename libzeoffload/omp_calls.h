@@ -1,5 +1,5 @@
 /* What omp.go needs from C. */
-#include "omptarget/bridge.h"
+#include "omp_bridge.h"
 
 /* Calls a user-defined mapper on one item. The caller frees the items of the result. */
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "guest/guest.h"
+#include "../internal/offload/guest/guest.h"
 
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of) {
   zeo_omp_items list = {0};

@@ -1,4 +1,4 @@
-package main
+package libzeoffload
 
 /*
 #include <stdlib.h>
@@ -12,7 +12,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/cmd/libzeoffload/guest"
+	"github.com/zeoffload/zeoffload/internal/offload/guest"
 	ol "github.com/zeoffload/zeoffload/internal/offload/liboffload"
 )
 

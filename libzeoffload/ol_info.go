@@ -1,6 +1,6 @@
-package main
+package libzeoffload
 
-// #include "ol/bridge.h"
+// #include "ol_bridge.h"
 import "C"
 
 import (
