@@ -15,19 +15,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 )
 
 // Device is the host's processor.
 type Device struct{}
 
-// NewContext implements backend.Device.
-func (Device) NewContext() (backend.Context, error) { return &context{}, nil }
+// NewContext implements full.Device.
+func (Device) NewContext() (full.Context, error) { return &context{}, nil }
 
-// Info implements backend.Device.
+// Info implements full.Device.
 func (Device) Info() *backend.Info { return info() }
 
 var info = sync.OnceValue(func() *backend.Info {
@@ -79,10 +80,10 @@ func memorySize() uint64 {
 	return system.Totalram * uint64(system.Unit)
 }
 
-// context implements backend.Context. All contexts share the process's memory, so it holds only the settings.
-type context struct{ settings backend.Settings }
+// context implements full.Context. All contexts share the process's memory, so it holds only the settings.
+type context struct{ settings full.Settings }
 
-func (c *context) Configure(s backend.Settings) error {
+func (c *context) Configure(s full.Settings) error {
 	c.settings = s
 	return nil
 }

@@ -1,13 +1,13 @@
 package cpu
 
 import (
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/check"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/hostmem"
 )
 
-// memory implements backend.Memory and backend.Paged.
+// memory implements backend.Memory and full.Paged.
 type memory struct {
 	block   *hostmem.Block
 	checked bool // package check knows of it

@@ -9,17 +9,18 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// module implements backend.Module and backend.Paged.
+// module implements full.Module and full.Paged.
 type module struct {
 	binary  *compiler.Binary
 	library *exec.Library
@@ -30,29 +31,29 @@ type module struct {
 }
 
 // Build ignores all the source's options but cpubinary.PortableOption, as they are meant for a GPU's compiler.
-func (c *context) Build(source *backend.Source) (*backend.Built, error) {
+func (c *context) Build(source *full.Source) (*full.Built, error) {
 	binary, err := compiler.Build(c.compilerInput(source))
 	if unresolved, ok := errors.AsType[lower.Unresolved](err); ok {
-		return &backend.Built{SPIRV: binary.Code, Interface: binary.Interface, Unresolved: unresolved}, nil
+		return &full.Built{SPIRV: binary.Code, Interface: binary.Interface, Unresolved: unresolved}, nil
 	}
 	if errors.Is(err, compiler.ErrNoCompiler) {
-		return nil, fmt.Errorf("%w%.0w", err, backend.ErrNoCompiler)
+		return nil, fmt.Errorf("%w%.0w", err, full.ErrNoCompiler)
 	}
 	if err != nil {
 		return nil, err
 	}
-	built := &backend.Built{SPIRV: binary.Code, Interface: binary.Interface, Native: binary.Data, Log: strings.Join(binary.Notes, "\n")}
+	built := &full.Built{SPIRV: binary.Code, Interface: binary.Interface, Native: binary.Data, Log: strings.Join(binary.Notes, "\n")}
 	if source.NativeOnly {
 		return built, nil
 	}
 	built.Module, err = c.load(binary)
 	if err != nil {
-		return nil, fmt.Errorf("%w%.0w", err, backend.ErrLoad)
+		return nil, fmt.Errorf("%w%.0w", err, full.ErrLoad)
 	}
 	return built, nil
 }
 
-func (c *context) compilerInput(source *backend.Source) compiler.Input {
+func (c *context) compilerInput(source *full.Source) compiler.Input {
 	in := compiler.Input{
 		Code:     source.Code,
 		Native:   source.Native,
@@ -122,7 +123,7 @@ func (m *module) findSegments() error {
 func (m *module) Pages() []byte { return m.writable }
 
 // Bind fills in the binary's undefined symbols, whose names say which C function or which unit's variable they stand for.
-func (m *module) Bind(units []backend.Module) error {
+func (m *module) Bind(units []full.Module) error {
 	if len(units) == 1 && len(m.imports) == 0 {
 		return nil
 	}
@@ -160,7 +161,7 @@ type localArg struct {
 
 func (m *module) Kernel(index int) (backend.Kernel, error) {
 	k := &kernel{entry: &m.binary.Interface.Kernels[index], code: &m.library.Kernels[index]}
-	offsets := backend.ArgOffsets(k.entry.Params)
+	offsets := full.ArgOffsets(k.entry.Params)
 	for i, p := range k.entry.Params {
 		if p.Local() {
 			k.localArgs = append(k.localArgs, localArg{i, offsets[i]})

@@ -5,22 +5,22 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/support/memfault"
 )
 
-// queue implements backend.Queue. A command runs on the caller's thread, with help from the workers.
+// queue implements full.Queue. A command runs on the caller's thread, with help from the workers.
 type queue struct {
 	launch exec.Launch // reused, so that a launch allocates nothing
 	args   []byte      // the launch's arguments, if it has any in work-group memory
 }
 
-func (c *context) NewQueue() (backend.Queue, error) { return &queue{}, nil }
+func (c *context) NewQueue() (full.Queue, error) { return &queue{}, nil }
 
 func (q *queue) Close() error { return nil }
 
-func (q *queue) Launch(launch *backend.Launch) error {
+func (q *queue) Launch(launch *full.Launch) error {
 	k := launch.Kernel.(*kernel)
 	l := &q.launch
 	l.Start(k.code)
@@ -62,7 +62,7 @@ func (q *queue) Copy(dst, src uintptr, size int) error {
 }
 
 func copyBytes(dst, src uintptr, size int) error {
-	return memfault.Catch(func() { copy(backend.Bytes(dst, size), backend.Bytes(src, size)) })
+	return memfault.Catch(func() { copy(full.Bytes(dst, size), full.Bytes(src, size)) })
 }
 
 func copyInParallel(dst, src uintptr, size, threads int) error {
@@ -81,7 +81,7 @@ func copyInParallel(dst, src uintptr, size, threads int) error {
 }
 
 func (q *queue) Fill(dst uintptr, size int, pattern []byte) error {
-	return memfault.Catch(func() { repeat(backend.Bytes(dst, size), pattern) })
+	return memfault.Catch(func() { repeat(full.Bytes(dst, size), pattern) })
 }
 
 // repeat fills dst by copying its own beginning, which doubles in length until it would leave the first-level cache.

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
-// context implements backend.Context.
+// context implements full.Context.
 type context struct {
 	*device
 	shared *cl.Context
@@ -24,7 +25,7 @@ type context struct {
 	heap      *allocation // nil until a kernel needs it
 }
 
-func (d *device) NewContext() (backend.Context, error) {
+func (d *device) NewContext() (full.Context, error) {
 	if err := cl.CheckAlive(); err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func (d *device) NewContext() (backend.Context, error) {
 	return &context{device: d, shared: shared}, nil
 }
 
-func (c *context) Configure(s backend.Settings) error {
+func (c *context) Configure(s full.Settings) error {
 	switch {
 	case s.Checked:
 		return fmt.Errorf("only the CPU device has run-time checks, not an OpenCL device: %w", errors.ErrUnsupported)

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
@@ -29,7 +30,7 @@ type kernel struct {
 
 func (k *kernel) Info() backend.KernelInfo { return k.info }
 
-func (q *queue) Launch(l *backend.Launch) error {
+func (q *queue) Launch(l *full.Launch) error {
 	if err := cl.CheckAlive(); err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (q *queue) buffersOf(k *kernel) (addresses []uintptr, err error) {
 	return addresses, nil
 }
 
-func (q *queue) start(k *kernel, l *backend.Launch, buffers []uintptr, held []*allocation) (cl.Event, error) {
+func (q *queue) start(k *kernel, l *full.Launch, buffers []uintptr, held []*allocation) (cl.Event, error) {
 	pointers := q.context.pointers
 	k.argsLock.Lock()
 	defer k.argsLock.Unlock()
@@ -108,7 +109,7 @@ func (k *kernel) setArg(index int, value []byte) error {
 }
 
 // rangeOf leaves out the trailing dimensions of one work-item, as the CPU device's get_work_dim does.
-func rangeOf(l *backend.Launch) *cl.Range {
+func rangeOf(l *full.Launch) *cl.Range {
 	r := &cl.Range{Dimensions: 1}
 	for d := range 3 {
 		r.Offset[d] = uint64(l.GlobalOffset[d])

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
 )
 
-// module implements backend.Module.
+// module implements full.Module.
 type module struct {
 	context *context
 	face    *spirv.Interface
@@ -28,7 +29,7 @@ type module struct {
 	kernels     map[int]*kernel // those that were asked for
 }
 
-func (c *context) Build(source *backend.Source) (*backend.Built, error) {
+func (c *context) Build(source *full.Source) (*full.Built, error) {
 	if err := cl.CheckAlive(); err != nil {
 		return nil, err
 	}
@@ -69,8 +70,8 @@ func (c *context) Build(source *backend.Source) (*backend.Built, error) {
 }
 
 // describeSource returns a Built with only its SPIR-V and its interface.
-func describeSource(source *backend.Source) (built *backend.Built, err error) {
-	built = &backend.Built{SPIRV: source.Code}
+func describeSource(source *full.Source) (built *full.Built, err error) {
+	built = &full.Built{SPIRV: source.Code}
 	if source.Native {
 		built.SPIRV, err = unpackNative(source.Code)
 	}
@@ -98,7 +99,7 @@ func (c *context) load(face *spirv.Interface, legal *legalize.Program, options s
 	}
 	m.segment, err = c.allocate(backend.DeviceMemory, int(legal.Segment.Size), int(legal.Segment.Align))
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: its variables: %w", backend.ErrLoad, err), m.Close())
+		return nil, errors.Join(fmt.Errorf("%w: its variables: %w", full.ErrLoad, err), m.Close())
 	}
 	return m, nil
 }
@@ -139,7 +140,7 @@ func (c *context) buildOptions(options string) string {
 }
 
 // Bind gives the variables their initial values, which may hold the addresses of other modules' variables and functions.
-func (m *module) Bind(units []backend.Module) error {
+func (m *module) Bind(units []full.Module) error {
 	for _, unit := range units {
 		m.segments = append(m.segments, unit.(*module).segment.address)
 	}
@@ -177,7 +178,7 @@ func (m *module) Kernel(index int) (backend.Kernel, error) {
 		module:  m,
 		info:    m.context.describeKernel(handle, declared),
 		params:  declared.Params,
-		offsets: backend.ArgOffsets(declared.Params),
+		offsets: full.ArgOffsets(declared.Params),
 		buffers: m.legal.Kernels[index].Buffers,
 		handle:  handle,
 	}

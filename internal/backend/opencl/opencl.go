@@ -19,20 +19,21 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 )
 
 // Devices returns the usable devices, GPUs first, in a stable order. It looks for them
 // once in a process. If there is none, the error says why.
-func Devices() ([]backend.Device, error) { return found() }
+func Devices() ([]full.Device, error) { return found() }
 
-var found = sync.OnceValues(func() ([]backend.Device, error) {
+var found = sync.OnceValues(func() ([]full.Device, error) {
 	all, err := cl.Devices()
 	if err != nil {
 		return nil, err
 	}
-	var usable []backend.Device
+	var usable []full.Device
 	var reasons []error
 	for _, handle := range all {
 		d, err := newDevice(handle)
@@ -45,7 +46,7 @@ var found = sync.OnceValues(func() ([]backend.Device, error) {
 	if len(usable) == 0 {
 		return nil, errors.Join(reasons...)
 	}
-	slices.SortStableFunc(usable, func(a, b backend.Device) int { return compareDevices(a.Info(), b.Info()) })
+	slices.SortStableFunc(usable, func(a, b full.Device) int { return compareDevices(a.Info(), b.Info()) })
 	return usable, nil
 })
 
@@ -63,12 +64,12 @@ func compareDevices(a, b *backend.Info) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
-// device implements backend.Device.
+// device implements full.Device.
 type device struct {
 	info backend.Info
 	sharing
 	handle *cl.Device
-	// context serves every backend.Context, and is never released. A runtime may
+	// context serves every full.Context, and is never released. A runtime may
 	// start its threads and its compiler with its first context, and end them with its last.
 	context func() (*cl.Context, error)
 }

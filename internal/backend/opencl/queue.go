@@ -9,18 +9,18 @@ import (
 	"runtime/debug"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 )
 
-// queue implements backend.Queue.
+// queue implements full.Queue.
 type queue struct {
 	context *context
 	handle  *cl.Queue
 	report  *allocation // nil until a kernel needs it
 }
 
-func (c *context) NewQueue() (backend.Queue, error) {
+func (c *context) NewQueue() (full.Queue, error) {
 	q, err := c.newQueue()
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (q *queue) Copy(dst, src uintptr, size int) error {
 	}
 	switch {
 	case q.hostCanUse(to) && q.hostCanUse(from):
-		return catchFault(func() { copy(backend.Bytes(dst, size), backend.Bytes(src, size)) })
+		return catchFault(func() { copy(full.Bytes(dst, size), full.Bytes(src, size)) })
 	case dst < src+uintptr(size) && src < dst+uintptr(size): // OpenCL refuses ranges that overlap
 		staged := make([]byte, size)
 		if err := q.read(staged, src); err != nil {
@@ -135,7 +135,7 @@ func probe(address uintptr, size int, write bool) error {
 	page := uintptr(os.Getpagesize())
 	return catchFault(func() {
 		for at := address; at < address+uintptr(size); at = at&^(page-1) + page {
-			touch(&backend.Bytes(at, 1)[0], write)
+			touch(&full.Bytes(at, 1)[0], write)
 		}
 	})
 }

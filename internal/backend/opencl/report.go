@@ -11,7 +11,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/printf"
 )
 
@@ -60,7 +61,7 @@ func (q *queue) clearReport(report *allocation) error {
 }
 
 // deliverReport prints what a launch has printed, and returns its failure.
-func (q *queue) deliverReport(output backend.Output) error {
+func (q *queue) deliverReport(output full.Output) error {
 	start := make([]byte, recordsOffset)
 	if err := q.read(start, q.report.address); err != nil {
 		return err
@@ -94,7 +95,7 @@ func (q *queue) deliverReport(output backend.Output) error {
 
 // printer turns records into text.
 type printer struct {
-	held           backend.Output // takes printf's text in place of stdout, unless it is nil
+	held           full.Output // takes printf's text in place of stdout, unless it is nil
 	stdout, stderr io.Writer
 	// unfinished has the parts so far of a write that a work-item has made in several, by the work-item's number.
 	unfinished map[uint64][]byte

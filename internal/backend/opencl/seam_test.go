@@ -11,8 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -25,12 +26,12 @@ import (
 // seam is a context with a queue.
 type seam struct {
 	*testing.T
-	context backend.Context
-	queue   backend.Queue
+	context full.Context
+	queue   full.Queue
 }
 
 // openSeam also checks, when the test ends, that nothing is left allocated.
-func openSeam(t *testing.T, d backend.Device) seam {
+func openSeam(t *testing.T, d full.Device) seam {
 	t.Helper()
 	context, err := d.NewContext()
 	check(t, err)
@@ -83,7 +84,7 @@ func (s seam) readInt(address uintptr) int32 {
 	return int32(binary.NativeEndian.Uint32(s.read(address, 4)))
 }
 
-func (s seam) build(source backend.Source) *backend.Built {
+func (s seam) build(source full.Source) *full.Built {
 	s.Helper()
 	built, err := s.context.Build(&source)
 	check(s, err)
@@ -91,21 +92,21 @@ func (s seam) build(source backend.Source) *backend.Built {
 }
 
 // launch runs one work-item. Each argument takes eight bytes.
-func (s seam) launch(built *backend.Built, name string, args ...uint64) error {
+func (s seam) launch(built *full.Built, name string, args ...uint64) error {
 	s.Helper()
 	kernel, err := built.Module.Kernel(slices.IndexFunc(built.Interface.Kernels, func(k spirv.Kernel) bool { return k.Name == name }))
 	check(s, err)
 	one := [3]uint32{1, 1, 1}
-	return s.queue.Launch(&backend.Launch{Kernel: kernel, Groups: one, GroupSize: one, Args: device.Bytes(args)})
+	return s.queue.Launch(&full.Launch{Kernel: kernel, Groups: one, GroupSize: one, Args: device.Bytes(args)})
 }
 
-func sourceOf(code []byte) backend.Source { return backend.Source{Unit: backend.Unit{Code: code}} }
+func sourceOf(code []byte) full.Source { return full.Source{Unit: full.Unit{Code: code}} }
 
 func TestAKernelFollowsPointersToEveryKindOfMemory(t *testing.T) {
 	inEachWay(t, func(s seam) {
 		built := s.build(sourceOf(testenv.Fixture(s, "programs/portable.O2.spv")))
 		defer func() { check(s, built.Module.Close()) }()
-		check(s, built.Module.Bind([]backend.Module{built.Module}))
+		check(s, built.Module.Bind([]full.Module{built.Module}))
 
 		addresses := []uint64{uint64(built.Module.Variable(0))} // "counter", which holds 40
 		for kind, value := range map[backend.MemoryKind]byte{backend.DeviceMemory: 1, backend.HostMemory: 2, backend.SharedMemory: 4} {
@@ -117,10 +118,10 @@ func TestAKernelFollowsPointersToEveryKindOfMemory(t *testing.T) {
 			addresses = append(addresses, uint64(address))
 		}
 		table := s.alloc(backend.SharedMemory, 64, 0)
-		copy(backend.Bytes(table, 32), device.Bytes(addresses))
+		copy(full.Bytes(table, 32), device.Bytes(addresses))
 		sum := table + 60
 		check(s, s.launch(built, "follow", uint64(sum), uint64(table), 4))
-		if got := binary.NativeEndian.Uint32(backend.Bytes(sum, 4)); got != 47 {
+		if got := binary.NativeEndian.Uint32(full.Bytes(sum, 4)); got != 47 {
 			s.Errorf("the sum is %d; want 47", got)
 		}
 		check(s, s.launch(built, "follow", uint64(sum), 0, 0)) // a null pointer is an argument too
@@ -170,19 +171,19 @@ func TestModulesImportFromEachOther(t *testing.T) {
 		check(t, err)
 		return code
 	}
-	ping := backend.Unit{Code: codeOf("ping.spv"), Exporters: map[string]int{"pong": 1, "twice": 1}}
-	pong := backend.Unit{Code: codeOf("pong.spv"), Exporters: map[string]int{"ping": 1}}
+	ping := full.Unit{Code: codeOf("ping.spv"), Exporters: map[string]int{"pong": 1, "twice": 1}}
+	pong := full.Unit{Code: codeOf("pong.spv"), Exporters: map[string]int{"ping": 1}}
 	for _, runtime := range clpeer.Runtimes {
 		t.Run(runtime, func(t *testing.T) {
 			s := openSeam(t, clpeer.Backend(t, runtime))
 			if alone := s.build(sourceOf(ping.Code)); !slices.Equal(alone.Unresolved, []string{"pong", "twice"}) || alone.Module != nil {
 				t.Errorf("by itself it lacks %q, and has the module %v", alone.Unresolved, alone.Module)
 			}
-			a := s.build(backend.Source{Unit: ping, Others: []backend.Unit{{Code: pong.Code, Exporters: map[string]int{"ping": 0}}}})
-			b := s.build(backend.Source{Unit: pong, Others: []backend.Unit{{Code: ping.Code, Exporters: map[string]int{"pong": 0, "twice": 0}}}})
+			a := s.build(full.Source{Unit: ping, Others: []full.Unit{{Code: pong.Code, Exporters: map[string]int{"ping": 0}}}})
+			b := s.build(full.Source{Unit: pong, Others: []full.Unit{{Code: ping.Code, Exporters: map[string]int{"pong": 0, "twice": 0}}}})
 			defer func() { check(t, errors.Join(a.Module.Close(), b.Module.Close())) }()
-			check(t, a.Module.Bind([]backend.Module{a.Module, b.Module}))
-			check(t, b.Module.Bind([]backend.Module{b.Module, a.Module}))
+			check(t, a.Module.Bind([]full.Module{a.Module, b.Module}))
+			check(t, b.Module.Bind([]full.Module{b.Module, a.Module}))
 			check(t, errors.Join(s.launch(a, "advance"), s.launch(b, "advance"), s.launch(a, "advance")))
 			// ping = 1 + 2*10, pong = 10 + 21, ping = 21 + 2*31
 			if ping, pong := s.readInt(a.Module.Variable(0)), s.readInt(b.Module.Variable(0)); ping != 83 || pong != 31 {
@@ -199,7 +200,7 @@ func TestLoadingAndUnloadingLeavesNothing(t *testing.T) {
 			s := openSeam(t, clpeer.Backend(t, runtime))
 			for range 3 {
 				built := s.build(sourceOf(testenv.Fixture(s, "images/hello.spv")))
-				check(t, built.Module.Bind([]backend.Module{built.Module}))
+				check(t, built.Module.Bind([]full.Module{built.Module}))
 				if got := testenv.Stdout(t, func() { check(t, s.launch(built, "entry")) }); got != "2\n" {
 					t.Errorf("it printed %q", got)
 				}
@@ -215,9 +216,9 @@ func TestLoadingAndUnloadingLeavesNothing(t *testing.T) {
 func TestANativeBinaryIsCheckedBeforeItIsUsed(t *testing.T) {
 	s := openSeam(t, clpeer.Backend(t, clpeer.Intel))
 	code := testenv.Fixture(t, "libraries/user.spv")
-	native := s.build(backend.Source{Unit: backend.Unit{Code: code}, NativeOnly: true}).Native
-	load := func(data []byte) (*backend.Built, error) {
-		return s.context.Build(&backend.Source{Unit: backend.Unit{Code: data}, Native: true})
+	native := s.build(full.Source{Unit: full.Unit{Code: code}, NativeOnly: true}).Native
+	load := func(data []byte) (*full.Built, error) {
+		return s.context.Build(&full.Source{Unit: full.Unit{Code: data}, Native: true})
 	}
 	built, err := load(native)
 	check(t, err)

@@ -5,8 +5,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/driver/core"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
@@ -14,14 +14,14 @@ import (
 )
 
 // backends finds the devices of each back end, or says why there are none.
-var backends = map[spec.ZeoffloadBackend]func() ([]backend.Device, error){
-	spec.ZeoffloadBackendCpu:    func() ([]backend.Device, error) { return []backend.Device{cpu.Device{}}, nil },
+var backends = map[spec.ZeoffloadBackend]func() ([]full.Device, error){
+	spec.ZeoffloadBackendCpu:    func() ([]full.Device, error) { return []full.Device{cpu.Device{}}, nil },
 	spec.ZeoffloadBackendOpencl: opencl.Devices,
 }
 
 // driverKey is all that tells one driver from another.
 type driverKey struct {
-	device  backend.Device
+	device  full.Device
 	options core.Options
 }
 

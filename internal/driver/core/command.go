@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -16,7 +16,7 @@ type command struct {
 	operation
 	engine *engine // that is to run it; nil for one that a regular list has recorded
 	waits  []*signal
-	launch backend.Launch
+	launch full.Launch
 }
 
 // operation is the part of a command that holds no buffers. The zero value is a barrier.

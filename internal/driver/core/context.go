@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -17,11 +17,11 @@ import (
 type Context struct {
 	handle  spec.ContextHandle
 	device  *Device
-	backend backend.Context
+	backend full.Context
 	strict  bool
 
 	// These change only while the context is unused.
-	settings         backend.Settings
+	settings         full.Settings
 	reportFaultsOnce bool
 
 	children atomic.Int32 // the live handles of its modules, lists, queues and event pools
@@ -110,7 +110,7 @@ func (c *Context) checkUnused(what string) error {
 	return nil
 }
 
-func (c *Context) configure(s backend.Settings) error {
+func (c *Context) configure(s full.Settings) error {
 	if err := c.backend.Configure(s); err != nil {
 		return err
 	}

@@ -6,7 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -14,7 +15,7 @@ import (
 // Device is a ze_device_handle_t. It answers Level Zero's queries from the back end's Info.
 type Device struct {
 	handle  spec.DeviceHandle
-	backend backend.Device
+	backend full.Device
 	info    *backend.Info
 	options Options
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -27,7 +27,7 @@ type Driver struct {
 }
 
 // NewDriver makes a driver for a back end's device.
-func NewDriver(hardware backend.Device, options Options) spec.DriverHandle {
+func NewDriver(hardware full.Device, options Options) spec.DriverHandle {
 	device := &Device{backend: hardware, info: hardware.Info(), options: options}
 	device.handle = devices.add(device)
 	d := &Driver{device: device}

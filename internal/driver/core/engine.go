@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/driver/stream"
 	"github.com/zeoffload/zeoffload/internal/support/spin"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -15,7 +15,7 @@ import (
 // engine runs commands in order on a queue of the back end. Each command queue and each immediate list has one.
 type engine struct {
 	context     *Context
-	backend     backend.Queue
+	backend     full.Queue
 	stream      stream.Stream
 	synchronous bool
 	index       uint32

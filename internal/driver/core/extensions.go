@@ -11,7 +11,7 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/support/memfault"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -20,7 +21,7 @@ type Kernel struct {
 	info    backend.KernelInfo
 	quirks  kernelQuirks
 
-	args       []byte // as in backend.Launch
+	args       []byte // as in full.Launch
 	argOffsets []uint64
 	isSet      []bool
 	unsetCount int
@@ -46,7 +47,7 @@ func (m *Module) KernelCreate(desc *spec.KernelDesc, out *spec.KernelHandle) err
 		return err
 	}
 	k := &Kernel{module: m, entry: &m.face.Kernels[index]}
-	k.argOffsets = backend.ArgOffsets(k.entry.Params)
+	k.argOffsets = full.ArgOffsets(k.entry.Params)
 	argsSize := k.argOffsets[len(k.entry.Params)]
 	if argsSize > k.limits().MaxArgsSize {
 		return spec.ResultErrorInvalidKernelArgumentSize
@@ -173,7 +174,7 @@ func (k *Kernel) SetGlobalOffsetExp(x, y, z uint32) error {
 }
 
 // snapshot copies the kernel's state into a launch, as the client may change it before the launch runs.
-func (k *Kernel) snapshot(l *backend.Launch) error {
+func (k *Kernel) snapshot(l *full.Launch) error {
 	if len(k.quirks.resident) > 0 {
 		if err := k.checkResidency(); err != nil {
 			return Because(errArgument, err)

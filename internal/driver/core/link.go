@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -83,7 +83,7 @@ type job struct {
 	module    *Module
 	exporters map[string]*Module
 	units     []*Module // itself, and then all that it imports from, directly or not
-	source    backend.Source
+	source    full.Source
 	rebuild   bool
 	fresh     *loadedCode // once it is rebuilt
 }
@@ -163,7 +163,7 @@ func (p *plan) gatherUnits(j *job) {
 		if i == 0 {
 			j.source.Exporters = numbers
 		} else {
-			unit := backend.Unit{Code: m.spirv, Interface: m.face, Library: m.source.Library, Exporters: numbers}
+			unit := full.Unit{Code: m.spirv, Interface: m.face, Library: m.source.Library, Exporters: numbers}
 			j.source.Others = append(j.source.Others, unit)
 		}
 	}
@@ -190,7 +190,7 @@ func (p *plan) build() (log string, _ error) {
 		if !j.rebuild {
 			continue
 		}
-		var units []backend.Module
+		var units []full.Module
 		for _, unit := range j.units {
 			code := p.after(unit)
 			if code == nil {

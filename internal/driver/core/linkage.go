@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -24,24 +24,24 @@ type linkage struct {
 // loadedCode is one build of a module, as the back end has loaded it.
 type loadedCode struct {
 	context   *Context
-	module    backend.Module
+	module    full.Module
 	native    []byte
 	variables *region // in strict mode, or nil
 }
 
-func (c *Context) newLoaded(built *backend.Built) *loadedCode {
+func (c *Context) newLoaded(built *full.Built) *loadedCode {
 	c.retain()
 	return &loadedCode{context: c, module: built.Module, native: built.Native}
 }
 
-// bind makes the code ready to run. units is as for backend.Module.Bind.
-func (l *loadedCode) bind(units []backend.Module) error {
+// bind makes the code ready to run. units is as for full.Module.Bind.
+func (l *loadedCode) bind(units []full.Module) error {
 	err := l.module.Bind(units)
 	if err == nil && l.context.strict {
 		l.variables, err = l.context.shieldVariables(l.module)
 	}
 	if err != nil {
-		return fmt.Errorf("%w%.0w", err, backend.ErrLoad)
+		return fmt.Errorf("%w%.0w", err, full.ErrLoad)
 	}
 	return nil
 }
@@ -67,7 +67,7 @@ func closeAll(unused []*loadedCode) error {
 }
 
 // expose is for the calls that give out the module's addresses.
-func (m *Module) expose() (backend.Module, error) {
+func (m *Module) expose() (full.Module, error) {
 	m.context.linking.Lock()
 	defer m.context.linking.Unlock()
 	if m.loaded == nil {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -20,7 +20,7 @@ import (
 type Module struct {
 	handle  spec.ModuleHandle
 	context *Context
-	source  backend.Source // as the client gave it, with no other module
+	source  full.Source // as the client gave it, with no other module
 	quirks  moduleQuirks
 
 	// These describe it, and never change.
@@ -69,9 +69,9 @@ func (c *Context) ModuleCreate(d *Device, desc *spec.ModuleDesc, out *spec.Modul
 
 func (m *Module) resultOfFailedBuild(err error) spec.Result {
 	switch {
-	case errors.Is(err, backend.ErrNoCompiler):
+	case errors.Is(err, full.ErrNoCompiler):
 		return spec.ResultErrorDependencyUnavailable
-	case errors.Is(err, backend.ErrLoad):
+	case errors.Is(err, full.ErrLoad):
 		return spec.ResultErrorModuleLinkFailure
 	case m.source.Native:
 		return spec.ResultErrorInvalidNativeBinary
@@ -100,7 +100,7 @@ func (m *Module) create(desc *spec.ModuleDesc) (log string, err error) {
 	m.hasImports = len(built.Unresolved) > 0
 	if !m.hasImports {
 		m.loaded = m.context.newLoaded(built)
-		if err := m.loaded.bind([]backend.Module{built.Module}); err != nil {
+		if err := m.loaded.bind([]full.Module{built.Module}); err != nil {
 			return "", errors.Join(err, m.loaded.close())
 		}
 	}
@@ -129,7 +129,7 @@ func specialize(code []byte, constants *spec.ModuleConstants) ([]byte, error) {
 	return m.Bytes(), nil
 }
 
-func (m *Module) describe(built *backend.Built) {
+func (m *Module) describe(built *full.Built) {
 	m.spirv = built.SPIRV
 	m.face = built.Interface
 	m.kernelIndex = make(map[string]int, len(m.face.Kernels))

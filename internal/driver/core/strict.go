@@ -19,7 +19,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -37,15 +38,15 @@ func (r *region) poisonAndShield() error {
 	if err := errors.Join(fillErr, queue.Close()); err != nil {
 		return err
 	}
-	if paged, ok := r.memory.(backend.Paged); ok && r.kind == backend.DeviceMemory {
+	if paged, ok := r.memory.(full.Paged); ok && r.kind == backend.DeviceMemory {
 		r.shield, err = newShield(paged.Pages())
 	}
 	return err
 }
 
 // shieldVariables returns the region of a module's variables, or nil if they can't be protected.
-func (c *Context) shieldVariables(module backend.Module) (*region, error) {
-	paged, ok := module.(backend.Paged)
+func (c *Context) shieldVariables(module full.Module) (*region, error) {
+	paged, ok := module.(full.Paged)
 	if !ok || len(paged.Pages()) == 0 {
 		return nil, nil
 	}

@@ -24,9 +24,10 @@ var mayImport = map[string]string{
 	"internal/toolchain":          "C image elfscan internal/spirv internal/prepare",
 	"internal/ze":                 "C",
 	"internal/compiler":           "internal/spirv",
-	"internal/driver":             "C internal/spirv internal/ze internal/backend/cpu internal/backend/opencl",
-	"internal/backend/cpu":        "C internal/spirv internal/compiler internal/openmp",
-	"internal/backend/opencl":     "C elfscan internal/spirv",
+	"internal/driver":             "C backend internal/spirv internal/ze internal/backend/cpu internal/backend/opencl",
+	"internal/backend/cpu":        "C backend internal/spirv internal/compiler internal/openmp",
+	"internal/backend/opencl":     "C backend elfscan internal/spirv",
+	"backend":                     "",
 	"elfscan":                     "",
 	"image":                       "elfscan internal/spirv",
 	"ctordtor":                    "elfscan",
@@ -124,7 +125,7 @@ func TestImportsPointAsTheDesignDrawsThem(t *testing.T) {
 
 // Another back end is to reuse lowering and optimisation, so they may know of none.
 func TestTheCompilerMayImportNoBackEnd(t *testing.T) {
-	for _, backEnd := range []string{"internal/backend", "internal/backend/cpu/abi", "internal/backend/opencl"} {
+	for _, backEnd := range []string{"backend", "internal/backend/full", "internal/backend/cpu/abi", "internal/backend/opencl"} {
 		found := graph{"internal/compiler/lower": {backEnd}}.violations()
 		if !slices.Equal(found, []string{"internal/compiler/lower imports " + backEnd}) {
 			t.Errorf("%s: got %q", backEnd, found)

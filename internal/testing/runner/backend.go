@@ -7,7 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/backend"
+	"github.com/zeoffload/zeoffload/backend"
+	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -24,7 +25,7 @@ func Oracle(t testing.TB, tool string) Runtime {
 }
 
 // OnBackend opens a back end's device, with no driver above it.
-func OnBackend(d backend.Device) (Runtime, error) {
+func OnBackend(d full.Device) (Runtime, error) {
 	context, err := d.NewContext()
 	if err != nil {
 		return nil, err
@@ -38,8 +39,8 @@ func OnBackend(d backend.Device) (Runtime, error) {
 
 type bare struct {
 	name     string
-	context  backend.Context
-	queue    backend.Queue
+	context  full.Context
+	queue    full.Queue
 	programs []*bareProgram // that are open
 }
 
@@ -53,7 +54,7 @@ func (r *bare) Close() (err error) {
 }
 
 func (r *bare) Build(code []byte) (Program, error) {
-	built, err := r.context.Build(&backend.Source{Unit: backend.Unit{Code: code}})
+	built, err := r.context.Build(&full.Source{Unit: full.Unit{Code: code}})
 	if err != nil {
 		return nil, err
 	}
@@ -62,12 +63,12 @@ func (r *bare) Build(code []byte) (Program, error) {
 	}
 	p := &bareProgram{r, built}
 	r.programs = append(r.programs, p)
-	return p, built.Module.Bind([]backend.Module{built.Module})
+	return p, built.Module.Bind([]full.Module{built.Module})
 }
 
 type bareProgram struct {
 	runtime *bare
-	built   *backend.Built
+	built   *full.Built
 }
 
 func (p *bareProgram) Log() string { return p.built.Log }
@@ -79,8 +80,8 @@ func (p *bareProgram) Close() error {
 
 // bareLaunch keeps its buffers in shared memory, which needs no copies.
 type bareLaunch struct {
-	queue   backend.Queue
-	launch  backend.Launch
+	queue   full.Queue
+	launch  full.Launch
 	memory  []backend.Memory
 	buffers map[int][]byte
 }
@@ -94,9 +95,9 @@ func (p *bareProgram) Prepare(job Job) (Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	offsets := backend.ArgOffsets(p.built.Interface.Kernels[index].Params)
+	offsets := full.ArgOffsets(p.built.Interface.Kernels[index].Params)
 	l := &bareLaunch{queue: p.runtime.queue, buffers: map[int][]byte{}}
-	l.launch = backend.Launch{Kernel: kernel, Args: make([]byte, offsets[len(job.Args)])}
+	l.launch = full.Launch{Kernel: kernel, Args: make([]byte, offsets[len(job.Args)])}
 	for d := range 3 {
 		l.launch.Groups[d] = uint32(job.Groups[d])
 		l.launch.GroupSize[d] = uint32(job.GroupSize[d])
@@ -112,7 +113,7 @@ func (p *bareProgram) Prepare(job Job) (Launch, error) {
 				return nil, errors.Join(err, l.Close())
 			}
 			l.memory = append(l.memory, memory)
-			l.buffers[i] = backend.Bytes(memory.Address(), len(a.Buffer))
+			l.buffers[i] = full.Bytes(memory.Address(), len(a.Buffer))
 			copy(l.buffers[i], a.Buffer)
 			binary.NativeEndian.PutUint64(value, uint64(memory.Address()))
 		default:

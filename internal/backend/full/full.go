@@ -1,27 +1,31 @@
-// Package backend is the seam between the driver's core and one kind of device.
+// Package full is the seam between the driver's core and one kind of device.
 //
 // The core (internal/driver/core) is Level Zero: handles, validation, command lists, events, fences,
 // strict mode and the resolution of imports. A back end does the three things that depend on the
 // hardware. It builds modules, it owns memory, and it runs commands:
 //
 //	context, _ := device.NewContext()
-//	built, _ := context.Build(&backend.Source{Unit: backend.Unit{Code: spirv}})
-//	_ = built.Module.Bind([]backend.Module{built.Module})
+//	built, _ := context.Build(&full.Source{Unit: full.Unit{Code: spirv}})
+//	_ = built.Module.Bind([]full.Module{built.Module})
 //	kernel, _ := built.Module.Kernel(0)
 //	queue, _ := context.NewQueue()
-//	_ = queue.Launch(&backend.Launch{Kernel: kernel, Groups: one, GroupSize: one})
+//	_ = queue.Launch(&full.Launch{Kernel: kernel, Groups: one, GroupSize: one})
 //
 // The core has checked every argument against Info and KernelInfo before it calls a back end.
 // Methods may be called from several goroutines at once, except where Queue says otherwise.
 // An error that matches errors.ErrUnsupported becomes ZE_RESULT_ERROR_UNSUPPORTED_FEATURE.
-package backend
+package full
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/zeoffload/zeoffload/backend"
+)
 
 // Device is one device of a back end. It lives as long as the process.
 type Device interface {
 	// Info describes the device. The caller must not change the result.
-	Info() *Info
+	Info() *backend.Info
 	NewContext() (Context, error)
 }
 
@@ -30,7 +34,7 @@ type Context interface {
 	// Configure replaces the settings. It is called only before the context has memory or modules.
 	Configure(Settings) error
 	// Alloc returns size bytes, which is more than zero. align is a power of two, or zero for the device's choice.
-	Alloc(kind MemoryKind, size, align int) (Memory, error)
+	Alloc(kind backend.MemoryKind, size, align int) (backend.Memory, error)
 	// Build compiles and loads a module. The text of an error becomes the build log.
 	Build(*Source) (*Built, error)
 	NewQueue() (Queue, error)
@@ -44,24 +48,6 @@ type Settings struct {
 	Checked bool
 	// Imports are C functions for kernels to call, by name. A nil function is a weak import that is absent.
 	Imports map[string]unsafe.Pointer
-}
-
-// MemoryKind says who may use an allocation.
-type MemoryKind int
-
-// The kinds of memory. Kernels may use all three, whether or not an argument points to them.
-const (
-	DeviceMemory MemoryKind = iota // the host uses it only through a Queue
-	HostMemory                     // the host uses it directly
-	SharedMemory                   // likewise, and it may migrate
-)
-
-func (k MemoryKind) String() string { return [...]string{"device", "host", "shared"}[k] }
-
-// Memory is an allocation.
-type Memory interface {
-	Address() uintptr
-	Free() error
 }
 
 // Paged is for a Memory or a Module that lies in ordinary pages of the process, and has them to

@@ -1,8 +1,9 @@
-package backend
+package full
 
 import (
 	"errors"
 
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
@@ -66,31 +67,16 @@ type Module interface {
 	// The core closes none of them while this one can still run.
 	Bind(units []Module) error
 	// Kernel returns the kernel at an index of Interface.Kernels. It lives as long as the module.
-	Kernel(index int) (Kernel, error)
+	Kernel(index int) (backend.Kernel, error)
 	// Variable returns the address of the variable at an index of Interface.Variables.
 	Variable(index int) uintptr
 	// Close is called when none of its kernels is running, and with no lock held.
 	Close() error
 }
 
-// Kernel is an entry point. It holds no arguments, so several queues may launch it at once.
-type Kernel interface {
-	Info() KernelInfo
-}
-
-// KernelInfo is what the device's compiler made of a kernel.
-type KernelInfo struct {
-	LocalSize     uint64 // bytes of its own work-group variables
-	PrivateSize   uint64 // bytes for each work-item
-	MaxGroupItems uint32
-	SubgroupSize  uint32 // at least one
-	// PreferredMultiple is what the size of a group should be a multiple of, for speed.
-	PreferredMultiple uint32
-}
-
 // Launch is one run of a kernel.
 type Launch struct {
-	Kernel Kernel
+	Kernel backend.Kernel
 	// No element of Groups or GroupSize is zero.
 	Groups, GroupSize, GlobalOffset [3]uint32
 	// Args holds the arguments where ArgOffsets says. For a pointer to work-group memory it holds the size, as a uint64.
