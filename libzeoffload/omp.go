@@ -35,6 +35,7 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 		OnCPUDevice:  cpu.Holds,
 	})
 	ompCheck(err)
+	ompCheck(ompStartProfile(r))
 	return r
 })
 
@@ -63,6 +64,7 @@ func ompCheck(err error) {
 	}
 	C.zeo_omp_yield_to_exit()
 	ompReport(err)
+	zeo_omp_finish_profile()
 	C.zeo_omp_abort()
 }
 
@@ -73,10 +75,13 @@ func ompRecover() {
 	}
 }
 
+// zeo_omp_open returns whether there is a profile to finish at exit.
+//
 //export zeo_omp_open
-func zeo_omp_open() {
+func zeo_omp_open() C.int {
 	defer ompRecover()
 	omp()
+	return ompBool(ompProfile.Load() != nil)
 }
 
 //export zeo_omp_register

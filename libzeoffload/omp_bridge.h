@@ -35,13 +35,25 @@ typedef struct {
   uint32_t vendor;
 } zeo_omp_interop;
 
+/* An event for an OMPT tool. An image is at from, and has a size in bytes. */
+enum { ZEO_OMP_CONSTRUCT, ZEO_OMP_DATA, ZEO_OMP_KERNEL, ZEO_OMP_LOAD, ZEO_OMP_UNLOAD };
+enum { ZEO_OMP_BEGIN = 1, ZEO_OMP_END = 2 }; /* ompt_scope_endpoint_t */
+typedef struct {
+  int what, endpoint;
+  int kind; /* an ompt_target_t or an ompt_target_data_op_t */
+  int device, from_device, to_device; /* the host is -1 */
+  uint32_t teams;
+  uint64_t from, to, bytes, module;
+} zeo_omp_event;
+typedef void (*zeo_omp_report)(const zeo_omp_event *event);
+
 /* Tells the other threads that this one is in exit. Unlike the rest, it is defined in C, in omp_calls.c. */
 void zeo_omp_note_exit(void);
 
 /* Has a function called at exit just before the OpenCL runtimes shut down, if one is in use. The OpenCL binding defines it. */
 void zeo_before_opencl_ends(void (*function)(void));
 
-void zeo_omp_open(void);
+int zeo_omp_open(void);
 void zeo_omp_register(void *descriptor);
 void zeo_omp_unregister(void *descriptor);
 void zeo_omp_unregister_all(void);
@@ -50,6 +62,10 @@ void zeo_omp_move(int directive, void *where, int64_t device, int32_t count, voi
 int zeo_omp_launch(void *where, int64_t device, uint64_t region, void *args);
 void zeo_omp_set_info(uint32_t bits);
 void zeo_omp_print_tables(void);
+
+void zeo_omp_finish_profile(void);
+void zeo_omp_attach_tool(zeo_omp_report report);
+char *zeo_omp_device_name(int device);
 
 int zeo_omp_num_devices(void);
 int zeo_omp_is_host(int device);

@@ -15,6 +15,8 @@ zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of) {
   return list;
 }
 
+void zeo_omp_call_tool(zeo_omp_report report, zeo_omp_event event) { report(&event); }
+
 int zeo_omp_in_executable(const void *address) {
   Dl_info info;
   struct link_map *object;
@@ -46,6 +48,7 @@ void zeo_omp_exit(int status) {
   zeoffload_begin_callback(); /* exit handlers may offload */
   if (gettid() == getpid()) exit(status);
   fflush(NULL);
+  zeo_omp_finish_profile();
   _exit(status);
 }
 

@@ -4,6 +4,9 @@
 /* Calls a user-defined mapper on one item. The caller frees the items of the result. */
 zeo_omp_items zeo_omp_expand(void *mapper, zeo_omp_item of);
 
+/* Calls report, which Go can't do itself. */
+void zeo_omp_call_tool(zeo_omp_report report, zeo_omp_event event);
+
 /* Returns whether an address is in the main program, and not in a shared library. */
 int zeo_omp_in_executable(const void *address);
 

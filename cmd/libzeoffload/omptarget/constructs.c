@@ -53,6 +53,7 @@ void flush_output(void) {
 EXPORT int __tgt_target_kernel(void *where, int64_t device, int32_t teams, int32_t threads, void *region, void *args) {
   (void)teams; /* args has these two as well */
   (void)threads;
+  NOTE_CALLER;
   flush_output();
   device = chosen_device(device);
   int ran = IN_GO(zeo_omp_launch(where, device, (uintptr_t)region, args));
@@ -64,6 +65,7 @@ EXPORT int __tgt_target_kernel_nowait(void *where, int64_t device, int32_t teams
                                       dependence *list, int32_t unaliased_count, dependence *unaliased) {
   wait_for(where, count, list);
   wait_for(where, unaliased_count, unaliased);
+  NOTE_CALLER;
   return __tgt_target_kernel(where, device, teams, threads, region, args);
 }
 
@@ -88,6 +90,7 @@ static void move(int directive, void *where, int64_t device, CLAUSES) {
 /* The nowait form is an alias. It has more parameters, but clang leaves them empty, and some versions don't pass them. */
 #define DATA_DIRECTIVE(name, directive)                                                             \
   EXPORT void __tgt_target_data_##name##_mapper(void *where, int64_t device, CLAUSES) {             \
+    NOTE_CALLER;                                                                                    \
     move(directive, where, device, n, bases, begins, sizes, types, names, mappers);                 \
   }                                                                                                 \
   EXPORT void __tgt_target_data_##name##_nowait_mapper(void *, int64_t, CLAUSES) __attribute__((alias("__tgt_target_data_" #name "_mapper")));
@@ -113,8 +116,3 @@ EXPORT void ompx_dump_mapping_tables(void) {
   flush_output();
   IN_GO(zeo_omp_print_tables());
 }
-
-/* A program that has no image calls these to start LLVM's library. This library starts at its first use, so they do nothing. */
-EXPORT void __tgt_rtl_init(void) {}
-EXPORT void __tgt_rtl_deinit(void) {}
-EXPORT void __tgt_init_all_rtls(void) {}

@@ -35,7 +35,7 @@ static void pass_on_images(uintptr_t unused) {
   (void)unused;
   pthread_mutex_lock(&lock);
   if (has_news) {
-    zeo_omp_open();
+    has_profile = zeo_omp_open();
     for (size_t i = 0; i < waiting_count; i++) zeo_omp_register(waiting[i]);
     waiting_count = 0;
     atexit(note_exit); /* handlers run in reverse, so this one runs before those that unregister these images */
@@ -56,7 +56,7 @@ static zeoffload_call enter_go(void) {
 zeoffload_call begin_call(void) {
   zeoffload_call call = enter_go();
   while (is_destructing && !is_exiting) sched_yield();
-  if (has_news) zeoffload_hold_loader(pass_on_images, 0);
+  if (has_news && !is_in_tool()) zeoffload_hold_loader(pass_on_images, 0); /* a callback may be under one of Go's locks */
   return call;
 }
 
@@ -64,6 +64,13 @@ void end_call(const zeoffload_call *call) {
   calls--;
   own_calls--;
   zeoffload_leave(call);
+}
+
+/* A tool needs Go before the program has given atexit the handler that unregisters the image. note_exit
+ * must run before that handler, so the next call has to give it to atexit again. */
+static void tell_tool(void) {
+  int may_have_entered = tell_tool_of_registration();
+  if (may_have_entered) has_news = 1;
 }
 
 EXPORT void __tgt_register_lib(void *descriptor) {
@@ -74,6 +81,7 @@ EXPORT void __tgt_register_lib(void *descriptor) {
   waiting_count++;
   has_news = 1;
   pthread_mutex_unlock(&lock);
+  tell_tool();
 }
 
 /* Removes an image from the waiting list, and returns whether it was there. */
@@ -93,10 +101,8 @@ static int withdraw(void *descriptor) {
 /* Runs an image's destructors, at dlclose or at exit.
  *
  * An exit must not wait for a region, which may never end, nor destroy objects that the region is using.
- * So the destructors are skipped if a signal handler has interrupted a call, or if at exit another thread
- * is in a call. The child of a fork leaves them to its parent. */
-EXPORT void __tgt_unregister_lib(void *descriptor) {
-  if (zeoffload_is_forked() || zeoffload_is_interrupted()) return;
+ * So the destructors are skipped if at exit another thread is in a call. */
+static void unregister(void *descriptor) {
   int was_waiting = withdraw(descriptor);
   if (was_waiting) return; /* Go never saw it */
   flush_output();
@@ -107,10 +113,31 @@ EXPORT void __tgt_unregister_lib(void *descriptor) {
   end_call(&call);
 }
 
+/* Returns whether this thread may run destructors. It may not in the middle of a call, where a signal
+ * handler or a tool's callback has called exit. The child of a fork leaves them to its parent. */
+static int may_destruct(void) { return !zeoffload_is_forked() && !zeoffload_is_interrupted() && !is_in_tool(); }
+
+EXPORT void __tgt_unregister_lib(void *descriptor) {
+  if (!may_destruct()) return;
+  unregister(descriptor);
+  tell_tool_of_unregistration();
+}
+
+/* A program that has no image calls these to start and stop LLVM's library. This one starts at its first use, so only a tool notices. */
+EXPORT void __tgt_rtl_init(void) {
+  if (!zeoffload_is_forked()) tell_tool();
+}
+
+EXPORT void __tgt_rtl_deinit(void) {
+  if (may_destruct()) tell_tool_of_unregistration();
+}
+
+EXPORT void __tgt_init_all_rtls(void) {}
+
 /* An OpenCL runtime is loaded after the images were registered, so at exit it shuts down before they are
  * unregistered. Their destructors must run before that. Unregistering an image again does nothing. */
 static void destruct_early(void) {
-  if (zeoffload_is_forked() || zeoffload_is_interrupted()) return;
+  if (!may_destruct()) return;
   note_exit();
   flush_output();
   zeoffload_call call = enter_go();

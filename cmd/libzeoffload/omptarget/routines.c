@@ -21,18 +21,28 @@ static void *allocate(int kind, size_t size, int device) {
   return (void *)IN_GO(zeo_omp_alloc(kind, size, device));
 }
 
-EXPORT void *omp_target_alloc(size_t size, int device) { return allocate(ZEO_OMP_DEVICE_MEMORY, size, device); }
+EXPORT void *omp_target_alloc(size_t size, int device) {
+  NOTE_CALLER;
+  return allocate(ZEO_OMP_DEVICE_MEMORY, size, device);
+}
 
 EXPORT void omp_target_free(void *block, int device) {
   if (zeoffload_is_interrupted()) return; /* the process is exiting from a signal handler; see only_releases */
+  NOTE_CALLER;
   if (!block || is_host(device)) free(block);
   else IN_GO(zeo_omp_free((uintptr_t)block, device));
 }
 
 /* libomp looks these up by name, for its llvm_omp_target_*_mem_alloc allocators. */
-#define ALLOCATOR(name, kind)                                                                         \
-  EXPORT void *llvm_omp_target_alloc_##name(size_t size, int device) { return allocate(kind, size, device); } \
-  EXPORT void llvm_omp_target_free_##name(void *block, int device) { omp_target_free(block, device); }
+#define ALLOCATOR(name, kind)                                          \
+  EXPORT void *llvm_omp_target_alloc_##name(size_t size, int device) { \
+    NOTE_CALLER;                                                       \
+    return allocate(kind, size, device);                               \
+  }                                                                    \
+  EXPORT void llvm_omp_target_free_##name(void *block, int device) {   \
+    NOTE_CALLER;                                                       \
+    omp_target_free(block, device);                                    \
+  }
 
 ALLOCATOR(device, ZEO_OMP_DEVICE_MEMORY)
 ALLOCATOR(host, ZEO_OMP_HOST_MEMORY)
@@ -56,18 +66,24 @@ EXPORT int omp_target_is_present(const void *host, int device) { return omp_get_
 EXPORT int omp_target_is_accessible(const void *host, size_t size, int device) { return IN_GO(zeo_omp_accessible((uintptr_t)host, size, device)); }
 
 EXPORT int omp_target_associate_ptr(const void *host, const void *on_device, size_t size, size_t offset, int device) {
+  NOTE_CALLER;
   return IN_GO(zeo_omp_associate((uintptr_t)host, on_device ? (uintptr_t)on_device + offset : 0, size, device));
 }
 
-EXPORT int omp_target_disassociate_ptr(const void *host, int device) { return IN_GO(zeo_omp_disassociate((uintptr_t)host, device)); }
+EXPORT int omp_target_disassociate_ptr(const void *host, int device) {
+  NOTE_CALLER;
+  return IN_GO(zeo_omp_disassociate((uintptr_t)host, device));
+}
 
 EXPORT void *omp_target_memset(void *block, int value, size_t size, int device) {
+  NOTE_CALLER;
   if (!is_host(device)) IN_GO(zeo_omp_fill((uintptr_t)block, (uint8_t)value, size, device));
   else if (block) memset(block, value, size);
   return block;
 }
 
 EXPORT int omp_target_memcpy(void *dst, const void *src, size_t size, size_t dst_offset, size_t src_offset, int dst_device, int src_device) {
+  NOTE_CALLER;
   zeo_omp_array to = {.address = dst ? (uintptr_t)dst + dst_offset : 0, .device = dst_device};
   zeo_omp_array from = {.address = src ? (uintptr_t)src + src_offset : 0, .device = src_device};
   return IN_GO(zeo_omp_copy(&to, &from, size, 0, NULL));
@@ -81,6 +97,7 @@ EXPORT int omp_target_memcpy(void *dst, const void *src, size_t size, size_t dst
 EXPORT int omp_target_memcpy_rect(RECTANGLE) {
   if (!dst && !src) return INT_MAX; /* this form asks for the maximum number of dimensions */
   if (!IS_COMPLETE) return -1;
+  NOTE_CALLER;
   zeo_omp_array to = {(uintptr_t)dst, dst_device, dst_offsets, dst_extent};
   zeo_omp_array from = {(uintptr_t)src, src_device, src_offsets, src_extent};
   return IN_GO(zeo_omp_copy(&to, &from, element_size, dimensions, (size_t *)volume));
@@ -95,6 +112,7 @@ struct task {
   void *of_libomp[5]; /* room for libomp's kmp_task_t, which comes first */
   void *dst;
   const void *src; /* null for a memset */
+  const void *caller; /* for a tool */
   size_t size;
   int value, dimensions, dst_device, src_device;
   size_t lists[]; /* for a rectangle: the volume, both offsets and both extents, one after another */
@@ -106,6 +124,7 @@ WEAK int32_t __kmpc_omp_task_with_deps(void *where, int32_t thread, task *, int3
 
 static int32_t perform(int32_t thread, task *t) {
   (void)thread;
+  NOTE_ADDRESS(t->caller);
   const size_t *lists = t->lists;
   size_t n = t->dimensions;
   if (!t->src) {
@@ -151,7 +170,7 @@ static int defer(task work, const size_t *const lists[5], int count, dependence 
 }
 
 EXPORT void *omp_target_memset_async(void *block, int value, size_t size, int device, int count, dependence **objects) {
-  defer((task){.dst = block, .value = value, .size = size, .dst_device = device}, NULL, count, objects);
+  defer((task){.dst = block, .caller = __builtin_return_address(0), .value = value, .size = size, .dst_device = device}, NULL, count, objects);
   return block;
 }
 
@@ -159,6 +178,7 @@ EXPORT int omp_target_memcpy_async(void *dst, const void *src, size_t size, size
                                    int src_device, int count, dependence **objects) {
   if (!dst || !src) return omp_target_memcpy(dst, src, size, 0, 0, dst_device, src_device);
   task work = {.dst = (char *)dst + dst_offset, .src = (const char *)src + src_offset, .size = size, .dst_device = dst_device, .src_device = src_device};
+  work.caller = __builtin_return_address(0);
   return defer(work, NULL, count, objects);
 }
 
@@ -166,6 +186,7 @@ EXPORT int omp_target_memcpy_rect_async(RECTANGLE, int count, dependence **objec
   if (!dst && !src) return INT_MAX;
   if (!dst || !src || !IS_COMPLETE) return -1;
   task work = {.dst = dst, .src = src, .size = element_size, .dimensions = dimensions, .dst_device = dst_device, .src_device = src_device};
+  work.caller = __builtin_return_address(0);
   return defer(work, (const size_t *[]){volume, dst_offsets, src_offsets, dst_extent, src_extent}, count, objects);
 }
 

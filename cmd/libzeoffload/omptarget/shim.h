@@ -1,5 +1,7 @@
 /* libomptarget.so. It exports the functions that clang's output and omp.h call, and forwards them to
  * libzeoffload.so. Only the work that needs libomp, stdio or malloc is done here, in C. */
+#include <stdatomic.h>
+
 #include "../../../internal/offload/guest/guest.h"
 #include "../../../libzeoffload/omp_bridge.h"
 
@@ -32,3 +34,23 @@ void wait_for(void *where, int32_t count, dependence *list);
 
 /* Like realloc, but ends the program if there is no memory. */
 void *reallocate(void *old, size_t size);
+
+/* Whether there is a profile to finish at exit, and whether an OMPT tool is running. */
+extern atomic_int has_profile __attribute__((visibility("hidden"))), has_tool __attribute__((visibility("hidden")));
+
+/* These go after an image is registered, and after it is unregistered. The first returns whether it may have entered Go. */
+int tell_tool_of_registration(void);
+void tell_tool_of_unregistration(void);
+
+/* Returns whether this thread is in one of the tool's callbacks. */
+int is_in_tool(void);
+
+/* Gives a tool an address as that of the program's call, until the end of the block. An outer block's address takes precedence.
+ * NOTE_CALLER goes first in each export that can cause an event. */
+#define NOTE_ADDRESS(address) __attribute__((cleanup(end_note))) int is_noted_ = has_tool && note_caller(address)
+#define NOTE_CALLER NOTE_ADDRESS(__builtin_return_address(0))
+int note_caller(const void *return_address);
+void forget_caller(void);
+static inline void end_note(const int *is_noted) {
+  if (*is_noted) forget_caller();
+}

@@ -85,18 +85,22 @@ func (c *construct) privatise(i int) error {
 			binary.LittleEndian.PutUint64(patched[offset:], address)
 		}
 	}
-	m := mapping{base: it.base, begin: begin, end: begin + max(it.size, uint64(len(patched)), 1)}
+	m := mapping{base: it.base, begin: begin, end: begin + max(it.size, uint64(len(patched)), 1), name: it.name}
 	if err := c.allocate(&m); err != nil {
 		return err
 	}
-	c.temporary = append(c.temporary, m.memory)
+	if c.span != nil {
+		c.span.privates = append(c.span.privates, m)
+	} else {
+		c.temporary = append(c.temporary, m.memory)
+	}
 	it.pointer = m.translate(it.base)
 	it.memory = m.memory
 	switch {
 	case patched != nil:
-		return c.queue.Write(c.at(m.device, uint64(len(patched))), patched)
+		return c.initialisePrivate(&m, patched)
 	case it.is(mapTo):
-		return c.queue.Write(c.at(m.device, it.size), hostBytes(begin, it.size))
+		return c.initialisePrivate(&m, hostBytes(begin, it.size))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget/profile"
 )
 
 // construct is one thread's work on one directive. Constructs are reused, so that
@@ -24,6 +25,7 @@ type construct struct {
 	*target
 	queue *device.Queue
 	step  uint64 // the number of the current step, from target.steps
+	span  *span  // the directive's event, or nil if nothing observes it
 
 	clauses  []clause // as the compiler lists them
 	parts    []part   // the clauses that may be mapped, with mappers expanded
@@ -149,6 +151,9 @@ func (c *construct) end(err error) error {
 		err = errors.Join(err, c.wait()) // the next user must find the queue empty
 		c.launchBuffer.isValid = false   // a kernel that failed may have left its count of teams there
 	}
+	if c.span != nil {
+		err = c.endObserved(err)
+	}
 	for _, m := range c.temporary {
 		if freeErr := m.Free(); err == nil {
 			err = freeErr
@@ -221,7 +226,7 @@ func (c *construct) endStep(err error) error {
 	c.mu.Unlock()
 	for _, m := range c.dead {
 		if m.memory.Size() > 0 {
-			err = errors.Join(err, m.memory.Free())
+			err = errors.Join(err, c.free(c.span, m.memory, m.device))
 		}
 	}
 	c.transfers = emptied(c.transfers)
@@ -274,10 +279,12 @@ const (
 var dataDirectives = [...]struct {
 	title string // in the trace
 	plan  func(*construct) error
+	name  string // in a profile
+	kind  profile.Kind
 }{
-	Enter:  {"Entering OpenMP data region", (*construct).enter},
-	Exit:   {"Exiting OpenMP data region", (*construct).exit},
-	Update: {"Updating OpenMP data", (*construct).update},
+	Enter:  {"Entering OpenMP data region", (*construct).enter, "target enter data", profile.EnterData},
+	Exit:   {"Exiting OpenMP data region", (*construct).exit, "target exit data", profile.ExitData},
+	Update: {"Updating OpenMP data", (*construct).update, "target update", profile.Update},
 }
 
 // Move performs a data directive on the device with that number. For use_device_ptr and
@@ -287,7 +294,12 @@ func (r *Runtime) Move(directive Data, where *Location, number, count int, list 
 	if t == nil || err != nil {
 		return where.wrapError(err)
 	}
+	var observed *span
+	if r.isObserved() {
+		observed = t.beginData(directive, where, count)
+	}
 	c, err := t.begin(count, &list)
+	c.span = observed
 	if err == nil {
 		c.traceClauses(dataDirectives[directive].title, where)
 		err = c.perform(dataDirectives[directive].plan)

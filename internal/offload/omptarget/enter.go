@@ -134,9 +134,17 @@ func (c *construct) create(it *Item, first *mapping) *mapping {
 	return first
 }
 
-// allocate gives a mapping its device memory. Code may rely on the alignment of the host's
+// allocate gives a mapping its device memory.
+func (c *construct) allocate(m *mapping) error {
+	if c.span != nil {
+		return c.allocateObserved(m)
+	}
+	return c.allocateMemory(m)
+}
+
+// allocateMemory does the work of allocate. Code may rely on the alignment of the host's
 // copy, so the device's copy gets the same, as far as a program could notice.
-func (c *construct) allocate(m *mapping) (err error) {
+func (c *construct) allocateMemory(m *mapping) (err error) {
 	const widestScalar, widestVector, page = 16, 128, 4096
 	size := m.end - m.begin
 	padding := m.begin % widestScalar

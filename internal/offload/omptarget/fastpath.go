@@ -21,11 +21,11 @@ const (
 )
 
 // runWithCopies runs a region whose entry step owns some mappings, and ends that step. It takes the fast
-// path if the region was short when last timed, nothing is being traced, and all of those mappings are new.
+// path if the region was short when last timed, nothing is being traced or observed, and all of those mappings are new.
 func (c *construct) runWithCopies(p *program, k *kernel, args *KernelArgs) error {
 	run := c.runAfterCopies
 	isOlder := func(m *mapping) bool { return m.created != c.step }
-	if k.wasShort.Load() && c.runtime.info.Load() == 0 && !slices.ContainsFunc(c.owned, isOlder) {
+	if k.wasShort.Load() && c.runtime.info.Load() == 0 && c.span == nil && !slices.ContainsFunc(c.owned, isOlder) {
 		run = c.runWithOneWait
 		if runs := k.fastRuns.Add(1); runs%timeEvery != 0 {
 			return run(p, k, args)

@@ -12,14 +12,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget/profile"
 )
 
 // library is a registered executable or shared library. Its image and entries are copied,
 // because dlclose may unmap the originals while another thread is loading them.
 type library struct {
 	descriptor *Descriptor
-	image      *image.Image // or nil
-	noImage    error        // why image is nil
+	image      *image.Image  // or nil
+	noImage    error         // why image is nil
+	original   profile.Image // where image was copied from
 	entries    []entry
 	isMain     bool // it is the executable
 
@@ -61,7 +63,8 @@ func (r *Runtime) Register(d *Descriptor) error {
 			l.entries = append(l.entries, entry{unix.BytePtrToString(e.name), e.address, e.size, e.flags})
 		}
 	}
-	l.image, l.noImage = chooseImage(unsafe.Slice(d.images, d.imageCount))
+	var raw deviceImage
+	l.image, raw, l.noImage = chooseImage(unsafe.Slice(d.images, d.imageCount))
 	if l.image != nil {
 		r.noteCompiler(l.image)
 	}
@@ -70,31 +73,32 @@ func (r *Runtime) Register(d *Descriptor) error {
 	defer r.mu.Unlock()
 	r.libraries = append(r.libraries, l)
 	r.noteChange()
+	l.original = profile.Image{ID: r.changes.Load(), Address: raw.start, Size: raw.end - raw.start}
 	return nil
 }
 
-// chooseImage returns a copy of one of a library's images. It prefers SPIR-V, which every device takes.
-func chooseImage(images []deviceImage) (*image.Image, error) {
+// chooseImage returns a copy of one of a library's images, and the original. It prefers SPIR-V, which every device takes.
+func chooseImage(images []deviceImage) (*image.Image, deviceImage, error) {
 	var usable []*image.Image
+	var originals []deviceImage // of each usable one
 	var failures []error
 	for _, raw := range images {
 		found, err := image.Parse(hostBytes(raw.start, raw.end-raw.start))
 		usable = append(usable, found...)
+		originals = append(originals, slices.Repeat([]deviceImage{raw}, len(found))...)
 		failures = append(failures, err)
 	}
 	if len(usable) == 0 {
 		const advice = "the program has no image for spirv64-intel (see -fopenmp-targets)"
 		if err := errors.Join(failures...); err != nil {
-			return nil, fmt.Errorf("%s: %w", advice, err)
+			return nil, deviceImage{}, fmt.Errorf("%s: %w", advice, err)
 		}
-		return nil, errors.New(advice)
+		return nil, deviceImage{}, errors.New(advice)
 	}
-	chosen := usable[0]
-	if i := slices.IndexFunc(usable, func(i *image.Image) bool { return i.Format == image.SPIRV }); i >= 0 {
-		chosen = usable[i]
-	}
+	i := max(slices.IndexFunc(usable, func(i *image.Image) bool { return i.Format == image.SPIRV }), 0)
+	chosen := usable[i]
 	chosen.Data = bytes.Clone(chosen.Data)
-	return chosen, nil
+	return chosen, originals[i], nil
 }
 
 // noteChange is called, with r.mu held, when the list of libraries has changed.
@@ -143,7 +147,9 @@ func (r *Runtime) Unregister(d *Descriptor) error {
 
 	var errs []error
 	for _, p := range slices.Backward(programs) {
+		observed := p.beginUnload()
 		errs = append(errs, p.unload())
+		observed.end()
 	}
 	return errors.Join(errs...)
 }

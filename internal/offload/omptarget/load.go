@@ -65,8 +65,10 @@ func (t *target) loadNewLibraries() error {
 		if first < 0 {
 			break
 		}
-		loadErr := a.load(a.nodes[first])
-		if err := a.end(loadErr); err != nil {
+		observed := t.beginLoad(a.nodes[first].library)
+		err := a.end(a.load(a.nodes[first]))
+		observed.endLoad(a.installed)
+		if err != nil {
 			return t.wrapError(fmt.Errorf("load the program's image: %w", err))
 		}
 	}
@@ -77,10 +79,11 @@ func (t *target) loadNewLibraries() error {
 // attempt is one thread's try at loading one module. It may lose the race to another thread's.
 type attempt struct {
 	*target
-	nodes    []*node    // a snapshot of the registered libraries
-	after    uint64     // target.wins at the time of that snapshot
-	hasWon   bool       // it holds target.constructing
-	rejected []*program // to unload when it ends
+	nodes     []*node // a snapshot of the registered libraries
+	after     uint64  // target.wins at the time of that snapshot
+	hasWon    bool    // it holds target.constructing
+	installed []*program
+	rejected  []*program // to unload when it ends
 }
 
 func (t *target) newAttempt() *attempt {
@@ -194,6 +197,7 @@ func (a *attempt) adopt(members []*node, m *module) (err error) {
 		if isKept {
 			p.library.programs = append(p.library.programs, p)
 			p.install()
+			a.installed = append(a.installed, p)
 		}
 		r.mu.Unlock()
 		if !isKept {

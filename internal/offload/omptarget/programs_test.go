@@ -101,6 +101,8 @@ func TestPrograms(t *testing.T) {
 		})
 		parallel("shared libraries come and go", c, testSharedLibraries)
 	}
+	parallel("OMPT tools", clang.V23, testTools)
+	parallel("profiles", clang.V22, testProfiles)
 	parallel("exit on an OpenCL device", clang.V23, testExitOnOpenCL)
 	parallel("lines at -O0", clang.V22, func(t *testing.T, c toolchain) { testLines(t, c, "-O0") })
 	parallel("lines at -O2", clang.V23, func(t *testing.T, c toolchain) { testLines(t, c, "-O2") })

@@ -106,7 +106,12 @@ func (r *Runtime) Launch(where *Location, number int, id uint64, args *KernelArg
 		err := fmt.Errorf("the compiler passes version %d of a kernel's arguments; those of clang 22 and 23 are supported", args.version)
 		return false, where.wrapError(err)
 	}
+	var observed *span
+	if r.isObserved() {
+		observed = t.beginRegion(where, id, args)
+	}
 	c, err := t.begin(int(args.count), &args.clauses)
+	c.span = observed
 	region := c.find(id)
 	if region == nil {
 		err := c.end(errors.New("no registered image has this target region: link with clang's -fopenmp-targets=spirv64-intel"))
@@ -185,6 +190,9 @@ func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
 		return err
 	}
 	c.traceLaunch(k, grid)
+	if c.span != nil {
+		return c.launchObserved(k, grid)
+	}
 	return c.queue.Launch(k.Kernel, grid, c.args...)
 }
 

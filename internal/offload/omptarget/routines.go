@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget/profile"
 )
 
 // This file has OpenMP's device memory routines. For the host's device number, the caller allocates and frees memory itself.
@@ -29,7 +30,13 @@ func (r *Runtime) Alloc(kind device.MemoryKind, size uint64, number int) (uint64
 	if err != nil || size == 0 || size > math.MaxInt64 {
 		return 0, err
 	}
-	memory, err := t.device.Alloc(kind, int(size))
+	var memory device.Memory
+	if routine := t.beginRoutine("omp_target_alloc"); routine != nil {
+		defer routine.end()
+		observed := t.beginAlloc(routine, 0, size, nil)
+		defer func() { observed.endAlloc(memory.Address()) }()
+	}
+	memory, err = t.device.Alloc(kind, int(size))
 	if errors.Is(err, device.ErrOutOfResources) {
 		return 0, nil
 	} else if err != nil {
@@ -54,7 +61,9 @@ func (r *Runtime) Free(address uint64, number int) error {
 	if !ok {
 		return t.wrapError(fmt.Errorf("%#x is not from omp_target_alloc, or was freed already", address))
 	}
-	return memory.Free()
+	routine := t.beginRoutine("omp_target_free")
+	defer routine.end()
+	return t.free(routine, memory, address)
 }
 
 // MappedPointer is omp_get_mapped_ptr. It returns null for an address that is not mapped.
@@ -102,6 +111,14 @@ func (r *Runtime) Associate(host, onDevice, size uint64, number int) error {
 	if host == 0 || onDevice == 0 || host+size <= host {
 		return errors.New("a pointer is null, or the size is zero or too large")
 	}
+	if err := t.associate(host, onDevice, size); err != nil {
+		return err
+	}
+	t.reportAssociation("omp_target_associate_ptr", profile.Associate, host, onDevice, size)
+	return nil
+}
+
+func (t *target) associate(host, onDevice, size uint64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch m := t.table.overlap(host, host+size); {
@@ -119,6 +136,14 @@ func (r *Runtime) Disassociate(host uint64, number int) error {
 	if err != nil {
 		return err
 	}
+	if err := t.disassociate(host); err != nil {
+		return err
+	}
+	t.reportAssociation("omp_target_disassociate_ptr", profile.Disassociate, host, 0, 0)
+	return nil
+}
+
+func (t *target) disassociate(host uint64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	m := t.table.overlap(host, host+1)
@@ -137,6 +162,10 @@ func (r *Runtime) Fill(address uint64, value byte, size uint64, number int) erro
 	}
 	if err := t.checkRange(address, size); err != nil {
 		return err
+	}
+	if routine := t.beginRoutine("omp_target_memset"); routine != nil {
+		defer routine.end()
+		defer routine.begin(profile.Event{Kind: profile.Fill, From: onHost(0), To: t.onDevice(address), Bytes: size}).end()
 	}
 	c, err := t.begin(0, nil)
 	if err == nil {
@@ -231,31 +260,39 @@ func (a *Array) steps(t *target, elementSize uint64, volume []uint64) ([]uint64,
 
 // copyRuns copies size bytes for each pair of addresses that each yields. A nil target is the host.
 func copyRuns(to, from *target, size uint64, each func(move func(dst, src uint64) error) error) error {
-	switch {
-	case to == nil && from == nil:
+	if to == nil && from == nil {
 		return each(func(dst, src uint64) error {
 			copy(hostBytes(dst, size), hostBytes(src, size))
 			return nil
 		})
-	case to != nil && from != nil && to != from:
-		return each(func(dst, src uint64) error { return to.at(dst, size).CopyFrom(from.at(src, size)) })
 	}
-	c, err := cmp.Or(to, from).begin(0, nil)
+	t := cmp.Or(to, from)
+	routine := t.beginRoutine("omp_target_memcpy")
+	defer routine.end()
+	c, err := t.begin(0, nil)
 	if err == nil {
 		err = each(func(dst, src uint64) error {
-			switch {
-			case from == nil:
-				return c.queue.Write(c.at(dst, size), hostBytes(src, size))
-			case to == nil:
-				return c.queue.Read(hostBytes(dst, size), c.at(src, size))
+			if routine == nil {
+				return c.copyRun(to, from, dst, src, size)
 			}
-			return c.queue.Copy(c.at(dst, size), c.at(src, size))
+			defer beginCopy(routine, to, from, dst, src, size, nil).end()
+			return c.complete(c.copyRun(to, from, dst, src, size))
 		})
 	}
-	if err == nil {
-		err = c.wait()
+	return c.end(c.complete(err))
+}
+
+// copyRun enqueues one copy. One between two devices is made at once.
+func (c *construct) copyRun(to, from *target, dst, src, size uint64) error {
+	switch {
+	case from == nil:
+		return c.queue.Write(c.at(dst, size), hostBytes(src, size))
+	case to == nil:
+		return c.queue.Read(hostBytes(dst, size), c.at(src, size))
+	case to != from:
+		return to.at(dst, size).CopyFrom(from.at(src, size))
 	}
-	return c.end(err)
+	return c.queue.Copy(c.at(dst, size), c.at(src, size))
 }
 
 // Properties describes a device. It returns false if the number is not a device's.

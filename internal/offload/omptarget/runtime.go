@@ -13,7 +13,8 @@
 //   - library.go, load.go, dependencies.go and program.go register and load its images;
 //   - construct.go, enter.go, exit.go, update.go and table.go keep the device data environment;
 //   - region.go, arguments.go, geometry.go and environment.go launch its regions;
-//   - routines.go and interop.go have the routines of omp.h.
+//   - routines.go and interop.go have the routines of omp.h;
+//   - observe.go and observe_operations.go report all that to profiles and tools.
 //
 // Everything here is safe for concurrent use.
 package omptarget
@@ -30,6 +31,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/offload/loaderlock"
+	"github.com/zeoffload/zeoffload/internal/offload/omptarget/profile"
 	"github.com/zeoffload/zeoffload/internal/support/private"
 	"github.com/zeoffload/zeoffload/internal/support/queuepool"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
@@ -67,6 +69,9 @@ type Runtime struct {
 	fromClang22 atomic.Bool   // clang 22 built the last registered library that has a region
 	hidden      atomic.Bool   // the program has regions but no usable image, and so sees no device
 	changes     atomic.Uint64 // counts the calls of Register and Unregister
+
+	observers atomic.Pointer[[]profile.Observer] // nil if there are none
+	sites     sync.Map                           // from siteKey to *profile.Site
 
 	// mu is never held during a load, because another thread may exit meanwhile, which calls Unregister.
 	mu        sync.Mutex

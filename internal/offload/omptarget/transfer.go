@@ -61,6 +61,9 @@ func (t *transfer) enqueue(c *construct) error {
 }
 
 func (c *construct) enqueue(transfers []transfer) error {
+	if c.span != nil {
+		return c.transferObserved(transfers)
+	}
 	for i := range transfers {
 		c.traceCopy(&transfers[i])
 		if err := transfers[i].enqueue(c); err != nil {
@@ -82,24 +85,27 @@ func (c *construct) awaitCopies(err error) error {
 	return nil
 }
 
-// unstage finishes the staged copies from the device. It writes everything but the attached pointers to the host's memory.
+// unstage finishes the step's staged copies.
 func (c *construct) unstage() {
 	for i := range c.transfers {
-		t := &c.transfers[i]
-		if t.pointers == nil {
-			continue
+		if t := &c.transfers[i]; t.staged != nil {
+			t.unstage()
 		}
-		if !t.toDevice {
-			data := hostBytes(t.host, t.size)
-			at := uint64(0)
-			for _, p := range t.pointers {
-				copy(data[at:max(p.offset, at)], t.staged[at:])
-				at = p.offset + wordSize
-			}
-			copy(data[at:], t.staged[at:])
-		}
-		t.staged = nil
 	}
+}
+
+// unstage finishes a copy from the device, if it is staged. It writes everything but the attached pointers to the host's memory.
+func (t *transfer) unstage() {
+	if t.staged != nil && !t.toDevice {
+		data := hostBytes(t.host, t.size)
+		at := uint64(0)
+		for _, p := range t.pointers {
+			copy(data[at:max(p.offset, at)], t.staged[at:])
+			at = p.offset + wordSize
+		}
+		copy(data[at:], t.staged[at:])
+	}
+	t.staged = nil
 }
 
 func (c *construct) describeTransfers() string {

@@ -19,6 +19,7 @@ const (
 	Check        = "ZEOFFLOAD_CHECK"
 	Strict       = "ZEOFFLOAD_STRICT"
 	CPUAsGPU     = "ZEOFFLOAD_CPU_AS_GPU"
+	Profile      = "ZEOFFLOAD_PROFILE"
 	PoolSize     = "ZEOFFLOAD_POOL_SIZE"
 	CacheDir     = "ZEOFFLOAD_CACHE_DIR"
 	CacheSize    = "ZEOFFLOAD_CACHE_SIZE"
@@ -33,6 +34,7 @@ const (
 type Values struct {
 	Device                  string // a selector, or empty
 	Check, Strict, CPUAsGPU bool
+	Profile                 bool
 	PoolSize, CacheSize     int // in bytes
 	CacheDir, DebugDir      string
 	DumpDir                 string
@@ -51,6 +53,7 @@ func Read() (Values, error) {
 		Check:        r.flag(Check),
 		Strict:       r.flag(Strict),
 		CPUAsGPU:     r.flag(CPUAsGPU),
+		Profile:      r.flag(Profile),
 		PoolSize:     r.size(PoolSize, DefaultPoolSize),
 		CacheSize:    r.size(CacheSize, 512<<20),
 		CacheDir:     os.Getenv(CacheDir),

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8ff2fdb07ec0e5334bc6727d8035bbfdbe51fce4969b0b5f213b92cb84d04845"
+const fingerprint = "0dc53f28426b4bfd1dc15e2c90861d99854234727cdf9f273b213a4fce4862d8"
