@@ -40,8 +40,8 @@ func describeNative(img *Image, f *elffile.File) error {
 		img.Description = "Intel GPU binary (zebin)"
 	case f.Section(".zeoffload") != nil:
 		img.Description = "zeoffload CPU binary for " + machineName(f)
-	case f.Section(".zeoffload.opencl") != nil:
-		img.Description = "zeoffload OpenCL binary"
+	case f.Section(".zeoffload.plain") != nil:
+		img.Description = "zeoffload back-end binary"
 	case !isOtherGPU(f) && (!isHost(f) || slices.ContainsFunc(symbols, marksDeviceCode)):
 		img.Description = "native ELF for " + machineName(f) // it may be for another vendor's driver
 	default:

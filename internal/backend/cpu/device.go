@@ -29,9 +29,9 @@ type Device struct{}
 func (Device) NewContext() (full.Context, error) { return &context{}, nil }
 
 // Info implements full.Device.
-func (Device) Info() *backend.Info { return info() }
+func (Device) Info() *full.Info { return info() }
 
-var info = sync.OnceValue(func() *backend.Info {
+var info = sync.OnceValue(func() *full.Info {
 	const ieee = backend.Denormals | backend.InfinityAndNaN | backend.RoundToNearest | backend.FusedMultiplyAdd | backend.RoundedDivideAndSqrt
 	processor := compiler.Processor()
 	cacheKiB, _ := strconv.ParseUint(strings.TrimSuffix(processor["cache size"], " KB"), 10, 32) // zero stands for unknown
@@ -40,36 +40,35 @@ var info = sync.OnceValue(func() *backend.Info {
 	for size := uint32(1); size <= abi.MaxSubgroupSize; size *= 2 {
 		subgroupSizes = append(subgroupSizes, size)
 	}
-	return &backend.Info{
+	common := backend.Info{
 		Name:         "CPU (" + cmp.Or(processor["model name"], runtime.GOARCH) + ")",
+		CPU:          true,
 		Integrated:   true,
 		ComputeUnits: exec.Workers(),
 		Compiler:     "CPU", // with no version, as a binary of another release is simply built again
 
-		MemorySize:       memory,
-		MaxAllocSize:     memory,
-		CacheSize:        cacheKiB << 10,
-		MaxLocalSize:     abi.MaxLocalSize,
-		MaxArgsSize:      1 << 20,
-		PrintfBufferSize: math.MaxUint32, // output is not buffered
+		MemorySize:   memory,
+		MaxAllocSize: memory,
+		CacheSize:    cacheKiB << 10,
+		MaxLocalSize: abi.MaxLocalSize,
+		MaxArgsSize:  1 << 20,
 
 		MaxGroupItems:     abi.MaxGroupSize,
 		MaxGroupSize:      [3]uint32{abi.MaxGroupSize, abi.MaxGroupSize, abi.MaxGroupSize},
 		SubgroupSizes:     subgroupSizes,
 		CooperativeGroups: exec.Workers(),
 
-		SPIRVMinor:   6,
-		Float16:      ieee,
-		Float32:      ieee,
-		Float64:      ieee,
-		Atomic64:     true,
-		FloatAtomics: true,
-		DotProduct:   true,
+		SPIRVMinor: 6,
+		Float16:    ieee,
+		Float32:    ieee,
+		Float64:    ieee,
 
 		ConcurrentAccess: true,
 		SystemMemory:     true,
 		CanAbort:         true,
 	}
+	const unbuffered = math.MaxUint32
+	return &full.Info{Info: common, PrintfBufferSize: unbuffered, Atomic64: true, FloatAtomics: true, DotProduct: true}
 })
 
 func memorySize() uint64 {

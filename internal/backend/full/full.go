@@ -1,8 +1,9 @@
-// Package full is the seam between the driver's core and one kind of device.
+// Package full is the interface between the driver's core and a device that takes whole programs: with variables,
+// imports, function pointers and printf. The CPU device implements it, as its compiler does better with those than
+// with their rewritten forms. For every other device, package plain implements it on top of package backend.
 //
 // The core (internal/driver/core) is Level Zero: handles, validation, command lists, events, fences,
-// strict mode and the resolution of imports. A back end does the three things that depend on the
-// hardware. It builds modules, it owns memory, and it runs commands:
+// strict mode and the resolution of imports. A device builds modules, owns memory and runs commands:
 //
 //	context, _ := device.NewContext()
 //	built, _ := context.Build(&full.Source{Unit: full.Unit{Code: spirv}})
@@ -25,8 +26,17 @@ import (
 // Device is one device of a back end. It lives as long as the process.
 type Device interface {
 	// Info describes the device. The caller must not change the result.
-	Info() *backend.Info
+	Info() *Info
 	NewContext() (Context, error)
+}
+
+// Info describes a device to the core. Its SubgroupSizes has one to eight sizes, and its Capabilities are not used.
+type Info struct {
+	backend.Info
+	PrintfBufferSize uint32
+	Atomic64         bool
+	FloatAtomics     bool // add, min and max, for each supported type, in global and work-group memory
+	DotProduct       bool // of packed 8-bit integers
 }
 
 // Context owns memory, modules and queues. Addresses mean the same to all of them, and to the host.

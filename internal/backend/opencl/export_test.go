@@ -1,16 +1,19 @@
 package opencl
 
 import (
-	"github.com/zeoffload/zeoffload/internal/backend/full"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 )
 
-// WithPointers returns a device that shares pointers in another way than it would choose.
-func WithPointers(d full.Device, pointers cl.Pointers) full.Device {
-	other := *d.(*device)
-	other.sharing = sharing{pointers: pointers}
-	return &other
+// Another returns a device for the same hardware, with no allocations. Unless pointers is nil, it shares them in that way.
+func Another(of backend.Device, pointers cl.Pointers) backend.Device {
+	d := of.(*device)
+	other := &device{info: d.info, sharing: d.sharing, handle: d.handle, context: d.context, allocations: map[*allocation]bool{}}
+	if pointers != nil {
+		other.sharing = sharing{pointers: pointers}
+	}
+	return other
 }
 
-// Allocations counts a context's allocations, its own included.
-func Allocations(c full.Context) int { return c.(*context).allocations.Len() }
+// Allocations counts a device's allocations.
+func Allocations(d backend.Device) int { return len(d.(*device).allocations) }

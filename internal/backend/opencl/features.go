@@ -3,7 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
-	"math/bits"
+	"maps"
 	"slices"
 	"strings"
 
@@ -140,13 +140,26 @@ func hasCapability(d properties, c spirv.Capability) bool {
 	return known && d.HasExtension(extension)
 }
 
+// capabilitiesOf asks hasCapability about each capability that it knows.
+func capabilitiesOf(d properties) (numbers []uint32) {
+	known := slices.AppendSeq([]spirv.Capability{
+		spirv.CapabilityGenericPointer, spirv.CapabilityGroups, spirv.CapabilitySubgroupDispatch, spirv.CapabilityGroupNonUniform,
+		spirv.CapabilityAtomicFloat16AddEXT, spirv.CapabilityAtomicFloat32AddEXT, spirv.CapabilityAtomicFloat64AddEXT,
+		spirv.CapabilityAtomicFloat16MinMaxEXT, spirv.CapabilityAtomicFloat32MinMaxEXT, spirv.CapabilityAtomicFloat64MinMaxEXT,
+	}, maps.Keys(capabilityExtensions))
+	for _, c := range known {
+		if hasCapability(d, c) {
+			numbers = append(numbers, uint32(c))
+		}
+	}
+	return numbers
+}
+
 func describe(d *cl.Device, how sharing) backend.Info {
 	const typeCPU = 1 << 1
-	// A kernel takes a pointer for the report, for the heap, and for each module whose variables it uses.
-	const reservedArgsSize = 8 * 8
 	info := backend.Info{
 		Name:         nameOf(d),
-		GPU:          d.Number(cl.Type)&typeCPU == 0,
+		CPU:          d.Number(cl.Type)&typeCPU != 0,
 		Integrated:   d.Number(cl.Type)&typeCPU != 0 || d.Number(cl.HostUnifiedMemory) != 0,
 		VendorID:     uint32(d.Number(cl.VendorID)),
 		DeviceID:     uint32(d.Number(cl.IDINTEL)),
@@ -154,21 +167,18 @@ func describe(d *cl.Device, how sharing) backend.Info {
 		ClockRate:    int(d.Number(cl.MaxClockFrequency)),
 		Compiler:     d.Platform + " " + d.Text(cl.DriverVersion),
 
-		MemorySize:       d.Number(cl.GlobalMemSize),
-		MaxAllocSize:     d.Number(cl.MaxMemAllocSize),
-		CacheSize:        d.Number(cl.GlobalMemCacheSize),
-		MaxLocalSize:     d.Number(cl.LocalMemSize),
-		MaxArgsSize:      max(d.Number(cl.MaxParameterSize), reservedArgsSize) - reservedArgsSize,
-		PrintfBufferSize: reportCapacity,
+		MemorySize:   d.Number(cl.GlobalMemSize),
+		MaxAllocSize: d.Number(cl.MaxMemAllocSize),
+		CacheSize:    d.Number(cl.GlobalMemCacheSize),
+		MaxLocalSize: d.Number(cl.LocalMemSize),
+		MaxArgsSize:  d.Number(cl.MaxParameterSize),
 
 		MaxGroupItems:     uint32(d.Number(cl.MaxWorkGroupSize)),
-		SubgroupSizes:     []uint32{1},
 		CooperativeGroups: 1, // OpenCL promises no more
 
-		SPIRVMinor: spirvMinor(d),
-		Float32:    backend.FloatFeatures(d.Number(cl.SingleFPConfig)),
-		Atomic64:   hasCapability(d, spirv.CapabilityInt64Atomics),
-		DotProduct: hasCapability(d, spirv.CapabilityDotProduct),
+		SPIRVMinor:   spirvMinor(d),
+		Float32:      backend.FloatFeatures(d.Number(cl.SingleFPConfig)),
+		Capabilities: capabilitiesOf(d),
 
 		ConcurrentAccess: how.atomics,
 		SystemMemory:     how.system,
@@ -178,22 +188,14 @@ func describe(d *cl.Device, how sharing) backend.Info {
 			info.MaxGroupSize[axis] = uint32(size)
 		}
 	}
-	// PoCL lists every size, and Level Zero has room for only eight.
-	sizes := slices.DeleteFunc(d.Sizes(cl.SubGroupSizesINTEL), func(size uint64) bool { return bits.OnesCount64(size) != 1 })
-	if len(sizes) > 0 {
-		info.SubgroupSizes = nil
-		for _, size := range slices.Sorted(slices.Values(sizes))[:min(len(sizes), 8)] {
-			info.SubgroupSizes = append(info.SubgroupSizes, uint32(size))
-		}
+	for _, size := range slices.Sorted(slices.Values(d.Sizes(cl.SubGroupSizesINTEL))) {
+		info.SubgroupSizes = append(info.SubgroupSizes, uint32(size))
 	}
-	info.FloatAtomics = hasFloatAtomics(d, cl.SingleFPAtomicsEXT, atomicAdd|atomicMinMax)
 	if hasCapability(d, spirv.CapabilityFloat16) {
 		info.Float16 = backend.FloatFeatures(d.Number(cl.HalfFPConfig))
-		info.FloatAtomics = info.FloatAtomics && hasFloatAtomics(d, cl.HalfFPAtomicsEXT, atomicAdd|atomicMinMax)
 	}
 	if hasCapability(d, spirv.CapabilityFloat64) {
 		info.Float64 = backend.FloatFeatures(d.Number(cl.DoubleFPConfig))
-		info.FloatAtomics = info.FloatAtomics && hasFloatAtomics(d, cl.DoubleFPAtomicsEXT, atomicAdd|atomicMinMax)
 	}
 	return info
 }

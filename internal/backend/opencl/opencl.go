@@ -1,15 +1,8 @@
 // Package opencl is the back end for any OpenCL device that takes SPIR-V and shares pointers with the host.
 //
 //	devices, err := opencl.Devices()
-//	context, _ := devices[0].NewContext()
 //
-// It asks little of a runtime: to compile plain kernels, to allocate, to copy and to launch. Package
-// legalize rewrites all else that a program needs, such as variables, function pointers and printf,
-// into kernels that take a few more buffers. This package owns those buffers:
-//
-//   - a segment for each module, with its variables (module.go)
-//   - a heap for each context, for malloc (context.go)
-//   - a report for each queue, with a launch's output and its failure (report.go)
+// It implements package backend, as a vendor's back end does.
 package opencl
 
 import (
@@ -20,20 +13,19 @@ import (
 	"sync"
 
 	"github.com/zeoffload/zeoffload/backend"
-	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 )
 
 // Devices returns the usable devices, GPUs first, in a stable order. It looks for them
 // once in a process. If there is none, the error says why.
-func Devices() ([]full.Device, error) { return found() }
+func Devices() ([]backend.Device, error) { return found() }
 
-var found = sync.OnceValues(func() ([]full.Device, error) {
+var found = sync.OnceValues(func() ([]backend.Device, error) {
 	all, err := cl.Devices()
 	if err != nil {
 		return nil, err
 	}
-	var usable []full.Device
+	var usable []backend.Device
 	var reasons []error
 	for _, handle := range all {
 		d, err := newDevice(handle)
@@ -46,17 +38,17 @@ var found = sync.OnceValues(func() ([]full.Device, error) {
 	if len(usable) == 0 {
 		return nil, errors.Join(reasons...)
 	}
-	slices.SortStableFunc(usable, func(a, b full.Device) int { return compareDevices(a.Info(), b.Info()) })
+	slices.SortStableFunc(usable, func(a, b backend.Device) int { return compareDevices(a.Info(), b.Info()) })
 	return usable, nil
 })
 
 // compareDevices goes by name among equals, since a loader's order is that of the files in a folder.
-func compareDevices(a, b *backend.Info) int {
-	rank := func(info *backend.Info) int {
+func compareDevices(a, b backend.Info) int {
+	rank := func(info backend.Info) int {
 		switch {
-		case info.GPU && !info.Integrated:
+		case !info.CPU && !info.Integrated:
 			return 0
-		case info.GPU:
+		case !info.CPU:
 			return 1
 		}
 		return 2
@@ -64,14 +56,17 @@ func compareDevices(a, b *backend.Info) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
-// device implements full.Device.
+// device implements backend.Device.
 type device struct {
 	info backend.Info
 	sharing
 	handle *cl.Device
-	// context serves every full.Context, and is never released. A runtime may
-	// start its threads and its compiler with its first context, and end them with its last.
+	// context is made at the first use, and is never released. A runtime may start
+	// its threads and its compiler with its first context, and end them with its last.
 	context func() (*cl.Context, error)
+
+	memoryLock  sync.RWMutex
+	allocations map[*allocation]bool
 }
 
 func newDevice(handle *cl.Device) (*device, error) {
@@ -82,9 +77,18 @@ func newDevice(handle *cl.Device) (*device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &device{info: describe(handle, how), sharing: how, handle: handle, context: sync.OnceValues(handle.NewContext)}, nil
+	context := sync.OnceValues(handle.NewContext)
+	return &device{info: describe(handle, how), sharing: how, handle: handle, context: context, allocations: map[*allocation]bool{}}, nil
 }
 
-func (d *device) Info() *backend.Info { return &d.info }
+func (d *device) Info() backend.Info { return d.info }
+
+// liveContext fails once the runtime has shut down.
+func (d *device) liveContext() (*cl.Context, error) {
+	if err := cl.CheckAlive(); err != nil {
+		return nil, err
+	}
+	return d.context()
+}
 
 func nameOf(d *cl.Device) string { return fmt.Sprintf("OpenCL (%s: %s)", d.Platform, d.Text(cl.Name)) }

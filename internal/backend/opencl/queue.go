@@ -1,170 +1,102 @@
 package opencl
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
-	"runtime/debug"
-	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/backend/full"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 )
 
-// queue implements full.Queue.
+// queue implements backend.Queue.
 type queue struct {
-	context *context
-	handle  *cl.Queue
-	report  *allocation // nil until a kernel needs it
+	device *device
+	handle *cl.Queue
 }
 
-func (c *context) NewQueue() (full.Queue, error) {
-	q, err := c.newQueue()
+func (d *device) NewQueue() (backend.Queue, error) {
+	shared, err := d.liveContext()
 	if err != nil {
 		return nil, err
 	}
-	return q, nil
-}
-
-func (c *context) newQueue() (*queue, error) {
-	if err := cl.CheckAlive(); err != nil {
-		return nil, err
-	}
-	handle, err := c.shared.NewQueue()
+	handle, err := shared.NewQueue()
 	if err != nil {
 		return nil, err
 	}
-	return &queue{context: c, handle: handle}, nil
+	return &queue{device: d, handle: handle}, nil
 }
 
-// Abort is never called, as OpenCL can't stop a kernel.
-func (q *queue) Abort(error) {}
-
-func (q *queue) Close() (err error) {
+func (q *queue) Close() error {
 	if cl.CheckAlive() != nil { // the runtime has let go of it already
 		return nil
 	}
-	if q.report != nil {
-		err = q.report.Free()
-	}
-	return errors.Join(err, q.handle.Release())
+	return q.handle.Release()
 }
 
-// Copy leaves to the runtime only what the host can't do itself.
 func (q *queue) Copy(dst, src uintptr, size int) error {
 	if err := cl.CheckAlive(); err != nil {
 		return err
 	}
-	if size == 0 {
-		return nil
-	}
-	to, err := q.context.find(dst, size)
-	if err != nil {
+	return q.device.pointers.Copy(q.handle, dst, src, size)
+}
+
+// Launch ignores its context, as OpenCL can't stop a kernel.
+func (q *queue) Launch(_ context.Context, l *backend.Launch) error {
+	if err := cl.CheckAlive(); err != nil {
 		return err
 	}
-	from, err := q.context.find(src, size)
-	if err != nil {
-		return err
+	k := l.Kernel.(*kernel)
+	var held []*allocation
+	if q.device.pointers.NeedsList() {
+		held = q.device.holdAll()
 	}
-	switch {
-	case q.hostCanUse(to) && q.hostCanUse(from):
-		return catchFault(func() { copy(full.Bytes(dst, size), full.Bytes(src, size)) })
-	case dst < src+uintptr(size) && src < dst+uintptr(size): // OpenCL refuses ranges that overlap
-		staged := make([]byte, size)
-		if err := q.read(staged, src); err != nil {
-			return err
+	event, err := q.start(k, l, held)
+	if err == nil {
+		err = event.Wait()
+		k.firstLaunch.Do(cl.WatchExit)
+	}
+	return errors.Join(err, releaseAll(held))
+}
+
+func (q *queue) start(k *kernel, l *backend.Launch, held []*allocation) (cl.Event, error) {
+	k.argsLock.Lock()
+	defer k.argsLock.Unlock()
+	for i, arg := range l.Args {
+		if err := q.setArg(k, i, arg); err != nil {
+			return cl.Event{}, fmt.Errorf("argument %d: %w", i, err)
 		}
-		return q.write(dst, staged)
-	case to == nil:
-		err = probe(dst, size, true)
-	case from == nil:
-		err = probe(src, size, false)
 	}
-	if err != nil {
-		return err
+	addresses := make([]uintptr, len(held))
+	for i, a := range held {
+		addresses[i] = a.address
 	}
-	return q.context.pointers.Copy(q.handle, dst, src, size)
+	if err := q.device.pointers.Expose(k.handle, addresses); err != nil {
+		return cl.Event{}, err
+	}
+	return q.handle.Start(k.handle, rangeOf(l))
 }
 
-func (q *queue) hostCanUse(a *allocation) bool { return a == nil || a.forHost }
-
-// Fill writes the first part from the host, and then doubles that. OpenCL's
-// own fill takes only short patterns, and ranges that are aligned to them.
-func (q *queue) Fill(dst uintptr, size int, pattern []byte) error {
-	const seedSize = 64 << 10
-	if size == 0 {
-		return nil
+func (q *queue) setArg(k *kernel, index int, arg backend.Arg) error {
+	switch arg.Kind {
+	case backend.LocalArg:
+		return k.handle.SetLocal(index, max(arg.Size, 1)) // OpenCL refuses a size of zero
+	case backend.PointerArg:
+		return q.device.pointers.SetPointer(k.handle, index, arg.Address)
 	}
-	if _, err := q.context.find(dst, size); err != nil {
-		return err
-	}
-	done := min(size, max(seedSize, len(pattern)))
-	seed := bytes.Repeat(pattern, (done+len(pattern)-1)/len(pattern))
-	err := withAddress(seed, func(address uintptr) error { return q.Copy(dst, address, done) })
-	for ; err == nil && done < size; done *= 2 {
-		err = q.Copy(dst+uintptr(done), dst, min(done, size-done))
-	}
-	return err
+	return k.handle.SetValue(index, arg.Value)
 }
 
-// read and write copy between Go's memory and a range that is known to be the device's.
-
-func (q *queue) read(data []byte, src uintptr) error {
-	return withAddress(data, func(dst uintptr) error { return q.context.pointers.Copy(q.handle, dst, src, len(data)) })
-}
-
-func (q *queue) write(dst uintptr, data []byte) error {
-	return withAddress(data, func(src uintptr) error { return q.context.pointers.Copy(q.handle, dst, src, len(data)) })
-}
-
-// withAddress keeps data in its place during a call. It makes no call for empty data.
-func withAddress(data []byte, call func(address uintptr) error) error {
-	if len(data) == 0 {
-		return nil
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pinner.Pin(&data[0])
-	return call(uintptr(unsafe.Pointer(&data[0])))
-}
-
-// probe touches each page of a range of the host's memory. A bad address would end the process if the runtime met it first.
-func probe(address uintptr, size int, write bool) error {
-	page := uintptr(os.Getpagesize())
-	return catchFault(func() {
-		for at := address; at < address+uintptr(size); at = at&^(page-1) + page {
-			touch(&full.Bytes(at, 1)[0], write)
+// rangeOf leaves out the trailing dimensions of one work-item, as the CPU device's get_work_dim does.
+func rangeOf(l *backend.Launch) *cl.Range {
+	r := &cl.Range{Dimensions: 1}
+	for d := range 3 {
+		r.Offset[d] = uint64(l.GlobalOffset[d])
+		r.Local[d] = uint64(l.GroupSize[d])
+		r.Global[d] = uint64(l.Groups[d]) * r.Local[d]
+		if r.Global[d] > 1 || r.Offset[d] != 0 {
+			r.Dimensions = d + 1
 		}
-	})
-}
-
-// touch is not inlined, so that its access stays. A byte that is to be written anyway may be zeroed.
-//
-//go:noinline
-func touch(b *byte, write bool) byte {
-	if write {
-		*b = 0
 	}
-	return *b
-}
-
-// catchFault makes an error of a bad address that work uses.
-func catchFault(work func()) (err error) {
-	wasSet := debug.SetPanicOnFault(true)
-	defer debug.SetPanicOnFault(wasSet)
-	defer func() {
-		switch fault := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = fmt.Errorf("invalid memory access at %#x", fault.Addr())
-		case runtime.Error: // an address near zero
-			err = errors.New("invalid memory access through a null pointer")
-		default:
-			panic(fault)
-		}
-	}()
-	work()
-	return nil
+	return r
 }

@@ -16,34 +16,39 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
+	"github.com/zeoffload/zeoffload/internal/backend/plain"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
 
-// These tests call the back end as the driver's core does.
+// These tests call the back end through package plain, as the driver's core does.
 
 // seam is a context with a queue.
 type seam struct {
 	*testing.T
+	device  backend.Device
 	context full.Context
 	queue   full.Queue
 }
 
 // openSeam also checks, when the test ends, that nothing is left allocated.
-func openSeam(t *testing.T, d full.Device) seam {
+func openSeam(t *testing.T, runtime string, pointers cl.Pointers) seam {
 	t.Helper()
-	context, err := d.NewContext()
+	d := opencl.Another(clpeer.Backend(t, runtime), pointers)
+	complete, err := plain.Complete(d)
+	check(t, err)
+	context, err := complete.NewContext()
 	check(t, err)
 	queue, err := context.NewQueue()
 	check(t, err)
 	t.Cleanup(func() {
 		check(t, errors.Join(queue.Close(), context.Close()))
-		if n := opencl.Allocations(context); n != 0 {
+		if n := opencl.Allocations(d); n != 0 {
 			t.Errorf("%d allocations are left", n)
 		}
 	})
-	return seam{t, context, queue}
+	return seam{t, d, context, queue}
 }
 
 // inEachWay runs a test with each way of sharing pointers, on each runtime. Both have them all, and would choose the first.
@@ -51,7 +56,7 @@ func inEachWay(t *testing.T, test func(s seam)) {
 	ways := map[string]cl.Pointers{"system SVM": cl.SVM{System: true}, "SVM buffers": cl.SVM{}, "USM": cl.USM{}}
 	for _, runtime := range clpeer.Runtimes {
 		for name, pointers := range ways {
-			t.Run(runtime+"/"+name, func(t *testing.T) { test(openSeam(t, opencl.WithPointers(clpeer.Backend(t, runtime), pointers))) })
+			t.Run(runtime+"/"+name, func(t *testing.T) { test(openSeam(t, runtime, pointers)) })
 		}
 	}
 }
@@ -175,7 +180,7 @@ func TestModulesImportFromEachOther(t *testing.T) {
 	pong := full.Unit{Code: codeOf("pong.spv"), Exporters: map[string]int{"ping": 1}}
 	for _, runtime := range clpeer.Runtimes {
 		t.Run(runtime, func(t *testing.T) {
-			s := openSeam(t, clpeer.Backend(t, runtime))
+			s := openSeam(t, runtime, nil)
 			if alone := s.build(sourceOf(ping.Code)); !slices.Equal(alone.Unresolved, []string{"pong", "twice"}) || alone.Module != nil {
 				t.Errorf("by itself it lacks %q, and has the module %v", alone.Unresolved, alone.Module)
 			}
@@ -197,7 +202,7 @@ func TestModulesImportFromEachOther(t *testing.T) {
 func TestLoadingAndUnloadingLeavesNothing(t *testing.T) {
 	for _, runtime := range clpeer.Runtimes {
 		t.Run(runtime, func(t *testing.T) {
-			s := openSeam(t, clpeer.Backend(t, runtime))
+			s := openSeam(t, runtime, nil)
 			for range 3 {
 				built := s.build(sourceOf(testenv.Fixture(s, "images/hello.spv")))
 				check(t, built.Module.Bind([]full.Module{built.Module}))
@@ -205,7 +210,7 @@ func TestLoadingAndUnloadingLeavesNothing(t *testing.T) {
 					t.Errorf("it printed %q", got)
 				}
 				check(t, built.Module.Close())
-				if n := opencl.Allocations(s.context); n != 1 {
+				if n := opencl.Allocations(s.device); n != 1 {
 					t.Errorf("%d allocations are left; want only the queue's report", n)
 				}
 			}
@@ -214,7 +219,7 @@ func TestLoadingAndUnloadingLeavesNothing(t *testing.T) {
 }
 
 func TestANativeBinaryIsCheckedBeforeItIsUsed(t *testing.T) {
-	s := openSeam(t, clpeer.Backend(t, clpeer.Intel))
+	s := openSeam(t, clpeer.Intel, nil)
 	code := testenv.Fixture(t, "libraries/user.spv")
 	native := s.build(full.Source{Unit: full.Unit{Code: code}, NativeOnly: true}).Native
 	load := func(data []byte) (*full.Built, error) {

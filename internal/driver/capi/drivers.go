@@ -5,19 +5,11 @@ import (
 	"os"
 	"sync"
 
-	"github.com/zeoffload/zeoffload/internal/backend/cpu"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
-	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/driver/core"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
-
-// backends finds the devices of each back end, or says why there are none.
-var backends = map[spec.ZeoffloadBackend]func() ([]full.Device, error){
-	spec.ZeoffloadBackendCpu:    func() ([]full.Device, error) { return []full.Device{cpu.Device{}}, nil },
-	spec.ZeoffloadBackendOpencl: opencl.Devices,
-}
 
 // driverKey is all that tells one driver from another.
 type driverKey struct {
@@ -33,7 +25,7 @@ var made = struct {
 
 // driversOf returns a driver for each device of a back end.
 func driversOf(which spec.ZeoffloadBackend, options core.Options) ([]spec.DriverHandle, error) {
-	find := backends[which]
+	find := finderOf(which)
 	if find == nil {
 		return nil, spec.ResultErrorInvalidEnumeration
 	}

@@ -16,7 +16,7 @@ import (
 type Device struct {
 	handle  spec.DeviceHandle
 	backend full.Device
-	info    *backend.Info
+	info    *full.Info
 	options Options
 }
 
@@ -79,7 +79,7 @@ func (d *Device) GetProperties(p *spec.DeviceProperties) error {
 	if p.Stype == spec.StructureTypeDeviceProperties12 { // which asks for ticks a second
 		p.TimerResolution = uint64(time.Second)
 	}
-	if d.info.GPU || d.options.System && settings.Current().CPUAsGPU {
+	if !d.info.CPU || d.options.System && settings.Current().CPUAsGPU {
 		p.Type = spec.DeviceTypeGpu
 	}
 	name := "zeoffload " + d.info.Name

@@ -71,7 +71,7 @@ func (m *Module) KernelCreate(desc *spec.KernelDesc, out *spec.KernelHandle) err
 	return nil
 }
 
-func (k *Kernel) limits() *backend.Info { return k.module.context.device.info }
+func (k *Kernel) limits() *full.Info { return k.module.context.device.info }
 
 // Destroy is zeKernelDestroy. Launches that were appended already still run.
 func (k *Kernel) Destroy() error {

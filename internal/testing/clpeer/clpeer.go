@@ -19,7 +19,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/zeoffload/zeoffload/internal/backend/full"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl"
 	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
@@ -121,7 +121,7 @@ func Index(t testing.TB, tool string) int {
 	require(t, err)
 	devices, err := opencl.Devices()
 	testenv.Check(t, err)
-	i := slices.IndexFunc(devices, func(d full.Device) bool { return strings.Contains(d.Info().Name, platformNames[tool]) })
+	i := slices.IndexFunc(devices, func(d backend.Device) bool { return strings.Contains(d.Info().Name, platformNames[tool]) })
 	if i < 0 {
 		t.Fatalf("the OpenCL back end leaves out %s", tool)
 	}
@@ -129,7 +129,7 @@ func Index(t testing.TB, tool string) int {
 }
 
 // Backend returns a runtime's device in the OpenCL back end.
-func Backend(t testing.TB, tool string) full.Device {
+func Backend(t testing.TB, tool string) backend.Device {
 	t.Helper()
 	i := Index(t, tool)
 	devices, err := opencl.Devices()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
+	"github.com/zeoffload/zeoffload/internal/backend/plain"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -25,7 +26,11 @@ func Oracle(t testing.TB, tool string) Runtime {
 }
 
 // OnBackend opens a back end's device, with no driver above it.
-func OnBackend(d full.Device) (Runtime, error) {
+func OnBackend(hardware backend.Device) (Runtime, error) {
+	d, err := plain.Complete(hardware)
+	if err != nil {
+		return nil, err
+	}
 	context, err := d.NewContext()
 	if err != nil {
 		return nil, err

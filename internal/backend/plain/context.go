@@ -1,4 +1,4 @@
-package opencl
+package plain
 
 import (
 	"encoding/binary"
@@ -8,40 +8,25 @@ import (
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
-	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
-	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
 
 // context implements full.Context.
 type context struct {
 	*device
-	shared *cl.Context
-
-	memoryLock  sync.RWMutex
-	allocations interval.Map[*allocation]
 
 	setupLock sync.Mutex
 	setup     *queue      // gives segments and the heap their first contents; nil until then
 	heap      *allocation // nil until a kernel needs it
 }
 
-func (d *device) NewContext() (full.Context, error) {
-	if err := cl.CheckAlive(); err != nil {
-		return nil, err
-	}
-	shared, err := d.context()
-	if err != nil {
-		return nil, err
-	}
-	return &context{device: d, shared: shared}, nil
-}
+func (d *device) NewContext() (full.Context, error) { return &context{device: d}, nil }
 
 func (c *context) Configure(s full.Settings) error {
 	switch {
 	case s.Checked:
-		return fmt.Errorf("only the CPU device has run-time checks, not an OpenCL device: %w", errors.ErrUnsupported)
+		return fmt.Errorf("only the CPU device has run-time checks: %w", errors.ErrUnsupported)
 	case len(s.Imports) > 0:
-		return fmt.Errorf("an OpenCL device's kernels can't call the host's functions: %w", errors.ErrUnsupported)
+		return fmt.Errorf("only the CPU device's kernels can call the host's functions: %w", errors.ErrUnsupported)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package opencl
+package plain
 
 import (
 	"bytes"
@@ -88,7 +88,7 @@ func (q *queue) deliverReport(output full.Output) error {
 		message, _, _ := bytes.Cut(start[reportHeaderSize:], []byte{0})
 		return errors.New(string(message))
 	case header.Lost != 0:
-		return fmt.Errorf("its output was cut short: an OpenCL device keeps %d MiB of printf's formats and arguments for a launch", reportCapacity>>20)
+		return fmt.Errorf("its output was cut short: the device keeps %d MiB of printf's formats and arguments for a launch", reportCapacity>>20)
 	}
 	return err
 }

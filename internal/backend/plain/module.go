@@ -1,16 +1,15 @@
-package opencl
+package plain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
-	"github.com/zeoffload/zeoffload/internal/backend/opencl/cl"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
 )
@@ -20,7 +19,7 @@ type module struct {
 	context *context
 	face    *spirv.Interface
 	legal   *legalize.Program
-	program *cl.Program // nil if it has no kernels
+	program backend.Program // nil if it has no kernels
 
 	segment  *allocation // holds its variables
 	segments []uintptr   // of each unit, once it is bound
@@ -30,9 +29,6 @@ type module struct {
 }
 
 func (c *context) Build(source *full.Source) (*full.Built, error) {
-	if err := cl.CheckAlive(); err != nil {
-		return nil, err
-	}
 	built, err := describeSource(source)
 	if err != nil {
 		return nil, err
@@ -47,7 +43,7 @@ func (c *context) Build(source *full.Source) (*full.Built, error) {
 	}
 	legal, err := legalize.Rewrite(units, legalize.Target{
 		Minor:         c.info.SPIRVMinor,
-		Has:           func(capability spirv.Capability) bool { return hasCapability(c.handle, capability) },
+		Has:           c.has,
 		MaxBufferSize: c.info.MaxAllocSize,
 	})
 	if err != nil {
@@ -64,7 +60,7 @@ func (c *context) Build(source *full.Source) (*full.Built, error) {
 	built.Module = m
 	built.Native = packNative(built.SPIRV, built.Interface)
 	if m.program != nil {
-		built.Log = m.program.Log
+		built.Log = m.program.Log()
 	}
 	return built, nil
 }
@@ -92,7 +88,7 @@ func (c *context) load(face *spirv.Interface, legal *legalize.Program, options s
 		return nil, err
 	}
 	if legal.Code != nil {
-		m.program, err = c.shared.Build(legal.Code, c.buildOptions(options))
+		m.program, err = c.hardware.Build(legal.Code, options)
 	}
 	if err != nil {
 		return nil, err
@@ -104,39 +100,14 @@ func (c *context) load(face *spirv.Interface, legal *legalize.Program, options s
 	return m, nil
 }
 
-// checkSubgroups refuses a size that the runtime might replace with another in silence.
+// checkSubgroups refuses a size that a compiler might replace with another in silence.
 func (c *context) checkSubgroups(face *spirv.Interface) error {
 	for _, k := range face.Kernels {
-		if k.SubgroupSize != 0 && !slices.Contains(c.handle.Sizes(cl.SubGroupSizesINTEL), uint64(k.SubgroupSize)) {
-			return fmt.Errorf("the kernel %q requires sub-groups of %d work-items, which this OpenCL device doesn't offer", k.Name, k.SubgroupSize)
+		if k.SubgroupSize != 0 && !slices.Contains(c.given.SubgroupSizes, k.SubgroupSize) {
+			return fmt.Errorf("the kernel %q requires sub-groups of %d work-items, which this device doesn't offer", k.Name, k.SubgroupSize)
 		}
 	}
 	return nil
-}
-
-// buildOptions passes on the options that OpenCL has too. A runtime fails the build on one that it doesn't know.
-func (c *context) buildOptions(options string) string {
-	// Without a version, Intel's runtime turns atomics into those of OpenCL 1.2, which it lacks for generic pointers.
-	var known []string
-	switch major := majorVersion(c.handle); {
-	case major == 2:
-		known = append(known, "-cl-std=CL2.0")
-	case major > 2:
-		known = append(known, "-cl-std=CL3.0")
-	}
-	for _, option := range strings.Fields(options) {
-		if rest, isLevelZeros := strings.CutPrefix(option, "-ze-"); isLevelZeros {
-			option = "-cl-" + rest
-		}
-		switch option {
-		case "-cl-opt-disable", "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-denorms-are-zero",
-			"-cl-finite-math-only", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math":
-			known = append(known, option)
-		case "-cl-fp32-correctly-rounded-divide-sqrt": // a device that can't do this fails the build
-			known = append(known, option)
-		}
-	}
-	return strings.Join(known, " ")
 }
 
 // Bind gives the variables their initial values, which may hold the addresses of other modules' variables and functions.
@@ -161,56 +132,39 @@ func (m *module) Variable(index int) uintptr {
 }
 
 func (m *module) Kernel(index int) (backend.Kernel, error) {
-	if err := cl.CheckAlive(); err != nil {
-		return nil, err
-	}
 	m.kernelsLock.Lock()
 	defer m.kernelsLock.Unlock()
 	if k := m.kernels[index]; k != nil {
 		return k, nil
 	}
-	handle, err := m.program.NewKernel(m.legal.Kernels[index].Name)
+	hardware, err := m.program.Kernel(m.legal.Kernels[index].Name)
 	if err != nil {
 		return nil, err
 	}
 	declared := m.face.Kernels[index]
 	k := &kernel{
-		module:  m,
-		info:    m.context.describeKernel(handle, declared),
-		params:  declared.Params,
-		offsets: full.ArgOffsets(declared.Params),
-		buffers: m.legal.Kernels[index].Buffers,
-		handle:  handle,
+		module:   m,
+		info:     m.context.describeKernel(hardware.Info(), declared),
+		params:   declared.Params,
+		offsets:  full.ArgOffsets(declared.Params),
+		buffers:  m.legal.Kernels[index].Buffers,
+		hardware: hardware,
 	}
 	m.kernels[index] = k
-	cl.WatchExit()
 	return k, nil
 }
 
-func (c *context) describeKernel(handle *cl.Kernel, declared spirv.Kernel) backend.KernelInfo {
-	info := backend.KernelInfo{
-		LocalSize:         handle.Number(cl.KernelLocalMemSize),
-		PrivateSize:       handle.Number(cl.KernelPrivateMemSize),
-		MaxGroupItems:     uint32(handle.Number(cl.KernelWorkGroupSize)),
-		SubgroupSize:      declared.SubgroupSize,
-		PreferredMultiple: uint32(max(handle.Number(cl.KernelPreferredMultiple), 1)),
-	}
-	if info.SubgroupSize == 0 && hasCapability(c.handle, spirv.CapabilitySubgroupDispatch) {
-		info.SubgroupSize = uint32(handle.SubgroupSize(uint64(info.PreferredMultiple)))
-	}
-	info.SubgroupSize = max(info.SubgroupSize, 1)
+// describeKernel fills in the defaults.
+func (c *context) describeKernel(info backend.KernelInfo, declared spirv.Kernel) backend.KernelInfo {
+	info.MaxGroupItems = cmp.Or(info.MaxGroupItems, c.info.MaxGroupItems)
+	info.SubgroupSize = cmp.Or(declared.SubgroupSize, info.SubgroupSize, 1)
+	info.PreferredMultiple = cmp.Or(info.PreferredMultiple, 1)
 	return info
 }
 
 func (m *module) Close() (err error) {
-	if cl.CheckAlive() != nil { // the runtime has let go of it already
-		return nil
-	}
-	for _, k := range m.kernels {
-		err = errors.Join(err, k.handle.Release())
-	}
 	if m.program != nil {
-		err = errors.Join(err, m.program.Release())
+		err = m.program.Close()
 	}
 	if m.segment != nil {
 		err = errors.Join(err, m.segment.Free())

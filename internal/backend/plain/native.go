@@ -1,4 +1,4 @@
-package opencl
+package plain
 
 import (
 	"debug/elf"
@@ -11,11 +11,11 @@ import (
 )
 
 // A native binary is an ELF file that holds the module's SPIR-V, and lists its kernels and variables as symbols, which is
-// where LLVM's protocol looks for constructors. It holds none of the runtime's own code: that depends on the libraries
-// that the module is linked with, and a runtime trusts the binaries that it is given. So it loads on any OpenCL device.
+// where LLVM's protocol looks for constructors. It holds none of the back end's own code: that depends on the libraries
+// that the module is linked with, and a back end would trust the binaries that it is given. So it loads on any back end.
 const (
 	nativeVersion = 1
-	stampSection  = ".zeoffload.opencl"
+	stampSection  = ".zeoffload.plain"
 )
 
 // stamp is the contents of stampSection.
@@ -79,7 +79,7 @@ func unpackNative(data []byte) ([]byte, error) {
 	}
 	stampAt, codeAt := f.Section(stampSection), f.SectionByType(elffile.SectionSPIRV)
 	if stampAt == nil || codeAt == nil {
-		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "this native binary is for another driver, not an OpenCL device; load the SPIR-V that it was built from")
+		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "this native binary is for another driver; load the SPIR-V that it was built from")
 	}
 	raw, err := f.Contents(stampAt)
 	if err != nil {
