@@ -100,8 +100,12 @@ func (a *Adapter) SubDevices() []*Adapter { return slices.Clone(a.parts) }
 // Discover lists the GPUs and CPUs of a Level Zero driver or loader: discrete GPUs
 // first, then integrated ones, then CPUs. lookup returns the driver's C function for
 // a name such as "zeInit", or nil if it has none. A device whose properties can't be
-// read is left out. That is an error only if no other device is found.
+// read is left out. That is an error only if no other device is found. If the driver lacks
+// calls that this package needs, the error names them all and matches errors.ErrUnsupported.
 func Discover(lookup func(name string) unsafe.Pointer) ([]*Adapter, error) {
+	if err := ze.CheckCalls(lookup); err != nil {
+		return nil, err
+	}
 	api := ze.Bind(lookup)
 	if err := api.Init(); err != nil {
 		return nil, err
@@ -162,6 +166,8 @@ var discoverSystem = sync.OnceValues(func() ([]*Adapter, error) {
 	switch {
 	case len(adapters) > 0:
 		return adapters, nil
+	case errors.As(err, new(ze.MissingCalls)):
+		return nil, fmt.Errorf("libze_loader.so.1: %w", err)
 	case err != nil:
 		return nil, fmt.Errorf("%s (%w)", thisMachine.diagnose(), err)
 	}

@@ -17,6 +17,7 @@ import (
 
 type devicesReport struct {
 	Devices []deviceEntry `json:"devices"`
+	LeftOut []string      `json:"left_out,omitempty"`
 	NoGPU   string        `json:"no_gpu,omitempty"`
 	outcome
 }
@@ -48,7 +49,11 @@ func (a *app) devicesCommand() *cobra.Command {
 			r := &devicesReport{}
 			return a.finish(r, a.withPlugin(func(p *plugin.Plugin) error {
 				err := r.fill(p, openCL)
-				if r.NoGPU != "" {
+				for _, reason := range r.LeftOut {
+					notice("left out: " + reason)
+				}
+				// Otherwise the short notice would only repeat the first of those.
+				if r.NoGPU != "" && (len(r.LeftOut) == 0 || a.verbose) {
 					notice(noGPUNotice(r.NoGPU, a.verbose))
 				}
 				a.logger().Debug("listed devices", zap.Int("count", len(r.Devices)))
@@ -72,6 +77,9 @@ func noGPUNotice(why string, verbose bool) string {
 // fill lists the OpenCL devices if they are asked for, or if ZEOFFLOAD_DEVICE names one.
 func (r *devicesReport) fill(p *plugin.Plugin, openCL bool) error {
 	all := p.Devices()
+	for _, reason := range p.LeftOut() {
+		r.LeftOut = append(r.LeftOut, reason.Error())
+	}
 	if err := p.WhyNoGPU(); err != nil {
 		r.NoGPU = err.Error()
 	}

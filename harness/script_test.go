@@ -63,11 +63,18 @@ var vendor = plugin.Extension{
 	},
 }
 
+// lacking is an extension whose first driver lacks two calls.
+var lacking = plugin.Extension{
+	Name:    "acme",
+	Drivers: []plugin.Driver{{Lookup: zetest.Without(zetest.Strict, "zeMemFree", "zeKernelCreate")}, {Lookup: zetest.Strict}},
+}
+
 func TestMain(m *testing.M) {
 	testscript.Main(withCache{m}, map[string]func(){
 		"zeoffload": func() { os.Exit(harness.Main(os.Args[1:])) },
 		"stubborn":  func() { os.Exit(harness.Main([]string{"test", "."})) }, // ignores its arguments
-		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) },   // has the harness as a subcommand
+		"lacking":   func() { os.Exit(harness.Main(os.Args[1:], lacking)) },
+		"acme":      func() { os.Exit(harness.Main(os.Args[2:], vendor)) }, // has the harness as a subcommand
 	})
 }
 

@@ -12,8 +12,6 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
-	"github.com/zeoffload/zeoffload/internal/ze"
-	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // Extension adds a vendor's drivers, libraries and hooks to a plugin. Only Name is required.
@@ -42,14 +40,6 @@ type Extension struct {
 	Observe func(on device.Properties, a device.Activity) error
 	// Close is called last of all, when every destructor has run and every device is closed.
 	Close func() error
-}
-
-// Driver is a Level Zero driver or loader. Set one of its fields.
-type Driver struct {
-	// Lookup gives the entry points of a driver that is linked into the program; see device.Discover.
-	Lookup func(name string) unsafe.Pointer
-	// Path names a shared library, which stays loaded until the process ends.
-	Path string
 }
 
 // Import is a C function for kernels to call:
@@ -98,34 +88,12 @@ func (p *Plugin) extend() error {
 			return errkind.Errorf(ErrInvalidArgument, "extension %d has no name", i)
 		}
 		err := errors.Join(
-			e.call("add drivers", func() error { return p.addDrivers(e.Drivers) }),
+			e.call("add drivers", func() error { return p.addDrivers(e.Name, e.Drivers) }),
 			e.call("add libraries", func() error { return p.libraries.add(e.Libraries) }),
 			e.call("add imports", func() error { return p.addImports(e.Imports) }))
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (p *Plugin) addDrivers(drivers []Driver) error {
-	for _, d := range drivers {
-		if (d.Lookup == nil) == (d.Path == "") {
-			return errkind.Errorf(ErrInvalidArgument, "a driver needs either Lookup or Path")
-		}
-		var err error
-		if d.Lookup == nil {
-			d.Lookup, err = ze.OpenLibrary(d.Path)
-			if err != nil {
-				return err
-			}
-		}
-		adapters, err := device.Discover(d.Lookup)
-		// A driver that finds none of its hardware says that it is uninitialised.
-		if err != nil && !errors.Is(err, spec.ResultErrorUninitialized) {
-			return err
-		}
-		p.added = append(p.added, adapters...)
 	}
 	return nil
 }

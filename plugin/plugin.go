@@ -54,6 +54,7 @@ type Plugin struct {
 
 	extensions []Extension
 	added      []*device.Adapter // the devices of the extensions' drivers
+	leftOut    []error           // why others of those are missing
 	given      []Library         // from WithLibraries, before they are registered
 	libraries  catalogue
 	imports    map[string]unsafe.Pointer // the extensions' C functions, by name

@@ -66,6 +66,9 @@ func (p *Plugin) firstGPU() (*device.Adapter, error) {
 	if err == nil {
 		err = errors.New("the system's Level Zero drivers offer other devices only")
 	}
+	for _, reason := range slices.Backward(p.leftOut) {
+		err = fmt.Errorf("%w; %w", reason, err)
+	}
 	return nil, errkind.Errorf(ErrNotFound, "no GPU: %w", err)
 }
 

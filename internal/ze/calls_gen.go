@@ -237,6 +237,49 @@ var callNames = [...]string{
 	"zelLoaderTranslateHandle",
 }
 
+// requiredCalls are those that package device can't do without.
+var requiredCalls = [...]string{
+	"zeInit",
+	"zeDriverGet",
+	"zeDeviceGet",
+	"zeDeviceGetProperties",
+	"zeDeviceGetComputeProperties",
+	"zeDeviceGetCommandQueueGroupProperties",
+	"zeContextCreate",
+	"zeContextDestroy",
+	"zeCommandListCreateImmediate",
+	"zeCommandListDestroy",
+	"zeCommandListAppendWriteGlobalTimestamp",
+	"zeCommandListAppendBarrier",
+	"zeCommandListAppendMemoryCopy",
+	"zeCommandListAppendMemoryCopyFromContext",
+	"zeCommandListAppendLaunchKernel",
+	"zeMemAllocShared",
+	"zeMemAllocDevice",
+	"zeMemAllocHost",
+	"zeMemFree",
+	"zeEventPoolCreate",
+	"zeEventPoolDestroy",
+	"zeEventCreate",
+	"zeEventDestroy",
+	"zeEventHostSignal",
+	"zeEventHostSynchronize",
+	"zeEventHostReset",
+	"zeModuleCreate",
+	"zeModuleDestroy",
+	"zeModuleDynamicLink",
+	"zeModuleGetNativeBinary",
+	"zeModuleGetGlobalPointer",
+	"zeModuleGetKernelNames",
+	"zeKernelCreate",
+	"zeKernelDestroy",
+	"zeKernelSetGroupSize",
+	"zeKernelSuggestGroupSize",
+	"zeKernelSetArgumentValue",
+	"zeKernelSetIndirectAccess",
+	"zeKernelGetProperties",
+}
+
 // Init is zeInit.
 func (t *Table) Init(flags spec.InitFlags) spec.Result {
 	result := C.zoInit(t.address(), C.uint32_t(flags))

@@ -20,7 +20,9 @@ package ze
 import "C"
 
 import (
+	"errors"
 	"runtime"
+	"strings"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -64,6 +66,28 @@ type API struct{ t *Table }
 
 // Bind looks up every call.
 func Bind(lookup Lookup) API { return API{NewTable(lookup)} }
+
+// MissingCalls is the error for a driver that lacks required calls. It has all their names.
+type MissingCalls []string
+
+func (m MissingCalls) Error() string { return "the driver lacks " + strings.Join(m, ", ") }
+
+// Is makes it match errors.ErrUnsupported.
+func (MissingCalls) Is(target error) bool { return target == errors.ErrUnsupported }
+
+// CheckCalls returns MissingCalls if a driver lacks any call that is marked "required" in table/calls.txt.
+func CheckCalls(lookup Lookup) error {
+	var missing MissingCalls
+	for _, name := range requiredCalls {
+		if lookup(name) == nil {
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return missing
+}
 
 // Init starts the drivers. After a failure no other call is safe: the loaders crash.
 func (a API) Init() error {

@@ -3,6 +3,7 @@ package zetest
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/ze"
@@ -53,14 +54,19 @@ func (d Disguise) applyToProperties(p *spec.DeviceProperties) {
 	}
 }
 
-// WithoutListWaits hides a driver's zeCommandListHostSynchronize, so that it gets the calls that an older GPU's does.
-func WithoutListWaits(driver ze.Lookup) ze.Lookup {
+// Without hides some of a driver's calls.
+func Without(driver ze.Lookup, calls ...string) ze.Lookup {
 	return func(name string) unsafe.Pointer {
-		if name == "zeCommandListHostSynchronize" {
+		if slices.Contains(calls, name) {
 			return nil
 		}
 		return driver(name)
 	}
+}
+
+// WithoutListWaits hides a driver's zeCommandListHostSynchronize, so that it gets the calls that an older GPU's does.
+func WithoutListWaits(driver ze.Lookup) ze.Lookup {
+	return Without(driver, "zeCommandListHostSynchronize")
 }
 
 // Source returns what a zeModuleCreate is to build.

@@ -56,6 +56,14 @@ func (a *api) writeBinding(out *output) {
 		out.line(`"$",`, c.name)
 	}
 	out.line("}")
+	out.line("// requiredCalls are those that package device can't do without.")
+	out.line("var requiredCalls = [...]string{")
+	for _, c := range a.calls {
+		if c.required {
+			out.line(`"$",`, c.name)
+		}
+	}
+	out.line("}")
 	for _, c := range a.calls {
 		var params []string
 		args := []string{"t.address()"}

@@ -32,10 +32,11 @@ type api struct {
 
 // call is a row of calls.txt that has parameters.
 type call struct {
-	name   string
-	params []field
-	origin origin
-	server string // "core", "capi", or "client" if the driver doesn't serve it
+	name     string
+	params   []field
+	origin   origin
+	server   string // "core", "capi", or "client" if the driver doesn't serve it
+	required bool   // package device can't do without it
 }
 
 // field is a parameter of a call, or a member of a structure.
@@ -176,7 +177,7 @@ type callReader struct {
 	minor int            // of the last "since"
 }
 
-var callRow = regexp.MustCompile(`^(ze\w+)(?:\((.+)\)(?: (capi|client))?)?$`)
+var callRow = regexp.MustCompile(`^(ze\w+)(?:\((.+)\)(?: (capi|client))?( required)?)?$`)
 
 func (r *callReader) readLine(line string) (err error) {
 	keyword, rest, _ := strings.Cut(line, " ")
@@ -217,7 +218,7 @@ func (r *callReader) readCall(line string) error {
 	if params == "" {
 		return nil
 	}
-	c := &call{name: name, server: server}
+	c := &call{name: name, server: server, required: row[4] != ""}
 	if server == "" {
 		c.server = "core"
 	}
