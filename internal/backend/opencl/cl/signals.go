@@ -24,7 +24,7 @@ func starting(call func()) {
 	signalLock.Lock()
 	defer signalLock.Unlock()
 	saved := C.zocl_save_signals(1)
-	call()
+	withLargeStacks(call)
 	WatchExit()
 	if saved != nil {
 		C.zocl_restore_signals(saved)
