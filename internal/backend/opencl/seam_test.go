@@ -172,7 +172,7 @@ func TestABadAddressIsTheCopysError(t *testing.T) {
 
 func TestModulesImportFromEachOther(t *testing.T) {
 	codeOf := func(name string) []byte {
-		code, err := os.ReadFile(testenv.Path("internal/driver/conformance/testdata", name))
+		code, err := os.ReadFile(testenv.Path("backendtest/testdata", name))
 		check(t, err)
 		return code
 	}

@@ -13,7 +13,7 @@ import (
 const module = "github.com/zeoffload/zeoffload/"
 
 // api is package plugin and the packages whose types it uses.
-const api = "plugin device image ctordtor elfscan "
+const api = "plugin backend device image ctordtor elfscan "
 
 // mayImport gives what each layer may import, besides its own subfolders. "C" is cgo.
 // Any other internal package is a helper, whose imports count as its importer's.
@@ -33,6 +33,7 @@ var mayImport = map[string]string{
 	"ctordtor":                    "elfscan",
 	"device":                      "image elfscan internal/spirv internal/ze",
 	"plugin":                      api + "internal/spirv internal/prepare internal/openmp internal/ze internal/driver",
+	"backendtest":                 api + "internal/spirv internal/ze internal/driver",
 	"plugintest":                  api,
 	"internal/cli":                api + "internal/spirv internal/prepare",
 	"harness":                     api + "C internal/cli internal/prepare internal/toolchain",

@@ -1,21 +1,29 @@
-package conformance
+package backendtest
 
 import (
+	"embed"
 	"math"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"unsafe"
 
-	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 const forever = math.MaxUint64
+
+//go:embed testdata/*.spv
+var testdata embed.FS
+
+func spirvOf(t testing.TB, name string) []byte {
+	t.Helper()
+	code, err := testdata.ReadFile("testdata/" + name + ".spv")
+	check(t, err)
+	return code
+}
 
 // fixture is a context on the target's device. What its methods create is destroyed when the test ends.
 type fixture struct {
@@ -219,9 +227,7 @@ func (f *fixture) moduleDesc(format spec.ModuleFormat, code []byte) *spec.Module
 
 // source describes a module of testdata, such as "kernels".
 func (f *fixture) source(name string) *spec.ModuleDesc {
-	code, err := os.ReadFile(filepath.Join("testdata", name+".spv"))
-	testenv.Check(f, err)
-	return f.moduleDesc(spec.ModuleFormatIlSpirv, code)
+	return f.moduleDesc(spec.ModuleFormatIlSpirv, spirvOf(f, name))
 }
 
 func (f *fixture) module(desc *spec.ModuleDesc) spec.ModuleHandle {

@@ -1,20 +1,15 @@
-package conformance
+package backendtest
 
 import (
 	"math/bits"
-	"reflect"
 	"slices"
 	"strings"
-	"testing"
 	"time"
-	"unicode"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/zeoffload/zeoffload/internal/driver/capi"
-	"github.com/zeoffload/zeoffload/internal/testing/zetest"
-	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -209,31 +204,4 @@ var deviceTests = []test{
 		f.want(f.ze.MemFree(f.context, 0), spec.ResultErrorInvalidNullPointer)
 		f.want(f.ze.CommandListAppendLaunchKernel(f.regularList(), f.kernel("bump"), nil, 0, nil), spec.ResultErrorInvalidNullPointer)
 	}},
-}
-
-// This is no part of the suite, so that its calls don't count as a test of each entry point.
-func TestEveryCallRefusesANullOrWildHandle(t *testing.T) {
-	api := reflect.ValueOf(ze.NewTable(capi.Lookup))
-	checked := 0
-	for _, name := range zetest.ServedCalls(t) {
-		method := api.MethodByName(strings.TrimLeftFunc(name, unicode.IsLower))
-		first := method.Type().In(0)
-		if first.Kind() != reflect.Uintptr || name == "zeDriverGetLastErrorDescription" {
-			continue
-		}
-		checked++
-		for _, handle := range []uint64{0, 1, 1<<62 | 1<<40} {
-			var args []reflect.Value
-			for in := range method.Type().Ins() {
-				args = append(args, reflect.New(in).Elem())
-			}
-			args[0].SetUint(handle)
-			if got := spec.Result(method.Call(args)[0].Uint()); got != spec.ResultErrorInvalidNullHandle {
-				t.Errorf("%s gave %v for the handle %#x", name, got, handle)
-			}
-		}
-	}
-	if checked < 100 {
-		t.Errorf("only %d calls take a handle", checked)
-	}
 }

@@ -1,4 +1,4 @@
-package conformance
+package backendtest
 
 import (
 	"slices"
@@ -163,7 +163,7 @@ var memoryTests = []test{
 		f.expect(out, 77)
 
 		f.must(f.ze.ContextEvictMemory(f.context, f.device, target, 4))
-		if f.target.strict && f.target.hasExtensions {
+		if f.target.strict && f.target.isCPUDevice {
 			f.want(f.ze.CommandListAppendLaunchKernel(f.synchronousList(), kernel, groups(1, 1, 1), 0, nil), spec.ResultErrorUnknown, "invalid memory access")
 		}
 		f.launch(f.adder(target, 1), 1)

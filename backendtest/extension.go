@@ -1,7 +1,6 @@
-package conformance
+package backendtest
 
 import (
-	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -12,15 +11,15 @@ type extension struct {
 	values [4]uint32
 }
 
-// hasExtension checks the result of a call that a back end may lack, and reports whether the target has it.
-func (f *fixture) hasExtension(result spec.Result) bool {
+// hasExtension checks the result of a call that the target has, or else must refuse. It returns has.
+func (f *fixture) hasExtension(has bool, result spec.Result) bool {
 	f.Helper()
-	if f.target.hasExtensions {
+	if has {
 		f.must(result)
 	} else {
 		f.want(result, spec.ResultErrorUnsupportedFeature)
 	}
-	return f.target.hasExtensions
+	return has
 }
 
 var extensionTests = []test{
@@ -55,14 +54,14 @@ var extensionTests = []test{
 		f.want(f.ze.ContextSetImports(f.context, nil), spec.ResultErrorHandleObjectInUse)
 	}},
 	{"checks find an overrun, or are refused", func(f *fixture) {
-		if !f.hasExtension(f.ze.ContextEnableChecks(f.context)) {
+		if !f.hasExtension(f.target.isCPUDevice, f.ze.ContextEnableChecks(f.context)) {
 			return
 		}
 		kernel := f.adder(f.upload(0, 0), 1)
 		f.want(f.ze.CommandListAppendLaunchKernel(f.synchronousList(), kernel, groups(3, 1, 1), 0, nil), spec.ResultErrorUnknown, `kernel "add": out of bounds`)
 	}},
 	{"a kernel calls the host's C function, or that is refused", func(f *fixture) {
-		if !f.hasExtension(f.ze.ContextSetImports(f.context, []spec.ZeoffloadImport{{Name: f.cString("weigh"), Function: zetest.Weigh}})) {
+		if !f.hasExtension(f.target.isCPUDevice, f.ze.ContextSetImports(f.context, []spec.ZeoffloadImport{{Name: f.cString("weigh"), Function: f.target.weigh}})) {
 			return
 		}
 		out := f.upload(0)
@@ -71,7 +70,7 @@ var extensionTests = []test{
 	}},
 	{"an abort stops a kernel that would never end, or is refused", func(f *fixture) {
 		list := f.asynchronousList()
-		if !f.hasExtension(f.ze.CommandListAbort(list)) {
+		if !f.hasExtension(f.target.canAbort, f.ze.CommandListAbort(list)) {
 			return
 		}
 		stop, done := f.upload(0), f.event(0)
