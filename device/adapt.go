@@ -11,13 +11,15 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/spirv/legalize"
 	"github.com/zeoffload/zeoffload/internal/spirv/repair"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// adapted is an image that has been rewritten to avoid two gaps in Intel's driver:
+// adapted is an image that has been rewritten to avoid three gaps in Intel's driver:
 //
+//   - It has no malloc, and no way for a kernel to fail. The image gets its own; see arena.go.
 //   - Its linker doesn't relocate an initial value that points into another module. Such
 //     a value is taken out of the image, and the host writes it after the link.
 //   - It gives no printf buffer to a kernel that reaches printf only through a function
@@ -26,9 +28,10 @@ type adapted struct {
 	code   []byte
 	native bool // code is a native binary, and not SPIR-V
 
-	relocations []repair.Relocation // for the host to write once the module is linked
-	prints      bool                // a function of the image, or of one of its libraries, may call printf
-	printers    map[string]bool     // the kernels that may call printf; nil if that is unknown
+	relocations    []repair.Relocation // for the host to write once the module is linked
+	arenaVariables []string            // for the host to set
+	prints         bool                // a function of the image, or of one of its libraries, may call printf
+	printers       map[string]bool     // the kernels that may call printf; nil if that is unknown
 }
 
 // adapt rewrites an image for a device that is like a GPU. For the plain CPU device it
@@ -46,6 +49,7 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 	if err != nil {
 		out.prints = true
 		out.printers = nil
+		out.arenaVariables = arenaVariables(img.GlobalNames())
 		return out, nil //nolint:nilerr // the driver decides whether the image is valid
 	}
 	defer spirv.Catch(&err)
@@ -63,6 +67,11 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 		out.native = false // build again from the SPIR-V that the binary embeds
 	}
 	out.relocations = repair.Relocations(e)
+	supplied := !out.native && a.limits.Type == spec.DeviceTypeGpu && legalize.SupplyArena(e, config.definesElsewhere)
+	for _, v := range e.Variables {
+		out.arenaVariables = append(out.arenaVariables, e.Name(v.Result))
+	}
+	out.arenaVariables = arenaVariables(out.arenaVariables)
 
 	librariesPrint := slices.ContainsFunc(config.libraries, func(l *Module) bool { return l != nil && l.prints })
 	// Code outside this image may print if a library is known to, or if that code is unknown:
@@ -73,7 +82,7 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 	for _, kernel := range slices.Concat(printing.Direct, printing.Indirect) {
 		out.printers[kernel.Name] = true
 	}
-	if !out.native && (detached || len(printing.Indirect) > 0) {
+	if !out.native && (detached || supplied || len(printing.Indirect) > 0) {
 		repair.DeclarePrintf(e, printing.Indirect)
 		out.code = e.Bytes()
 	}
@@ -89,6 +98,11 @@ func (c *loadConfig) supplies(name string) bool {
 		_, isVariable := l.globalSizes()[name]
 		return isVariable || l.image.Stripped || slices.Contains(l.image.Functions, name)
 	})
+}
+
+// definesElsewhere reports whether a library is known to define a function.
+func (c *loadConfig) definesElsewhere(name string) bool {
+	return slices.ContainsFunc(c.libraries, func(l *Module) bool { return l != nil && slices.Contains(l.image.Functions, name) })
 }
 
 // relocate writes the addresses of the libraries' variables into this module's initial values.

@@ -48,6 +48,7 @@ type Device struct {
 
 	idleQueues queuepool.Pool[Queue] // for synchronous copies
 	markers    markerPool
+	arena      arena
 	noFill     atomic.Bool // the driver has reported that it doesn't support fills
 
 	closing   atomic.Bool   // finishHostFunctions has begun
@@ -202,7 +203,7 @@ func (d *Device) release() error {
 	}
 	d.pool = pool{}
 	d.deferred = nil
-	errs = append(errs, d.markers.destroy(d.context))
+	errs = append(errs, d.markers.destroy(d.context), d.arena.free(d.context))
 	d.self.Delete()
 	errs = append(errs, d.freeErr, d.context.Destroy())
 	return during("close device", errors.Join(errs...))

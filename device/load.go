@@ -146,6 +146,9 @@ func (d *Device) load(img *image.Image, config *loadConfig) (_ *Module, err erro
 		err = m.relocate(code.relocations)
 	}
 	if err == nil {
+		err = m.bindArena(code.arenaVariables)
+	}
+	if err == nil {
 		m.kernelNames, err = m.handle.KernelNames()
 		err = during("list kernels", err)
 	}

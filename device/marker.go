@@ -183,6 +183,7 @@ func (q *Queue) retire(failure error) {
 	} else {
 		q.markers = slices.Delete(q.markers, 0, 1) // shifting keeps the capacity, so a short list never allocates
 	}
+	failure = both(failure, q.takeReported())
 	if failure != nil {
 		q.failure = errors.Join(q.failure, failure)
 		q.direct = false // a wait for the whole list would report the failure again

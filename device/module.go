@@ -24,6 +24,8 @@ type Module struct {
 	log         string
 	prints      bool            // see adapted
 	printers    map[string]bool // see adapted
+	usesArena   bool
+	mayFail     bool // it or one of its libraries uses the arena
 	kernelNames []string
 	globalSizes func() map[string]int // of the variables that the image exports, by name
 	closed      atomic.Bool
@@ -143,6 +145,7 @@ func (m *Module) release() error {
 	}
 	errs = append(errs, kernelErr, m.handle.Destroy())
 	m.mu.Unlock()
+	m.leaveArena()
 
 	d := m.device
 	d.mu.Lock()

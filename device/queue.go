@@ -32,10 +32,11 @@ type Queue struct {
 	direct       bool // a wait can synchronize with the whole list, and so needs no marker
 	handleShared bool // Handle has given the list to the user
 
-	enqueued    uint64     // how many commands have been enqueued
-	lastBarrier uint64     // the position of the last marker that is a barrier
-	modules     []*Module  // those that unfinished commands may use
-	failure     error      // a failure that no Wait has returned yet
+	enqueued    uint64    // how many commands have been enqueued
+	lastBarrier uint64    // the position of the last marker that is a barrier
+	modules     []*Module // those that unfinished commands may use
+	failure     error     // a failure that no Wait has returned yet
+	reportCopy  reportCopy
 	observed    []observed // commands that have ended and that the observer has yet to see
 
 	// Markers; see marker.go and sweep.go.
@@ -169,6 +170,9 @@ func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
 	for i := range args {
 		q.use(args[i].memory.module)
 	}
+	if k.module.mayFail {
+		return q.fetchReport(k)
+	}
 	return nil
 }
 
@@ -244,6 +248,10 @@ func (q *Queue) release() error {
 	if q.open != nil {
 		q.releaseMarker(q.open)
 	}
+	if q.reportCopy.address != 0 {
+		err = errors.Join(err, q.device.context.Free(q.reportCopy.address))
+	}
+	q.reportCopy = reportCopy{}
 	q.open = nil
 	q.failure = nil
 	q.advance(q.enqueued) // even if the device was lost: nothing can be waited for any more

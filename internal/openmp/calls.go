@@ -137,14 +137,16 @@ func (x *expander) simplifyCalls() {
 	for _, f := range x.Functions {
 		needsRewrite := func(in *spirv.Inst) bool {
 			name := x.callee(in)
-			return slices.Contains(taskCalls, name) || strings.Contains(name, "_static_init_")
+			return slices.Contains(taskCalls, name) || strings.Contains(name, "_static_init_") || startsTaskReduction(name)
 		}
 		if x.isRuntime[f.Def.Result] || !contains(f, needsRewrite) {
 			continue
 		}
 		original := &spirv.Function{Def: f.Def, Params: f.Params, Blocks: f.Blocks}
+		unread := x.unreadRecords(f)
 		x.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
 			switch name := x.callee(&in); {
+			case in.Op == spirv.OpStore && unread[x.base(in.ID(0)).Result] && x.isCallback(in.ID(1)):
 			case slices.Contains(taskCalls, name):
 				define(b, &in, x.callForTask(b, original, &in))
 			case strings.HasPrefix(name, "__kmpc_distribute_static_init_"):
@@ -156,6 +158,30 @@ func (x *expander) simplifyCalls() {
 			}
 		})
 	}
+}
+
+func startsTaskReduction(name string) bool { return strings.HasPrefix(name, "__kmpc_taskred_") }
+
+// unreadRecords returns the tasks and the descriptions of task reductions that a function makes. The runtime never
+// calls the functions in those through their addresses, and storing the addresses would need function pointers.
+func (x *expander) unreadRecords(f *spirv.Function) map[spirv.ID]bool {
+	records := map[spirv.ID]bool{}
+	for in := range f.All {
+		switch name := x.callee(in); {
+		case startsTaskReduction(name):
+			records[x.base(in.ID(len(in.Args)-1)).Result] = true
+		case strings.HasSuffix(name, "_task_alloc"):
+			records[in.Result] = true
+		}
+	}
+	return records
+}
+
+// isCallback reports whether a value is the address of a function that clang has written for such a record.
+func (x *expander) isCallback(value spirv.ID) bool {
+	function := x.functionOf(value)
+	name := x.Name(function)
+	return function != 0 && (strings.HasPrefix(name, ".red_") || strings.HasPrefix(name, ".omp_task_destructor"))
 }
 
 // withDefaultDistribution gives each team one block of a distribute loop that has no dist_schedule clause.

@@ -39,6 +39,12 @@ type writer struct {
 	// gaveUp says that the kernel can't have several threads after all, and must be written again.
 	gaveUp bool
 
+	// line is the OpLine of the code that is being copied, or nil. The runtime's code has the line of its call.
+	line *spirv.Inst
+	// lastLine is the latest that was written, in the block lastLineBlock. An OpLine holds only to the end of its block.
+	lastLine      *spirv.Inst
+	lastLineBlock spirv.ID
+
 	scratchWords uint64
 	coroutine
 	serialVariables []spirv.ID // those of the code before a region
@@ -98,16 +104,21 @@ func (w *writer) inline(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 		}
 	}
 
+	callLine := w.line
 	w.inlining = append(w.inlining, function)
 	w.b.Emit(spirv.OpBranch, 0, c.ids[source.Blocks[0].Label])
 	for _, block := range source.Blocks {
 		w.b.Label(c.ids[block.Label])
+		if !w.isRuntime[function] {
+			w.line = nil
+		}
 		for i := range block.Insts {
 			w.copy(c, &block.Insts[i])
 		}
 		c.ends[c.ids[block.Label]] = w.b.Block()
 	}
 	w.inlining = w.inlining[:len(w.inlining)-1]
+	w.line = callLine
 	for _, phi := range c.phis {
 		for i := 1; i < len(phi); i += 2 {
 			phi[i] = uint32(c.ends[spirv.ID(phi[i])])
@@ -178,6 +189,17 @@ func (w *writer) privateWords(count uint64) spirv.ID {
 
 // copy writes the counterpart of one instruction.
 func (w *writer) copy(c *inlined, original *spirv.Inst) {
+	switch original.Op {
+	case spirv.OpLine:
+		w.line = original
+		return
+	case spirv.OpNoLine:
+		w.line = nil
+		return
+	case spirv.OpPhi:
+	default:
+		w.writeLine()
+	}
 	in := *original
 	in.Result = c.ids[in.Result]
 	in.Type = w.generic(in.Type)
@@ -219,6 +241,20 @@ func (w *writer) copy(c *inlined, original *spirv.Inst) {
 	default:
 		w.add(c, original, in)
 	}
+}
+
+// writeLine gives the instructions that follow the current line.
+func (w *writer) writeLine() {
+	isCurrent := w.lastLine == w.line && (w.line == nil || w.lastLineBlock == w.b.Block())
+	switch {
+	case isCurrent:
+	case w.line == nil:
+		w.b.Add(spirv.Inst{Op: spirv.OpNoLine})
+	default:
+		w.b.Add(spirv.Inst{Op: spirv.OpLine, Args: slices.Clone(w.line.Args)})
+	}
+	w.lastLine = w.line
+	w.lastLineBlock = w.b.Block()
 }
 
 // add appends an instruction whose operands are already the copies.
@@ -337,6 +373,7 @@ func (w *writer) callIndirect(original, call *spirv.Inst, at place) spirv.ID {
 		finish(w.call(candidate, args, at))
 		w.b.Label(next)
 	}
+	w.writeLine()
 	operands := []spirv.ID{pointer}
 	for i, arg := range args {
 		operands = append(operands, w.b.Convert(arg, w.TypeOf(original.ID(i+1))))

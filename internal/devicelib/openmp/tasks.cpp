@@ -76,8 +76,9 @@ Task *__kmpc_omp_target_task_alloc(void *, int, int flags, size_t size, size_t s
 // Package openmp calls the next four in place of clang's calls, with the functions that the task was allocated with.
 
 int __zeoffload_omp_run_task(Task *task, u64 entry, u64 destructors) {
-  begin(task);
   header_of(task)->has_another_part = true;
+  if (header_of(task)->is_running) return 0; // an untied task has submitted itself, in code that was inlined here
+  begin(task);
   finish(task, entry, destructors);
   return 0;
 }

@@ -58,12 +58,8 @@ func (p *program) addParameter(f *spirv.Function, variable spirv.ID, needs map[s
 		types = append(types, each.Type)
 	}
 	f.Def.Args[1] = uint32(p.Signature(f.Def.Type, types...))
+	p.replaceUses(f, variable, param.Result)
 	for in := range f.All {
-		for operand := range p.Operands(in) {
-			if spirv.ID(*operand) == variable {
-				*operand = uint32(param.Result)
-			}
-		}
 		if in.Op == spirv.OpFunctionCall && needs[in.ID(0)] {
 			in.Args = append(slices.Clip(in.Args), uint32(param.Result))
 		}

@@ -104,10 +104,10 @@ static void reductions() {
   }
   EXPECT(bins[2] * 1000 + bins[3], 251 * 1000 + 250);
   EXPECT(range.low * 10000 + range.high, N - 1);
-#pragma omp target teams reduction(+ : teams) num_teams(1500) // more teams than LLVM's reduction buffer has records
+#pragma omp target teams reduction(+ : teams) num_teams(1500) thread_limit(2) // more teams than LLVM's reduction buffer has records
 #pragma omp parallel reduction(+ : teams)
   teams += 1;
-  EXPECT(teams, 1500);
+  EXPECT(teams, 3000);
 }
 
 static void queries_tell_the_truth() {
@@ -167,7 +167,7 @@ static void exclusion() {
     once++;
 #pragma omp masked filter(100000)
     once += 100;
-#pragma omp sections
+#pragma omp sections reduction(| : parts)
     {
 #pragma omp section
       parts |= 1;
