@@ -51,6 +51,10 @@ func (w *writer) callFrom(c *inlined, original, call *spirv.Inst) spirv.ID {
 		return w.thread
 	case intrinsic == "wait":
 		w.wait(args[0], c.place)
+	case intrinsic == "yield":
+		if w.plan.Shape == Scheduled {
+			w.wait(word(waitRetry), c.place)
+		}
 	case intrinsic == "group_barrier":
 		w.b.Emit(spirv.OpControlBarrier, 0, word(scopeWorkgroup), word(scopeWorkgroup), word(allMemory))
 	case intrinsic == "fence":

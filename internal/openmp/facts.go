@@ -68,8 +68,8 @@ var factsByName = func() map[string]fact {
 	add(needsOneThread, "__kmpc_copyprivate ompx_sync_block ompx_sync_block_acq_rel ompx_sync_block_divergent")
 	add(usesLaunch|asksTeams, "llvm_omp_target_dynamic_shared_alloc llvm_omp_get_dynamic_shared __kmpc_get_dynamic_shared")
 	add(hasBarrier, "__kmpc_barrier __kmpc_barrier_simple_spmd __kmpc_barrier_simple_generic __kmpc_aligned_barrier __kmpc_cancel_barrier")
-	// These two only stand for instructions, but have to be replaced in a function of this package's writing.
-	add(usesThread, internalPrefix+"group_barrier "+internalPrefix+"fence")
+	// These don't affect the kernel's shape, but have to be replaced in a function of this package's writing.
+	add(usesThread, internalPrefix+"group_barrier "+internalPrefix+"fence "+internalPrefix+"yield")
 	return byName
 }()
 

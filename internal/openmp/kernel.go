@@ -27,7 +27,7 @@ func (x *expander) rebuildKernels() (plans []spirv.ID) {
 			done[k.ID] = x.rebuildKernel(k.ID)
 		}
 		if x.target.Managed {
-			plans = append(plans, x.addPlan(k.Name, done[k.ID]))
+			plans = append(plans, x.AddVariable(done[k.ID].variableName(k.Name), spirv.Exported, x.Int(32), x.Constant(32, 0)))
 		}
 	}
 	return plans
@@ -44,15 +44,6 @@ func (x *expander) rebuildKernel(id spirv.ID) Plan {
 		x.AddMode(id, spirv.ExecutionModeSubgroupSize, warpSize)
 	}
 	return w.plan
-}
-
-func (x *expander) addPlan(kernel string, p Plan) spirv.ID {
-	var words []spirv.ID
-	for _, word := range []uint32{uint32(p.Shape), p.MaxThreads, p.WantedThreads, p.RecordWords, uint32(p.Flags)} {
-		words = append(words, x.Constant(32, uint64(word)))
-	}
-	t := x.Array(x.Int(32), uint64(len(words)))
-	return x.AddVariable(kernel+PlanSuffix, spirv.Exported, t, x.Declare(spirv.OpConstantComposite, t, words...))
 }
 
 func (x *expander) writeKernel(id spirv.ID, plan Plan) *writer {

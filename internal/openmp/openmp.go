@@ -117,6 +117,7 @@ func Expand(e *spirv.Editor, target Target) bool {
 	x.privatizeSharedLocals()
 	x.supplyRuntime()
 	x.simplifyCalls()
+	x.markPolls()
 	x.analyse()
 	roots = append(roots, x.rebuildKernels()...)
 	roots = append(roots, x.exportClones()...)

@@ -1,6 +1,7 @@
 package openmp
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -20,10 +21,7 @@ const (
 	detached
 )
 
-// PlanSuffix follows a kernel's name in the name of the variable that holds its Plan.
-const PlanSuffix = "_zeoffload_plan"
-
-// Plan tells libomptarget how to launch a kernel. In the module it is an array of 32-bit words.
+// Plan tells libomptarget how to launch a kernel.
 type Plan struct {
 	Shape Shape
 	// MaxThreads is the largest team that the kernel can have.
@@ -34,6 +32,29 @@ type Plan struct {
 	// RecordWords is the size of each team's record in the launch environment, in 64-bit words.
 	RecordWords uint32
 	Flags       Flags
+}
+
+// A plan is kept in the name of an exported variable. The host can read that from a native binary too, and without asking the device.
+const (
+	planMark   = "_zeoffload_plan_"
+	planFormat = "%d_%d_%d_%d_%d"
+)
+
+func (p Plan) variableName(kernel string) string {
+	return kernel + planMark + fmt.Sprintf(planFormat, p.Shape, p.MaxThreads, p.WantedThreads, p.RecordWords, p.Flags)
+}
+
+// Plans returns the plan of each kernel, given the names of an expanded module's variables.
+func Plans(variables []string) map[string]Plan {
+	plans := map[string]Plan{}
+	for _, name := range variables {
+		kernel, numbers, _ := strings.Cut(name, planMark)
+		var p Plan
+		if _, err := fmt.Sscanf(numbers, planFormat, &p.Shape, &p.MaxThreads, &p.WantedThreads, &p.RecordWords, &p.Flags); err == nil {
+			plans[kernel] = p
+		}
+	}
+	return plans
 }
 
 // Flags are the rest of a Plan.

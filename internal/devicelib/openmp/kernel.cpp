@@ -50,6 +50,7 @@ void __zeoffload_omp_start(Shape shape, u32 item, u32 threads, u32 spans_groups,
   t.controls.block_has_last = true;
   t.next_loop_is_ordered = false;
   t.holds_reduction_lock = false;
+  t.polls = 0;
 #pragma unroll
   for (void *&lock : t.nested_locks) lock = nullptr;
   // All that a detached function can know is its work-group, which is its team if it has several work-items.

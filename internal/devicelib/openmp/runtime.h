@@ -112,6 +112,7 @@ struct Thread : Frame {
   // The scheduler.
   Wait waiting;
   u32 resume_point, round;
+  u32 polls;
 
   void *nested_locks[MOST_NESTED_LOCKS]; // that it holds
 };
@@ -132,6 +133,8 @@ extern "C" {
 Thread *__zeoffload_omp_thread();
 // Suspends the thread in a SCHEDULED kernel. In a UNIFORM one, BARRIER is a real barrier. Otherwise it does nothing.
 void __zeoffload_omp_wait(Wait why);
+// Waits with RETRY in a SCHEDULED kernel. Unlike that call, it gives no reason to make a kernel SCHEDULED.
+void __zeoffload_omp_yield();
 // A real barrier, which orders global and work-group memory.
 void __zeoffload_omp_group_barrier();
 // A fence for the whole device.

@@ -51,6 +51,12 @@ void __kmpc_flush(void *) {
   if (self.controls.threads > 1) __zeoffload_omp_wait(RETRY);
 }
 
+// Follows each read that the program may be spinning on. Most such loops end by themselves, so it seldom yields.
+void __zeoffload_omp_poll() {
+  self.polls++;
+  if (self.polls % 16 == 0 && self.controls.threads > 1) __zeoffload_omp_yield();
+}
+
 int __kmpc_single(void *, int) { return self.controls.thread == 0; }
 int __kmpc_master(void *, int) { return self.controls.thread == 0; }
 int __kmpc_masked(void *, int, int filter) { return self.controls.thread == u32(filter); }

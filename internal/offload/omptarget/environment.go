@@ -42,23 +42,15 @@ type storedConfiguration struct {
 	RecordSize, Records    uint32
 }
 
-// readInto reads the start of a global that describes a kernel.
-func readInto[T storedConfiguration | openmp.Plan](global device.Memory, into *T) error {
-	data := make([]byte, binary.Size(into))
-	err := global.Read(data)
+func (c *configuration) read(environment device.Memory) error {
+	var stored storedConfiguration
+	data := make([]byte, binary.Size(stored))
+	err := environment.Read(data)
 	if err == nil {
-		_, err = binary.Decode(data, binary.LittleEndian, into)
+		_, err = binary.Decode(data, binary.LittleEndian, &stored)
 	}
 	if err != nil {
 		return fmt.Errorf("read the kernel's environment: %w", err)
-	}
-	return nil
-}
-
-func (c *configuration) read(environment device.Memory) error {
-	var stored storedConfiguration
-	if err := readInto(environment, &stored); err != nil {
-		return err
 	}
 	*c = configuration{mode: stored.Mode, minThreads: stored.MinThreads, maxThreads: stored.MaxThreads, recordSize: uint64(stored.RecordSize)}
 	if environment.Size() == environmentSize22 {

@@ -41,9 +41,12 @@ func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 	case k.plan.Flags&openmp.SpansGroups != 0:
 		threads = c.ownThreads(r, k)
 		teams = c.ownTeams(request{tripCount: math.MaxUint64}, threads)
-	default:
+	case k.plan.Shape == openmp.Uniform:
 		threads = c.ownThreads(r, k)
 		teams = c.ownTeams(r, threads)
+	default: // each iteration of its distribute loop may be a parallel region
+		threads = c.ownThreads(r, k)
+		teams = c.ownTeams(r, 1)
 	}
 	return device.Grid{Groups: device.Dim{X: min(int(teams), c.properties.MaxGroups.X)}, GroupSize: device.Dim{X: int(threads)}}
 }
@@ -73,9 +76,9 @@ func (t *target) ownThreads(r request, k *kernel) uint64 {
 	return min(defaultThreads, limit)
 }
 
-// ownTeams returns the number of teams for zeoffload's runtime. On a CPU, a loop gets several
-// teams for each core, so that a core which finishes early can take work from the others.
-func (t *target) ownTeams(r request, threads uint64) uint64 {
+// ownTeams returns the number of teams for zeoffload's runtime, of which each takes perTeam iterations at a time.
+// On a CPU, a loop gets several teams for each core, so that a core which finishes early can take work from the others.
+func (t *target) ownTeams(r request, perTeam uint64) uint64 {
 	const teamsPerCore = 8
 	cores := uint64(t.properties.ComputeUnits)
 	isCPU := t.properties.Type == device.CPU
@@ -85,11 +88,11 @@ func (t *target) ownTeams(r request, threads uint64) uint64 {
 	case !isCPU && r.tripCount == 0:
 		return defaultTeams
 	case !isCPU:
-		return min(ceiling(r.tripCount, threads), defaultTeams)
+		return min(ceiling(r.tripCount, perTeam), defaultTeams)
 	case r.tripCount == 0 || cores == 1:
 		return cores
 	}
-	fullTeams := ceiling(r.tripCount, threads)
+	fullTeams := ceiling(r.tripCount, perTeam)
 	return min(max(fullTeams, cores), r.tripCount, cores*teamsPerCore)
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/plugin"
 )
 
@@ -22,8 +23,9 @@ type program struct {
 	library *library
 	module  *module // nil if there is nothing to load
 
-	regions      map[uint64]*region // by host address
-	variables    []*mapping         // those that are declare target
+	regions      map[uint64]*region     // by host address
+	plans        map[string]openmp.Plan // by kernel
+	variables    []*mapping             // those that are declare target
 	counterparts []counterpart
 	dereferenced func() map[string][]bool // see dereferencedParams
 	description  atomic.Pointer[description]
@@ -47,6 +49,7 @@ func (t *target) newProgram(l *library, m *module) (*program, error) {
 	if m == nil {
 		return p, nil
 	}
+	p.plans = pluginAPI.Plans(m.Program)
 	p.dereferenced = sync.OnceValue(func() map[string][]bool { return dereferencedParams(l.image.Data) })
 	return p, p.bind()
 }

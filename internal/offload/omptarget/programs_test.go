@@ -91,6 +91,7 @@ func TestPrograms(t *testing.T) {
 				run(t, "ZEOFFLOAD_STRICT=1", program).prints(t, "ok\n")
 			})
 		}
+		parallel("teams.cpp", c, testTeams)
 		parallel("unified.c", c, func(t *testing.T, c toolchain) { run(t, c.build(t, "unified.c")).prints(t, "ok\n") })
 		parallel("linked.c", c, func(t *testing.T, c toolchain) {
 			program := c.build(t, "linked.c")

@@ -69,19 +69,16 @@ func (p *program) kernel(name string) (*kernel, error) {
 	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
 		k.params = img.Kernels[i].Params
 	}
-	return k, k.findRuntime(p.module, name)
+	if plan, found := p.plans[name]; found {
+		k.runtimeKind = ownRuntime
+		k.plan = plan
+		k.lanes = uint64(max(deviceAPI.PreferredMultiple(k.Kernel), 1))
+		return k, nil
+	}
+	return k, k.findLLVMRuntime(p.module, name)
 }
 
-func (k *kernel) findRuntime(m *module, name string) error {
-	plan, err := m.Global(name + openmp.PlanSuffix)
-	if err == nil {
-		k.runtimeKind = ownRuntime
-		k.lanes = uint64(deviceAPI.PreferredMultiple(k.Kernel))
-		return readInto(plan, &k.plan)
-	}
-	if !errors.Is(err, device.ErrNotFound) {
-		return err
-	}
+func (k *kernel) findLLVMRuntime(m *module, name string) error {
 	environment, err := m.Global(name + environmentSuffix)
 	if errors.Is(err, device.ErrNotFound) {
 		return nil

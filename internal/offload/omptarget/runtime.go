@@ -240,9 +240,12 @@ func (t *target) sharesMemory() bool { return t.runtime.requires.Load()&requires
 func (t *target) at(address, size uint64) device.Memory { return t.device.MemoryAt(address, int(size)) }
 
 // deviceAPI is the part of package device that is not exported.
-var deviceAPI = private.API(new(device.Device))
+var (
+	deviceAPI = private.API(new(device.Device))
+	pluginAPI = private.API(new(plugin.Plugin))
+)
 
 // OpenPlugin opens the plugin for a Host.
 func OpenPlugin(options ...plugin.Option) (*plugin.Plugin, error) {
-	return plugin.Open(append(options, private.API(new(plugin.Plugin)).WithTargetRegions())...)
+	return plugin.Open(append(options, pluginAPI.WithTargetRegions())...)
 }

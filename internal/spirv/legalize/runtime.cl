@@ -103,7 +103,9 @@ NOINLINE void __zeoffload_note_failure(const char *first, int number, const char
 
 void __zeoffload_fail(const char *reason) { __zeoffload_note_failure(reason, 0, 0, 0); }
 void __zeoffload_exit(int status) { __zeoffload_note_failure(TEXT("called exit("), status, TEXT(")"), 0); }
-void __assert_fail(const char *condition, const char *file, uint line) { __zeoffload_note_failure(file, line, TEXT(": assertion failed: "), condition); }
+void __assert_fail(const char *condition, const char *file, uint line, const char *function) {
+  __zeoffload_note_failure(file, line, TEXT(": assertion failed: "), condition);
+}
 void abort(void) { FAIL("called abort"); }
 void __zeoffload_terminate(void) { FAIL("called std::terminate"); }
 void __cxa_pure_virtual(void) { FAIL("called a pure virtual function"); }

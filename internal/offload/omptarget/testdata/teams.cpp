@@ -302,6 +302,11 @@ static void threads_wait_for_each_other() {
       }
 #pragma omp atomic write seq_cst
       ball = me + 1;
+      // Then each waits for all, with no flush.
+      for (int now = -1; now != THREADS;) {
+#pragma omp atomic read relaxed
+        now = ball;
+      }
     }
     got = ball;
   }

@@ -1,0 +1,55 @@
+package omptarget
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
+)
+
+func testTeams(t *testing.T, c toolchain) {
+	program := c.build(t, "teams.cpp")
+	t.Run("CPU device", func(t *testing.T) { run(t, program).prints(t, "ok\n") })
+	t.Run("strict", func(t *testing.T) { run(t, "ZEOFFLOAD_STRICT=1", program).prints(t, "ok\n") })
+	t.Run("checks", func(t *testing.T) { run(t, "ZEOFFLOAD_CHECK=1", program).prints(t, "ok\n") })
+	t.Run("OpenCL", func(t *testing.T) {
+		words := append(clpeer.Environment(t, clpeer.Intel), "ZEOFFLOAD_DEVICE=opencl", "OMP_DEFAULT_DEVICE=0", program)
+		run(t, words...).prints(t, "ok\n")
+	})
+	t.Run("tgllp", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoHardware(t)) })
+	t.Run("dg1", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoDiscreteHardware(t)) })
+}
+
+// Without hardware the driver executes nothing, so the program's own checks fail. What can be seen is that it
+// builds and launches every region, and what its binary says of them.
+func testTeamsOnIntelsDriver(t *testing.T, program string, gpu []string) {
+	cache := t.TempDir()
+	const traceLaunches = "LIBOMPTARGET_INFO=16"
+	o := run(t, slices.Concat(gpu, []string{
+		"OMP_DEFAULT_DEVICE=0", traceLaunches, settings.CacheDir + "=" + cache, "ZEOFFLOAD_BUILD_OPTIONS=-ze-allow-zebin", program,
+	})...)
+	for _, want := range []string{`tree_in_team_memory.*\[3,1,1] blocks and \[64,1,1]`, `bare_kernels.*\[2,1,1] blocks and \[64,1,1]`} {
+		if !regexp.MustCompile(want).MatchString(o.stderr) || strings.Contains(o.stderr, "omptarget error") {
+			t.Fatalf("the launches are\n%swant no error, and one that matches %s", o.stderr, want)
+		}
+	}
+
+	entries, err := filepath.Glob(filepath.Join(cache, "*"))
+	if len(entries) != 1 {
+		t.Fatalf("the cache holds %v (%v), want one binary", entries, err)
+	}
+	binary, err := os.ReadFile(entries[0])
+	testenv.Check(t, err)
+	// The binary's .ze_info section is YAML. part[64] alone takes 256 bytes.
+	environment := regexp.MustCompile(`tree_in_team_memory\w+\n +execution_env:\n((?: {6}.*\n)+)`).FindSubmatch(binary)
+	if environment == nil || !regexp.MustCompile(`(?s)barrier_count: +1\n.*slm_size: +(256|512|1024)\n`).Match(environment[1]) {
+		t.Errorf("the metadata of tree_in_team_memory is %q, want a barrier and work-group memory", environment)
+	}
+}
