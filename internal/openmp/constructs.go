@@ -108,43 +108,48 @@ func (w *writer) wait(why spirv.ID, at place) {
 // parallel writes a parallel region, with a direct call of its function.
 func (w *writer) parallel(call *spirv.Inst, at place) {
 	function := w.functionOf(w.argument(call, parallelRegion))
-	params := w.sources[function].Params
 	words := w.argument(call, parallelArgs)
 	if w.factsOf(function).has(isFused) {
 		w.callRuntime("distribute_fused", words)
 	}
-	saved := w.privateWords(frameWords)
 	condition, threads := w.argument(call, parallelCondition), w.argument(call, parallelThreads)
-	inside := inRegion
-	switch {
-	case at != beforeRegion:
-		w.callRuntime("begin_serialized", saved)
-		inside = alone
-	case w.plan.Shape == Uniform:
-		w.callRuntime("begin_uniform", saved, condition, threads)
-	default:
-		words = w.post(words, uint64(len(params)-2))
-		w.callRuntime("post", saved, condition, threads)
+	if at != beforeRegion || w.plan.Shape == Uniform {
+		saved := w.privateWords(frameWords)
+		if at == beforeRegion {
+			w.callRuntime("begin_uniform", saved, condition, threads)
+			w.inlineRegion(function, w.regionArguments(function, words))
+		} else {
+			w.callRuntime("begin_serialized", saved)
+			w.call(function, w.regionArguments(function, words), alone)
+		}
+		w.callRuntime("end_region", saved)
+		return
+	}
+	saved := w.sharedWords("frame", frameWords) // only the initial thread needs one, so the others need not keep room for it
+	posted := w.post(words, uint64(len(w.sources[function].Params)-2))
+	region := func() { w.inlineRegion(function, w.regionArguments(function, posted)) }
+	w.callRuntime("post", saved, condition, threads)
+	if w.plan.Shape == ForkJoin {
+		w.forkRegion(function, region)
+	} else {
 		w.suspend(w.Constant(32, waitFork))
 		w.callRuntime("enter_posted")
-	}
-
-	// The first two arguments point to numbers that clang only passes back to the runtime.
-	zero := w.privateWords(1)
-	w.store(zero, w.Constant(64, 0))
-	args := []spirv.ID{zero, zero}
-	for i, param := range params[2:] {
-		args = append(args, w.loadWord(words, uint64(i), w.generic(param.Type)))
-	}
-	if inside == inRegion {
-		w.inlineRegion(function, args)
-	} else {
-		w.call(function, args, alone)
-	}
-	if inside == inRegion && w.plan.Shape == Scheduled {
+		region()
 		w.inline(w.internal("join"), nil, inRegion)
 	}
 	w.callRuntime("end_region", saved)
+}
+
+// regionArguments loads the arguments of a region's function from the array that clang has put them in.
+func (w *writer) regionArguments(function, words spirv.ID) []spirv.ID {
+	// The first two point to numbers that clang only passes back to the runtime.
+	zero := w.privateWords(1)
+	w.store(zero, w.Constant(64, 0))
+	args := []spirv.ID{zero, zero}
+	for i, param := range w.sources[function].Params[2:] {
+		args = append(args, w.loadWord(words, uint64(i), w.generic(param.Type)))
+	}
+	return args
 }
 
 func (w *writer) inlineRegion(function spirv.ID, args []spirv.ID) {

@@ -42,15 +42,10 @@ func (w *writer) schedule(body func()) {
 	b.Emit(spirv.OpBranch, 0, w.endOfRound)
 
 	b.Label(top)
-	operands := []spirv.ID{b.Emit(spirv.OpLoad, w.Int(32), point), w.endOfRound}
-	for i, label := range w.resumePoints {
-		operands = append(operands, spirv.ID(i+1), label)
-	}
-	b.Emit(spirv.OpSwitch, 0, operands...)
+	w.switchTo(b.Emit(spirv.OpLoad, w.Int(32), point), w.endOfRound, w.resumePoints)
 
 	b.Label(w.endOfRound)
-	isFinished := b.Emit(spirv.OpINotEqual, w.Bool(), w.callRuntime("end_round"), w.Constant(32, 0))
-	b.Emit(spirv.OpBranchConditional, 0, isFinished, done, next)
+	b.Emit(spirv.OpBranchConditional, 0, w.isTrue(w.callRuntime("end_round")), done, next)
 	b.Label(next)
 	b.Emit(spirv.OpStore, 0, point, w.callRuntime("next_point"))
 	b.Emit(spirv.OpBranch, 0, top)
@@ -92,7 +87,8 @@ func (w *writer) shareVariables(f *spirv.Function) {
 // dominates that use, although the thread has always passed it in an earlier round.
 func (x *expander) repairDominance(f *spirv.Function) {
 	x.hoistAddresses(f)
-	tree := x.dominators(f)
+	x.orderBlocks(f)
+	tree, places := x.graphOf(f).dominators(0), placesOf(f)
 	definedIn := map[spirv.ID]spirv.ID{}
 	for _, block := range f.Blocks {
 		for _, in := range block.Insts {
@@ -104,7 +100,7 @@ func (x *expander) repairDominance(f *spirv.Function) {
 	// isStranded is about a use at the end of a block.
 	isStranded := func(value, block spirv.ID) bool {
 		definition, isLocal := definedIn[value]
-		return isLocal && !tree.dominates(definition, block)
+		return isLocal && !tree.dominates(places[definition], places[block])
 	}
 	spilled := map[spirv.ID]bool{}
 	// A phi uses its value at the end of the predecessor, so that is where the value has to be reloaded.

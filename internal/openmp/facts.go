@@ -16,6 +16,8 @@ const (
 	asksThreads                     // it can tell how many threads its team has, or which of them it is
 	asksTeams                       // likewise for teams
 	setsThreads                     // it calls omp_set_num_threads
+	resizesTeams                    // by that, or by omp_set_max_active_levels
+	polls                           // it may spin until another thread has done something
 	usesAtomics                     // or locks
 	needsOneThread                  // it goes wrong in a team of several
 	usesLaunch                      // it reads the kernel's launch environment
@@ -45,8 +47,9 @@ func (f *facts) has(some fact) bool { return f.all&some != 0 }
 
 // region is a call that starts a parallel region.
 type region struct {
-	function spirv.ID
-	threads  spirv.ID // from the num_threads clause, or -1
+	function  spirv.ID
+	threads   spirv.ID // from the num_threads clause, or -1
+	condition spirv.ID // from the if clause, or 1
 }
 
 var factsByName = func() map[string]fact {
@@ -63,13 +66,15 @@ var factsByName = func() map[string]fact {
 		omp_in_parallel omp_get_active_level omp_get_team_size omp_get_ancestor_thread_num __kmpc_masked __kmpc_flush
 		ompx_thread_id ompx_block_dim`)
 	add(asksTeams, "omp_get_team_num omp_get_num_teams ompx_block_id ompx_grid_dim __kmpc_get_hardware_num_blocks")
-	add(setsThreads, "omp_set_num_threads")
+	add(setsThreads|resizesTeams, "omp_set_num_threads")
+	add(resizesTeams, "omp_set_max_active_levels")
+	add(usesThread|polls, internalPrefix+"yield")
 	add(usesAtomics, "__zeoffload_try_lock")
 	add(needsOneThread, "__kmpc_copyprivate ompx_sync_block ompx_sync_block_acq_rel ompx_sync_block_divergent")
 	add(usesLaunch|asksTeams, "llvm_omp_target_dynamic_shared_alloc llvm_omp_get_dynamic_shared __kmpc_get_dynamic_shared")
 	add(hasBarrier, "__kmpc_barrier __kmpc_barrier_simple_spmd __kmpc_barrier_simple_generic __kmpc_aligned_barrier __kmpc_cancel_barrier")
 	// These don't affect the kernel's shape, but have to be replaced in a function of this package's writing.
-	add(usesThread, internalPrefix+"group_barrier "+internalPrefix+"fence "+internalPrefix+"yield")
+	add(usesThread, internalPrefix+"group_barrier "+internalPrefix+"fence")
 	return byName
 }()
 
@@ -163,7 +168,7 @@ func (x *expander) note(into *facts, f *spirv.Function, in *spirv.Inst) {
 			spirv.Refuse("a parallel region's function is not known")
 		}
 		into.all |= usesThread | forks
-		into.regions = append(into.regions, region{function, x.argument(in, parallelThreads)})
+		into.regions = append(into.regions, region{function, x.argument(in, parallelThreads), x.argument(in, parallelCondition)})
 	case name == reduceThreads:
 		into.all |= usesThread | reduces
 		if x.readReduction(f, in).words == 0 {

@@ -47,6 +47,7 @@ type writer struct {
 
 	scratchWords uint64
 	coroutine
+	forkJoin
 	serialVariables []spirv.ID // those of the code before a region
 	serialBytes     uint64
 }
@@ -159,7 +160,7 @@ func (w *writer) pass(c *inlined, param *spirv.Inst, arg spirv.ID) spirv.ID {
 // variable returns the generic address of a new variable of type t, which stands for the source's original.
 func (w *writer) variable(c *inlined, t, original spirv.ID) spirv.ID {
 	pointer := w.Pointer(spirv.StorageClassGeneric, t)
-	mayBeShared := w.plan.Shape == Scheduled && c.place == beforeRegion && !w.isRuntime[c.source.Def.Result]
+	mayBeShared := w.plan.Shape.HasWorkers() && c.place == beforeRegion && !w.isRuntime[c.source.Def.Result]
 	layout := w.Layout(t)
 	alignment := layout.Align
 	if decoration := w.Decoration(original, spirv.DecorationAlignment); decoration != nil {
@@ -267,7 +268,7 @@ func (w *writer) add(c *inlined, original *spirv.Inst, in spirv.Inst) {
 	case in.Op == spirv.OpStore:
 		in.Args[0] = uint32(w.pointerTo(in.ID(0), w.TypeOf(in.ID(1))))
 	case in.Op == spirv.OpVariableLengthArrayINTEL && c.place != alone && w.factsOf(c.source.Def.Result).has(forks|waits|reduces):
-		w.gaveUp = w.gaveUp || w.plan.Shape == Scheduled // it could neither be shared, nor be kept across a barrier
+		w.gaveUp = w.gaveUp || w.plan.Shape.HasWorkers() // it could neither be shared, nor be kept across a barrier
 	}
 	if in.Type == original.Type || in.Op == spirv.OpPhi || in.Op == spirv.OpLoad || in.Op == spirv.OpSelect || in.Op == spirv.OpConvertUToPtr || isAccessChain(in.Op) {
 		w.b.Add(in)
@@ -329,7 +330,7 @@ func (w *writer) call(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 		w.gaveUp = true
 	}
 	// A private pointer can't point to a variable that has moved, and the shuffle function's callees mistype theirs.
-	mayGetOtherMemory := w.inShuffle > 0 || at == beforeRegion && w.plan.Shape == Scheduled
+	mayGetOtherMemory := w.inShuffle > 0 || at == beforeRegion && w.plan.Shape.HasWorkers()
 	shouldInline := mustInline || at == beforeRegion && f.has(forks) ||
 		mayGetOtherMemory && w.takesPrivatePointer(function) ||
 		f.has(usesThread) && !w.inClone && w.instructions < enoughInstructions

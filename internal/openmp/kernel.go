@@ -34,8 +34,11 @@ func (x *expander) rebuildKernels() (plans []spirv.ID) {
 }
 
 func (x *expander) rebuildKernel(id spirv.ID) Plan {
-	plan := x.plan(id)
+	plan := x.plan(id, true)
 	w := x.writeKernel(id, plan)
+	if w.gaveUp && plan.Shape == ForkJoin {
+		w = x.writeKernel(id, x.plan(id, false))
+	}
 	if w.gaveUp {
 		w = x.writeKernel(id, Plan{Shape: Serial, MaxThreads: 1, Flags: plan.Flags & NeedsLaunch})
 	}
@@ -48,6 +51,7 @@ func (x *expander) rebuildKernel(id spirv.ID) Plan {
 
 func (x *expander) writeKernel(id spirv.ID, plan Plan) *writer {
 	f := x.Function(id)
+	f.Blocks = x.sources[id].Blocks // an earlier attempt has replaced them
 	args := idsOf(f.Params)
 	launch := x.Constant(64, 0)
 	if plan.Shape == Bare && plan.Flags&NeedsLaunch != 0 && x.target.Managed {
@@ -63,6 +67,8 @@ func (x *expander) writeKernel(id spirv.ID, plan Plan) *writer {
 		switch plan.Shape {
 		case Scheduled:
 			w.schedule(func() { w.inline(id, args, beforeRegion) })
+		case ForkJoin:
+			w.forkAndJoin(func() { w.inline(id, args, beforeRegion) })
 		case Uniform:
 			w.inline(id, args, beforeRegion)
 			b.Emit(spirv.OpReturn, 0)
@@ -72,7 +78,7 @@ func (x *expander) writeKernel(id spirv.ID, plan Plan) *writer {
 		}
 	})
 	x.tidy(f)
-	if plan.Shape == Scheduled && !w.gaveUp {
+	if plan.Shape.HasWorkers() && !w.gaveUp {
 		w.shareVariables(f)
 		x.repairDominance(f)
 	}
@@ -117,7 +123,7 @@ func (w *writer) start(launch spirv.ID) {
 		threads = w.callRuntime("items", word(w.plan.MaxThreads))
 	}
 	team := w.Null(w.Pointer(spirv.StorageClassWorkgroup, w.Int(8)))
-	if w.plan.Shape == Scheduled {
+	if w.plan.Shape.HasWorkers() {
 		team = w.sharedWords("team", teamWords)
 	}
 	w.callRuntime("start", word(uint32(w.plan.Shape)), item, threads, word(uint32(w.plan.Flags&SpansGroups)), launch, team)

@@ -7,10 +7,11 @@
 //
 // Ours is in internal/devicelib/openmp. It can't simply be linked in. On a GPU, every work-item of a group has to reach
 // the same barrier, and a function that is called through a pointer gets neither barriers nor work-group memory.
-// So Expand inlines the runtime and the regions into the kernel, which takes one of three shapes (plan.go):
+// So Expand inlines the runtime and the regions into the kernel, which takes one of four shapes (plan.go):
 //
 //	serial      a team has one thread, so a region is a plain call
 //	uniform     a combined loop: every work-item runs all the code, as in a kernel that is written by hand
+//	fork-join   one work-item runs the serial code, and the whole group each region, with real barriers (forkjoin.go)
 //	scheduled   anything else: each work-item is a coroutine, and the kernel has a single barrier (coroutine.go)
 //
 // A thread's state is a private variable of the kernel. A function that needs it, and is not

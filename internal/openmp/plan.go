@@ -16,10 +16,14 @@ type Shape uint32
 const (
 	Serial Shape = iota
 	Uniform
+	ForkJoin
 	Scheduled
 	Bare // ompx_bare, or a kernel that is no target region
 	detached
 )
+
+// HasWorkers reports whether only the initial thread runs a kernel's serial code, while the others wait for its regions.
+func (s Shape) HasWorkers() bool { return s == ForkJoin || s == Scheduled }
 
 // Plan tells libomptarget how to launch a kernel.
 type Plan struct {
@@ -120,8 +124,8 @@ func (x *expander) member(constant spirv.ID, i int) spirv.ID {
 	return spirv.ID(in.Word(i))
 }
 
-// plan chooses the shape of a kernel.
-func (x *expander) plan(kernel spirv.ID) Plan {
+// plan chooses the shape of a kernel. It is never ForkJoin if mayJoin is false.
+func (x *expander) plan(kernel spirv.ID, mayJoin bool) Plan {
 	all := x.factsOf(kernel)
 	p := Plan{Shape: Serial, MaxThreads: 1}
 	if all.has(usesLaunch) {
@@ -173,6 +177,12 @@ func (x *expander) plan(kernel spirv.ID) Plan {
 	}
 	p.MaxThreads = mostThreads
 	p.WantedThreads = wanted
+	if p.Shape == Scheduled && mayJoin {
+		if may, maxThreads := x.mayForkAndJoin(kernel, regions); may {
+			p.Shape = ForkJoin
+			p.MaxThreads = maxThreads
+		}
+	}
 	if x.target.PreferOneThread {
 		p.Flags |= PrefersFew
 	}

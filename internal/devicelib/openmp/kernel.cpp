@@ -72,7 +72,7 @@ u32 __zeoffload_omp_items(u32 most) {
 
 void __zeoffload_omp_set_launch(u64 launch) { self.launch = (GLOBAL Launch *)launch; }
 
-// A barrier in a UNIFORM kernel.
+// A barrier in a UNIFORM or a FORK_JOIN kernel.
 void __zeoffload_omp_barrier() { __zeoffload_omp_group_barrier(); }
 
 // Takes the place of a barrier in a DETACHED function.
@@ -99,7 +99,7 @@ void __zeoffload_omp_begin_uniform(Frame *saved, int condition, int wanted) {
   enter_region(self.item, team_size(condition, wanted));
 }
 
-// For the initial thread of a SCHEDULED kernel. It then waits with FORK, and each thread goes on with __zeoffload_omp_enter_posted.
+// For the initial thread of a FORK_JOIN or a SCHEDULED kernel. It then wakes the others, and each thread goes on with __zeoffload_omp_enter_posted.
 void __zeoffload_omp_post(Frame *saved, int condition, int wanted) {
   *saved = self;
   Controls *posted = (Controls *)&self.team->controls;
@@ -113,6 +113,19 @@ void __zeoffload_omp_enter_posted() {
   self.launch = (GLOBAL Launch *)self.team->launch;
   enter_region(self.item, self.controls.threads);
 }
+
+// These are for a FORK_JOIN kernel; see internal/openmp/forkjoin.go.
+void __zeoffload_omp_fork(u32 region) { self.team->region = region; }
+
+u32 __zeoffload_omp_await_fork() {
+  __zeoffload_omp_group_barrier();
+  return self.team->region;
+}
+
+u32 __zeoffload_omp_is_in_team() { return self.item < self.controls.threads; }
+
+// It changes nothing, as the plan has made sure that the team is the whole group. But a compiler can now see so.
+void __zeoffload_omp_take_whole_group() { self.controls.threads = self.outer_threads = self.limit; }
 
 // Only the initial thread returns from this. A worker is next resumed at the start of a region.
 void __zeoffload_omp_join() { __zeoffload_omp_wait(self.item == 0 ? JOIN : IDLE); }

@@ -38,6 +38,7 @@ struct Launch {
 enum Shape : u32 {
   SERIAL,    // a team has one thread
   UNIFORM,   // every work-item runs all the code, and meets the same barriers
+  FORK_JOIN, // one work-item runs the serial code, and all run each region together
   SCHEDULED, // work-items are coroutines; see scheduler.cpp
   BARE,      // ompx_bare, or a kernel that is no target region: each work-item is a team of its own
   DETACHED,  // a function that was called through a pointer from another module, which passed no Thread
@@ -77,7 +78,7 @@ enum Wait : u32 {
   FINISHED, // the initial thread has reached the end of the kernel
 };
 
-// The state of a SCHEDULED team, in work-group memory; see scheduler.cpp.
+// The state of a FORK_JOIN or a SCHEDULED team, in work-group memory. The rounds are scheduler.cpp's.
 struct Team {
   struct Round {
     u32 busy, at_barrier, forked, finished; // each holds the number of the last round in which a thread was so
@@ -131,7 +132,7 @@ INLINE u32 group_count() { return __spirv_BuiltInNumWorkgroups(0); }
 // The intrinsics.
 extern "C" {
 Thread *__zeoffload_omp_thread();
-// Suspends the thread in a SCHEDULED kernel. In a UNIFORM one, BARRIER is a real barrier. Otherwise it does nothing.
+// Suspends the thread in a SCHEDULED kernel. In a UNIFORM or a FORK_JOIN one, BARRIER is a real barrier. Otherwise it does nothing.
 void __zeoffload_omp_wait(Wait why);
 // Waits with RETRY in a SCHEDULED kernel. Unlike that call, it gives no reason to make a kernel SCHEDULED.
 void __zeoffload_omp_yield();

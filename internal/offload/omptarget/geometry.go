@@ -66,7 +66,7 @@ func (t *target) ownThreads(r request, k *kernel) uint64 {
 		return min(cmp.Or(asked, limit), k.lanes, limit)
 	case asked > 0:
 		return min(asked, limit)
-	case prefersFew && k.plan.Shape == openmp.Scheduled:
+	case prefersFew && k.plan.Shape.HasWorkers():
 		return 1
 	case prefersFew:
 		return min(k.lanes, limit)

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "0dc53f28426b4bfd1dc15e2c90861d99854234727cdf9f273b213a4fce4862d8"
+const fingerprint = "e8b74bee96c85ede2b2e24e241834fd90722bc636672d8d1e1da291749953331"

@@ -134,6 +134,22 @@ static void tree_in_team_memory() {
   for (int team = 0; team < TEAMS; team++) EXPECT(sums[team], 2016 + 64 * team);
 }
 
+// OpenMP forbids this, but programs that come from CUDA do it, and there a thread that has left no longer counts.
+static void some_threads_leave_early() {
+  int out[THREADS] = {}, count = opaque(7);
+#pragma omp target teams num_teams(1) thread_limit(THREADS) map(out)
+  {
+    int staged[THREADS];
+#pragma omp parallel
+    if (int me = omp_get_thread_num(); me < count) {
+      staged[me] = 10 * me;
+#pragma omp barrier
+      out[me] = staged[count - 1 - me];
+    }
+  }
+  for (int i = 0; i < THREADS; i++) EXPECT(out[i], i < count ? 60 - 10 * i : 0);
+}
+
 #define PRAGMA(text) _Pragma(#text)
 #define RECORD_OWNERS(...)                                     \
   PRAGMA(omp target parallel num_threads(4) map(owner, times)) \
@@ -373,6 +389,7 @@ int main() {
   barriers_in_called_functions();
   serial_code_between_regions();
   tree_in_team_memory();
+  some_threads_leave_early();
   schedules();
   combined_loops();
   reductions();
