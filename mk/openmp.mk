@@ -43,3 +43,10 @@ run-liboffload: $(LIB)/libLLVMOffload.so
 	$(CC) -Wall -Werror examples/liboffload/main.c -o bin/liboffload-example \
 		$$(pkg-config --cflags --libs $(abspath $(LIB))/pkgconfig/zeoffload-liboffload.pc)
 	bin/liboffload-example examples/lifecycle/kernels/histogram.spv
+
+.PHONY: openmp-fixtures
+fixtures: openmp-fixtures
+openmp-fixtures: build clang23-tools
+	cd internal/openmp/testdata && \
+		ZEOFFLOAD_CLANG=clang-22 $(CURDIR)/bin/zeoffload c++ -O0 --offload-device-only -c shapes.cpp -o shapes.22.O0.spv && \
+		ZEOFFLOAD_CLANG=$(ZEOFFLOAD_TOOLS)/clang23/bin/clang $(CURDIR)/bin/zeoffload c++ -O2 --offload-device-only -c shapes.cpp -o shapes.23.O2.spv

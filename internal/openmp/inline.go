@@ -67,7 +67,14 @@ type inlined struct {
 
 // generic returns the type that a value of type t has in the code that is written.
 func (w *writer) generic(t spirv.ID) spirv.ID {
-	if in := w.Def(t); in != nil && in.Op == spirv.OpTypePointer && spirv.StorageClass(in.Args[0]) == spirv.StorageClassFunction {
+	in := w.Def(t)
+	if in == nil || in.Op != spirv.OpTypePointer {
+		return t
+	}
+	switch class, pointee := spirv.StorageClass(in.Args[0]), w.Def(in.ID(1)); {
+	case class == spirv.StorageClassGeneric && pointee != nil && pointee.Op == spirv.OpTypeFunction: // LLVM's wrong guess at a parameter's type
+		return w.Pointer(class, w.Int(8))
+	case class == spirv.StorageClassFunction:
 		return w.Pointer(spirv.StorageClassGeneric, in.ID(1))
 	}
 	return t

@@ -115,6 +115,7 @@ func Expand(e *spirv.Editor, target Target) bool {
 	}
 	x := &expander{Editor: e, target: target, clones: map[clone]spirv.ID{}, shared: map[string]spirv.ID{}, privatized: map[spirv.ID]bool{}}
 	roots := x.roots()
+	x.localizeAllocated()
 	x.privatizeSharedLocals()
 	x.supplyRuntime()
 	x.simplifyCalls()

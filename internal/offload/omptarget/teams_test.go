@@ -20,7 +20,9 @@ func testTeams(t *testing.T, c toolchain) {
 	t.Run("strict", func(t *testing.T) { run(t, "ZEOFFLOAD_STRICT=1", program).prints(t, "ok\n") })
 	t.Run("checks", func(t *testing.T) { run(t, "ZEOFFLOAD_CHECK=1", program).prints(t, "ok\n") })
 	t.Run("OpenCL", func(t *testing.T) {
-		words := append(clpeer.Environment(t, clpeer.Intel), "ZEOFFLOAD_DEVICE=opencl", "OMP_DEFAULT_DEVICE=0", program)
+		// The runtime needs a newer C++ library than the one that a program from Debian's clang would load.
+		preload := "LD_PRELOAD=" + testenv.ToolPath(clpeer.Intel, "lib", "libstdc++.so.6")
+		words := append(clpeer.Environment(t, clpeer.Intel), preload, "ZEOFFLOAD_DEVICE=opencl", "OMP_DEFAULT_DEVICE=0", program)
 		run(t, words...).prints(t, "ok\n")
 	})
 	t.Run("tgllp", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoHardware(t)) })

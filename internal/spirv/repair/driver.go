@@ -1,10 +1,16 @@
 package repair
 
-import "github.com/zeoffload/zeoffload/internal/spirv"
+import (
+	"slices"
+
+	"github.com/zeoffload/zeoffload/internal/spirv"
+)
 
 // ForDriver rewrites a module for a driver that is stricter than the CPU device:
 //
 //	an access chain that counts bytes     =>  the same offset from the base, cast to a byte pointer
+//	a variable in the generic space       =>  a global one, and a cast
+//	a composite of computed addresses     =>  a specialisation constant
 //	a LinkOnceODR definition              =>  an ordinary export
 //	an atomic load of one byte            =>  a volatile load and a memory barrier
 //
@@ -24,6 +30,8 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 			in.Args = []uint32{in.Args[0], uint32(bytes), in.Args[3]}
 		}
 	}
+	placeGenericVariables(e)
+	markSpecComposites(e)
 	exportLinkOnce(e)
 	for _, f := range e.Functions {
 		e.Rewrite(f, lowerAtomicByteLoad)
@@ -33,6 +41,47 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 		}
 	}
 	return e.Bytes(), nil
+}
+
+// placeGenericVariables moves to global memory each variable that is in the generic address space, as none may be.
+// clang puts one there if OpenMP's allocate directive names it.
+func placeGenericVariables(e *spirv.Editor) {
+	const global = spirv.StorageClassCrossWorkgroup
+	casts := map[spirv.ID]spirv.ID{}
+	for _, v := range slices.Clone(e.Variables) {
+		if spirv.StorageClass(v.Args[0]) != spirv.StorageClassGeneric {
+			continue
+		}
+		operands := []spirv.ID{spirv.ID(global)}
+		if len(v.Args) > 1 {
+			operands = append(operands, v.ID(1))
+		}
+		placed := e.AddGlobal(spirv.OpVariable, e.Pointer(global, e.Layout(v.Type).Pointee), operands...)
+		e.CopyDecorations(placed, v.Result)
+		if name, linkage := e.Linkage(v.Result); name != "" {
+			e.SetLinkage(placed, name, linkage)
+		}
+		casts[v.Result] = e.AddGlobal(spirv.OpSpecConstantOp, v.Type, spirv.ID(spirv.OpPtrCastToGeneric), placed)
+	}
+	e.Replace(casts)
+}
+
+// markSpecComposites makes a specialisation constant of each composite that has one as a member, as SPIR-V
+// requires. LLVM 22 forgets to, where the member is a computed address.
+func markSpecComposites(e *spirv.Editor) {
+	isSpec := func(member uint32) bool {
+		in := e.Def(spirv.ID(member))
+		return in != nil && in.Op >= spirv.OpSpecConstantTrue && in.Op <= spirv.OpSpecConstantOp
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, in := range e.Globals {
+			if in.Op == spirv.OpConstantComposite && slices.ContainsFunc(in.Args, isSpec) {
+				in.Op = spirv.OpSpecConstantComposite
+				changed = true
+			}
+		}
+	}
 }
 
 // exportLinkOnce turns LinkOnceODR definitions into ordinary exports. That is sound because linking has left only

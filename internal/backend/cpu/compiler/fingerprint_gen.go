@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "e8b74bee96c85ede2b2e24e241834fd90722bc636672d8d1e1da291749953331"
+const fingerprint = "e285c08e0d6a9ff4b6773e5bc13e175daddb6757674b72087f137e4517d74165"

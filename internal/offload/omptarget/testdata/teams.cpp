@@ -348,6 +348,27 @@ static void tasks_and_the_heap() {
   EXPECT(total, 4950);
 }
 
+// Each thread has its own, whatever memory it is in.
+static void allocated_variables() {
+  int out[TEAMS][THREADS] = {};
+#pragma omp target teams num_teams(TEAMS) thread_limit(THREADS) map(out)
+  {
+    int of_team[2];
+#pragma omp allocate(of_team) allocator(omp_high_bw_mem_alloc)
+    of_team[1] = 100 * omp_get_team_num();
+#pragma omp parallel
+    {
+      int own[THREADS], me = omp_get_thread_num();
+#pragma omp allocate(own) allocator(omp_default_mem_alloc)
+      for (int i = 0; i < THREADS; i++) own[i] = me + i;
+#pragma omp barrier
+      out[omp_get_team_num()][me] = of_team[1] + own[me];
+    }
+  }
+  for (int team = 0; team < TEAMS; team++)
+    for (int i = 0; i < THREADS; i++) EXPECT(out[team][i], 100 * team + 2 * i);
+}
+
 static void dynamic_memory() {
   int out[TEAMS][THREADS] = {};
 #pragma omp target teams num_teams(TEAMS) thread_limit(THREADS) ompx_dyn_cgroup_mem(THREADS * sizeof(int)) map(out)
@@ -396,6 +417,7 @@ int main() {
   one_at_a_time();
   threads_wait_for_each_other();
   tasks_and_the_heap();
+  allocated_variables();
   dynamic_memory();
   bare_kernels();
   return finish();
