@@ -218,6 +218,9 @@ func testProfiles(t *testing.T, c toolchain) {
 			t.Errorf("the timeline is %v, and the table\n%s", timeline, o.stderr)
 		}
 	})
+	t.Run("mapping gives the same results when it is observed", func(t *testing.T) {
+		runObserved(t, "ZEOFFLOAD_PROFILE=1", "ZEOFFLOAD_STRICT=1", c.build(t, "mapping.cpp")).prints(t, "ok\n")
+	})
 	t.Run("bad settings are errors", func(t *testing.T) {
 		runObserved(t, "LIBOMPTARGET_PROFILE=absent/a.json", program, "repeat").failsWith(t, "LIBOMPTARGET_PROFILE: open absent/a.json: no such file")
 		runObserved(t, "ZEOFFLOAD_PROFILE=table", program, "repeat").failsWith(t, `ZEOFFLOAD_PROFILE is "table"`)

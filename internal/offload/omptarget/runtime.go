@@ -128,11 +128,14 @@ func limitSetting(name string) uint64 {
 }
 
 // NumDevices is omp_get_num_devices. It is also the host's device number.
-func (r *Runtime) NumDevices() int {
+func (r *Runtime) NumDevices() int { return len(r.visible()) }
+
+// visible returns the devices that the program sees.
+func (r *Runtime) visible() []*target {
 	if r.disabled || r.hidden.Load() {
-		return 0
+		return nil
 	}
-	return len(r.targets())
+	return r.targets()
 }
 
 // initialDevice is omp_initial_device, which OpenMP 5.2 added as a second number for the host.
@@ -153,13 +156,14 @@ func (e *DeviceError) Error() string {
 
 // opened returns the device with a number, and opens it if need be. It returns nil for the host.
 func (r *Runtime) opened(number int) (*target, error) {
-	switch count := r.NumDevices(); {
+	targets := r.visible()
+	switch count := len(targets); {
 	case number == initialDevice || number == count:
 		return nil, nil
 	case number < 0 || number > count:
 		return nil, &DeviceError{number, count}
 	}
-	t := r.targets()[number]
+	t := targets[number]
 	return t, t.open()
 }
 
@@ -174,13 +178,14 @@ func (r *Runtime) loaded(number int) (*target, error) {
 
 // forConstruct returns the device for a construct, or nil if the construct is to run on the host.
 func (r *Runtime) forConstruct(number int) (*target, error) {
-	switch {
-	case r.hidden.Load() && r.mandatory:
+	if r.hidden.Load() && r.mandatory {
 		return nil, fmt.Errorf("OMP_TARGET_OFFLOAD is mandatory, but %w", r.whyHidden())
-	case r.NumDevices() == 0:
+	}
+	t, err := r.loaded(number)
+	if t == nil && r.NumDevices() == 0 { // with no devices, any number means the host
 		return nil, nil
 	}
-	return r.loaded(number)
+	return t, err
 }
 
 // target is one device and its data environment.
