@@ -35,8 +35,8 @@ func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 			settings.Values{CacheSize: 3 << 20},
 		},
 		{
-			map[string]string{settings.Device: "CPU\r", settings.Check: "1\r", settings.Strict: "ON", settings.CPUAsGPU: " yes", settings.PoolSize: "1 ", settings.CacheDir: "My Cache "},
-			settings.Values{Device: "cpu", Check: true, Strict: true, CPUAsGPU: true, PoolSize: 1 << 20, CacheSize: 512 << 20, CacheDir: "My Cache ", VectorBits: 512},
+			map[string]string{settings.Device: "CPU\r", settings.Check: "1\r", settings.Strict: "ON", settings.Profile: "Yes", settings.CPUAsGPU: " yes", settings.PoolSize: "1 ", settings.CacheDir: "My Cache "},
+			settings.Values{Device: "cpu", Check: true, Strict: true, Profile: true, CPUAsGPU: true, PoolSize: 1 << 20, CacheSize: 512 << 20, CacheDir: "My Cache ", VectorBits: 512},
 		},
 	} {
 		setOnly(t, c.set)
