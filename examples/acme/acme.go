@@ -1,8 +1,7 @@
-// Command acme shows how a vendor builds its own zeoffload command. Its extension adds a device
-// library, a C function that the library calls, a build option, and a count of launches:
+// Package acme shows how a vendor extends zeoffload. The folder cmd has its own command and its own libzeoffload.so:
 //
-//	go run ./examples/acme run examples/acme/kernels/survey.spv --device cpu --kernel survey --groups 4 --arg 'i32[4]'
-package main
+//	go run ./cmd/acme run kernels/survey.spv --device cpu --kernel survey --groups 4 --arg 'i32[4]'
+package acme
 
 /*
 #include <stdint.h>
@@ -18,12 +17,12 @@ import "C"
 import (
 	_ "embed"
 	"fmt"
-	"log"
 	"os"
 	"sync/atomic"
 
+	"example.com/acme/simulator"
+	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/harness"
 	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -31,14 +30,17 @@ import (
 //go:embed kernels/firmware.spv
 var firmware []byte
 
-func main() {
+// Extension adds a device, a device library, a C function that the library calls, a build option, and a count of launches.
+func Extension() plugin.Extension {
 	images, err := image.Parse(firmware)
 	if err != nil {
-		log.Fatal(err)
+		panic(err) // the file is part of the program
 	}
+	devices := []backend.Device{new(simulator.Device)}
 	var launches atomic.Int64
-	acme := plugin.Extension{
+	return plugin.Extension{
 		Name:      "acme",
+		Drivers:   []plugin.Driver{{Backend: func() ([]backend.Device, error) { return devices, nil }}},
 		Libraries: []plugin.Library{{Name: "firmware", Image: images[0]}},
 		Imports:   []plugin.Import{{Name: "acme_sensor", Function: C.acme_sensor}},
 		Transform: func(img *image.Image, _ device.Properties) error {
@@ -56,5 +58,4 @@ func main() {
 			return err
 		},
 	}
-	os.Exit(harness.Main(os.Args[1:], acme))
 }
