@@ -33,6 +33,7 @@ var omp = sync.OnceValue(func() *omptarget.Runtime {
 		IsGlobal:     ompIsGlobal,
 		LoaderLock:   guest.HoldLoader,
 		OnCPUDevice:  cpu.Holds,
+		ShareMemory:  cpu.ShareHostMemory,
 	})
 	ompCheck(err)
 	ompCheck(ompStartProfile(r))

@@ -6,6 +6,7 @@ debugger-tools:
 
 # Every test kernel in every mode, a thousand random ones, and more arguments for the maths.
 test-thorough: setup
+	@scripts/debian oclgrind
 	$(GO) test -timeout 1h ./internal/backend/cpu/conformance -thorough
 
 bench: bench-kernels bench-checks

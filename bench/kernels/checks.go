@@ -14,9 +14,11 @@ import (
 )
 
 // costOfChecks gives Oclgrind, which interprets, far smaller launches. Its
-// search for races is left off, as it is by default; ours is on.
+// searches for races and for uninitialised values are turned on, as ours are.
 func costOfChecks(code []byte, wanted *regexp.Regexp) {
 	bench.Check(os.Setenv(settings.VectorBits, "0"))
+	bench.Check(os.Setenv("OCLGRIND_DATA_RACES", "1"))
+	bench.Check(os.Setenv("OCLGRIND_UNINITIALIZED", "1"))
 	checked, scalar, oclgrind := bench.Must(runner.Ours(plugin.WithCheck())), bench.Must(runner.Ours()), bench.Must(runner.Peer(clpeer.Oclgrind))
 	ours, source := bench.Must(checked.Build(code)), bench.Must(os.ReadFile(testenv.Path("bench/kernels/suite.cl")))
 	compare := func(shift int, name string, other runner.Program, ratio func(ours, other bench.Result) float64) (ratios []float64) {

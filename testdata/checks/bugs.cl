@@ -59,7 +59,7 @@ KERNEL(private_by_pointer) {
   uint own[15];
   WAIT;
   set(own, ID);
-  out[ID] = own[ID / 2];
+  out[ID] = own[ID % n];
 }
 
 KERNEL(after_return) {

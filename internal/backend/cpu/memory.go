@@ -21,7 +21,7 @@ func (c *context) Alloc(kind backend.MemoryKind, size, align int) (backend.Memor
 	}
 	m := &memory{block, c.settings.Checked}
 	if m.checked {
-		check.Add(&check.Object{Start: uint64(m.Address()), Size: uint64(size), Kind: kind.String() + " buffer"})
+		check.AddBuffer(uint64(m.Address()), uint64(size), kind.String()+" buffer", kind != backend.DeviceMemory, len(c.settings.Imports) > 0)
 	}
 	return m, nil
 }
@@ -32,6 +32,7 @@ func (m *memory) Pages() []byte { return m.block.Pages() }
 
 func (m *memory) Free() error {
 	if m.checked { // it stays mapped for a while, so that a use after free can be explained
+		hostWatch.Forget(uint64(m.Address()))
 		return check.Free(uint64(m.Address()), m.block.Free)
 	}
 	return m.block.Free()

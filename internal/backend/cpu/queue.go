@@ -16,7 +16,12 @@ type queue struct {
 	args   []byte      // the launch's arguments, if it has any in work-group memory
 }
 
-func (c *context) NewQueue() (full.Queue, error) { return &queue{}, nil }
+func (c *context) NewQueue() (full.Queue, error) {
+	if c.settings.Checked {
+		return newCheckedQueue(), nil
+	}
+	return &queue{}, nil
+}
 
 func (q *queue) Close() error { return nil }
 

@@ -144,6 +144,8 @@ type Func struct {
 	Slots    []*Slot
 	Supplied bool   // its body is the device's own, for a function that the image imports
 	Lanes    uint64 // of its vectors; zero if it is not vectorized
+	// KeepsLoads is set until run-time checks have been added, as an unused load can be a bug too.
+	KeepsLoads bool
 }
 
 // Params returns the function's parameters.

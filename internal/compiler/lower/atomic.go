@@ -29,7 +29,7 @@ func atomics() map[spirv.Op]handler {
 		t := ir.Int(f.resultLane(in).Size())
 		return one(f.Emit(ir.AtomicCAS, t, f.pointer(in.ID(0)), f.as(t, f.scalar(in.ID(5))), f.as(t, f.scalar(in.ID(4)))))
 	}
-	return map[spirv.Op]handler{
+	table := map[spirv.Op]handler{
 		spirv.OpAtomicLoad: func(f *function, in *spirv.Inst) []*ir.Value {
 			return one(f.Emit(ir.AtomicLoad, ir.Int(f.resultLane(in).Size()), f.pointer(in.ID(0))))
 		},
@@ -44,11 +44,16 @@ func atomics() map[spirv.Op]handler {
 		spirv.OpAtomicUMin: rmw("umin", needInt), spirv.OpAtomicUMax: rmw("umax", needInt),
 		spirv.OpAtomicFAddEXT: rmw("fadd", needFloat),
 		spirv.OpAtomicFMinEXT: rmw("fmin", needFloat), spirv.OpAtomicFMaxEXT: rmw("fmax", needFloat),
-		spirv.OpMemoryBarrier: func(f *function, in *spirv.Inst) []*ir.Value {
-			f.fence(in.ID(0))
-			return nil
-		},
 	}
+	for op, h := range table {
+		table[op] = markedAtomic(h)
+	}
+	table[spirv.OpMemoryBarrier] = func(f *function, in *spirv.Inst) []*ir.Value {
+		f.markFence(f.semantics(in.ID(1)))
+		f.fence(in.ID(0))
+		return nil
+	}
+	return table
 }
 
 // SPIR-V's scopes, widest first.

@@ -16,6 +16,8 @@ type function struct {
 	prologue *ir.Block    // runs first; constants that need instructions go here
 	arrays   *ir.Variable // the newest variable-length array, if the function makes any
 	depth    int          // of the constant being translated
+
+	paths map[spirv.ID]memberPath // of access chains, for checks
 }
 
 // block is a SPIR-V block and its translation.

@@ -29,6 +29,7 @@ func groups() map[spirv.Op]handler {
 		spirv.OpGroupBroadcast: broadcast,
 		spirv.OpGroupAsyncCopy: asyncCopy,
 		spirv.OpGroupWaitEvents: func(f *function, in *spirv.Inst) []*ir.Value {
+			f.markAsyncWait(in)
 			f.barrier(f.ofSubgroup(in))
 			return nil
 		},
@@ -47,6 +48,9 @@ func groups() map[spirv.Op]handler {
 			table[op] = c.handle
 		}
 	}
+	for op, h := range table {
+		table[op] = markedCollective(op, h)
+	}
 	return table
 }
 
@@ -58,6 +62,7 @@ func (f *function) ofSubgroup(in *spirv.Inst) bool {
 
 func controlBarrier(f *function, in *spirv.Inst) []*ir.Value {
 	f.fence(in.ID(1))
+	f.markBarrier(f.ofSubgroup(in), f.semantics(in.ID(2)))
 	f.barrier(f.ofSubgroup(in))
 	return nil
 }
@@ -184,6 +189,7 @@ func broadcast(f *function, in *spirv.Inst) []*ir.Value {
 		}
 		return ir.Bits(ir.I64, 0)
 	}, f.asking(ir.GroupSize))
+	f.markGroupBroadcast(source)
 	f.If(f.Do(ir.Eq, f.localIndex(), source), func() {
 		for i, x := range values {
 			f.unshared(f.Store(f.scratch(uint64(i)), f.as(wordFor(x.Type), x)))
@@ -217,6 +223,7 @@ func asyncCopy(f *function, in *spirv.Inst) []*ir.Value {
 		own = f.subgroupLane()
 		step = f.subgroupItems()
 	}
+	event := f.markAsyncCopy(in, to, from, count, stride)
 	gathers := f.typeOf(in.ID(1)).Storage == spirv.StorageClassWorkgroup
 	f.While(one(own), func(i []*ir.Value) *ir.Value { return f.Do(ir.ULt, i[0], count) }, func(i []*ir.Value) []*ir.Value {
 		toIndex := f.Do(ir.Mul, i[0], stride)
@@ -227,5 +234,5 @@ func asyncCopy(f *function, in *spirv.Inst) []*ir.Value {
 		f.Emit(ir.MemCopy, ir.Void, f.element(to, toIndex, size), f.element(from, fromIndex, size), ir.Bits(ir.I64, size))
 		return one(f.Do(ir.Add, i[0], step))
 	})
-	return f.value(in.ID(5))
+	return event
 }

@@ -30,9 +30,13 @@ func openCLImport(symbol string) (supplied, bool) {
 	}
 	switch name := strings.TrimSuffix(name, "_explicit"); name {
 	case "mem_fence", "read_mem_fence", "write_mem_fence":
-		return supplied{body: func(f *function, _ []*ir.Value) *ir.Value { return f.Emit(ir.Fence, ir.Void) }}, true
+		return supplied{body: func(f *function, _ []*ir.Value) *ir.Value {
+			f.markFence(f.semanticsOfFlags)
+			return f.Emit(ir.Fence, ir.Void)
+		}}, true
 	case "sub_group_barrier":
 		return supplied{body: func(f *function, _ []*ir.Value) *ir.Value {
+			f.markBarrier(true, f.semanticsOfFlags)
 			f.barrier(true)
 			return nil
 		}}, true
@@ -77,7 +81,10 @@ func legacyAtomic(op string, letter byte) (supplied, bool) {
 		sign = "s"
 	}
 	if op == "cmpxchg" {
-		return supplied{params: params(ir.Ptr, t, t), body: func(f *function, x []*ir.Value) *ir.Value { return f.Emit(ir.AtomicCAS, t, x...) }}, ok
+		return supplied{params: params(ir.Ptr, t, t), body: func(f *function, x []*ir.Value) *ir.Value {
+			f.markRelaxed()
+			return f.Emit(ir.AtomicCAS, t, x...)
+		}}, ok
 	}
 	name := map[string]string{
 		"add": "add", "sub": "sub", "inc": "add", "dec": "sub", "and": "and", "or": "or", "xor": "xor",
@@ -88,6 +95,7 @@ func legacyAtomic(op string, letter byte) (supplied, bool) {
 		s.params = params(ir.Ptr)
 	}
 	s.body = func(f *function, x []*ir.Value) *ir.Value {
+		f.markRelaxed()
 		return f.Named(ir.AtomicRMW, name, t, append(x, ir.Bits(t, 1))[:2]...)
 	}
 	return s, ok && name != ""

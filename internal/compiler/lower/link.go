@@ -20,7 +20,7 @@ type Link struct {
 	Host map[string]bool
 	// Lenient takes an unresolved import for a weak one.
 	Lenient bool
-	// Checked leaves a red zone after each variable, for run-time checks.
+	// Checked prepares for run-time checks: it leaves a red zone after each variable, and adds marks.
 	Checked bool
 }
 

@@ -29,7 +29,7 @@ import (
 func Module(link Link, target Target) (_ *ir.Module, err error) {
 	p := &program{link: link, target: target, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, isUnresolved: map[string]bool{}}
 	for i, unit := range link.Units {
-		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
+		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, isOpenCLC: isOpenCLC(unit.Source), funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
 	m, src, face := p.units[0], link.Units[0].Source, link.Units[0].Interface
 	defer func() {
@@ -73,6 +73,7 @@ type module struct {
 	*program
 	index     int
 	src       *spirv.Module
+	isOpenCLC bool
 	funcs     map[spirv.ID]*ir.Func
 	addresses map[spirv.ID]*ir.Value // of module-scope variables
 	exports   map[string]spirv.ID    // once another unit imports from it
@@ -172,7 +173,7 @@ func (m *module) function(id spirv.ID) *ir.Func {
 			return from.function(export)
 		}
 	}
-	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type))})
+	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type)), KeepsLoads: m.out.Checked})
 	m.funcs[id] = out
 	entry := out.NewBlock()
 	for _, p := range src.Params {

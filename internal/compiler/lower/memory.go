@@ -12,6 +12,7 @@ func memory() map[spirv.Op]handler {
 	return map[spirv.Op]handler{
 		spirv.OpVariable: func(f *function, in *spirv.Inst) []*ir.Value {
 			p := f.slot(in.Result, f.pointeeOf(in.Result))
+			f.markUndefined(p)
 			if in.ID(1) != 0 {
 				f.storeValue(p, in.ID(1), false)
 			}
@@ -22,6 +23,7 @@ func memory() map[spirv.Op]handler {
 				return f.builtin(builtin, f.typeNamed(in.Type))
 			}
 			p := f.pointer(in.ID(0))
+			f.markMembers(in.ID(0), false)
 			var result []*ir.Value
 			start := len(f.Block.Values)
 			for _, s := range scalarsOf(f.typeNamed(in.Type)) {
@@ -32,6 +34,7 @@ func memory() map[spirv.Op]handler {
 		},
 		spirv.OpStore: func(f *function, in *spirv.Inst) []*ir.Value {
 			p := f.pointer(in.ID(0))
+			f.markMembers(in.ID(0), true)
 			start := len(f.Block.Values)
 			f.storeValue(p, in.ID(1), in.Word(2)&volatileAccess != 0)
 			f.noteAlignment(start, in, 2)
@@ -98,6 +101,9 @@ func (f *function) store(p, v *ir.Value, volatile bool) {
 	if v.Type == ir.Bool {
 		v = f.as(ir.I8, v)
 	}
+	if volatile {
+		f.markVolatileStore()
+	}
 	f.Store(p, v).Volatile = volatile
 }
 
@@ -141,14 +147,20 @@ func accessChain(stride bool) handler {
 		p := f.pointer(in.ID(0))
 		t := f.pointeeOf(in.ID(0))
 		next := 1
+		path := f.paths[in.ID(0)]
 		if stride {
-			p = f.element(p, f.index(in.ID(1)), t.Size)
+			step := f.index(in.ID(1))
+			if !step.Is(0) {
+				path = memberPath{}
+			}
+			p = f.element(p, step, t.Size)
 			next = 2
 		}
 		for ; next < len(in.Args); next++ {
 			switch index := f.index(in.ID(next)); {
 			case t.Kind == spirv.Array || t.Kind == spirv.Vector:
 				p = f.element(p, index, t.Elem.Size)
+				path.index(index, t.Elem, p)
 				t = t.Elem
 			case index.Op != ir.Const:
 				refuse("its index into %v %%%d is not a constant", t.Def.Op, t.Def.Result)
@@ -157,9 +169,11 @@ func accessChain(stride bool) handler {
 			default:
 				member := memberOf(t, index.Imm)
 				p = f.Offset(p, member.Offset)
+				path.enter(t, index.Imm, p)
 				t = member.Type
 			}
 		}
+		f.keepPath(in.Result, path)
 		return one(p)
 	}
 }

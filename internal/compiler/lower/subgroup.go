@@ -59,12 +59,14 @@ func subgroups() map[spirv.Op]handler {
 		},
 
 		spirv.OpSubgroupBlockReadINTEL: func(f *function, in *spirv.Inst) (result []*ir.Value) {
+			f.markConverged()
 			for i, t := range typesOf(f.typeNamed(in.Type)) {
 				result = append(result, f.load(t, f.blockElement(in, i, t), false))
 			}
 			return result
 		},
 		spirv.OpSubgroupBlockWriteINTEL: func(f *function, in *spirv.Inst) []*ir.Value {
+			f.markConverged()
 			for i, x := range f.value(in.ID(1)) {
 				f.store(f.blockElement(in, i, x.Type), x, false)
 			}
@@ -204,7 +206,7 @@ func (s shared) fold(c combiner, operation uint32, cluster *ir.Value) *ir.Value 
 func readLane(value, operand int, source func(f *function, own, operand *ir.Value) *ir.Value) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
 		lane := source(f, f.subgroupLane(), f.index(in.ID(operand)))
-		return each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value { return f.share(x).at(lane) })
+		return each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value { return f.markedLane(in, f.share(x), lane) })
 	}
 }
 
@@ -225,7 +227,9 @@ func shuffleTwo(step ir.Op, current int) handler {
 		inside := f.Do(ir.ULt, lane, size)
 		lane = f.Do(ir.And, lane, f.DoImm(ir.Sub, size, 1))
 		return f.lanewise(in, 0, 2, func(x []*ir.Value) *ir.Value {
-			return f.Do(ir.Select, inside, f.share(x[current]).at(lane), f.share(f.as(x[current].Type, x[1-current])).at(lane))
+			within := f.markedLane(in, f.share(x[current]), lane)
+			beyond := f.markedLane(in, f.share(f.as(x[current].Type, x[1-current])), lane)
+			return f.Do(ir.Select, inside, within, beyond)
 		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 //	store %p, %0
 //
 // An unused load or division is removed even if it would have faulted. SPIR-V leaves the
-// behaviour of both undefined, so no image can rely on the fault.
+// behaviour of both undefined, so no image can rely on the fault. Only a function that is to be checked keeps its loads.
 
 func removeDeadCode(f *ir.Func) (changed bool) {
 	edges := incoming(f)
@@ -53,7 +53,7 @@ func markLive(f *ir.Func, edges map[*ir.Block][]*ir.Edge) (live map[*ir.Value]bo
 			}
 		}
 		for _, v := range b.Values {
-			if !removable(v) {
+			if !removable(v) || f.KeepsLoads && v.Op == ir.Load {
 				work = append(work, v)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
+	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -17,6 +18,8 @@ type command struct {
 	engine *engine // that is to run it; nil for one that a regular list has recorded
 	waits  []*signal
 	launch full.Launch
+
+	submittedAfter *full.Clock // with checks, the host's clock at the time; see clocks.go
 }
 
 // operation is the part of a command that holds no buffers. The zero value is a barrier.
@@ -43,6 +46,21 @@ func (c *command) copyFrom(recorded *command) {
 	c.launch.Args = args
 }
 
+// argumentRegions returns the region, or nil, that each pointer among a launch's arguments is in.
+func (c *command) argumentRegions() (found []*region) {
+	k := c.kernel
+	if k == nil {
+		return nil
+	}
+	for i, p := range k.entry.Params {
+		if p.Type.Kind == spirv.Pointer && !p.Local() {
+			address := binary.NativeEndian.Uint64(c.launch.Args[k.argOffsets[i]:])
+			found = append(found, regionAt(uintptr(address)))
+		}
+	}
+	return found
+}
+
 // Run implements stream.Command.
 func (c *command) Run() {
 	e, signal := c.engine, c.signal
@@ -53,6 +71,9 @@ func (c *command) Run() {
 			e.record(f.err)
 			skipped = true
 		}
+	}
+	if e.checked != nil {
+		c.beginChecked()
 	}
 	var start uint64
 	if signal != nil && signal.timed {
@@ -68,6 +89,9 @@ func (c *command) Run() {
 		e.fail(c.performShielded())
 	default:
 		e.fail(c.perform())
+	}
+	if e.checked != nil {
+		c.endChecked()
 	}
 	e.recycle(c)
 	if signal != nil {

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
@@ -21,6 +23,11 @@ type engine struct {
 	index       uint32
 	faults      faultLog
 	aborts      abortState
+
+	checked full.CheckedQueue // the same queue, if it has checks; or nil
+	clock   sharedClock       // its clock after the last command
+	// lastBlocked is the last command that may be waiting for the host; see hostwaits.go.
+	lastBlocked atomic.Uint64
 
 	// staging is for the running command, to copy a few bytes to or from memory that the host may not touch.
 	staging [32]byte
@@ -44,13 +51,14 @@ func (c *Context) newEngine(d *Device, desc *spec.CommandQueueDesc) (*engine, er
 	}
 	c.retain()
 	e := &engine{context: c, backend: queue, synchronous: desc.Mode == spec.CommandQueueModeSynchronous, index: desc.Index}
+	e.checked, _ = queue.(full.CheckedQueue)
 	e.stream.Lazy = c.strict
 	return e, nil
 }
 
 // checkIdle is strict mode's check before a queue or a list is destroyed.
 func (e *engine) checkIdle() error {
-	if e.stream.HasUnrequested() {
+	if e.context.strict && e.stream.HasUnrequested() {
 		return Because(errInUse, errors.New("it has commands that nothing has waited for"))
 	}
 	return nil
@@ -59,8 +67,9 @@ func (e *engine) checkIdle() error {
 // close waits for the commands that are left.
 func (e *engine) close() error {
 	e.stream.Finish(spin.Forever)
+	tooEarly := e.context.hostHasSeen(&e.clock)
 	err := e.backend.Close()
-	return errors.Join(err, e.context.release())
+	return errors.Join(tooEarly, err, e.context.release())
 }
 
 func (e *engine) newCommand() *command {
@@ -89,11 +98,21 @@ func (e *engine) recycle(c *command) {
 }
 
 func (e *engine) submit(c *command) {
+	if e.checked != nil {
+		e.submitChecked(c)
+		return
+	}
+	e.enqueue(c, e.stream.Submit)
+}
+
+// enqueue gives a command to one of the stream's methods, and returns its number.
+func (e *engine) enqueue(c *command, add func(stream.Command) uint64) uint64 {
 	signal := c.signal
-	number := e.stream.Submit(c) // from here on, c may be recycled at any moment
+	number := add(c) // from here on, c may be recycled at any moment
 	if signal != nil {
 		signal.expect(&e.stream, number)
 	}
+	return number
 }
 
 // synchronize waits for the commands so far. It reports a fault in any that no earlier wait for the engine has covered.
@@ -103,8 +122,9 @@ func (e *engine) synchronize(timeout time.Duration) error {
 	if !e.stream.Finish(timeout) {
 		return spec.ResultNotReady
 	}
+	tooEarly := e.context.hostHasSeen(&e.clock)
 	e.printOutput()
-	return e.faults.cover(from, to).report()
+	return cmp.Or(e.faults.cover(from, to).report(), tooEarly)
 }
 
 // afterSubmit ends a call that has submitted commands.

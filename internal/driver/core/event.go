@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 
@@ -93,8 +94,9 @@ func (e *Event) synchronize(nanoseconds uint64) error {
 	if !e.signal.wait(timeoutOf(nanoseconds)) {
 		return spec.ResultNotReady
 	}
+	tooEarly := e.pool.context.hostHasSeen(&e.signal.clock)
 	e.printOutput()
-	return e.signal.fault.Load().report()
+	return cmp.Or(e.signal.fault.Load().report(), tooEarly)
 }
 
 // QueryStatus is zeEventQueryStatus.
@@ -105,6 +107,7 @@ func (e *Event) HostSignal() error {
 	if err := e.checkHostVisible(); err != nil {
 		return err
 	}
+	e.signal.clock.Store(hostClock.Load())
 	e.signal.set(clock(), nil)
 	return nil
 }

@@ -69,11 +69,15 @@ func (e *engine) fail(err error) {
 	if err == nil {
 		return
 	}
-	// Few of a loader's clients ask for the reason, so it is printed. One that aborts knows it already.
-	if c := e.context; c.device.options.System && !c.reportFaultsOnce && !errors.Is(err, errAborted) {
+	e.context.printFault(err)
+	e.record(err)
+}
+
+// printFault is for a loader's clients, as few of them ask for the reason. One that aborts knows it already.
+func (c *Context) printFault(err error) {
+	if c.device.options.System && !c.reportFaultsOnce && !errors.Is(err, errAborted) {
 		fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err)
 	}
-	e.record(err)
 }
 
 // record is fail without the printing. It is also for the fault of an event that the command has waited for.

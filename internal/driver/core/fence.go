@@ -1,6 +1,10 @@
 package core
 
-import "github.com/zeoffload/zeoffload/internal/ze/spec"
+import (
+	"cmp"
+
+	"github.com/zeoffload/zeoffload/internal/ze/spec"
+)
 
 // Fence is a ze_fence_handle_t: a signal that only its queue sets.
 type Fence struct {
@@ -30,8 +34,9 @@ func (f *Fence) HostSynchronize(nanoseconds uint64) error {
 	if !f.signal.wait(timeoutOf(nanoseconds)) {
 		return spec.ResultNotReady
 	}
+	tooEarly := f.engine.context.hostHasSeen(&f.signal.clock)
 	f.engine.printOutput()
-	return f.signal.fault.Load().report()
+	return cmp.Or(f.signal.fault.Load().report(), tooEarly)
 }
 
 // QueryStatus is zeFenceQueryStatus.

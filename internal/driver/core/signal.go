@@ -15,6 +15,7 @@ type signal struct {
 	timed   bool // it records when its command began and ended
 	isSet   atomic.Bool
 	fault   atomic.Pointer[fault] // stored before isSet
+	clock   sharedClock           // likewise; see clocks.go
 	waiters atomic.Int32
 
 	mu         sync.Mutex

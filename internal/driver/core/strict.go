@@ -11,7 +11,6 @@ package core
 // It also copies the faults of Intel's driver that a program can work around (quirks.go and output.go).
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
-	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -34,7 +32,11 @@ func (r *region) poisonAndShield() error {
 	if err != nil {
 		return err
 	}
-	fillErr := queue.Fill(r.address, int(r.size), []byte{poison})
+	fill := queue.Fill
+	if checked, ok := queue.(full.CheckedQueue); ok {
+		fill = checked.Poison
+	}
+	fillErr := fill(r.address, int(r.size), []byte{poison})
 	if err := errors.Join(fillErr, queue.Close()); err != nil {
 		return err
 	}
@@ -112,14 +114,8 @@ func (s *shield) retire() error {
 // shieldedRegions lists the protected regions that a command may use. Those are the ones that it names
 // and, for a kernel, modules' variables and whatever is resident or allowed by its indirect-access flags.
 func (c *command) shieldedRegions() []*region {
-	found := []*region{regionAt(c.dst), regionAt(c.src)}
+	found := append(c.argumentRegions(), regionAt(c.dst), regionAt(c.src))
 	if k := c.kernel; k != nil {
-		for i, p := range k.entry.Params {
-			if p.Type.Kind == spirv.Pointer && !p.Local() {
-				address := binary.NativeEndian.Uint64(c.launch.Args[k.argOffsets[i]:])
-				found = append(found, regionAt(uintptr(address)))
-			}
-		}
 		usesAny := c.indirect&spec.KernelIndirectAccessFlagDevice != 0
 		found = append(found, k.module.context.regions(func(r *region) bool {
 			return usesAny || !r.isAllocation() || r.resident.Load()

@@ -46,7 +46,12 @@ type Stream struct {
 }
 
 // Submit adds a command and returns its number.
-func (s *Stream) Submit(c Command) uint64 {
+func (s *Stream) Submit(c Command) uint64 { return s.add(c, s.Lazy) }
+
+// Hold is Submit, but the command doesn't run until somebody asks for it, or a later one is due.
+func (s *Stream) Hold(c Command) uint64 { return s.add(c, true) }
+
+func (s *Stream) add(c Command, held bool) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.wake == nil {
@@ -61,7 +66,7 @@ func (s *Stream) Submit(c Command) uint64 {
 	}
 	s.queue = append(s.queue, c)
 	number := s.submitted.Add(1)
-	if s.Lazy {
+	if held {
 		return number
 	}
 	s.requested = number
@@ -93,7 +98,7 @@ func (s *Stream) Hurry(n uint64) {
 	}
 }
 
-// HasUnrequested reports whether a lazy stream has commands that nobody has asked for.
+// HasUnrequested reports whether the stream has commands that nobody has asked for.
 func (s *Stream) HasUnrequested() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -59,6 +59,9 @@ func (r *Runtime) Register(d *Descriptor) error {
 			if before := r.requires.Or(e.data); before&shared != 0 && e.data&shared != 0 && (before^e.data)&shared != 0 {
 				return errors.New("the program's files disagree on requires unified_address, unified_shared_memory or reverse_offload")
 			}
+			if e.data&requiresSharedMemory != 0 && r.host.ShareMemory != nil {
+				r.host.ShareMemory()
+			}
 		case e.address != 0:
 			l.entries = append(l.entries, entry{unix.BytePtrToString(e.name), e.address, e.size, e.flags})
 		}

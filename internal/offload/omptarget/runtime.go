@@ -54,6 +54,8 @@ type Host struct {
 	LoaderLock loaderlock.Lock
 	// OnCPUDevice reports whether an address is in the CPU device's memory, such as its kernels' heap.
 	OnCPUDevice func(address uint64) bool
+	// ShareMemory, if it is not nil, tells the CPU device's checks that kernels may use the host's memory.
+	ShareMemory func()
 }
 
 // Runtime is the state of offloading in one process.

@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 5
+#define ZECPU_ABI_VERSION 6
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -18,22 +18,36 @@ typedef struct {
 
 typedef struct zecpu_item zecpu_item;
 
+/* The asynchronous copies of one work-item. */
+typedef struct {
+  zecpu_u64 hash;   /* of their sites and arguments */
+  long not_awaited; /* how many events */
+} zecpu_copies;
+
 /* The state of one worker's run-time checks, which generated code shares with the driver. */
 typedef struct {
-  char *slots; /* the innermost function's list of its private variables */
-  /* For each word of work-group memory, the last round in which it was read and not written. */
-  zecpu_u32 *quiet;
-  zecpu_u32 round;                   /* grows by twice the group's size at each barrier */
-  zecpu_u32 waiting, barrier, first; /* how many work-items wait at a barrier, its site, and the first of them */
-  /* For each site, a range of addresses that the driver has already found valid. */
-  struct { zecpu_u64 low, count; } granted[];
+  char *slots;         /* the innermost function's list of its private variables */
+  char **paused_slots; /* that of each work-item that is not running */
+  zecpu_u32 item;      /* the linear local id of the one that is */
+  /* How many work-items wait at a barrier, its site, the first of them, and its memory semantics. */
+  zecpu_u32 waiting, barrier, first, semantics;
+  zecpu_u32 has_copied, copy_site; /* whether the group has started an asynchronous copy, and the last one's site */
+  zecpu_copies *copies;            /* for each work-item */
 } zecpu_checks;
 
-/* The bits of check_access's how. */
-enum { ZECPU_WRITES = 1, ZECPU_ATOMIC = 2, ZECPU_FROM_ARGUMENT = 4, ZECPU_KNOWN_VALUE = 8, ZECPU_ANY_SIZE = 16 };
-
-/* The faults, which checks.go explains. */
-enum { ZECPU_OUTSIDE, ZECPU_OUTSIDE_SLOT, ZECPU_MISALIGNED, ZECPU_DIVISION, ZECPU_RACE, ZECPU_OTHER_BARRIER, ZECPU_NO_BARRIER };
+/* checks.go explains the next five enumerations. */
+enum { ZECPU_WRITES = 1, ZECPU_ATOMIC = 2, ZECPU_ANY_SIZE = 4, ZECPU_ACCUMULATES = 8, ZECPU_SPECULATED = 16 };
+enum { ZECPU_WIDEST_ACCESS = 128, ZECPU_SLOT_RED_ZONE = 64 };
+enum {
+  ZECPU_OUTSIDE, ZECPU_OUTSIDE_SLOT, ZECPU_OUTSIDE_MEMBER, ZECPU_MISALIGNED, ZECPU_DIVISION,
+  ZECPU_OTHER_BARRIER, ZECPU_NO_BARRIER, ZECPU_DIVERGENT_COLLECTIVE, ZECPU_NO_LANE, ZECPU_NO_ITEM,
+  ZECPU_DIVERGENT_COPY, ZECPU_COPY_NOT_AWAITED
+};
+enum { ZECPU_RELEASE, ZECPU_ACQUIRE_OWN, ZECPU_ACQUIRE_OTHERS, ZECPU_FENCE, ZECPU_GROUP_BARRIER, ZECPU_SUBGROUP_BARRIER };
+enum {
+  ZECPU_FROM_MEMORY, ZECPU_FROM_LANE, ZECPU_USE_IN_BRANCH, ZECPU_USE_IN_ADDRESS, ZECPU_USE_IN_CALL,
+  ZECPU_USE_IN_ATOMIC, ZECPU_USE_AS_RESULT, ZECPU_USE_AS_COPIED_RESULT
+};
 
 /* The import table: what a kernel can ask of the driver. */
 typedef struct {
@@ -60,8 +74,19 @@ typedef struct {
   void (*call)(char *function, char *block, char *name);
   /* Says which constructor or destructor is about to run. */
   void (*enter)(char *function);
-  /* For checked code; see cgen/check.h. */
-  void (*check_access)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 how, char *p, zecpu_u64 size, zecpu_u64 detail);
+  /* For checked code; see cgen/check.h. An "argument" is the kernel's own, if the address is known to be computed
+   * from it, or null. The first three come before an access, and return the address of its definedness: a bit for
+   * each bit, set if that has a value. After check_store, the caller writes those. The next two do the operation
+   * themselves. A copy reads at its site, and writes at the next. */
+  char *(*check_load)(const zecpu_item *it, zecpu_u32 site, char *p, zecpu_u64 size, char *argument);
+  char *(*check_store)(const zecpu_item *it, zecpu_u32 site, char *p, zecpu_u64 size, char *argument, zecpu_u64 value);
+  char *(*check_atomic)(const zecpu_item *it, zecpu_u32 site, char *p, zecpu_u64 size, char *argument, zecpu_u32 how);
+  void (*check_copy)(const zecpu_item *it, zecpu_u32 site, char *to, char *to_argument, char *from, char *from_argument, zecpu_u64 size);
+  void (*check_fill)(const zecpu_item *it, zecpu_u32 site, char *to, char *argument, zecpu_u32 byte, zecpu_u32 undefined, zecpu_u64 size);
+  /* Tells the race detector of an atomic at p, a fence or a barrier. The scope and the semantics are SPIR-V's. */
+  void (*check_order)(const zecpu_item *it, zecpu_u32 event, char *p, zecpu_u32 scope, zecpu_u32 semantics);
+  /* Tells of the origin or the use of an undefined value. A use may fail the launch. */
+  void (*check_undefined)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 event, char *p, zecpu_u64 size);
   __attribute__((noreturn)) void (*check_failed)(const zecpu_item *it, zecpu_u32 site, zecpu_u32 fault, char *p, zecpu_u64 size, zecpu_u64 detail);
   /* For variable-length arrays; see exec/arrays.h. push_array fails the launch without memory. */
   char *(*push_array)(char *previous, zecpu_u64 length, zecpu_u64 element_size, zecpu_u64 alignment);

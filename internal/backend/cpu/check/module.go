@@ -2,6 +2,8 @@ package check
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 )
@@ -9,7 +11,7 @@ import (
 // Module is a loaded binary that was built with checks.
 type Module struct {
 	abi.Checks
-	variables []uint64 // the addresses of those that are in the table
+	variables []*Object // those that are in the table
 }
 
 // Load makes a binary's variables known, given its table of checks and their addresses.
@@ -26,17 +28,33 @@ func Load(checks []byte, addresses []uint64) (*Module, error) {
 		if v.Constant {
 			o.Kind = "constant"
 		}
-		Add(o)
-		m.variables = append(m.variables, o.Start)
+		if !v.Constant && !v.PerThread {
+			o.shadow = newShadow(v.Size, false)
+		}
+		add(o)
+		m.variables = append(m.variables, o)
 	}
 	return m, nil
 }
 
 // Close forgets the variables.
-func (m *Module) Close() {
+func (m *Module) Close() error {
 	table.Lock()
 	defer table.Unlock()
-	for _, address := range m.variables {
-		table.objects.Delete(address)
+	var errs []error
+	for _, o := range m.variables {
+		table.objects.Delete(o.Start)
+		o.freed.Store(true)
+		errs = append(errs, o.shadow.free())
 	}
+	return errors.Join(errs...)
+}
+
+// place returns the function and the line of a site.
+func (m *Module) place(site uint32) string {
+	s := m.Sites[site]
+	if s.Line == "" {
+		return "in " + s.Function
+	}
+	return fmt.Sprintf("in %s at %s", s.Function, s.Line)
 }

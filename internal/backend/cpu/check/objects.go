@@ -1,7 +1,7 @@
 // Package check knows the memory that checked kernels may use, and explains their faults.
 //
 // A kernel that is built with checks asks this package about each address that it doesn't know yet.
-// It gets either the bounds of the object, to use without asking again, or a report such as:
+// It gets either the bounds of the object and its shadow memory, to use without asking again, or a report such as:
 //
 //	out of bounds: write of 4 bytes at 0x7f0000001010
 //	  work-item (4,0,0), local id (0,0,0) in group (1,0,0), in fill at fill.cl:3
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/internal/support/interval"
 )
@@ -24,9 +25,13 @@ type Object struct {
 	Name        string // quoted, or empty
 	Constant    bool
 
-	variable, heap, array, local bool
-	freed                        bool         // guarded by the table's lock
-	release                      func() error // of a freed one
+	variable, heap, array, local, buffer, host bool
+	hostVisible                                bool // it is a buffer that the host uses directly
+
+	shadow  shadow
+	history history
+	freed   atomic.Bool
+	release func() error // of a freed one
 }
 
 func (o *Object) String() string {
@@ -68,8 +73,25 @@ var table struct {
 	quarantineBytes uint64
 }
 
-// Add makes memory known. An empty allocation counts as one byte, as its address is its own all the same.
-func Add(o *Object) {
+// AddBuffer makes one of the host's allocations known. It starts uninitialised,
+// unless the host or an imported C function may write to it, which the checks would not see.
+func AddBuffer(start, size uint64, kind string, hostVisible, hasImports bool) {
+	seesAllWrites := !hostVisible && !hasImports
+	add(&Object{Start: start, Size: size, Kind: kind, buffer: true, hostVisible: hostVisible, shadow: newShadow(size, seesAllWrites)})
+}
+
+// AddArray makes a variable-length array known.
+func AddArray(start, size uint64) {
+	add(&Object{Start: start, Size: size, Kind: "variable-length array", array: true, shadow: newShadow(size, true)})
+}
+
+// AddBlock makes a block of the device's heap known.
+func AddBlock(start, size uint64) {
+	add(&Object{Start: start, Size: size, Kind: "heap block", heap: true, shadow: newShadow(size, true)})
+}
+
+// add makes memory known. An empty allocation counts as one byte, as its address is its own all the same.
+func add(o *Object) {
 	table.Lock()
 	defer table.Unlock()
 	table.objects.Insert(o.Start, o.Start+max(o.Size, 1), o)
@@ -82,36 +104,69 @@ func Free(start uint64, release func() error) error {
 	defer table.Unlock()
 	entry, found := table.objects.Find(start)
 	o := entry.Value
-	if !found || o.Start != start || o.freed {
+	if !found || o.Start != start || o.freed.Load() {
 		return fmt.Errorf("no memory is allocated at %#x", start)
 	}
-	o.freed = true
+	o.freed.Store(true)
 	o.release = release
 	table.quarantine = append(table.quarantine, o)
 	table.quarantineBytes += o.Size
 
-	var errs []error
+	errs := []error{o.shadow.discard()}
 	for len(table.quarantine) > mostObjects || table.quarantineBytes > mostBytes && len(table.quarantine) > 1 {
 		oldest := table.quarantine[0]
 		table.quarantine = table.quarantine[1:]
 		table.quarantineBytes -= oldest.Size
 		table.objects.Delete(oldest.Start)
-		errs = append(errs, oldest.release())
+		errs = append(errs, oldest.release(), oldest.shadow.free())
 	}
 	return errors.Join(errs...)
 }
 
-// nearest returns a copy of the object that an address is in or closest to, among the table's and others.
-func nearest(address uint64, others []*Object) (best Object, found bool) {
+// BlockSize returns the size of a block that a kernel is about to free or resize.
+func BlockSize(start uint64) (uint64, error) {
+	o := nearest(start, nil)
+	switch {
+	case !o.heap || o.Start != start:
+		return 0, fmt.Errorf("free of %#x, which malloc did not return", start)
+	case o.freed.Load():
+		return 0, fmt.Errorf("second free of %v", o)
+	}
+	return o.Size, nil
+}
+
+// FreeBlock is Free for what a kernel passes to free.
+func FreeBlock(start uint64, release func() error) error {
+	if _, err := BlockSize(start); err != nil {
+		return err
+	}
+	return Free(start, release)
+}
+
+// liveObject returns the object that holds an address, or nil. It needs the table's lock.
+func liveObject(address uint64) *Object {
+	entry, found := table.objects.Find(address)
+	if !found || entry.Value.freed.Load() {
+		return nil
+	}
+	return entry.Value
+}
+
+// nearest returns the object that an address is in or closest to, among the table's and others.
+// If there is none at all, it returns an empty one.
+func nearest(address uint64, others []*Object) *Object {
 	table.RLock()
 	defer table.RUnlock()
 	below, _ := table.objects.Previous(address)
 	above, _ := table.objects.Next(address)
+	var best *Object
 	for _, o := range slices.Concat(others, []*Object{below.Value, above.Value}) {
-		if o != nil && (!found || o.distance(address) < best.distance(address)) {
-			best = *o
-			found = true
+		if o != nil && (best == nil || o.distance(address) < best.distance(address)) {
+			best = o
 		}
 	}
-	return best, found
+	if best == nil {
+		return &Object{}
+	}
+	return best
 }

@@ -1,7 +1,7 @@
 package exec
 
 /*
-#include "heap.h"
+#include "check.h"
 */
 import "C"
 
@@ -18,7 +18,7 @@ func zecpuArrayMade(elements C.uintptr_t, size C.uint64_t) {
 func zecpuArrayFreed(elements C.uintptr_t, block *C.char) {
 	// This array is certainly registered, so an error can only concern other memory that left the quarantine.
 	_ = check.Free(uint64(elements), func() error {
-		C.zecpu_heap_free(block)
+		C.zecpu_check_release(block)
 		return nil
 	})
 }

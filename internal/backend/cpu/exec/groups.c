@@ -20,7 +20,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
   it.facts[ZX_ROW][1] = w->lanes;
   it.facts[ZX_SUBGROUP_SIZE][0] = k->subgroup_size;
   it.env = env;
-  it.checks = w->checker ? w->checker->shared : NULL;
+  it.checks = w->checker ? &w->checker->shared : NULL;
   it.local = w->local;
   it.local_end = w->local + w->local_size;
   it.frames = w->frames;
@@ -31,6 +31,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
     run = least(least(left, most), w->group_count[0] - id[0]);
     it.facts[ZX_ROW][0] = run * w->group_size[0];
     if (k->zeroed) memset(it.local, 0, k->zeroed);
+    if (w->checker) zecpu_check_group(w->checker, w->end - left, k->zeroed);
     k->entry(&it, args);
     id[0] += run;
     if (id[0] < w->group_count[0]) continue;

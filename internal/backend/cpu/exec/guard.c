@@ -21,6 +21,7 @@
 #include "fpmode.h"
 #include "heap.h"
 #include "locks.h"
+#include "tripwire.h"
 
 /* The state of one guarded run of a kernel. */
 typedef struct {
@@ -66,9 +67,18 @@ static void leave_on_return(guard *g, ucontext_t *context) {
 #endif
 }
 
+static uintptr_t pc_of(const ucontext_t *context) {
+#if defined(__x86_64__)
+  return context->uc_mcontext.gregs[REG_RIP];
+#else
+  return context->uc_mcontext.pc;
+#endif
+}
+
 /* Ends the launch for a fault in a kernel or an interrupt from zecpu_interrupt. Passes any other signal to
- * the previous handler. */
+ * the previous handler, unless it is from a tripwire. */
 static void on_fault(int number, siginfo_t *info, void *context) {
+  if (number == SIGSEGV && info->si_code == SEGV_ACCERR && zecpu_trip((uintptr_t)info->si_addr, pc_of(context))) return;
   if (info->si_code > 0) zecpu_end_trace();
   guard *g = active;
   int interrupt = info->si_code == SI_QUEUE && info->si_value.sival_ptr == previous;
@@ -238,6 +248,7 @@ static char *reallocate(char *block, zecpu_u64 size, zecpu_u64 alignment) {
   if (!moved) moved = allocate_aligned(size, alignment);
   if (!moved) return NULL;
   memcpy(moved, block, size < room ? size : room);
+  if (checked) zecpu_check_moved(moved, block, size < room ? size : room);
   release(block);
   return moved;
 }
@@ -263,7 +274,10 @@ static const zecpu_environment environment = {
     .push_array = push_array, .pop_arrays = pop_arrays, .in_arrays = in_arrays,
     .reallocate = reallocate, .write = write_output, .thread = zecpu_thread_number,
     .try_lock = zecpu_try_lock, .acquire_guard = zecpu_acquire_guard,
-    .enter = enter, .check_access = zecpu_check_access, .check_failed = zecpu_check_failed};
+    .enter = enter,
+    .check_load = zecpu_check_load, .check_store = zecpu_check_store, .check_atomic = zecpu_check_atomic,
+    .check_copy = zecpu_check_copy, .check_fill = zecpu_check_fill, .check_order = zecpu_check_order,
+    .check_undefined = zecpu_check_undefined, .check_failed = zecpu_check_failed};
 
 /* Returns the reason why a guarded run ended early, in memory from malloc. */
 static char *explain(guard *g) {

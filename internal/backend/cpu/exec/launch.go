@@ -8,6 +8,7 @@ package exec
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/cgo"
 	"sync"
@@ -26,7 +27,10 @@ type Launch struct {
 	Groups, GroupSize, GlobalOffset [3]uint32
 	Args                            []byte
 	LocalSize                       uint64 // the work-group memory for variables and arguments together
+	// Queue orders a checked launch with those of other queues. With none, the launch is taken to follow only closed queues.
+	Queue *check.Queue
 
+	checks    launchChecks
 	localArgs []check.LocalArg
 	output    cgo.Handle // of an Output, or zero
 	shares    []share
@@ -55,12 +59,25 @@ type share struct {
 
 // Run runs the launch. It returns when every group is done, or after the first fault.
 func (l *Launch) Run() error {
-	const stepsPerShare = 16
 	total := uint64(l.Groups[0]) * uint64(l.Groups[1]) * uint64(l.Groups[2])
 	if total == 0 {
 		return nil
 	}
 	n := min(total, uint64(Workers()))
+	if l.Kernel.library.checks == nil {
+		return l.runShares(n, total)
+	}
+	if err := l.beginChecks(n, total); err != nil {
+		return err
+	}
+	err := l.runShares(n, total)
+	race := l.endChecks()
+	return cmp.Or(err, race)
+}
+
+// runShares divides the groups among n workers.
+func (l *Launch) runShares(n, total uint64) error {
+	const stepsPerShare = 16
 	l.mu.Lock()
 	if uint64(cap(l.shares)) < n {
 		l.shares = make([]share, n)
@@ -201,12 +218,12 @@ func (l *Launch) work(own int) {
 	}
 	if l.Kernel.library.checks != nil {
 		var err error
-		work.checker, err = l.newChecker(work.local)
+		work.checker, err = l.newChecker(own, work.local)
 		if err != nil {
 			l.Abort(err)
 			return
 		}
-		defer closeChecker(work.checker)
+		defer l.closeChecker(work.checker)
 	}
 	args := (*C.char)(unsafe.Pointer(unsafe.SliceData(l.Args)))
 	for i := range l.shares {

@@ -169,17 +169,18 @@ func (l *Library) open(path string) (err error) {
 // Close unmaps the binary. None of its kernels may be running. Close takes the dynamic loader's lock, so the
 // caller must not hold a lock that a shared library's constructor could need.
 func (l *Library) Close() error {
+	var err error
 	if l.checks != nil {
-		l.checks.Close()
+		err = l.checks.Close()
 	}
 	if l.handle != nil {
 		status := C.dlclose(l.handle)
 		if status != 0 {
-			return errors.New("dlclose failed")
+			return errors.Join(err, errors.New("dlclose failed"))
 		}
 	}
 	if l.file == nil {
-		return nil
+		return err
 	}
-	return l.file.Close()
+	return errors.Join(err, l.file.Close())
 }

@@ -20,10 +20,8 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 	}
 	if p.module.Checks != nil {
 		p.headers[checks] = true
+		begin = "zx_check_resume(&it)"
 		end = "zx_check_round(&it)"
-		if k.Schedule != ir.EachBatch {
-			begin = "zx_check_set_slots(&it, 0)"
-		}
 	}
 	var args strings.Builder
 	for n, arg := range k.Args {
