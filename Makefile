@@ -22,7 +22,7 @@ build: fingerprint
 	$(GO) build -ldflags=-X=github.com/zeoffload/zeoffload/harness.release=$(VERSION) -o bin/zeoffload ./cmd/zeoffload
 
 run: fingerprint
-	$(GO) run ./examples/lifecycle
+	$(GO) run ./examples/hello
 
 test: fingerprint
 	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
@@ -42,7 +42,7 @@ lint: setup lint-tools
 fixtures: setup
 	scripts/fixtures
 
-generate:
+generate: clang22-tools
 	@scripts/tool spirv-headers
 	$(GO) generate ./...
 

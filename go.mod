@@ -28,3 +28,5 @@ require (
 	golang.org/x/tools v0.53.0 // indirect
 	pgregory.net/rapid v1.3.0
 )
+
+tool github.com/zeoffload/zeoffload/cmd/zeoffload

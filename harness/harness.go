@@ -42,7 +42,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
-	root.AddCommand(a.linkCommand(), compileCommand("cc", "C or OpenCL", driver.C), compileCommand("c++", "C++ or OpenCL", driver.CXX))
+	root.AddCommand(a.linkCommand(), a.genCommand(), compileCommand("cc", "C or OpenCL", driver.C), compileCommand("c++", "C++ or OpenCL", driver.CXX))
 	root.SetArgs(append([]string{}, args...)) // never nil, which would make cobra read os.Args
 
 	cmd, err := root.ExecuteC()

@@ -3,7 +3,7 @@ DIST = zeoffload-$(VERSION)-linux-$(shell $(GO) env GOARCH)
 # What test-bare makes in its root.
 BARE_TARGETS ?= run test
 
-.PHONY: install uninstall dist test-install test-arm64 test-bare
+.PHONY: install uninstall dist test-install test-deploy test-arm64 test-bare
 
 install: build
 	scripts/install "$(DESTDIR)$(PREFIX)"
@@ -21,6 +21,10 @@ dist: build
 test-install: build test-tools
 	@scripts/debian git
 	scripts/test-install
+
+test-deploy: build clang22-tools
+	@scripts/debian qemu-user
+	scripts/test-deploy
 
 test-arm64: setup
 	@scripts/debian gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

@@ -36,6 +36,9 @@ import (
 type Command struct {
 	Args  []string // the first is the tool's path
 	Stdin []byte
+	// HidesFolder makes a compiler record the current folder as /proc/self/cwd, so that its output is the same
+	// from any folder.
+	HidesFolder bool
 
 	folder string
 	inputs []input
@@ -118,6 +121,10 @@ func (c *Command) environment() []string {
 	kept := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "LD_PRELOAD=") || strings.HasPrefix(setting, "TMPDIR=")
 	})
+	if c.HidesFolder {
+		kept = slices.DeleteFunc(kept, func(setting string) bool { return strings.HasPrefix(setting, "PWD=") })
+		kept = append(kept, "PWD=/proc/self/cwd")
+	}
 	return append(kept, "TMPDIR="+c.folder)
 }
 

@@ -35,7 +35,7 @@ var mayImport = map[string]string{
 	"plugin":                      api + "internal/spirv internal/prepare internal/openmp internal/ze internal/driver",
 	"backendtest":                 api + "internal/spirv internal/ze internal/driver",
 	"plugintest":                  api,
-	"internal/cli":                api + "internal/spirv internal/prepare",
+	"internal/cli":                api + "internal/spirv internal/toolchain internal/prepare",
 	"harness":                     api + "C internal/cli internal/prepare internal/toolchain",
 	"internal/offload/omptarget":  api + "internal/spirv internal/prepare internal/openmp",
 	"internal/offload/liboffload": api + "internal/spirv",

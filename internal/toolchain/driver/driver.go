@@ -32,6 +32,11 @@ func Run(language Language, args []string) error {
 	if err != nil {
 		return err
 	}
+	return j.runForUser(args)
+}
+
+// runForUser runs clang with this process's standard streams.
+func (j job) runForUser(args []string) error {
 	j.shows = slices.Contains(args, "-###")
 	j.stdin, j.stdout, j.stderr = os.Stdin, os.Stdout, os.Stderr
 	return j.dispatch(args)

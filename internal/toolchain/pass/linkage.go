@@ -8,6 +8,23 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/llvm"
 )
 
+// keepInlineDefinitions gives an OpenCL C function that is inline, and not static, a definition:
+//
+//	available_externally @f   =>   linkonce_odr @f
+//
+// By C99's rules another file must define it, in case a call is not inlined. But kernels are written for compilers
+// that inline every call, and have no such file. C allows a call to use either definition.
+func (u *unit) keepInlineDefinitions() {
+	if u.HasFlag("openmp-device") { // there the system's headers have such functions, and the device library defines them
+		return
+	}
+	for _, f := range u.Functions() {
+		if f.Linkage() == llvm.AvailableExternally {
+			f.SetLinkage(llvm.LinkOnceODR)
+		}
+	}
+}
+
 // noteLinkage records each symbol's linkage, and makes every symbol that is not local to the file external.
 // restoreLinkage then sets the true linkage in the SPIR-V:
 //

@@ -46,6 +46,7 @@ type unit struct {
 var (
 	beforeOptimizer = []func(*unit){
 		(*unit).noteParameters,
+		(*unit).keepInlineDefinitions,
 		(*unit).copyFromHostIR,
 		(*unit).splitFusedLoops,
 		(*unit).returnPrintfLength,
@@ -69,6 +70,9 @@ var (
 		(*unit).castCodeViaIntegers,
 		(*unit).addThunks,
 		(*unit).expandIntrinsics,
+		(*unit).renameAtomicExtrema,
+		(*unit).indexAlignedHalves,
+		(*unit).expandConversions,
 		(*unit).keepAtomicAccesses,
 		(*unit).hideOddIntegers,
 		(*unit).noteLinkage,

@@ -62,7 +62,10 @@ func findCompiler() (*cCompiler, error) {
 }
 
 // buildFlags are the flags that differ from one build to another.
-type buildFlags struct{ processor, extra, link []string }
+type buildFlags struct {
+	processor, extra, link []string
+	portable               bool
+}
 
 // forFile returns the flags that decide what code a file compiles to.
 func (b buildFlags) forFile(f cgen.File) []string {
@@ -78,6 +81,7 @@ func (c *cCompiler) compile(files []cgen.File, b buildFlags) ([]byte, error) {
 	build := func(f cgen.File, rest ...string) ([]byte, error) {
 		cmd := subprocess.New(c.path, slices.Concat(b.forFile(f), []string{"-x", "c", "-"}, rest)...)
 		cmd.Stdin = f.Text
+		cmd.HidesFolder = b.portable
 		return c.run(cmd)
 	}
 	if len(files) == 1 {

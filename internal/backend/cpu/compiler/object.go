@@ -77,6 +77,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 		built.log = append(built.log, "the generated C is in "+printing.Path)
 	}
 	flags := buildFlags{processor: o.processorFlags(), extra: o.flags, link: slices.Concat(layoutFlags(m), o.mathsFlags(files))}
+	flags.portable = o.portable
 	if lines != nil {
 		flags.extra = slices.Concat(flags.extra, cc.lineFlags(m, o.forDebugger()))
 		text, _ := json.Marshal(lines) // it has only strings and flags

@@ -1,0 +1,109 @@
+package plugin_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
+	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/plugin"
+	"github.com/zeoffload/zeoffload/plugintest"
+)
+
+const userLife = "base up\nscale up\nuser up\nuser down\nscale down\nbase down\n"
+
+func TestABinaryOfFormatTwoBringsItsLibraries(t *testing.T) {
+	var d recorder
+	r := newRunner(t, d.option())
+	output := testenv.Stdout(t, func() {
+		first, err := r.device.Load(r.fixture("libraries/user.cpu.v2.elf"), device.WithName("user"))
+		check(t, err)
+		d.expect(t, "build base.spv", "construct base.spv", "build scale.spv", "construct scale.spv", "build user", "construct user")
+		second, err := r.device.Load(r.fixture("libraries/user.cpu.v2.elf"), device.WithName("user"))
+		check(t, err)
+		d.expect(t, "build user", "construct user") // the libraries are shared
+		r.expect(r.global(second, "first"), 15)
+		check(t, first.Unload())
+		check(t, second.Unload())
+	})
+	if want := strings.Replace(userLife, "user up\nuser down\n", "user up\nuser up\nuser down\nuser down\n", 1); output != want {
+		t.Errorf("it printed %q; want %q", output, want)
+	}
+}
+
+func TestAnotherDeviceGetsTheSPIRVOfAPortableBinary(t *testing.T) {
+	selector := clpeer.Selector(t, clpeer.Intel)
+	p, err := plugin.Open()
+	check(t, err)
+	t.Cleanup(func() { check(t, p.Close()) })
+	d, err := p.Device(selector)
+	check(t, err)
+	img := runner{T: t}.fixture("programs/tangents.O2.spv")
+	if _, err := d.BuildPortable(img); !errors.Is(err, plugin.ErrInvalidArgument) {
+		t.Errorf("building on the OpenCL device gave %v", err)
+	}
+	cpu, err := p.Device(plugin.CPU)
+	check(t, err)
+	binary, err := cpu.BuildPortable(img)
+	check(t, err)
+	program, err := d.Load(runner{T: t}.parse(binary))
+	check(t, err)
+	k, err := program.Kernel("tangents")
+	check(t, err)
+	queue, err := d.NewQueue()
+	check(t, err)
+	out := plugintest.Buffer(t, d, make([]int32, 4))
+	check(t, queue.Launch(k, device.Cover(4, 4), device.Pointer(out.Memory())))
+	check(t, queue.Wait(t.Context()))
+	got, err := out.Download()
+	if want := []int32{0, 1557, -2186, -143}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
+// The device has an abort of its own, which fails the launch.
+func TestACarriedLibraryComesBeforeTheDevicesAndAfterARegisteredOne(t *testing.T) {
+	calm := plugin.WithLibraries(plugin.Library{Name: "calm", Image: chained(t, "abort")})
+	binary, err := newRunner(t, calm).device.Build(chained(t, "", "abort"))
+	check(t, err)
+	launch := func(options ...plugin.Option) string {
+		r := newRunner(t, options...)
+		program, err := r.device.Load(r.parse(binary))
+		if err != nil {
+			return err.Error()
+		}
+		r.launch(program, "k", single)
+		return fmt.Sprint(r.queue.Wait(t.Context()))
+	}
+	if got := launch(plugin.WithLibraries(plugin.Library{Name: "other", Image: chained(t, "abort", "absent")})); !strings.Contains(got, "unresolved imports: absent") {
+		t.Errorf("with another library registered, got %s", got)
+	}
+	t.Setenv(settings.CC, "/no/such/compiler")
+	t.Setenv(settings.CacheSize, "0")
+	if got := launch(); got != "<nil>" {
+		t.Errorf("with no compiler, got %s", got)
+	}
+}
+
+func TestABuildRunsNothingAndLeavesNothing(t *testing.T) {
+	r := newRunner(t, libraries(t, "base", "scale"),
+		plugin.WithLibraries(plugin.Library{Name: "hen", Image: chained(t, "hen", "egg")}, plugin.Library{Name: "egg", Image: chained(t, "egg", "hen")}))
+	user := r.fixture("libraries/user.spv")
+	r.expectOutput("", func() {
+		_, err := r.device.Build(user) // so that the descriptors of a first build are open
+		check(t, err)
+		before := resources(t)
+		_, err = r.device.Build(user)
+		check(t, err)
+		_, err = r.device.Build(chained(t, "", "hen"))
+		wantError(t, err, "in a cycle: hen -> egg -> hen")
+		if after := resources(t); after != before {
+			t.Errorf("%s before the builds, and %s after them", before, after)
+		}
+	})
+}
