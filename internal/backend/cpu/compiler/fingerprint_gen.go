@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "e285c08e0d6a9ff4b6773e5bc13e175daddb6757674b72087f137e4517d74165"
+const fingerprint = "deebac76d4d35da836654197ce406ad9fab6d440b006091f5e07f6dedbc34e77"
