@@ -117,8 +117,8 @@ func TestNoRegionIsCalledThroughAPointer(t *testing.T) {
 			m := expand(t, code, target)
 			for in := range m.Edit().All {
 				// At -O0 clang itself calls a task's helpers through pointers.
-				if in.Op == spirv.OpConstantFunctionPointerINTEL && strings.Contains(m.Name(in.Operands[0]), "omp_outlined") {
-					t.Errorf("the address of %s is taken", m.Name(in.Operands[0]))
+				if in.Op == spirv.OpConstantFunctionPointerINTEL && strings.Contains(m.Name(in.ID(0)), "omp_outlined") {
+					t.Errorf("the address of %s is taken", m.Name(in.ID(0)))
 				}
 				if in.Op == spirv.OpFunctionPointerCallINTEL && !strings.Contains(t.Name(), ".O0.") {
 					t.Errorf("%v is left", in.Op)
