@@ -133,16 +133,16 @@ func (d *divergence) visit(block spirv.ID, in *spirv.Inst) {
 			anyOperand = true
 		}
 	}
-	switch {
-	case in.Op == spirv.OpVariable:
-	case in.Op == spirv.OpStore:
+	switch in.Op {
+	case spirv.OpVariable:
+	case spirv.OpStore:
 		variable := d.base(in.ID(0))
 		mark(variable.Result, isLocalVariable(variable) && (anyOperand || d.blocks[block]))
-	case in.Op == spirv.OpLoad:
+	case spirv.OpLoad:
 		object := d.base(in.ID(0))
 		isOwn := d.Decoration(object.Result, spirv.DecorationBuiltIn) != nil || d.values[object.Result]
 		mark(in.Result, anyOperand || isOwn || d.blocks[block])
-	case in.Op == spirv.OpFunctionCall:
+	case spirv.OpFunctionCall:
 		mark(in.Result, d.blocks[block] || !slices.Contains(uniformQueries, d.callee(in)))
 	default:
 		isOwn := isAtomic(in.Op) || in.Op == spirv.OpFunctionPointerCallINTEL || in.Op == spirv.OpVariableLengthArrayINTEL

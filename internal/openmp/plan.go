@@ -155,7 +155,8 @@ func (x *expander) plan(kernel spirv.ID, mayJoin bool) Plan {
 	mayCountThreads := inRegions.has(reduces) && wanted > 0 && !isCombined
 	canTell := all.has(asksThreads) || !onlyLoops || mayCountThreads
 	// In a uniform kernel, each work-item has its own copy of the variables of the serial code.
-	mayCopyVariables := env.isSPMD && onlyLoops && !(inRegions.has(usesAtomics) && x.sharesVariables(kernel))
+	mayShareAtomically := inRegions.has(usesAtomics) && x.sharesVariables(kernel)
+	mayCopyVariables := env.isSPMD && onlyLoops && !mayShareAtomically
 	isUniform := mayCopyVariables && !inRegions.has(waits|reducesByTurn)
 	maySpread := mayCopyVariables && x.target.Managed && env.maxTeams == 1 && !isCombined && !canTell && !all.has(asksTeams) && !inRegions.has(hasBarrier)
 	oneThread := x.target.PreferOneThread && !canTell

@@ -55,7 +55,8 @@ func (k Kernel) PreferredMultiple() int {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	preferred := &spec.KernelPreferredGroupSizeProperties{Stype: spec.StructureTypeKernelPreferredGroupSizeProperties}
-	k.t.KernelGetProperties(k.h, &spec.KernelProperties{Stype: spec.StructureTypeKernelProperties, PNext: chain(preferred, &pins)})
+	properties := &spec.KernelProperties{Stype: spec.StructureTypeKernelProperties, PNext: chain(preferred, &pins)}
+	_ = k.t.KernelGetProperties(k.h, properties) // a failure leaves the multiple at zero
 	return max(int(preferred.PreferredMultiple), 1)
 }
 

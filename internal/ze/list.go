@@ -54,7 +54,7 @@ func (c *Context) NewList(p *Properties) (List, error) {
 		return List{}, err
 	}
 	if checksLifetimes() {
-		t.CommandListReset(h) // for the layer's sake, so the driver's answer doesn't matter
+		_ = t.CommandListReset(h) // for the layer's sake, so the driver's answer doesn't matter
 	}
 	l := List{device: c.device, h: h}
 	if p.API >= spec.Version(6) && hasSynchronize {

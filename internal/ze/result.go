@@ -42,7 +42,7 @@ func (t *Table) callDescribed(driver spec.DriverHandle, call func() spec.Result)
 		return result, ""
 	}
 	var text *byte
-	t.DriverGetLastErrorDescription(driver, &text) // if that fails too, text stays nil
+	_ = t.DriverGetLastErrorDescription(driver, &text) // if that fails too, text stays nil
 	return result, spec.GoString(text)
 }
 

@@ -72,7 +72,7 @@ func (s *typeSet) translate(t *debuginfo.Type, hint string) (goType, error) {
 	case t.Kind == debuginfo.Struct || t.Kind == debuginfo.Union:
 		return s.translateRecord(t, hint)
 	}
-	return goType{}, fmt.Errorf("Go has no type like %s", describe(t)) //nolint:staticcheck // Go is a name
+	return goType{}, fmt.Errorf("Go has no type like %s", describe(t))
 }
 
 func isHalf(t *debuginfo.Type) bool { return t.Kind == debuginfo.Float && t.Size == 2 }

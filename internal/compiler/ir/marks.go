@@ -14,9 +14,11 @@ const (
 	MarkFence = "mark_fence"
 	// MarkBarrier has the semantics of the Barrier that follows it.
 	MarkBarrier = "mark_barrier"
-	// MarkMemberRead and MarkMemberWrite come before an access to an array inside a structure or inside another array.
-	// They have the address, the start of the array, and its size as an I64.
-	MarkMemberRead, MarkMemberWrite = "mark_member_read", "mark_member_write"
+	// MarkMemberRead comes before a read of an array inside a structure or inside another array.
+	// It has the address, the start of the array, and its size as an I64.
+	MarkMemberRead = "mark_member_read"
+	// MarkMemberWrite is the same for a write.
+	MarkMemberWrite = "mark_member_write"
 	// MarkConverged has two sets of lanes that must be equal: those that have reached a collective, and all of the sub-group's.
 	MarkConverged = "mark_converged"
 	// MarkBroadcast has the source of a broadcast, how many sources there are, and a Bool that says whether they are lanes.

@@ -41,9 +41,10 @@ type operation struct {
 func (c *command) copyFrom(recorded *command) {
 	c.operation = recorded.operation
 	c.waits = append(c.waits, recorded.waits...)
-	args := append(c.launch.Args[:0], recorded.launch.Args...)
+	spare := c.launch.Args[:0]
 	c.launch = recorded.launch
-	c.launch.Args = args
+	c.launch.Args = spare
+	c.launch.Args = append(c.launch.Args, recorded.launch.Args...)
 }
 
 // argumentRegions returns the region, or nil, that each pointer among a launch's arguments is in.

@@ -44,7 +44,7 @@ func uuidOf(text string) [16]byte {
 func setName(field *[256]byte, name string) { copy(field[:len(field)-1], name) }
 
 // GetApiVersion is zeDriverGetApiVersion.
-func (d *Driver) GetApiVersion(version *spec.ApiVersion) error {
+func (d *Driver) GetApiVersion(version *spec.ApiVersion) error { //nolint:revive // the generated exports call it by Level Zero's name
 	*version = spec.ApiVersion(spec.Version(7))
 	if d.device.options.Strict { // as on Debian 12's GPUs, so that callers do without in-order lists
 		*version = spec.ApiVersion(spec.Version(4))

@@ -146,8 +146,9 @@ func (q *Queue) checkTransfers(transfers ...transfer) error {
 		if err := q.findConflict(o, t); err != nil {
 			return err
 		}
-		log := o.history.transfers
-		o.history.transfers = append(log[max(len(log)+1-remembered, 0):], t)
+		o.history.transfers = append(o.history.transfers, t)
+		forgotten := max(len(o.history.transfers)-remembered, 0)
+		o.history.transfers = o.history.transfers[forgotten:]
 	}
 	return nil
 }

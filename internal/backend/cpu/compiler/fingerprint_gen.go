@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "deebac76d4d35da836654197ce406ad9fab6d440b006091f5e07f6dedbc34e77"
+const fingerprint = "73e49690d6fea62f99ec2d68c75463b686cf5d993a8b8d0a4699c47a92911ea3"

@@ -70,14 +70,14 @@ func (t *table) String() string {
 	fmt.Fprintf(&text, "omptarget profile of process %d:\n", os.Getpid())
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, _ = fmt.Fprintln(columns, "device\tcalls\ttotal ms\tkernel ms\tto ms\tto bytes\tfrom ms\tfrom bytes\t  construct")
-	print := func(r *row, device, title string) {
+	printRow := func(r *row, device, title string) {
 		_, _ = fmt.Fprintf(columns, "%s\t%d\t%.3f\t%.3f\t%.3f\t%d\t%.3f\t%d\t  %s\n", device, r.calls, milliseconds(r.all), milliseconds(r.kernel),
 			milliseconds(r.to.duration), r.to.bytes, milliseconds(r.from.duration), r.from.bytes, title)
 	}
 	var sum row
 	slices.SortStableFunc(t.rows, func(a, b *row) int { return cmp.Compare(b.all, a.all) })
 	for _, r := range t.rows {
-		print(r, fmt.Sprint(r.device), r.site.title())
+		printRow(r, fmt.Sprint(r.device), r.site.title())
 		sum.calls += r.calls
 		sum.all += r.all
 		sum.kernel += r.kernel
@@ -85,7 +85,7 @@ func (t *table) String() string {
 		sum.from.add(r.from)
 		sum.lacksSources = sum.lacksSources || r.lacksSources
 	}
-	print(&sum, "", "total")
+	printRow(&sum, "", "total")
 	_ = columns.Flush() // a strings.Builder can't fail
 	if sum.lacksSources {
 		text.WriteString("Compile with -g to give each data directive a row of its own.\n")
