@@ -35,9 +35,11 @@ lint-tools:
 lint: setup lint-tools
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
+	cd examples/acme && $(GO) vet ./...
 	CGO_ENABLED=0 $(GO) build ./image ./elfscan ./ctordtor
 	$(GO) run ./internal/testing/conditions .
 	$(ZEOFFLOAD_TOOLS)/golangci-lint/bin/golangci-lint run
+	cd examples/acme && $(ZEOFFLOAD_TOOLS)/golangci-lint/bin/golangci-lint run
 
 fixtures: setup
 	scripts/fixtures

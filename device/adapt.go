@@ -67,7 +67,8 @@ func (a *Adapter) adapt(img *image.Image, config *loadConfig) (out adapted, err 
 		out.native = false // build again from the SPIR-V that the binary embeds
 	}
 	out.relocations = repair.Relocations(e)
-	supplied := !out.native && a.limits.Type == spec.DeviceTypeGpu && legalize.SupplyArena(e, config.definesElsewhere)
+	needsArena := a.limits.Type == spec.DeviceTypeGpu && !a.hasRuntime
+	supplied := !out.native && needsArena && legalize.SupplyArena(e, config.definesElsewhere)
 	for _, v := range e.Variables {
 		out.arenaVariables = append(out.arenaVariables, e.Name(v.Result))
 	}

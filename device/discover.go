@@ -49,6 +49,8 @@ type Adapter struct {
 	handle ze.Device
 	limits ze.Properties
 	parts  []*Adapter // its sub-devices
+	// hasRuntime says that its driver gives kernels malloc, assert and abort, so that they need no arena.
+	hasRuntime bool
 }
 
 // versionText formats a Level Zero version as "major.minor".

@@ -29,7 +29,11 @@ func (pluginAPI) WithImports(functions map[string]unsafe.Pointer) Option {
 
 // DiscoverBackend is Discover for one back end of zeoffload's own driver. The devices keep the back end's order.
 func (pluginAPI) DiscoverBackend(lookup ze.Lookup, backend spec.ZeoffloadBackend, strict bool) ([]*Adapter, error) {
-	return newAdapters(ze.Bind(lookup).BackendDevices(backend, strict))
+	adapters, err := newAdapters(ze.Bind(lookup).BackendDevices(backend, strict))
+	for _, a := range adapters {
+		a.hasRuntime = true
+	}
+	return adapters, err
 }
 
 // WithObserver sets a function that is called after each build, copy and launch. For

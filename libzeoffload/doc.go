@@ -8,4 +8,11 @@
 //
 // The Go files here only convert between C's types and Go's. Package guest starts
 // Go's runtime without disturbing the program that it is loaded into.
+//
+// A vendor builds their own libzeoffload.so from a main package that calls Extend:
+//
+//	func init() { libzeoffload.Extend(acme.Extension) }
+//	func main() {}
+//
+// It needs the build flags in examples/acme/Makefile, and replaces the file beside the shims.
 package libzeoffload

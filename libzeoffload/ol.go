@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/offload/guest"
 	ol "github.com/zeoffload/zeoffload/internal/offload/liboffload"
+	"github.com/zeoffload/zeoffload/plugin"
 )
 
 type (
@@ -21,7 +22,10 @@ type (
 	olResult = *C.zeo_ol_error
 )
 
-var olLibrary = ol.Library{LoaderLock: guest.HoldLoader}
+var olLibrary = ol.Library{
+	LoaderLock: guest.HoldLoader,
+	Open:       func() (*plugin.Plugin, error) { return openWith(plugin.Open, newExtensions()) },
+}
 
 // olErrors holds every error that has been returned to C. The API has no call to free one, so they
 // last for ever. To bound the memory, equal errors share one object, and past a limit new ones lose their details.

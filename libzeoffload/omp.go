@@ -22,7 +22,7 @@ import (
 // omp returns the process's OpenMP runtime. Its devices stay open until the process ends, because
 // a library may be loaded, or a mapping used, after the last image has been unregistered.
 var omp = sync.OnceValue(func() *omptarget.Runtime {
-	p, err := omptarget.OpenPlugin()
+	p, err := openWith(omptarget.OpenPlugin, newExtensions())
 	ompCheck(err)
 	r, err := omptarget.New(omptarget.Host{
 		Plugin:       p,

@@ -3,7 +3,7 @@ DIST = zeoffload-$(VERSION)-linux-$(shell $(GO) env GOARCH)
 # What test-bare makes in its root.
 BARE_TARGETS ?= run test
 
-.PHONY: install uninstall dist test-install test-deploy test-arm64 test-bare
+.PHONY: install uninstall dist test-install test-deploy test-vendor test-arm64 test-bare
 
 install: build
 	scripts/install "$(DESTDIR)$(PREFIX)"
@@ -25,6 +25,9 @@ test-install: build test-tools
 test-deploy: build clang22-tools
 	@scripts/debian qemu-user
 	scripts/test-deploy
+
+test-vendor: build clang22-tools
+	scripts/test-vendor
 
 test-arm64: setup
 	@scripts/debian gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

@@ -94,6 +94,7 @@ func (p *Plugin) addDevice(hardware backend.Device) error {
 	if err != nil {
 		return err
 	}
+	p.backends = append(p.backends, number)
 	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, number, false)
 	p.added = append(p.added, adapters...)
 	return err

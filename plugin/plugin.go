@@ -53,9 +53,10 @@ type Plugin struct {
 	options   []device.Option                   // for every device that is opened
 
 	extensions []Extension
-	added      []*device.Adapter // the devices of the extensions' drivers
-	leftOut    []error           // why others of those are missing
-	given      []Library         // from WithLibraries, before they are registered
+	added      []*device.Adapter       // the devices of the extensions' drivers
+	backends   []spec.ZeoffloadBackend // the driver's numbers for those that are a back end's
+	leftOut    []error                 // why other devices of theirs are missing
+	given      []Library               // from WithLibraries, before they are registered
 	libraries  catalogue
 	imports    map[string]unsafe.Pointer // the extensions' C functions, by name
 

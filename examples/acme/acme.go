@@ -30,13 +30,15 @@ import (
 //go:embed kernels/firmware.spv
 var firmware []byte
 
+// devices live as long as the process, so every extension has the same ones.
+var devices = []backend.Device{new(simulator.Device)}
+
 // Extension adds a device, a device library, a C function that the library calls, a build option, and a count of launches.
 func Extension() plugin.Extension {
 	images, err := image.Parse(firmware)
 	if err != nil {
 		panic(err) // the file is part of the program
 	}
-	devices := []backend.Device{new(simulator.Device)}
 	var launches atomic.Int64
 	return plugin.Extension{
 		Name:      "acme",

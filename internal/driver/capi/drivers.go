@@ -1,20 +1,17 @@
 package capi
 
 import (
-	"fmt"
-	"os"
 	"sync"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/driver/core"
-	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
 // driverKey is all that tells one driver from another.
 type driverKey struct {
-	device  full.Device
-	options core.Options
+	device         full.Device
+	strict, system bool
 }
 
 // made holds each driver that a client has asked for, as a second request must give the same handle.
@@ -37,7 +34,7 @@ func driversOf(which spec.ZeoffloadBackend, options core.Options) ([]spec.Driver
 	defer made.Unlock()
 	var handles []spec.DriverHandle
 	for _, device := range devices {
-		key := driverKey{device, options}
+		key := driverKey{device, options.Strict, options.System}
 		if made.drivers[key] == 0 {
 			made.drivers[key] = core.NewDriver(device, options)
 		}
@@ -46,55 +43,21 @@ func driversOf(which spec.ZeoffloadBackend, options core.Options) ([]spec.Driver
 	return handles, nil
 }
 
-// printOnce is needed as a loader may initialise a driver several times.
-var printOnce sync.Once
-
-// systemDriver returns the driver that the environment chooses, for a client that asks for none in particular.
-// It prints an error too, as a loader would drop the driver without a word.
-func systemDriver() (spec.DriverHandle, error) {
-	driver, err := chooseSystemDriver()
-	if err != nil {
-		printOnce.Do(func() { fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err) })
-		return 0, core.Because(spec.ResultErrorUninitialized, err)
-	}
-	return driver, nil
-}
-
-func chooseSystemDriver() (spec.DriverHandle, error) {
-	values, err := settings.Read()
-	if err != nil {
-		return 0, err
-	}
-	which := spec.ZeoffloadBackendCpu
-	index, isOpenCL := settings.OpenCLIndex(values.Device)
-	if isOpenCL {
-		which = spec.ZeoffloadBackendOpencl
-	}
-	drivers, err := driversOf(which, core.Options{Strict: values.Strict, System: true})
-	if err != nil {
-		return 0, err
-	}
-	if index >= len(drivers) {
-		return 0, fmt.Errorf("%s is %q, but the last OpenCL device is opencl:%d", settings.Device, values.Device, len(drivers)-1)
-	}
-	return drivers[index], nil
-}
-
 // serveInit accepts a request for GPUs only, as standing in for one is the driver's purpose.
 func serveInit(flags spec.InitFlags) error {
 	if flags == spec.InitFlagVpuOnly {
 		return spec.ResultErrorUninitialized
 	}
-	_, err := systemDriver()
+	_, err := systemDrivers()
 	return err
 }
 
 func serveDriverGet(count *uint32, out *spec.DriverHandle) error {
-	driver, err := systemDriver()
+	drivers, err := systemDrivers()
 	if err != nil {
 		return err
 	}
-	core.Enumerate(count, out, []spec.DriverHandle{driver})
+	core.Enumerate(count, out, drivers)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -40,8 +41,9 @@ func (d *Driver) ContextCreate(_ *spec.ContextDesc, out *spec.ContextHandle) err
 	}
 	c := &Context{device: d.device, backend: inner, strict: d.device.options.Strict}
 	c.retain()
-	if d.device.options.System && settings.Current().Check {
-		if err := c.EnableChecks(); err != nil {
+	initial := full.Settings{Checked: d.device.options.System && settings.Current().Check, Imports: d.device.options.Imports}
+	if initial.Checked || len(initial.Imports) > 0 {
+		if err := c.configure(initial); err != nil {
 			return errors.Join(err, c.release())
 		}
 	}
@@ -135,6 +137,7 @@ func (c *Context) SetImports(imports []spec.ZeoffloadImport) error {
 	}
 	s := c.settings
 	s.Imports = make(map[string]unsafe.Pointer, len(imports))
+	maps.Copy(s.Imports, c.device.options.Imports)
 	for _, imported := range imports {
 		if imported.Name == nil {
 			return errNullPointer

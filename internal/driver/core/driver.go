@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -18,6 +19,8 @@ type Options struct {
 	// Such a program has no other way to choose, so the driver obeys ZEOFFLOAD_CHECK,
 	// ZEOFFLOAD_CPU_AS_GPU and ZE_AFFINITY_MASK, and it prints the reason for each fault.
 	System bool
+	// Imports are C functions that the kernels of every context can call; see Context.SetImports.
+	Imports map[string]unsafe.Pointer
 }
 
 // Driver is a ze_driver_handle_t. It has one device, and lives as long as the process.

@@ -27,6 +27,8 @@ import (
 type Library struct {
 	// LoaderLock is held while the devices are found.
 	LoaderLock loaderlock.Lock
+	// Open opens each session's plugin. If it is nil, the plugin has no options.
+	Open func() (*plugin.Plugin, error)
 
 	mu      sync.Mutex
 	users   int
@@ -54,7 +56,7 @@ func (l *Library) Init() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.users == 0 {
-		p, err := plugin.Open()
+		p, err := l.open()
 		if err != nil {
 			return err
 		}
@@ -64,6 +66,13 @@ func (l *Library) Init() error {
 	}
 	l.users++
 	return nil
+}
+
+func (l *Library) open() (*plugin.Plugin, error) {
+	if l.Open == nil {
+		return plugin.Open()
+	}
+	return l.Open()
 }
 
 // release counts one call of olShutDown. If that was the last user, it returns the session to close.

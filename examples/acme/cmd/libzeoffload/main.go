@@ -1,4 +1,4 @@
-// Command libzeoffload is libzeoffload.so with Acme's extension. Package libzeoffload says how to build it.
+// Command libzeoffload is libzeoffload.so with Acme's extension. The Makefile builds it.
 package main
 
 import (
@@ -6,6 +6,6 @@ import (
 	"github.com/zeoffload/zeoffload/libzeoffload"
 )
 
-func init() { libzeoffload.Extend(acme.Extension()) }
+func init() { libzeoffload.Extend(acme.Extension) }
 
 func main() {}

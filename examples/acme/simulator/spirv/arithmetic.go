@@ -145,6 +145,20 @@ func fma(l lane) uint64 {
 	return l.float(sum)
 }
 
+// highProduct returns the upper half of an unsigned product.
+func highProduct(l lane) uint64 {
+	high, low := bits.Mul64(l.u(0), l.u(1))
+	if l.size == 8 {
+		return high
+	}
+	return low >> (8 * l.size)
+}
+
+// signedHighProduct corrects highProduct, which takes a negative factor of n bits to be 2ⁿ larger than it is.
+func signedHighProduct(l lane) uint64 {
+	return highProduct(l) - truth(l.s(0) < 0)*l.u(1) - truth(l.s(1) < 0)*l.u(0)
+}
+
 // functions are those of the instruction set OpenCL.std.
 var functions = map[uint32]operation{
 	12: unary(math.Ceil),
@@ -173,7 +187,10 @@ var functions = map[uint32]operation{
 	157: func(l lane) uint64 { return max(l.u(0), l.u(1)) },                                 // u_max
 	158: func(l lane) uint64 { return uint64(min(l.s(0), l.s(1))) },                         // s_min
 	159: func(l lane) uint64 { return min(l.u(0), l.u(1)) },                                 // u_min
+	160: signedHighProduct,                                                                  // s_mul_hi
 	166: operations[205],                                                                    // popcount
+	201: func(l lane) uint64 { return l.u(0) },                                              // u_abs
+	203: highProduct,                                                                        // u_mul_hi
 }
 
 // arithmeticStep compiles an instruction that works on each lane by itself. It returns nil for any other.
