@@ -97,7 +97,8 @@ func (target target) load(t *testing.T) program {
 	return p
 }
 
-// launch runs a work-item for each value, all in one group, and returns the values afterwards.
+// launch runs a work-item for each value, and returns the values afterwards. They are all in one
+// group, unless the kernel's limit is lower, as it may be for a recursion's stack.
 func (p program) launch(name string, values ...int32) ([]int32, error) {
 	p.Helper()
 	kernel, err := p.loaded.Kernel(name)
@@ -106,6 +107,9 @@ func (p program) launch(name string, values ...int32) ([]int32, error) {
 	check(p, err)
 	defer func() { check(p, data.Free()) }()
 	grid := device.Grid{Groups: device.Dim{X: 1}, GroupSize: device.Dim{X: len(values)}}
+	if kernel.Properties().MaxGroupItems < len(values) {
+		grid = device.Cover(len(values), 1)
+	}
 	launchErr := p.queue.Launch(kernel, grid, device.Pointer(data))
 	if err := errors.Join(launchErr, p.queue.Wait(p.Context())); err != nil {
 		return nil, err

@@ -91,6 +91,8 @@ func (k *Kernel) GetName(size *uintptr, out *byte) error {
 
 // GetProperties is zeKernelGetProperties.
 func (k *Kernel) GetProperties(p *spec.KernelProperties) error {
+	// A client multiplies the size by the number to get the largest group, which may be smaller than a sub-group.
+	subgroupSize := min(k.info.SubgroupSize, k.info.MaxGroupItems)
 	*p = spec.KernelProperties{
 		Stype:                p.Stype,
 		PNext:                p.PNext,
@@ -99,8 +101,8 @@ func (k *Kernel) GetProperties(p *spec.KernelProperties) error {
 		RequiredGroupSizeY:   k.entry.GroupSize[1],
 		RequiredGroupSizeZ:   k.entry.GroupSize[2],
 		RequiredSubgroupSize: k.entry.SubgroupSize,
-		MaxSubgroupSize:      k.info.SubgroupSize,
-		MaxNumSubgroups:      k.info.MaxGroupItems / k.info.SubgroupSize,
+		MaxSubgroupSize:      subgroupSize,
+		MaxNumSubgroups:      k.info.MaxGroupItems / subgroupSize,
 		LocalMemSize:         uint32(k.info.LocalSize),
 		PrivateMemSize:       uint32(k.info.PrivateSize),
 	}
