@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"runtime"
 
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/bench"
@@ -16,6 +17,7 @@ import (
 // costOfChecks gives Oclgrind, which interprets, far smaller launches. Its
 // searches for races and for uninitialised values are turned on, as ours are.
 func costOfChecks(code []byte, wanted *regexp.Regexp) {
+	runtime.LockOSThread() // Oclgrind's search for uninitialised values crashes on any thread but the one that made its context
 	bench.Check(os.Setenv(settings.VectorBits, "0"))
 	bench.Check(os.Setenv("OCLGRIND_DATA_RACES", "1"))
 	bench.Check(os.Setenv("OCLGRIND_UNINITIALIZED", "1"))
