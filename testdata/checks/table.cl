@@ -289,6 +289,51 @@ KERNEL(bit_not_set) {
   if (((volatile global int *)fresh)[ID] >> (in[ID + BUG] & 7) & 1) out[ID] = 1;
 }
 
+KERNEL(fresh_maximum) {
+  IN_TWIN(fresh[ID] = 0);
+  fresh[ID] = max(fresh[ID], in[ID]);
+}
+
+KERNEL(fresh_compared) {
+  IN_TWIN(fresh[ID] = 0);
+  out[ID] = fresh[ID] > 3;
+}
+
+KERNEL(fresh_chooses) {
+  IN_TWIN(fresh[ID] = 0);
+  out[ID] = fresh[ID] > 3 ? 4 : 8;
+}
+
+KERNEL(fresh_masked) {
+  IN_TWIN(fresh[ID] = 0);
+  out[ID] = fresh[ID] >> 8 & 255;
+}
+
+KERNEL(fresh_bytes_averaged) {
+  IN_TWIN(fresh[ID] = 0);
+  global uchar *bytes = (global uchar *)&fresh[ID];
+  ((global uchar *)out)[ID] = (bytes[0] + bytes[1]) / 2;
+}
+
+KERNEL(fresh_lock) {
+  IN_TWIN(fresh[ID] = 0);
+  if (atomic_cmpxchg(&fresh[ID], 0, 1) == 0) out[ID] = 1;
+}
+
+/* The twin copies a union that is half set, and clears half of a word that has no value. */
+typedef union {
+  int word;
+  short low;
+} Either;
+KERNEL(union_half_set) {
+  Either u;
+  if (in[ID] & 1) u.word = in[ID] + n;
+  else u.low = 1;
+  ((global Either *)out)[ID] = u;
+  fresh[ID] &= 0xffff;
+  out[16 + ID] = EITHER(u.word, u.low) + in[ID];
+}
+
 #if __OPENCL_C_VERSION__ >= 200
 /* The memory model */
 

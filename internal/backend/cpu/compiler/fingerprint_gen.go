@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "73e49690d6fea62f99ec2d68c75463b686cf5d993a8b8d0a4699c47a92911ea3"
+const fingerprint = "a5790143453d3c75a654e17a4982954a5a69dcf2d95ea67958dd61c55f1194b8"

@@ -88,6 +88,13 @@ var kinds = []struct {
 	{"result_not_set", finds, []string{uninitialised + "a branch", "work-item (5,0,0)"}},
 	{"member_not_set", blamesBoth, []string{uninitialised + "it is stored as a result"}},
 	{"bit_not_set", blamesBoth, []string{uninitialised + "a branch"}},
+	{"fresh_maximum", finds, []string{uninitialised, "into the device buffer"}},
+	{"fresh_compared", finds, []string{uninitialised + "it is stored as a result"}},
+	{"fresh_chooses", finds, []string{uninitialised}},
+	{"fresh_masked", finds, []string{uninitialised + "it is stored as a result"}},
+	{"fresh_bytes_averaged", finds, []string{uninitialised + "it is stored as a result"}},
+	{"fresh_lock", finds, []string{uninitialised + "a branch"}},
+	{"union_half_set", blamesBoth, []string{uninitialised + "it is stored as a result"}},
 
 	{"relaxed_store", cannotRun, []string{globalRace + ": read", "work-item (7,0,0)", "work-item (0,0,0) wrote it"}},
 	{"relaxed_load", cannotRun, []string{globalRace + ": read", "work-item (7,0,0)", "work-item (0,0,0) wrote it"}},

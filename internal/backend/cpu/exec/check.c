@@ -235,11 +235,11 @@ char *zecpu_check_atomic(const zecpu_item *it, zecpu_u32 site, char *p, zecpu_u6
   if (!(how & ZECPU_WRITES)) return (char *)read_definedness(it, site, shadow, p, size);
   if (!shadow->defined || is_defined(definedness(shadow, p), size)) return (char *)all_defined;
   static const char none_defined[8];
-  if (how & ZECPU_ACCUMULATES && !memcmp(definedness(shadow, p), none_defined, size)) {
-    note_origin(it, site, p, size, 0);
-    zecpu_check_undefined(it, site, ZECPU_USE_IN_ATOMIC, p, size);
-  }
-  return memset(definedness(shadow, p), 0xff, size);
+  int had_no_value = !memcmp(definedness(shadow, p), none_defined, size); /* a word that is partly defined may hold smaller atomics */
+  if (had_no_value) note_origin(it, site, p, size, 0);
+  if (had_no_value && how & ZECPU_ACCUMULATES) zecpu_check_undefined(it, site, ZECPU_USE_IN_ATOMIC, p, size);
+  memset(definedness(shadow, p), 0xff, size);
+  return had_no_value ? (char *)none_defined : (char *)all_defined;
 }
 
 void zecpu_check_copy(const zecpu_item *it, zecpu_u32 site, char *to, char *to_argument, char *from, char *from_argument, zecpu_u64 size) {

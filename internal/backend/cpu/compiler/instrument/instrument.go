@@ -14,7 +14,7 @@
 // cgen/check.h has the checks themselves. One that passes changes nothing that the kernel can see.
 //
 // access.go has the checks of memory, order.go tells the race detector what orders
-// accesses, and shadow.go and uses.go follow undefined values.
+// accesses, and shadow.go, uses.go and results.go follow undefined values.
 package instrument
 
 import (
@@ -153,7 +153,7 @@ type function struct {
 	resultShadows map[*ir.Value][]*ir.Value // of each call
 	shadowedAt    map[*ir.Block][]int       // the numbers of the parameters that have a shadow
 	poisoned      map[*ir.Slot]bool         // the variables that start undefined
-	results       map[*ir.Value]abi.Undefined
+	results       map[*ir.Value]result
 }
 
 func newFunction(m *module, f *ir.Func) *function {

@@ -73,6 +73,9 @@ func (c *function) atomic(b *ir.Builder, v *ir.Value) *ir.Value {
 	check(b, "order", small(abi.Release), p, scope, semantics)
 	result := emitCopy(b, v)
 	check(b, "order", small(abi.AcquireOthers), p, scope, small(acquire))
+	if !accumulates(v) {
+		c.shadows[result] = loadShadow(b, v.Type, bits)
+	}
 	return result
 }
 

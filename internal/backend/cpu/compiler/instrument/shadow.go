@@ -104,8 +104,10 @@ func (c *function) shadowOfResult(b *ir.Builder, v *ir.Value) *ir.Value {
 	return spread(b, v.Type, c.anyUndefined(b, v.Args...))
 }
 
+// everyByte is the factor with which mem2reg repeats the byte of a fill.
+const everyByte = 0x0101010101010101
+
 func (c *function) shadowOfProduct(b *ir.Builder, x, y *ir.Value) *ir.Value {
-	const everyByte = 0x0101010101010101 // mem2reg repeats the byte of a fill with this
 	if y.Op == ir.Const && c.shadow(y).Is(0) {
 		if y.Is(everyByte) && x.Op == ir.UConvert && x.Args[0].Type == ir.I8 {
 			return b.Do(ir.Mul, c.shadow(x), y)
