@@ -62,6 +62,9 @@ func bind(p *Program, o Options) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(face.Kernels) == 0 && len(face.Variables) == 0 {
+		return nil, fmt.Errorf("%s: there is no kernel or global; if an #if hides them, define its macro after --", strings.Join(p.sources, ", "))
+	}
 	b := newBinder(module, o)
 	b.Sources = strings.Join(p.sources, ", ")
 	var problems []error
@@ -141,7 +144,7 @@ func (b *binder) add(what, name string, bindIt func() error) error {
 }
 
 func (b *binder) addKernel(entry spirv.Kernel, source debuginfo.Kernel) error {
-	k := kernel{Method: exported(source.Name), Source: source.Name, Symbol: entry.Name}
+	k := kernel{Method: methodName(source.Name, "Kernel"), Source: source.Name, Symbol: entry.Name}
 	if err := b.methods.claim(k.Method, "the kernel "+entry.Name); err != nil {
 		return err
 	}
@@ -223,7 +226,7 @@ func (b *binder) pointerParam(name string, t *debuginfo.Type, compiled spirv.Par
 }
 
 func (b *binder) addGlobal(variable spirv.Variable, source debuginfo.Global) error {
-	g := global{Method: exported(source.Name), Source: source.Name, Symbol: variable.Name, ReadOnly: source.ReadOnly}
+	g := global{Method: methodName(source.Name, "Global"), Source: source.Name, Symbol: variable.Name, ReadOnly: source.ReadOnly}
 	t := source.Type
 	if t.Kind == debuginfo.Array {
 		g.IsArray = true

@@ -83,7 +83,7 @@ func printable(name string) string {
 
 // languageOf returns "" for a file that is not a source.
 func languageOf(path string) (driver.Language, []string) {
-	switch filepath.Ext(path) {
+	switch driver.Suffix(path) {
 	case ".cl", ".clcpp":
 		return driver.C, nil
 	case ".c":

@@ -50,6 +50,19 @@ func exported(name string) string {
 	return joined
 }
 
+// standardMethods are the names that go vet allows a method only with the standard library's signature.
+var standardMethods = strings.Fields(`GobDecode GobEncode MarshalJSON MarshalXML ReadByte ReadRune
+	UnmarshalJSON UnmarshalXML UnreadByte UnreadRune WriteByte`)
+
+// methodName is exported, with the suffix after a name that go vet reserves.
+func methodName(source, suffix string) string {
+	name := exported(source)
+	if slices.Contains(standardMethods, name) {
+		return name + suffix
+	}
+	return name
+}
+
 func capitalized(word string) string {
 	letters := []rune(word)
 	letters[0] = unicode.ToUpper(letters[0])

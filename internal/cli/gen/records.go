@@ -47,7 +47,7 @@ func (s *typeSet) translateMembers(t *debuginfo.Type, owner string) (fields []fi
 	align = 1
 	end := 0
 	for _, m := range members {
-		f, memberAlign, err := s.translateMember(m, owner, names)
+		f, memberAlign, err := s.translateMember(m, owner, names, isUnion)
 		switch {
 		case err != nil && m.Name == "":
 			return nil, 0, err
@@ -68,7 +68,7 @@ func (s *typeSet) translateMembers(t *debuginfo.Type, owner string) (fields []fi
 	return fields, align, nil
 }
 
-func (s *typeSet) translateMember(m debuginfo.Field, owner string, names scope) (f field, align int, err error) {
+func (s *typeSet) translateMember(m debuginfo.Field, owner string, names scope, inUnion bool) (f field, align int, err error) {
 	// An anonymous union is embedded, so that its members are reached as they are in C.
 	f = field{Offset: m.Offset, size: m.Type.Size, Embedded: m.Name == ""}
 	if f.Embedded {
@@ -76,7 +76,11 @@ func (s *typeSet) translateMember(m debuginfo.Field, owner string, names scope) 
 		f.Name = member.spelling
 		return f, member.align, err
 	}
-	f.Name = names.numbered(exported(m.Name))
+	name := exported(m.Name)
+	if inUnion {
+		name = methodName(m.Name, "Member")
+	}
+	f.Name = names.numbered(name)
 	member, err := s.translate(m.Type, owner+f.Name)
 	f.Type = member.spelling
 	f.Note = member.note

@@ -54,7 +54,7 @@ func (j job) dispatch(args []string) error {
 			args[r.kernels[0]], args[r.sources[0]])
 	case len(r.kernels) > 0 || r.onlyImages:
 		// clang's default configuration file would be meant for the host.
-		return j.run(slices.Concat([]string{"--no-default-config"}, r.standard(), args), "opencl.cfg")
+		return j.run(slices.Concat([]string{"--no-default-config"}, r.standard(), r.withLanguages(args)), "opencl.cfg")
 	case r.deviceOnly && r.links:
 		return j.linkImage(args, r)
 	}
@@ -143,16 +143,17 @@ func (j job) linkImage(args []string, r *request) (err error) {
 
 // request is what the driver needs to know about clang's arguments. The lists hold indexes into the arguments.
 type request struct {
-	kernels    []int // OpenCL C or C++
-	sources    []int // C or C++
-	objects    []int
-	hasC       bool // some kernels are OpenCL C
-	hasCXX     bool // some kernels are C++ for OpenCL
-	hasStd     bool
-	onlyImages bool // all the inputs are SPIR-V
-	deviceOnly bool
-	links      bool
-	output     string
+	kernels     []int // OpenCL C or C++
+	capitalized []int // those kernels whose suffix clang doesn't know, such as .CL
+	sources     []int // C or C++
+	objects     []int
+	hasC        bool // some kernels are OpenCL C
+	hasCXX      bool // some kernels are C++ for OpenCL
+	hasStd      bool
+	onlyImages  bool // all the inputs are SPIR-V
+	deviceOnly  bool
+	links       bool
+	output      string
 }
 
 // takesValue lists the options of clang whose value is the next argument, which must not be mistaken for an
@@ -182,7 +183,10 @@ func readRequest(args []string) (*request, error) {
 		case strings.HasPrefix(arg, "-o"):
 			r.output = arg[2:]
 		case arg == "-" || !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "@"):
-			r.addInput(i, language, strings.TrimPrefix(filepath.Ext(arg), "."))
+			r.addInput(i, language, strings.TrimPrefix(Suffix(arg), "."))
+			if language == "none" && Suffix(arg) != filepath.Ext(arg) {
+				r.capitalized = append(r.capitalized, i)
+			}
 			if filepath.Ext(arg) == ".spv" {
 				images++
 			}
@@ -223,4 +227,24 @@ func (r *request) standard() []string {
 		return []string{"-cl-std=CLC++2021"}
 	}
 	return nil
+}
+
+// withLanguages puts an -x before each kernel whose language clang can't tell from its suffix.
+func (r *request) withLanguages(args []string) (all []string) {
+	isForced := false // by an -x that was added here
+	for i, arg := range args {
+		isInput := slices.Contains(r.kernels, i) || slices.Contains(r.objects, i)
+		switch {
+		case slices.Contains(r.capitalized, i):
+			all = append(all, "-x", Suffix(arg)[1:])
+			isForced = true
+		case strings.HasPrefix(arg, "-x"):
+			isForced = false
+		case isInput && isForced:
+			all = append(all, "-x", "none")
+			isForced = false
+		}
+		all = append(all, arg)
+	}
+	return all
 }

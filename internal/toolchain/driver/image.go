@@ -24,7 +24,16 @@ type Source struct {
 
 // IsSource reports whether a file's name is that of C, C++ or OpenCL.
 func IsSource(path string) bool {
-	return slices.Contains([]string{".cl", ".clcpp", ".c", ".cc", ".cpp", ".cxx"}, filepath.Ext(path))
+	return slices.Contains([]string{".cl", ".clcpp", ".c", ".cc", ".cpp", ".cxx"}, Suffix(path))
+}
+
+// Suffix is filepath.Ext, with OpenCL's suffixes in small letters. The case of any other matters to clang: .C is C++.
+func Suffix(path string) string {
+	suffix := filepath.Ext(path)
+	if lower := strings.ToLower(suffix); lower == ".cl" || lower == ".clcpp" {
+		return lower
+	}
+	return suffix
 }
 
 // Compile returns the image of a source, and clang's warnings. It takes the image from the build cache,
@@ -79,7 +88,7 @@ func (s Source) compilation(ctx context.Context) (c compilation, err error) {
 		path = "./" + path
 	}
 	c.args = append(slices.Clone(s.Flags), path)
-	suffix := filepath.Ext(path)
+	suffix := Suffix(path)
 	if suffix == ".c" || suffix == ".cl" {
 		c.language = C
 	}
