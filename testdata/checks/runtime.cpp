@@ -65,7 +65,7 @@ KERNEL(containers) {
 KERNEL(thrown) { out[ID] = std::array<int, 8>{}.at(n); }
 
 NOINLINE __attribute__((optnone)) static int *escape(int n) {
-  int gone = n, *volatile p = &gone;
+  int gone = n, *p = &gone; // a volatile load may be a spin, and would have the function inlined
   return p;
 }
 
