@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "a5790143453d3c75a654e17a4982954a5a69dcf2d95ea67958dd61c55f1194b8"
+const fingerprint = "ee145afb9a83d8566ddd0fc7c678bfd73abc3e389f5a68cf1a860c8373798c73"

@@ -38,7 +38,7 @@ var pipeline = []stage{
 	{"lower", "translates SPIR-V to the IR", always, (*translation).lower},
 	{"postpone-faults", opt.PostponeFaults.Does, always, eachFunc(postponeFaults)},
 	{"optimize", "runs mem2reg, value numbering and the other clean-up passes", unlessForDebugger, eachFunc(opt.Func)},
-	{"instrument", "adds run-time checks of memory, divisions and barriers", withChecks, (*translation).instrument},
+	{"instrument", "adds run-time checks of memory, races, undefined values, divisions and barriers", withChecks, (*translation).instrument},
 	{"vectorize", "runs neighbouring work-items in the lanes of vectors", withVectors, (*translation).vectorize},
 	{"prune", "drops the functions that nothing can reach", always, (*translation).prune},
 	{"split-barriers", "cuts kernels at their barriers, so that one thread can run a group", always, (*translation).splitBarriers},
