@@ -11,7 +11,9 @@ import (
 //
 //	%x = OpVariable Generic    =>    %v = OpVariable Function; %x = OpPtrCastToGeneric %v
 //
-// If several functions use it, it is a variable of a team's serial code that a region shares, so it goes in work-group memory.
+// zeoffload's clang plugin does this before the optimiser, when one function uses the variable. In other images several may.
+// If one of those stores its address, it is a variable that serial code shares with a region, so it goes in work-group memory.
+// Otherwise they are inlined copies of one function.
 func (x *expander) localizeAllocated() {
 	for _, v := range slices.Clone(x.Variables) {
 		if !x.isAllocatedLocal(v) {
@@ -24,7 +26,8 @@ func (x *expander) localizeAllocated() {
 		users := slices.DeleteFunc(slices.Clone(x.Functions), func(f *spirv.Function) bool { return len(x.usesIn(f, isDerived)) == 0 })
 		t := x.Layout(v.Type).Pointee
 		var shared spirv.ID
-		if len(users) > 1 {
+		isCaptured := func(in *spirv.Inst) bool { return in.Op == spirv.OpStore && x.base(in.ID(1)).Result == v.Result }
+		if len(users) > 1 && slices.ContainsFunc(users, func(f *spirv.Function) bool { return contains(f, isCaptured) }) {
 			shared = x.addWorkgroupVariable(t)
 		}
 		for _, f := range users {

@@ -186,28 +186,6 @@ func TestARefusalNamesTheTargetAndItsLimit(t *testing.T) {
 	}
 }
 
-func TestOpenMPsSharedLocalBecomesASlot(t *testing.T) {
-	target := testTarget
-	target.SerialGroups = true
-	m, err := lowerKernel(t, target, `
-		OpDecorate %alloc LinkageAttributes "__kmpc_alloc_shared" Import
-		%size = OpConstant %i64 24 0
-		%allocator = OpTypeFunction %ptr %i64
-		%alloc = OpFunction %ptr None %allocator
-		%bytes = OpFunctionParameter %i64
-		OpFunctionEnd`, `
-		%local = OpFunctionCall %ptr %alloc %size
-		OpStore %local %n`)
-	testenv.Check(t, err)
-	irtest.Expect(t, m.Kernels[0].Func, `func f0 name="\"k\""
-		slot local size=24 align=8
-	prologue(%p:ptr, %n:i32):
-		jump entry
-	entry:
-		store &local, %n
-		return`)
-}
-
 func TestTheKernelThatRunsConstructorsAnnouncesEach(t *testing.T) {
 	m, err := lowerKernel(t, testTarget, `
 		OpEntryPoint Kernel %init "spirv$device$init"

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -51,7 +52,14 @@ func testTeamsOnIntelsDriver(t *testing.T, program string, gpu []string) {
 	testenv.Check(t, err)
 	// The binary's .ze_info section is YAML. part[64] alone takes 256 bytes.
 	environment := regexp.MustCompile(`tree_in_team_memory\w+\n +execution_env:\n((?: {6}.*\n)+)`).FindSubmatch(binary)
-	if environment == nil || !regexp.MustCompile(`(?s)barrier_count: +1\n.*slm_size: +(256|512|1024)\n`).Match(environment[1]) {
-		t.Errorf("the metadata of tree_in_team_memory is %q, want a barrier and work-group memory", environment)
+	if environment == nil {
+		t.Fatal("the binary has no metadata for tree_in_team_memory")
+	}
+	found := regexp.MustCompile(`(?s)barrier_count: +1\n.*slm_size: +(\d+)\n`).FindSubmatch(environment[1])
+	if found == nil {
+		t.Fatalf("the metadata of tree_in_team_memory is\n%swant a barrier and work-group memory", environment[1])
+	}
+	if size, err := strconv.Atoi(string(found[1])); err != nil || size < 256 {
+		t.Errorf("tree_in_team_memory has %s bytes of work-group memory, want at least 256", found[1])
 	}
 }

@@ -40,6 +40,9 @@ func (v Value) Mask() []int {
 // IsUndefined reports whether v is undef or poison.
 func (v Value) IsUndefined() bool { return C.LLVMIsUndef(v.ref) != 0 }
 
+// IsPoison reports whether v is poison.
+func (v Value) IsPoison() bool { return C.LLVMIsPoison(v.ref) != 0 }
+
 // IsConstantInt reports whether v is a constant integer, of any width.
 func (v Value) IsConstantInt() bool {
 	return C.LLVMIsAConstantInt(v.ref) != nil && v.Type().Kind() == IntKind

@@ -77,6 +77,7 @@ Ref LLVMConstNull(Ref type);
 Ref LLVMConstReal(Ref type, double value);
 Ref LLVMGetUndef(Ref type);
 int LLVMIsUndef(Ref value);
+int LLVMIsPoison(Ref value);
 Ref LLVMConstIntToPtr(Ref value, Ref type);
 unsigned long long LLVMConstIntGetZExtValue(Ref value);
 Ref LLVMIsAConstantArray(Ref value), LLVMIsAConstantStruct(Ref value), LLVMIsAConstantVector(Ref value);

@@ -28,6 +28,7 @@ const (
 const (
 	PrivateSpace = 0
 	GlobalSpace  = 1
+	LocalSpace   = 3
 	GenericSpace = 4
 	CodeSpace    = 9
 )

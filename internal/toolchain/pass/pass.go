@@ -51,6 +51,7 @@ var (
 		(*unit).splitFusedLoops,
 		(*unit).returnPrintfLength,
 		(*unit).keepLocalsPrivate,
+		(*unit).localizeAllocated,
 		(*unit).matchPrivatesMaps,
 		(*unit).defineAliases,
 		(*unit).expandVariadics,

@@ -17,11 +17,12 @@ import (
 // dumped runs the pipeline on a fixture, and returns the folder of its dump.
 func dumped(t *testing.T, fixture string, checked bool) string {
 	t.Helper()
-	src, err := spirv.Parse(testenv.Fixture(t, fixture))
+	in := &Input{Checked: checked}
+	_, src, err := in.parseWithOpenMP(testenv.Fixture(t, fixture))
 	testenv.Check(t, err)
 	face, err := src.Interface()
 	testenv.Check(t, err)
-	link, err := (&Input{Checked: checked}).link(src, face)
+	link, err := in.link(src, face)
 	testenv.Check(t, err)
 	o, err := readOptions()
 	testenv.Check(t, err)

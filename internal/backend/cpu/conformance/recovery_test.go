@@ -67,12 +67,13 @@ OpExtension "SPV_INTEL_variable_length_array"
 %diveType = OpTypeFunction %void %i64
 %long0 = OpConstant %i64 0 0
 %junk = OpConstant %i32 0x7f
+%nowhere = OpConstantNull %longs
 ` +
 	imported("malloc", "%bytes", "%i64") + imported("free", "%void", "%bytes") +
 	imported("memset", "%bytes", "%bytes", "%i32", "%i64") + imported("realloc", "%bytes", "%bytes", "%i64") +
 	imported("aligned_alloc", "%bytes", "%i64", "%i64") + imported("rand", "%i32") +
 	imported("__cxa_guard_acquire", "%i32", "%longs") + imported("__cxa_guard_release", "%void", "%longs") +
-	imported("__kmpc_critical", "%void", "%i64", "%i32", "%longs") + imported("__kmpc_end_critical", "%void", "%i64", "%i32", "%longs") +
+	imported("__kmpc_critical", "%void", "%longs", "%i32", "%longs") + imported("__kmpc_end_critical", "%void", "%longs", "%i32", "%longs") +
 	imported("omp_set_lock", "%void", "%longs") + imported("omp_unset_lock", "%void", "%longs") +
 	imported("omp_set_nest_lock", "%void", "%longs") + imported("omp_unset_nest_lock", "%void", "%longs") +
 
@@ -80,7 +81,7 @@ OpExtension "SPV_INTEL_variable_length_array"
 		%.first = OpFunctionCall %i32 %__cxa_guard_acquire %.lock
 		OpSwitch %.first %.builds 0 %.skip
 		%.builds = OpLabel`, "%.r = OpFunctionCall %void %__cxa_guard_release %.lock") +
-	lockKernel("critical", "%.t = OpFunctionCall %void %__kmpc_critical %long0 %zero %.lock", "%.r = OpFunctionCall %void %__kmpc_end_critical %long0 %zero %.lock") +
+	lockKernel("critical", "%.t = OpFunctionCall %void %__kmpc_critical %nowhere %zero %.lock", "%.r = OpFunctionCall %void %__kmpc_end_critical %nowhere %zero %.lock") +
 	lockKernel("lock", "%.t = OpFunctionCall %void %omp_set_lock %.lock", "%.r = OpFunctionCall %void %omp_unset_lock %.lock") +
 	lockKernel("nested", "%.t = OpFunctionCall %void %omp_set_nest_lock %.lock\n%.t2 = OpFunctionCall %void %omp_set_nest_lock %.lock",
 		"%.r = OpFunctionCall %void %omp_unset_nest_lock %.lock\n%.r2 = OpFunctionCall %void %omp_unset_nest_lock %.lock") +

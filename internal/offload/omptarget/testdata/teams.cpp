@@ -360,13 +360,17 @@ static void allocated_variables() {
     {
       int own[THREADS], me = omp_get_thread_num();
 #pragma omp allocate(own) allocator(omp_default_mem_alloc)
+      int in_team_memory[2], constant[2];
+#pragma omp allocate(in_team_memory) allocator(omp_pteam_mem_alloc)
+#pragma omp allocate(constant) allocator(omp_const_mem_alloc)
       for (int i = 0; i < THREADS; i++) own[i] = me + i;
+      in_team_memory[1] = constant[1] = me;
 #pragma omp barrier
-      out[omp_get_team_num()][me] = of_team[1] + own[me];
+      out[omp_get_team_num()][me] = of_team[1] + own[me] + in_team_memory[1] + constant[1];
     }
   }
   for (int team = 0; team < TEAMS; team++)
-    for (int i = 0; i < THREADS; i++) EXPECT(out[team][i], 100 * team + 2 * i);
+    for (int i = 0; i < THREADS; i++) EXPECT(out[team][i], 100 * team + 4 * i);
 }
 
 static void dynamic_memory() {
