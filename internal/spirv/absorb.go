@@ -51,6 +51,20 @@ func (e *Editor) Absorb(other *Editor, only map[ID]bool) map[ID]ID {
 	return c.ids
 }
 
+// Renumbered returns a copy of the module in which the globals have the lowest ids.
+func (e *Editor) Renumbered() *Editor {
+	header := e.header()
+	header.put(e.memoryModel)
+	empty, err := Parse(header)
+	if err != nil {
+		Refuse("%w", err)
+	}
+	empty.bound = 1
+	copied := empty.Edit()
+	copied.Absorb(e, nil)
+	return copied
+}
+
 // copier copies instructions from one module to another, and renumbers their ids.
 type copier struct {
 	to, from *Editor

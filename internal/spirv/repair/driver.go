@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"math"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -14,10 +15,11 @@ import (
 //	a LinkOnceODR definition              =>  an ordinary export
 //	an atomic load of one byte            =>  a volatile load and a memory barrier
 //
-// If older is set, the driver predates SPIR-V 1.4, and there are two more rewrites:
+// If older is set, the driver predates SPIR-V 1.4, and there are three more rewrites:
 //
 //	OpPtrEqual, OpPtrNotEqual, OpPtrDiff  =>  integer operations on the addresses
 //	several switch cases to one phi       =>  the same cases through a new block
+//	a variable whose id is over 16 bits   =>  a module with new ids
 //
 // Each rewrite computes the same values as the original. The function that performs it says why.
 func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
@@ -39,6 +41,10 @@ func ForDriver(m *spirv.Module, older bool) (code []byte, err error) {
 			joinCases(e, f)
 			e.Rewrite(f, compareAddresses)
 		}
+	}
+	// Intel's 22.43 reads the ids in an entry point's interface as instructions. It skips only those with a word count of zero.
+	if older && slices.ContainsFunc(e.Variables, func(v *spirv.Inst) bool { return v.Result > math.MaxUint16 }) {
+		e = e.Renumbered()
 	}
 	return e.Bytes(), nil
 }

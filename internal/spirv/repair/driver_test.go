@@ -3,6 +3,7 @@ package repair_test
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"testing"
 
@@ -76,6 +77,37 @@ func TestAModuleForAnOlderDriverComputesTheSame(t *testing.T) {
 		if got, want := runK(t, code), []int32{2, 1, -3, 7}; !slices.Equal(got, want) {
 			t.Errorf("got %v; want %v", got, want)
 		}
+	}
+}
+
+func TestAnOlderDriverGetsNoVariableWithALongID(t *testing.T) {
+	t.Setenv(settings.CacheSize, "0")
+	small, err := spirv.Parse(spvtest.Assemble(pointers))
+	testenv.Check(t, err)
+	empty, err := spirv.Parse(spvtest.Assemble(spvtest.Preamble))
+	testenv.Check(t, err)
+	large := empty.Edit()
+	for range math.MaxUint16 {
+		large.NewID()
+	}
+	large.Absorb(small.Edit(), nil)
+	large.Compact()
+	m, err := spirv.Parse(large.Bytes())
+	testenv.Check(t, err)
+	isLong := func(v *spirv.Inst) bool { return v.Result > math.MaxUint16 }
+	if !slices.ContainsFunc(m.Variables, isLong) {
+		t.Fatal("the module has no such variable to begin with")
+	}
+
+	older, err := repair.ForDriver(m, true)
+	testenv.Check(t, err)
+	m, err = spirv.Parse(older)
+	testenv.Check(t, err)
+	if slices.ContainsFunc(m.Variables, isLong) {
+		t.Error("one is left")
+	}
+	if got, want := runK(t, older), []int32{2, 1, -3, 7}; !slices.Equal(got, want) {
+		t.Errorf("got %v; want %v", got, want)
 	}
 }
 

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "ee145afb9a83d8566ddd0fc7c678bfd73abc3e389f5a68cf1a860c8373798c73"
+const fingerprint = "6cd793a1be9c6886860582d40427ccae3bb13b5fa658503d5bf82d40e11cf126"

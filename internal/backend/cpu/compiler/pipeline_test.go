@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
-	"github.com/zeoffload/zeoffload/internal/spirv"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/irtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
