@@ -10,13 +10,13 @@ import (
 
 func init() { capi.SetExtras(driverExtras) }
 
-// driverExtras finds the extensions' back ends and imports. Package plugin has the rules for both.
+// driverExtras finds the extensions' back ends, and what they add to the driver's modules.
 func driverExtras() (capi.Extras, error) {
 	var parts []plugin.Extension
 	for _, e := range newExtensions() {
 		// A Level Zero driver of the vendor's is for the loader to load.
 		backends := slices.DeleteFunc(slices.Clone(e.Drivers), func(d plugin.Driver) bool { return d.Backend == nil })
-		parts = append(parts, plugin.Extension{Name: e.Name, Drivers: backends, Imports: e.Imports})
+		parts = append(parts, plugin.Extension{Name: e.Name, Drivers: backends, Libraries: e.Libraries, Imports: e.Imports, Transform: e.Transform})
 	}
 	if len(parts) == 0 {
 		return capi.Extras{}, nil
@@ -25,6 +25,5 @@ func driverExtras() (capi.Extras, error) {
 	if err != nil {
 		return capi.Extras{}, err
 	}
-	extras := private.API(p).DriverExtras(p)
-	return extras, p.Close()
+	return private.API(p).DriverExtras(p), nil
 }

@@ -13,8 +13,8 @@ var constructors []func() plugin.Extension
 // Extend adds an extension to the library. Call it from an init function.
 //
 // libomptarget, each session of liboffload and the driver library may all be in one process, and each has a
-// life cycle of its own. So each calls newExtension when it starts. The driver library uses only the
-// extension's back ends and imports, as its clients load and link their modules themselves.
+// life cycle of its own. So each calls newExtension when it starts. The driver library calls neither
+// Observe nor Close, and libomptarget never calls Close.
 func Extend(newExtension func() plugin.Extension) { constructors = append(constructors, newExtension) }
 
 func newExtensions() (extensions []plugin.Extension) {

@@ -115,18 +115,18 @@ func (p *Plugin) addImports(imports []Import) error {
 }
 
 // transform passes an image through each extension's Transform in turn.
-func (d *Device) transform(img *image.Image) (*image.Image, error) {
+func (p *Plugin) transform(img *image.Image, on device.Properties) (*image.Image, error) {
 	if img == nil {
 		return nil, errkind.Errorf(ErrInvalidArgument, "the image is nil")
 	}
-	for _, e := range d.plugin.extensions {
+	for _, e := range p.extensions {
 		if e.Transform == nil {
 			continue
 		}
 		changed := *img
 		changed.Data = bytes.Clone(img.Data)
 		err := e.call("transform", func() error {
-			if err := e.Transform(&changed, d.Properties()); err != nil || bytes.Equal(changed.Data, img.Data) {
+			if err := e.Transform(&changed, on); err != nil || bytes.Equal(changed.Data, img.Data) {
 				return err
 			}
 			parsed, err := prepare.WithCode(&changed, changed.Data)

@@ -13,7 +13,7 @@ import (
 
 // prepare returns the image that the driver is to build: transformed by the extensions, and then repaired.
 func (d *Device) prepare(img *image.Image, linked []*Program, carried *catalogue) (*image.Image, error) {
-	img, err := d.transform(img)
+	img, err := d.plugin.transform(img, d.Properties())
 	if err != nil {
 		return nil, err
 	}

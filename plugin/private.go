@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/openmp"
 	"github.com/zeoffload/zeoffload/internal/support/private"
 )
@@ -19,9 +18,4 @@ func (runtimeAPI) WithTargetRegions() Option { return func(p *Plugin) { p.launch
 // Plans returns those, by kernel.
 func (runtimeAPI) Plans(p *Program) map[string]openmp.Plan {
 	return openmp.Plans(p.image.GlobalNames())
-}
-
-// DriverExtras returns what the extensions add to zeoffload's driver.
-func (runtimeAPI) DriverExtras(p *Plugin) capi.Extras {
-	return capi.Extras{Backends: p.backends, Imports: p.imports}
 }

@@ -76,6 +76,22 @@ func LinkFile(path string, images []*image.Image) (*image.Image, error) {
 	return Link(units)
 }
 
+// Supply copies into an image what it imports from a library, which must have no constructors. The name is for errors.
+func Supply(img *image.Image, name string, library *image.Image) (*image.Image, error) {
+	if library.Format != image.SPIRV {
+		return nil, errkind.Errorf(errkind.ErrInvalidBinary, "a native binary can't be linked; use the SPIR-V that it was built from")
+	}
+	from, err := repaired(library.Data)
+	if err != nil {
+		return nil, err
+	}
+	return Rewrite(img, func(code []byte) ([]byte, error) {
+		return Edit(code, func(e *spirv.Editor) bool {
+			return link.Supply(e, link.NewLibrary(name, from), func(string) bool { return false })
+		})
+	})
+}
+
 // repaired parses one file's SPIR-V, and runs Repair on it.
 func repaired(code []byte) (e *spirv.Editor, err error) {
 	m, err := spirv.Parse(code)

@@ -1,5 +1,5 @@
-/* A Level Zero program. It prints the name of the first driver's device, links the images there, and runs a kernel
- * that fills four integers. Usage: levelzero KERNEL IMAGE [LIBRARY] */
+/* A Level Zero program. It prints the name of the first driver's device, builds an image there, and runs a kernel
+ * that fills four integers. Usage: levelzero KERNEL IMAGE */
 #include "../../internal/driver/capi/testdata/expect.h"
 
 static void open_first_device(void) {
@@ -15,13 +15,8 @@ static void open_first_device(void) {
 
 int main(int argc, char **argv) {
   open_first_device();
-  ze_module_handle_t modules[2] = {load(argv[2])};
-  if (argc > 3) {
-    modules[1] = load(argv[3]);
-    MUST(zeModuleDynamicLink(2, modules, NULL));
-  }
   ze_kernel_handle_t kernel;
-  MUST(find(modules[0], argv[1], &kernel));
+  MUST(find(load(argv[2]), argv[1], &kernel));
 
   int *values;
   MUST(zeMemAllocHost(context, &(ze_host_mem_alloc_desc_t){ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC}, 4 * sizeof(int), 0, (void **)&values));

@@ -17,6 +17,20 @@ import (
 type Extras struct {
 	Backends []spec.ZeoffloadBackend   // from Add
 	Imports  map[string]unsafe.Pointer // for the CPU device
+	// Rewrite is core.Options.Rewrite, for one of a back end's devices. It may be nil.
+	Rewrite func(which spec.ZeoffloadBackend, index int, code []byte) (_ []byte, options string, _ error)
+}
+
+// options returns those of the system's driver for one of a back end's devices.
+func (e Extras) options(which spec.ZeoffloadBackend, index int, strict bool) core.Options {
+	options := core.Options{Strict: strict, System: true}
+	if which == spec.ZeoffloadBackendCpu {
+		options.Imports = e.Imports
+	}
+	if e.Rewrite != nil {
+		options.Rewrite = func(code []byte) ([]byte, string, error) { return e.Rewrite(which, index, code) }
+	}
+	return options
 }
 
 var extras = func() (Extras, error) { return Extras{}, nil }
@@ -43,14 +57,14 @@ func chooseSystemDrivers() ([]spec.DriverHandle, error) {
 	if err != nil {
 		return nil, err
 	}
-	if index, isOpenCL := settings.OpenCLIndex(values.Device); isOpenCL {
-		return openCLDriver(index, core.Options{Strict: values.Strict, System: true})
-	}
 	added, err := extras()
 	if err != nil {
 		return nil, err
 	}
-	cpu, err := driversOf(spec.ZeoffloadBackendCpu, core.Options{Strict: values.Strict, System: true, Imports: added.Imports})
+	if index, isOpenCL := settings.OpenCLIndex(values.Device); isOpenCL {
+		return openCLDriver(index, added.options(spec.ZeoffloadBackendOpencl, index, values.Strict))
+	}
+	cpu, err := driversOf(spec.ZeoffloadBackendCpu, added.options(spec.ZeoffloadBackendCpu, 0, values.Strict))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +73,7 @@ func chooseSystemDrivers() ([]spec.DriverHandle, error) {
 	}
 	var drivers []spec.DriverHandle
 	for _, which := range added.Backends {
-		found, err := driversOf(which, core.Options{System: true})
+		found, err := driversOf(which, added.options(which, 0, false))
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,8 @@ type Options struct {
 	System bool
 	// Imports are C functions that the kernels of every context can call; see Context.SetImports.
 	Imports map[string]unsafe.Pointer
+	// Rewrite, unless it is nil, edits the SPIR-V of each module. It also returns build options to add.
+	Rewrite func(code []byte) (_ []byte, options string, _ error)
 }
 
 // Driver is a ze_driver_handle_t. It has one device, and lives as long as the process.

@@ -93,6 +93,14 @@ func (m *Module) create(desc *spec.ModuleDesc) (log string, err error) {
 			return "", err
 		}
 	}
+	if rewrite := m.context.device.options.Rewrite; rewrite != nil && !m.source.Native {
+		code, more, err := rewrite(m.source.Code)
+		if err != nil {
+			return "", err
+		}
+		m.source.Code = code
+		m.source.Options = strings.TrimSpace(m.source.Options + " " + more)
+	}
 	built, err := m.context.backend.Build(&m.source)
 	if err != nil {
 		return "", err
