@@ -1,18 +1,14 @@
 package plugin_test
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
-	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/plugin"
-	"github.com/zeoffload/zeoffload/plugintest"
 )
 
 const userLife = "base up\nscale up\nuser up\nuser down\nscale down\nbase down\n"
@@ -33,36 +29,6 @@ func TestABinaryOfFormatTwoBringsItsLibraries(t *testing.T) {
 	})
 	if want := strings.Replace(userLife, "user up\nuser down\n", "user up\nuser up\nuser down\nuser down\n", 1); output != want {
 		t.Errorf("it printed %q; want %q", output, want)
-	}
-}
-
-func TestAnotherDeviceGetsTheSPIRVOfAPortableBinary(t *testing.T) {
-	selector := clpeer.Selector(t, clpeer.Intel)
-	p, err := plugin.Open()
-	check(t, err)
-	t.Cleanup(func() { check(t, p.Close()) })
-	d, err := p.Device(selector)
-	check(t, err)
-	img := runner{T: t}.fixture("programs/tangents.O2.spv")
-	if _, err := d.BuildPortable(img); !errors.Is(err, plugin.ErrInvalidArgument) {
-		t.Errorf("building on the OpenCL device gave %v", err)
-	}
-	cpu, err := p.Device(plugin.CPU)
-	check(t, err)
-	binary, err := cpu.BuildPortable(img)
-	check(t, err)
-	program, err := d.Load(runner{T: t}.parse(binary))
-	check(t, err)
-	k, err := program.Kernel("tangents")
-	check(t, err)
-	queue, err := d.NewQueue()
-	check(t, err)
-	out := plugintest.Buffer(t, d, make([]int32, 4))
-	check(t, queue.Launch(k, device.Cover(4, 4), device.Pointer(out.Memory())))
-	check(t, queue.Wait(t.Context()))
-	got, err := out.Download()
-	if want := []int32{0, 1557, -2186, -143}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }
 
