@@ -29,7 +29,7 @@ const (
 )
 
 // arenaImports are the imports that SupplyArena resolves.
-var arenaImports = []string{"malloc", "free", "abort", "__assert_fail"}
+var arenaImports = []string{"malloc", "free", "abort", "__assert_fail", "__cxa_guard_acquire", "__cxa_guard_release"}
 
 // arenaPrimitives are the functions of the device library whose bodies it replaces.
 var arenaPrimitives = []string{"__zeoffload_exit", "__zeoffload_fail", "__zeoffload_reallocate"}
@@ -44,7 +44,7 @@ var runtimeLibrary = sync.OnceValues(func() (*linker.Library, error) {
 	return linker.NewLibrary("the runtime for devices with no heap", e), nil
 })
 
-// SupplyArena gives a module malloc, free, assert, abort and exit, and reports whether it needed any.
+// SupplyArena gives a module malloc, free, assert, abort, exit and the guards of static locals, and reports whether it needed any.
 // An import for which elsewhere returns true is left to another module.
 func SupplyArena(e *spirv.Editor, elsewhere func(name string) bool) bool {
 	own := map[spirv.ID]bool{}

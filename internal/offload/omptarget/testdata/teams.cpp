@@ -373,6 +373,16 @@ static void allocated_variables() {
     for (int i = 0; i < THREADS; i++) EXPECT(out[team][i], 100 * team + 4 * i);
 }
 
+static void static_local(int first) {
+  int out[TEAMS] = {};
+#pragma omp target teams num_teams(TEAMS) map(out)
+  {
+    static int once = first++;
+    out[omp_get_team_num()] = once;
+  }
+  for (int team = 0; team < TEAMS; team++) EXPECT(out[team], 7);
+}
+
 static void dynamic_memory() {
   int out[TEAMS][THREADS] = {};
 #pragma omp target teams num_teams(TEAMS) thread_limit(THREADS) ompx_dyn_cgroup_mem(THREADS * sizeof(int)) map(out)
@@ -422,6 +432,7 @@ int main() {
   threads_wait_for_each_other();
   tasks_and_the_heap();
   allocated_variables();
+  static_local(7);
   dynamic_memory();
   bare_kernels();
   return finish();
