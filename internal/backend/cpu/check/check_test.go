@@ -33,7 +33,9 @@ func TestKernelsMayUseTheHostsMemoryOnlyOnceItIsShared(t *testing.T) {
 	defer queue.Close()
 	module := &Module{Checks: abi.Checks{Sites: []abi.Site{{Function: "k", Writes: true}}}}
 	worker := queue.Begin(module, 1, new([Timelines]Stamp)).NewWorker(0, nil, 0, 0)
-	write := func(address uint64) (Grant, error) { return worker.Access(Event{Address: address, Size: 4}, abi.Writes) }
+	write := func(address uint64) (Grant, error) {
+		return worker.Access(Event{Address: address, Size: 4}, abi.Writes)
+	}
 	expectRefused := func(address uint64, want string) {
 		t.Helper()
 		_, err := write(address)
