@@ -26,7 +26,7 @@ run: fingerprint
 
 test: fingerprint
 	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
-	$(GO) test -race ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test -race ./...
 
 ci-tools: lint-tools
 lint-tools:

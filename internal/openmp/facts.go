@@ -1,6 +1,7 @@
 package openmp
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -243,8 +244,16 @@ func (x *expander) candidates(call *spirv.Inst) []spirv.ID {
 	})
 }
 
+// noteIndirectCalls leaves out the kernels that run constructors and destructors. Those have no OpenMP state to pass on,
+// and a driver names the one that fails by the pointer that they call.
 func (x *expander) noteIndirectCalls() {
-	for id, f := range x.sources {
+	callers := maps.Clone(x.sources)
+	for _, k := range x.Kernels() {
+		if strings.HasPrefix(k.Name, "spirv$device$") {
+			delete(callers, k.ID)
+		}
+	}
+	for id, f := range callers {
 		for in := range f.All {
 			if in.Op == spirv.OpFunctionPointerCallINTEL {
 				x.facts[id].calls = append(x.facts[id].calls, x.candidates(in)...)

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "6cd793a1be9c6886860582d40427ccae3bb13b5fa658503d5bf82d40e11cf126"
+const fingerprint = "912b3bc9a42f2960e8fe0c6d38d522a5929242d3a67fcac229ae1c0a27bede50"
