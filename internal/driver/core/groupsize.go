@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -24,8 +25,12 @@ func (k *Kernel) requiresGroupSize() bool { return k.entry.GroupSize != [3]uint3
 // SetGroupSize is zeKernelSetGroupSize.
 func (k *Kernel) SetGroupSize(x, y, z uint32) error {
 	size := [3]uint32{x, y, z}
-	if !k.fits(size) || k.requiresGroupSize() && size != k.entry.GroupSize {
-		return spec.ResultErrorInvalidGroupSizeDimension
+	switch {
+	case !k.fits(size):
+		return Because(spec.ResultErrorInvalidGroupSizeDimension, fmt.Errorf(
+			"a group of %v: the kernel takes from 1 to %d work-items, and at most %v", size, k.info.MaxGroupItems, k.limits().MaxGroupSize))
+	case k.requiresGroupSize() && size != k.entry.GroupSize:
+		return Because(spec.ResultErrorInvalidGroupSizeDimension, fmt.Errorf("a group of %v: the kernel requires %v", size, k.entry.GroupSize))
 	}
 	k.groupSize = size
 	return nil

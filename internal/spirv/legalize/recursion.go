@@ -40,7 +40,19 @@ func (p *program) removeRecursion() {
 		if id := cycle[0].Def.Result; waits[id] {
 			spirv.Refuse("the function %s may call itself and has a barrier or a group operation, which an OpenCL device can't run", p.spell(id))
 		}
+		p.keepScalar(cycle[0].Def.Result)
 		p.mergeCycle(cycle)
+	}
+}
+
+// keepScalar asks the runtime not to vectorize the kernels that reach a function. Intel's CPU runtime would
+// give each lane a stack, and then allow groups of one work-item only, for lack of private memory.
+func (p *program) keepScalar(function spirv.ID) {
+	const float4 = 4<<16 | 5 // says that the source is already vectorized
+	for _, k := range p.kernels {
+		if !p.HasMode(k, spirv.ExecutionModeVecTypeHint) && p.Reach([]spirv.ID{k})[function] {
+			p.AddMode(k, spirv.ExecutionModeVecTypeHint, float4)
+		}
 	}
 }
 
