@@ -4,6 +4,7 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/zeoffload/zeoffload/image"
 	"github.com/zeoffload/zeoffload/internal/support/private"
 	"github.com/zeoffload/zeoffload/internal/ze"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -46,6 +47,9 @@ func (pluginAPI) WithObserver(observe func(Activity) error) Option {
 // FinishCalls is the first step of closing devices. It lets the caller wait for the host
 // functions before it releases anything that they may use; see finishHostFunctions.
 func (pluginAPI) FinishCalls(devices ...*Device) { finishHostFunctions(devices...) }
+
+// Params returns a kernel's parameters, or nil if its image doesn't describe them.
+func (pluginAPI) Params(k *Kernel) []image.Param { return k.params }
 
 // PreferredMultiple returns what the size of a kernel's work-groups should be a multiple of, or 1 if the driver doesn't say.
 func (pluginAPI) PreferredMultiple(k *Kernel) int { return k.handle.PreferredMultiple() }

@@ -27,10 +27,12 @@ func (d *Device) prepare(img *image.Image, linked []*Program, carried *catalogue
 			slices.ContainsFunc(linked, func(p *Program) bool { return p.exports(name) })
 	}
 	properties := d.Properties()
+	isHost := properties.Type == device.CPU && properties.Integrated
 	img, err = prepare.Image(img, openmp.Target{
-		Managed: d.plugin.launchesRegions,
+		Managed:          d.plugin.launchesRegions,
+		IntegerAddresses: d.plugin.launchesRegions && !isHost,
 		// Strict mode and checks are there to find mistakes, which takes real threads.
-		PreferOneThread: properties.Type == device.CPU && properties.Integrated && !d.plugin.checked,
+		PreferOneThread: isHost && !d.plugin.checked,
 		Supplies:        isSupplied,
 		MayUseRuntime:   d.plugin.libraries.mayUseOpenMP,
 	})

@@ -36,6 +36,8 @@ type Target struct {
 	// PreferOneThread is for a CPU, where a team's threads share one core. A team then has one thread
 	// if that is the faster, and if the program can't tell.
 	PreferOneThread bool
+	// IntegerAddresses has each region's kernel take its pointers as integers, which a GPU's driver leaves alone.
+	IntegerAddresses bool
 	// Supplies reports whether another module, or the host, defines an import. It may be nil.
 	Supplies func(name string) bool
 	// MayUseRuntime reports whether such an import is a function that may call the runtime, in a module
@@ -124,6 +126,9 @@ func Expand(e *spirv.Editor, target Target) bool {
 	roots = append(roots, x.rebuildKernels()...)
 	roots = append(roots, x.exportClones()...)
 	x.rebuildTheRest(roots)
+	if target.IntegerAddresses {
+		x.passAddressesAsIntegers()
+	}
 	return true
 }
 

@@ -19,7 +19,7 @@ import (
 // What the regions compute is tested by running them, in package omptarget. These tests are of the code's form.
 
 var (
-	forGPU = openmp.Target{Managed: true}
+	forGPU = openmp.Target{Managed: true, IntegerAddresses: true}
 	forCPU = openmp.Target{Managed: true, PreferOneThread: true}
 )
 

@@ -41,7 +41,7 @@ func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environ
 		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
 	}
 	if k.plan.Shape == openmp.Bare && k.plan.Flags&openmp.NeedsLaunch != 0 {
-		c.args = append(c.args, device.Pointer(environment))
+		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
 	}
 	return nil
 }

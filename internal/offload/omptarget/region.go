@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/device"
@@ -65,10 +64,7 @@ func (p *program) kernel(name string) (*kernel, error) {
 		return nil, err
 	}
 	k := &kernel{Kernel: found, runtimeKind: noRuntime, groupLimit: uint64(found.Properties().MaxGroupItems)}
-	img := p.library.image
-	if i := slices.IndexFunc(img.Kernels, func(k image.Kernel) bool { return k.Name == name }); i >= 0 {
-		k.params = img.Kernels[i].Params
-	}
+	k.params = deviceAPI.Params(found)
 	if plan, found := p.plans[name]; found {
 		k.runtimeKind = ownRuntime
 		k.plan = plan

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "912b3bc9a42f2960e8fe0c6d38d522a5929242d3a67fcac229ae1c0a27bede50"
+const fingerprint = "7f43546f7a7697564c3494c6077935b46ea1a2f1ce47c91cf71c07dcd18b499f"

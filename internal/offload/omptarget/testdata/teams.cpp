@@ -418,6 +418,16 @@ static void bare_kernels() {
   EXPECT(votes[1], 0x49249249);
 }
 
+// The kernel's argument is the address that values[0] would have, which is outside any allocation.
+static void section_that_starts_late() {
+  static int values[1 << 20];
+  int first = opaque(1000000), *p = values;
+#pragma omp target teams distribute parallel for map(from : p[first : 10])
+  for (int i = first; i < first + 10; i++) p[i] = i;
+  EXPECT(values[first], 1000000);
+  EXPECT(values[first + 9], 1000009);
+}
+
 int main() {
   sizes_are_as_asked();
   nested_regions_have_one_thread();
@@ -434,6 +444,7 @@ int main() {
   allocated_variables();
   static_local(7);
   dynamic_memory();
+  section_that_starts_late();
   bare_kernels();
   return finish();
 }
