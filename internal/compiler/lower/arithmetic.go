@@ -54,6 +54,7 @@ func arithmetic() map[spirv.Op]handler {
 		spirv.OpBitCount: func(f *function, in *spirv.Inst) []*ir.Value {
 			return f.lanewise(in, 0, 1, func(x []*ir.Value) *ir.Value { return f.Emit(ir.Popcount, needInt(x[0].Type), x[0]) })
 		},
+		spirv.OpBitwiseFunctionINTEL: bitwiseFunction,
 
 		spirv.OpIAddCarry:    pair(ir.Add, func(f *function, x []*ir.Value) *ir.Value { return f.Do(ir.ULt, f.Do(ir.Add, x...), x[0]) }),
 		spirv.OpISubBorrow:   pair(ir.Sub, plain(ir.ULt)),
@@ -142,4 +143,28 @@ func extractBits(shiftRight ir.Op) laneOp {
 		top := f.Do(ir.Shl, base, f.negate(f.Do(ir.Add, offset, count)))
 		return f.unlessEmpty(count, f.Do(shiftRight, top, f.negate(count)))
 	}
+}
+
+// bitwiseFunction computes the function of three operands whose truth table is the fourth.
+func bitwiseFunction(f *function, in *spirv.Inst) []*ir.Value {
+	table := f.scalar(in.ID(3))
+	if table.Op != ir.Const || table.Imm > 0xff {
+		refuse("its lookup table is not a constant from 0 to 255")
+	}
+	return typed(needInt, 3, func(f *function, x []*ir.Value) *ir.Value { return f.lookUp(x[0].Type, table.Imm, x) })(f, in)
+}
+
+// lookUp gives each bit of the result the bit of table that the operands' bits index, with x[0] as the lowest.
+// It leaves out an operand that the table ignores, so that the checks don't count it as used.
+func (f *function) lookUp(t ir.Type, table uint64, x []*ir.Value) *ir.Value {
+	if len(x) == 0 {
+		return ir.Signed(t, -int64(table))
+	}
+	last := len(x) - 1
+	half := uint64(1) << last
+	ifSet, ifClear := table>>half, table&(1<<half-1)
+	if ifSet == ifClear {
+		return f.lookUp(t, ifSet, x[:last])
+	}
+	return f.blend(x[last], f.lookUp(t, ifSet, x[:last]), f.lookUp(t, ifClear, x[:last]))
 }

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "7f43546f7a7697564c3494c6077935b46ea1a2f1ce47c91cf71c07dcd18b499f"
+const fingerprint = "cfdeb86b8f8b5ff9580109821651e11abcbc3de5124752138c41450e63240e32"

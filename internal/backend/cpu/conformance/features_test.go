@@ -61,6 +61,11 @@ func TestSingleInstructions(t *testing.T) {
 			return a.op("ConvertFToS", "i32", a.op("Load", "f32", p.scratch))
 		}
 	}
+	ternary := func(table int) values {
+		return func(a *assembly, _ params, id string) string {
+			return a.op("BitwiseFunctionINTEL", "i32", id, i32(a, 0x1234_5673), i32(a, -0x0f0f_0f0b), i32(a, table))
+		}
+	}
 	always := func(n int) func(int) int { return func(int) int { return n } }
 	out, scratch := func(_ *assembly, p params) string { return p.out }, func(_ *assembly, p params) string { return p.scratch }
 	own := func(a *assembly, _ params) string { return a.variable(4) }
@@ -95,6 +100,9 @@ func TestSingleInstructions(t *testing.T) {
 		"field": {func(a *assembly, _ params, id string) string {
 			return a.op("BitFieldSExtract", "i32", a.op("BitFieldInsert", "i32", i32(a, -1), id, i32(a, 5), "%three"), i32(a, 4), i32(a, 4))
 		}, func(id int) int { return int(int8(id<<5)>>4) + 1 }},
+		// The specification's own example: table 0xca is (A & ~C) | (B & C).
+		"ternary_select": {ternary(0xca), func(id int) int { return id&^-0x0f0f_0f0b | 0x1234_5673&-0x0f0f_0f0b }},
+		"ternary_xor":    {ternary(0xaa ^ 0xcc ^ 0xf0), func(id int) int { return id ^ 0x1234_5673 ^ -0x0f0f_0f0b }},
 		"ilogb": {func(a *assembly, _ params, id string) string {
 			return a.op("ExtInst", "i32", "%std ilogb", a.op("ConvertSToF", "f32", a.op("ShiftLeftLogical", "i32", "%three", id)))
 		}, func(id int) int { return id + 1 }},
@@ -151,6 +159,50 @@ func TestSingleInstructions(t *testing.T) {
 		for name, c := range cases {
 			expectWords(t, p, name, c.want)
 		}
+	}
+}
+
+// The specification defines a function's table as its result for 0xaa, 0xcc and 0xf0.
+func TestEveryTernaryBitwiseFunctionGivesItsOwnTable(t *testing.T) {
+	const tables = 256
+	for _, lane := range []string{"i8", "i16", "i32", "i64"} {
+		t.Run(lane, func(t *testing.T) {
+			size := 2 * sizes[lane]
+			a := &assembly{}
+			a.declare("%pair = OpTypeVector %" + lane + " 2")
+			a.kernel("k", func(p params) {
+				load := func(i uint64) string { return a.op("ExtInst", "pair", "%std vloadn", a.constant("i64", i), p.in, "2") }
+				x, y, z := load(0), load(1), load(2)
+				for table := range uint64(tables) {
+					result := a.op("BitwiseFunctionINTEL", "pair", x, y, z, a.constant("i32", table))
+					a.op("ExtInst", "void", "%std vstoren", result, a.constant("i64", table), p.out)
+				}
+			})
+			job := small("k", 1)
+			job.GroupSize[0] = 1
+			job.Args[0].Buffer = make([]byte, tables*size)
+			job.Args[1].Buffer = slices.Concat(slices.Repeat([]byte{0xaa}, size), slices.Repeat([]byte{0xcc}, size), slices.Repeat([]byte{0xf0}, size))
+			got := run(t, widest.build(t, a.bytes()), job)
+			for table := range tables {
+				if result := got[table*size:][:size]; !slices.Equal(result, slices.Repeat([]byte{byte(table)}, size)) {
+					t.Errorf("table %#02x gave %x", table, result)
+				}
+			}
+		})
+	}
+}
+
+func TestATernaryBitwiseFunctionNeedsAConstantTableOfEightBits(t *testing.T) {
+	for _, table := range []func(*assembly, params) string{
+		func(_ *assembly, p params) string { return p.n },
+		func(a *assembly, _ params) string { return a.constant("i32", 0x100) },
+	} {
+		a := &assembly{}
+		a.kernel("k", func(p params) {
+			a.do("OpStore", p.out, a.op("BitwiseFunctionINTEL", "i32", "%one %two %three", table(a, p)))
+		})
+		_, err := widest.tryBuild(t, a.bytes())
+		expectError(t, err, "its lookup table is not a constant from 0 to 255")
 	}
 }
 
