@@ -244,6 +244,29 @@ KERNEL(local_of_earlier_group) {
   out[ID] = scratch[7 - LID];
 }
 
+/* The structure has padding, and the twin copies that too. */
+typedef struct { long sum; int count; } Total;
+
+#define TALLY(part) \
+  if (LID < EITHER(7, 8)) { part[LID].sum = ID; part[LID].count = 1; } \
+  WAIT; \
+  if (LID == 0) \
+    for (int i = 1; i < 8; i++) { part[0].sum += part[i].sum; part[0].count += part[i].count; } \
+  WAIT;
+
+KERNEL(tally_copied_whole) {
+  local Total part[8];
+  TALLY(part)
+  if (LID == 1) ((global Total *)out)[GROUP] = part[0];
+}
+
+KERNEL(tally_copied_by_member) {
+  local Total part[8];
+  TALLY(part)
+  global Total *to = (global Total *)out + GROUP;
+  if (LID == 1) { to->sum = part[0].sum; to->count = part[0].count; }
+}
+
 KERNEL(private_half_filled) {
   int own[4];
   for (int i = 0; i < n / EITHER(8, 4); i++) own[i] = in[i];

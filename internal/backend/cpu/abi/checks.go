@@ -84,4 +84,5 @@ const (
 	UseInAtomic
 	UseAsResult       // it was computed with, and is stored
 	UseAsCopiedResult // it is stored as it was loaded
+	UseAsMember       // the same, in a structure; it follows a FromMemory with the load's address
 )

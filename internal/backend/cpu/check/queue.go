@@ -240,6 +240,9 @@ func (q *Queue) Begin(m *Module, workers int, settled *[Timelines]Stamp) *Launch
 	l.Ends = slices.Clone(l.Starts)
 	for i := range Timelines - 1 {
 		settled[i] = q.settled(i)
+		if t := &timelines.all[i]; i > 0 && t.queue == nil {
+			settled[i] = t.now // another queue may take it while this launch runs
+		}
 	}
 	return l
 }

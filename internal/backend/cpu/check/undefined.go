@@ -20,13 +20,14 @@ var uses = map[abi.Undefined]string{
 	abi.UseInAtomic:       "an atomic operation computes with it",
 	abi.UseAsResult:       "it is stored as a result",
 	abi.UseAsCopiedResult: "it is stored as a result",
+	abi.UseAsMember:       "it is stored as a result",
 }
 
 // ExplainUndefined describes a use of an undefined value. origin is nil if the work-item has loaded none.
 func (w *Worker) ExplainUndefined(use abi.Undefined, e Event, origin *Origin, slots []Slot) error {
 	objects := w.withSlots(slots)
 	var details []string
-	if use == abi.UseAsResult || use == abi.UseAsCopiedResult {
+	if use == abi.UseAsResult || use == abi.UseAsCopiedResult || use == abi.UseAsMember {
 		o := objectAt(e.Address, objects)
 		details = append(details, "the result goes "+position(e.Address, o))
 	}

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "cfdeb86b8f8b5ff9580109821651e11abcbc3de5124752138c41450e63240e32"
+const fingerprint = "fa87afa5261b970d6f8eb12056fe900d7187a2d156a16fa7acfdadbf212a9910"

@@ -84,6 +84,8 @@ var kinds = []struct {
 	{"local_half_filled", finds, []string{uninitialised, "from 28 bytes into the local memory of argument 3"}},
 	{"local_of_earlier_group", finds, []string{uninitialised, "work-item (8,0,0)"}},
 	{"private_half_filled", finds, []string{uninitialised, "local id (2,0,0)", "from 8 bytes into the private variable"}},
+	{"tally_copied_whole", finds, []string{uninitialised + "it is stored as a result", "into the local variable"}},
+	{"tally_copied_by_member", finds, []string{uninitialised + "it is stored as a result", "into the local variable"}},
 	{"sum_not_cleared", finds, []string{uninitialised, "a private variable that was never written"}},
 	{"result_not_set", finds, []string{uninitialised + "a branch", "work-item (5,0,0)"}},
 	{"member_not_set", blamesBoth, []string{uninitialised + "it is stored as a result"}},

@@ -28,7 +28,7 @@ zecpu_checker *zecpu_new_checker(zecpu_launch_order *launch, uint32_t worker, ui
   uint64_t words = (local_size + 3) / 4;
   uint64_t sites_size = sites * sizeof(zecpu_site), origins_size = items * sizeof(zecpu_origin), cells_size = words * sizeof(zecpu_cell);
   uint64_t slots_size = items * sizeof(char *), copies_size = items * sizeof(zecpu_copies);
-  char *rest = calloc(1, sizeof(zecpu_checker) + sites_size + origins_size + slots_size + copies_size + zecpu_clocks_size(launch) + 5 * cells_size + local_size);
+  char *rest = calloc(1, sizeof(zecpu_checker) + sites_size + origins_size + slots_size + copies_size + zecpu_clocks_size(launch) + 5 * cells_size + 2 * local_size);
   if (!rest) return NULL;
   zecpu_checker *c = take(&rest, sizeof *c);
   c->sites = take(&rest, sites_size);
@@ -41,6 +41,7 @@ zecpu_checker *zecpu_new_checker(zecpu_launch_order *launch, uint32_t worker, ui
   c->local_shadow.cells.bytes = (uintptr_t)take(&rest, 4 * cells_size) - (uintptr_t)local * sizeof(zecpu_cell);
   c->local_defined = take(&rest, local_size);
   c->local_shadow.defined = (uintptr_t)c->local_defined - (uintptr_t)local;
+  c->local_computed = take(&rest, local_size);
   c->local_size = local_size;
   return c;
 }
@@ -49,6 +50,8 @@ void zecpu_check_group(zecpu_checker *c, uint64_t group, uint64_t zeroed) {
   zecpu_order_group(&c->order, group);
   c->read_undefined_global = 0;
   if (!c->local_size) return;
+  if (c->has_computed) memset(c->local_computed, 0, c->local_size);
+  c->has_computed = 0;
   memset(c->local_defined, 0xff, zeroed);
   memset(c->local_defined + zeroed, 0, c->local_size - zeroed);
 }
@@ -242,6 +245,24 @@ char *zecpu_check_atomic(const zecpu_item *it, zecpu_u32 site, char *p, zecpu_u6
   return had_no_value ? (char *)none_defined : (char *)all_defined;
 }
 
+/* An undefined member of a structure is usually padding, or unset, and copying it is no use. But one that was
+ * computed in work-group memory is a result. These two functions tell them apart. */
+static void mark_computed(const zecpu_item *it, char *p, uint64_t size) {
+  zecpu_checker *c = zecpu_checker_of(it);
+  if (!holds((uintptr_t)it->local, c->local_size, (uintptr_t)p, size)) return;
+  memset(c->local_computed + (p - it->local), 1, size);
+  c->has_computed = 1;
+}
+
+static int has_computed_undefined(const zecpu_item *it, uintptr_t p, uint64_t size) {
+  const zecpu_checker *c = zecpu_checker_of(it);
+  if (!c->has_computed || !holds((uintptr_t)it->local, c->local_size, p, size)) return 0;
+  uint64_t start = p - (uintptr_t)it->local;
+  for (uint64_t i = start; i < start + size; i++)
+    if (c->local_computed[i] && c->local_defined[i] != 0xff) return 1;
+  return 0;
+}
+
 void zecpu_check_copy(const zecpu_item *it, zecpu_u32 site, char *to, char *to_argument, char *from, char *from_argument, zecpu_u64 size) {
   if (!size) return;
   zecpu_access read = {it, site, ZECPU_ANY_SIZE, from, size};
@@ -253,6 +274,10 @@ void zecpu_check_copy(const zecpu_item *it, zecpu_u32 site, char *to, char *to_a
   memmove(to, from, size);
   zecpu_record_access(&source->cells, &read);
   zecpu_record_access(&target->cells, &write);
+  if (target->is_buffer && has_computed_undefined(it, (uintptr_t)from, size)) {
+    note_origin(it, site, from, size, 0);
+    zecpu_check_undefined(it, write.site, ZECPU_USE_AS_MEMBER, to, size);
+  }
   if (!target->defined) return;
   if (source->defined) memmove(definedness(target, to), read_definedness(it, site, source, from, size), size);
   else memset(definedness(target, to), 0xff, size);
@@ -273,6 +298,7 @@ void zecpu_check_undefined(const zecpu_item *it, zecpu_u32 site, zecpu_u32 event
   zecpu_checker *c = zecpu_checker_of(it);
   zecpu_origin *origin = &c->origins[it->checks->item];
   if (origin->group_start != c->order.group_start) origin = NULL;
+  int is_to_buffer = c->sites[site].shadow.is_buffer;
   switch (event) {
     case ZECPU_FROM_MEMORY:
     case ZECPU_FROM_LANE:
@@ -281,10 +307,13 @@ void zecpu_check_undefined(const zecpu_item *it, zecpu_u32 site, zecpu_u32 event
       if (origin && origin->is_lane) return;
       break;
     case ZECPU_USE_AS_COPIED_RESULT: /* the value may be on its way from one buffer to another */
-      if (c->read_undefined_global) return;
-      /* fallthrough */
+      if (c->read_undefined_global || !is_to_buffer) return;
+      break;
+    case ZECPU_USE_AS_MEMBER:
+      if (!is_to_buffer || !origin || !has_computed_undefined(it, origin->address, origin->size)) return;
+      break;
     case ZECPU_USE_AS_RESULT:
-      if (!c->sites[site].shadow.is_buffer) return;
+      if (!is_to_buffer) return mark_computed(it, p, size);
   }
   zecpu_fail_with((char *)ZECPU_IN_GO(zecpuUndefined, (zecpu_item *)it, site, event, (uintptr_t)p, size, origin));
 }

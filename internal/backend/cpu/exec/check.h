@@ -46,6 +46,8 @@ typedef struct zecpu_checker {
 
   zecpu_shadow local_shadow;
   uint8_t *local_defined;
+  uint8_t *local_computed; /* for each byte, whether the group has stored arithmetic on undefined bits there */
+  uint8_t has_computed;    /* some byte is so marked */
   uint64_t local_size;
 
   zecpu_origin *origins; /* for each work-item of a group */

@@ -17,6 +17,7 @@ import (
 //	arithmetic that may set a bit-field   x + 8             all of x is undefined
 //	a part of another value               x >> 2            all of x is undefined, and the store is not to a structure
 //	anything else                         x                 the same, and x may not have come from a buffer
+//	a member of a structure               s.x               it was computed in work-group memory, from undefined bits
 
 // result is a store that counts as a use, if it turns out to be to a buffer.
 type result struct {
@@ -31,7 +32,10 @@ func findResults(f *ir.Func) map[*ir.Value]result {
 	structures := findStructures(f)
 	results := map[*ir.Value]result{}
 	for v := range f.Values {
-		if v.Op != ir.Store || v.Args[0].Root().Op.IsConstant() {
+		if v.Op != ir.Store {
+			continue
+		}
+		if root := v.Args[0].Root().Op; root.IsConstant() && root != ir.LocalAddr {
 			continue
 		}
 		base, _ := v.Address()
@@ -40,6 +44,8 @@ func findResults(f *ir.Func) map[*ir.Value]result {
 			results[v] = result{use: abi.UseAsResult, anyBit: true}
 		case computed[x]:
 			results[v] = result{use: abi.UseAsResult}
+		case structures[base] && x.Op == ir.Load && !inSlot(x.Args[0]):
+			results[v] = result{use: abi.UseAsMember, anyBit: true}
 		case structures[base]:
 		case partOfComputed[x] || storesPartOfAnother(v):
 			results[v] = result{use: abi.UseAsResult}
@@ -180,6 +186,9 @@ func (c *function) useAsResult(b *ir.Builder, site, store *ir.Value) {
 	isUndefined := c.anyUndefined(b, x)
 	if whole := wholeOperand(x); !r.anyBit && whole.Type != ir.Bool {
 		isUndefined = b.Do(ir.And, isUndefined, b.Do(ir.Eq, c.shadow(whole), allBits(whole.Type)))
+	}
+	if r.use == abi.UseAsMember {
+		c.undefinedIf(b, site, isUndefined, abi.FromMemory, x.Args[0], size)
 	}
 	c.undefinedIf(b, site, isUndefined, r.use, p, size)
 }
