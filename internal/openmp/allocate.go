@@ -32,7 +32,7 @@ func (x *expander) localizeAllocated() {
 		}
 		for _, f := range users {
 			uses := x.usesIn(f, isDerived)
-			x.atStartOf(f, func(b *spirv.Builder) {
+			x.Prepend(f, func(b *spirv.Builder) {
 				variable := shared
 				if variable == 0 {
 					variable = b.Variable(t)
@@ -65,19 +65,6 @@ func (x *expander) usesIn(f *spirv.Function, match func(spirv.ID) bool) (uses []
 		}
 	}
 	return uses
-}
-
-// atStartOf adds instructions after a function's variables. The function's own instructions keep their operands in place.
-func (x *expander) atStartOf(f *spirv.Function, emit func(b *spirv.Builder)) {
-	first := slices.IndexFunc(f.Blocks[0].Insts, func(in spirv.Inst) bool { return in.Op != spirv.OpVariable && !isLine(in.Op) })
-	at := 0
-	x.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
-		if at == first {
-			emit(b)
-		}
-		at++
-		b.Add(in)
-	})
 }
 
 // derive computes a constant that is derived from a variable's address again, from another address.

@@ -325,7 +325,7 @@ func (w *writer) callRuntime(name string, args ...spirv.ID) spirv.ID {
 func (w *writer) call(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 	f, source := w.factsOf(function), w.sources[function]
 	if w.isRuntime[function] {
-		if isNoInline(source) && !f.has(usesThread) {
+		if source.IsNoInline() && !f.has(usesThread) {
 			return callWith(w.b, function, args...)
 		}
 		return w.inline(function, args, at)
@@ -339,7 +339,7 @@ func (w *writer) call(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 	mayGetOtherMemory := w.inShuffle > 0 || at == beforeRegion && w.plan.Shape.HasWorkers()
 	shouldInline := mustInline || at == beforeRegion && f.has(forks) ||
 		mayGetOtherMemory && w.takesPrivatePointer(function) ||
-		f.has(usesThread) && !w.inClone && w.instructions < enoughInstructions && !isNoInline(source)
+		f.has(usesThread) && !w.inClone && w.instructions < enoughInstructions && source != nil && !source.IsNoInline()
 	switch {
 	case canInline && shouldInline && !w.gaveUp:
 		return w.inline(function, args, at)
@@ -347,11 +347,6 @@ func (w *writer) call(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 		return w.callClone(function, args)
 	}
 	return callWith(w.b, function, args...)
-}
-
-func isNoInline(f *spirv.Function) bool {
-	const dontInline = 2
-	return f != nil && f.Def.Args[0]&dontInline != 0
 }
 
 func (w *writer) takesPrivatePointer(function spirv.ID) bool {

@@ -36,13 +36,9 @@ func (x *expander) retypeParameters(f *spirv.Function) {
 		types[i] = f.Params[i].Type
 	}
 	f.Def.Args[1] = uint32(x.Signature(f.Def.Type, types...))
-	x.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
-		if in.Op != spirv.OpVariable {
-			for _, conversion := range conversions {
-				b.Add(conversion)
-			}
-			conversions = nil
+	x.Prepend(f, func(b *spirv.Builder) {
+		for _, conversion := range conversions {
+			b.Add(conversion)
 		}
-		b.Add(in)
 	})
 }

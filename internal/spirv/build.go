@@ -65,6 +65,18 @@ func (e *Editor) Rewrite(f *Function, each func(b *Builder, in Inst)) {
 	}
 }
 
+// Prepend adds instructions at the start of a function, after its variables. The function's own instructions keep their operands in place.
+func (e *Editor) Prepend(f *Function, emit func(b *Builder)) {
+	done := false
+	e.Rewrite(f, func(b *Builder, in Inst) {
+		if !done && in.Op != OpVariable && in.Op != OpLine && in.Op != OpNoLine {
+			done = true
+			emit(b)
+		}
+		b.Add(in)
+	})
+}
+
 // finish makes the written blocks the body of f. SPIR-V requires variables to come first in the entry block.
 func (b *Builder) finish(f *Function) {
 	if len(b.variables) > 0 {

@@ -26,6 +26,12 @@ type Function struct {
 	Blocks []Block
 }
 
+// DontInline is a bit of a function's control mask. At -O0, clang sets it on every function.
+const DontInline = 2
+
+// IsNoInline reports whether the function has that bit.
+func (f *Function) IsNoInline() bool { return f.Def.Args[0]&DontInline != 0 }
+
 // All yields the function's OpFunction, its parameters and the instructions of its blocks.
 func (f *Function) All(yield func(*Inst) bool) {
 	if !yield(f.Def) {

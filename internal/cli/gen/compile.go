@@ -44,7 +44,8 @@ func Compile(paths, flags, skip []string) (_ *Program, err error) {
 	var units []prepare.Unit
 	for _, path := range paths {
 		imagePath := path
-		if language, languageFlags := languageOf(path); language != "" {
+		if driver.IsSource(path) {
+			language, languageFlags := driver.ForDevice(path)
 			imagePath = filepath.Join(scratch, "unit.spv")
 			// The folder is left out of any debug information, so that the image doesn't depend on it.
 			args := slices.Concat(languageFlags, []string{"-O2", "-fdebug-compilation-dir=."}, flags, []string{path})
@@ -79,19 +80,6 @@ func printable(name string) string {
 		return strconv.Quote(name)
 	}
 	return name
-}
-
-// languageOf returns "" for a file that is not a source.
-func languageOf(path string) (driver.Language, []string) {
-	switch driver.Suffix(path) {
-	case ".cl", ".clcpp":
-		return driver.C, nil
-	case ".c":
-		return driver.C, []string{"--offload-device-only"}
-	case ".cpp", ".cc", ".cxx":
-		return driver.CXX, []string{"--offload-device-only"}
-	}
-	return "", nil
 }
 
 // compile writes one source's SPIR-V to output, and reads its debug information.

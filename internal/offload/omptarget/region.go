@@ -68,7 +68,7 @@ func (p *program) kernel(name string) (*kernel, error) {
 	if plan, found := p.plans[name]; found {
 		k.runtimeKind = ownRuntime
 		k.plan = plan
-		k.lanes = uint64(max(deviceAPI.PreferredMultiple(k.Kernel), 1))
+		k.lanes = uint64(deviceAPI.PreferredMultiple(k.Kernel))
 		return k, nil
 	}
 	return k, k.findLLVMRuntime(p.module, name)

@@ -47,8 +47,7 @@ func Instrument(e *spirv.Editor, variable string) *Map {
 		if len(f.Blocks) == 0 {
 			continue
 		}
-		const dontInline = 2 // at -O0, clang marks every function so
-		function := &Function{ID: f.Def.Result, First: len(m.Lines), Optimized: f.Def.Args[0]&dontInline == 0}
+		function := &Function{ID: f.Def.Result, First: len(m.Lines), Optimized: !f.IsNoInline()}
 		for _, block := range f.Blocks {
 			indexes, lines := firstOfEachLine(e, block)
 			if len(lines) > 1 && isKernelStub(e, f, block) { // its other line is the closing brace, which the body counts

@@ -78,7 +78,7 @@ func (p *program) computeIn(f *spirv.Function, isComputed func(spirv.ID) bool) {
 	if len(uses) == 0 {
 		return
 	}
-	p.prepend(f, func(b *spirv.Builder) {
+	p.Prepend(f, func(b *spirv.Builder) {
 		c := computation{p, b, isComputed, map[spirv.ID]spirv.ID{}}
 		for _, operand := range uses { // the rewritten instructions share their operands with the old ones
 			*operand = uint32(c.value(spirv.ID(*operand)))

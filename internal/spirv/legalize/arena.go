@@ -100,7 +100,7 @@ func (p *program) findThrough(buffer, variable string) {
 	for _, user := range p.usersOf(imported) {
 		f := p.Function(user)
 		var address spirv.ID
-		p.prepend(f, func(b *spirv.Builder) {
+		p.Prepend(f, func(b *spirv.Builder) {
 			address = b.Emit(spirv.OpConvertUToPtr, t, b.Emit(spirv.OpLoad, b.Int(64), holder))
 		})
 		p.replaceUses(f, imported, address)

@@ -109,7 +109,7 @@ func (p *program) clearLocals() {
 	}
 	for _, id := range p.kernels {
 		used := p.Reach([]spirv.ID{id})
-		p.prepend(p.Function(id), func(b *spirv.Builder) {
+		p.Prepend(p.Function(id), func(b *spirv.Builder) {
 			for _, v := range zeroed {
 				if used[v.Result] {
 					b.Call(p.runtime["__zeoffload_clear_local"], v.Result, b.Constant(64, p.contents(v).Size))

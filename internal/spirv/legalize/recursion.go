@@ -125,9 +125,8 @@ func (p *program) mergeCycle(cycle []*spirv.Function) {
 		m.defineEntry(m.frames[f.Def.Result], run.Def.Result)
 	}
 	// Inlined, each call would have a stack of its own, and a runtime may keep one for every work-item of a group.
-	const dontInline = 0x2
 	for _, f := range append(cycle, run) {
-		f.Def.Args[0] = dontInline
+		f.Def.Args[0] = spirv.DontInline
 	}
 }
 

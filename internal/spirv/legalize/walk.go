@@ -73,18 +73,6 @@ func (p *program) replaceEach(match func(*spirv.Inst) bool, replace func(b *spir
 	}
 }
 
-// prepend adds instructions at the start of a function, after its variables.
-func (p *program) prepend(f *spirv.Function, emit func(b *spirv.Builder)) {
-	done := false
-	p.Rewrite(f, func(b *spirv.Builder, in spirv.Inst) {
-		if !done && in.Op != spirv.OpVariable {
-			done = true
-			emit(b)
-		}
-		b.Add(in)
-	})
-}
-
 // leave returns from a function whose result no longer matters.
 func leave(b *spirv.Builder, f *spirv.Function) {
 	if b.Layout(f.Def.Type).Kind == spirv.Void {

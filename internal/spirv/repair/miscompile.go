@@ -48,8 +48,7 @@ func readable(e *spirv.Editor, f *spirv.Function) string {
 // isOptimized reports whether a function is a definition that was optimised. At -O0, clang marks every function
 // DontInline.
 func isOptimized(f *spirv.Function) bool {
-	const dontInline = 2
-	return len(f.Blocks) > 0 && f.Def.Args[0]&dontInline == 0
+	return len(f.Blocks) > 0 && !f.IsNoInline()
 }
 
 // refuseDroppedCalls looks for the signs of clang 22's bug.

@@ -183,8 +183,8 @@ func readRequest(args []string) (*request, error) {
 		case strings.HasPrefix(arg, "-o"):
 			r.output = arg[2:]
 		case arg == "-" || !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "@"):
-			r.addInput(i, language, strings.TrimPrefix(Suffix(arg), "."))
-			if language == "none" && Suffix(arg) != filepath.Ext(arg) {
+			r.addInput(i, language, strings.TrimPrefix(suffix(arg), "."))
+			if language == "none" && suffix(arg) != filepath.Ext(arg) {
 				r.capitalized = append(r.capitalized, i)
 			}
 			if filepath.Ext(arg) == ".spv" {
@@ -236,7 +236,7 @@ func (r *request) withLanguages(args []string) (all []string) {
 		isInput := slices.Contains(r.kernels, i) || slices.Contains(r.objects, i)
 		switch {
 		case slices.Contains(r.capitalized, i):
-			all = append(all, "-x", Suffix(arg)[1:])
+			all = append(all, "-x", suffix(arg)[1:])
 			isForced = true
 		case strings.HasPrefix(arg, "-x"):
 			isForced = false

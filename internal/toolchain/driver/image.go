@@ -24,16 +24,16 @@ type Source struct {
 
 // IsSource reports whether a file's name is that of C, C++ or OpenCL.
 func IsSource(path string) bool {
-	return slices.Contains([]string{".cl", ".clcpp", ".c", ".cc", ".cpp", ".cxx"}, Suffix(path))
+	return slices.Contains([]string{".cl", ".clcpp", ".c", ".cc", ".cpp", ".cxx"}, suffix(path))
 }
 
-// Suffix is filepath.Ext, with OpenCL's suffixes in small letters. The case of any other matters to clang: .C is C++.
-func Suffix(path string) string {
-	suffix := filepath.Ext(path)
-	if lower := strings.ToLower(suffix); lower == ".cl" || lower == ".clcpp" {
+// suffix is filepath.Ext, with OpenCL's suffixes in small letters. The case of any other matters to clang: .C is C++.
+func suffix(path string) string {
+	extension := filepath.Ext(path)
+	if lower := strings.ToLower(extension); lower == ".cl" || lower == ".clcpp" {
 		return lower
 	}
-	return suffix
+	return extension
 }
 
 // Compile returns the image of a source, and clang's warnings. It takes the image from the build cache,
@@ -87,15 +87,23 @@ func (s Source) compilation(ctx context.Context) (c compilation, err error) {
 	if strings.HasPrefix(path, "-") || strings.HasPrefix(path, "@") {
 		path = "./" + path
 	}
-	c.args = append(slices.Clone(s.Flags), path)
-	suffix := Suffix(path)
-	if suffix == ".c" || suffix == ".cl" {
-		c.language = C
-	}
-	if suffix != ".cl" && suffix != ".clcpp" {
-		c.args = append(c.args, "--offload-device-only")
-	}
+	language, flags := ForDevice(path)
+	c.language = language
+	c.args = slices.Concat(s.Flags, []string{path}, flags)
 	return c, nil
+}
+
+// ForDevice returns a source's language, and the flags that compile it to device code alone.
+func ForDevice(path string) (language Language, flags []string) {
+	language = CXX
+	extension := suffix(path)
+	if extension == ".c" || extension == ".cl" {
+		language = C
+	}
+	if extension != ".cl" && extension != ".clcpp" {
+		flags = []string{"--offload-device-only"}
+	}
+	return language, flags
 }
 
 // key hashes everything that the image depends on. The preprocessor's output stands for the headers, wherever they were found.

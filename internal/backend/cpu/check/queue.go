@@ -80,12 +80,13 @@ func (q *Queue) reserve(n int) bool {
 }
 
 // settled returns the stamp below which a timeline's accesses can't race with the queue's next command. It needs the lock.
+//
+// A free timeline is trusted only as far as it has come, as another queue may take it while the command runs.
 func (q *Queue) settled(i int) Stamp {
-	t := &timelines.all[i]
-	if t.queue == nil {
+	if i == 0 { // it is for workers that have none
 		return never
 	}
-	return max(Stamp(q.clock[i]), t.trusted)
+	return max(Stamp(q.clock[i]), timelines.all[i].trusted)
 }
 
 func (q *Queue) isOrderedAfter(s Stamp) bool { return s < q.settled(s.Timeline()) }
@@ -240,9 +241,6 @@ func (q *Queue) Begin(m *Module, workers int, settled *[Timelines]Stamp) *Launch
 	l.Ends = slices.Clone(l.Starts)
 	for i := range Timelines - 1 {
 		settled[i] = q.settled(i)
-		if t := &timelines.all[i]; i > 0 && t.queue == nil {
-			settled[i] = t.now // another queue may take it while this launch runs
-		}
 	}
 	return l
 }

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "fa87afa5261b970d6f8eb12056fe900d7187a2d156a16fa7acfdadbf212a9910"
+const fingerprint = "6346ec8050cbe8f67e7f27a85dbd431f8d58918e5d878b75312b4a03c4ff07d1"

@@ -67,7 +67,7 @@ func specialLoads(f *ir.Func) map[*ir.Value]int {
 	special := map[*ir.Value]int{}
 	for v := range f.Values {
 		switch {
-		case v.Op != ir.Load || v.Args[0].Root().Op == ir.SlotAddr:
+		case v.Op != ir.Load || inSlot(v.Args[0]):
 		case v.Volatile || swapped[addressOf(v)]:
 			special[v] = abi.Atomic
 		case isChosen[v] && v.Args[0].Op.IsConstant():
