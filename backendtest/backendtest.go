@@ -54,7 +54,7 @@ type target struct {
 
 	lacks    func(capability uint32) bool
 	canAbort bool
-	// isCPUDevice says that it has checks and imports, and survives faults. Any other must refuse the first two.
+	// isCPUDevice says that it has checks, imports and images, and survives faults. Any other must refuse the first three.
 	isCPUDevice bool
 	weigh       unsafe.Pointer // for the CPU device, the C function that testdata/weigh.cl imports
 }
@@ -67,7 +67,7 @@ type test struct {
 
 // testDriver reports whether every case has run and passed.
 func (target target) testDriver(t *testing.T, lookup ze.Lookup) bool {
-	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, extensionTests)
+	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, imageTests, extensionTests)
 	ran := 0
 	passed := t.Run("driver", func(t *testing.T) {
 		api := ze.NewTable(lookup)

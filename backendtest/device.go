@@ -145,10 +145,7 @@ var deviceTests = []test{
 			equal(f, "the access to the host's own memory", access.SharedSystemAllocCapabilities, 0)
 		}
 	}},
-	{"the device claims no images and no external memory", func(f *fixture) {
-		images := spec.DeviceImageProperties{Stype: spec.StructureTypeDeviceImageProperties, MaxImageDims2D: 1, MaxSamplers: 1}
-		f.must(f.ze.DeviceGetImageProperties(f.device, &images))
-		equal(f, "the image properties", images, spec.DeviceImageProperties{Stype: images.Stype})
+	{"the device claims no external memory", func(f *fixture) {
 		external := spec.DeviceExternalMemoryProperties{Stype: spec.StructureTypeDeviceExternalMemoryProperties, MemoryAllocationImportTypes: 1}
 		f.must(f.ze.DeviceGetExternalMemoryProperties(f.device, &external))
 		equal(f, "the properties of external memory", external, spec.DeviceExternalMemoryProperties{Stype: external.Stype})

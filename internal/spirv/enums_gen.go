@@ -320,6 +320,48 @@ var storageClassNames = map[StorageClass]string{
 	5937: "HostOnlyALTERA",
 }
 
+type Dim uint32
+
+const (
+	Dim1D               Dim = 0
+	Dim2D               Dim = 1
+	Dim3D               Dim = 2
+	DimCube             Dim = 3
+	DimRect             Dim = 4
+	DimBuffer           Dim = 5
+	DimSubpassData      Dim = 6
+	DimTileImageDataEXT Dim = 4173
+)
+
+func (v Dim) String() string { return enumName(dimNames, v) }
+
+var dimNames = map[Dim]string{
+	0:    "1D",
+	1:    "2D",
+	2:    "3D",
+	3:    "Cube",
+	4:    "Rect",
+	5:    "Buffer",
+	6:    "SubpassData",
+	4173: "TileImageDataEXT",
+}
+
+type AccessQualifier uint32
+
+const (
+	AccessQualifierReadOnly  AccessQualifier = 0
+	AccessQualifierWriteOnly AccessQualifier = 1
+	AccessQualifierReadWrite AccessQualifier = 2
+)
+
+func (v AccessQualifier) String() string { return enumName(accessQualifierNames, v) }
+
+var accessQualifierNames = map[AccessQualifier]string{
+	0: "ReadOnly",
+	1: "WriteOnly",
+	2: "ReadWrite",
+}
+
 type Decoration uint32
 
 const (

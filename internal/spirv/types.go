@@ -10,11 +10,13 @@ import (
 // Kind is the class of a type.
 type Kind uint8
 
-// The kinds. Opaque covers whatever has no layout: images, samplers, pipes,
-// functions and incomplete structures.
+// The kinds. Opaque covers whatever has no layout: pipes, queues, functions and incomplete structures.
+// An Image and a Sampler take the room of a pointer, and a sampled image is a Struct of the two.
 const (
 	Opaque Kind = iota
 	Void
+	Image
+	Sampler
 	Bool
 	Int
 	Float
@@ -119,6 +121,12 @@ func (m *Module) resolve(id ID, depth int) (*Type, error) {
 		t.setScalar(Pointer, 64)
 		t.Storage = StorageClass(in.Args[0])
 		t.Pointee = in.ID(1)
+	case OpTypeImage:
+		t.setScalar(Image, 64)
+	case OpTypeSampler:
+		t.setScalar(Sampler, 64)
+	case OpTypeSampledImage:
+		err = m.layOutSampledImage(t, depth)
 	case OpTypeVector, OpTypeArray:
 		err = m.layOutSequence(t, depth)
 	case OpTypeStruct:
@@ -243,6 +251,10 @@ func (m *Module) spell(t *Type, depth int) string {
 		return "void"
 	case t.Kind == Bool:
 		return "bool"
+	case t.Kind == Image:
+		return t.Image().String()
+	case t.Kind == Sampler:
+		return "sampler_t"
 	case t.Kind == Int:
 		return fmt.Sprintf("i%d", t.Bits)
 	case t.Kind == Float:

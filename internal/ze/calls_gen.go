@@ -44,6 +44,8 @@ type Table struct {
 	zeContextSystemBarrier                     uintptr
 	zeContextMakeMemoryResident                uintptr
 	zeContextEvictMemory                       uintptr
+	zeContextMakeImageResident                 uintptr
+	zeContextEvictImage                        uintptr
 	zeContextCreateEx                          uintptr
 	zeCommandQueueCreate                       uintptr
 	zeCommandQueueDestroy                      uintptr
@@ -61,6 +63,10 @@ type Table struct {
 	zeCommandListAppendMemoryFill              uintptr
 	zeCommandListAppendMemoryCopyRegion        uintptr
 	zeCommandListAppendMemoryCopyFromContext   uintptr
+	zeCommandListAppendImageCopy               uintptr
+	zeCommandListAppendImageCopyRegion         uintptr
+	zeCommandListAppendImageCopyToMemory       uintptr
+	zeCommandListAppendImageCopyFromMemory     uintptr
 	zeCommandListAppendMemoryPrefetch          uintptr
 	zeCommandListAppendMemAdvise               uintptr
 	zeCommandListAppendSignalEvent             uintptr
@@ -70,6 +76,8 @@ type Table struct {
 	zeCommandListAppendLaunchKernel            uintptr
 	zeCommandListAppendLaunchCooperativeKernel uintptr
 	zeCommandListAppendLaunchKernelIndirect    uintptr
+	zeCommandListAppendImageCopyToMemoryExt    uintptr
+	zeCommandListAppendImageCopyFromMemoryExt  uintptr
 	zeCommandListHostSynchronize               uintptr
 	zeCommandListGetDeviceHandle               uintptr
 	zeCommandListGetContextHandle              uintptr
@@ -117,6 +125,13 @@ type Table struct {
 	zeKernelGetProperties                      uintptr
 	zeKernelGetName                            uintptr
 	zeKernelSetGlobalOffsetExp                 uintptr
+	zeImageGetProperties                       uintptr
+	zeImageCreate                              uintptr
+	zeImageDestroy                             uintptr
+	zeImageGetAllocPropertiesExt               uintptr
+	zeImageGetMemoryPropertiesExp              uintptr
+	zeSamplerCreate                            uintptr
+	zeSamplerDestroy                           uintptr
 	zeoffloadCommandListAbort                  uintptr
 	zeoffloadContextEnableChecks               uintptr
 	zeoffloadContextReportFaultsOnce           uintptr
@@ -157,6 +172,8 @@ var callNames = [...]string{
 	"zeContextSystemBarrier",
 	"zeContextMakeMemoryResident",
 	"zeContextEvictMemory",
+	"zeContextMakeImageResident",
+	"zeContextEvictImage",
 	"zeContextCreateEx",
 	"zeCommandQueueCreate",
 	"zeCommandQueueDestroy",
@@ -174,6 +191,10 @@ var callNames = [...]string{
 	"zeCommandListAppendMemoryFill",
 	"zeCommandListAppendMemoryCopyRegion",
 	"zeCommandListAppendMemoryCopyFromContext",
+	"zeCommandListAppendImageCopy",
+	"zeCommandListAppendImageCopyRegion",
+	"zeCommandListAppendImageCopyToMemory",
+	"zeCommandListAppendImageCopyFromMemory",
 	"zeCommandListAppendMemoryPrefetch",
 	"zeCommandListAppendMemAdvise",
 	"zeCommandListAppendSignalEvent",
@@ -183,6 +204,8 @@ var callNames = [...]string{
 	"zeCommandListAppendLaunchKernel",
 	"zeCommandListAppendLaunchCooperativeKernel",
 	"zeCommandListAppendLaunchKernelIndirect",
+	"zeCommandListAppendImageCopyToMemoryExt",
+	"zeCommandListAppendImageCopyFromMemoryExt",
 	"zeCommandListHostSynchronize",
 	"zeCommandListGetDeviceHandle",
 	"zeCommandListGetContextHandle",
@@ -230,6 +253,13 @@ var callNames = [...]string{
 	"zeKernelGetProperties",
 	"zeKernelGetName",
 	"zeKernelSetGlobalOffsetExp",
+	"zeImageGetProperties",
+	"zeImageCreate",
+	"zeImageDestroy",
+	"zeImageGetAllocPropertiesExt",
+	"zeImageGetMemoryPropertiesExp",
+	"zeSamplerCreate",
+	"zeSamplerDestroy",
 	"zeoffloadCommandListAbort",
 	"zeoffloadContextEnableChecks",
 	"zeoffloadContextReportFaultsOnce",
@@ -497,6 +527,20 @@ func (t *Table) ContextEvictMemory(context spec.ContextHandle, device spec.Devic
 	return spec.Result(result)
 }
 
+// ContextMakeImageResident is zeContextMakeImageResident.
+func (t *Table) ContextMakeImageResident(context spec.ContextHandle, device spec.DeviceHandle, image spec.ImageHandle) spec.Result {
+	result := C.zoContextMakeImageResident(t.address(), C.uintptr_t(context), C.uintptr_t(device), C.uintptr_t(image))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ContextEvictImage is zeContextEvictImage.
+func (t *Table) ContextEvictImage(context spec.ContextHandle, device spec.DeviceHandle, image spec.ImageHandle) spec.Result {
+	result := C.zoContextEvictImage(t.address(), C.uintptr_t(context), C.uintptr_t(device), C.uintptr_t(image))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // ContextCreateEx is zeContextCreateEx.
 func (t *Table) ContextCreateEx(driver spec.DriverHandle, desc *spec.ContextDesc, devices []spec.DeviceHandle, context *spec.ContextHandle) spec.Result {
 	result := C.zoContextCreateEx(t.address(), C.uintptr_t(driver), unsafe.Pointer(desc), C.uint32_t(len(devices)), unsafe.Pointer(unsafe.SliceData(devices)), unsafe.Pointer(context))
@@ -616,6 +660,34 @@ func (t *Table) CommandListAppendMemoryCopyFromContext(list spec.CommandListHand
 	return spec.Result(result)
 }
 
+// CommandListAppendImageCopy is zeCommandListAppendImageCopy.
+func (t *Table) CommandListAppendImageCopy(list spec.CommandListHandle, dst spec.ImageHandle, src spec.ImageHandle, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopy(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendImageCopyRegion is zeCommandListAppendImageCopyRegion.
+func (t *Table) CommandListAppendImageCopyRegion(list spec.CommandListHandle, dst spec.ImageHandle, src spec.ImageHandle, dstRegion *spec.ImageRegion, srcRegion *spec.ImageRegion, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopyRegion(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(dstRegion), unsafe.Pointer(srcRegion), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendImageCopyToMemory is zeCommandListAppendImageCopyToMemory.
+func (t *Table) CommandListAppendImageCopyToMemory(list spec.CommandListHandle, dst uintptr, src spec.ImageHandle, region *spec.ImageRegion, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopyToMemory(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(region), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendImageCopyFromMemory is zeCommandListAppendImageCopyFromMemory.
+func (t *Table) CommandListAppendImageCopyFromMemory(list spec.CommandListHandle, dst spec.ImageHandle, src uintptr, region *spec.ImageRegion, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopyFromMemory(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(region), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // CommandListAppendMemoryPrefetch is zeCommandListAppendMemoryPrefetch.
 func (t *Table) CommandListAppendMemoryPrefetch(list spec.CommandListHandle, address uintptr, size uintptr) spec.Result {
 	result := C.zoCommandListAppendMemoryPrefetch(t.address(), C.uintptr_t(list), C.uintptr_t(address), C.size_t(size))
@@ -675,6 +747,20 @@ func (t *Table) CommandListAppendLaunchCooperativeKernel(list spec.CommandListHa
 // CommandListAppendLaunchKernelIndirect is zeCommandListAppendLaunchKernelIndirect.
 func (t *Table) CommandListAppendLaunchKernelIndirect(list spec.CommandListHandle, kernel spec.KernelHandle, groups uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
 	result := C.zoCommandListAppendLaunchKernelIndirect(t.address(), C.uintptr_t(list), C.uintptr_t(kernel), C.uintptr_t(groups), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendImageCopyToMemoryExt is zeCommandListAppendImageCopyToMemoryExt.
+func (t *Table) CommandListAppendImageCopyToMemoryExt(list spec.CommandListHandle, dst uintptr, src spec.ImageHandle, region *spec.ImageRegion, rowPitch uint32, slicePitch uint32, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopyToMemoryExt(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(region), C.uint32_t(rowPitch), C.uint32_t(slicePitch), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendImageCopyFromMemoryExt is zeCommandListAppendImageCopyFromMemoryExt.
+func (t *Table) CommandListAppendImageCopyFromMemoryExt(list spec.CommandListHandle, dst spec.ImageHandle, src uintptr, region *spec.ImageRegion, rowPitch uint32, slicePitch uint32, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendImageCopyFromMemoryExt(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(region), C.uint32_t(rowPitch), C.uint32_t(slicePitch), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }
@@ -1004,6 +1090,55 @@ func (t *Table) KernelGetName(kernel spec.KernelHandle, size *uintptr, name *byt
 // KernelSetGlobalOffsetExp is zeKernelSetGlobalOffsetExp.
 func (t *Table) KernelSetGlobalOffsetExp(kernel spec.KernelHandle, x uint32, y uint32, z uint32) spec.Result {
 	result := C.zoKernelSetGlobalOffsetExp(t.address(), C.uintptr_t(kernel), C.uint32_t(x), C.uint32_t(y), C.uint32_t(z))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ImageGetProperties is zeImageGetProperties.
+func (t *Table) ImageGetProperties(device spec.DeviceHandle, desc *spec.ImageDesc, properties *spec.ImageProperties) spec.Result {
+	result := C.zoImageGetProperties(t.address(), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ImageCreate is zeImageCreate.
+func (t *Table) ImageCreate(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.ImageDesc, image *spec.ImageHandle) spec.Result {
+	result := C.zoImageCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(image))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ImageDestroy is zeImageDestroy.
+func (t *Table) ImageDestroy(image spec.ImageHandle) spec.Result {
+	result := C.zoImageDestroy(t.address(), C.uintptr_t(image))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ImageGetAllocPropertiesExt is zeImageGetAllocPropertiesExt.
+func (t *Table) ImageGetAllocPropertiesExt(context spec.ContextHandle, image spec.ImageHandle, properties *spec.ImageAllocationExtProperties) spec.Result {
+	result := C.zoImageGetAllocPropertiesExt(t.address(), C.uintptr_t(context), C.uintptr_t(image), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ImageGetMemoryPropertiesExp is zeImageGetMemoryPropertiesExp.
+func (t *Table) ImageGetMemoryPropertiesExp(image spec.ImageHandle, properties *spec.ImageMemoryPropertiesExp) spec.Result {
+	result := C.zoImageGetMemoryPropertiesExp(t.address(), C.uintptr_t(image), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SamplerCreate is zeSamplerCreate.
+func (t *Table) SamplerCreate(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.SamplerDesc, sampler *spec.SamplerHandle) spec.Result {
+	result := C.zoSamplerCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(sampler))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SamplerDestroy is zeSamplerDestroy.
+func (t *Table) SamplerDestroy(sampler spec.SamplerHandle) spec.Result {
+	result := C.zoSamplerDestroy(t.address(), C.uintptr_t(sampler))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }

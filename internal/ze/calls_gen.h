@@ -34,6 +34,8 @@ typedef struct {
   ze_result_t (*ContextSystemBarrier)(ze_context_handle_t, ze_device_handle_t);
   ze_result_t (*ContextMakeMemoryResident)(ze_context_handle_t, ze_device_handle_t, void*, size_t);
   ze_result_t (*ContextEvictMemory)(ze_context_handle_t, ze_device_handle_t, void*, size_t);
+  ze_result_t (*ContextMakeImageResident)(ze_context_handle_t, ze_device_handle_t, ze_image_handle_t);
+  ze_result_t (*ContextEvictImage)(ze_context_handle_t, ze_device_handle_t, ze_image_handle_t);
   ze_result_t (*ContextCreateEx)(ze_driver_handle_t, const ze_context_desc_t*, uint32_t, ze_device_handle_t*, ze_context_handle_t*);
   ze_result_t (*CommandQueueCreate)(ze_context_handle_t, ze_device_handle_t, const ze_command_queue_desc_t*, ze_command_queue_handle_t*);
   ze_result_t (*CommandQueueDestroy)(ze_command_queue_handle_t);
@@ -51,6 +53,10 @@ typedef struct {
   ze_result_t (*CommandListAppendMemoryFill)(ze_command_list_handle_t, void*, const void*, size_t, size_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListAppendMemoryCopyRegion)(ze_command_list_handle_t, void*, const ze_copy_region_t*, uint32_t, uint32_t, const void*, const ze_copy_region_t*, uint32_t, uint32_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListAppendMemoryCopyFromContext)(ze_command_list_handle_t, void*, ze_context_handle_t, const void*, size_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopy)(ze_command_list_handle_t, ze_image_handle_t, ze_image_handle_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopyRegion)(ze_command_list_handle_t, ze_image_handle_t, ze_image_handle_t, const ze_image_region_t*, const ze_image_region_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopyToMemory)(ze_command_list_handle_t, void*, ze_image_handle_t, const ze_image_region_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopyFromMemory)(ze_command_list_handle_t, ze_image_handle_t, const void*, const ze_image_region_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListAppendMemoryPrefetch)(ze_command_list_handle_t, const void*, size_t);
   ze_result_t (*CommandListAppendMemAdvise)(ze_command_list_handle_t, ze_device_handle_t, const void*, size_t, ze_memory_advice_t);
   ze_result_t (*CommandListAppendSignalEvent)(ze_command_list_handle_t, ze_event_handle_t);
@@ -60,6 +66,8 @@ typedef struct {
   ze_result_t (*CommandListAppendLaunchKernel)(ze_command_list_handle_t, ze_kernel_handle_t, const ze_group_count_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListAppendLaunchCooperativeKernel)(ze_command_list_handle_t, ze_kernel_handle_t, const ze_group_count_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListAppendLaunchKernelIndirect)(ze_command_list_handle_t, ze_kernel_handle_t, const ze_group_count_t*, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopyToMemoryExt)(ze_command_list_handle_t, void*, ze_image_handle_t, const ze_image_region_t*, uint32_t, uint32_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
+  ze_result_t (*CommandListAppendImageCopyFromMemoryExt)(ze_command_list_handle_t, ze_image_handle_t, const void*, const ze_image_region_t*, uint32_t, uint32_t, ze_event_handle_t, uint32_t, ze_event_handle_t*);
   ze_result_t (*CommandListHostSynchronize)(ze_command_list_handle_t, uint64_t);
   ze_result_t (*CommandListGetDeviceHandle)(ze_command_list_handle_t, ze_device_handle_t*);
   ze_result_t (*CommandListGetContextHandle)(ze_command_list_handle_t, ze_context_handle_t*);
@@ -107,6 +115,13 @@ typedef struct {
   ze_result_t (*KernelGetProperties)(ze_kernel_handle_t, ze_kernel_properties_t*);
   ze_result_t (*KernelGetName)(ze_kernel_handle_t, size_t*, char*);
   ze_result_t (*KernelSetGlobalOffsetExp)(ze_kernel_handle_t, uint32_t, uint32_t, uint32_t);
+  ze_result_t (*ImageGetProperties)(ze_device_handle_t, const ze_image_desc_t*, ze_image_properties_t*);
+  ze_result_t (*ImageCreate)(ze_context_handle_t, ze_device_handle_t, const ze_image_desc_t*, ze_image_handle_t*);
+  ze_result_t (*ImageDestroy)(ze_image_handle_t);
+  ze_result_t (*ImageGetAllocPropertiesExt)(ze_context_handle_t, ze_image_handle_t, ze_image_allocation_ext_properties_t*);
+  ze_result_t (*ImageGetMemoryPropertiesExp)(ze_image_handle_t, ze_image_memory_properties_exp_t*);
+  ze_result_t (*SamplerCreate)(ze_context_handle_t, ze_device_handle_t, const ze_sampler_desc_t*, ze_sampler_handle_t*);
+  ze_result_t (*SamplerDestroy)(ze_sampler_handle_t);
   ze_result_t (*CommandListAbort)(ze_command_list_handle_t);
   ze_result_t (*ContextEnableChecks)(ze_context_handle_t);
   ze_result_t (*ContextReportFaultsOnce)(ze_context_handle_t);
@@ -269,6 +284,16 @@ static inline ze_result_t zoContextEvictMemory(uintptr_t table, uintptr_t contex
   return t->ContextEvictMemory ? t->ContextEvictMemory((ze_context_handle_t)context, (ze_device_handle_t)device, (void*)address, (size_t)size) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
+static inline ze_result_t zoContextMakeImageResident(uintptr_t table, uintptr_t context, uintptr_t device, uintptr_t image) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ContextMakeImageResident ? t->ContextMakeImageResident((ze_context_handle_t)context, (ze_device_handle_t)device, (ze_image_handle_t)image) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoContextEvictImage(uintptr_t table, uintptr_t context, uintptr_t device, uintptr_t image) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ContextEvictImage ? t->ContextEvictImage((ze_context_handle_t)context, (ze_device_handle_t)device, (ze_image_handle_t)image) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
 static inline ze_result_t zoContextCreateEx(uintptr_t table, uintptr_t driver, void* desc, uint32_t devicesCount, void* devices, void* context) {
   const zo_table *t = (const zo_table *)table;
   return t->ContextCreateEx ? t->ContextCreateEx((ze_driver_handle_t)driver, (const ze_context_desc_t*)desc, devicesCount, (ze_device_handle_t*)devices, (ze_context_handle_t*)context) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
@@ -354,6 +379,26 @@ static inline ze_result_t zoCommandListAppendMemoryCopyFromContext(uintptr_t tab
   return t->CommandListAppendMemoryCopyFromContext ? t->CommandListAppendMemoryCopyFromContext((ze_command_list_handle_t)list, (void*)dst, (ze_context_handle_t)from, (const void*)src, (size_t)size, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
+static inline ze_result_t zoCommandListAppendImageCopy(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopy ? t->CommandListAppendImageCopy((ze_command_list_handle_t)list, (ze_image_handle_t)dst, (ze_image_handle_t)src, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoCommandListAppendImageCopyRegion(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, void* dstRegion, void* srcRegion, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopyRegion ? t->CommandListAppendImageCopyRegion((ze_command_list_handle_t)list, (ze_image_handle_t)dst, (ze_image_handle_t)src, (const ze_image_region_t*)dstRegion, (const ze_image_region_t*)srcRegion, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoCommandListAppendImageCopyToMemory(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, void* region, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopyToMemory ? t->CommandListAppendImageCopyToMemory((ze_command_list_handle_t)list, (void*)dst, (ze_image_handle_t)src, (const ze_image_region_t*)region, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoCommandListAppendImageCopyFromMemory(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, void* region, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopyFromMemory ? t->CommandListAppendImageCopyFromMemory((ze_command_list_handle_t)list, (ze_image_handle_t)dst, (const void*)src, (const ze_image_region_t*)region, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
 static inline ze_result_t zoCommandListAppendMemoryPrefetch(uintptr_t table, uintptr_t list, uintptr_t address, size_t size) {
   const zo_table *t = (const zo_table *)table;
   return t->CommandListAppendMemoryPrefetch ? t->CommandListAppendMemoryPrefetch((ze_command_list_handle_t)list, (const void*)address, (size_t)size) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
@@ -397,6 +442,16 @@ static inline ze_result_t zoCommandListAppendLaunchCooperativeKernel(uintptr_t t
 static inline ze_result_t zoCommandListAppendLaunchKernelIndirect(uintptr_t table, uintptr_t list, uintptr_t kernel, uintptr_t groups, uintptr_t signal, uint32_t waitsCount, void* waits) {
   const zo_table *t = (const zo_table *)table;
   return t->CommandListAppendLaunchKernelIndirect ? t->CommandListAppendLaunchKernelIndirect((ze_command_list_handle_t)list, (ze_kernel_handle_t)kernel, (const ze_group_count_t*)groups, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoCommandListAppendImageCopyToMemoryExt(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, void* region, uint32_t rowPitch, uint32_t slicePitch, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopyToMemoryExt ? t->CommandListAppendImageCopyToMemoryExt((ze_command_list_handle_t)list, (void*)dst, (ze_image_handle_t)src, (const ze_image_region_t*)region, (uint32_t)rowPitch, (uint32_t)slicePitch, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoCommandListAppendImageCopyFromMemoryExt(uintptr_t table, uintptr_t list, uintptr_t dst, uintptr_t src, void* region, uint32_t rowPitch, uint32_t slicePitch, uintptr_t signal, uint32_t waitsCount, void* waits) {
+  const zo_table *t = (const zo_table *)table;
+  return t->CommandListAppendImageCopyFromMemoryExt ? t->CommandListAppendImageCopyFromMemoryExt((ze_command_list_handle_t)list, (ze_image_handle_t)dst, (const void*)src, (const ze_image_region_t*)region, (uint32_t)rowPitch, (uint32_t)slicePitch, (ze_event_handle_t)signal, waitsCount, (ze_event_handle_t*)waits) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
 static inline ze_result_t zoCommandListHostSynchronize(uintptr_t table, uintptr_t list, uint64_t timeout) {
@@ -632,6 +687,41 @@ static inline ze_result_t zoKernelGetName(uintptr_t table, uintptr_t kernel, voi
 static inline ze_result_t zoKernelSetGlobalOffsetExp(uintptr_t table, uintptr_t kernel, uint32_t x, uint32_t y, uint32_t z) {
   const zo_table *t = (const zo_table *)table;
   return t->KernelSetGlobalOffsetExp ? t->KernelSetGlobalOffsetExp((ze_kernel_handle_t)kernel, (uint32_t)x, (uint32_t)y, (uint32_t)z) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoImageGetProperties(uintptr_t table, uintptr_t device, void* desc, void* properties) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ImageGetProperties ? t->ImageGetProperties((ze_device_handle_t)device, (const ze_image_desc_t*)desc, (ze_image_properties_t*)properties) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoImageCreate(uintptr_t table, uintptr_t context, uintptr_t device, void* desc, void* image) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ImageCreate ? t->ImageCreate((ze_context_handle_t)context, (ze_device_handle_t)device, (const ze_image_desc_t*)desc, (ze_image_handle_t*)image) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoImageDestroy(uintptr_t table, uintptr_t image) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ImageDestroy ? t->ImageDestroy((ze_image_handle_t)image) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoImageGetAllocPropertiesExt(uintptr_t table, uintptr_t context, uintptr_t image, void* properties) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ImageGetAllocPropertiesExt ? t->ImageGetAllocPropertiesExt((ze_context_handle_t)context, (ze_image_handle_t)image, (ze_image_allocation_ext_properties_t*)properties) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoImageGetMemoryPropertiesExp(uintptr_t table, uintptr_t image, void* properties) {
+  const zo_table *t = (const zo_table *)table;
+  return t->ImageGetMemoryPropertiesExp ? t->ImageGetMemoryPropertiesExp((ze_image_handle_t)image, (ze_image_memory_properties_exp_t*)properties) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoSamplerCreate(uintptr_t table, uintptr_t context, uintptr_t device, void* desc, void* sampler) {
+  const zo_table *t = (const zo_table *)table;
+  return t->SamplerCreate ? t->SamplerCreate((ze_context_handle_t)context, (ze_device_handle_t)device, (const ze_sampler_desc_t*)desc, (ze_sampler_handle_t*)sampler) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+static inline ze_result_t zoSamplerDestroy(uintptr_t table, uintptr_t sampler) {
+  const zo_table *t = (const zo_table *)table;
+  return t->SamplerDestroy ? t->SamplerDestroy((ze_sampler_handle_t)sampler) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
 static inline ze_result_t zoCommandListAbort(uintptr_t table, uintptr_t list) {

@@ -171,7 +171,7 @@ func (b *binder) addKernel(entry spirv.Kernel, source debuginfo.Kernel) error {
 const maxInline = 8
 
 func (b *binder) param(name string, t *debuginfo.Type, compiled spirv.Param, hint string) (param, error) {
-	if compiled.Type.Kind == spirv.Opaque {
+	if kind := compiled.Type.Kind; kind == spirv.Opaque || kind == spirv.Image || kind == spirv.Sampler {
 		return param{}, fmt.Errorf("zeoffload can't pass %s", describeOpaque(t))
 	}
 	if t.Kind == debuginfo.Pointer {

@@ -375,6 +375,40 @@ func zedriverContextEvictMemory(context uintptr, device uintptr, address uintptr
 	return finish(contextObject.EvictMemory(deviceObject, address, size))
 }
 
+//export zedriverContextMakeImageResident
+func zedriverContextMakeImageResident(context uintptr, device uintptr, image uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	imageObject := core.FindImage(spec.ImageHandle(image))
+	if imageObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(contextObject.MakeImageResident(deviceObject, imageObject))
+}
+
+//export zedriverContextEvictImage
+func zedriverContextEvictImage(context uintptr, device uintptr, image uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	imageObject := core.FindImage(spec.ImageHandle(image))
+	if imageObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(contextObject.EvictImage(deviceObject, imageObject))
+}
+
 //export zedriverContextCreateEx
 func zedriverContextCreateEx(driver uintptr, desc unsafe.Pointer, devicesCount uint32, devices unsafe.Pointer, context unsafe.Pointer) uint32 {
 	driverObject := core.FindDriver(spec.DriverHandle(driver))
@@ -646,6 +680,84 @@ func zedriverCommandListAppendMemoryCopyFromContext(list uintptr, dst uintptr, f
 	return finish(listObject.AppendMemoryCopyFromContext(dst, fromObject, src, size, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
 }
 
+//export zedriverCommandListAppendImageCopy
+func zedriverCommandListAppendImageCopy(list uintptr, dst uintptr, src uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	dstObject := core.FindImage(spec.ImageHandle(dst))
+	if dstObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	srcObject := core.FindImage(spec.ImageHandle(src))
+	if srcObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopy(dstObject, srcObject, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendImageCopyRegion
+func zedriverCommandListAppendImageCopyRegion(list uintptr, dst uintptr, src uintptr, dstRegion unsafe.Pointer, srcRegion unsafe.Pointer, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	dstObject := core.FindImage(spec.ImageHandle(dst))
+	if dstObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	srcObject := core.FindImage(spec.ImageHandle(src))
+	if srcObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopyRegion(dstObject, srcObject, (*spec.ImageRegion)(dstRegion), (*spec.ImageRegion)(srcRegion), (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendImageCopyToMemory
+func zedriverCommandListAppendImageCopyToMemory(list uintptr, dst uintptr, src uintptr, region unsafe.Pointer, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	srcObject := core.FindImage(spec.ImageHandle(src))
+	if srcObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if dst == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopyToMemory(dst, srcObject, (*spec.ImageRegion)(region), (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendImageCopyFromMemory
+func zedriverCommandListAppendImageCopyFromMemory(list uintptr, dst uintptr, src uintptr, region unsafe.Pointer, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	dstObject := core.FindImage(spec.ImageHandle(dst))
+	if dstObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if src == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopyFromMemory(dstObject, src, (*spec.ImageRegion)(region), (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
 //export zedriverCommandListAppendMemoryPrefetch
 func zedriverCommandListAppendMemoryPrefetch(list uintptr, address uintptr, size uintptr) uint32 {
 	listObject := core.FindCommandList(spec.CommandListHandle(list))
@@ -785,6 +897,44 @@ func zedriverCommandListAppendLaunchKernelIndirect(list uintptr, kernel uintptr,
 		return uint32(spec.ResultErrorInvalidSize)
 	}
 	return finish(listObject.AppendLaunchKernelIndirect(kernelObject, groups, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendImageCopyToMemoryExt
+func zedriverCommandListAppendImageCopyToMemoryExt(list uintptr, dst uintptr, src uintptr, region unsafe.Pointer, rowPitch uint32, slicePitch uint32, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	srcObject := core.FindImage(spec.ImageHandle(src))
+	if srcObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if dst == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopyToMemoryExt(dst, srcObject, (*spec.ImageRegion)(region), rowPitch, slicePitch, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendImageCopyFromMemoryExt
+func zedriverCommandListAppendImageCopyFromMemoryExt(list uintptr, dst uintptr, src uintptr, region unsafe.Pointer, rowPitch uint32, slicePitch uint32, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	dstObject := core.FindImage(spec.ImageHandle(dst))
+	if dstObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if src == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendImageCopyFromMemoryExt(dstObject, src, (*spec.ImageRegion)(region), rowPitch, slicePitch, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
 }
 
 //export zedriverCommandListHostSynchronize
@@ -1362,6 +1512,114 @@ func zedriverKernelSetGlobalOffsetExp(kernel uintptr, x uint32, y uint32, z uint
 		return uint32(spec.ResultErrorInvalidNullHandle)
 	}
 	return finish(kernelObject.SetGlobalOffsetExp(x, y, z))
+}
+
+//export zedriverImageGetProperties
+func zedriverImageGetProperties(device uintptr, desc unsafe.Pointer, properties unsafe.Pointer) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(deviceObject.ImageGetProperties((*spec.ImageDesc)(desc), (*spec.ImageProperties)(properties)))
+}
+
+//export zedriverImageCreate
+func zedriverImageCreate(context uintptr, device uintptr, desc unsafe.Pointer, image unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if image == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.ImageCreate(deviceObject, (*spec.ImageDesc)(desc), (*spec.ImageHandle)(image)))
+}
+
+//export zedriverImageDestroy
+func zedriverImageDestroy(image uintptr) uint32 {
+	imageObject := core.FindImage(spec.ImageHandle(image))
+	if imageObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(imageObject.Destroy())
+}
+
+//export zedriverImageGetAllocPropertiesExt
+func zedriverImageGetAllocPropertiesExt(context uintptr, image uintptr, properties unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	imageObject := core.FindImage(spec.ImageHandle(image))
+	if imageObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.ImageGetAllocPropertiesExt(imageObject, (*spec.ImageAllocationExtProperties)(properties)))
+}
+
+//export zedriverImageGetMemoryPropertiesExp
+func zedriverImageGetMemoryPropertiesExp(image uintptr, properties unsafe.Pointer) uint32 {
+	imageObject := core.FindImage(spec.ImageHandle(image))
+	if imageObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(imageObject.GetMemoryPropertiesExp((*spec.ImageMemoryPropertiesExp)(properties)))
+}
+
+//export zedriverSamplerCreate
+func zedriverSamplerCreate(context uintptr, device uintptr, desc unsafe.Pointer, sampler unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if sampler == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.SamplerDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.SamplerCreate(deviceObject, (*spec.SamplerDesc)(desc), (*spec.SamplerHandle)(sampler)))
+}
+
+//export zedriverSamplerDestroy
+func zedriverSamplerDestroy(sampler uintptr) uint32 {
+	samplerObject := core.FindSampler(spec.SamplerHandle(sampler))
+	if samplerObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(samplerObject.Destroy())
 }
 
 //export zedriverCommandListAbort

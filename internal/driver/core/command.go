@@ -47,14 +47,14 @@ func (c *command) copyFrom(recorded *command) {
 	c.launch.Args = append(c.launch.Args, recorded.launch.Args...)
 }
 
-// argumentRegions returns the region, or nil, that each pointer among a launch's arguments is in.
+// argumentRegions returns the region, or nil, that each pointer or image among a launch's arguments is in.
 func (c *command) argumentRegions() (found []*region) {
 	k := c.kernel
 	if k == nil {
 		return nil
 	}
 	for i, p := range k.entry.Params {
-		if p.Type.Kind == spirv.Pointer && !p.Local() {
+		if p.Type.Kind == spirv.Pointer && !p.Local() || p.Type.Kind == spirv.Image {
 			address := binary.NativeEndian.Uint64(c.launch.Args[k.argOffsets[i]:])
 			found = append(found, regionAt(uintptr(address)))
 		}

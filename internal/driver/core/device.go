@@ -193,12 +193,6 @@ func (d *Device) GetMemoryAccessProperties(p *spec.DeviceMemoryAccessProperties)
 	return nil
 }
 
-// GetImageProperties is zeDeviceGetImageProperties. Zeros say that there are no images.
-func (d *Device) GetImageProperties(p *spec.DeviceImageProperties) error {
-	*p = spec.DeviceImageProperties{Stype: p.Stype, PNext: p.PNext}
-	return nil
-}
-
 // GetExternalMemoryProperties is zeDeviceGetExternalMemoryProperties. Nothing can be imported or exported.
 func (d *Device) GetExternalMemoryProperties(p *spec.DeviceExternalMemoryProperties) error {
 	*p = spec.DeviceExternalMemoryProperties{Stype: p.Stype, PNext: p.PNext}

@@ -72,9 +72,16 @@ func (d *Driver) GetIpcProperties(p *spec.DriverIpcProperties) error {
 
 // GetExtensionProperties is zeDriverGetExtensionProperties.
 func (d *Driver) GetExtensionProperties(count *uint32, out *spec.DriverExtensionProperties) error {
-	offset := spec.DriverExtensionProperties{Version: spec.Version(0)}
-	setName(&offset.Name, spec.GlobalOffsetExtension)
-	Enumerate(count, out, []spec.DriverExtensionProperties{offset})
+	names := []string{spec.GlobalOffsetExtension}
+	if d.device.info.Images {
+		names = append(names, imageExtensions...)
+	}
+	extensions := make([]spec.DriverExtensionProperties, len(names))
+	for i, name := range names {
+		extensions[i].Version = spec.Version(0)
+		setName(&extensions[i].Name, name)
+	}
+	Enumerate(count, out, extensions)
 	return nil
 }
 

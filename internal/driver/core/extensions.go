@@ -23,7 +23,7 @@ type extension struct {
 }
 
 // firstField returns the member that follows pNext.
-func firstField[T uint32 | uintptr | [2]uint32 | [3]uint32](x *extension) *T {
+func firstField[T uint8 | uint32 | uintptr | [2]uint32 | [3]uint32](x *extension) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(x), unsafe.Sizeof(*x)))
 }
 
@@ -93,7 +93,8 @@ func (x *extension) isHint() bool {
 
 // CheckDescriptor takes a descriptor's pNext, and refuses what would change the call's meaning.
 func CheckDescriptor(next uintptr) error {
-	return readDescriptor(next, func(*extension) bool { return false })
+	isReadByTheCall := func(x *extension) bool { return x.stype == spec.StructureTypeSrgbExtDesc }
+	return readDescriptor(next, isReadByTheCall)
 }
 
 // ReadDriverRequest is CheckDescriptor for zeInitDrivers. It returns our own extension, or nil.

@@ -36,6 +36,8 @@ var (
 	modules       table[spec.ModuleHandle, *Module]
 	buildLogs     table[spec.ModuleBuildLogHandle, *ModuleBuildLog]
 	kernels       table[spec.KernelHandle, *Kernel]
+	images        table[spec.ImageHandle, *Image]
+	samplers      table[spec.SamplerHandle, *Sampler]
 )
 
 // FindDriver returns nil unless the handle is live.
@@ -70,3 +72,9 @@ func FindModuleBuildLog(h spec.ModuleBuildLogHandle) *ModuleBuildLog { return bu
 
 // FindKernel returns nil unless the handle is live.
 func FindKernel(h spec.KernelHandle) *Kernel { return kernels.find(h) }
+
+// FindImage returns nil unless the handle is live.
+func FindImage(h spec.ImageHandle) *Image { return images.find(h) }
+
+// FindSampler returns nil unless the handle is live.
+func FindSampler(h spec.SamplerHandle) *Sampler { return samplers.find(h) }

@@ -129,6 +129,12 @@ func (k *Kernel) SetArgumentValue(index uint32, size uintptr, value unsafe.Point
 		return spec.ResultErrorInvalidKernelArgumentSize
 	case value == nil:
 		clear(slot)
+	case p.Type.Kind == spirv.Image || p.Type.Kind == spirv.Sampler:
+		word, err := k.imageOrSampler(p, *(*uintptr)(value))
+		if err != nil {
+			return Because(errArgument, fmt.Errorf("argument %d of kernel %q: %w", index, k.entry.Name, err))
+		}
+		binary.NativeEndian.PutUint64(slot, word)
 	case p.Type.Kind == spirv.Pointer && strict:
 		given := unsafe.Slice((*byte)(value), size)
 		if err := k.checkPointer(uintptr(binary.NativeEndian.Uint64(given))); err != nil {

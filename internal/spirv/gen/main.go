@@ -31,7 +31,7 @@ type instruction struct {
 	Operands []struct{ Kind, Quantifier string }
 }
 
-var enums = []string{"Capability", "StorageClass", "Decoration", "BuiltIn", "ExecutionModel", "ExecutionMode"}
+var enums = []string{"Capability", "StorageClass", "Decoration", "BuiltIn", "ExecutionModel", "ExecutionMode", "Dim", "AccessQualifier"}
 
 func main() {
 	dir := filepath.Join(os.Getenv("ZEOFFLOAD_TOOLS"), "spirv-headers", "include", "spirv", "unified1")

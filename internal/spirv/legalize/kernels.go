@@ -68,7 +68,7 @@ func (p *program) wrap(body *spirv.Function) spirv.ID {
 // kernelParameterType returns the type in which OpenCL can pass a parameter.
 func (p *program) kernelParameterType(kernel *spirv.Function, param *spirv.Inst) spirv.ID {
 	switch t := p.Layout(param.Type); {
-	case t.Kind == spirv.Opaque:
+	case t.Kind == spirv.Opaque, t.Kind == spirv.Image, t.Kind == spirv.Sampler:
 		spirv.Refuse("the kernel %s takes an %v, which zeoffload can't pass", p.spell(kernel.Def.Result), t.Def.Op)
 	case t.Kind == spirv.Bool:
 		return p.Int(8)

@@ -40,6 +40,12 @@ type ModuleBuildLogHandle uintptr
 // KernelHandle is ze_kernel_handle_t.
 type KernelHandle uintptr
 
+// ImageHandle is ze_image_handle_t.
+type ImageHandle uintptr
+
+// SamplerHandle is ze_sampler_handle_t.
+type SamplerHandle uintptr
+
 // Result is ze_result_t.
 type Result uint32
 
@@ -112,6 +118,8 @@ const (
 	StructureTypeEventPoolDesc                           StructureType = 0x10
 	StructureTypeEventDesc                               StructureType = 0x11
 	StructureTypeFenceDesc                               StructureType = 0x12
+	StructureTypeImageDesc                               StructureType = 0x13
+	StructureTypeImageProperties                         StructureType = 0x14
 	StructureTypeDeviceMemAllocDesc                      StructureType = 0x15
 	StructureTypeHostMemAllocDesc                        StructureType = 0x16
 	StructureTypeMemoryAllocationProperties              StructureType = 0x17
@@ -122,6 +130,7 @@ const (
 	StructureTypeModuleProperties                        StructureType = 0x1c
 	StructureTypeKernelDesc                              StructureType = 0x1d
 	StructureTypeKernelProperties                        StructureType = 0x1e
+	StructureTypeSamplerDesc                             StructureType = 0x1f
 	StructureTypeKernelPreferredGroupSizeProperties      StructureType = 0x21
 	StructureTypeExternalMemoryImportWin32               StructureType = 0x22
 	StructureTypeExternalMemoryExportWin32               StructureType = 0x23
@@ -130,13 +139,16 @@ const (
 	StructureTypeFloatAtomicExtProperties                StructureType = 0x10003
 	StructureTypeCacheReservationExtDesc                 StructureType = 0x10004
 	StructureTypeEuCountExt                              StructureType = 0x10005
+	StructureTypeSrgbExtDesc                             StructureType = 0x10006
 	StructureTypeDriverMemoryFreeExtProperties           StructureType = 0x10009
 	StructureTypeMemoryCompressionHintsExtDesc           StructureType = 0x1000b
+	StructureTypeImageAllocationExtProperties            StructureType = 0x1000c
 	StructureTypeRelaxedAllocationLimitsExpDesc          StructureType = 0x00020001
 	StructureTypeModuleProgramExpDesc                    StructureType = 0x00020002
 	StructureTypeSchedulingHintExpProperties             StructureType = 0x00020003
 	StructureTypeSchedulingHintExpDesc                   StructureType = 0x00020004
 	StructureTypeDeviceProperties12                      StructureType = 0x00020006
+	StructureTypeImageMemoryExpProperties                StructureType = 0x00020007
 	StructureTypePowerSavingHintExpDesc                  StructureType = 0x00020008
 	StructureTypeEventQueryKernelTimestampsExtProperties StructureType = 0x00010011
 	StructureTypeKernelMaxGroupSizeExtProperties         StructureType = 0x00010013
@@ -376,6 +388,102 @@ type CacheConfigFlags uint32
 const (
 	CacheConfigFlagLargeSlm  CacheConfigFlags = 0x1
 	CacheConfigFlagLargeData CacheConfigFlags = 0x2
+)
+
+// ImageFlags is ze_image_flags_t.
+type ImageFlags uint32
+
+const (
+	ImageFlagKernelWrite  ImageFlags = 0x1
+	ImageFlagBiasUncached ImageFlags = 0x2
+)
+
+// ImageType is ze_image_type_t.
+type ImageType uint32
+
+const (
+	ImageType1d      ImageType = 0
+	ImageType1darray ImageType = 1
+	ImageType2d      ImageType = 2
+	ImageType2darray ImageType = 3
+	ImageType3d      ImageType = 4
+	ImageTypeBuffer  ImageType = 5
+)
+
+// ImageFormatLayout is ze_image_format_layout_t.
+type ImageFormatLayout uint32
+
+const (
+	ImageFormatLayout8        ImageFormatLayout = 0
+	ImageFormatLayout16       ImageFormatLayout = 1
+	ImageFormatLayout32       ImageFormatLayout = 2
+	ImageFormatLayout88       ImageFormatLayout = 3
+	ImageFormatLayout8888     ImageFormatLayout = 4
+	ImageFormatLayout1616     ImageFormatLayout = 5
+	ImageFormatLayout16161616 ImageFormatLayout = 6
+	ImageFormatLayout3232     ImageFormatLayout = 7
+	ImageFormatLayout32323232 ImageFormatLayout = 8
+	ImageFormatLayout1010102  ImageFormatLayout = 9
+	ImageFormatLayout111110   ImageFormatLayout = 10
+	ImageFormatLayout565      ImageFormatLayout = 11
+	ImageFormatLayout5551     ImageFormatLayout = 12
+	ImageFormatLayout4444     ImageFormatLayout = 13
+	ImageFormatLayoutNv12     ImageFormatLayout = 15
+	ImageFormatLayout888      ImageFormatLayout = 43
+	ImageFormatLayout161616   ImageFormatLayout = 44
+	ImageFormatLayout323232   ImageFormatLayout = 45
+)
+
+// ImageFormatType is ze_image_format_type_t.
+type ImageFormatType uint32
+
+const (
+	ImageFormatTypeUint  ImageFormatType = 0
+	ImageFormatTypeSint  ImageFormatType = 1
+	ImageFormatTypeUnorm ImageFormatType = 2
+	ImageFormatTypeSnorm ImageFormatType = 3
+	ImageFormatTypeFloat ImageFormatType = 4
+)
+
+// ImageFormatSwizzle is ze_image_format_swizzle_t.
+type ImageFormatSwizzle uint32
+
+const (
+	ImageFormatSwizzleR ImageFormatSwizzle = 0
+	ImageFormatSwizzleG ImageFormatSwizzle = 1
+	ImageFormatSwizzleB ImageFormatSwizzle = 2
+	ImageFormatSwizzleA ImageFormatSwizzle = 3
+	ImageFormatSwizzle0 ImageFormatSwizzle = 4
+	ImageFormatSwizzle1 ImageFormatSwizzle = 5
+	ImageFormatSwizzleX ImageFormatSwizzle = 6
+	ImageFormatSwizzleD ImageFormatSwizzle = 7
+)
+
+// ImageSamplerFilterFlags is ze_image_sampler_filter_flags_t.
+type ImageSamplerFilterFlags uint32
+
+const (
+	ImageSamplerFilterFlagPoint  ImageSamplerFilterFlags = 0x1
+	ImageSamplerFilterFlagLinear ImageSamplerFilterFlags = 0x2
+)
+
+// SamplerAddressMode is ze_sampler_address_mode_t.
+type SamplerAddressMode uint32
+
+const (
+	SamplerAddressModeNone          SamplerAddressMode = 0
+	SamplerAddressModeRepeat        SamplerAddressMode = 1
+	SamplerAddressModeClamp         SamplerAddressMode = 2
+	SamplerAddressModeClampToBorder SamplerAddressMode = 3
+	SamplerAddressModeMirror        SamplerAddressMode = 4
+)
+
+// SamplerFilterMode is ze_sampler_filter_mode_t.
+type SamplerFilterMode uint32
+
+const (
+	SamplerFilterModeNearest SamplerFilterMode = 0
+	SamplerFilterModeLinear  SamplerFilterMode = 1
 )
 
 // DriverProperties is ze_driver_properties_t.
@@ -723,6 +831,87 @@ type KernelPreferredGroupSizeProperties struct {
 	Stype             StructureType
 	PNext             uintptr
 	PreferredMultiple uint32
+}
+
+// ImageFormat is ze_image_format_t.
+type ImageFormat struct {
+	_      structs.HostLayout
+	Layout ImageFormatLayout
+	Type   ImageFormatType
+	X      ImageFormatSwizzle
+	Y      ImageFormatSwizzle
+	Z      ImageFormatSwizzle
+	W      ImageFormatSwizzle
+}
+
+// ImageDesc is ze_image_desc_t.
+type ImageDesc struct {
+	_           structs.HostLayout
+	Stype       StructureType
+	PNext       uintptr
+	Flags       ImageFlags
+	Type        ImageType
+	Format      ImageFormat
+	Width       uint64
+	Height      uint32
+	Depth       uint32
+	Arraylevels uint32
+	Miplevels   uint32
+}
+
+// SrgbExtDesc is ze_srgb_ext_desc_t.
+type SrgbExtDesc struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	SRGB  uint8
+}
+
+// ImageProperties is ze_image_properties_t.
+type ImageProperties struct {
+	_                  structs.HostLayout
+	Stype              StructureType
+	PNext              uintptr
+	SamplerFilterFlags ImageSamplerFilterFlags
+}
+
+// ImageAllocationExtProperties is ze_image_allocation_ext_properties_t.
+type ImageAllocationExtProperties struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Id    uint64
+}
+
+// ImageMemoryPropertiesExp is ze_image_memory_properties_exp_t.
+type ImageMemoryPropertiesExp struct {
+	_          structs.HostLayout
+	Stype      StructureType
+	PNext      uintptr
+	Size       uint64
+	RowPitch   uint64
+	SlicePitch uint64
+}
+
+// ImageRegion is ze_image_region_t.
+type ImageRegion struct {
+	_       structs.HostLayout
+	OriginX uint32
+	OriginY uint32
+	OriginZ uint32
+	Width   uint32
+	Height  uint32
+	Depth   uint32
+}
+
+// SamplerDesc is ze_sampler_desc_t.
+type SamplerDesc struct {
+	_            structs.HostLayout
+	Stype        StructureType
+	PNext        uintptr
+	AddressMode  SamplerAddressMode
+	FilterMode   SamplerFilterMode
+	IsNormalized uint8
 }
 
 // InitDriverTypeDesc is ze_init_driver_type_desc_t.

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "6346ec8050cbe8f67e7f27a85dbd431f8d58918e5d878b75312b4a03c4ff07d1"
+const fingerprint = "8303ba6c078f9cf6b0be9ff22a406da1277517b659cc0ef69c8ca8354d0fd504"

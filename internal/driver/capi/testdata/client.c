@@ -103,8 +103,11 @@ int main(int argc, char **argv) {
   MUST(zeContextCreate(driver, &(ze_context_desc_t){ZE_STRUCTURE_TYPE_CONTEXT_DESC}, &context));
   lists(argv[1]);
   cycle(argv[2], argv[3]);
-  ze_sampler_handle_t sampler;
-  WANT(zeSamplerCreate(context, device, &(ze_sampler_desc_t){ZE_STRUCTURE_TYPE_SAMPLER_DESC}, &sampler), ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  ze_image_desc_t desc = {ZE_STRUCTURE_TYPE_IMAGE_DESC, .width = 1};
+  ze_image_handle_t image, view;
+  MUST(zeImageCreate(context, device, &desc, &image));
+  WANT(zeImageViewCreateExp(context, device, &desc, image, &view), ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  MUST(zeImageDestroy(image));
   MUST(zeContextDestroy(context));
   puts("done");
   return 0;
