@@ -9,9 +9,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/toolchain/driver"
 )
 
-// errReported is a failure that another program has already reported, so that Main only sets the exit code.
-var errReported = errors.New("failed")
-
 // compileCommand returns the cc or the c++ command.
 func compileCommand(name, sources string, language driver.Language) *cobra.Command {
 	return &cobra.Command{
@@ -30,7 +27,7 @@ func compileCommand(name, sources string, language driver.Language) *cobra.Comma
 			}
 			err := driver.Run(language, args)
 			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-				return errReported
+				return exitStatus(1)
 			}
 			if err != nil {
 				return failure{err}

@@ -22,7 +22,8 @@ import (
 // Main runs the command with the arguments after the program's name, and
 // returns its exit code: 0, 1 on failure, or 2 on misuse. Results go to the
 // process's standard output, as kernels' own output does, and notices to its
-// standard error.
+// standard error. The exec command returns its program's exit code instead, and
+// ends this process by the signal that ended the program, if one did.
 //
 // Exit when Main returns: after a timeout, a kernel may still be running. For each
 // case, the test command starts this program again with other arguments in place of
@@ -41,7 +42,7 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	hideSwitchValues(root)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
-	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand())
+	root.AddCommand(a.devicesCommand(), a.inspectCommand(), a.runCommand(), a.buildCommand(), a.testCommand(), a.childCommand(), a.execCommand())
 	root.AddCommand(a.linkCommand(), a.genCommand(), compileCommand("cc", "C or OpenCL", driver.C), compileCommand("c++", "C++ or OpenCL", driver.CXX))
 	root.SetArgs(append([]string{}, args...)) // never nil, which would make cobra read os.Args
 
@@ -49,8 +50,8 @@ func Main(args []string, extensions ...plugin.Extension) int {
 	if err == nil {
 		return 0
 	}
-	if errors.Is(err, errReported) {
-		return 1
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	notice(err.Error())
 	if errors.As(err, new(failure)) {
@@ -90,6 +91,11 @@ func version() string {
 // failure marks an error in carrying out a valid command, which is exit code 1.
 // Any other error is a misuse of the command line, which is exit code 2.
 type failure struct{ error }
+
+// exitStatus is a failure that has been reported already, so that Main only returns it as the exit code.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // app holds the state that all commands share.
 type app struct {

@@ -103,7 +103,7 @@ func Open(options ...Option) (*Plugin, error) {
 	values, badSetting := settings.Read()
 	p := &Plugin{
 		log:       zap.NewNop(),
-		system:    device.DiscoverSystem,
+		system:    discoverSystem,
 		strict:    values.Strict,
 		checked:   values.Check,
 		preferred: Selector(values.Device),

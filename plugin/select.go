@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
+	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
@@ -45,6 +46,15 @@ func (p *Plugin) Devices() []device.Properties {
 func (p *Plugin) adapters() []*device.Adapter {
 	adapters, _ := p.system() // WhyNoGPU reports the error
 	return append(slices.Concat(p.added, adapters), p.embedded)
+}
+
+// discoverSystem lists the devices of the system's loader. Under zeoffload exec it has only
+// zeoffload's driver, which would offer each of the plugin's own devices a second time.
+func discoverSystem() ([]*device.Adapter, error) {
+	if journal.IsOn() {
+		return nil, errors.New("zeoffload exec hides the system's drivers")
+	}
+	return device.DiscoverSystem()
 }
 
 // WhyNoGPU returns the reason that there is no GPU, or nil if there is one.

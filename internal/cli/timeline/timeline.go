@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/zeoffload/zeoffload/device"
-	"github.com/zeoffload/zeoffload/elfscan"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cxxname"
 	"github.com/zeoffload/zeoffload/internal/cli/job"
 )
 
@@ -48,14 +48,14 @@ func (t *Track) Cut() {
 
 // event is an entry of the file. Phase "X" is a slice of time, and "M" names a process or a thread.
 type event struct {
-	Name     string              `json:"name"`
-	Category device.ActivityKind `json:"cat,omitempty"`
-	Phase    string              `json:"ph"`
-	Start    float64             `json:"ts"` // in microseconds
-	Duration float64             `json:"dur"`
-	Process  int                 `json:"pid"`
-	Thread   int                 `json:"tid"`
-	Args     details             `json:"args"`
+	Name     string  `json:"name"`
+	Category string  `json:"cat,omitempty"`
+	Phase    string  `json:"ph"`
+	Start    float64 `json:"ts"` // in microseconds
+	Duration float64 `json:"dur"`
+	Process  int     `json:"pid"`
+	Thread   int     `json:"tid"`
+	Args     details `json:"args"`
 }
 
 type details struct {
@@ -120,8 +120,8 @@ var titles = map[device.ActivityKind]string{
 // describe returns an activity's slice, without its times and its thread.
 func describe(a device.Activity) event {
 	e := event{
-		Name:     cmp.Or(titles[a.Kind], elfscan.Demangle(a.Name)),
-		Category: a.Kind,
+		Name:     cmp.Or(titles[a.Kind], cxxname.Kernel(a.Name)),
+		Category: string(a.Kind),
 		Phase:    "X",
 		Args:     details{Image: a.Module, Bytes: a.Bytes, Functions: a.Functions},
 	}

@@ -129,15 +129,18 @@ func (m *module) readable(id spirv.ID) string {
 		return fmt.Sprintf("%%%d", id)
 	}
 	object := strings.TrimPrefix(name, "__dtor_") // clang's wrapper of an object's destructor
+	if object == name && m.src.Function(id) != nil {
+		return strconv.Quote(cxxname.Kernel(name))
+	}
 	name = name[:len(name)-len(object)] + cxxname.Demangle(object)
 	return strconv.Quote(name)
 }
 
 func (m *module) addKernel(k spirv.Kernel) {
-	m.in = "kernel " + strconv.Quote(k.Name)
+	m.in = "kernel " + strconv.Quote(cxxname.Kernel(k.Name))
 	m.at = m.src.Def(k.ID)
 	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
-	out.Func.Name = strconv.Quote(k.Name)
+	out.Func.Name = strconv.Quote(cxxname.Kernel(k.Name))
 	if out.SubgroupSize > m.target.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
 		refuse("it requires sub-groups of %d; {device} has powers of two up to %d", out.SubgroupSize, m.target.MaxSubgroupSize)
 	}

@@ -17,6 +17,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/driver/core"
+	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -43,6 +44,9 @@ func finish(err error) uint32 {
 
 func fail(err error) uint32 {
 	result, description := core.Explain(err)
+	if description != "" {
+		journal.NoteRefusal(description)
+	}
 	if result != spec.ResultNotReady { // which is no error, and which a client may poll for
 		text := C.CString(description)
 		defer C.free(unsafe.Pointer(text))

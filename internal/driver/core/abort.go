@@ -64,7 +64,7 @@ func (e *engine) reportAborted(c *command) {
 	case e.aborts.reported == last:
 	case c.kernel != nil:
 		e.aborts.reported = last
-		e.fail(fmt.Errorf("kernel %q: %w", c.kernel.entry.Name, errAborted))
+		e.fail(fmt.Errorf("kernel %q: %w", c.kernel.readableName(), errAborted))
 	case c.size > 0:
 		e.aborts.reported = last
 		e.fail(fmt.Errorf("a copy of %d bytes: %w", c.size, errAborted))

@@ -87,7 +87,7 @@ func (l *CommandList) AppendMemoryFill(dst uintptr, pattern unsafe.Pointer, patt
 	}
 	own := bytes.Clone(unsafe.Slice((*byte)(pattern), patternSize))
 	write := func(e *engine) error { return e.backend.Fill(dst, int(size), own) }
-	return l.append(operation{dst: dst, write: write}, signal, waits)
+	return l.append(operation{dst: dst, write: write, filled: int(size)}, signal, waits)
 }
 
 // AppendMemoryPrefetch is zeCommandListAppendMemoryPrefetch. It is a hint, which the driver doesn't act on.

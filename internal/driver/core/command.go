@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/spirv"
+	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -31,7 +33,8 @@ type operation struct {
 	dst, src uintptr
 	size     int
 	// write does any other command that writes to dst.
-	write func(*engine) error
+	write  func(*engine) error
+	filled int // the bytes that it writes, if it is a fill
 
 	kernel   *Kernel
 	indirect spec.KernelIndirectAccessFlags
@@ -102,10 +105,13 @@ func (c *command) Run() {
 
 // perform has the back end do the command's work.
 func (c *command) perform() error {
+	if journal.IsTracing() {
+		defer c.trace(time.Now())
+	}
 	switch {
 	case c.kernel != nil:
 		if err := c.runKernel(); err != nil {
-			return fmt.Errorf("kernel %q: %w", c.kernel.entry.Name, err)
+			return fmt.Errorf("kernel %q: %w", c.kernel.readableName(), err)
 		}
 	case c.write != nil:
 		if err := c.write(c.engine); err != nil {
@@ -120,6 +126,7 @@ func (c *command) perform() error {
 }
 
 func (c *command) runKernel() (err error) {
+	journal.NoteLaunch()
 	e, m := c.engine, c.kernel.module
 	m.inUse.RLock()
 	defer m.inUse.RUnlock()

@@ -75,6 +75,7 @@ func (e *engine) fail(err error) {
 
 // printFault is for a loader's clients, as few of them ask for the reason. One that aborts knows it already.
 func (c *Context) printFault(err error) {
+	noteFault(err)
 	if c.device.options.System && !c.reportFaultsOnce && !errors.Is(err, errAborted) {
 		fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err)
 	}

@@ -190,7 +190,7 @@ func (k *Kernel) snapshot(l *full.Launch) error {
 	}
 	switch limit := k.limits().MaxLocalSize; {
 	case k.unsetCount > 0:
-		return Because(errArgument, fmt.Errorf("argument %d of kernel %q is not set", slices.Index(k.isSet, false), k.entry.Name))
+		return Because(errArgument, fmt.Errorf("argument %d of kernel %q is not set", slices.Index(k.isSet, false), k.readableName()))
 	case !k.fits(k.groupSize): // it may require a size that the device lacks
 		return spec.ResultErrorInvalidGroupSizeDimension
 	case k.localSize > limit:

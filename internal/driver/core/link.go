@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -32,6 +33,7 @@ func ModuleDynamicLink(handles []spec.ModuleHandle, log *spec.ModuleBuildLogHand
 			all = append(all, m)
 		}
 	}
+	defer traceBuild("link", 0, time.Now())
 	var text string
 	var err error
 	switch {

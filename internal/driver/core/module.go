@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
@@ -55,6 +56,7 @@ func (c *Context) ModuleCreate(d *Device, desc *spec.ModuleDesc, out *spec.Modul
 	case constants != nil && constants.NumConstants > 0 && (constants.PConstantIds == nil || constants.PConstantValues == nil):
 		return errNullPointer
 	}
+	defer traceBuild("build", int(desc.InputSize), time.Now())
 	m := &Module{context: c}
 	text, err := m.create(desc)
 	giveLog(log, text, err)

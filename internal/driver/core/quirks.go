@@ -69,7 +69,7 @@ func (k *Kernel) checkResidency() error {
 	k.module.context.linking.Lock()
 	defer k.module.context.linking.Unlock()
 	if slices.ContainsFunc(k.quirks.resident, k.module.hasOutlived) {
-		return fmt.Errorf("kernel %q was created after its module was linked with another, which has been destroyed since", k.entry.Name)
+		return fmt.Errorf("kernel %q was created after its module was linked with another, which has been destroyed since", k.readableName())
 	}
 	return nil
 }

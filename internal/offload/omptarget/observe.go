@@ -85,9 +85,9 @@ func (r *Runtime) site(name string, where *Location, kernel string) *profile.Sit
 
 func newSite(key siteKey, where *Location) *profile.Site {
 	site := &profile.Site{Name: key.name, Source: key.source}
-	if m := kernelName.FindStringSubmatch(key.kernel); m != nil { // this much is known without -g
-		site.Function = cxxname.Demangle(m[1])
-		site.Position = "line " + m[2]
+	if function, line, ok := cxxname.Region(key.kernel); ok { // this much is known without -g
+		site.Function = function
+		site.Position = "line " + line
 	}
 	if where == nil {
 		return site

@@ -3,7 +3,6 @@ package omptarget
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"sync/atomic"
 
 	"github.com/zeoffload/zeoffload/device"
@@ -20,12 +19,9 @@ type region struct {
 	kernel  func() (*kernel, error)
 }
 
-// kernelName matches clang's name for a region's kernel, and captures its function and line.
-var kernelName = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(_\d+)?$`)
-
 func (r *region) String() string {
-	if m := kernelName.FindStringSubmatch(r.name); m != nil {
-		return fmt.Sprintf("the target region in %s at line %s", cxxname.Demangle(m[1]), m[2])
+	if function, line, ok := cxxname.Region(r.name); ok {
+		return fmt.Sprintf("the target region in %s at line %s", function, line)
 	}
 	return "the target region " + r.name
 }

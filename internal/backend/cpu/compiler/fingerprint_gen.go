@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8303ba6c078f9cf6b0be9ff22a406da1277517b659cc0ef69c8ca8354d0fd504"
+const fingerprint = "7e396ce2a7600b5b54758e63d2411de4295dac4ed8493a2f42300a29df185023"

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
@@ -19,7 +22,7 @@ const (
 	granularityVariable = "LIBOMPTARGET_PROFILE_GRANULARITY"
 )
 
-// Profile is an Observer that keeps a timeline, a table or both.
+// Profile is an Observer that keeps a timeline, a table or both. It also adds to the timeline of zeoffload exec.
 type Profile struct {
 	mu       sync.Mutex
 	timeline *timeline // or nil
@@ -43,7 +46,7 @@ func FromEnvironment() (*Profile, error) {
 		}
 		p.timeline = newTimeline(file, granularity)
 	}
-	if p.table == nil && p.timeline == nil {
+	if p.table == nil && p.timeline == nil && !journal.IsTracing() {
 		return nil, nil
 	}
 	return p, nil
@@ -66,6 +69,10 @@ func (p *Profile) Begin(*Event) {}
 
 // End records an event.
 func (p *Profile) End(e *Event) {
+	if journal.IsTracing() {
+		title, args := describe(e)
+		journal.Trace(journal.Slice{Thread: unix.Gettid(), Category: "openmp", Name: title, Start: e.Start, Duration: e.Duration}, args)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timeline != nil {

@@ -103,8 +103,7 @@ var titles = map[Kind]string{
 
 // add is called on the event's own thread.
 func (t *timeline) add(e *Event) {
-	site := cmp.Or(e.Parent, e).Site
-	title := cmp.Or(titles[e.Kind], site.Name)
+	title, args := describe(e)
 	sum := t.totals[title]
 	t.totals[title] = total{sum.count + 1, sum.duration + e.Duration}
 	if e.Duration < t.granularity {
@@ -114,11 +113,17 @@ func (t *timeline) add(e *Event) {
 	t.lastThread = max(t.lastThread, thread)
 	t.write(entry{
 		Thread: thread, Phase: "X", Name: title, Start: microseconds(e.Start.Sub(t.origin)), Duration: microseconds(e.Duration),
-		Args: arguments{
-			Detail: site.Source + detail(e), Construct: site.Name, Function: site.Function, Position: site.Position,
-			Device: &e.Device, Variable: e.Variable, Bytes: e.Bytes, Groups: e.Groups, GroupSize: e.GroupSize,
-		},
+		Args: args,
 	})
+}
+
+// describe returns the name and the arguments of an event's slice.
+func describe(e *Event) (title string, _ arguments) {
+	site := cmp.Or(e.Parent, e).Site
+	return cmp.Or(titles[e.Kind], site.Name), arguments{
+		Detail: site.Source + detail(e), Construct: site.Name, Function: site.Function, Position: site.Position,
+		Device: &e.Device, Variable: e.Variable, Bytes: e.Bytes, Groups: e.Groups, GroupSize: e.GroupSize,
+	}
 }
 
 // detail returns what LLVM puts after the source location.
