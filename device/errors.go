@@ -21,7 +21,7 @@ var (
 // Result is the ze_result_t of a failed Level Zero call, for errors.As.
 type Result = spec.Result
 
-// BuildError is a module that the driver could not build or load.
+// BuildError is a module, or one kernel of it, that the driver could not build or load.
 type BuildError struct {
 	Log string // the driver's whole log of the build or the link
 	// Unresolved lists the imports that nothing supplies, demangled.

@@ -35,6 +35,7 @@ type Kernel struct {
 }
 
 // Kernel returns the kernel of that name: the same one on every call.
+// The error for a kernel that the device can't run holds a *BuildError; the module's other kernels still work.
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	k, err := m.kernel(name)
 	if err != nil {
@@ -55,6 +56,9 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		return nil, errkind.Errorf(ErrNotFound, "the image has no such kernel")
 	}
 	handle, err := m.handle.NewKernel(name)
+	if errors.Is(err, spec.ResultErrorUnsupportedFeature) {
+		return nil, &BuildError{Err: err}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +81,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 // createKernels creates all of the module's kernels now, so that no later call of Kernel creates one.
 func (m *Module) createKernels() error {
 	for _, name := range m.kernelNames {
-		if _, err := m.Kernel(name); err != nil {
+		if _, err := m.Kernel(name); err != nil && !errors.As(err, new(*BuildError)) {
 			return err
 		}
 	}

@@ -19,8 +19,8 @@ func (m Module) NewKernel(name string) (Kernel, error) {
 	defer pins.Unpin()
 	pins.Pin(desc.PKernelName)
 	var h spec.KernelHandle
-	err := check("zeKernelCreate", m.t.KernelCreate(m.h, &desc, &h))
-	return Kernel{m.t, h}, err
+	result, description := m.t.callDescribed(m.driver, func() spec.Result { return m.t.KernelCreate(m.h, &desc, &h) })
+	return Kernel{m.t, h}, describe(description, result, check("zeKernelCreate", result))
 }
 
 // Destroy ends the kernel object.

@@ -14,6 +14,7 @@ import (
 type Module struct {
 	t      *Table
 	h      spec.ModuleHandle
+	driver spec.DriverHandle
 	bypass bypass
 }
 
@@ -72,7 +73,7 @@ func (c *Context) NewModule(s Source) (_ Module, log string, _ error) {
 	var logHandle spec.ModuleBuildLogHandle
 	t := c.device.t
 	err := check("zeModuleCreate", t.ModuleCreate(c.h, c.device.h, &desc, &h, &logHandle))
-	m := Module{t, h, c.device.bypass}
+	m := Module{t, h, c.device.driver, c.device.bypass}
 	return m, m.bypass.takeLog(t, logHandle, err != nil), err
 }
 

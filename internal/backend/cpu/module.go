@@ -160,6 +160,11 @@ type localArg struct {
 }
 
 func (m *module) Kernel(index int) (backend.Kernel, error) {
+	for _, refused := range m.binary.Refused {
+		if refused.Kernel == index {
+			return nil, fmt.Errorf("%s%.0w", refused.Reason, errors.ErrUnsupported)
+		}
+	}
 	k := &kernel{entry: &m.binary.Interface.Kernels[index], code: &m.library.Kernels[index]}
 	offsets := full.ArgOffsets(k.entry.Params)
 	for i, p := range k.entry.Params {

@@ -67,7 +67,7 @@ type Module interface {
 	// The core closes none of them while this one can still run.
 	Bind(units []Module) error
 	// Kernel returns the kernel at an index of Interface.Kernels. It lives as long as the module.
-	// Its Info has no zero that stands for a default.
+	// Its Info has no zero that stands for a default. If the device can't run it, the error matches errors.ErrUnsupported.
 	Kernel(index int) (backend.Kernel, error)
 	// Variable returns the address of the variable at an index of Interface.Variables.
 	Variable(index int) uintptr

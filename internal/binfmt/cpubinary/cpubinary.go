@@ -13,6 +13,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"encoding/json"
 	"hash/crc32"
 	"strings"
 
@@ -33,6 +34,7 @@ const (
 const (
 	stampSection   = ".zeoffload"
 	notesSection   = ".zeoffload.notes"
+	refusedSection = ".zeoffload.refused"
 	variantSection = ".zeoffload.variant"
 	librarySection = ".zeoffload.library"
 	spirvSection   = ".spv" // with the type that it has in Intel's binaries
@@ -46,13 +48,20 @@ type stamp struct {
 
 // File is a binary that has been checked. Its slices share memory with Data.
 type File struct {
-	Data   []byte
-	SPIRV  []byte    // empty in a variant
-	Target cache.Key // identifies the release, the processor and the settings that the machine code is for
-	Notes  []string  // for the build log
+	Data    []byte
+	SPIRV   []byte    // empty in a variant
+	Target  cache.Key // identifies the release, the processor and the settings that the machine code is for
+	Notes   []string  // for the build log
+	Refused []Refusal
 
 	Variants  [][]byte // binaries of the same SPIR-V, for other targets
 	Libraries []Library
+}
+
+// Refusal is a kernel that the device can't run.
+type Refusal struct {
+	Kernel int    `json:"kernel"` // its index among the entry points
+	Reason string `json:"reason"`
 }
 
 // Library is a saved library that a binary carries.
@@ -126,6 +135,10 @@ func (f *File) read(object *elffile.File, section *elf.Section) error {
 		f.SPIRV = contents
 	case notesSection:
 		f.Notes = strings.FieldsFunc(string(contents), func(r rune) bool { return r == '\n' })
+	case refusedSection:
+		if err := json.Unmarshal(contents, &f.Refused); err != nil {
+			return invalidf("damaged native binary: its section %s: %v", section.Name, err)
+		}
 	case variantSection:
 		f.Variants = append(f.Variants, contents)
 	case librarySection:

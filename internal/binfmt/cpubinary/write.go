@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,9 +15,10 @@ import (
 
 // Contents is what New adds to a shared object.
 type Contents struct {
-	SPIRV  []byte
-	Target cache.Key
-	Notes  []string
+	SPIRV   []byte
+	Target  cache.Key
+	Notes   []string
+	Refused []Refusal
 	// Names go in the symbol table, in this order. Only .symtab gets them: the dynamic loader
 	// never sees a user's name such as "write".
 	Names []Rename
@@ -51,6 +53,10 @@ func New(object []byte, c Contents) ([]byte, error) {
 	}
 	w.add(spirvSection, elffile.SectionSPIRV, c.SPIRV)
 	w.add(notesSection, elf.SHT_PROGBITS, []byte(strings.Join(c.Notes, "\n")))
+	if len(c.Refused) > 0 {
+		text, _ := json.Marshal(c.Refused) // it has only numbers and strings
+		w.add(refusedSection, elf.SHT_PROGBITS, text)
+	}
 	for _, s := range c.Extra {
 		w.add(s.Name, elf.SHT_PROGBITS, s.Data)
 	}

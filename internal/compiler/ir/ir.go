@@ -72,6 +72,8 @@ type Kernel struct {
 	SubgroupSize uint64
 	// Once is set for the kernels that run the Structors, and Constructs for the first of the two.
 	Once, Constructs bool
+	// Refusal is the reason, if there is one, for which the device can't run the kernel.
+	Refusal error
 }
 
 // Schedule says how a kernel's function is to be called.

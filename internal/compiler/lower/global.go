@@ -54,7 +54,9 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 			m.pending = append(m.pending, func() {
 				m.in = "variable " + m.readable(in.Result)
 				m.at = in
-				m.initialise(address.Global, in.ID(1))
+				if failed := m.try(func() { m.initialise(address.Global, in.ID(1)) }); failed != nil {
+					m.failures.globals[address.Global] = failed
+				}
 			})
 		}
 	}
@@ -66,10 +68,10 @@ func (m *module) variableAddress(in *spirv.Inst) *ir.Value {
 }
 
 func (m *module) newGlobal(size, align uint64, readOnly bool) *ir.Value {
-	m.dataSize += size + align
-	if m.dataSize > m.target.MaxDataSize {
+	if m.dataSize+size+align > m.target.MaxDataSize {
 		refuse("the image's variables are over {device}'s limit of %d bytes", m.target.MaxDataSize)
 	}
+	m.dataSize += size + align
 	g := &ir.Global{ID: len(m.out.Globals), Size: size, Align: align, Constant: readOnly, ReadOnly: readOnly}
 	m.out.Globals = append(m.out.Globals, g)
 	return &ir.Value{Op: ir.GlobalAddr, Type: ir.Ptr, Global: g}
@@ -90,10 +92,11 @@ func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
 
 func (m *module) reserveLocal(size, align uint64) *ir.Value {
 	offset := spirv.AlignUp(m.out.LocalSize, align)
-	m.out.LocalSize = offset + size + m.out.RedZone()
-	if m.out.LocalSize > m.target.MaxLocalSize {
+	end := offset + size + m.out.RedZone()
+	if end > m.target.MaxLocalSize {
 		refuse("the image's work-group variables are over {device}'s limit of %d bytes", m.target.MaxLocalSize)
 	}
+	m.out.LocalSize = end
 	g := &ir.Global{Size: size, Align: align, Offset: offset}
 	m.out.Locals = append(m.out.Locals, g)
 	return &ir.Value{Op: ir.LocalAddr, Type: ir.Ptr, Imm: offset, Global: g}

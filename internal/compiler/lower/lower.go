@@ -24,37 +24,54 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// Module translates the first unit of a link. The error for what it can't
-// translate names the instruction and the function.
-func Module(link Link, target Target) (_ *ir.Module, err error) {
+// Module translates the first unit of a link. A kernel that needs what it can't translate gets
+// a Refusal, which names the instruction and the function; see refuse.go.
+func Module(link Link, target Target) (*ir.Module, error) {
+	p, err := attempt(link, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	if refused := p.refusedKernels(); len(refused) > 0 {
+		if err := onlyMalformed(refused, len(p.out.Kernels)); err != nil {
+			return nil, err
+		}
+		p, err = attempt(link, target, refused)
+		if err != nil {
+			return nil, err
+		}
+		for i, failed := range p.refusedKernels() { // the order of translation decides who meets a limit on memory
+			p.out.Refuse(p.out.Kernels[i], failed.reason)
+		}
+	}
+	if err := p.failedVariable(); err != nil {
+		return nil, err
+	}
+	if len(p.unresolved) > 0 {
+		return nil, p.unresolved
+	}
+	return p.out, nil
+}
+
+// attempt translates all but the refused kernels.
+func attempt(link Link, target Target, refused map[int]*failure) (*program, error) {
 	p := &program{link: link, target: target, out: &ir.Module{Checked: link.Checked}, externs: map[Extern]*ir.Value{}, isUnresolved: map[string]bool{}}
+	p.failures = failures{map[int]*failure{}, map[*ir.Func]*failure{}, map[*ir.Global]*failure{}}
 	for i, unit := range link.Units {
 		p.units = append(p.units, &module{program: p, index: i, src: unit.Source, isOpenCLC: isOpenCLC(unit.Source), funcs: map[spirv.ID]*ir.Func{}, addresses: map[spirv.ID]*ir.Value{}})
 	}
-	m, src, face := p.units[0], link.Units[0].Source, link.Units[0].Interface
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusal:
-			err = fmt.Errorf("%s%s", m.where(), r(target.Name))
-		default:
-			panic(r)
-		}
-	}()
-	m.checkCapabilities()
-	for _, v := range face.Variables {
-		m.at = src.Def(v.ID)
-		address := m.variableAddress(m.at)
-		if address.Op != ir.GlobalAddr {
-			refuse("a variable in %v can't be exported", spirv.StorageClass(m.at.Args[0]))
-		}
-		m.out.Exports = append(m.out.Exports, address.Global)
+	m, face := p.units[0], link.Units[0].Interface
+	if failed := m.try(m.addExports); failed != nil {
+		return nil, failed.reason
 	}
-	for _, k := range face.Kernels {
-		m.addKernel(k)
-	}
-	if link.Units[0].Library {
-		m.addLibrary()
+	for i, k := range face.Kernels {
+		out := &ir.Kernel{Name: k.Name}
+		m.out.Kernels = append(m.out.Kernels, out)
+		if refused[i] != nil {
+			m.out.Refuse(out, refused[i].reason)
+		} else if failed := m.try(func() { m.defineKernel(out, k) }); failed != nil {
+			m.out.Refuse(out, failed.reason)
+			p.failures.kernels[i] = failed
+		}
 	}
 	for i := 0; i < len(m.pending); i++ {
 		m.in = ""
@@ -62,10 +79,21 @@ func Module(link Link, target Target) (_ *ir.Module, err error) {
 		m.pending[i]()
 	}
 	m.findStructors(face)
-	if len(m.unresolved) > 0 {
-		return nil, m.unresolved
+	return p, nil
+}
+
+func (m *module) addExports() {
+	for _, v := range m.link.Units[0].Interface.Variables {
+		m.at = m.src.Def(v.ID)
+		address := m.variableAddress(m.at)
+		if address.Op != ir.GlobalAddr {
+			refuse("a variable in %v can't be exported", spirv.StorageClass(m.at.Args[0]))
+		}
+		m.out.Exports = append(m.out.Exports, address.Global)
 	}
-	return m.out, nil
+	if m.link.Units[0].Library {
+		m.addLibrary()
+	}
 }
 
 // module is the state of one unit.
@@ -90,26 +118,12 @@ type program struct {
 	pending      []func() // bodies and initial values still to translate
 	unresolved   Unresolved
 	isUnresolved map[string]bool // the same, as a set
+	failures     failures
 	dataSize     uint64
 	collectives  *ir.Value // their work-group memory
 
 	in string      // the function being translated
 	at *spirv.Inst // the instruction being translated
-}
-
-// checkCapabilities refuses images, samplers, pipes and device-side enqueue.
-func (m *module) checkCapabilities() {
-	for _, in := range m.src.Insts {
-		if in.Op != spirv.OpCapability {
-			continue
-		}
-		switch c := spirv.Capability(in.Args[0]); c {
-		case spirv.CapabilityImageBasic, spirv.CapabilityImageReadWrite, spirv.CapabilityImageMipmap, spirv.CapabilityLiteralSampler,
-			spirv.CapabilitySampled1D, spirv.CapabilityImage1D, spirv.CapabilitySampledBuffer, spirv.CapabilityImageBuffer,
-			spirv.CapabilityPipes, spirv.CapabilityPipeStorage, spirv.CapabilityDeviceEnqueue:
-			refuse("the image needs the capability %v, which {device} lacks", c)
-		}
-	}
 }
 
 func (m *module) where() (text string) {
@@ -136,10 +150,11 @@ func (m *module) readable(id spirv.ID) string {
 	return strconv.Quote(name)
 }
 
-func (m *module) addKernel(k spirv.Kernel) {
+func (m *module) defineKernel(out *ir.Kernel, k spirv.Kernel) {
 	m.in = "kernel " + strconv.Quote(cxxname.Kernel(k.Name))
 	m.at = m.src.Def(k.ID)
-	out := &ir.Kernel{Name: k.Name, Func: m.function(k.ID), SubgroupSize: max(uint64(k.SubgroupSize), 1)}
+	out.Func = m.function(k.ID)
+	out.SubgroupSize = max(uint64(k.SubgroupSize), 1)
 	out.Func.Name = strconv.Quote(cxxname.Kernel(k.Name))
 	if out.SubgroupSize > m.target.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
 		refuse("it requires sub-groups of %d; {device} has powers of two up to %d", out.SubgroupSize, m.target.MaxSubgroupSize)
@@ -158,7 +173,6 @@ func (m *module) addKernel(k spirv.Kernel) {
 			}
 		}
 	}
-	m.out.Kernels = append(m.out.Kernels, out)
 }
 
 // function returns the function that id names, with its signature. Its body
@@ -176,26 +190,32 @@ func (m *module) function(id spirv.ID) *ir.Func {
 			return from.function(export)
 		}
 	}
-	out := m.out.AddFunc(&ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type)), KeepsLoads: m.out.Checked})
-	m.funcs[id] = out
+	out := &ir.Func{Name: m.readable(id), Results: typesOf(m.typeNamed(src.Def.Type)), KeepsLoads: m.out.Checked}
 	entry := out.NewBlock()
 	for _, p := range src.Params {
 		for _, t := range typesOf(m.typeNamed(p.Type)) {
 			entry.AddParam(t)
 		}
 	}
+	m.funcs[id] = m.out.AddFunc(out)
 	m.pending = append(m.pending, func() {
-		m.in = "function " + out.Name
-		own, replaced := libraryPrimitives[m.src.Name(id)]
-		out.Supplied = replaced || len(src.Blocks) == 0
-		switch f := m.newFunction(out); {
-		case replaced:
-			f.define(own)
-		case out.Supplied:
-			f.supply(id)
-		default:
-			f.translate(src)
-		}
+		m.translateBody(out, func() { m.defineFunction(out, src) })
 	})
 	return out
+}
+
+func (m *module) defineFunction(out *ir.Func, src *spirv.Function) {
+	id := src.Def.Result
+	m.in = "function " + out.Name
+	own, replaced := libraryPrimitives[m.src.Name(id)]
+	out.Supplied = replaced || len(src.Blocks) == 0
+	switch f := m.newFunction(out); {
+	case replaced:
+		f.define(own)
+	case out.Supplied:
+		f.supply(id)
+		f.refuseAbsentBuiltIn(id)
+	default:
+		f.translate(src)
+	}
 }

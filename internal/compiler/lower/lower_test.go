@@ -44,10 +44,11 @@ func lowerKernel(t *testing.T, target Target, declarations, body string) (*ir.Mo
 	face, err := src.Interface()
 	testenv.Check(t, err)
 	m, err := Module(Link{Units: []Unit{{Source: src, Interface: face}}}, target)
-	if err == nil {
-		testenv.Check(t, m.Verify())
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	testenv.Check(t, m.Verify())
+	return m, m.Kernels[0].Refusal
 }
 
 // Each row is SPIR-V and the IR that it should become.

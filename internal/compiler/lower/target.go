@@ -1,11 +1,6 @@
 package lower
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/zeoffload/zeoffload/internal/spirv"
-)
+import "github.com/zeoffload/zeoffload/internal/spirv"
 
 // Target is what lowering needs to know of a back end.
 type Target struct {
@@ -21,17 +16,6 @@ type Target struct {
 	// work-items access work-group memory in the order of their ids. Fences within a group are then dropped.
 	// Collectives are lowered only in a way that relies on this, so without it they are refused.
 	SerialGroups bool
-}
-
-// refusal is the panic that carries an error out of the translation, so that each of its
-// hundreds of steps reads as the expression that it builds. It gives the message for a target's name.
-type refusal func(device string) string
-
-// refuse ends the translation. In the format, {device} stands for the target's name.
-func refuse(format string, args ...any) {
-	panic(refusal(func(device string) string {
-		return fmt.Sprintf(strings.ReplaceAll(format, "{device}", device), args...)
-	}))
 }
 
 func unsupported() { refuse("not supported by {device}") }

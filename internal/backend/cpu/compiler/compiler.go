@@ -22,6 +22,7 @@ type Binary struct {
 	Code      []byte // the SPIR-V
 	Interface *spirv.Interface
 	Notes     []string // for the build log
+	Refused   []cpubinary.Refusal
 }
 
 // Build builds a module for this processor. A native binary that was built by
@@ -99,6 +100,7 @@ func (b *Binary) use(f *cpubinary.File, o *options) bool {
 		if i := slices.IndexFunc(choices, func(c *cpubinary.File) bool { return c.Target == target }); i >= 0 {
 			b.Data = f.Data
 			b.Object = choices[i].Data
+			b.Refused = choices[i].Refused
 			b.Notes = append(b.Notes, choices[i].Notes...)
 			return true
 		}

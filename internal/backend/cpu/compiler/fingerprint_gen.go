@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "7e396ce2a7600b5b54758e63d2411de4295dac4ed8493a2f42300a29df185023"
+const fingerprint = "6357cc00c2870abecabacf8b27adcf15f11705f70588d1fe6e4e81c7acf7e65a"

@@ -37,6 +37,7 @@ func (b *Binary) compileForHost(cc *cCompiler, in *Input, src *spirv.Module, o *
 		return err
 	}
 	b.Notes = slices.Concat(b.Notes, built.log, built.Notes)
+	b.Refused = built.Refused
 	built.SPIRV = b.Code
 	built.Target = o.key()
 	b.Data, err = built.finish(cc)
@@ -90,6 +91,9 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 	}
 	for i, k := range m.Kernels {
 		built.Names = append(built.Names, cpubinary.Rename{From: cgen.EntryName(i), To: k.Name})
+		if k.Refusal != nil {
+			built.Refused = append(built.Refused, cpubinary.Refusal{Kernel: i, Reason: k.Refusal.Error()})
+		}
 	}
 	for i, g := range m.Exports[:len(face.Variables)] {
 		built.Names = append(built.Names, cpubinary.Rename{From: cgen.GlobalName(g), To: face.Variables[i].Name})

@@ -122,7 +122,10 @@ func (t *translation) prune() error {
 	return nil
 }
 
-func (t *translation) splitBarriers() error { return barrier.Split(t.runner, t.module) }
+func (t *translation) splitBarriers() error {
+	barrier.Split(t.runner, t.module)
+	return nil
+}
 
 func stripMine(r *pass.Runner, f *ir.Func) {
 	if f.Lanes == 0 {
@@ -145,6 +148,8 @@ func (t *translation) notes() (notes []string) {
 			reason = t.whyScalar[k]
 		}
 		switch {
+		case k.Refusal != nil:
+			notes = append(notes, fmt.Sprintf("kernel %q can't run: %v", k.Name, k.Refusal))
 		case reason == nil && k.Transposed:
 			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time, along y", k.Name, k.Func.Lanes))
 		case reason == nil:

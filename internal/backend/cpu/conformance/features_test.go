@@ -247,16 +247,6 @@ func TestPrintfTakesVectors(t *testing.T) {
 	}
 }
 
-func TestCapabilitiesThatAreOutAreNamed(t *testing.T) {
-	for _, capability := range []string{"ImageBasic", "LiteralSampler", "Pipes", "DeviceEnqueue"} {
-		a := &assembly{}
-		a.declare("OpCapability", capability)
-		a.kernel("k", func(params) {})
-		_, err := widest.tryBuild(t, a.bytes())
-		expectError(t, err, "needs the capability "+capability)
-	}
-}
-
 func TestBuildLogSaysHowEachKernelRuns(t *testing.T) {
 	for range 2 { // built, and from the cache
 		log := widest.build(t, testenv.Fixture(t, "checks/runtime.spv")).Log()

@@ -22,7 +22,6 @@
 package barrier
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
@@ -35,8 +34,8 @@ import (
 // after a sub-group's barrier is odd, and all others are even.
 const Done = 0xfffffffe
 
-// Split makes each kernel that has a barrier resumable.
-func Split(r *pass.Runner, m *ir.Module) error {
+// Split makes each kernel that has a barrier resumable, or refuses it if it is too large.
+func Split(r *pass.Runner, m *ir.Module) {
 	calls := findWaiting(m)
 	for _, k := range m.Kernels {
 		if !calls.waits[k.Func] {
@@ -44,7 +43,8 @@ func Split(r *pass.Runner, m *ir.Module) error {
 		}
 		f := k.Func.Clone()
 		if err := calls.inline(f); err != nil {
-			return fmt.Errorf("in kernel %q: %w", k.Name, err)
+			m.Refuse(k, err)
+			continue
 		}
 		r.Did("inline-barriers", "inlines the calls that may reach a barrier", f)
 		if f.Lanes > 0 {
@@ -60,7 +60,6 @@ func Split(r *pass.Runner, m *ir.Module) error {
 		k.Schedule = ir.InRounds
 	}
 	calls.trapRemaining(m)
-	return nil
 }
 
 // inRounds makes f resumable and returns the size of its frame. The frame's

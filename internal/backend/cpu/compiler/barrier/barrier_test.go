@@ -15,7 +15,8 @@ import (
 func split(t *testing.T, functions string) (*ir.Module, *ir.Kernel) {
 	t.Helper()
 	m := irtest.Module(t, "kernel \"k\" f0(value 0)\n"+functions)
-	testenv.Check(t, Split(new(pass.Runner), m))
+	Split(new(pass.Runner), m)
+	testenv.Check(t, m.Kernels[0].Refusal)
 	testenv.Check(t, m.Verify())
 	if text := m.String(); strings.Contains(text, "\n  barrier") {
 		t.Errorf("a barrier is left:\n%s", text)
