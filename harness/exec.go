@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -22,7 +21,7 @@ import (
 type execution struct {
 	check, strict bool
 	requireKernel bool
-	subgroupSize  string
+	subgroupSize  int
 	trace         string
 	log           *zap.Logger
 }
@@ -52,13 +51,7 @@ func (a *app) execCommand() *cobra.Command {
 	strictFlag(cmd, &e.strict)
 	traceFlag(cmd, &e.trace)
 	cmd.Flags().BoolVar(&e.requireKernel, "require-kernel", false, "fail if no kernel runs on zeoffload")
-	cmd.Flags().Func("subgroup-size", "run kernels that require no size in sub-groups of `N`: 8, 16 or 32", func(text string) error {
-		if !slices.Contains([]string{"8", "16", "32"}, text) {
-			return errors.New("expected 8, 16 or 32")
-		}
-		e.subgroupSize = text
-		return nil
-	})
+	subgroupSizeFlag(cmd, &e.subgroupSize)
 	return cmd
 }
 

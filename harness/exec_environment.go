@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/support/settings"
@@ -49,8 +50,8 @@ func (e *execution) environment(program string) ([]string, error) {
 	if e.check || e.strict || values.Check || values.Strict { // the driver has to see each allocation
 		variables = append(variables, "UR_L0_DISABLE_USM_ALLOCATOR=1")
 	}
-	if e.subgroupSize != "" {
-		variables = append(variables, "ZEOFFLOAD_SUBGROUP_SIZE="+e.subgroupSize)
+	if e.subgroupSize != 0 {
+		variables = append(variables, settings.SubgroupSize+"="+strconv.Itoa(e.subgroupSize))
 	}
 	if bypassed := bypassedLibraries(program, folder, searchPath); len(bypassed) > 0 {
 		if strings.Contains(folder, " ") {

@@ -42,6 +42,14 @@ func strictFlag(cmd *cobra.Command, on *bool) {
 	cmd.Flags().BoolVar(on, "strict", false, "make the CPU device take a GPU's liberties, such as poisoning fresh memory")
 }
 
+func subgroupSizeFlag(cmd *cobra.Command, size *int) {
+	const usage = "give kernels that require no size sub-groups of `N` work-items: 8, 16 or 32; needs the CPU device (default 16)"
+	cmd.Flags().Func("subgroup-size", usage, func(text string) (err error) {
+		*size, err = settings.ParseSubgroupSize(text)
+		return err
+	})
+}
+
 func traceFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "trace", "", "write a timeline for Perfetto to `FILE`")
 }

@@ -74,6 +74,7 @@ func (a *app) runCommand() *cobra.Command {
 	timeoutFlag(cmd, "fail once device code has run for this `DURATION`, such as 10s; builds don't count", &r.timeout)
 	checkFlag(cmd, &r.job.Check)
 	strictFlag(cmd, &r.job.Strict)
+	subgroupSizeFlag(cmd, &r.job.SubgroupSize)
 	traceFlag(cmd, &r.trace)
 	return cmd
 }

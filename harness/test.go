@@ -27,6 +27,7 @@ type testRequest struct {
 	strict, cover bool
 	junit, trace  string
 	lcov          string
+	subgroupSize  int
 	sources       sources
 }
 
@@ -71,6 +72,7 @@ func (a *app) testCommand() *cobra.Command {
 	flags.StringVar(&r.junit, "junit", "", "write a JUnit XML report to `FILE`")
 	checkFlag(cmd, &r.check)
 	strictFlag(cmd, &r.strict)
+	subgroupSizeFlag(cmd, &r.subgroupSize)
 	flags.BoolVar(&r.cover, "cover", false, "print the share of each kernel's lines that ran, and write an LCOV file")
 	flags.StringVar(&r.lcov, "lcov", "lcov.info", "the LCOV `FILE`; it implies --cover")
 	traceFlag(cmd, &r.trace)

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -75,6 +76,7 @@ func (r *testRequest) addRuns(g *group, caseName, file string) {
 		}
 		j.Check = j.Check || r.check
 		j.Strict = j.Strict || r.strict
+		j.SubgroupSize = cmp.Or(j.SubgroupSize, r.subgroupSize)
 		j.Cover = r.cover
 		first := len(g.runs)
 		for _, device := range devices {

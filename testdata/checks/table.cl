@@ -432,7 +432,7 @@ KERNEL(local_lock_relaxed) {
 
 OF_FOUR KERNEL(subgroup_race) {
   scratch[LID] = ID;
-  IN_TWIN(sub_group_barrier(CLK_LOCAL_MEM_FENCE));
+  sub_group_barrier(EITHER(CLK_GLOBAL_MEM_FENCE, CLK_LOCAL_MEM_FENCE));
   out[ID] = scratch[LID & ~1];
 }
 

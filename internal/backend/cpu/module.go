@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/exec"
 	"github.com/zeoffload/zeoffload/internal/backend/full"
-	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/binfmt/elffile"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/spirv"
@@ -30,7 +28,7 @@ type module struct {
 	writable []byte // the pages of its variables
 }
 
-// Build ignores all the source's options but cpubinary.PortableOption, as they are meant for a GPU's compiler.
+// Build ignores all the source's options but those of package cpubinary, as they are meant for a GPU's compiler.
 func (c *context) Build(source *full.Source) (*full.Built, error) {
 	binary, err := compiler.Build(c.compilerInput(source))
 	if unresolved, ok := errors.AsType[lower.Unresolved](err); ok {
@@ -55,13 +53,13 @@ func (c *context) Build(source *full.Source) (*full.Built, error) {
 
 func (c *context) compilerInput(source *full.Source) compiler.Input {
 	in := compiler.Input{
-		Code:     source.Code,
-		Native:   source.Native,
-		Part:     compiler.Part{Library: source.Library, Bound: source.Exporters},
-		Host:     map[string]bool{},
-		Lenient:  source.NativeOnly,
-		Checked:  c.settings.Checked,
-		Portable: slices.Contains(strings.Fields(source.Options), cpubinary.PortableOption),
+		Code:    source.Code,
+		Native:  source.Native,
+		Part:    compiler.Part{Library: source.Library, Bound: source.Exporters},
+		Host:    map[string]bool{},
+		Lenient: source.NativeOnly,
+		Checked: c.settings.Checked,
+		Options: source.Options,
 	}
 	for _, other := range source.Others {
 		in.Parts = append(in.Parts, compiler.Linked{
@@ -180,7 +178,7 @@ func (k *kernel) Info() backend.KernelInfo {
 		LocalSize:         k.code.LocalSize,
 		PrivateSize:       k.code.FrameSize,
 		MaxGroupItems:     abi.MaxGroupSize,
-		SubgroupSize:      max(k.entry.SubgroupSize, 1),
+		SubgroupSize:      k.code.SubgroupSize(),
 		PreferredMultiple: max(k.code.Lanes(), k.entry.SubgroupSize, 1),
 	}
 }

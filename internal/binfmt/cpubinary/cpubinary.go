@@ -25,6 +25,9 @@ import (
 // PortableOption is the build option that asks the CPU device for a variant for every level of the architecture.
 const PortableOption = "-zeoffload-portable"
 
+// SubgroupSizeOption, with a number after it, is the build option that sets the size of sub-groups for the kernels that require none.
+const SubgroupSizeOption = "-zeoffload-subgroup-size="
+
 // The versions of the format. A binary has the lowest that can describe it, so that older releases open what they can.
 const (
 	plainVersion  = 1

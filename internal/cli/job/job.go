@@ -29,6 +29,8 @@ type Job struct {
 	Buffers   []Buffer
 	Launches  []Launch
 	Watches   []Watch
+	// SubgroupSize is for the kernels that require none. Zero stands for the device's own.
+	SubgroupSize int
 	// Compiled has the image of each of CodeFiles that is a source file.
 	Compiled map[string][]byte
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/device"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/cli/coverage"
 	"github.com/zeoffload/zeoffload/internal/cli/values"
 	"github.com/zeoffload/zeoffload/plugin"
@@ -88,9 +89,15 @@ func (r *runner) observe(_ device.Properties, a device.Activity) error {
 	return nil
 }
 
-// openDevice opens the job's device. Only the CPU device has a strict mode, so with Strict that is the default.
+// openDevice opens the job's device. If the job asks for what only the CPU device has, that is the default.
 func (r *runner) openDevice(p *plugin.Plugin) (*plugin.Device, error) {
-	if !r.Strict {
+	var feature string
+	switch {
+	case r.Strict:
+		feature = "strict mode"
+	case r.SubgroupSize != 0:
+		feature = "a choice of sub-group size"
+	default:
 		return p.Device(plugin.Selector(r.Device))
 	}
 	cpu, err := p.Device(plugin.CPU)
@@ -99,7 +106,7 @@ func (r *runner) openDevice(p *plugin.Plugin) (*plugin.Device, error) {
 	}
 	chosen, err := p.Device(plugin.Selector(r.Device))
 	if err == nil && chosen != cpu {
-		return nil, fmt.Errorf("strict mode needs the CPU device, not %s", chosen.Properties().Name)
+		return nil, fmt.Errorf("%s needs the CPU device, not %s", feature, chosen.Properties().Name)
 	}
 	return chosen, err
 }
@@ -167,7 +174,11 @@ func (r *runner) load() error {
 	for i, img := range r.images {
 		path := r.Images[i].Path
 		r.begin(false, "the build of %s", path)
-		program, err := r.device.LoadContext(r.ctx, img, device.WithName(path))
+		options := []device.LoadOption{device.WithName(path)}
+		if r.SubgroupSize != 0 {
+			options = append(options, device.WithBuildOptions(fmt.Sprint(cpubinary.SubgroupSizeOption, r.SubgroupSize)))
+		}
+		program, err := r.device.LoadContext(r.ctx, img, options...)
 		if err != nil {
 			return r.countStructors(fmt.Errorf("load %s: %w", path, err), coverage.Constructors)
 		}

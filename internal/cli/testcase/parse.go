@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/cli/job"
 	"github.com/zeoffload/zeoffload/internal/cli/values"
+	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
 func parse(path string, data []byte) (*Case, error) {
@@ -26,7 +27,7 @@ func parse(path string, data []byte) (*Case, error) {
 		r.fail(n, "format version %d; this release reads version %d", got, version)
 	}
 	top := r.fields(doc.root,
-		"version", "images", "each_image", "libraries", "compile_flags", "check", "strict", "timeout",
+		"version", "images", "each_image", "libraries", "compile_flags", "check", "strict", "subgroup_size", "timeout",
 		"output", "output_any_order", "error", "types", "buffers", "launch", "expect")
 	for _, path := range r.paths(top["images"]) {
 		c.job.Images = append(c.job.Images, job.Image{Path: path, Index: job.Any})
@@ -45,6 +46,11 @@ func parse(path string, data []byte) (*Case, error) {
 	}
 	c.job.Check = r.bool(top["check"])
 	c.job.Strict = r.bool(top["strict"])
+	if n := top["subgroup_size"]; n != nil {
+		size, err := settings.ParseSubgroupSize(strconv.FormatUint(r.count(n), 10))
+		r.check(n, err)
+		c.job.SubgroupSize = size
+	}
 	c.CompileFlags = r.flags(top["compile_flags"])
 	c.anyOrder = r.bool(top["output_any_order"])
 	// These two are kept as nodes, for their positions. They are read here only to check their types.

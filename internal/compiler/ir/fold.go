@@ -1,5 +1,7 @@
 package ir
 
+import "math/bits"
+
 // Fold returns a constant or an operand that equals v, or nil. It covers
 // integers and addresses, which is what a global's initial value may be
 // computed from; floats are left to the C compiler. It may swap v's operands, to
@@ -20,6 +22,10 @@ func Fold(v *Value) *Value {
 			return v.Args[2-x.Imm]
 		}
 		return nil
+	case Ctz:
+		if x.Op == Const && x.Imm != 0 {
+			return Bits(v.Type, uint64(bits.TrailingZeros64(x.Imm)))
+		}
 	case Splat, Any:
 		if x.Op == Const {
 			return Bits(v.Type, x.Imm)
@@ -31,8 +37,8 @@ func Fold(v *Value) *Value {
 	n := v.Args[1].Imm
 	switch {
 	case x.Op == Const:
-		if bits, ok := evaluate(v.Op, x.Type, x.Imm, n); ok {
-			return Bits(v.Type, bits)
+		if result, ok := evaluate(v.Op, x.Type, x.Imm, n); ok {
+			return Bits(v.Type, result)
 		}
 	case x.Op.IsConstant() && (v.Op == PtrAdd || v.Op == Add):
 		moved := *x

@@ -25,7 +25,7 @@ package ir
 
 // Module is a whole program.
 type Module struct {
-	Kernels []*Kernel
+	Kernels []*Kernel // in the order of the SPIR-V's interface, then any fallbacks
 	Exports []*Global // in the order of the SPIR-V's interface, then a library's other variables
 	Funcs   []*Func
 	Globals []*Global
@@ -34,8 +34,6 @@ type Module struct {
 	LocalSize uint64
 	// ZeroLocal is set if those variables start each work-group as zeros.
 	ZeroLocal bool
-	// Subgroups is set if a kernel requires sub-groups of more than one work-item.
-	Subgroups bool
 	// Structors are the constructors and destructors.
 	Structors []*Func
 
@@ -55,6 +53,24 @@ func (m *Module) RedZone() uint64 {
 	return 0
 }
 
+// EntryPoints returns the kernels, less the fallbacks.
+func (m *Module) EntryPoints() []*Kernel {
+	for _, k := range m.Kernels {
+		if k.Fallback != 0 {
+			return m.Kernels[:k.Fallback]
+		}
+	}
+	return m.Kernels
+}
+
+// ReserveLocal adds a work-group variable, and returns its address. align is a power of two.
+func (m *Module) ReserveLocal(size, align uint64) *Value {
+	g := &Global{Size: size, Align: align, Offset: (m.LocalSize + align - 1) &^ (align - 1)}
+	m.LocalSize = g.Offset + size + m.RedZone()
+	m.Locals = append(m.Locals, g)
+	return &Value{Op: LocalAddr, Type: Ptr, Imm: g.Offset, Global: g}
+}
+
 // Kernel is an entry point.
 type Kernel struct {
 	Name string
@@ -68,8 +84,17 @@ type Kernel struct {
 	Fuse uint64
 	// Transposed is set if x and y are exchanged in Func, and so must be in the launch.
 	Transposed bool
-	// SubgroupSize is the size that the kernel requires, or else one.
+	// Flat is set if Func takes a group for one long row, and so must the launch.
+	Flat bool
+	// TakesAnyID is set if a vectorized Func doesn't rely on the back end's usual bound on ids.
+	TakesAnyID bool
+	// Fallback is set if a batch is a sub-group, and lies within a row. It is the number of a Flat
+	// kernel of the module, which runs the launches that don't allow that. Such kernels come last.
+	Fallback uint64
+	// SubgroupSize is the size that the kernel requires, or else the target's.
 	SubgroupSize uint64
+	// GroupSize is the size that the kernel requires, or zeros.
+	GroupSize [3]uint64
 	// Once is set for the kernels that run the Structors, and Constructs for the first of the two.
 	Once, Constructs bool
 	// Refusal is the reason, if there is one, for which the device can't run the kernel.
@@ -86,6 +111,8 @@ const (
 	// InRounds calls it for each batch, again and again until all have passed their last barrier.
 	// It takes two more parameters: the point to resume at, and the address of the batch's frame.
 	InRounds
+	// InSubgroups is the same for a function that is not vectorized, and has barriers for sub-groups too.
+	InSubgroups
 	// WholeGroup calls it once. It takes one more parameter, the address of the group's frames.
 	WholeGroup
 )
@@ -93,7 +120,7 @@ const (
 var schedules = [...]struct {
 	name        string
 	extraParams int
-}{EachBatch: {"each_batch", 0}, InRounds: {"in_rounds", 2}, WholeGroup: {"whole_group", 1}}
+}{EachBatch: {"each_batch", 0}, InRounds: {"in_rounds", 2}, InSubgroups: {"in_subgroups", 2}, WholeGroup: {"whole_group", 1}}
 
 func (s Schedule) String() string { return schedules[s].name }
 

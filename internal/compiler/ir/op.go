@@ -82,10 +82,20 @@ const (
 	FirstLanes // I64 n, at most the number of lanes; gives the mask of the first n
 	Any        // mask; whether it has a lane
 	Pick       // vector, mask; the value in the mask's first lane
-	Scan       // the exclusive prefix sum
+	LaneBits   // mask; gives an I64 with a bit for each of its lanes
 	Zip        // two or three vectors; interleaves them as a0 b0 a1 b1 … and gives vector number Imm of that
 	Unzip      // undoes Zip, and gives operand number Imm
-	Reverse    // the lanes in reverse order
+	Swizzle    // each lane takes another's value, in the pattern of a Swizzling
+	Permute    // vector of I32, vector of I32 lane numbers; each lane takes the value of that lane, modulo their count
+
+	// A collective is among the work-items of a sub-group that have reached it together. A reduction or a scan
+	// takes a value of 32 or 64 bits and the identity. Its Name is one that Builder.Combine knows.
+
+	SubgroupBallot  // Bool; gives an I64 with the bit of each lane in which it is true
+	SubgroupShuffle // I32, I32 lane; gives the value in that lane, or any value if that lane is not taking part
+	SubgroupReduce  // Imm, unless it is zero, is the size of the clusters of lanes that are reduced apart
+	SubgroupInclusiveScan
+	SubgroupExclusiveScan
 
 	Result // result number Imm of the call Args[0], which it directly follows
 
@@ -135,12 +145,19 @@ const (
 	GroupCount
 	GlobalOffset
 	// Row is not a size in space. Its dimension 0 is the number of work-items along x in
-	// the group, or in several fused groups. Dimension 1 is how many of them a batch takes.
+	// the group, or in several fused groups. Dimension 1 is how many of them a batch takes,
+	// and dimension 2 is the number of such rows.
 	Row
 	// GlobalID follows from the others. In a vectorized function, it and LocalID
 	// are those of lane 0.
 	GlobalID
-	SubgroupSize // in dimension 0
+
+	// The rest have only dimension 0.
+
+	SubgroupSize // that of a full one, which is a power of two
+	LinearID     // within the group, with x changing fastest
+	SubgroupID   // LinearID / SubgroupSize
+	SubgroupLane // LinearID % SubgroupSize
 
 	// FactCount is the number of facts.
 	FactCount
@@ -149,6 +166,7 @@ const (
 var factNames = [FactCount]string{
 	LocalID: "local_id", GroupID: "group_id", GroupSize: "group_size", GroupCount: "group_count",
 	GlobalOffset: "global_offset", Row: "row", GlobalID: "global_id", SubgroupSize: "subgroup_size",
+	LinearID: "linear_id", SubgroupID: "subgroup_id", SubgroupLane: "subgroup_lane",
 }
 
 func (f Fact) String() string { return factNames[f] }

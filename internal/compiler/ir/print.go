@@ -16,7 +16,7 @@ func (m *Module) String() string {
 	var text strings.Builder
 	line := func(w words) { text.WriteString(strings.Join(w, " ") + "\n") }
 	line(words{"module"}.number("local_size", m.LocalSize).flag("zero_local", m.ZeroLocal).
-		flag("subgroups", m.Subgroups).flag("checked", m.Checked))
+		flag("checked", m.Checked))
 	for _, g := range m.Globals {
 		line(variableWords("global", fmt.Sprint("g", g.ID), g))
 		for _, c := range g.Chunks {
@@ -71,6 +71,8 @@ func kernelWords(k *Kernel) words {
 	return words{"kernel", strconv.Quote(k.Name), fmt.Sprintf("f%d(%s)", k.Func.ID, args)}.
 		flag(k.Schedule.String(), k.Schedule != EachBatch).number("frame", k.FrameSize).number("fuse", k.Fuse).
 		flag(fmt.Sprint("subgroup=", k.SubgroupSize), k.SubgroupSize > 1).
+		number("size_x", k.GroupSize[0]).number("size_y", k.GroupSize[1]).number("size_z", k.GroupSize[2]).
+		number("fallback", k.Fallback).flag("flat", k.Flat).flag("any_id", k.TakesAnyID).
 		flag("transposed", k.Transposed).flag("once", k.Once).flag("constructs", k.Constructs)
 }
 

@@ -45,7 +45,7 @@ b3(%6:f32):
 }
 
 func TestEveryKindOfLineReadsBackAsItWasPrinted(t *testing.T) {
-	const text = `module local_size=32 zero_local subgroups checked
+	const text = `module local_size=32 zero_local checked
 global g0 name="a \"b\"; c" size=24 align=8 constant read_only
   chunk 0 "\x01\xff"
   chunk 8 &g1+4

@@ -3,7 +3,7 @@ package ir
 import "fmt"
 
 // trait is a set of an operation's properties. The methods below say what each means.
-type trait uint16
+type trait uint32
 
 const (
 	constant trait = 1 << iota
@@ -21,6 +21,7 @@ const (
 	signed
 	floating
 	crossLane
+	collective
 	expensive
 )
 
@@ -105,10 +106,17 @@ var properties = [OpCount]struct {
 	FirstLanes: {"first_lanes", 1, 1, pure | crossLane, exactly(LaneMask, I64)},
 	Any:        {"any", 1, 1, pure | crossLane, exactly(Bool, LaneMask)},
 	Pick:       {"pick", 2, 2, pure | crossLane, pickTypes},
-	Scan:       {"scan", 1, 1, pure | crossLane, all(isIntVector)},
+	LaneBits:   {"lane_bits", 1, 1, pure | crossLane, exactly(I64, LaneMask)},
 	Zip:        {"zip", 2, 3, pure | crossLane, zipTypes},
 	Unzip:      {"unzip", 2, 3, pure | crossLane, zipTypes},
-	Reverse:    {"reverse", 1, 1, pure | crossLane, all(Type.IsVector)},
+	Swizzle:    {"swizzle", 1, 1, pure | crossLane, all(isNumberVector)},
+	Permute:    {"permute", 2, 2, pure | crossLane, exactly(Vector|I32, Vector|I32, Vector|I32)},
+
+	SubgroupBallot:        {"subgroup_ballot", 1, 1, collective, exactly(I64, Bool)},
+	SubgroupShuffle:       {"subgroup_shuffle", 2, 2, collective, exactly(I32, I32, I32)},
+	SubgroupReduce:        {"subgroup_reduce", 2, 2, collective, reductionTypes},
+	SubgroupInclusiveScan: {"subgroup_inclusive_scan", 2, 2, collective, reductionTypes},
+	SubgroupExclusiveScan: {"subgroup_exclusive_scan", 2, 2, collective, reductionTypes},
 
 	Result: {"result", 1, 1, 0, resultType},
 
@@ -192,6 +200,10 @@ func (op Op) IsSigned() bool { return op.has(signed) }
 
 // IsCrossLane reports whether op relates the lanes of a vector to each other.
 func (op Op) IsCrossLane() bool { return op.has(crossLane) }
+
+// IsCollective reports whether op's result depends on the other work-items of the sub-group, and on
+// which of them have reached it. It has no effect, but a pass must not move it to another block.
+func (op Op) IsCollective() bool { return op.has(collective) }
 
 // IsCheap reports whether op is pure, can't fault and takes a few cycles at most.
 // A pass may compute such a value again, or where it may not be needed.

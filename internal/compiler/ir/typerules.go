@@ -8,7 +8,8 @@ type typeRule func(v *Value) bool
 
 func isIntOrBool(t Type) bool { return t.IsInt() || t.Lane() == Bool }
 func isBits(t Type) bool      { return isIntOrBool(t) || t.Lane() == Ptr }
-func isIntVector(t Type) bool { return t.IsInt() && t.IsVector() }
+
+func isNumberVector(t Type) bool { return t.IsVector() && t != LaneMask }
 
 // haveTypes reports whether the values have just these types.
 func haveTypes(values []*Value, types ...Type) bool {
@@ -91,6 +92,11 @@ func pickTypes(v *Value) bool {
 
 func zipTypes(v *Value) bool {
 	return v.Type.IsVector() && allHaveType(v.Args, v.Type) && v.Imm < uint64(len(v.Args))
+}
+
+func reductionTypes(v *Value) bool {
+	_, isKnown := combiners[v.Name]
+	return isKnown && slices.Contains([]Type{I32, I64, F32, F64}, v.Type) && allHaveType(v.Args, v.Type)
 }
 
 func resultType(v *Value) bool {

@@ -57,9 +57,7 @@ func (f *function) asking(fact ir.Fact) func(int) *ir.Value {
 	return func(d int) *ir.Value { return f.Query(fact, d) }
 }
 
-func (f *function) localIndex() *ir.Value {
-	return f.linear(f.asking(ir.LocalID), f.asking(ir.GroupSize))
-}
+func (f *function) localIndex() *ir.Value { return f.Query(ir.LinearID, 0) }
 
 func (f *function) groupItems() *ir.Value {
 	return f.Do(ir.Mul, f.Do(ir.Mul, f.Query(ir.GroupSize, 0), f.Query(ir.GroupSize, 1)), f.Query(ir.GroupSize, 2))
@@ -86,7 +84,7 @@ func (f *function) dimension(b spirv.BuiltIn, d int) *ir.Value {
 	case spirv.BuiltInLocalInvocationIndex:
 		return f.localIndex()
 	case spirv.BuiltInSubgroupId:
-		return f.Do(ir.UDiv, f.localIndex(), f.subgroupSize())
+		return f.Query(ir.SubgroupID, 0)
 	case spirv.BuiltInWorkDim:
 		// A Level Zero launch always has three; count up to the last one in use.
 		dims := ir.Bits(ir.I64, 1)

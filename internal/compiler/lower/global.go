@@ -91,15 +91,10 @@ func (m *module) localVariable(in *spirv.Inst, t *spirv.Type) *ir.Value {
 }
 
 func (m *module) reserveLocal(size, align uint64) *ir.Value {
-	offset := spirv.AlignUp(m.out.LocalSize, align)
-	end := offset + size + m.out.RedZone()
-	if end > m.target.MaxLocalSize {
+	if spirv.AlignUp(m.out.LocalSize, align)+size+m.out.RedZone() > m.target.MaxLocalSize {
 		refuse("the image's work-group variables are over {device}'s limit of %d bytes", m.target.MaxLocalSize)
 	}
-	m.out.LocalSize = end
-	g := &ir.Global{Size: size, Align: align, Offset: offset}
-	m.out.Locals = append(m.out.Locals, g)
-	return &ir.Value{Op: ir.LocalAddr, Type: ir.Ptr, Imm: offset, Global: g}
+	return m.out.ReserveLocal(size, align)
 }
 
 // initialise gives g the value of a constant.

@@ -6,7 +6,7 @@ import (
 )
 
 // With Target.SerialGroups, the work-items of a group run one after another, in the order of
-// their linear ids. So a collective needs only one cell of work-group memory. Each work-item
+// their linear ids. So a group's collective needs only one cell of work-group memory. Each work-item
 // combines its operand into the cell, and the value that it finds there is its exclusive scan.
 
 // SPIR-V's group operations.
@@ -39,7 +39,7 @@ func groups() map[spirv.Op]handler {
 	} {
 		for _, op := range ops {
 			table[op] = func(f *function, in *spirv.Inst) []*ir.Value {
-				return one(f.collect(f.ofSubgroup(in), combiners[name], groupReduce, nil, f.as(ir.Bool, f.scalar(in.ID(1)))))
+				return one(f.collect(f.ofSubgroup(in), combiners[name], groupReduce, 0, f.as(ir.Bool, f.scalar(in.ID(1)))))
 			}
 		}
 	}
@@ -68,19 +68,13 @@ func controlBarrier(f *function, in *spirv.Inst) []*ir.Value {
 }
 
 func (f *function) barrier(subgroup bool) {
-	switch {
-	case !subgroup:
-		f.With(ir.Barrier, ir.ScopeGroup, ir.Void)
-	case f.out.Subgroups: // else a sub-group is one work-item, with nobody to wait for
-		f.With(ir.Barrier, ir.ScopeSubgroup, ir.Void)
-	}
+	f.With(ir.Barrier, pick[uint64](subgroup, ir.ScopeSubgroup, ir.ScopeGroup), ir.Void)
 }
 
 // combiner is an operation that collectives apply.
 type combiner struct {
-	name     string // as an atomic operation
+	name     string // as an atomic operation, and for ir.Builder.Combine
 	check    func(ir.Type) ir.Type
-	combine  laneOp
 	identity func(f *function, t ir.Type) *ir.Value
 	ops      []spirv.Op
 }
@@ -100,22 +94,22 @@ var combiners = func() map[string]combiner {
 	ops := func(ops ...spirv.Op) []spirv.Op { return ops }
 	table := map[string]combiner{}
 	for _, c := range []combiner{
-		{"add", needInt, plain(ir.Add), zero, ops(spirv.OpGroupIAdd, spirv.OpGroupNonUniformIAdd)},
-		{"mul", needInt, plain(ir.Mul), unit, ops(spirv.OpGroupIMulKHR, spirv.OpGroupNonUniformIMul)},
-		{"smin", needInt, signedness(true).min, greatest, ops(spirv.OpGroupSMin, spirv.OpGroupNonUniformSMin)},
-		{"smax", needInt, signedness(true).max, least, ops(spirv.OpGroupSMax, spirv.OpGroupNonUniformSMax)},
-		{"umin", needInt, signedness(false).min, ones, ops(spirv.OpGroupUMin, spirv.OpGroupNonUniformUMin)},
-		{"umax", needInt, signedness(false).max, zero, ops(spirv.OpGroupUMax, spirv.OpGroupNonUniformUMax)},
-		{"and", intOrBool, plain(ir.And), ones, ops(
+		{"add", needInt, zero, ops(spirv.OpGroupIAdd, spirv.OpGroupNonUniformIAdd)},
+		{"mul", needInt, unit, ops(spirv.OpGroupIMulKHR, spirv.OpGroupNonUniformIMul)},
+		{"smin", needInt, greatest, ops(spirv.OpGroupSMin, spirv.OpGroupNonUniformSMin)},
+		{"smax", needInt, least, ops(spirv.OpGroupSMax, spirv.OpGroupNonUniformSMax)},
+		{"umin", needInt, ones, ops(spirv.OpGroupUMin, spirv.OpGroupNonUniformUMin)},
+		{"umax", needInt, zero, ops(spirv.OpGroupUMax, spirv.OpGroupNonUniformUMax)},
+		{"and", intOrBool, ones, ops(
 			spirv.OpGroupBitwiseAndKHR, spirv.OpGroupLogicalAndKHR, spirv.OpGroupNonUniformBitwiseAnd, spirv.OpGroupNonUniformLogicalAnd)},
-		{"or", intOrBool, plain(ir.Or), zero, ops(
+		{"or", intOrBool, zero, ops(
 			spirv.OpGroupBitwiseOrKHR, spirv.OpGroupLogicalOrKHR, spirv.OpGroupNonUniformBitwiseOr, spirv.OpGroupNonUniformLogicalOr)},
-		{"xor", intOrBool, plain(ir.Xor), zero, ops(
+		{"xor", intOrBool, zero, ops(
 			spirv.OpGroupBitwiseXorKHR, spirv.OpGroupLogicalXorKHR, spirv.OpGroupNonUniformBitwiseXor, spirv.OpGroupNonUniformLogicalXor)},
-		{"fadd", needFloat, plain(ir.FAdd), zero, ops(spirv.OpGroupFAdd, spirv.OpGroupNonUniformFAdd)},
-		{"fmul", needFloat, plain(ir.FMul), floatOne, ops(spirv.OpGroupFMulKHR, spirv.OpGroupNonUniformFMul)},
-		{"fmin", needFloat, minFloat, bits(infinity), ops(spirv.OpGroupFMin, spirv.OpGroupNonUniformFMin)},
-		{"fmax", needFloat, maxFloat, bits(minusInfinity), ops(spirv.OpGroupFMax, spirv.OpGroupNonUniformFMax)},
+		{"fadd", needFloat, zero, ops(spirv.OpGroupFAdd, spirv.OpGroupNonUniformFAdd)},
+		{"fmul", needFloat, floatOne, ops(spirv.OpGroupFMulKHR, spirv.OpGroupNonUniformFMul)},
+		{"fmin", needFloat, bits(infinity), ops(spirv.OpGroupFMin, spirv.OpGroupNonUniformFMin)},
+		{"fmax", needFloat, bits(minusInfinity), ops(spirv.OpGroupFMax, spirv.OpGroupNonUniformFMax)},
 	} {
 		table[c.name] = c
 	}
@@ -125,10 +119,10 @@ var combiners = func() map[string]combiner {
 // handle takes a scope, a group operation, a value and, for some, the size of a cluster.
 func (c combiner) handle(f *function, in *spirv.Inst) []*ir.Value {
 	operation := in.Args[1]
-	var cluster *ir.Value
+	var cluster uint64
 	switch {
 	case operation == groupClusteredReduce && f.ofSubgroup(in):
-		cluster = f.index(in.ID(3))
+		cluster = f.clusterSize(in.ID(3))
 	case operation > groupExclusiveScan:
 		refuse("its group operation %d is not supported by {device}", operation)
 	}
@@ -137,12 +131,12 @@ func (c combiner) handle(f *function, in *spirv.Inst) []*ir.Value {
 }
 
 // collect emits a reduction or a scan of x, over the work-group or the sub-group.
-func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster, x *ir.Value) *ir.Value {
+func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster uint64, x *ir.Value) *ir.Value {
 	if subgroup {
-		return f.share(x).fold(c, operation, cluster)
+		return f.fold(c, operation, cluster, x)
 	}
 	if x.Type == ir.Bool {
-		return f.as(ir.Bool, f.DoImm(ir.And, f.collect(false, c, operation, nil, f.as(ir.I32, x)), 1))
+		return f.as(ir.Bool, f.DoImm(ir.And, f.collect(false, c, operation, 0, f.as(ir.I32, x)), 1))
 	}
 	cell := f.scratch(0)
 	f.unshared(f.Store(cell, c.identity(f, x.Type)))
@@ -151,7 +145,7 @@ func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster,
 	f.barrier(false)
 	switch operation {
 	case groupInclusiveScan:
-		result = c.combine(f, []*ir.Value{result, x})
+		result = f.Combine(c.name, result, x)
 	case groupReduce:
 		result = f.unshared(f.Emit(ir.Load, x.Type, cell))
 		f.barrier(false)
@@ -163,7 +157,7 @@ func (f *function) collect(subgroup bool, c combiner, operation uint32, cluster,
 func (f *function) scratch(i uint64) *ir.Value {
 	f.needSerialGroups("collectives")
 	if f.collectives == nil {
-		f.collectives = f.reserveLocal(8*pick(f.out.Subgroups, uint64(subgroupWords), maxLanes), 8)
+		f.collectives = f.reserveLocal(8*maxLanes, 8)
 	}
 	return f.Offset(f.collectives, 8*i)
 }

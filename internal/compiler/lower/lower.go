@@ -14,6 +14,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"strconv"
@@ -154,12 +155,14 @@ func (m *module) defineKernel(out *ir.Kernel, k spirv.Kernel) {
 	m.in = "kernel " + strconv.Quote(cxxname.Kernel(k.Name))
 	m.at = m.src.Def(k.ID)
 	out.Func = m.function(k.ID)
-	out.SubgroupSize = max(uint64(k.SubgroupSize), 1)
+	out.SubgroupSize = cmp.Or(uint64(k.SubgroupSize), m.target.SubgroupSize)
 	out.Func.Name = strconv.Quote(cxxname.Kernel(k.Name))
 	if out.SubgroupSize > m.target.MaxSubgroupSize || bits.OnesCount64(out.SubgroupSize) != 1 {
 		refuse("it requires sub-groups of %d; {device} has powers of two up to %d", out.SubgroupSize, m.target.MaxSubgroupSize)
 	}
-	m.out.Subgroups = m.out.Subgroups || out.SubgroupSize > 1
+	for d, size := range k.GroupSize {
+		out.GroupSize[d] = uint64(size)
+	}
 	offsets := m.target.ArgOffsets(k.Params)
 	for i, p := range k.Params {
 		switch {

@@ -16,7 +16,7 @@ import (
 
 // testTarget is not the CPU. Its arguments are 16 bytes apart, and its work-items run in parallel.
 var testTarget = Target{
-	Name: "the test device", MaxSubgroupSize: 32, MaxLocalSize: 64, MaxDataSize: 64,
+	Name: "the test device", SubgroupSize: 1, MaxSubgroupSize: 32, MaxLocalSize: 64, MaxDataSize: 64,
 	ArgOffsets: func(params []spirv.Param) (offsets []uint64) {
 		for i := range params {
 			offsets = append(offsets, 16*uint64(i))

@@ -102,9 +102,6 @@ func (f *function) markBarrier(subgroup bool, semantics func() *ir.Value) {
 	switch {
 	case !f.out.Checked:
 		return
-	case subgroup && !f.out.Subgroups: // there will be no Barrier
-		f.markFence(semantics)
-		return
 	case subgroup:
 		f.markConverged()
 	}
@@ -116,8 +113,8 @@ func allMemory() *ir.Value { return ir.Bits(ir.I32, 0x300) }
 
 // markConverged comes before what all of a sub-group's work-items must reach.
 func (f *function) markConverged() {
-	if f.out.Checked && f.out.Subgroups {
-		f.Named(ir.Check, ir.MarkConverged, ir.Void, f.share(ir.Bits(ir.I8, 0)).active, f.lanesIn(groupReduce, nil))
+	if f.out.Checked {
+		f.Named(ir.Check, ir.MarkConverged, ir.Void, f.activeLanes(), f.lanesIn(groupReduce))
 	}
 }
 
@@ -161,15 +158,16 @@ func (f *function) markAsyncWait(in *spirv.Inst) {
 
 // markedLane returns the value that an instruction reads from a lane. A broadcast from a lane that doesn't exist
 // is a fault. A shuffle from one only gives an undefined value, which programs may discard.
-func (f *function) markedLane(in *spirv.Inst, values shared, lane *ir.Value) *ir.Value {
-	x := values.at(lane)
+func (f *function) markedLane(in *spirv.Inst, own, lane *ir.Value) *ir.Value {
+	x := f.shuffle(own, lane)
+	lane = f.Emit(ir.SConvert, ir.I64, lane)
 	switch {
 	case !f.out.Checked:
 		return x
 	case in.Op == spirv.OpGroupBroadcast || in.Op == spirv.OpGroupNonUniformBroadcast:
 		f.Named(ir.Check, ir.MarkBroadcast, ir.Void, lane, f.subgroupItems(), ir.Bits(ir.Bool, 1))
 	}
-	return f.Named(ir.Check, ir.MarkShuffled, x.Type, x, lane, f.subgroupItems(), values.active)
+	return f.Named(ir.Check, ir.MarkShuffled, x.Type, x, lane, f.subgroupItems(), f.activeLanes())
 }
 
 // memberArray is an array inside a structure, or a row of an array of several dimensions.

@@ -1,17 +1,14 @@
 package lower
 
 import (
+	"math/bits"
+
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// A sub-group is one work-item unless a kernel of the module requires more. Then
-// one sub-group runs at a time, and its work-items trade values through
-// work-group memory: a word for each, and one for the set of those that take part.
-const (
-	maxSubgroupSize = 64 // a set of work-items is an I64
-	subgroupWords   = maxSubgroupSize + 1
-)
+// A sub-group has at most 64 work-items, so a set of its lanes is an I64. Its instructions
+// are built from the IR's collectives: a ballot, a shuffle of 32 bits, a reduction and two scans.
 
 func subgroups() map[spirv.Op]handler {
 	to := func(_ *function, _, from *ir.Value) *ir.Value { return from }
@@ -30,16 +27,16 @@ func subgroups() map[spirv.Op]handler {
 		spirv.OpGroupNonUniformBallot: ballot(1), spirv.OpSubgroupBallotKHR: ballot(0),
 		spirv.OpSubgroupAllKHR: vote("and"), spirv.OpSubgroupAnyKHR: vote("or"),
 		spirv.OpGroupNonUniformRotateKHR: func(f *function, in *spirv.Inst) []*ir.Value {
-			size := f.subgroupSize()
+			size := f.as(ir.I32, f.subgroupSize())
 			if in.ID(3) != 0 {
-				size = f.index(in.ID(3))
+				size = f.word(in.ID(3))
 			}
 			return readLane(1, 2, func(f *function, own, n *ir.Value) *ir.Value {
 				return f.blend(f.DoImm(ir.Sub, size, 1), f.Do(ir.Add, own, n), own)
 			})(f, in)
 		},
 		spirv.OpGroupNonUniformElect: func(f *function, _ *spirv.Inst) []*ir.Value {
-			return one(f.Do(ir.Eq, f.share(ir.Bits(ir.I8, 0)).first(), f.subgroupLane()))
+			return one(f.Do(ir.Eq, f.Do(ir.Ctz, f.activeLanes()), f.subgroupLane()))
 		},
 
 		spirv.OpGroupNonUniformInverseBallot: func(f *function, in *spirv.Inst) []*ir.Value {
@@ -49,7 +46,7 @@ func subgroups() map[spirv.Op]handler {
 			return one(f.bitAt(f.laneSet(in.ID(1)), f.index(in.ID(2))))
 		},
 		spirv.OpGroupNonUniformBallotBitCount: func(f *function, in *spirv.Inst) []*ir.Value {
-			return one(f.Do(ir.Popcount, f.Do(ir.And, f.laneSet(in.ID(2)), f.lanesIn(in.Args[1], nil))))
+			return one(f.Do(ir.Popcount, f.Do(ir.And, f.laneSet(in.ID(2)), f.lanesIn(in.Args[1]))))
 		},
 		spirv.OpGroupNonUniformBallotFindLSB: func(f *function, in *spirv.Inst) []*ir.Value {
 			return one(f.Do(ir.Ctz, f.laneSet(in.ID(1))))
@@ -80,23 +77,13 @@ func (f *function) blockElement(in *spirv.Inst, i int, t ir.Type) *ir.Value {
 }
 
 // subgroupSize is that of a full sub-group, a power of two.
-func (f *function) subgroupSize() *ir.Value {
-	if !f.out.Subgroups {
-		return ir.Bits(ir.I64, 1)
-	}
-	return f.Query(ir.SubgroupSize, 0)
-}
+func (f *function) subgroupSize() *ir.Value { return f.Query(ir.SubgroupSize, 0) }
 
-func (f *function) subgroupLane() *ir.Value {
-	return f.Do(ir.And, f.localIndex(), f.DoImm(ir.Sub, f.subgroupSize(), 1))
-}
+func (f *function) subgroupLane() *ir.Value { return f.Query(ir.SubgroupLane, 0) }
 
 // subgroupItems is less than subgroupSize in the last sub-group of some groups.
 func (f *function) subgroupItems() *ir.Value {
-	if !f.out.Subgroups {
-		return f.subgroupSize()
-	}
-	start := f.Do(ir.Sub, f.localIndex(), f.subgroupLane())
+	start := f.Do(ir.Mul, f.Query(ir.SubgroupID, 0), f.subgroupSize())
 	return f.minInt(false, f.subgroupSize(), f.Do(ir.Sub, f.groupItems(), start))
 }
 
@@ -106,15 +93,12 @@ func (f *function) lanesUpTo(last *ir.Value) *ir.Value {
 }
 
 // lanesIn returns the lanes whose values a group operation combines for this one.
-func (f *function) lanesIn(operation uint32, cluster *ir.Value) *ir.Value {
+func (f *function) lanesIn(operation uint32) *ir.Value {
 	own := f.subgroupLane()
-	switch {
-	case cluster != nil:
-		last := f.DoImm(ir.Sub, cluster, 1)
-		return f.Do(ir.Shl, f.lanesUpTo(last), f.Do(ir.And, own, f.Not(last)))
-	case operation == groupInclusiveScan:
+	switch operation {
+	case groupInclusiveScan:
 		return f.lanesUpTo(own)
-	case operation == groupExclusiveScan:
+	case groupExclusiveScan:
 		return f.DoImm(ir.LShr, f.lanesUpTo(own), 1)
 	}
 	return f.lanesUpTo(f.DoImm(ir.Sub, f.subgroupItems(), 1))
@@ -125,9 +109,9 @@ func (f *function) subgroupMask(b spirv.BuiltIn) *ir.Value {
 	if b < spirv.BuiltInSubgroupEqMask || b > spirv.BuiltInSubgroupLtMask {
 		return nil
 	}
-	all := f.lanesIn(groupReduce, nil)
-	upTo := f.lanesIn(groupInclusiveScan, nil)
-	below := f.lanesIn(groupExclusiveScan, nil)
+	all := f.lanesIn(groupReduce)
+	upTo := f.lanesIn(groupInclusiveScan)
+	below := f.lanesIn(groupExclusiveScan)
 	none := ir.Bits(ir.I64, 0)
 	bounds := map[spirv.BuiltIn][]*ir.Value{
 		spirv.BuiltInSubgroupEqMask: {upTo, below}, spirv.BuiltInSubgroupGeMask: {all, below}, spirv.BuiltInSubgroupGtMask: {all, upTo},
@@ -145,90 +129,92 @@ func (f *function) asBallot(lanes *ir.Value) []*ir.Value {
 func (f *function) laneSet(id spirv.ID) *ir.Value {
 	words := f.asAll([]ir.Type{ir.I32, ir.I32, ir.I32, ir.I32}, f.value(id))
 	bits := f.Do(ir.Or, f.as(ir.I64, words[0]), f.DoImm(ir.Shl, f.as(ir.I64, words[1]), 32))
-	return f.Do(ir.And, bits, f.lanesIn(groupReduce, nil))
+	return f.Do(ir.And, bits, f.lanesIn(groupReduce))
 }
 
 func (f *function) bitAt(lanes, lane *ir.Value) *ir.Value {
 	return f.as(ir.Bool, f.DoImm(ir.And, f.Do(ir.LShr, lanes, lane), 1))
 }
 
-// shared holds a value from each of the work-items of a sub-group that are running.
-// It lasts until the next barrier.
-type shared struct {
-	*function
-	own, active *ir.Value
+// activeLanes returns the set of the lanes that have reached this point together.
+func (f *function) activeLanes() *ir.Value { return f.lanesWhere(ir.Bits(ir.Bool, 1)) }
+
+// lanesWhere returns those of them in which a predicate holds.
+func (f *function) lanesWhere(predicate *ir.Value) *ir.Value {
+	return f.Emit(ir.SubgroupBallot, ir.I64, predicate)
 }
 
-func (f *function) share(x *ir.Value) shared {
-	if !f.out.Subgroups {
-		return shared{f, x, ir.Bits(ir.I64, 1)}
+// shuffle returns the value that x has in a lane, whose number is an I32.
+func (f *function) shuffle(x, lane *ir.Value) *ir.Value {
+	word := f.as(wordFor(x.Type), x)
+	move := func(part *ir.Value) *ir.Value {
+		return f.as(word.Type, f.Emit(ir.SubgroupShuffle, ir.I32, f.as(ir.I32, part), lane))
 	}
-	set := f.scratch(maxSubgroupSize)
-	lane := f.subgroupLane()
-	f.barrier(true)
-	f.unshared(f.Store(f.element(f.scratch(0), lane, 8), f.as(wordFor(x.Type), x)))
-	f.unshared(f.Store(set, ir.Bits(ir.I64, 0)))
-	f.barrier(true)
-	f.unshared(f.Named(ir.AtomicRMW, "or", ir.I64, set, f.Do(ir.Shl, ir.Bits(ir.I64, 1), lane)))
-	f.barrier(true)
-	return shared{f, x, f.unshared(f.Emit(ir.Load, ir.I64, set))}
-}
-
-func (s shared) first() *ir.Value { return s.Do(ir.Ctz, s.active) }
-
-// at gives any value for a lane that is not running.
-func (s shared) at(lane *ir.Value) *ir.Value {
-	if !s.out.Subgroups {
-		return s.own
+	moved := move(word)
+	if word.Type == ir.I64 {
+		moved = f.Do(ir.Or, moved, f.DoImm(ir.Shl, move(f.DoImm(ir.LShr, word, 32)), 32))
 	}
-	p := s.element(s.scratch(0), s.DoImm(ir.And, lane, maxSubgroupSize-1), 8)
-	return s.as(s.own.Type, s.unshared(s.Emit(ir.Load, wordFor(s.own.Type), p)))
+	return f.as(x.Type, moved)
 }
 
-// overLanes passes a value through step for each of the lanes, lowest first.
-func (s shared) overLanes(lanes, start *ir.Value, step func(total, lane *ir.Value) *ir.Value) *ir.Value {
-	if !s.out.Subgroups {
-		return s.Do(ir.Select, s.DoImm(ir.Ne, lanes, 0), step(start, ir.Bits(ir.I64, 0)), start)
+func (f *function) fromFirstLane(x *ir.Value) *ir.Value {
+	return f.shuffle(x, f.as(ir.I32, f.Do(ir.Ctz, f.activeLanes())))
+}
+
+func (f *function) clusterSize(id spirv.ID) uint64 {
+	size := f.index(id)
+	if size.Op != ir.Const || bits.OnesCount64(size.Imm) != 1 {
+		refuse("its cluster's size is not a constant power of two")
 	}
-	return s.While([]*ir.Value{lanes, start}, func(x []*ir.Value) *ir.Value { return s.DoImm(ir.Ne, x[0], 0) }, func(x []*ir.Value) []*ir.Value {
-		return []*ir.Value{s.Do(ir.And, x[0], s.DoImm(ir.Sub, x[0], 1)), step(x[1], s.Do(ir.Ctz, x[0]))}
-	})[1]
+	return size.Imm
 }
 
-func (s shared) fold(c combiner, operation uint32, cluster *ir.Value) *ir.Value {
-	lanes := s.Do(ir.And, s.active, s.lanesIn(operation, cluster))
-	return s.overLanes(lanes, c.identity(s.function, s.own.Type), func(total, lane *ir.Value) *ir.Value {
-		return c.combine(s.function, []*ir.Value{total, s.at(lane)})
-	})
+// fold emits a reduction or a scan over the sub-group. A narrow type is computed in 32 bits.
+func (f *function) fold(c combiner, operation uint32, cluster uint64, x *ir.Value) *ir.Value {
+	if x.Type == ir.Bool && operation == groupReduce && cluster == 0 && c.name != "xor" {
+		if c.name == "and" {
+			return f.DoImm(ir.Eq, f.lanesWhere(f.Not(x)), 0)
+		}
+		return f.DoImm(ir.Ne, f.lanesWhere(x), 0)
+	}
+	t, resize := max(x.Type, ir.I32), ir.UConvert
+	switch {
+	case x.Type.IsFloat():
+		t, resize = max(x.Type, ir.F32), ir.FConvert
+	case c.name == "smin" || c.name == "smax":
+		resize = ir.SConvert
+	}
+	ops := [...]ir.Op{
+		groupReduce: ir.SubgroupReduce, groupClusteredReduce: ir.SubgroupReduce,
+		groupInclusiveScan: ir.SubgroupInclusiveScan, groupExclusiveScan: ir.SubgroupExclusiveScan,
+	}
+	result := f.Named(ops[operation], c.name, t, f.Emit(resize, t, x), f.Emit(resize, t, c.identity(f, x.Type)))
+	result.Imm = cluster
+	return f.Emit(resize, x.Type, result)
 }
 
-// readLane gives each work-item the value of the lane that source computes from its own and an operand.
+// readLane gives each work-item the value of the lane that source computes from its own and an operand. Those are I32s.
 func readLane(value, operand int, source func(f *function, own, operand *ir.Value) *ir.Value) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		lane := source(f, f.subgroupLane(), f.index(in.ID(operand)))
-		return each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value { return f.markedLane(in, f.share(x), lane) })
+		lane := source(f, f.as(ir.I32, f.subgroupLane()), f.word(in.ID(operand)))
+		return each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value { return f.markedLane(in, x, lane) })
 	}
 }
 
 func readFirst(value int) handler {
-	return func(f *function, in *spirv.Inst) []*ir.Value {
-		return each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value {
-			s := f.share(x)
-			return s.at(s.first())
-		})
-	}
+	return func(f *function, in *spirv.Inst) []*ir.Value { return each(f.value(in.ID(value)), f.fromFirstLane) }
 }
 
 // shuffleTwo reads operand current within the sub-group, and the other operand past its end.
 func shuffleTwo(step ir.Op, current int) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		lane := f.Do(step, f.subgroupLane(), f.index(in.ID(2)))
-		size := f.subgroupSize()
+		lane := f.Do(step, f.as(ir.I32, f.subgroupLane()), f.word(in.ID(2)))
+		size := f.as(ir.I32, f.subgroupSize())
 		inside := f.Do(ir.ULt, lane, size)
 		lane = f.Do(ir.And, lane, f.DoImm(ir.Sub, size, 1))
 		return f.lanewise(in, 0, 2, func(x []*ir.Value) *ir.Value {
-			within := f.markedLane(in, f.share(x[current]), lane)
-			beyond := f.markedLane(in, f.share(f.as(x[current].Type, x[1-current])), lane)
+			within := f.markedLane(in, x[current], lane)
+			beyond := f.markedLane(in, f.as(x[current].Type, x[1-current]), lane)
 			return f.Do(ir.Select, inside, within, beyond)
 		})
 	}
@@ -236,24 +222,21 @@ func shuffleTwo(step ir.Op, current int) handler {
 
 func vote(name string) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		return one(f.share(f.as(ir.Bool, f.scalar(in.ID(0)))).fold(combiners[name], groupReduce, nil))
+		return one(f.fold(combiners[name], groupReduce, 0, f.as(ir.Bool, f.scalar(in.ID(0)))))
 	}
 }
 
 func allEqual(value int) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		return one(f.reduce(ir.And, each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value {
-			s := f.share(x)
-			return s.overLanes(s.active, ir.Bits(ir.Bool, 1), func(total, lane *ir.Value) *ir.Value {
-				return f.Do(ir.And, total, f.Do(pick(x.Type.IsFloat(), ir.FEq, ir.Eq), s.at(lane), x))
-			})
-		})))
+		isLikeFirst := f.reduce(ir.And, each(f.value(in.ID(value)), func(x *ir.Value) *ir.Value {
+			return f.Do(pick(x.Type.IsFloat(), ir.FEq, ir.Eq), f.fromFirstLane(x), x)
+		}))
+		return one(f.fold(combiners["and"], groupReduce, 0, isLikeFirst))
 	}
 }
 
 func ballot(predicate int) handler {
 	return func(f *function, in *spirv.Inst) []*ir.Value {
-		own := f.Do(ir.Shl, f.as(ir.I64, f.as(ir.Bool, f.scalar(in.ID(predicate)))), f.subgroupLane())
-		return f.asBallot(f.share(own).fold(combiners["or"], groupReduce, nil))
+		return f.asBallot(f.lanesWhere(f.as(ir.Bool, f.scalar(in.ID(predicate)))))
 	}
 }

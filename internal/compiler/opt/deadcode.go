@@ -83,5 +83,5 @@ func removable(v *ir.Value) bool {
 		op = ir.Op(v.Imm)
 	}
 	onlyReads := op.ReadsMemory() && !op.WritesMemory() && !op.IsAtomic() && !v.Volatile
-	return op.IsPure() || op == ir.Result || onlyReads
+	return op.IsPure() || op.IsCollective() || op == ir.Result || onlyReads
 }

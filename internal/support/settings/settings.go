@@ -26,6 +26,7 @@ const (
 	BuildOptions = "ZEOFFLOAD_BUILD_OPTIONS"
 	CC           = "ZEOFFLOAD_CC" // $CC is not consulted, as it often names a cross compiler
 	VectorBits   = "ZEOFFLOAD_VECTOR_BITS"
+	SubgroupSize = "ZEOFFLOAD_SUBGROUP_SIZE"
 	DebugDir     = "ZEOFFLOAD_DEBUG_DIR"
 	DumpDir      = "ZEOFFLOAD_DUMP_DIR"
 )
@@ -40,6 +41,7 @@ type Values struct {
 	DumpDir                 string
 	BuildOptions, CC        string
 	VectorBits              int // the most that may be used
+	SubgroupSize            int // or zero, for the device's own
 }
 
 // DefaultPoolSize is Values.PoolSize if the user has set none.
@@ -62,6 +64,7 @@ func Read() (Values, error) {
 		BuildOptions: os.Getenv(BuildOptions),
 		CC:           os.Getenv(CC),
 		VectorBits:   r.vectorBits(VectorBits),
+		SubgroupSize: r.subgroupSize(SubgroupSize),
 	}
 	return values, r.err
 }
@@ -141,4 +144,24 @@ func (r *reader) vectorBits(name string) int {
 		return widest
 	}
 	return bits
+}
+
+const subgroupSizes = "8, 16 or 32"
+
+// ParseSubgroupSize reads a size that users may choose for the kernels that require none. They are those of Intel's GPUs.
+func ParseSubgroupSize(text string) (int, error) {
+	size, err := strconv.Atoi(text)
+	if err != nil || !slices.Contains([]int{8, 16, 32}, size) {
+		return 0, errkind.Errorf(errkind.ErrInvalidArgument, "the size of a sub-group must be %s", subgroupSizes)
+	}
+	return size, nil
+}
+
+func (r *reader) subgroupSize(name string) int {
+	text := word(name)
+	size, err := ParseSubgroupSize(text)
+	if text != "" && err != nil {
+		r.reject(name, subgroupSizes)
+	}
+	return size
 }

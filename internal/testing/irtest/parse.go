@@ -196,7 +196,7 @@ func (p *parser) line() {
 	switch word := p.next(); word {
 	case "module":
 		p.attributes(fields{
-			flags:   map[string]*bool{"zero_local": &m.ZeroLocal, "subgroups": &m.Subgroups, "checked": &m.Checked},
+			flags:   map[string]*bool{"zero_local": &m.ZeroLocal, "checked": &m.Checked},
 			numbers: map[string]*uint64{"local_size": &m.LocalSize},
 		})
 	case "global":
@@ -251,14 +251,19 @@ func (p *parser) kernel() {
 		kind := named(p.next(), ir.ArgLocal)
 		k.Args = append(k.Args, ir.Arg{Kind: kind, Offset: number(p.next())})
 	})
-	for _, s := range []ir.Schedule{ir.InRounds, ir.WholeGroup} {
+	for _, s := range []ir.Schedule{ir.InRounds, ir.InSubgroups, ir.WholeGroup} {
 		if p.accept(s.String()) {
 			k.Schedule = s
 		}
 	}
 	p.attributes(fields{
-		flags:   map[string]*bool{"transposed": &k.Transposed, "once": &k.Once, "constructs": &k.Constructs},
-		numbers: map[string]*uint64{"frame": &k.FrameSize, "fuse": &k.Fuse, "subgroup": &k.SubgroupSize},
+		flags: map[string]*bool{
+			"flat": &k.Flat, "any_id": &k.TakesAnyID, "transposed": &k.Transposed, "once": &k.Once, "constructs": &k.Constructs,
+		},
+		numbers: map[string]*uint64{
+			"frame": &k.FrameSize, "fuse": &k.Fuse, "subgroup": &k.SubgroupSize, "fallback": &k.Fallback,
+			"size_x": &k.GroupSize[0], "size_y": &k.GroupSize[1], "size_z": &k.GroupSize[2],
+		},
 	})
 	p.module.Kernels = append(p.module.Kernels, k)
 }

@@ -25,8 +25,9 @@ const (
 	MaxGroupSize = 8192
 	// MaxLocalSize is the most work-group memory that a launch may use.
 	MaxLocalSize = 16 << 20
-	// MaxSubgroupSize is the largest sub-group that a kernel may require. One
-	// that requires none gets sub-groups of one work-item.
+	// SubgroupSize is for the kernels that require none. It is the same on every processor, so that results are.
+	SubgroupSize = 16
+	// MaxSubgroupSize is the largest sub-group that a kernel may require.
 	MaxSubgroupSize = 64
 	// MaxWideID bounds the global ids of a launch whose work-items may share a
 	// vector. It lets the compiler take a 32-bit copy of an id to be exact.

@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 6
+#define ZECPU_ABI_VERSION 7
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -104,6 +104,8 @@ struct zecpu_item {
 };
 
 enum { ZX_LOCAL_ID, ZX_GROUP_ID, ZX_GROUP_SIZE, ZX_GROUP_COUNT, ZX_GLOBAL_OFFSET, ZX_ROW, ZX_SUBGROUP_SIZE = 7 };
+/* The dimension of ZX_SUBGROUP_SIZE that the checks use. It is 1 unless the kernel has barriers for sub-groups. */
+enum { ZX_IN_TURNS = 1 };
 
 /* Runs one work-group, or one row of fused ones. group has all but the local ids. */
 typedef void zecpu_entry(const zecpu_item *group, const char *args);
@@ -115,8 +117,11 @@ typedef struct {
   zecpu_u32 subgroup_size;
   zecpu_u32 fuse;   /* as ir.Kernel's */
   zecpu_u32 zeroed; /* bytes of work-group memory that start as zeros */
-  zecpu_u32 transposed; /* it wants x and y exchanged */
-  zecpu_u32 constructs; /* it runs the constructors */
+  zecpu_u32 fallback; /* as ir.Kernel's */
+  _Bool transposed;   /* it wants x and y exchanged */
+  _Bool flat;         /* it wants the group as one row */
+  _Bool takes_any_id; /* its batches may have ids over MaxWideID */
+  _Bool constructs;   /* it runs the constructors */
 } zecpu_kernel;
 
 /* A constructor or a destructor. */
@@ -125,7 +130,8 @@ typedef struct {
 } zecpu_structor;
 
 /* A binary's one dynamic symbol, zecpu_module. Its arrays follow the order of
- * the SPIR-V's entry points and exported variables, which gives the names. */
+ * the SPIR-V's entry points and exported variables, which gives the names. Fallbacks
+ * come after the entry points. */
 typedef struct {
   zecpu_u32 abi_version;
   zecpu_u32 local_size; /* bytes of work-group variables */

@@ -48,12 +48,11 @@ func Build(in Input) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, err := readOptions()
+	o, err := readOptions(in.Options)
 	if err != nil {
 		return nil, err
 	}
 	o.link = in.key(b.Interface)
-	o.portable = in.Portable
 	if saved != nil && !o.mustCompile() && !o.portable {
 		if b.use(saved, o) {
 			return b, nil

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "6357cc00c2870abecabacf8b27adcf15f11705f70588d1fe6e4e81c7acf7e65a"
+const fingerprint = "fad1e7988c832b5ebbb98030c4583ec46791b70357c24580be4fc6d86d9e3e87"

@@ -22,7 +22,7 @@ func printed(t *testing.T, code []byte, checked bool) []cgen.File {
 	if err != nil {
 		return nil
 	}
-	o, err := readOptions()
+	o, err := readOptions("")
 	testenv.Check(t, err)
 	link, err := (&Input{Checked: checked}).link(src, face)
 	testenv.Check(t, err)

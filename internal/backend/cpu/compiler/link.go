@@ -22,8 +22,8 @@ type Input struct {
 	Host    map[string]bool
 	Lenient bool
 	Checked bool
-	// Portable asks for a binary that suits every processor of the architecture; see portable.go.
-	Portable bool
+	// Options are the client's. Only those of package cpubinary mean anything here.
+	Options string
 }
 
 // Part is a module's place in a link; see lower.Unit.

@@ -89,7 +89,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 			return nil, err
 		}
 	}
-	for i, k := range m.Kernels {
+	for i, k := range m.EntryPoints() {
 		built.Names = append(built.Names, cpubinary.Rename{From: cgen.EntryName(i), To: k.Name})
 		if k.Refusal != nil {
 			built.Refused = append(built.Refused, cpubinary.Refusal{Kernel: i, Reason: k.Refusal.Error()})

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,29 +9,44 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/cgen"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectorize"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/support/cache"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 )
 
 // options are the choices that shape a binary, besides the image.
 type options struct {
-	features   []string // the processor's extensions that the code may use
-	maths      mathsSource
-	portable   bool   // see portable.go
-	vectorBits int    // zero for none
-	debugDir   string // if set, the build is for a debugger
-	dumpDir    string // if set, the build is shown there, and is no different
-	whyScalar  error  // set if no kernel is to be vectorized
-	target     vectorize.Target
-	flags      []string // for the C compiler
-	link       cache.Key
+	features     []string // the processor's extensions that the code may use
+	maths        mathsSource
+	portable     bool   // see portable.go
+	vectorBits   int    // zero for none
+	subgroupSize int    // for the kernels that require none
+	debugDir     string // if set, the build is for a debugger
+	dumpDir      string // if set, the build is shown there, and is no different
+	whyScalar    error  // set if no kernel is to be vectorized
+	target       vectorize.Target
+	flags        []string // for the C compiler
+	link         cache.Key
 }
 
-func readOptions() (*options, error) {
+// readOptions combines the environment's settings with a module's build options.
+func readOptions(given string) (*options, error) {
 	values := settings.Current()
 	o := &options{features: features(), maths: availableMaths(), debugDir: values.DebugDir, dumpDir: values.DumpDir}
+	o.portable = slices.Contains(strings.Fields(given), cpubinary.PortableOption)
+	o.subgroupSize = cmp.Or(values.SubgroupSize, abi.SubgroupSize)
+	for option := range strings.FieldsSeq(given) {
+		if text, ok := strings.CutPrefix(option, cpubinary.SubgroupSizeOption); ok {
+			size, err := settings.ParseSubgroupSize(text)
+			if err != nil {
+				return nil, fmt.Errorf("the build option %s: %w", option, err)
+			}
+			o.subgroupSize = size
+		}
+	}
 	o.vectorBits = widestVectors(o.features)
 	limit := values.VectorBits
 	if limit < o.vectorBits && limit > 0 && runtime.GOARCH == "amd64" {
@@ -76,7 +92,7 @@ func (o *options) mustCompile() bool { return !o.portable && (o.forDebugger() ||
 
 // variantKey identifies the code that these options give, whatever the model of processor.
 func (o *options) variantKey() cache.Key {
-	choices := fmt.Append(nil, o.features, o.vectorBits, o.maths, o.target, o.flags)
+	choices := fmt.Append(nil, o.features, o.vectorBits, o.subgroupSize, o.maths, o.target, o.flags)
 	return cache.KeyOf([]byte(fingerprint), []byte(runtime.GOARCH), choices, o.link[:])
 }
 
@@ -129,6 +145,10 @@ func (o *options) vectorFunction(name string, lanes, params int) string {
 	if !forDoubles && !forFloats {
 		return ""
 	}
-	isa := map[int]byte{128: 'b', 256: 'd', 512: 'e'}[o.vectorBits]
+	bits := 64 * lanes
+	if !forDoubles {
+		bits = 32 * lanes
+	}
+	isa := map[int]byte{128: 'b', 256: 'd', 512: 'e'}[bits]
 	return fmt.Sprintf("_ZGV%cN%d%s_%s", isa, lanes, strings.Repeat("v", params), strings.TrimPrefix(name, "zx_"))
 }

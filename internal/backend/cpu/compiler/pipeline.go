@@ -8,6 +8,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/barrier"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/instrument"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/stripmine"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/subgroup"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectorize"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
@@ -38,9 +39,10 @@ var pipeline = []stage{
 	{"lower", "translates SPIR-V to the IR", always, (*translation).lower},
 	{"postpone-faults", opt.PostponeFaults.Does, always, eachFunc(postponeFaults)},
 	{"optimize", "runs mem2reg, value numbering and the other clean-up passes", unlessForDebugger, eachFunc(opt.Func)},
-	{"instrument", "adds run-time checks of memory, races, undefined values, divisions and barriers", withChecks, (*translation).instrument},
 	{"vectorize", "runs neighbouring work-items in the lanes of vectors", withVectors, (*translation).vectorize},
 	{"prune", "drops the functions that nothing can reach", always, (*translation).prune},
+	{"sub-groups", "has the work-items of scalar kernels trade the operands of collectives through memory", always, (*translation).expandSubgroups},
+	{"instrument", "adds run-time checks of memory, races, undefined values, divisions and barriers", withChecks, (*translation).instrument},
 	{"split-barriers", "cuts kernels at their barriers, so that one thread can run a group", always, (*translation).splitBarriers},
 	{"strip-mine", "gives the inner loops of scalar functions a copy that the C compiler can vectorize", forSpeed, eachFunc(stripMine)},
 }
@@ -99,7 +101,9 @@ func eachFunc(run func(*pass.Runner, *ir.Func)) func(*translation) error {
 }
 
 func (t *translation) lower() (err error) {
-	t.module, err = lower.Module(t.link, cpuDevice)
+	target := cpuDevice
+	target.SubgroupSize = uint64(t.options.subgroupSize)
+	t.module, err = lower.Module(t.link, target)
 	return err
 }
 
@@ -119,6 +123,11 @@ func (t *translation) vectorize() error {
 
 func (t *translation) prune() error {
 	t.module.Prune()
+	return nil
+}
+
+func (t *translation) expandSubgroups() error {
+	subgroup.Expand(t.runner, t.module)
 	return nil
 }
 
@@ -142,7 +151,7 @@ func (t *translation) whyAllScalar() error {
 }
 
 func (t *translation) notes() (notes []string) {
-	for _, k := range t.module.Kernels {
+	for _, k := range t.module.EntryPoints() {
 		reason := t.whyAllScalar()
 		if reason == nil {
 			reason = t.whyScalar[k]

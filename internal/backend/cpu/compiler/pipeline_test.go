@@ -23,7 +23,7 @@ func dumped(t *testing.T, fixture string, checked bool) string {
 	testenv.Check(t, err)
 	link, err := in.link(src, face)
 	testenv.Check(t, err)
-	o, err := readOptions()
+	o, err := readOptions("")
 	testenv.Check(t, err)
 	d := &dump{t.TempDir()}
 	_, _, err = translate(link, o, d)
@@ -58,10 +58,10 @@ func TestWhichStagesRun(t *testing.T) {
 		checked         bool
 		want            string
 	}{
-		{settings.VectorBits, "", false, "lower postpone-faults optimize vectorize prune split-barriers strip-mine"},
-		{settings.VectorBits, "0", false, "lower postpone-faults optimize prune split-barriers strip-mine"},
-		{settings.VectorBits, "", true, "lower postpone-faults optimize instrument prune split-barriers"},
-		{settings.DebugDir, t.TempDir(), false, "lower postpone-faults prune split-barriers"},
+		{settings.VectorBits, "", false, "lower postpone-faults optimize vectorize prune sub-groups split-barriers strip-mine"},
+		{settings.VectorBits, "0", false, "lower postpone-faults optimize prune sub-groups split-barriers strip-mine"},
+		{settings.VectorBits, "", true, "lower postpone-faults optimize prune sub-groups instrument split-barriers"},
+		{settings.DebugDir, t.TempDir(), false, "lower postpone-faults prune sub-groups split-barriers"},
 	} {
 		t.Setenv(c.variable, c.value)
 		names, _ := modules(t, dumped(t, "images/hello.spv", c.checked))
@@ -75,7 +75,7 @@ func TestWhichStagesRun(t *testing.T) {
 // emit, and that all of the IR that they make reads back from its text.
 func TestEveryStageChangesSomeImageAndItsDumpReadsBack(t *testing.T) {
 	changed := map[string]bool{}
-	for _, fixture := range []string{"kernels/barriers.llvm.O2.spv", "kernels/control.llvm.O0.spv", "programs/objects.O2.spv"} {
+	for _, fixture := range []string{"kernels/barriers.llvm.O2.spv", "kernels/control.llvm.O0.spv", "kernels/subgroups.llvm.O2.spv", "programs/objects.O2.spv"} {
 		for _, bits := range []string{"128", "0", ""} {
 			t.Setenv(settings.VectorBits, bits)
 			names, texts := modules(t, dumped(t, fixture, bits == ""))

@@ -28,9 +28,10 @@ type level struct {
 	features []string
 }
 
-// optionsFor returns the options of one variant. No setting of the environment affects them.
+// optionsFor returns the options of one variant. Of the environment's settings, only the size of sub-groups affects them.
 func (o *options) optionsFor(l level, maths mathsSource) *options {
 	variant := &options{features: l.features, vectorBits: widestVectors(l.features), maths: maths, link: o.link, portable: true}
+	variant.subgroupSize = o.subgroupSize
 	variant.chooseTarget()
 	return variant
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
@@ -12,14 +13,14 @@ import (
 // make test-deploy runs the variants under an emulator of older processors.
 
 func TestAProcessGetsTheBestVariantThatItCanRun(t *testing.T) {
-	in := Input{Code: testenv.Fixture(t, "programs/tangents.O2.spv"), Portable: true}
+	in := Input{Code: testenv.Fixture(t, "programs/tangents.O2.spv"), Options: cpubinary.PortableOption}
 	built, err := Build(in)
 	testenv.Check(t, err)
 	f, err := cpubinary.Open(built.Data)
 	testenv.Check(t, err)
 	chosen := func(features []string, maths mathsSource) string {
 		b := &Binary{}
-		b.use(f, &options{features: features, vectorBits: widestVectors(features), maths: maths, link: in.key(built.Interface)})
+		b.use(f, &options{subgroupSize: abi.SubgroupSize, features: features, vectorBits: widestVectors(features), maths: maths, link: in.key(built.Interface)})
 		return strings.Join(b.Notes, "\n")
 	}
 	// The levels are those of the x86-64 psABI.

@@ -143,9 +143,6 @@ func TestSingleInstructions(t *testing.T) {
 		"float_max": {shared("AtomicFMaxEXT", "%three", binary("ISub", 0, 9)), func(id int) int { return []int{3, 6}[id/8] }},
 		"group_product": {func(a *assembly, _ params, _ string) string { return a.op("GroupIMulKHR", "i32", "%two 2 %three") },
 			func(id int) int { return int(math.Pow(3, float64(id%8))) }},
-		"lone_subgroup": {func(a *assembly, _ params, id string) string {
-			return a.op("IAdd", "i32", a.op("GroupIAdd", "i32", "%three 0", id), a.op("GroupIAdd", "i32", "%three 2", id))
-		}, func(id int) int { return id }},
 	}
 	a := &assembly{}
 	for name, c := range cases {

@@ -129,7 +129,7 @@ func cBool(b bool) C.uint8_t {
 //export zecpuAccess
 func zecpuAccess(it *C.zecpu_item, site, how C.zecpu_u32, p C.uintptr_t, size, argument C.zecpu_u64, out *C.zecpu_grant) *C.char {
 	c, e := eventOf(it, site, p, size, argument)
-	if c.launch.Kernel.code.constructs != 0 {
+	if c.launch.Kernel.code.constructs {
 		e.Constructor = c.launch.structor()
 	}
 	g, err := c.Access(e, uint32(how))
@@ -170,7 +170,7 @@ func zecpuRace(it *C.zecpu_item, site C.zecpu_u32, p C.uintptr_t, size, record C
 	order := &C.zecpu_checker_of(it).order
 	race := check.Race{
 		Other: check.Stamp(record), OtherWrote: wrote != 0, Local: space == C.ZECPU_LOCAL,
-		SubgroupSize: uint64(it.facts[C.ZX_SUBGROUP_SIZE][0]),
+		SubgroupSize: uint64(it.facts[C.ZX_SUBGROUP_SIZE][C.ZX_IN_TURNS]),
 		EpochLength:  uint64(order.epoch_length),
 		LastBarrier:  check.Stamp(order.last_barrier), LastBarrierSite: uint32(order.last_barrier_site),
 	}

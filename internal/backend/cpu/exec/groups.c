@@ -19,6 +19,13 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
   }
   it.facts[ZX_ROW][1] = w->lanes;
   it.facts[ZX_SUBGROUP_SIZE][0] = k->subgroup_size;
+  it.facts[ZX_SUBGROUP_SIZE][ZX_IN_TURNS] = 1;
+  uint64_t width = w->group_size[0], rows = w->group_size[1] * w->group_size[2];
+  if (k->flat) {
+    width *= rows;
+    rows = 1;
+  }
+  it.facts[ZX_ROW][2] = rows;
   it.env = env;
   it.checks = w->checker ? &w->checker->shared : NULL;
   it.local = w->local;
@@ -29,7 +36,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
   uint32_t most = k->fuse ? (k->fuse - 1) / w->group_size[0] + 1 : 1;
   for (uint64_t left = w->end - w->first, run; left; left -= run) {
     run = least(least(left, most), w->group_count[0] - id[0]);
-    it.facts[ZX_ROW][0] = run * w->group_size[0];
+    it.facts[ZX_ROW][0] = run * width;
     if (k->zeroed) memset(it.local, 0, k->zeroed);
     if (w->checker) zecpu_check_group(w->checker, w->end - left, k->zeroed);
     k->entry(&it, args);

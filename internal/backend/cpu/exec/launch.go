@@ -135,15 +135,27 @@ func (l *Launch) Abort(reason error) bool {
 // Lanes returns how many neighbouring work-items the kernel runs at a time.
 func (k *Kernel) Lanes() uint32 { return uint32(k.code.lanes) }
 
-// lanes returns the number of work-items in a SIMD batch for this launch. It is 1 if the ids are too large for
-// the vectorized code.
-func (l *Launch) lanes() uint32 {
+// SubgroupSize returns the size of the kernel's sub-groups, but for the last of a group.
+func (k *Kernel) SubgroupSize() uint32 { return uint32(k.code.subgroup_size) }
+
+// version returns the code that suits this launch, and the number of work-items in each of its SIMD batches.
+// That is 1 if the ids are too large for the vectorized code.
+func (l *Launch) version() (code *C.zecpu_kernel, lanes uint32) {
+	hasLargeIDs := false
 	for d := range 3 {
-		if uint64(l.Groups[d])*uint64(l.GroupSize[d])+uint64(l.GlobalOffset[d]) > abi.MaxWideID {
-			return 1
+		hasLargeIDs = hasLargeIDs || uint64(l.Groups[d])*uint64(l.GroupSize[d])+uint64(l.GlobalOffset[d]) > abi.MaxWideID
+	}
+	code = &l.Kernel.code
+	if code.fallback != 0 {
+		spansRows := l.GroupSize[0]%uint32(code.lanes) != 0 && l.GroupSize[1]*l.GroupSize[2] > 1
+		if spansRows || hasLargeIDs {
+			code = &l.Kernel.library.Kernels[code.fallback].code
 		}
 	}
-	return uint32(l.Kernel.code.lanes)
+	if hasLargeIDs && !bool(code.takes_any_id) {
+		return code, 1
+	}
+	return code, uint32(code.lanes)
 }
 
 // structor returns the name of the constructor or destructor that the launch has reached, or "".
@@ -184,19 +196,19 @@ func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 // until no group is left.
 func (l *Launch) work(own int) {
 	localSize := spirv.AlignUp(l.LocalSize, abi.Align)
-	lanes := l.lanes()
+	code, lanes := l.version()
 	axes := [3]int{0, 1, 2}
-	if l.Kernel.code.transposed != 0 {
+	if code.transposed {
 		axes = [3]int{1, 0, 2}
 	}
 	var framesSize uint64
-	if l.Kernel.FrameSize > 0 {
+	if code.frame_size > 0 { // a flat group has no more batches than this
 		batches := (l.GroupSize[axes[0]] + lanes - 1) / lanes * l.GroupSize[axes[1]] * l.GroupSize[2]
-		framesSize = l.Kernel.FrameSize * uint64(batches)
+		framesSize = uint64(code.frame_size) * uint64(batches)
 	}
 	work := &l.shares[own].work
 	*work = C.zecpu_work{}
-	work.kernel = l.Kernel.code
+	work.kernel = *code
 	work.lanes = C.uint32_t(lanes)
 	work.local_size = C.uint64_t(l.LocalSize)
 	work.frames_size = C.uint64_t(framesSize)

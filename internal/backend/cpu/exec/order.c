@@ -76,7 +76,7 @@ static void join(const zecpu_order *o, uint64_t *clock, const uint64_t *other) {
 
 /* Returns the running sub-group's clock. One is enough, as a sub-group runs on until the group's next barrier. */
 static uint64_t *subgroup_clock(const zecpu_item *it, zecpu_order *o) {
-  uint32_t subgroup = it->checks->item & -it->facts[ZX_SUBGROUP_SIZE][0];
+  uint32_t subgroup = it->checks->item & -it->facts[ZX_SUBGROUP_SIZE][ZX_IN_TURNS];
   if (o->subgroup != subgroup) memcpy(o->of_subgroup, o->of_group, clock_size(o->launch));
   o->subgroup = subgroup;
   return o->of_subgroup;

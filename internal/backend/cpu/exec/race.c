@@ -18,7 +18,7 @@ static int is_ordered(const zecpu_item *it, uint32_t space, uint64_t record) {
   uint32_t timeline = record >> ZECPU_TIMELINE_SHIFT;
   if (record < o->launch->settled[timeline] || record - o->fenced[space].low < o->fenced[space].count) return 1;
 
-  uint32_t own = it->checks->item, subgroup_mask = -it->facts[ZX_SUBGROUP_SIZE][0];
+  uint32_t own = it->checks->item, subgroup_mask = -it->facts[ZX_SUBGROUP_SIZE][ZX_IN_TURNS];
   const uint64_t *clock = o->subgroup == (own & subgroup_mask) ? o->of_subgroup : o->of_group;
   if (is_of_group(o, record)) {
     uint32_t item = (record & (o->epoch_length - 1)) >> ZECPU_MOMENT_SHIFT;

@@ -1,6 +1,8 @@
 package affine
 
 import (
+	"math/bits"
+
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
@@ -29,7 +31,8 @@ func (s Shape) Meet(other Shape) Shape {
 	return s
 }
 
-// Batch describes the work-items that share a vector. They are neighbours along x.
+// Batch describes the work-items that share a vector. They are neighbours along x,
+// and the local id of the first is a multiple of Lanes.
 type Batch struct {
 	Lanes uint64
 	// The back end promises that a launch whose batches have more than one
@@ -116,6 +119,8 @@ func (a *Lanes) derive(v *ir.Value, in *ir.Block) (Shape, Rule) {
 		return Shape{Stride: int64(v.Imm)}, Rule{}
 	case v.Op.IsAtomic() && v.Op.WritesMemory(): // each lane sees the update of the one before
 		return Varying, Rule{}
+	case v.Op.IsCollective():
+		return a.collectiveShape(v, operands), Rule{}
 	case all == Uniform:
 		return Uniform, Rule{}
 	case !v.Op.IsPure() || !v.Type.IsInt() && v.Type != ir.Ptr:
@@ -145,6 +150,11 @@ func (a *Lanes) proves(c Condition, v *ir.Value, x Shape) bool {
 	switch operand := v.Args[0]; {
 	case x.Speculative:
 		return false
+	case c != WithinVariableMask && c != SameQuotient && a.carriesNothing(operand, x.Stride):
+		return true
+	case c == SameQuotient:
+		divisor := v.Args[1]
+		return divisor.Op == ir.Const && bits.OnesCount64(divisor.Imm) == 1 && a.rangeOf(operand).low >= 0 && a.carriesNothing(operand, x.Stride)
 	case c == NoWrap:
 		return a.NeverWraps(operand, x.Stride, v.Op.IsSigned())
 	case c == WithinMask:
@@ -157,6 +167,17 @@ func (a *Lanes) proves(c Condition, v *ir.Value, x Shape) bool {
 func (a *Lanes) NeverWraps(v *ir.Value, stride int64, signed bool) bool {
 	r := a.rangeOf(v)
 	return r.narrow(v.Type, stride) && (signed || r.low >= 0)
+}
+
+// collectiveShape is for a batch that is one sub-group. Only the lanes that are running count.
+func (a *Lanes) collectiveShape(v *ir.Value, operands [3]Shape) Shape {
+	switch {
+	case v.Op == ir.SubgroupBallot,
+		v.Op == ir.SubgroupReduce && (v.Imm == 0 || v.Imm >= a.batch.Lanes),
+		v.Op == ir.SubgroupShuffle && (operands[0] == Uniform || operands[1] == Uniform):
+		return Uniform
+	}
+	return Varying
 }
 
 // selectShape speculates that all lanes choose the same side. For a clamped

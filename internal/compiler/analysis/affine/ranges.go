@@ -43,10 +43,12 @@ func (a *Lanes) bound(v *ir.Value) (_ interval, ok bool) {
 		return interval{}, false
 	case v.Op == ir.Const:
 		return interval{v.Int(), v.Int()}, true
-	case v.Op == ir.Query && (fact == ir.LocalID || fact == ir.GroupSize):
+	case v.Op == ir.Query && (fact == ir.LocalID || fact == ir.GroupSize || fact == ir.SubgroupID):
 		return interval{0, a.batch.MaxGroupSize + int64(a.batch.Lanes)}, true
 	case v.Op == ir.Query:
 		return interval{0, a.batch.MaxID + int64(a.batch.Lanes)}, true
+	case v.Op == ir.Iota:
+		return interval{0, int64(v.Imm * (a.batch.Lanes - 1))}, true
 	case v.Op == ir.Param:
 		return a.counter(v)
 	case !v.Op.IsPure() || len(v.Args) == 0 || !v.Args[0].Type.IsInt():
@@ -73,6 +75,10 @@ func (a *Lanes) bound(v *ir.Value) (_ interval, ok bool) {
 			return interval{0, x.high}, true
 		}
 		return interval{0, y.high}, y.low >= 0
+	case ir.URem, ir.SRem:
+		return interval{0, y.high - 1}, y.low >= 0 && (v.Op == ir.URem || x.low >= 0)
+	case ir.UDiv, ir.SDiv:
+		return interval{0, x.high / max(y.low, 1)}, x.low >= 0 && y.low >= 0
 	case ir.AShr, ir.LShr:
 		n := uint64(y.low) % v.Type.Bits()
 		return interval{x.low >> n, x.high >> n}, y.low == y.high && (v.Op == ir.AShr || x.low >= 0)

@@ -56,8 +56,11 @@ func Split(r *pass.Runner, m *ir.Module) {
 			}
 		}
 		k.Func = m.AddFunc(f)
-		k.FrameSize = inRounds(r, f)
 		k.Schedule = ir.InRounds
+		if slices.ContainsFunc(slices.Collect(f.Values), ofSubgroup) {
+			k.Schedule = ir.InSubgroups
+		}
+		k.FrameSize = inRounds(r, f)
 	}
 	calls.trapRemaining(m)
 }
@@ -74,12 +77,13 @@ func inRounds(r *pass.Runner, f *ir.Func) uint64 {
 	return fr.total()
 }
 
+func ofSubgroup(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup }
+
 // pauseOrder returns the blocks in the order in which their points are to be numbered.
 // Within a sub-group, the work-items at the lowest point go first. In the order of a
 // divergence plan, with a pause added to each iteration of a loop, that makes them
 // reconverge after a branch as they would on a GPU.
 func pauseOrder(f *ir.Func) []*ir.Block {
-	ofSubgroup := func(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup }
 	if !slices.ContainsFunc(slices.Collect(f.Values), ofSubgroup) {
 		return f.Blocks
 	}

@@ -175,7 +175,7 @@ func (s *regions) loop(r *pass.Runner, point uint64) {
 // overRows emits the loop over a group's rows, and returns the point that its batches have reached.
 func (s *regions) overRows(region *ir.Func, point *ir.Value) (next *ir.Value) {
 	zero := ir.Bits(ir.I64, 0)
-	rows := s.Do(ir.Mul, s.Query(ir.GroupSize, 1), s.Query(ir.GroupSize, 2))
+	rows := s.Query(ir.Row, 2)
 	s.repeat([]*ir.Value{rows, zero, zero, s.frames}, func(state []*ir.Value) (*ir.Value, []*ir.Value) {
 		rowsLeft := s.DoImm(ir.Sub, state[0], 1)
 		y, z, frames := state[1], state[2], state[3]

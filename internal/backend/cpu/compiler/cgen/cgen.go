@@ -58,7 +58,8 @@ type File struct {
 func Files(m *ir.Module, options Options) (files []File, lines *abi.Lines) {
 	addressTaken := m.Prune()
 	table := newLineTable(m)
-	for i, u := range partition(m, addressTaken, options.Files) {
+	for i, u := range partition(m, addressTaken, options) {
+		options.Lanes = u.lanes
 		p := &printer{
 			module: m, options: options, addressTaken: addressTaken, lines: table,
 			declared: map[string]bool{}, headers: map[string]bool{}, printed: map[*ir.Func]bool{},

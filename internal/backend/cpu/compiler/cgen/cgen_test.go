@@ -123,7 +123,7 @@ func TestEveryScalarOperationHasItsC(t *testing.T) {
 	}
 	neverScalar := map[ir.Op]bool{ir.Param: true, ir.Gather: true, ir.Scatter: true, ir.Each: true, ir.Barrier: true}
 	for op := range ir.OpCount {
-		if templates[op] == "" && !inExpression[op] && !neverScalar[op] && !op.IsCall() && !op.IsConstant() && !op.IsCrossLane() {
+		if templates[op] == "" && !inExpression[op] && !neverScalar[op] && !op.IsCall() && !op.IsConstant() && !op.IsCrossLane() && !op.IsCollective() {
 			t.Errorf("%v has no template", op)
 		}
 	}

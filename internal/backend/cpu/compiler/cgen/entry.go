@@ -43,7 +43,7 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 		p.printf("ZX_EACH_BATCH(%s, %s, %s), %s)\n", step, begin, call, end)
 	case k.Schedule == ir.WholeGroup:
 		p.printf("%s, it.frames);\n", call)
-	case k.Func.Lanes > 0 || !p.module.Subgroups:
+	case k.Schedule == ir.InRounds:
 		p.printf("ZX_IN_ROUNDS(%s, %d, %s, %s, point, frame), %s)\n", step, k.FrameSize, begin, call, end)
 	default:
 		p.printf("ZX_IN_SUBGROUPS(%d, %d, %s, %s, point, frame), %s)\n", k.SubgroupSize, k.FrameSize, begin, call, end)
@@ -70,8 +70,8 @@ func (p *printer) library() {
 		if m.ZeroLocal {
 			zeroed = m.LocalSize
 		}
-		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i),
-			k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize, k.Fuse, zeroed, flag(k.Transposed), flag(k.Constructs))
+		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize,
+			k.Fuse, zeroed, k.Fallback, flag(k.Transposed), flag(k.Flat), flag(k.TakesAnyID), flag(k.Constructs))
 	}
 	p.printf("{0}};\nstatic void *const globals[] = {\n")
 	for _, g := range m.Exports {

@@ -13,7 +13,13 @@ type unit struct {
 	kernels []int
 	funcs   []*ir.Func
 	cost    int
-	cold    bool
+	kind
+}
+
+// kind is what all the code in one file has in common.
+type kind struct {
+	cold  bool
+	lanes int // of 32 bits, in a register
 }
 
 func (u *unit) add(other unit) {
@@ -24,7 +30,7 @@ func (u *unit) add(other unit) {
 
 // partition divides the module's code among about as many files as can be
 // compiled at once. The first is the cheapest, and is to hold the data.
-func partition(m *ir.Module, addressTaken map[*ir.Func]bool, files int) (units []*unit) {
+func partition(m *ir.Module, addressTaken map[*ir.Func]bool, options Options) (units []*unit) {
 	// Less than this is not worth starting a compiler for.
 	const leastHot, leastCold = 400, 4000
 	isStructor := map[*ir.Func]bool{}
@@ -35,37 +41,44 @@ func partition(m *ir.Module, addressTaken map[*ir.Func]bool, files int) (units [
 	var roots []unit
 	for i, k := range m.Kernels {
 		w := s.weigh(k.Func)
-		roots = append(roots, unit{kernels: []int{i}, cost: w.cost, cold: k.Once})
+		lanes := min(options.Lanes, cmp.Or(int(k.Func.Lanes), options.Lanes))
+		roots = append(roots, unit{kernels: []int{i}, cost: w.cost, kind: kind{k.Once, lanes}})
 	}
 	for _, f := range m.Funcs {
 		if addressTaken[f] {
 			w := s.weigh(f)
-			roots = append(roots, unit{funcs: []*ir.Func{f}, cost: w.cost, cold: isStructor[f] && !w.repeats})
+			roots = append(roots, unit{funcs: []*ir.Func{f}, cost: w.cost, kind: kind{isStructor[f] && !w.repeats, options.Lanes}})
 		}
 	}
-	if files == 0 || len(roots) == 0 {
-		all := &unit{cold: len(roots) == 0}
+	if options.Files == 0 || len(roots) == 0 {
+		all := &unit{kind: kind{len(roots) == 0, options.Lanes}}
 		for _, root := range roots {
 			all.add(root)
 		}
 		return []*unit{all}
 	}
 	slices.SortStableFunc(roots, func(a, b unit) int { return cmp.Compare(b.cost, a.cost) })
-	for _, kind := range []struct {
-		cold  bool
-		least int
-	}{{true, leastCold}, {false, leastHot}} {
-		first := len(units)
+	kinds := []kind{{true, options.Lanes}}
+	for _, root := range roots {
+		if !slices.Contains(kinds, root.kind) {
+			kinds = append(kinds, root.kind)
+		}
+	}
+	for _, kind := range kinds {
+		first, least := len(units), leastHot
+		if kind.cold {
+			least = leastCold
+		}
 		for _, root := range roots {
-			if root.cold != kind.cold {
+			if root.kind != kind {
 				continue
 			}
 			var lightest *unit
 			if len(units) > first {
 				lightest = slices.MinFunc(units[first:], func(a, b *unit) int { return cmp.Compare(a.cost, b.cost) })
 			}
-			if lightest == nil || lightest.cost >= kind.least && len(units)-first < files {
-				lightest = &unit{cold: kind.cold}
+			if lightest == nil || lightest.cost >= least && len(units)-first < options.Files {
+				lightest = &unit{kind: kind}
 				units = append(units, lightest)
 			}
 			lightest.add(root)

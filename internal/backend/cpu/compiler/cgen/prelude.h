@@ -31,7 +31,7 @@ typedef zecpu_item zx_item;
 
 #define zx_global_id(it, i) \
   (it->facts[ZX_GROUP_ID][i] * it->facts[ZX_GROUP_SIZE][i] + it->facts[ZX_GLOBAL_OFFSET][i] + it->facts[ZX_LOCAL_ID][i])
-#define ZX_ROWS (it.facts[ZX_GROUP_SIZE][1] * it.facts[ZX_GROUP_SIZE][2])
+#define ZX_ROWS it.facts[ZX_ROW][2]
 #define ZX_AT(x, y, z) it.facts[ZX_LOCAL_ID][0] = x, it.facts[ZX_LOCAL_ID][1] = y, it.facts[ZX_LOCAL_ID][2] = z
 
 /* The schedules of ir.Kernel. Each runs begin before every batch, and end after a round over the group. */
@@ -77,6 +77,7 @@ typedef zecpu_item zx_item;
  * go on, again and again, until none is at a sub-group barrier. */
 #define ZX_IN_SUBGROUPS(size, frame_size, begin, resume, end)                                           \
   u64 width = it.facts[ZX_GROUP_SIZE][0], height = it.facts[ZX_GROUP_SIZE][1], items = width * ZX_ROWS; \
+  it.facts[ZX_SUBGROUP_SIZE][ZX_IN_TURNS] = size;                                                       \
   for (u64 i = 0; i < items; i++) *(m_u32 *)(it.frames + i * frame_size) = 0;                           \
   for (u64 running = items; running; end)                                                               \
     for (u64 first = 0; first < items; first += size)                                                   \

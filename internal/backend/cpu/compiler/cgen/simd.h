@@ -43,6 +43,13 @@ ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 #define ZX_LANEWISE(T, expression) \
   ({ T r_; for (unsigned l = 0; l < sizeof r_ / sizeof r_[0]; l++) r_[l] = (expression); r_; })
 
+/* Each lane takes the one of a's and b's that i numbers, modulo their count. */
+#ifdef __clang__
+#define ZX_PERMUTE(a, b, i) ({ vu32 from_[2] = {a, b}, at_ = (i); ZX_LANEWISE(vu32, from_[at_[l] / ZX_L % 2][at_[l] % ZX_L]); })
+#else
+#define ZX_PERMUTE __builtin_shuffle
+#endif
+
 /* Gathers and scatters, a lane at a time. The index is two vectors of 64-bit
  * lanes, one for 64-bit data, or in the NEAR form one of 32-bit lanes. */
 #define ZX_LANE_BY_LANE(T)                                                                          \

@@ -91,7 +91,7 @@ func (s scope) allParts(v *ir.Value) []string {
 // vectorInstruction prints an instruction that has a vector result or operand.
 func (s scope) vectorInstruction(v *ir.Value) {
 	switch v.Op {
-	case ir.Each, ir.Pick, ir.Scan:
+	case ir.Each, ir.Pick, ir.LaneBits:
 		s.acrossLanes(v)
 	case ir.Any:
 		s.printf("v%d = ZX_BITS(%s) != 0;", s.values[v], strings.Join(s.allParts(v.Args[0]), " | "))
@@ -130,8 +130,10 @@ func (s scope) vectorExpression(v *ir.Value, i int) string {
 		return fmt.Sprintf("(%s){%s}", kind.name, numbers(n, func(l int) uint64 { return uint64(i*n+l) * v.Imm & v.Type.Mask() }))
 	case op == ir.FirstLanes:
 		return fmt.Sprintf("ZX_FIRST(%s, %d)", arg(0), i*n)
-	case op == ir.Zip, op == ir.Unzip, op == ir.Reverse:
+	case op == ir.Zip, op == ir.Unzip, op == ir.Swizzle:
 		return s.shuffle(v, i)
+	case op == ir.Permute:
+		return s.permute(v, i)
 	case op.IsComparison():
 		if v.Args[0].Type.Size() == 8 {
 			return fmt.Sprintf("ZX_JOIN(%s, %s)", s.compare(v, "zh", 2*i), s.compare(v, "zh", 2*i+1))
@@ -174,7 +176,7 @@ func (s scope) splat(v *ir.Value) string {
 	return fmt.Sprintf("%s - (%s){0}", x, name) // a sum would lose a zero's sign
 }
 
-// shuffle prints part i of a Zip, an Unzip or a Reverse. C shuffles two vectors at a time,
+// shuffle prints part i of a Zip, an Unzip or a Swizzle. C shuffles two vectors at a time,
 // so the lanes of each further source are merged into the result so far.
 func (s scope) shuffle(v *ir.Value, i int) string {
 	n := s.perPart(v.Type)
@@ -183,14 +185,16 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 	var sources []string
 	from := make([]int, n) // as if the sources were one long vector
 	for l := range from {
-		at := int(v.Imm)*lanes + i*n + l
-		arg, lane := at%count, at/count
+		var arg, lane int
 		switch v.Op {
+		case ir.Zip:
+			at := int(v.Imm)*lanes + i*n + l
+			arg, lane = at%count, at/count
 		case ir.Unzip:
-			at = (i*n+l)*count + int(v.Imm)
+			at := (i*n+l)*count + int(v.Imm)
 			arg, lane = at/lanes, at%lanes
-		case ir.Reverse:
-			lane = lanes - 1 - at
+		default:
+			lane = v.SourceLane(i*n + l)
 		}
 		part := s.part(v.Args[arg], lane/n)
 		if !slices.Contains(sources, part) {
@@ -216,6 +220,22 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 		text = fmt.Sprintf("ZX_SHUFFLE(%s, %s, %s, %s)", kindOf(v.Type).signed, text, next, order)
 	}
 	return text
+}
+
+// permute prints part i of a Permute. C permutes two vectors at a time, so each lane takes the result for the pair that it wants.
+func (s scope) permute(v *ir.Value, i int) string {
+	sources := s.allParts(v.Args[0])
+	index := s.part(v.Args[1], i)
+	if len(sources) == 1 {
+		return fmt.Sprintf("ZX_PERMUTE(%s, %[1]s, %s)", sources[0], index)
+	}
+	var terms []string
+	for first := 0; first < len(sources); first += 2 {
+		pairBits := int(s.f.Lanes) - 2*s.options.Lanes
+		wanted := fmt.Sprintf("(vu32)((%s & %d) == %d)", index, pairBits, first*s.options.Lanes)
+		terms = append(terms, fmt.Sprintf("ZX_PERMUTE(%s, %s, %s) & %s", sources[first], sources[first+1], index, wanted))
+	}
+	return strings.Join(terms, " | ")
 }
 
 // comparisons have C's operator and AVX-512's code.

@@ -38,8 +38,8 @@ func (s scope) acrossLanes(v *ir.Value) {
 	switch lanes := strings.Join(bits, " | "); v.Op {
 	case ir.Pick:
 		s.printf("u64 l = __builtin_ctzll(%s); v%d = %s;", lanes, s.values[v], s.operand(scalar.Args[0]))
-	case ir.Scan:
-		s.printf("for (int l = 1; l < %d; l++) r.lanes[l] = r.lanes[l - 1] + x0.lanes[l - 1];", s.f.Lanes)
+	case ir.LaneBits:
+		s.printf("v%d = %s;", s.values[v], lanes)
 	default:
 		scalar.Op = ir.Op(v.Imm)
 		statement := s.expression(&scalar) + ";"

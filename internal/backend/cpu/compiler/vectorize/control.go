@@ -45,7 +45,7 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	e.blocks = map[*ir.Block]*vectorBlock{}
 	e.commonExits = map[*ir.Loop]*ir.Block{}
 	e.windows = map[*ir.Value]ir.Variable{}
-	e.hasBarrier = f.Has(ir.Barrier)
+	e.hasBarrier = hasGroupBarrier(f)
 	e.findUses()
 	e.running = vectorized.NewVariable(ir.LaneMask)
 	for _, b := range a.plan.Blocks {

@@ -32,8 +32,6 @@ func checkCallees(root *ir.Func) error {
 				return errors.New("it calls through a function pointer")
 			case v.Op == ir.Host:
 				return errors.New("it calls " + v.Name)
-			case v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup:
-				return errors.New("it uses sub-groups, in an image that requires some to be larger than one")
 			}
 		}
 		state[f] = done
@@ -48,7 +46,7 @@ func planControlFlow(f *ir.Func) (*divergence.Plan, error) {
 	if !ok {
 		return nil, errors.New("it has a loop with several entries")
 	}
-	barriers := slices.DeleteFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Op != ir.Barrier })
+	barriers := slices.DeleteFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Op != ir.Barrier || isSubgroupBarrier(v) })
 	if len(plan.Blocks)+len(barriers) > maxBlocks {
 		return nil, fmt.Errorf("it has over %d blocks and barriers with its calls inlined", maxBlocks)
 	}

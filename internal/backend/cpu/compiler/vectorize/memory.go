@@ -1,8 +1,6 @@
 package vectorize
 
 import (
-	"strings"
-
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
@@ -19,13 +17,14 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 		}
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
 	case s.Stride == -int64(v.Accessed().Size()):
+		reverse := ir.Swizzling{Keep: 0xff, Flip: uint8(e.lanes - 1)}
 		whole := e.Do(ir.And, e.holds(p), e.allRunning())
 		return e.either(whole, func() *ir.Value {
 			low := e.Offset(e.base(p), uint64(s.Stride)*(e.lanes-1))
 			if v.Op == ir.Load {
-				return e.Do(ir.Reverse, e.Emit(ir.Load, v.Type|ir.Vector, low))
+				return e.Swizzle(e.Emit(ir.Load, v.Type|ir.Vector, low), reverse)
 			}
-			return e.Store(low, e.Do(ir.Reverse, e.vector(v.Args[1])))
+			return e.Store(low, e.Swizzle(e.vector(v.Args[1]), reverse))
 		}, gatherOrScatter)
 	case !s.Varying && s.Stride == 0 && v.Op == ir.Load:
 		return e.either(e.holds(p), func() *ir.Value { return e.affineVector(e.Emit(ir.Load, v.Type, e.base(p)), 0) }, gatherOrScatter)
@@ -66,29 +65,7 @@ func (e *emitter) atomic(v *ir.Value) *ir.Value {
 		x = e.Do(ir.Sub, ir.Bits(t, 0), x)
 		name = "add"
 	}
-	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.reduce(name, x))
+	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.firstLane(e.reduce(name, x, e.lanes)))
 	old.Unshared = v.Unshared
-	return e.Do(ir.Add, e.affineVector(old, 0), e.Emit(ir.Scan, t, x))
-}
-
-// reductions has the operation that combines two operands of an atomic. For a minimum or a maximum, it compares them.
-var reductions = map[string]ir.Op{
-	"add": ir.Add, "or": ir.Or, "xor": ir.Xor, "and": ir.And, "umin": ir.ULt, "umax": ir.ULt, "smin": ir.SLt, "smax": ir.SLt,
-}
-
-// reduce is a horizontal reduction. It combines neighbouring lanes until the first has them all.
-func (e *emitter) reduce(name string, x *ir.Value) *ir.Value {
-	op := reductions[name]
-	for n := e.lanes; n > 1; n /= 2 {
-		even := e.With(ir.Unzip, 0, x.Type, x, x)
-		odd := e.With(ir.Unzip, 1, x.Type, x, x)
-		x = e.Do(op, even, odd)
-		switch {
-		case strings.HasSuffix(name, "min"):
-			x = e.Do(ir.Select, x, even, odd)
-		case strings.HasSuffix(name, "max"):
-			x = e.Do(ir.Select, x, odd, even)
-		}
-	}
-	return e.Emit(ir.Pick, x.Type.Lane(), x, ir.Bits(ir.LaneMask, 1))
+	return e.Do(ir.Add, e.affineVector(old, 0), e.Do(ir.Sub, e.scan(name, x, e.lanes), x))
 }

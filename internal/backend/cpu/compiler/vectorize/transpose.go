@@ -11,7 +11,7 @@ func (a *analysis) transposed(f *ir.Func) *analysis {
 		return nil
 	}
 	exchangeAxes(f)
-	other := analyse(a.plan.Reset(), a.lanes, a.streams)
+	other := analyse(a.plan.Reset(), a.lanes, a.maxID, a.streams)
 	if asks(f, ir.LocalID, ir.GlobalID) && 2*other.gathering() <= cost {
 		return other
 	}
@@ -21,7 +21,7 @@ func (a *analysis) transposed(f *ir.Func) *analysis {
 
 func exchangeAxes(f *ir.Func) {
 	for v := range f.Values {
-		if fact, dimension := v.Queried(); v.Op == ir.Query && dimension < 2 && fact != ir.SubgroupSize {
+		if fact, dimension := v.Queried(); v.Op == ir.Query && dimension < 2 {
 			v.Imm = fact.Along(1 - dimension)
 		}
 	}

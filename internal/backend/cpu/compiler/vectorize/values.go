@@ -140,6 +140,9 @@ func (e *emitter) instruction(v *ir.Value) {
 	switch s := e.Shape(v); {
 	case v.Op == ir.Iota:
 		e.define(v, laneZero, ir.Bits(v.Type, 0))
+	case isSubgroupBarrier(v): // the lanes are in lockstep
+	case v.Op.IsCollective():
+		e.collective(v)
 	case !s.Varying:
 		e.strided(v, s)
 	case v.Op == ir.Load, v.Op == ir.Store:

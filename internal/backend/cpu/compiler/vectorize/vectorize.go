@@ -16,6 +16,7 @@
 // Where a stride is speculative, the batch checks it, and falls back on a gather or a scatter.
 //
 // This is sound because work-items may run in any order between barriers, and so in lockstep.
+// A kernel with sub-group collectives gets one sub-group in each batch; see collective.go.
 // Whatever has an effect or may fault is masked. A kernel that could tell the difference, as by
 // spinning on a lock, is left scalar.
 package vectorize
@@ -28,6 +29,7 @@ import (
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/stripmine"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/subgroup"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectormath"
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
@@ -59,19 +61,63 @@ func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
 	if err != nil {
 		return err
 	}
-	// Only collectives have unshared accesses so far, and they rely on the order of the work-items.
+	job := &job{r, m, target}
+	if isLockstep(f) {
+		return job.bySubgroups(k, f)
+	}
+	r.Run(subgroup.DeriveIDs, f)
+	job.simplify(k, f)
+	if !asks(f, ir.LocalID, ir.GlobalID) {
+		return errors.New("it doesn't ask for its work-item's id along x")
+	}
+	return job.byRows(k, f)
+}
+
+// prepare returns a copy of the kernel's function, with its calls, short copies and maths functions expanded.
+func prepare(r *pass.Runner, k *ir.Kernel, target Target) (*ir.Func, error) {
+	if err := checkCallees(k.Func); err != nil {
+		return nil, err
+	}
+	f := k.Func.Clone()
+	fits := inline.Calls(f, maxSize, func(*ir.Func) bool { return true })
+	if !fits {
+		return nil, fmt.Errorf("it has over %d instructions with its calls inlined", maxSize)
+	}
+	if k.SubgroupSize == 1 {
+		dropCollectives(f)
+	}
+	r.Did("inline", "inlines every call into a copy of the kernel", f)
+	opt.Func(r, f)
+	r.Run(opt.ExpandSmallCopies, f)
+	if target.FMA {
+		r.Run(vectormath.Expand, f)
+	}
+	opt.Func(r, f)
+	return f, nil
+}
+
+// job has what is the same for all the versions of a kernel.
+type job struct {
+	runner *pass.Runner
+	module *ir.Module
+	target Target
+}
+
+func (j *job) simplify(k *ir.Kernel, f *ir.Func) {
+	specialize(f, k)
+	j.runner.Did("specialize", "makes constants of the sizes that the kernel requires", f)
+	opt.Func(j.runner, f)
+}
+
+// byRows vectorizes a kernel whose batches may be any neighbours in a row.
+func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
+	// Only a group's collectives have unshared accesses so far, and they rely on the order of the work-items.
 	ordered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
-	markUnshared(f, k.Args)
-	streams := stripmine.Streams(f)
-	// Slots may be about to be interleaved, which changes their strides.
-	maps.DeleteFunc(streams, func(v *ir.Value, _ stripmine.Stream) bool { return v.Args[0].Root().Op == ir.SlotAddr })
-	plan, err := planControlFlow(f)
+	// A trial analysis decides the axis, whether vectors pay, and how many lanes to take.
+	trial, err := analyseFirst(f, k, j.target.Lanes, abi.MaxWideID)
 	if err != nil {
 		return err
 	}
-
-	// A trial analysis decides the axis, whether vectors pay, and how many lanes to take.
-	trial := analyse(plan, target.Lanes, streams)
 	transposed := false
 	if !ordered {
 		if other := trial.transposed(f); other != nil {
@@ -82,24 +128,15 @@ func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
 	if !hasBarrier && trial.writesApart() {
 		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
 	}
-	lanes := target.Lanes
+	lanes := j.target.Lanes
 	fuses := !hasBarrier && !asks(f, ir.LocalID, ir.GroupID) && !usesLocalMemory(f, k)
 	if fuses {
-		lanes *= trial.interleaving(f, target)
+		lanes *= trial.interleaving(f, j.target)
 	}
-	if size := privateSize(f); size*lanes > maxPrivate {
-		return fmt.Errorf("it has %d bytes of private memory", size)
+	final, err := j.finish(k, f, trial, lanes)
+	if err != nil {
+		return err
 	}
-
-	replicateSlots(f, lanes)
-	plan, _ = divergence.New(f) // it has succeeded once already
-	r.Did("replicate-slots", "gives each lane its own private memory, and normalizes the loops", f)
-	final := analyse(plan, lanes, streams)
-	vectorized := m.AddFunc(emit(f, k.Args, final, target))
-	vectorized.Order()
-	r.Did("vectorize", "emits the function for a SIMD batch", vectorized)
-	opt.Func(r, vectorized)
-	k.Func = vectorized
 	k.Transposed = transposed
 	if fuses {
 		k.Fuse = final.rowLength(f)
@@ -107,30 +144,81 @@ func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
 	return nil
 }
 
-// prepare returns a copy of the kernel's function, with its calls, short copies and maths functions expanded.
-func prepare(r *pass.Runner, k *ir.Kernel, target Target) (*ir.Func, error) {
-	if k.SubgroupSize > 1 {
-		return nil, fmt.Errorf("it requires sub-groups of %d", k.SubgroupSize)
+// bySubgroups vectorizes a kernel so that each batch is one sub-group. In most launches a sub-group lies within
+// a row of its group, so its ids along y and z are uniform. The other launches need a flat version.
+func (j *job) bySubgroups(k *ir.Kernel, f *ir.Func) error {
+	const fewestLanes = 4
+	size := k.GroupSize
+	switch {
+	case k.SubgroupSize < fewestLanes:
+		return fmt.Errorf("its sub-groups of %d are narrower than a vector", k.SubgroupSize)
+	case !asksAlongAnAxis(f), size[0]%k.SubgroupSize != 0 && size[1]*size[2] > 1:
+		return j.subgroupVersion(k, f, true, anyID)
+	case size[0] != 0:
+		return j.subgroupVersion(k, f, false, anyID)
 	}
-	if err := checkCallees(k.Func); err != nil {
+	flat := *k
+	if err := j.subgroupVersion(&flat, f.Clone(), true, anyID); err != nil {
+		return err
+	}
+	if err := j.subgroupVersion(k, f, false, abi.MaxWideID); err != nil {
+		return err
+	}
+	k.Fallback = uint64(len(j.module.Kernels))
+	j.module.Kernels = append(j.module.Kernels, &flat)
+	return nil
+}
+
+// anyID bounds the ids of every launch: 32 bits of groups, each of abi.MaxGroupSize, and an offset.
+const anyID = 1 << 46
+
+func (j *job) subgroupVersion(k *ir.Kernel, f *ir.Func, isFlat bool, maxID int64) error {
+	if isFlat {
+		flatten(f)
+	}
+	numberLanes(f)
+	j.simplify(k, f)
+	trial, err := analyseFirst(f, k, k.SubgroupSize, maxID)
+	if err != nil {
+		return err
+	}
+	if _, err := j.finish(k, f, trial, k.SubgroupSize); err != nil {
+		return err
+	}
+	k.Flat = isFlat
+	k.TakesAnyID = maxID == anyID
+	return nil
+}
+
+// analyseFirst refuses control flow that can't be vectorized, and otherwise analyses f as it is.
+func analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
+	markUnshared(f, k.Args)
+	streams := stripmine.Streams(f)
+	// Slots may be about to be interleaved, which changes their strides.
+	maps.DeleteFunc(streams, func(v *ir.Value, _ stripmine.Stream) bool { return v.Args[0].Root().Op == ir.SlotAddr })
+	plan, err := planControlFlow(f)
+	if err != nil {
 		return nil, err
 	}
-	f := k.Func.Clone()
-	fits := inline.Calls(f, maxSize, func(*ir.Func) bool { return true })
-	if !fits {
-		return nil, fmt.Errorf("it has over %d instructions with its calls inlined", maxSize)
+	return analyse(plan, lanes, maxID, streams), nil
+}
+
+// finish emits the function for batches of so many lanes, and gives it to k.
+func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) (*analysis, error) {
+	if size := privateSize(f); size*lanes > maxPrivate {
+		return nil, fmt.Errorf("it has %d bytes of private memory", size)
 	}
-	r.Did("inline", "inlines every call into a copy of the kernel", f)
-	opt.Func(r, f)
-	r.Run(opt.ExpandSmallCopies, f)
-	if target.FMA {
-		r.Run(vectormath.Expand, f)
-	}
-	opt.Func(r, f)
-	if !asks(f, ir.LocalID, ir.GlobalID) {
-		return nil, errors.New("it doesn't ask for its work-item's id along x")
-	}
-	return f, nil
+	replicateSlots(f, lanes)
+	plan, _ := divergence.New(f) // it has succeeded once already
+	j.runner.Did("replicate-slots", "gives each lane its own private memory, and normalizes the loops", f)
+	final := analyse(plan, lanes, trial.maxID, trial.streams)
+	vectorized := j.module.AddFunc(emit(f, k.Args, final, j.target))
+	vectorized.Order()
+	j.runner.Did("vectorize", "emits the function for a SIMD batch", vectorized)
+	j.runner.Run(subgroup.DeriveIDs, vectorized)
+	opt.Func(j.runner, vectorized)
+	k.Func = vectorized
+	return final, nil
 }
 
 // analysis is what is known of a scalar function, for batches of some number of lanes.
@@ -138,13 +226,14 @@ type analysis struct {
 	*affine.Lanes
 	plan    *divergence.Plan
 	lanes   uint64
+	maxID   int64
 	streams map[*ir.Value]stripmine.Stream
 	hasRows bool // it asks for an id along y or z
 }
 
-func analyse(plan *divergence.Plan, lanes uint64, streams map[*ir.Value]stripmine.Stream) *analysis {
-	batch := affine.Batch{Lanes: lanes, MaxGroupSize: abi.MaxGroupSize, MaxID: abi.MaxWideID}
-	a := &analysis{Lanes: affine.AcrossLanes(plan, batch), plan: plan, lanes: lanes, streams: streams}
+func analyse(plan *divergence.Plan, lanes uint64, maxID int64, streams map[*ir.Value]stripmine.Stream) *analysis {
+	batch := affine.Batch{Lanes: lanes, MaxGroupSize: abi.MaxGroupSize, MaxID: maxID}
+	a := &analysis{Lanes: affine.AcrossLanes(plan, batch), plan: plan, lanes: lanes, maxID: maxID, streams: streams}
 	for _, b := range plan.Blocks {
 		for _, v := range b.Values {
 			fact, dimension := v.Queried()

@@ -1,6 +1,7 @@
 package vectorize
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,7 +107,7 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
 		"a falling address is loaded and reversed": {`
 			%offset:i64 = sub %n, %bytes
-			` + field + `store %element, %x`, map[ir.Op]int{ir.Reverse: 1, ir.Load: 1}},
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Swizzle: 1, ir.Load: 1}},
 		"two fields of a record are loaded together": {`
 			%offset:i64 = mul %id, 8:i64
 			` + field + `%r:ptr = ptradd %q, 4:i64
@@ -124,7 +125,7 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			store %element, %y`, map[ir.Op]int{ir.Gather: 0, ir.Scatter: 0, ir.Store: 2, ir.Pick: 0}},
 		"additions to one counter are one atomic": {`
 			%ticket:i32 = atomic_rmw[add] %a, 1:i32
-			store %element, %ticket`, map[ir.Op]int{ir.AtomicRMW: 1, ir.Scan: 1, ir.Each: 0}},
+			store %element, %ticket`, map[ir.Op]int{ir.AtomicRMW: 1, ir.Each: 0}},
 		"exchanges can't be combined": {`
 			%old:i32 = atomic_rmw[exchange] %a, 1:i32
 			store %element, %old`, map[ir.Op]int{ir.AtomicRMW: 0, ir.Each: 1}},
@@ -227,6 +228,33 @@ func TestOnlyAtomicsOnWorkGroupMemoryLoseTheirLock(t *testing.T) {
 	}
 }
 
+func TestABatchIsASubgroupIfTheKernelHasCollectives(t *testing.T) {
+	const body = `
+		%x:i32 = load %element
+		%total:i32 = subgroup_reduce[add] %x, 0:i32
+		barrier[subgroup]
+		store %element, %total
+		return`
+	for attributes, wantFlat := range map[string][]bool{
+		"":                            {false, true}, // the launch's shape decides
+		"size_x=64 size_y=2 size_z=1": {false},
+		"size_x=8 size_y=8 size_z=1":  {true},
+	} {
+		m := irtest.Module(t, strings.Replace(kernelText, "value 8)", "value 8) subgroup=32 "+attributes, 1)+body)
+		testenv.Check(t, Kernel(new(pass.Runner), m, m.Kernels[0], avx2))
+		var flat []bool
+		for _, k := range m.Kernels {
+			flat = append(flat, k.Flat)
+			if swizzles := len(irtest.Find(k.Func, ir.Swizzle)); k.Func.Lanes != 32 || swizzles != 5 || k.Func.Has(ir.Barrier) {
+				t.Errorf("with %q:\n%v", attributes, k.Func)
+			}
+		}
+		if !slices.Equal(flat, wantFlat) {
+			t.Errorf("with %q, the versions that are flat are %v; want %v", attributes, flat, wantFlat)
+		}
+	}
+}
+
 func TestAKernelThatStaysScalarIsUntouchedAndSaysWhy(t *testing.T) {
 	const use = "store %element, 0:i32\n"
 	for want, body := range map[string]string{
@@ -234,7 +262,6 @@ func TestAKernelThatStaysScalarIsUntouchedAndSaysWhy(t *testing.T) {
 		"is recursive":                          use + "call[f0] %a, %n",
 		"it calls through a function pointer":   use + "call_indirect %a",
 		"it calls free":                         use + "host[free] %a",
-		"it uses sub-groups":                    use + "barrier[subgroup]",
 		"it has a loop with several entries":    use + "%c:bool = eq %n, 0:i64\nbranch %c, x, y\nx:\nfence\njump y\ny:\nfence\nbranch %c, x, z\nz:",
 		"a loop waits on atomic": use + `jump spin
 		spin:
