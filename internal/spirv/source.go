@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// systemFolders hold the headers of the C and C++ libraries, and a compiler's own.
-var systemFolders = []string{"/usr/include/", "/include/c++/", "/lib/clang/"}
+// systemFolders hold the headers of the C, C++ and SYCL libraries, and a compiler's own.
+var systemFolders = []string{"/usr/include/", "/include/c++/", "/lib/clang/", "/include/sycl/"}
 
 // IsSystemHeader reports whether the file of an OpLine is a system header rather than the user's code.
 func IsSystemHeader(path string) bool {

@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
@@ -86,25 +85,4 @@ func (f *function) printf(in *spirv.Inst, first int) *ir.Value {
 	}
 	records.Slot.Size = count * recordSize
 	return f.Named(ir.Host, "printf", ir.I32, f.pointer(in.ID(first)), records, ir.Bits(ir.I32, count))
-}
-
-// debugInfo takes lines and the names of private variables from what it is sure of.
-func (f *function) debugInfo(set string, in *spirv.Inst) {
-	const debugDeclare, debugLine = 28, 103
-	if !strings.Contains(set, "DebugInfo") || f.src.Def(in.ID(2)) == nil {
-		return
-	}
-	// Both name a source or a variable first, and that names a string first.
-	text := f.src.Def(f.def(in.ID(2)).ID(2))
-	if text == nil || text.Op != spirv.OpString {
-		return
-	}
-	name, _ := text.Text(0)
-	switch v := f.values[in.ID(3)]; {
-	case in.Args[1] == debugLine:
-		line, _ := f.src.Literal(in.ID(3))
-		f.Pos = position(name, line)
-	case in.Args[1] == debugDeclare && len(v) == 1 && v[0].Op == ir.SlotAddr:
-		v[0].Slot.Name = strconv.Quote(name)
-	}
 }

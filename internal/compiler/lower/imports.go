@@ -25,6 +25,9 @@ type supplied struct {
 	body   laneOp    // returns the result, or nil
 	vector bool      // body takes one parameter, and is applied to each lane of it
 	trap   string    // without a body: the message that fails the launch, a format for the parameters
+
+	// whole stands for all the above. It takes every parameter, and returns every result.
+	whole func(f *function, x []*ir.Value) []*ir.Value
 }
 
 func params(types ...ir.Type) []ir.Type { return types }
@@ -35,7 +38,7 @@ func host(name string, t ir.Type) laneOp {
 }
 
 // libraryPrimitives replace the portable bodies that the device library brings.
-// Its src/device.cpp has their contracts.
+// Its src/device.cpp has their contracts. translator.go adds functions that other compilers bring.
 var libraryPrimitives = map[string]supplied{
 	"__zeoffload_write":      {params: params(ir.I32, ir.Ptr, ir.I64, ir.I32), body: host("write", ir.Void)},
 	"__zeoffload_exit":       {params: params(ir.I32), trap: "called exit(%d)"},
@@ -117,6 +120,10 @@ func (f *function) supply(id spirv.ID) {
 // define gives the function the body of s.
 func (f *function) define(s supplied) {
 	all := f.Func.Params()
+	if s.whole != nil {
+		f.Block.Exit = ir.Exit{Kind: ir.Return, Args: f.asAll(f.Func.Results, s.whole(f, all))}
+		return
+	}
 	if s.vector {
 		f.Block.Exit = ir.Exit{Kind: ir.Return, Args: f.asAll(f.Func.Results, each(all, func(x *ir.Value) *ir.Value { return s.body(f, one(x)) }))}
 		return

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "fad1e7988c832b5ebbb98030c4583ec46791b70357c24580be4fc6d86d9e3e87"
+const fingerprint = "86e946ac01a7b0a3260367b3167c1f1dcd5912bedc10598e1c136c5af99e6cc2"

@@ -315,7 +315,14 @@ void zecpu_check_undefined(const zecpu_item *it, zecpu_u32 site, zecpu_u32 event
     case ZECPU_USE_AS_RESULT:
       if (!is_to_buffer) return mark_computed(it, p, size);
   }
-  zecpu_fail_with((char *)ZECPU_IN_GO(zecpuUndefined, (zecpu_item *)it, site, event, (uintptr_t)p, size, origin));
+  /* Where a barrier is missing, a work-item may read work-group memory before another has had its turn to write
+   * it. A wrong result does the group no harm, so it runs on to that write, and the report is then of the race. */
+  int is_result = event == ZECPU_USE_AS_RESULT || event == ZECPU_USE_AS_COPIED_RESULT || event == ZECPU_USE_AS_MEMBER;
+  int may_be_race = is_result && origin && !origin->is_lane && holds((uintptr_t)it->local, c->local_size, origin->address, origin->size);
+  if (may_be_race && zecpu_will_fail()) return;
+  char *message = (char *)ZECPU_IN_GO(zecpuUndefined, (zecpu_item *)it, site, event, (uintptr_t)p, size, origin);
+  if (may_be_race && message) return zecpu_fail_after_group(message);
+  zecpu_fail_with(message);
 }
 
 /* Allocates a block with a red zone on each side. The last word of the leading red zone holds the address of

@@ -40,6 +40,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
     if (k->zeroed) memset(it.local, 0, k->zeroed);
     if (w->checker) zecpu_check_group(w->checker, w->end - left, k->zeroed);
     k->entry(&it, args);
+    if (w->checker) zecpu_end_group();
     id[0] += run;
     if (id[0] < w->group_count[0]) continue;
     id[0] = 0;

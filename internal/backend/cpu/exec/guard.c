@@ -30,6 +30,7 @@ typedef struct {
   volatile int signal;
   void *volatile address;
   char *volatile message;
+  char *volatile deferred; /* see zecpu_fail_after_group */
   zecpu_control *control;
   zecpu_checker *checker;
   zecpu_arrays arrays;
@@ -151,9 +152,37 @@ void *zecpu_swap_guard(void *next) {
 
 void zecpu_fail_with(char *message) {
   active->locking = 1;
+  if (active->deferred) { /* which came first, and may be the cause */
+    free(message);
+    zecpu_end_group();
+  }
   active->message = message;
   zecpu_trace_caller(active->trace);
   siglongjmp(active->exit, 1);
+}
+
+int zecpu_will_fail(void) { return active->deferred != NULL; }
+
+void zecpu_fail_after_group(char *message) {
+  active->locking = 1;
+  active->deferred = message;
+  zecpu_trace_caller(active->trace);
+  active->locking = 0;
+}
+
+void zecpu_end_group(void) {
+  if (!active->deferred) return;
+  active->locking = 1;
+  active->message = active->deferred;
+  active->deferred = NULL;
+  siglongjmp(active->exit, 1);
+}
+
+void zecpu_fail_instead(char *message) {
+  active->locking = 1;
+  free(active->deferred);
+  active->deferred = NULL;
+  zecpu_fail_with(message);
 }
 
 void zecpu_fail(const char *format, ...) {
@@ -319,6 +348,7 @@ static void *run_guarded(void *data) {
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
   g.signal = 0;
+  g.deferred = NULL;
   g.locking = 0;
   g.control = control;
   g.checker = work->checker;
@@ -334,6 +364,7 @@ static void *run_guarded(void *data) {
     control->owner = zecpu_disown_locks();
     zecpu_free_arrays(&g.arrays);
     free(g.output);
+    free(g.deferred);
     return explain(&g);
   }
   active = &g;

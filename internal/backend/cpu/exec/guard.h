@@ -46,6 +46,13 @@ __attribute__((noreturn)) void zecpu_fail_with(char *message);
 /* The same with a format. */
 __attribute__((noreturn, format(printf, 1, 2))) void zecpu_fail(const char *format, ...);
 
+/* Defers a failure until zecpu_end_group, so that the rest of the group may show a better reason, for
+ * zecpu_fail_instead. Call it only if zecpu_will_fail is false. It takes ownership of the message. */
+void zecpu_fail_after_group(char *message);
+int zecpu_will_fail(void);
+void zecpu_end_group(void);
+__attribute__((noreturn)) void zecpu_fail_instead(char *message);
+
 /* Returns a positive number that is unique to this thread. */
 uint32_t zecpu_thread_number(void);
 

@@ -35,7 +35,7 @@ static void report(const zecpu_cells *cells, const zecpu_access *a, uint64_t oth
   const zecpu_order *o = &zecpu_checker_of(a->it)->order;
   if (__atomic_load_n(&o->launch->blind, __ATOMIC_RELAXED)) return;
   char *message = (char *)ZECPU_IN_GO(zecpuRace, (zecpu_item *)a->it, a->site, (uintptr_t)a->p, a->size, other, other_wrote, cells->space);
-  if (message) zecpu_fail_with(message);
+  if (message) zecpu_fail_instead(message);
   __atomic_store_n(&o->launch->settled[other >> ZECPU_TIMELINE_SHIFT], UINT64_MAX, __ATOMIC_RELAXED);
 }
 

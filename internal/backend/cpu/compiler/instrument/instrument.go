@@ -37,6 +37,7 @@ type module struct {
 	shadowed map[*ir.Func]bool
 	// callsHost is set if the module calls an extension's C function, whose writes the checks can't see.
 	callsHost bool
+	isSYCL    bool
 	perThread map[*ir.Global]bool
 }
 
@@ -52,6 +53,7 @@ func Module(r *pass.Runner, m *ir.Module) {
 	addressTaken := m.Prune()
 
 	shared := &module{shadowed: map[*ir.Func]bool{}, perThread: map[*ir.Global]bool{}}
+	shared.isSYCL = slices.ContainsFunc(m.Kernels, func(k *ir.Kernel) bool { return strings.HasPrefix(k.Name, "_ZTS") })
 	called := map[*ir.Func]bool{}
 	for _, f := range m.Funcs {
 		for v := range f.Values {

@@ -108,7 +108,7 @@ func (c *function) specialLoad(b *ir.Builder, v *ir.Value, how int) *ir.Value {
 func (c *function) barrier(b *ir.Builder, v *ir.Value) *ir.Value {
 	semantics := small(allMemory)
 	mark := c.takeMark()
-	if mark != nil {
+	if mark != nil && !c.isSYCL { // DPC++'s own barriers, as in its reductions, name only local memory but must order all
 		semantics = mark.Args[0]
 	}
 	switch {
