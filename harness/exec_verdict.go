@@ -19,12 +19,15 @@ type findings struct {
 	faults      int
 	firstFault  journal.Event
 	lastRefusal string
+	noStart     *journal.Event
 }
 
 func (f *findings) add(e journal.Event) {
 	switch e.Kind {
 	case journal.Launch:
 		f.launched = true
+	case journal.NoStart:
+		f.noStart = &e
 	case journal.Refusal:
 		f.lastRefusal, _, _ = strings.Cut(e.Text, "\n")
 	case journal.Fault:
@@ -50,6 +53,8 @@ func (e *execution) judge(folder journal.Folder, status syscall.WaitStatus) erro
 		return fmt.Errorf("%v had a fault:\n%s", f.firstFault.Origin, f.firstFault.Text)
 	case f.faults > 1:
 		return fmt.Errorf("there were %d faults; %v had the first:\n%s", f.faults, f.firstFault.Origin, f.firstFault.Text)
+	case f.noStart != nil: // a test that finds no device may skip itself
+		return fmt.Errorf("the driver did not start in %v:\n%s", f.noStart.Origin, f.noStart.Text)
 	case status != 0 && f.lastRefusal != "": // SYCL gives only the result's number
 		notice("the last call that the driver refused: " + f.lastRefusal)
 	}

@@ -17,7 +17,9 @@ const (
 
 // Demangle returns a mangled C++ name in source form, truncated to 4,096 bytes. It returns any other name
 // unchanged, as it does one that exceeds a limit.
-func Demangle(name string) (readable string) {
+func Demangle(name string) string { return demangleWith(name) }
+
+func demangleWith(name string, options ...demangle.Option) (readable string) {
 	// Only _Z names are demangled. The demangler would misread clang's _GLOBAL__I_000101 as "global constructors
 	// keyed to 000101".
 	if !strings.HasPrefix(name, "_Z") || len(name) > 1<<maxLengthLog2 || strings.Count(name, "cv") > maxConversions {
@@ -28,5 +30,5 @@ func Demangle(name string) (readable string) {
 			readable = name
 		}
 	}()
-	return demangle.Filter(name, demangle.MaxLength(maxLengthLog2))
+	return demangle.Filter(name, append(options, demangle.MaxLength(maxLengthLog2))...)
 }

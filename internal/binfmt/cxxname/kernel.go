@@ -3,6 +3,8 @@ package cxxname
 import (
 	"regexp"
 	"strings"
+
+	"github.com/ianlancetaylor/demangle"
 )
 
 // regionKernel matches clang's name for the kernel of an OpenMP target region.
@@ -23,5 +25,23 @@ func Kernel(name string) string {
 	if function, line, ok := Region(name); ok {
 		return "target region in " + function + " at line " + line
 	}
-	return strings.TrimPrefix(Demangle(name), "typeinfo name for ")
+	if !strings.HasPrefix(name, "_ZTS") {
+		return Demangle(name)
+	}
+	// The kernels of SYCL's own library, such as its reductions, have template arguments that fill a screen.
+	const longest = 200
+	readable := syclKernel(name)
+	if strings.HasPrefix(readable, "sycl::") && len(readable) > longest {
+		return syclKernel(name, demangle.NoTemplateParams)
+	}
+	return readable
+}
+
+// roundedKernel matches DPC++'s wrappers of a kernel whose range it has rounded up, and captures that kernel.
+var roundedKernel = regexp.MustCompile(`^sycl::detail::(?:__pf_kernel_wrapper<|RoundedRangeKernel(?:WithKH)?<sycl::item<\d, \w+>, \d, )(.*?) ?>$`)
+
+func syclKernel(name string, options ...demangle.Option) string {
+	readable := strings.TrimPrefix(demangleWith(name, options...), "typeinfo name for ")
+	readable = strings.ReplaceAll(readable, "sycl::_V1::", "sycl::") // an inline namespace
+	return roundedKernel.ReplaceAllString(readable, "$1")
 }

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/driver/core"
+	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -46,7 +47,10 @@ var printOnce sync.Once
 func systemDrivers() ([]spec.DriverHandle, error) {
 	drivers, err := chooseSystemDrivers()
 	if err != nil {
-		printOnce.Do(func() { fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err) })
+		printOnce.Do(func() {
+			fmt.Fprintf(os.Stderr, "zeoffload: %v\n", err)
+			journal.Note(journal.NoStart, err.Error())
+		})
 		return nil, core.Because(spec.ResultErrorUninitialized, err)
 	}
 	return drivers, nil
@@ -55,6 +59,9 @@ func systemDrivers() ([]spec.DriverHandle, error) {
 func chooseSystemDrivers() ([]spec.DriverHandle, error) {
 	values, err := settings.Read()
 	if err != nil {
+		return nil, err
+	}
+	if err := checkLoader(); err != nil {
 		return nil, err
 	}
 	added, err := extras()

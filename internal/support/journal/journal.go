@@ -31,9 +31,10 @@ type Kind string
 
 // The kinds of event.
 const (
-	Launch  Kind = "launch"  // the first one of a process
-	Fault   Kind = "fault"   // or the report of a check
-	Refusal Kind = "refusal" // of a call, by the driver
+	Launch  Kind = "launch"   // the first one of a process
+	Fault   Kind = "fault"    // or the report of a check
+	Refusal Kind = "refusal"  // of a call, by the driver
+	NoStart Kind = "no start" // the driver has refused to start
 )
 
 // Origin is the process that wrote a record.
