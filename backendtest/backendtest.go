@@ -67,7 +67,7 @@ type test struct {
 
 // testDriver reports whether every case has run and passed.
 func (target target) testDriver(t *testing.T, lookup ze.Lookup) bool {
-	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, imageTests, extensionTests)
+	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, imageTests, imageKernelTests, extensionTests)
 	ran := 0
 	passed := t.Run("driver", func(t *testing.T) {
 		api := ze.NewTable(lookup)

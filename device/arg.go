@@ -9,19 +9,20 @@ import (
 	"github.com/zeoffload/zeoffload/image"
 )
 
-// Arg is an argument of a launch. Make one with Value, Pointer, Local or Raw.
+// Arg is an argument of a launch. Make one with Value, Pointer, Local or Raw, or with the Arg method of an ImageObject or a Sampler.
 type Arg struct {
 	kind   image.ParamKind
 	size   int
 	bits   uint64 // of a pointer, or of a value that fits
 	raw    []byte
 	memory Memory
+	image  *imageObject
 }
 
 // untyped is the kind of a Raw argument.
 const untyped image.ParamKind = "raw"
 
-// refused is the kind of a Value whose type is not Plain. Its raw has the reason.
+// refused is the kind of an argument that can't be passed, such as a Value whose type is not Plain. Its raw has the reason.
 const refused image.ParamKind = "refused"
 
 // Value passes a number, whose type must match the parameter's but for its sign. It also passes
@@ -70,6 +71,10 @@ func (a *Arg) describe() string {
 		return "a pointer"
 	case image.Local:
 		return "work-group memory"
+	case image.ImageObject:
+		return "an " + string(a.image.desc.Type)
+	case image.Sampler:
+		return "a sampler"
 	case image.Composite:
 		return fmt.Sprintf("an array or a structure of %d bytes", a.size)
 	}
@@ -78,8 +83,11 @@ func (a *Arg) describe() string {
 
 // fits reports whether the argument's kind and size suit a parameter.
 func (a *Arg) fits(p *image.Param) bool {
-	if a.kind == image.Local || p.Kind == image.Local {
+	switch {
+	case a.kind == image.Local || p.Kind == image.Local || a.kind == image.Sampler:
 		return a.kind == p.Kind
+	case a.image != nil:
+		return a.kind == p.Kind && a.image.suits(p)
 	}
 	// A number may be passed for a structure of the same size, which presumably wraps one.
 	return a.size == p.Size && (a.kind == p.Kind || a.kind == untyped || p.Kind == image.Composite)
@@ -103,6 +111,14 @@ func (k *Kernel) checkArgs(args []Arg) error {
 			local += uint64(a.size)
 			if a.size <= 0 || local > d.adapter.limits.MaxLocal {
 				return invalidf("argument %d: %d bytes of work-group memory; the device has from 1 to %d in all", i, a.size, d.adapter.limits.MaxLocal)
+			}
+		case a.image != nil:
+			if err := (ImageObject{whole: a.image}).checkUsable(d); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
+			}
+		case a.kind == image.Sampler:
+			if err := d.samplers.create(d.context, a.bits); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
 			}
 		case a.memory.device != nil:
 			if err := a.memory.checkUsable(d); err != nil {
@@ -142,6 +158,13 @@ func (k *Kernel) send(i int, a *Arg) {
 	case a.kind == untyped || a.raw != nil:
 		k.launch.SetValue(i, a.raw)
 		now = sentArg{}
+	case a.kind == image.Sampler || a.kind == image.ImageObject:
+		handle := a.bits
+		if a.kind == image.Sampler {
+			handle = k.module.device.samplers.handle(a.bits)
+		}
+		k.launch.SetValue(i, unsafe.Slice((*byte)(unsafe.Pointer(&handle)), a.size))
+		now = sentArg{} // a driver may use a handle again
 	case now == k.sent[i] && (a.memory.device == nil || now.allocation != nil):
 		// Unchanged. A pointer whose allocation is unknown can't be compared, and is sent every time.
 	case a.kind == image.Local:

@@ -49,6 +49,7 @@ type Device struct {
 	idleQueues queuepool.Pool[Queue] // for synchronous copies
 	markers    markerPool
 	arena      arena
+	samplers   samplers
 	noFill     atomic.Bool // the driver has reported that it doesn't support fills
 
 	closing   atomic.Bool   // finishHostFunctions has begun
@@ -62,6 +63,7 @@ type Device struct {
 	queues      atomic.Pointer[[]*Queue] // copied on write, so reading needs no lock
 	modules     []*Module                // a library comes before its dependants
 	pool        pool
+	images      map[*imageObject]bool // that the driver has
 	deferred    []deferredFree
 	anyDeferred atomic.Bool // whether deferred may have entries; read without the lock
 	freeErr     error       // from frees that had no caller to report to; Close returns it
@@ -94,6 +96,7 @@ func (a *Adapter) Open(options ...Option) (*Device, error) {
 		return nil, during("open "+a.limits.Name, err)
 	}
 	d := &Device{adapter: a, context: context, pool: pool{limit: values.PoolSize, classes: map[classKey]*class{}}}
+	d.images = map[*imageObject]bool{}
 	d.queues.Store(new([]*Queue))
 	for _, option := range options {
 		option(d)
@@ -203,7 +206,7 @@ func (d *Device) release() error {
 	}
 	d.pool = pool{}
 	d.deferred = nil
-	errs = append(errs, d.markers.destroy(d.context), d.arena.free(d.context))
+	errs = append(errs, d.releaseImages(), d.samplers.destroy(d.context), d.markers.destroy(d.context), d.arena.free(d.context))
 	d.self.Delete()
 	errs = append(errs, d.freeErr, d.context.Destroy())
 	return during("close device", errors.Join(errs...))

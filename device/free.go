@@ -8,10 +8,18 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/errkind"
 )
 
-// deferredFree is an allocation that waits for the work that was queued before its Free.
+// freeable is an allocation or an image object.
+type freeable interface {
+	// release gives it back to its device. The caller holds d.mu.
+	release(d *Device) error
+}
+
+func (a *allocation) release(d *Device) error { return d.releaseChunk(a) }
+
+// deferredFree waits for the work that was queued before its Free.
 type deferredFree struct {
-	allocation *allocation
-	points     []syncPoint
+	object freeable
+	points []syncPoint
 }
 
 // syncPoint is a position in a queue. It is passed when the queue's first count commands have ended.
@@ -26,13 +34,16 @@ func (point syncPoint) pending() bool { return point.queue.done.Load() < point.c
 // queued may still use the memory, which is reused only after that.
 func (m Memory) Free() error {
 	a := m.allocation
-	d := m.device
 	if a == nil || m.address != a.address || m.size != a.size {
 		return invalidf("free memory: it is not a whole allocation")
 	}
 	if wasFreed := a.freed.Swap(true); wasFreed {
 		return errkind.Errorf(ErrClosed, "free memory: it was freed already")
 	}
+	return m.device.freeAfterQueuedWork(a, a.size)
+}
+
+func (d *Device) freeAfterQueuedWork(object freeable, size int) error {
 	// A kernel can reach any memory through pointers, so every queue counts.
 	var points []syncPoint
 	for _, q := range d.allQueues() {
@@ -41,26 +52,26 @@ func (m Memory) Free() error {
 		}
 	}
 	if points != nil {
-		if deferred := d.deferFree(a, points); deferred {
+		if deferred := d.deferFree(object, size, points); deferred {
 			return nil
 		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.releaseChunk(a)
+	return object.release(d)
 }
 
-// deferFree leaves an allocation for reclaim to free once the queues have passed the given
+// deferFree leaves an object for reclaim to free once the queues have passed the given
 // points. If they have passed them already, it returns false and the caller frees it.
-func (d *Device) deferFree(a *allocation, points []syncPoint) bool {
+func (d *Device) deferFree(object freeable, size int, points []syncPoint) bool {
 	const pollEvery, pollFrom = 64, 1 << 20
 	d.mu.Lock()
 	d.anyDeferred.Store(true) // set before the check below, so that a Wait which ends just after it calls reclaim
 	pending := slices.ContainsFunc(points, syncPoint.pending)
 	if pending {
-		d.deferred = append(d.deferred, deferredFree{a, points})
+		d.deferred = append(d.deferred, deferredFree{object, points})
 	}
-	poll := pending && (len(d.deferred)%pollEvery == 0 || a.size >= pollFrom && len(d.deferred) > 1)
+	poll := pending && (len(d.deferred)%pollEvery == 0 || size >= pollFrom && len(d.deferred) > 1)
 	d.mu.Unlock()
 	if poll { // without this, a queue that nobody waits for would hold up every free
 		for _, point := range points {
@@ -81,7 +92,7 @@ func (d *Device) reclaim() {
 		if slices.ContainsFunc(f.points, syncPoint.pending) {
 			return false
 		}
-		err := d.releaseChunk(f.allocation)
+		err := f.object.release(d)
 		if d.freeErr == nil {
 			d.freeErr = err
 		}

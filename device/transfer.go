@@ -72,12 +72,15 @@ func (m Memory) copyThroughHost(src Memory) error {
 	return nil
 }
 
-// runAndWait calls work with a queue that nobody else is using, and waits for what it has enqueued.
 func (m *Memory) runAndWait(work func(*Queue) error) error {
-	d := m.device
-	if d == nil {
-		return during("copy", m.checkUsable(d))
+	if m.device == nil {
+		return during("copy", m.checkUsable(nil))
 	}
+	return m.device.runAndWait(work)
+}
+
+// runAndWait calls work with a queue that nobody else is using, and waits for what it has enqueued.
+func (d *Device) runAndWait(work func(*Queue) error) error {
 	q, err := d.idleQueues.Get(d.NewQueue)
 	if err != nil {
 		return err

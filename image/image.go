@@ -78,12 +78,14 @@ type ParamKind string
 
 // The kinds of parameter.
 const (
-	Integer   ParamKind = "integer"
-	Float     ParamKind = "float"
-	Pointer   ParamKind = "pointer"
-	Local     ParamKind = "local"     // the size of a block of work-group memory
-	Composite ParamKind = "composite" // a vector or a structure, by value
-	Opaque    ParamKind = "opaque"    // an image, a sampler or a pipe
+	Integer     ParamKind = "integer"
+	Float       ParamKind = "float"
+	Pointer     ParamKind = "pointer"
+	Local       ParamKind = "local"     // the size of a block of work-group memory
+	Composite   ParamKind = "composite" // a vector or a structure, by value
+	ImageObject ParamKind = "image"
+	Sampler     ParamKind = "sampler"
+	Opaque      ParamKind = "opaque" // a pipe, a device queue or another type that no host can pass
 )
 
 // Global is an exported variable.

@@ -68,6 +68,10 @@ func kindOf(p spirv.Param) ParamKind {
 		return Pointer
 	case spirv.Vector, spirv.Array, spirv.Struct:
 		return Composite
+	case spirv.Image:
+		return ImageObject
+	case spirv.Sampler:
+		return Sampler
 	}
 	return Opaque
 }

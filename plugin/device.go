@@ -48,6 +48,11 @@ func (d *Device) AllocAligned(kind device.MemoryKind, size, align int) (device.M
 	return d.device.AllocAligned(kind, size, align)
 }
 
+// NewImageObject creates a texture; see device.Device.NewImageObject.
+func (d *Device) NewImageObject(desc device.ImageDesc) (device.ImageObject, error) {
+	return d.device.NewImageObject(desc)
+}
+
 // Lookup returns the whole allocation that holds an address, if there is one.
 func (d *Device) Lookup(address uint64) (device.Memory, bool) { return d.device.Lookup(address) }
 

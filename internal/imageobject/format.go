@@ -3,36 +3,38 @@ package imageobject
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 )
 
 // Encoding says what a component's bits mean. The first five numbers are Level Zero's.
 type Encoding uint32
 
-// The encodings.
+// The encodings. A kernel takes a slower path for those after Float.
 const (
 	Unsigned Encoding = iota
 	Signed
 	Unorm // an unsigned integer that stands for 0 to 1
 	Snorm // a signed integer that stands for -1 to 1
-	Float // of 32 or 16 bits, or of 11 or 10 with no sign
-	SRGB  // as Unorm, but red, green and blue follow the sRGB curve
+	Float
+	SRGB // as Unorm, but red, green and blue follow the sRGB curve
+
+	// Only a Channel has these.
+
+	SmallFloat // with 5 bits of exponent: a half, or 11 or 10 bits with no sign
+	WideUnorm  // of 32 bits
 )
 
-// Component is one number in a texel: Bits bits of the word at Offset, above its lowest Shift.
-type Component struct{ Offset, Shift, Bits uint32 }
+// Component is one number in a texel: Bits bits, above the texel's lowest Shift.
+type Component struct{ Shift, Bits uint32 }
 
-// Layout is how a texel lies in memory: as words of one size, which hold up to four components.
-type Layout struct {
-	WordSize   uint32
-	Components []Component
-}
+// Layout is the one to four components of a texel. They fill whole bytes, and are little-endian.
+type Layout []Component
 
-// Plain returns the layout in which each component has a word to itself.
-func Plain(components, bits uint32) Layout {
-	l := Layout{WordSize: bits / 8}
+// Plain returns the layout of components of one size, in order.
+func Plain(components, bits uint32) (l Layout) {
 	for i := range components {
-		l.Components = append(l.Components, Component{Offset: i * l.WordSize, Bits: bits})
+		l = append(l, Component{i * bits, bits})
 	}
 	return l
 }
@@ -46,15 +48,33 @@ const (
 	One
 )
 
-// Channel is the component that a kernel sees as red, green, blue or alpha.
+// Channel tells a kernel how to get red, green, blue or alpha from a texel. Its integer is
+//
+//	((word >> Shift & Mask) ^ Sign) - Sign | Constant
+//
+// where word is at Offset in the texel. So one formula serves every format.
 type Channel struct {
-	Component        // all zeros if the channel is a constant
-	Constant  uint32 // 0 or 1
-	Stored    uint32 // 1 if a write stores it, as it is the first channel with its component
+	Encoding      Encoding
+	Offset, Shift uint32
+	Mask          uint32 // zero for a constant
+	Sign          uint32 // the highest bit of Mask if the component has a sign, or else zero
+	Constant      uint32 // 0 or 1
+	// Scale is the integer that stands for 1. For a SmallFloat, it is 1 divided by the least positive value.
+	Scale float32
+	// Dropped is the number of bits by which the fraction of a SmallFloat is shorter than a float's.
+	Dropped uint32
+	// Loads is 1 if the channel needs a word that the last such channel didn't have, or else 0.
+	Loads uint32
+	// StoredAt is Offset if a write stores the channel, as it is the first with its component. Otherwise it is Nowhere.
+	StoredAt uint32
 }
+
+// Nowhere is no offset in a texel.
+const Nowhere = math.MaxUint32
 
 // Format is what a kernel needs to know to read and write a texel.
 type Format struct {
+	// TexelSize is a multiple of WordSize, which is 1, 2 or 4 bytes. No component spans two words.
 	TexelSize, WordSize uint32
 	Encoding            Encoding
 	// Order and DataType are SPIR-V's Image Channel Order and Image Channel Data Type, or Unnamed.
@@ -75,98 +95,65 @@ type Spec struct {
 
 // NewFormat refuses an encoding that the layout can't have.
 func NewFormat(s Spec) (Format, error) {
-	components := s.Layout.Components
-	bits := components[0].Bits
-	switch {
+	switch bits := s.Layout[0].Bits; {
 	case s.Encoding == Float && bits != 32 && bits != 16 && bits != 11:
 		return Format{}, fmt.Errorf("there are no floats of %d bits", bits)
 	case s.Encoding == SRGB && bits != 8:
 		return Format{}, errors.New("sRGB needs components of 8 bits")
 	}
 	for i, source := range s.Swizzle {
-		switch isMissing := source < Zero && int(source) >= len(components); {
+		switch isMissing := source < Zero && int(source) >= len(s.Layout); {
 		case isMissing && source == 3:
 			s.Swizzle[i] = One
 		case isMissing:
 			s.Swizzle[i] = Zero
 		}
 	}
-	f := Format{
-		TexelSize: components[len(components)-1].Offset + s.Layout.WordSize,
-		WordSize:  s.Layout.WordSize,
-		Encoding:  s.Encoding,
-		Order:     s.order(),
-		DataType:  s.dataType(),
+	f := Format{Encoding: s.Encoding, Order: s.order(), DataType: s.dataType()}
+	for _, c := range s.Layout {
+		f.TexelSize = max(f.TexelSize, (c.Shift+c.Bits)/8)
 	}
+	f.WordSize = min(f.TexelSize&-f.TexelSize, 4)
+	loaded := uint32(Nowhere)
 	for i, source := range s.Swizzle {
-		channel := &f.Channels[i]
-		if source >= Zero {
-			channel.Constant = uint32(source - Zero)
-			continue
+		c := s.channel(source, f.WordSize)
+		if c.Mask != 0 && c.Offset != loaded {
+			c.Loads = 1
+			loaded = c.Offset
 		}
-		channel.Component = components[source]
-		if slices.Index(s.Swizzle[:], source) == i {
-			channel.Stored = 1
+		if c.Mask != 0 && slices.Index(s.Swizzle[:], source) == i {
+			c.StoredAt = c.Offset
 		}
+		f.Channels[i] = c
 	}
 	return f, nil
 }
 
-// orders has SPIR-V's number for each swizzle that OpenCL names.
-var orders = map[[4]Source]uint32{
-	{0, Zero, Zero, One}:  0,  // R
-	{Zero, Zero, Zero, 0}: 1,  // A
-	{0, 1, Zero, One}:     2,  // RG
-	{0, Zero, Zero, 1}:    3,  // RA
-	{0, 1, 2, One}:        4,  // RGB
-	{0, 1, 2, 3}:          5,  // RGBA
-	{2, 1, 0, 3}:          6,  // BGRA
-	{1, 2, 3, 0}:          7,  // ARGB
-	{0, 0, 0, 0}:          8,  // Intensity
-	{0, 0, 0, One}:        9,  // Luminance
-	{3, 2, 1, 0}:          19, // ABGR
-}
-
-var sRGBOrders = map[[4]Source]uint32{
-	{0, 1, 2, One}: 15, // sRGB
-	{0, 1, 2, 3}:   17, // sRGBA
-	{2, 1, 0, 3}:   18, // sBGRA
-}
-
-func (s Spec) order() uint32 {
-	const depth = 13
-	if s.Depth {
-		return depth
+func (s Spec) channel(source Source, wordSize uint32) Channel {
+	if source >= Zero {
+		return Channel{Encoding: Unsigned, Constant: uint32(source - Zero), Scale: 1, StoredAt: Nowhere}
 	}
-	table := orders
-	if s.Encoding == SRGB {
-		table = sRGBOrders
+	shift, bits := s.Layout[source].Shift, s.Layout[source].Bits
+	c := Channel{
+		Encoding: s.Encoding, Offset: shift / (8 * wordSize) * wordSize, Shift: shift % (8 * wordSize),
+		Mask: math.MaxUint32 >> (32 - bits), Scale: 1, StoredAt: Nowhere,
 	}
-	if order, ok := table[s.Swizzle]; ok {
-		return order
+	if s.Encoding == Signed || s.Encoding == Snorm || s.Encoding == Float && bits == 16 {
+		c.Sign = 1 << (bits - 1)
 	}
-	return Unnamed
-}
-
-type dataType struct {
-	encoding Encoding
-	bits     uint32 // of the second component, or of the only one
-}
-
-// dataTypes has SPIR-V's number for each type that OpenCL names.
-var dataTypes = map[dataType]uint32{
-	{Snorm, 8}: 0, {Snorm, 16}: 1,
-	{Unorm, 8}: 2, {SRGB, 8}: 2, {Unorm, 16}: 3,
-	{Unorm, 6}: 4, {Unorm, 5}: 5, {Unorm, 10}: 16, // 565, 555 and 101010_2
-	{Signed, 8}: 7, {Signed, 16}: 8, {Signed, 32}: 9,
-	{Unsigned, 8}: 10, {Unsigned, 16}: 11, {Unsigned, 32}: 12,
-	{Float, 16}: 13, {Float, 32}: 14,
-}
-
-func (s Spec) dataType() uint32 {
-	components := s.Layout.Components
-	if number, ok := dataTypes[dataType{s.Encoding, components[min(1, len(components)-1)].Bits}]; ok {
-		return number
+	switch {
+	case s.Encoding == Float && bits < 32:
+		fraction := min(bits-5, 10)
+		c.Encoding = SmallFloat
+		c.Dropped = 23 - fraction
+		c.Scale = float32(uint32(1) << (14 + fraction))
+	case s.Encoding == Unorm && bits == 32:
+		c.Encoding = WideUnorm
+	case s.Encoding == SRGB && source == 3:
+		c.Encoding = Unorm
 	}
-	return Unnamed
+	if s.Encoding == Unorm || s.Encoding == Snorm || s.Encoding == SRGB {
+		c.Scale = float32(max(c.Mask-c.Sign, 1))
+	}
+	return c
 }

@@ -6,8 +6,15 @@ package imageobject
 
 import "unsafe"
 
-// TexelsOffset is the distance in bytes from an image's descriptor to its first texel.
-const TexelsOffset = 256
+// These are in bytes.
+const (
+	// TexelsOffset is the distance from an image's descriptor to its first texel.
+	TexelsOffset = 256
+	// Padding follows the last texel, so that a kernel can load 32 bits from any word.
+	Padding = 3
+	// MaxTexels bounds the size of an image's texels, so that a kernel can address them with 32 bits.
+	MaxTexels = 1 << 32
+)
 
 // Descriptor describes an image to a kernel.
 type Descriptor struct {

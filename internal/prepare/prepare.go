@@ -2,6 +2,7 @@
 // these passes at each load:
 //
 //	repair.TypePointers, RefuseMiscompiles, NarrowIntegers    work around compilers' bugs and rare extensions
+//	repair.ImageQueries                                       corrects the numbers of an image object's format
 //	link.Repair, repair.IndirectCalls                         finish what the compiler's link left undone
 //	openmp.Expand                                             merges in OpenMP's device runtime
 //	the device library                                        copies in the C and C++ functions that are imported
@@ -31,7 +32,7 @@ func runPasses(e *spirv.Editor, passes ...func(*spirv.Editor) bool) (changed boo
 
 // Repair runs the repairs that work on one file of a program, and reports whether they changed it.
 func Repair(e *spirv.Editor) (changed bool) {
-	return runPasses(e, repair.TypePointers, repair.RefuseMiscompiles, repair.NarrowIntegers)
+	return runPasses(e, repair.TypePointers, repair.RefuseMiscompiles, repair.NarrowIntegers, repair.ImageQueries)
 }
 
 // Module returns the prepared SPIR-V of a whole program, or nil if nothing has to change.

@@ -60,7 +60,10 @@ func (k *Kernel) declare(types []string) {
 	for i, text := range types {
 		p := &k.Params[i]
 		p.Declared = text
-		if text != "" && p.Type.Kind == Pointer {
+		switch {
+		case p.Type.Kind == Image: // the record lacks the access qualifier
+			p.Declared = p.Spelling
+		case text != "" && p.Type.Kind == Pointer:
 			p.Declared = addressSpaces[p.Type.Storage] + text
 		}
 	}

@@ -259,3 +259,13 @@ func wordsOf(ids []ID) []uint32 {
 	}
 	return words
 }
+
+// SourceLanguages returns SPIR-V's number for the language of each of the module's sources.
+func (e *Editor) SourceLanguages() (languages []uint32) {
+	for _, in := range e.sources {
+		if in.Op == OpSource {
+			languages = append(languages, in.Word(0))
+		}
+	}
+	return languages
+}

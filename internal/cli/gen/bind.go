@@ -171,8 +171,13 @@ func (b *binder) addKernel(entry spirv.Kernel, source debuginfo.Kernel) error {
 const maxInline = 8
 
 func (b *binder) param(name string, t *debuginfo.Type, compiled spirv.Param, hint string) (param, error) {
-	if kind := compiled.Type.Kind; kind == spirv.Opaque || kind == spirv.Image || kind == spirv.Sampler {
+	switch compiled.Type.Kind {
+	case spirv.Opaque:
 		return param{}, fmt.Errorf("zeoffload can't pass %s", describeOpaque(t))
+	case spirv.Image:
+		return param{Name: name, Type: "device.ImageObject", Arg: name + ".Arg()", Note: name + " is a " + compiled.Spelling + "."}, nil
+	case spirv.Sampler:
+		return param{Name: name, Type: "device.Sampler", Arg: name + ".Arg()"}, nil
 	}
 	if t.Kind == debuginfo.Pointer {
 		return b.pointerParam(name, t, compiled, hint)
@@ -195,7 +200,7 @@ func (b *binder) param(name string, t *debuginfo.Type, compiled spirv.Param, hin
 	return p, nil
 }
 
-// describeOpaque names an image, a sampler or a pipe, which clang describes as a pointer to a structure of its own.
+// describeOpaque names a type such as queue_t, which clang describes as a pointer to a structure of its own.
 func describeOpaque(t *debuginfo.Type) string {
 	if t.Kind == debuginfo.Pointer {
 		return strings.TrimPrefix(t.Elem.Name, "opencl_")

@@ -6,7 +6,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
 
-// textureCapabilities are those of image objects, samplers and pipes. The CPU device refuses a module that declares one.
+// textureCapabilities are those of image objects, samplers and pipes. The OpenCL back end refuses a module that declares one.
 var textureCapabilities = []spirv.Capability{
 	spirv.CapabilityImageBasic, spirv.CapabilityImageReadWrite, spirv.CapabilityImageMipmap, spirv.CapabilityLiteralSampler,
 	spirv.CapabilitySampled1D, spirv.CapabilityImage1D, spirv.CapabilitySampledBuffer, spirv.CapabilityImageBuffer,
@@ -14,7 +14,7 @@ var textureCapabilities = []spirv.Capability{
 }
 
 // dropTextures removes the code that uses image objects, samplers or pipes, if only skipped kernels and unused
-// functions do. No such kernel can be launched, and it would keep the others from loading.
+// functions do. It would keep the other kernels from loading on a device that lacks those.
 func dropTextures(e *spirv.Editor, skipped []string) (changed bool) {
 	if !slices.ContainsFunc(textureCapabilities, e.Requires) {
 		return false

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +52,9 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 		if err != nil {
 			return p, err
 		}
-		if err := l.checkHalves(p.images[at.image], at.name); err != nil {
+		img := p.images[at.image]
+		params := img.Kernels[slices.Index(kernelNames(img), at.name)].Params
+		if err := cmp.Or(l.checkImageObjects(params), l.checkHalves(params)); err != nil {
 			return p, l.Kernel.locate(err)
 		}
 		p.kernels = append(p.kernels, at)
@@ -80,10 +83,19 @@ func (j *Job) resolve(notice func(string)) (p plan, err error) {
 	return p, nil
 }
 
+// checkImageObjects refuses a kernel that takes an image object or a sampler, as no argument describes one.
+func (l Launch) checkImageObjects(params []image.Param) error {
+	for i, p := range params {
+		if p.Kind == image.ImageObject || p.Kind == image.Sampler {
+			return fmt.Errorf("kernel %q: parameter %d is a %s, which run and test can't pass; launch the kernel from Go, with zeoffload gen", l.Kernel.Name, i, p.Type)
+		}
+	}
+	return nil
+}
+
 // checkHalves refuses a 16-bit float for a parameter that would misread its bits. Package device can't, as Go has no such type.
 // A kernel takes a bf16 as an integer.
-func (l Launch) checkHalves(img *image.Image, kernel string) error {
-	params := img.Kernels[slices.Index(kernelNames(img), kernel)].Params
+func (l Launch) checkHalves(params []image.Param) error {
 	for i, a := range l.Args[:min(len(l.Args), len(params))] {
 		if a.Kind != values.Scalar || !a.Type.Float() || a.Type.Size != 2 {
 			continue

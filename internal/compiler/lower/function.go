@@ -191,7 +191,7 @@ var handlers = map[spirv.Op]handler{}
 func init() {
 	for _, table := range []map[spirv.Op]handler{
 		arithmetic(), comparisons(), conversions(), composites(), memory(), atomics(), calls(), groups(), subgroups(), dotProducts(),
-		variableLengthArrays(),
+		variableLengthArrays(), images(),
 	} {
 		for op, h := range table {
 			handlers[op] = h

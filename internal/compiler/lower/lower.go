@@ -120,6 +120,7 @@ type program struct {
 	unresolved   Unresolved
 	isUnresolved map[string]bool // the same, as a set
 	failures     failures
+	images       imageCode
 	dataSize     uint64
 	collectives  *ir.Value // their work-group memory
 
@@ -215,6 +216,8 @@ func (m *module) defineFunction(out *ir.Func, src *spirv.Function) {
 	switch f := m.newFunction(out); {
 	case replaced:
 		f.define(own)
+	case out.Supplied && imageImport.MatchString(m.src.Name(id)):
+		f.supplyImageImport(src)
 	case out.Supplied:
 		f.supply(id)
 		f.refuseAbsentBuiltIn(id)

@@ -42,8 +42,12 @@ func scalarType(t *spirv.Type) ir.Type {
 	switch {
 	case t.Kind == spirv.Bool, t.Kind == spirv.Int && t.Bits == 1:
 		return ir.Bool
-	case t.Kind == spirv.Pointer:
+	case t.Kind == spirv.Image && t.Image().Multisampled:
+		refuse("multisampled images are not supported by {device}")
+	case t.Kind == spirv.Pointer, t.Kind == spirv.Image:
 		return ir.Ptr
+	case t.Kind == spirv.Sampler:
+		return ir.I64
 	case t.Kind == spirv.Int && uint64(t.Bits) == 8*t.Size && t.Size <= 8:
 		return ir.Int(t.Size)
 	case t.Kind == spirv.Float && (t.Bits == 16 || t.Bits == 32 || t.Bits == 64):

@@ -62,6 +62,8 @@ func (f *function) constant(in *spirv.Inst) []*ir.Value {
 		return one(f.functionAddress(in.Result))
 	case spirv.OpPtrCastToGeneric: // LLVM lets an initial value use a function's cast of a variable
 		return f.evaluate(in)
+	case spirv.OpConstantSampler:
+		return one(constantSampler(in))
 	case spirv.OpSpecConstantOp:
 		return f.specConstantOp(in)
 	case spirv.OpVariable:

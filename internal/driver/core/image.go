@@ -135,11 +135,11 @@ func (c *Context) ImageCreate(d *Device, desc *spec.ImageDesc, out *spec.ImageHa
 		return Because(spec.ResultErrorUnsupportedSize, err)
 	}
 	i := &Image{imageType: desc.Type, descriptor: imageobject.Descriptor{Size: size, Format: format}}
-	if uint64(imageobject.TexelsOffset+i.bytes()) > d.info.MaxAllocSize {
-		return Because(spec.ResultErrorOutOfDeviceMemory, fmt.Errorf("an image of %d bytes is over the limit of %d", i.bytes(), d.info.MaxAllocSize))
+	if limit := min(imageobject.MaxTexels, d.info.MaxAllocSize); uint64(i.bytes()) > limit {
+		return Because(spec.ResultErrorOutOfDeviceMemory, fmt.Errorf("an image of %d bytes is over the limit of %d", i.bytes(), limit))
 	}
 	var address uintptr
-	if err := c.allocate(backend.DeviceMemory, d.handle, imageobject.TexelsOffset+i.bytes(), 0, &address); err != nil {
+	if err := c.allocate(backend.DeviceMemory, d.handle, imageobject.TexelsOffset+i.bytes()+imageobject.Padding, 0, &address); err != nil {
 		return err
 	}
 	i.memory = regionAt(address)

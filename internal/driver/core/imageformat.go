@@ -7,11 +7,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// packed returns a layout of one word. Each field is a component's shift and its width in bits.
-func packed(wordSize uint32, fields ...[2]uint32) imageobject.Layout {
-	l := imageobject.Layout{WordSize: wordSize}
+// packed returns a layout. Each field is a component's shift and its width in bits.
+func packed(fields [][2]uint32) (l imageobject.Layout) {
 	for _, field := range fields {
-		l.Components = append(l.Components, imageobject.Component{Shift: field[0], Bits: field[1]})
+		l = append(l, imageobject.Component{Shift: field[0], Bits: field[1]})
 	}
 	return l
 }
@@ -31,11 +30,11 @@ var imageLayouts = map[spec.ImageFormatLayout]imageobject.Layout{
 	spec.ImageFormatLayout3232:     imageobject.Plain(2, 32),
 	spec.ImageFormatLayout323232:   imageobject.Plain(3, 32),
 	spec.ImageFormatLayout32323232: imageobject.Plain(4, 32),
-	spec.ImageFormatLayout1010102:  packed(4, [][2]uint32{{0, 10}, {10, 10}, {20, 10}, {30, 2}}...),
-	spec.ImageFormatLayout111110:   packed(4, [][2]uint32{{0, 11}, {11, 11}, {22, 10}}...),
-	spec.ImageFormatLayout565:      packed(2, [][2]uint32{{11, 5}, {5, 6}, {0, 5}}...),
-	spec.ImageFormatLayout5551:     packed(2, [][2]uint32{{10, 5}, {5, 5}, {0, 5}, {15, 1}}...),
-	spec.ImageFormatLayout4444:     packed(2, [][2]uint32{{8, 4}, {4, 4}, {0, 4}, {12, 4}}...),
+	spec.ImageFormatLayout1010102:  packed([][2]uint32{{0, 10}, {10, 10}, {20, 10}, {30, 2}}),
+	spec.ImageFormatLayout111110:   packed([][2]uint32{{0, 11}, {11, 11}, {22, 10}}),
+	spec.ImageFormatLayout565:      packed([][2]uint32{{11, 5}, {5, 6}, {0, 5}}),
+	spec.ImageFormatLayout5551:     packed([][2]uint32{{10, 5}, {5, 5}, {0, 5}, {15, 1}}),
+	spec.ImageFormatLayout4444:     packed([][2]uint32{{8, 4}, {4, 4}, {0, 4}, {12, 4}}),
 }
 
 func imageFormat(desc *spec.ImageDesc) (none imageobject.Format, _ error) {
@@ -53,7 +52,7 @@ func imageFormat(desc *spec.ImageDesc) (none imageobject.Format, _ error) {
 	s := imageobject.Spec{
 		Layout:   layout,
 		Encoding: imageobject.Encoding(f.Type),
-		Swizzle:  sourcesOf(swizzle, len(layout.Components)),
+		Swizzle:  sourcesOf(swizzle, len(layout)),
 		Depth:    f.X == spec.ImageFormatSwizzleD,
 	}
 	if isSRGB(desc) {

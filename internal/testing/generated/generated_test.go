@@ -2,6 +2,7 @@ package generated
 
 import (
 	"context"
+	"errors"
 	"os"
 	"reflect"
 	"slices"
@@ -195,4 +196,19 @@ func TestLaunchesAtOnceKeepTheirOwnArguments(t *testing.T) {
 	for i := range launches {
 		expect(f, out.Slice(10*i, 1), int64(i))
 	}
+}
+
+func TestImageObjectsAndSamplers(t *testing.T) {
+	f := load(t)
+	desc := device.ImageDesc{Type: device.Image1D, Size: device.Dim{X: 2}, Order: device.OrderR, Channel: device.Float32}
+	from, err := device.UploadImage(f.device, desc, []float32{0, 8})
+	testenv.Check(t, err)
+	desc.Size.X = 4
+	to, err := f.device.NewImageObject(desc)
+	testenv.Check(t, err)
+	f.wait(f.Magnify(f.queue, device.Cover(4, 4), from, device.Sampler{Linear: true, Normalized: true}, to))
+	if got, err := device.DownloadImage[float32](to); !slices.Equal(got, []float32{0, 2, 6, 8}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	testenv.Check(t, errors.Join(from.Free(), to.Free()))
 }

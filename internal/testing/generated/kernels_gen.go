@@ -200,6 +200,7 @@ type Kernels struct {
 	Globals KernelsGlobals
 
 	kernels struct {
+		Magnify  *device.Kernel
 		Nothing  *device.Kernel
 		Push     *device.Kernel
 		ReadAll  *device.Kernel
@@ -248,6 +249,10 @@ func LoadKernels(d *plugin.Device, options ...device.LoadOption) (*Kernels, erro
 		return nil, err
 	}
 	ks := &Kernels{Program: program, Globals: KernelsGlobals{program}}
+	ks.kernels.Magnify, err = program.Kernel("magnify")
+	if err != nil {
+		return nil, errors.Join(err, program.Unload())
+	}
 	ks.kernels.Nothing, err = program.Kernel("nothing")
 	if err != nil {
 		return nil, errors.Join(err, program.Unload())
@@ -285,6 +290,17 @@ func LoadKernels(d *plugin.Device, options ...device.LoadOption) (*Kernels, erro
 		return nil, errors.Join(err, program.Unload())
 	}
 	return ks, nil
+}
+
+// Magnify launches the kernel magnify.
+// from is a read_only image1d_t.
+// to is a write_only image1d_t.
+func (ks *Kernels) Magnify(queue *device.Queue, grid device.Grid, from device.ImageObject, how device.Sampler, to device.ImageObject) error {
+	return queue.Launch(ks.kernels.Magnify, grid,
+		from.Arg(),
+		how.Arg(),
+		to.Arg(),
+	)
 }
 
 // Nothing launches the kernel nothing.

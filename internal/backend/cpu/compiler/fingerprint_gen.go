@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "86e946ac01a7b0a3260367b3167c1f1dcd5912bedc10598e1c136c5af99e6cc2"
+const fingerprint = "299f7f875db66c7a466845e4b6c92958ba21d4f26c4c513c028819064c30bb86"

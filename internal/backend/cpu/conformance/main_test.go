@@ -33,11 +33,10 @@ func (m mode) build(t *testing.T, code []byte) runner.Program {
 	return p
 }
 
-func (m mode) tryBuild(t *testing.T, code []byte) (runner.Program, error) {
-	t.Helper()
+// choose sets the mode's environment, and returns its options.
+func (m mode) choose(t *testing.T) (options []plugin.Option) {
 	t.Setenv(settings.DebugDir, "")
 	t.Setenv(settings.VectorBits, "")
-	var options []plugin.Option
 	switch m {
 	case checked:
 		options = append(options, plugin.WithCheck())
@@ -46,7 +45,12 @@ func (m mode) tryBuild(t *testing.T, code []byte) (runner.Program, error) {
 	case scalar, bit128, bit256:
 		t.Setenv(settings.VectorBits, string(m))
 	}
-	r, err := runner.Ours(options...)
+	return options
+}
+
+func (m mode) tryBuild(t *testing.T, code []byte) (runner.Program, error) {
+	t.Helper()
+	r, err := runner.Ours(m.choose(t)...)
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, r.Close()) })
 	return r.Build(code)

@@ -26,6 +26,14 @@
       (queue, buffer, block, at, n, host, waits, list, event)) \
   row(EnqueueWriteBuffer, int32_t, (void *queue, void *buffer, uint32_t block, size_t at, size_t n, void *host, uint32_t waits, void *list, void *event), \
       (queue, buffer, block, at, n, host, waits, list, event)) \
+  row(CreateImage, void *, (void *context, uint64_t flags, const void *format, const void *desc, void *host, int32_t *status), \
+      (context, flags, format, desc, host, status)) \
+  row(EnqueueReadImage, int32_t, \
+      (void *queue, void *image, uint32_t block, size_t *at, size_t *size, size_t row, size_t slice, void *host, uint32_t waits, void *list, void *event), \
+      (queue, image, block, at, size, row, slice, host, waits, list, event)) \
+  row(CreateSampler, void *, (void *context, uint32_t normalized, uint32_t addressing, uint32_t filter, int32_t *status), \
+      (context, normalized, addressing, filter, status)) \
+  row(ReleaseSampler, int32_t, (void *sampler), (sampler)) \
   row(SVMAlloc, uintptr_t, (void *context, uint64_t flags, size_t n, uint32_t align), (context, flags, n, align)) \
   row(SVMFree, void, (void *context, uintptr_t address), (context, address)) \
   row(EnqueueSVMMemcpy, int32_t, (void *queue, uint32_t block, uintptr_t dst, uintptr_t src, size_t n, uint32_t waits, void *list, void *event), \

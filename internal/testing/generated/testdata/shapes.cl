@@ -88,3 +88,8 @@ __attribute__((reqd_work_group_size(1, 1, 1))) kernel void unions(global struct 
 }
 
 kernel void nothing(void) {}
+
+kernel void magnify(read_only image1d_t from, sampler_t how, write_only image1d_t to) {
+  int x = get_global_id(0);
+  write_imagef(to, x, read_imagef(from, how, (x + 0.5f) / get_image_width(to)));
+}

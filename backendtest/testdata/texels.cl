@@ -1,0 +1,5 @@
+// It reads one image into values[0], and writes values[1] to the first texel of another.
+kernel void exchange(global float4 *values, read_only image1d_t from, sampler_t sampler, float x, write_only image1d_t to) {
+  values[0] = read_imagef(from, sampler, x);
+  write_imagef(to, 0, values[1]);
+}
