@@ -11,11 +11,12 @@ import (
 type function struct {
 	*module
 	ir.Builder
-	values   map[spirv.ID][]*ir.Value
-	blocks   map[spirv.ID]*block
-	prologue *ir.Block    // runs first; constants that need instructions go here
-	arrays   *ir.Variable // the newest variable-length array, if the function makes any
-	depth    int          // of the constant being translated
+	values    map[spirv.ID][]*ir.Value
+	blocks    map[spirv.ID]*block
+	prologue  *ir.Block    // runs first; constants that need instructions go here
+	arrays    *ir.Variable // the newest variable-length array, if the function makes any
+	depth     int          // of the constant being translated
+	inlinedAt spirv.ID     // the DebugInlinedAt of the current DebugScope, or zero
 
 	paths map[spirv.ID]memberPath // of access chains, for checks
 }
@@ -51,6 +52,7 @@ func (f *function) translate(src *spirv.Function) {
 	for _, b := range slices.Backward(order) {
 		f.Block = b.out
 		f.Pos = nil
+		f.inlinedAt = 0
 		last := len(b.src.Insts) - 1
 		for i := range last {
 			f.at = &b.src.Insts[i]

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "299f7f875db66c7a466845e4b6c92958ba21d4f26c4c513c028819064c30bb86"
+const fingerprint = "93e652703cd2e4e340939e22289bfc7e8030581946e2197f3b4156dfbb285f2a"
