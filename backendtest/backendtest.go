@@ -67,7 +67,13 @@ type test struct {
 
 // testDriver reports whether every case has run and passed.
 func (target target) testDriver(t *testing.T, lookup ze.Lookup) bool {
-	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, imageTests, imageKernelTests, extensionTests)
+	tests := slices.Concat(deviceTests, memoryTests, listTests, eventTests, moduleTests, kernelTests, imageTests, imageKernelTests, extensionTests,
+		counterTests, launchTests, queryTests, linkingTests, freeTests, ipcEventTests)
+	if target.isCPUDevice {
+		tests = slices.Concat(tests, virtualTests, ipcMemoryTests)
+	} else {
+		tests = append(tests, withoutMapping)
+	}
 	ran := 0
 	passed := t.Run("driver", func(t *testing.T) {
 		api := ze.NewTable(lookup)

@@ -62,7 +62,7 @@ var deviceTests = []test{
 	}},
 	{"the driver describes itself", func(f *fixture) {
 		version := get(f, func(out *spec.ApiVersion) spec.Result { return f.ze.DriverGetApiVersion(f.driver, out) })
-		want := spec.ApiVersion(0x10007)
+		want := spec.ApiVersion(0x1000e)
 		if f.target.strict {
 			want = 0x10004
 		}
@@ -72,9 +72,13 @@ var deviceTests = []test{
 		if p.DriverVersion == 0 || p.Uuid == [16]byte{} {
 			f.Errorf("the driver's properties are %+v", p)
 		}
-		ipc := spec.DriverIpcProperties{Stype: spec.StructureTypeDriverIpcProperties, Flags: 3}
+		ipc := spec.DriverIpcProperties{Stype: spec.StructureTypeDriverIpcProperties, Flags: 4}
 		f.must(f.ze.DriverGetIpcProperties(f.driver, &ipc))
-		equal(f, "what it claims to share between processes", ipc.Flags, 0)
+		shared := spec.IpcPropertyFlagEventPool
+		if f.target.isCPUDevice {
+			shared |= spec.IpcPropertyFlagMemory
+		}
+		equal(f, "what it claims to share between processes", ipc.Flags, shared)
 		extensions := fetch(f, func(count *uint32, out *spec.DriverExtensionProperties) spec.Result {
 			return f.ze.DriverGetExtensionProperties(f.driver, count, out)
 		})

@@ -41,7 +41,7 @@ var eventTests = []test{
 			return f.ze.EventPoolCreate(f.context, &spec.EventPoolDesc{Flags: flags, Count: count}, nil, new(spec.EventPoolHandle))
 		}
 		f.want(pool(0, 0), spec.ResultErrorInvalidSize)
-		f.want(pool(spec.EventPoolFlagIpc, 1), spec.ResultErrorUnsupportedFeature)
+		f.want(pool(0x10, 1), spec.ResultErrorInvalidEnumeration)
 		f.want(f.ze.EventCreate(f.eventPool(0), &spec.EventDesc{Index: 1}, new(spec.EventHandle)), spec.ResultErrorInvalidArgument)
 		stale := get(f, func(out *spec.EventHandle) spec.Result {
 			return f.ze.EventCreate(f.eventPool(0), &spec.EventDesc{}, out)

@@ -214,7 +214,11 @@ func (f *fixture) eventPool(flags spec.EventPoolFlags) spec.EventPoolHandle {
 // event returns a host-visible event from a pool of its own, which has the flags too.
 func (f *fixture) event(flags spec.EventPoolFlags) spec.EventHandle {
 	f.Helper()
-	pool := f.eventPool(spec.EventPoolFlagHostVisible | flags)
+	return f.eventOf(f.eventPool(spec.EventPoolFlagHostVisible | flags))
+}
+
+func (f *fixture) eventOf(pool spec.EventPoolHandle) spec.EventHandle {
+	f.Helper()
 	return create(f, f.ze.EventDestroy, func(out *spec.EventHandle) spec.Result {
 		return f.ze.EventCreate(pool, &spec.EventDesc{Stype: spec.StructureTypeEventDesc}, out)
 	})

@@ -53,7 +53,7 @@ var kernelTests = []test{
 
 		value := unsafe.Pointer(new(int64))
 		f.want(f.ze.KernelSetArgumentValue(kernel, 6, 8, value), spec.ResultErrorInvalidKernelArgumentIndex)
-		f.want(f.ze.KernelSetArgumentValue(kernel, 3, 8, value), spec.ResultErrorInvalidKernelArgumentSize)
+		f.want(f.ze.KernelSetArgumentValue(kernel, 3, 2, value), spec.ResultErrorInvalidKernelArgumentSize)
 	}},
 	{"work-items get their ids in three dimensions, with an offset", func(f *fixture) {
 		out := f.upload(make([]int32, 16)...)

@@ -41,6 +41,12 @@ func TestEveryBackEnd(t *testing.T) {
 	}
 }
 
+// mapperCalls are those that a device with no virtual memory gives no handle or address for.
+var mapperCalls = []string{
+	"zePhysicalMemDestroy", "zePhysicalMemGetProperties", "zeVirtualMemFree", "zeVirtualMemMap", "zeVirtualMemUnmap",
+	"zeVirtualMemSetAccessAttribute", "zeVirtualMemGetAccessAttribute", "zeMemPutIpcHandle", "zeMemCloseIpcHandle",
+}
+
 // testEveryCall runs the suite, and fails if that leaves any of the driver's entry points without a call.
 func (target target) testEveryCall(t *testing.T) {
 	spy := zetest.New(t, capi.Lookup)
@@ -49,7 +55,10 @@ func (target target) testEveryCall(t *testing.T) {
 	if !complete { // -run chose some cases, or one ended early
 		return
 	}
-	called := append(spy.Calls(), "zeDriverGetLastErrorDescription") // which a spy doesn't see, and which fixture.want calls
+	called := slices.Concat(spy.Calls(), zetest.Unseen)
+	if !target.isCPUDevice {
+		called = append(called, mapperCalls...)
+	}
 	for _, name := range zetest.ServedCalls(t) {
 		if !slices.Contains(called, name) {
 			t.Errorf("no test calls %s", name)
@@ -95,9 +104,11 @@ func TestEveryCallRefusesANullOrWildHandle(t *testing.T) {
 	api := reflect.ValueOf(ze.NewTable(capi.Lookup))
 	checked := 0
 	for _, name := range zetest.ServedCalls(t) {
-		method := api.MethodByName(strings.TrimLeftFunc(name, unicode.IsLower))
-		first := method.Type().In(0)
-		if first.Kind() != reflect.Uintptr || name == "zeDriverGetLastErrorDescription" {
+		if slices.Contains(zetest.Unseen, name) || name == "zerGetLastErrorDescription" {
+			continue
+		}
+		method := api.MethodByName(strings.TrimLeftFunc(strings.Replace(name, "zes", "Sysman", 1), unicode.IsLower))
+		if method.Type().In(0).Kind() != reflect.Uintptr {
 			continue
 		}
 		checked++

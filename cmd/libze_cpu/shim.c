@@ -50,7 +50,8 @@ static void fill_slots(void **table, const zo_ddi_slot *slots, unsigned minor) {
   for (int i = 0; slots[i].name && slots[i].minor <= minor; i++) {
     const char *name = slots[i].name;
     void *function = *name ? gate_for(name, lookup(name)) : NULL;
-    table[i] = function ? function : (void *)unsupported;
+    int returns_result = failure_of(name, ZE_RESULT_ERROR_UNKNOWN) == ZE_RESULT_ERROR_UNKNOWN;
+    table[i] = function || !returns_result ? function : (void *)unsupported; /* a loader answers for an empty slot */
   }
 }
 

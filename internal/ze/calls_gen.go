@@ -13,130 +13,202 @@ import (
 
 // Table holds the address of each call, or zero. It has the layout of C's zo_table.
 type Table struct {
-	zeInit                                     uintptr
-	zeInitDrivers                              uintptr
-	zeDriverGet                                uintptr
-	zeDriverGetApiVersion                      uintptr
-	zeDriverGetProperties                      uintptr
-	zeDriverGetIpcProperties                   uintptr
-	zeDriverGetExtensionProperties             uintptr
-	zeDriverGetExtensionFunctionAddress        uintptr
-	zeDriverGetLastErrorDescription            uintptr
-	zeDeviceGet                                uintptr
-	zeDeviceGetSubDevices                      uintptr
-	zeDeviceGetProperties                      uintptr
-	zeDeviceGetComputeProperties               uintptr
-	zeDeviceGetModuleProperties                uintptr
-	zeDeviceGetCommandQueueGroupProperties     uintptr
-	zeDeviceGetMemoryProperties                uintptr
-	zeDeviceGetMemoryAccessProperties          uintptr
-	zeDeviceGetCacheProperties                 uintptr
-	zeDeviceGetImageProperties                 uintptr
-	zeDeviceGetExternalMemoryProperties        uintptr
-	zeDeviceGetP2PProperties                   uintptr
-	zeDeviceCanAccessPeer                      uintptr
-	zeDeviceGetStatus                          uintptr
-	zeDeviceGetGlobalTimestamps                uintptr
-	zeDeviceGetRootDevice                      uintptr
-	zeContextCreate                            uintptr
-	zeContextDestroy                           uintptr
-	zeContextGetStatus                         uintptr
-	zeContextSystemBarrier                     uintptr
-	zeContextMakeMemoryResident                uintptr
-	zeContextEvictMemory                       uintptr
-	zeContextMakeImageResident                 uintptr
-	zeContextEvictImage                        uintptr
-	zeContextCreateEx                          uintptr
-	zeCommandQueueCreate                       uintptr
-	zeCommandQueueDestroy                      uintptr
-	zeCommandQueueExecuteCommandLists          uintptr
-	zeCommandQueueSynchronize                  uintptr
-	zeCommandListCreate                        uintptr
-	zeCommandListCreateImmediate               uintptr
-	zeCommandListDestroy                       uintptr
-	zeCommandListClose                         uintptr
-	zeCommandListReset                         uintptr
-	zeCommandListAppendWriteGlobalTimestamp    uintptr
-	zeCommandListAppendBarrier                 uintptr
-	zeCommandListAppendMemoryRangesBarrier     uintptr
-	zeCommandListAppendMemoryCopy              uintptr
-	zeCommandListAppendMemoryFill              uintptr
-	zeCommandListAppendMemoryCopyRegion        uintptr
-	zeCommandListAppendMemoryCopyFromContext   uintptr
-	zeCommandListAppendImageCopy               uintptr
-	zeCommandListAppendImageCopyRegion         uintptr
-	zeCommandListAppendImageCopyToMemory       uintptr
-	zeCommandListAppendImageCopyFromMemory     uintptr
-	zeCommandListAppendMemoryPrefetch          uintptr
-	zeCommandListAppendMemAdvise               uintptr
-	zeCommandListAppendSignalEvent             uintptr
-	zeCommandListAppendWaitOnEvents            uintptr
-	zeCommandListAppendEventReset              uintptr
-	zeCommandListAppendQueryKernelTimestamps   uintptr
-	zeCommandListAppendLaunchKernel            uintptr
-	zeCommandListAppendLaunchCooperativeKernel uintptr
-	zeCommandListAppendLaunchKernelIndirect    uintptr
-	zeCommandListAppendImageCopyToMemoryExt    uintptr
-	zeCommandListAppendImageCopyFromMemoryExt  uintptr
-	zeCommandListHostSynchronize               uintptr
-	zeCommandListGetDeviceHandle               uintptr
-	zeCommandListGetContextHandle              uintptr
-	zeCommandListGetOrdinal                    uintptr
-	zeCommandListImmediateGetIndex             uintptr
-	zeCommandListIsImmediate                   uintptr
-	zeMemAllocShared                           uintptr
-	zeMemAllocDevice                           uintptr
-	zeMemAllocHost                             uintptr
-	zeMemFree                                  uintptr
-	zeMemGetAllocProperties                    uintptr
-	zeMemGetAddressRange                       uintptr
-	zeFenceCreate                              uintptr
-	zeFenceDestroy                             uintptr
-	zeFenceHostSynchronize                     uintptr
-	zeFenceQueryStatus                         uintptr
-	zeFenceReset                               uintptr
-	zeEventPoolCreate                          uintptr
-	zeEventPoolDestroy                         uintptr
-	zeEventCreate                              uintptr
-	zeEventDestroy                             uintptr
-	zeEventHostSignal                          uintptr
-	zeEventHostSynchronize                     uintptr
-	zeEventQueryStatus                         uintptr
-	zeEventHostReset                           uintptr
-	zeEventQueryKernelTimestamp                uintptr
-	zeModuleCreate                             uintptr
-	zeModuleDestroy                            uintptr
-	zeModuleDynamicLink                        uintptr
-	zeModuleGetNativeBinary                    uintptr
-	zeModuleGetGlobalPointer                   uintptr
-	zeModuleGetKernelNames                     uintptr
-	zeModuleGetProperties                      uintptr
-	zeModuleBuildLogDestroy                    uintptr
-	zeModuleBuildLogGetString                  uintptr
-	zeKernelCreate                             uintptr
-	zeKernelDestroy                            uintptr
-	zeKernelSetCacheConfig                     uintptr
-	zeKernelSetGroupSize                       uintptr
-	zeKernelSuggestGroupSize                   uintptr
-	zeKernelSuggestMaxCooperativeGroupCount    uintptr
-	zeKernelSetArgumentValue                   uintptr
-	zeKernelSetIndirectAccess                  uintptr
-	zeKernelGetIndirectAccess                  uintptr
-	zeKernelGetProperties                      uintptr
-	zeKernelGetName                            uintptr
-	zeKernelSetGlobalOffsetExp                 uintptr
-	zeImageGetProperties                       uintptr
-	zeImageCreate                              uintptr
-	zeImageDestroy                             uintptr
-	zeImageGetAllocPropertiesExt               uintptr
-	zeImageGetMemoryPropertiesExp              uintptr
-	zeSamplerCreate                            uintptr
-	zeSamplerDestroy                           uintptr
-	zeoffloadCommandListAbort                  uintptr
-	zeoffloadContextEnableChecks               uintptr
-	zeoffloadContextReportFaultsOnce           uintptr
-	zeoffloadContextSetImports                 uintptr
-	zelLoaderTranslateHandle                   uintptr
+	zeInit                                                 uintptr
+	zeInitDrivers                                          uintptr
+	zeDriverGet                                            uintptr
+	zeDriverGetApiVersion                                  uintptr
+	zeDriverGetProperties                                  uintptr
+	zeDriverGetIpcProperties                               uintptr
+	zeDriverGetExtensionProperties                         uintptr
+	zeDriverGetExtensionFunctionAddress                    uintptr
+	zeDriverGetLastErrorDescription                        uintptr
+	zeDriverGetDefaultContext                              uintptr
+	zeDeviceGet                                            uintptr
+	zeDeviceGetSubDevices                                  uintptr
+	zeDeviceGetProperties                                  uintptr
+	zeDeviceGetComputeProperties                           uintptr
+	zeDeviceGetModuleProperties                            uintptr
+	zeDeviceGetCommandQueueGroupProperties                 uintptr
+	zeDeviceGetMemoryProperties                            uintptr
+	zeDeviceGetMemoryAccessProperties                      uintptr
+	zeDeviceGetCacheProperties                             uintptr
+	zeDeviceGetImageProperties                             uintptr
+	zeDeviceGetExternalMemoryProperties                    uintptr
+	zeDeviceGetP2PProperties                               uintptr
+	zeDeviceCanAccessPeer                                  uintptr
+	zeDeviceGetStatus                                      uintptr
+	zeDeviceGetGlobalTimestamps                            uintptr
+	zeDeviceGetRootDevice                                  uintptr
+	zeDeviceSynchronize                                    uintptr
+	zeContextCreate                                        uintptr
+	zeContextDestroy                                       uintptr
+	zeContextGetStatus                                     uintptr
+	zeContextSystemBarrier                                 uintptr
+	zeContextMakeMemoryResident                            uintptr
+	zeContextEvictMemory                                   uintptr
+	zeContextMakeImageResident                             uintptr
+	zeContextEvictImage                                    uintptr
+	zeContextCreateEx                                      uintptr
+	zeCommandQueueCreate                                   uintptr
+	zeCommandQueueDestroy                                  uintptr
+	zeCommandQueueExecuteCommandLists                      uintptr
+	zeCommandQueueSynchronize                              uintptr
+	zeCommandQueueGetOrdinal                               uintptr
+	zeCommandQueueGetIndex                                 uintptr
+	zeCommandQueueGetFlags                                 uintptr
+	zeCommandQueueGetMode                                  uintptr
+	zeCommandQueueGetPriority                              uintptr
+	zeCommandListCreate                                    uintptr
+	zeCommandListCreateImmediate                           uintptr
+	zeCommandListDestroy                                   uintptr
+	zeCommandListClose                                     uintptr
+	zeCommandListReset                                     uintptr
+	zeCommandListAppendWriteGlobalTimestamp                uintptr
+	zeCommandListAppendBarrier                             uintptr
+	zeCommandListAppendMemoryRangesBarrier                 uintptr
+	zeCommandListAppendMemoryCopy                          uintptr
+	zeCommandListAppendMemoryFill                          uintptr
+	zeCommandListAppendMemoryCopyRegion                    uintptr
+	zeCommandListAppendMemoryCopyFromContext               uintptr
+	zeCommandListAppendImageCopy                           uintptr
+	zeCommandListAppendImageCopyRegion                     uintptr
+	zeCommandListAppendImageCopyToMemory                   uintptr
+	zeCommandListAppendImageCopyFromMemory                 uintptr
+	zeCommandListAppendMemoryPrefetch                      uintptr
+	zeCommandListAppendMemAdvise                           uintptr
+	zeCommandListAppendSignalEvent                         uintptr
+	zeCommandListAppendWaitOnEvents                        uintptr
+	zeCommandListAppendEventReset                          uintptr
+	zeCommandListAppendQueryKernelTimestamps               uintptr
+	zeCommandListAppendLaunchKernel                        uintptr
+	zeCommandListAppendLaunchCooperativeKernel             uintptr
+	zeCommandListAppendLaunchKernelIndirect                uintptr
+	zeCommandListAppendLaunchMultipleKernelsIndirect       uintptr
+	zeCommandListAppendImageCopyToMemoryExt                uintptr
+	zeCommandListAppendImageCopyFromMemoryExt              uintptr
+	zeCommandListHostSynchronize                           uintptr
+	zeCommandListGetDeviceHandle                           uintptr
+	zeCommandListGetContextHandle                          uintptr
+	zeCommandListGetOrdinal                                uintptr
+	zeCommandListImmediateGetIndex                         uintptr
+	zeCommandListIsImmediate                               uintptr
+	zeCommandListAppendLaunchKernelWithParameters          uintptr
+	zeCommandListAppendLaunchKernelWithArguments           uintptr
+	zeCommandListAppendMemoryCopyWithParameters            uintptr
+	zeCommandListAppendMemoryFillWithParameters            uintptr
+	zeCommandListImmediateAppendCommandListsWithParameters uintptr
+	zeCommandListGetFlags                                  uintptr
+	zeCommandListImmediateGetFlags                         uintptr
+	zeCommandListImmediateGetMode                          uintptr
+	zeCommandListImmediateGetPriority                      uintptr
+	zeCommandListAppendHostFunction                        uintptr
+	zeMemAllocShared                                       uintptr
+	zeMemAllocDevice                                       uintptr
+	zeMemAllocHost                                         uintptr
+	zeMemFree                                              uintptr
+	zeMemGetAllocProperties                                uintptr
+	zeMemGetAddressRange                                   uintptr
+	zeMemGetIpcHandle                                      uintptr
+	zeMemOpenIpcHandle                                     uintptr
+	zeMemCloseIpcHandle                                    uintptr
+	zeMemFreeExt                                           uintptr
+	zeMemPutIpcHandle                                      uintptr
+	zeMemGetIpcHandleWithProperties                        uintptr
+	zeFenceCreate                                          uintptr
+	zeFenceDestroy                                         uintptr
+	zeFenceHostSynchronize                                 uintptr
+	zeFenceQueryStatus                                     uintptr
+	zeFenceReset                                           uintptr
+	zeEventPoolCreate                                      uintptr
+	zeEventPoolDestroy                                     uintptr
+	zeEventPoolGetIpcHandle                                uintptr
+	zeEventPoolOpenIpcHandle                               uintptr
+	zeEventPoolCloseIpcHandle                              uintptr
+	zeEventPoolPutIpcHandle                                uintptr
+	zeEventPoolGetContextHandle                            uintptr
+	zeEventPoolGetFlags                                    uintptr
+	zeEventCreate                                          uintptr
+	zeEventDestroy                                         uintptr
+	zeEventHostSignal                                      uintptr
+	zeEventHostSynchronize                                 uintptr
+	zeEventQueryStatus                                     uintptr
+	zeEventHostReset                                       uintptr
+	zeEventQueryKernelTimestamp                            uintptr
+	zeEventQueryKernelTimestampsExt                        uintptr
+	zeEventGetEventPool                                    uintptr
+	zeEventGetSignalScope                                  uintptr
+	zeEventGetWaitScope                                    uintptr
+	zeEventCounterBasedCreate                              uintptr
+	zeEventGetCounterBasedFlags                            uintptr
+	zeModuleCreate                                         uintptr
+	zeModuleDestroy                                        uintptr
+	zeModuleDynamicLink                                    uintptr
+	zeModuleGetNativeBinary                                uintptr
+	zeModuleGetGlobalPointer                               uintptr
+	zeModuleGetKernelNames                                 uintptr
+	zeModuleGetProperties                                  uintptr
+	zeModuleGetFunctionPointer                             uintptr
+	zeModuleBuildLogDestroy                                uintptr
+	zeModuleBuildLogGetString                              uintptr
+	zeKernelCreate                                         uintptr
+	zeKernelDestroy                                        uintptr
+	zeKernelSetCacheConfig                                 uintptr
+	zeKernelSetGroupSize                                   uintptr
+	zeKernelSuggestGroupSize                               uintptr
+	zeKernelSuggestMaxCooperativeGroupCount                uintptr
+	zeKernelSetArgumentValue                               uintptr
+	zeKernelSetIndirectAccess                              uintptr
+	zeKernelGetIndirectAccess                              uintptr
+	zeKernelGetSourceAttributes                            uintptr
+	zeKernelGetProperties                                  uintptr
+	zeKernelGetName                                        uintptr
+	zeKernelSetGlobalOffsetExp                             uintptr
+	zeKernelSchedulingHintExp                              uintptr
+	zeImageGetProperties                                   uintptr
+	zeImageCreate                                          uintptr
+	zeImageDestroy                                         uintptr
+	zeImageGetAllocPropertiesExt                           uintptr
+	zeImageGetMemoryPropertiesExp                          uintptr
+	zeSamplerCreate                                        uintptr
+	zeSamplerDestroy                                       uintptr
+	zeCommandListImmediateAppendCommandListsExp            uintptr
+	zeEventQueryTimestampsExp                              uintptr
+	zePhysicalMemCreate                                    uintptr
+	zePhysicalMemDestroy                                   uintptr
+	zePhysicalMemGetProperties                             uintptr
+	zeVirtualMemReserve                                    uintptr
+	zeVirtualMemFree                                       uintptr
+	zeVirtualMemQueryPageSize                              uintptr
+	zeVirtualMemMap                                        uintptr
+	zeVirtualMemUnmap                                      uintptr
+	zeVirtualMemSetAccessAttribute                         uintptr
+	zeVirtualMemGetAccessAttribute                         uintptr
+	zerGetLastErrorDescription                             uintptr
+	zerTranslateDeviceHandleToIdentifier                   uintptr
+	zerTranslateIdentifierToDeviceHandle                   uintptr
+	zerGetDefaultContext                                   uintptr
+	zesInit                                                uintptr
+	zesDriverGet                                           uintptr
+	zesDriverGetExtensionProperties                        uintptr
+	zesDriverGetDeviceByUuidExp                            uintptr
+	zesDeviceGetProperties                                 uintptr
+	zesDeviceGetState                                      uintptr
+	zesDeviceEnumFabricPorts                               uintptr
+	zesDeviceEnumFans                                      uintptr
+	zesDeviceEnumFrequencyDomains                          uintptr
+	zesDeviceEnumMemoryModules                             uintptr
+	zesDeviceEnumPowerDomains                              uintptr
+	zesDeviceGet                                           uintptr
+	zesDeviceGetSubDevicePropertiesExp                     uintptr
+	zesMemoryGetProperties                                 uintptr
+	zesMemoryGetState                                      uintptr
+	zeoffloadCommandListAbort                              uintptr
+	zeoffloadContextEnableChecks                           uintptr
+	zeoffloadContextReportFaultsOnce                       uintptr
+	zeoffloadContextSetImports                             uintptr
+	zexCounterBasedEventCreate                             uintptr
+	zexCounterBasedEventCreate2                            uintptr
+	zelLoaderTranslateHandle                               uintptr
 }
 
 // callNames are the names of Table's fields, in order.
@@ -150,6 +222,7 @@ var callNames = [...]string{
 	"zeDriverGetExtensionProperties",
 	"zeDriverGetExtensionFunctionAddress",
 	"zeDriverGetLastErrorDescription",
+	"zeDriverGetDefaultContext",
 	"zeDeviceGet",
 	"zeDeviceGetSubDevices",
 	"zeDeviceGetProperties",
@@ -166,6 +239,7 @@ var callNames = [...]string{
 	"zeDeviceGetStatus",
 	"zeDeviceGetGlobalTimestamps",
 	"zeDeviceGetRootDevice",
+	"zeDeviceSynchronize",
 	"zeContextCreate",
 	"zeContextDestroy",
 	"zeContextGetStatus",
@@ -179,6 +253,11 @@ var callNames = [...]string{
 	"zeCommandQueueDestroy",
 	"zeCommandQueueExecuteCommandLists",
 	"zeCommandQueueSynchronize",
+	"zeCommandQueueGetOrdinal",
+	"zeCommandQueueGetIndex",
+	"zeCommandQueueGetFlags",
+	"zeCommandQueueGetMode",
+	"zeCommandQueueGetPriority",
 	"zeCommandListCreate",
 	"zeCommandListCreateImmediate",
 	"zeCommandListDestroy",
@@ -204,6 +283,7 @@ var callNames = [...]string{
 	"zeCommandListAppendLaunchKernel",
 	"zeCommandListAppendLaunchCooperativeKernel",
 	"zeCommandListAppendLaunchKernelIndirect",
+	"zeCommandListAppendLaunchMultipleKernelsIndirect",
 	"zeCommandListAppendImageCopyToMemoryExt",
 	"zeCommandListAppendImageCopyFromMemoryExt",
 	"zeCommandListHostSynchronize",
@@ -212,12 +292,28 @@ var callNames = [...]string{
 	"zeCommandListGetOrdinal",
 	"zeCommandListImmediateGetIndex",
 	"zeCommandListIsImmediate",
+	"zeCommandListAppendLaunchKernelWithParameters",
+	"zeCommandListAppendLaunchKernelWithArguments",
+	"zeCommandListAppendMemoryCopyWithParameters",
+	"zeCommandListAppendMemoryFillWithParameters",
+	"zeCommandListImmediateAppendCommandListsWithParameters",
+	"zeCommandListGetFlags",
+	"zeCommandListImmediateGetFlags",
+	"zeCommandListImmediateGetMode",
+	"zeCommandListImmediateGetPriority",
+	"zeCommandListAppendHostFunction",
 	"zeMemAllocShared",
 	"zeMemAllocDevice",
 	"zeMemAllocHost",
 	"zeMemFree",
 	"zeMemGetAllocProperties",
 	"zeMemGetAddressRange",
+	"zeMemGetIpcHandle",
+	"zeMemOpenIpcHandle",
+	"zeMemCloseIpcHandle",
+	"zeMemFreeExt",
+	"zeMemPutIpcHandle",
+	"zeMemGetIpcHandleWithProperties",
 	"zeFenceCreate",
 	"zeFenceDestroy",
 	"zeFenceHostSynchronize",
@@ -225,6 +321,12 @@ var callNames = [...]string{
 	"zeFenceReset",
 	"zeEventPoolCreate",
 	"zeEventPoolDestroy",
+	"zeEventPoolGetIpcHandle",
+	"zeEventPoolOpenIpcHandle",
+	"zeEventPoolCloseIpcHandle",
+	"zeEventPoolPutIpcHandle",
+	"zeEventPoolGetContextHandle",
+	"zeEventPoolGetFlags",
 	"zeEventCreate",
 	"zeEventDestroy",
 	"zeEventHostSignal",
@@ -232,6 +334,12 @@ var callNames = [...]string{
 	"zeEventQueryStatus",
 	"zeEventHostReset",
 	"zeEventQueryKernelTimestamp",
+	"zeEventQueryKernelTimestampsExt",
+	"zeEventGetEventPool",
+	"zeEventGetSignalScope",
+	"zeEventGetWaitScope",
+	"zeEventCounterBasedCreate",
+	"zeEventGetCounterBasedFlags",
 	"zeModuleCreate",
 	"zeModuleDestroy",
 	"zeModuleDynamicLink",
@@ -239,6 +347,7 @@ var callNames = [...]string{
 	"zeModuleGetGlobalPointer",
 	"zeModuleGetKernelNames",
 	"zeModuleGetProperties",
+	"zeModuleGetFunctionPointer",
 	"zeModuleBuildLogDestroy",
 	"zeModuleBuildLogGetString",
 	"zeKernelCreate",
@@ -250,9 +359,11 @@ var callNames = [...]string{
 	"zeKernelSetArgumentValue",
 	"zeKernelSetIndirectAccess",
 	"zeKernelGetIndirectAccess",
+	"zeKernelGetSourceAttributes",
 	"zeKernelGetProperties",
 	"zeKernelGetName",
 	"zeKernelSetGlobalOffsetExp",
+	"zeKernelSchedulingHintExp",
 	"zeImageGetProperties",
 	"zeImageCreate",
 	"zeImageDestroy",
@@ -260,10 +371,43 @@ var callNames = [...]string{
 	"zeImageGetMemoryPropertiesExp",
 	"zeSamplerCreate",
 	"zeSamplerDestroy",
+	"zeCommandListImmediateAppendCommandListsExp",
+	"zeEventQueryTimestampsExp",
+	"zePhysicalMemCreate",
+	"zePhysicalMemDestroy",
+	"zePhysicalMemGetProperties",
+	"zeVirtualMemReserve",
+	"zeVirtualMemFree",
+	"zeVirtualMemQueryPageSize",
+	"zeVirtualMemMap",
+	"zeVirtualMemUnmap",
+	"zeVirtualMemSetAccessAttribute",
+	"zeVirtualMemGetAccessAttribute",
+	"zerGetLastErrorDescription",
+	"zerTranslateDeviceHandleToIdentifier",
+	"zerTranslateIdentifierToDeviceHandle",
+	"zerGetDefaultContext",
+	"zesInit",
+	"zesDriverGet",
+	"zesDriverGetExtensionProperties",
+	"zesDriverGetDeviceByUuidExp",
+	"zesDeviceGetProperties",
+	"zesDeviceGetState",
+	"zesDeviceEnumFabricPorts",
+	"zesDeviceEnumFans",
+	"zesDeviceEnumFrequencyDomains",
+	"zesDeviceEnumMemoryModules",
+	"zesDeviceEnumPowerDomains",
+	"zesDeviceGet",
+	"zesDeviceGetSubDevicePropertiesExp",
+	"zesMemoryGetProperties",
+	"zesMemoryGetState",
 	"zeoffloadCommandListAbort",
 	"zeoffloadContextEnableChecks",
 	"zeoffloadContextReportFaultsOnce",
 	"zeoffloadContextSetImports",
+	"zexCounterBasedEventCreate",
+	"zexCounterBasedEventCreate2",
 	"zelLoaderTranslateHandle",
 }
 
@@ -371,6 +515,13 @@ func (t *Table) DriverGetLastErrorDescription(driver spec.DriverHandle, text **b
 	result := C.zoDriverGetLastErrorDescription(t.address(), C.uintptr_t(driver), unsafe.Pointer(text))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
+}
+
+// DriverGetDefaultContext is zeDriverGetDefaultContext.
+func (t *Table) DriverGetDefaultContext(driver spec.DriverHandle) spec.ContextHandle {
+	result := C.zoDriverGetDefaultContext(t.address(), C.uintptr_t(driver))
+	runtime.KeepAlive(t)
+	return spec.ContextHandle(result)
 }
 
 // DeviceGet is zeDeviceGet.
@@ -485,6 +636,13 @@ func (t *Table) DeviceGetRootDevice(device spec.DeviceHandle, root *spec.DeviceH
 	return spec.Result(result)
 }
 
+// DeviceSynchronize is zeDeviceSynchronize.
+func (t *Table) DeviceSynchronize(device spec.DeviceHandle) spec.Result {
+	result := C.zoDeviceSynchronize(t.address(), C.uintptr_t(device))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // ContextCreate is zeContextCreate.
 func (t *Table) ContextCreate(driver spec.DriverHandle, desc *spec.ContextDesc, context *spec.ContextHandle) spec.Result {
 	result := C.zoContextCreate(t.address(), C.uintptr_t(driver), unsafe.Pointer(desc), unsafe.Pointer(context))
@@ -572,6 +730,41 @@ func (t *Table) CommandQueueExecuteCommandLists(queue spec.CommandQueueHandle, l
 // CommandQueueSynchronize is zeCommandQueueSynchronize.
 func (t *Table) CommandQueueSynchronize(queue spec.CommandQueueHandle, timeout uint64) spec.Result {
 	result := C.zoCommandQueueSynchronize(t.address(), C.uintptr_t(queue), C.uint64_t(timeout))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandQueueGetOrdinal is zeCommandQueueGetOrdinal.
+func (t *Table) CommandQueueGetOrdinal(queue spec.CommandQueueHandle, ordinal *uint32) spec.Result {
+	result := C.zoCommandQueueGetOrdinal(t.address(), C.uintptr_t(queue), unsafe.Pointer(ordinal))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandQueueGetIndex is zeCommandQueueGetIndex.
+func (t *Table) CommandQueueGetIndex(queue spec.CommandQueueHandle, index *uint32) spec.Result {
+	result := C.zoCommandQueueGetIndex(t.address(), C.uintptr_t(queue), unsafe.Pointer(index))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandQueueGetFlags is zeCommandQueueGetFlags.
+func (t *Table) CommandQueueGetFlags(queue spec.CommandQueueHandle, flags *spec.CommandQueueFlags) spec.Result {
+	result := C.zoCommandQueueGetFlags(t.address(), C.uintptr_t(queue), unsafe.Pointer(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandQueueGetMode is zeCommandQueueGetMode.
+func (t *Table) CommandQueueGetMode(queue spec.CommandQueueHandle, mode *spec.CommandQueueMode) spec.Result {
+	result := C.zoCommandQueueGetMode(t.address(), C.uintptr_t(queue), unsafe.Pointer(mode))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandQueueGetPriority is zeCommandQueueGetPriority.
+func (t *Table) CommandQueueGetPriority(queue spec.CommandQueueHandle, priority *spec.CommandQueuePriority) spec.Result {
+	result := C.zoCommandQueueGetPriority(t.address(), C.uintptr_t(queue), unsafe.Pointer(priority))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }
@@ -751,6 +944,13 @@ func (t *Table) CommandListAppendLaunchKernelIndirect(list spec.CommandListHandl
 	return spec.Result(result)
 }
 
+// CommandListAppendLaunchMultipleKernelsIndirect is zeCommandListAppendLaunchMultipleKernelsIndirect.
+func (t *Table) CommandListAppendLaunchMultipleKernelsIndirect(list spec.CommandListHandle, kernels []spec.KernelHandle, count uintptr, groups uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendLaunchMultipleKernelsIndirect(t.address(), C.uintptr_t(list), C.uint32_t(len(kernels)), unsafe.Pointer(unsafe.SliceData(kernels)), C.uintptr_t(count), C.uintptr_t(groups), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // CommandListAppendImageCopyToMemoryExt is zeCommandListAppendImageCopyToMemoryExt.
 func (t *Table) CommandListAppendImageCopyToMemoryExt(list spec.CommandListHandle, dst uintptr, src spec.ImageHandle, region *spec.ImageRegion, rowPitch uint32, slicePitch uint32, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
 	result := C.zoCommandListAppendImageCopyToMemoryExt(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), unsafe.Pointer(region), C.uint32_t(rowPitch), C.uint32_t(slicePitch), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
@@ -807,6 +1007,76 @@ func (t *Table) CommandListIsImmediate(list spec.CommandListHandle, immediate *u
 	return spec.Result(result)
 }
 
+// CommandListAppendLaunchKernelWithParameters is zeCommandListAppendLaunchKernelWithParameters.
+func (t *Table) CommandListAppendLaunchKernelWithParameters(list spec.CommandListHandle, kernel spec.KernelHandle, groups *spec.GroupCount, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendLaunchKernelWithParameters(t.address(), C.uintptr_t(list), C.uintptr_t(kernel), unsafe.Pointer(groups), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendLaunchKernelWithArguments is zeCommandListAppendLaunchKernelWithArguments.
+func (t *Table) CommandListAppendLaunchKernelWithArguments(list spec.CommandListHandle, kernel spec.KernelHandle, groups spec.GroupCount, size spec.GroupSize, arguments *unsafe.Pointer, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendLaunchKernelWithArguments(t.address(), C.uintptr_t(list), C.uintptr_t(kernel), unsafe.Pointer(&groups), unsafe.Pointer(&size), unsafe.Pointer(arguments), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendMemoryCopyWithParameters is zeCommandListAppendMemoryCopyWithParameters.
+func (t *Table) CommandListAppendMemoryCopyWithParameters(list spec.CommandListHandle, dst uintptr, src uintptr, size uintptr, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendMemoryCopyWithParameters(t.address(), C.uintptr_t(list), C.uintptr_t(dst), C.uintptr_t(src), C.size_t(size), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendMemoryFillWithParameters is zeCommandListAppendMemoryFillWithParameters.
+func (t *Table) CommandListAppendMemoryFillWithParameters(list spec.CommandListHandle, dst uintptr, pattern unsafe.Pointer, patternSize uintptr, size uintptr, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendMemoryFillWithParameters(t.address(), C.uintptr_t(list), C.uintptr_t(dst), unsafe.Pointer(pattern), C.size_t(patternSize), C.size_t(size), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListImmediateAppendCommandListsWithParameters is zeCommandListImmediateAppendCommandListsWithParameters.
+func (t *Table) CommandListImmediateAppendCommandListsWithParameters(list spec.CommandListHandle, lists []spec.CommandListHandle, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListImmediateAppendCommandListsWithParameters(t.address(), C.uintptr_t(list), C.uint32_t(len(lists)), unsafe.Pointer(unsafe.SliceData(lists)), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListGetFlags is zeCommandListGetFlags.
+func (t *Table) CommandListGetFlags(list spec.CommandListHandle, flags *spec.CommandListFlags) spec.Result {
+	result := C.zoCommandListGetFlags(t.address(), C.uintptr_t(list), unsafe.Pointer(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListImmediateGetFlags is zeCommandListImmediateGetFlags.
+func (t *Table) CommandListImmediateGetFlags(list spec.CommandListHandle, flags *spec.CommandQueueFlags) spec.Result {
+	result := C.zoCommandListImmediateGetFlags(t.address(), C.uintptr_t(list), unsafe.Pointer(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListImmediateGetMode is zeCommandListImmediateGetMode.
+func (t *Table) CommandListImmediateGetMode(list spec.CommandListHandle, mode *spec.CommandQueueMode) spec.Result {
+	result := C.zoCommandListImmediateGetMode(t.address(), C.uintptr_t(list), unsafe.Pointer(mode))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListImmediateGetPriority is zeCommandListImmediateGetPriority.
+func (t *Table) CommandListImmediateGetPriority(list spec.CommandListHandle, priority *spec.CommandQueuePriority) spec.Result {
+	result := C.zoCommandListImmediateGetPriority(t.address(), C.uintptr_t(list), unsafe.Pointer(priority))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CommandListAppendHostFunction is zeCommandListAppendHostFunction.
+func (t *Table) CommandListAppendHostFunction(list spec.CommandListHandle, function spec.HostFunctionCallback, argument uintptr, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListAppendHostFunction(t.address(), C.uintptr_t(list), C.uintptr_t(function), C.uintptr_t(argument), C.uintptr_t(next), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // MemAllocShared is zeMemAllocShared.
 func (t *Table) MemAllocShared(context spec.ContextHandle, onDevice *spec.DeviceMemAllocDesc, onHost *spec.HostMemAllocDesc, size uintptr, alignment uintptr, device spec.DeviceHandle, address *uintptr) spec.Result {
 	result := C.zoMemAllocShared(t.address(), C.uintptr_t(context), unsafe.Pointer(onDevice), unsafe.Pointer(onHost), C.size_t(size), C.size_t(alignment), C.uintptr_t(device), unsafe.Pointer(address))
@@ -845,6 +1115,48 @@ func (t *Table) MemGetAllocProperties(context spec.ContextHandle, address uintpt
 // MemGetAddressRange is zeMemGetAddressRange.
 func (t *Table) MemGetAddressRange(context spec.ContextHandle, address uintptr, base *uintptr, size *uintptr) spec.Result {
 	result := C.zoMemGetAddressRange(t.address(), C.uintptr_t(context), C.uintptr_t(address), unsafe.Pointer(base), unsafe.Pointer(size))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemGetIpcHandle is zeMemGetIpcHandle.
+func (t *Table) MemGetIpcHandle(context spec.ContextHandle, address uintptr, handle *spec.IpcMemHandle) spec.Result {
+	result := C.zoMemGetIpcHandle(t.address(), C.uintptr_t(context), C.uintptr_t(address), unsafe.Pointer(handle))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemOpenIpcHandle is zeMemOpenIpcHandle.
+func (t *Table) MemOpenIpcHandle(context spec.ContextHandle, device spec.DeviceHandle, handle spec.IpcMemHandle, flags spec.IpcMemoryFlags, address *uintptr) spec.Result {
+	result := C.zoMemOpenIpcHandle(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(&handle), C.uint32_t(flags), unsafe.Pointer(address))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemCloseIpcHandle is zeMemCloseIpcHandle.
+func (t *Table) MemCloseIpcHandle(context spec.ContextHandle, address uintptr) spec.Result {
+	result := C.zoMemCloseIpcHandle(t.address(), C.uintptr_t(context), C.uintptr_t(address))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemFreeExt is zeMemFreeExt.
+func (t *Table) MemFreeExt(context spec.ContextHandle, desc *spec.MemoryFreeExtDesc, address uintptr) spec.Result {
+	result := C.zoMemFreeExt(t.address(), C.uintptr_t(context), unsafe.Pointer(desc), C.uintptr_t(address))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemPutIpcHandle is zeMemPutIpcHandle.
+func (t *Table) MemPutIpcHandle(context spec.ContextHandle, handle spec.IpcMemHandle) spec.Result {
+	result := C.zoMemPutIpcHandle(t.address(), C.uintptr_t(context), unsafe.Pointer(&handle))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// MemGetIpcHandleWithProperties is zeMemGetIpcHandleWithProperties.
+func (t *Table) MemGetIpcHandleWithProperties(context spec.ContextHandle, address uintptr, next uintptr, handle *spec.IpcMemHandle) spec.Result {
+	result := C.zoMemGetIpcHandleWithProperties(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.uintptr_t(next), unsafe.Pointer(handle))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }
@@ -898,6 +1210,48 @@ func (t *Table) EventPoolDestroy(pool spec.EventPoolHandle) spec.Result {
 	return spec.Result(result)
 }
 
+// EventPoolGetIpcHandle is zeEventPoolGetIpcHandle.
+func (t *Table) EventPoolGetIpcHandle(pool spec.EventPoolHandle, handle *spec.IpcEventPoolHandle) spec.Result {
+	result := C.zoEventPoolGetIpcHandle(t.address(), C.uintptr_t(pool), unsafe.Pointer(handle))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventPoolOpenIpcHandle is zeEventPoolOpenIpcHandle.
+func (t *Table) EventPoolOpenIpcHandle(context spec.ContextHandle, handle spec.IpcEventPoolHandle, pool *spec.EventPoolHandle) spec.Result {
+	result := C.zoEventPoolOpenIpcHandle(t.address(), C.uintptr_t(context), unsafe.Pointer(&handle), unsafe.Pointer(pool))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventPoolCloseIpcHandle is zeEventPoolCloseIpcHandle.
+func (t *Table) EventPoolCloseIpcHandle(pool spec.EventPoolHandle) spec.Result {
+	result := C.zoEventPoolCloseIpcHandle(t.address(), C.uintptr_t(pool))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventPoolPutIpcHandle is zeEventPoolPutIpcHandle.
+func (t *Table) EventPoolPutIpcHandle(context spec.ContextHandle, handle spec.IpcEventPoolHandle) spec.Result {
+	result := C.zoEventPoolPutIpcHandle(t.address(), C.uintptr_t(context), unsafe.Pointer(&handle))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventPoolGetContextHandle is zeEventPoolGetContextHandle.
+func (t *Table) EventPoolGetContextHandle(pool spec.EventPoolHandle, context *spec.ContextHandle) spec.Result {
+	result := C.zoEventPoolGetContextHandle(t.address(), C.uintptr_t(pool), unsafe.Pointer(context))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventPoolGetFlags is zeEventPoolGetFlags.
+func (t *Table) EventPoolGetFlags(pool spec.EventPoolHandle, flags *spec.EventPoolFlags) spec.Result {
+	result := C.zoEventPoolGetFlags(t.address(), C.uintptr_t(pool), unsafe.Pointer(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // EventCreate is zeEventCreate.
 func (t *Table) EventCreate(pool spec.EventPoolHandle, desc *spec.EventDesc, event *spec.EventHandle) spec.Result {
 	result := C.zoEventCreate(t.address(), C.uintptr_t(pool), unsafe.Pointer(desc), unsafe.Pointer(event))
@@ -947,6 +1301,48 @@ func (t *Table) EventQueryKernelTimestamp(event spec.EventHandle, timestamps *sp
 	return spec.Result(result)
 }
 
+// EventQueryKernelTimestampsExt is zeEventQueryKernelTimestampsExt.
+func (t *Table) EventQueryKernelTimestampsExt(event spec.EventHandle, device spec.DeviceHandle, count *uint32, results *spec.EventQueryKernelTimestampsResultsExtProperties) spec.Result {
+	result := C.zoEventQueryKernelTimestampsExt(t.address(), C.uintptr_t(event), C.uintptr_t(device), unsafe.Pointer(count), unsafe.Pointer(results))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventGetEventPool is zeEventGetEventPool.
+func (t *Table) EventGetEventPool(event spec.EventHandle, pool *spec.EventPoolHandle) spec.Result {
+	result := C.zoEventGetEventPool(t.address(), C.uintptr_t(event), unsafe.Pointer(pool))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventGetSignalScope is zeEventGetSignalScope.
+func (t *Table) EventGetSignalScope(event spec.EventHandle, scope *spec.EventScopeFlags) spec.Result {
+	result := C.zoEventGetSignalScope(t.address(), C.uintptr_t(event), unsafe.Pointer(scope))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventGetWaitScope is zeEventGetWaitScope.
+func (t *Table) EventGetWaitScope(event spec.EventHandle, scope *spec.EventScopeFlags) spec.Result {
+	result := C.zoEventGetWaitScope(t.address(), C.uintptr_t(event), unsafe.Pointer(scope))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventCounterBasedCreate is zeEventCounterBasedCreate.
+func (t *Table) EventCounterBasedCreate(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.EventCounterBasedDesc, event *spec.EventHandle) spec.Result {
+	result := C.zoEventCounterBasedCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(event))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventGetCounterBasedFlags is zeEventGetCounterBasedFlags.
+func (t *Table) EventGetCounterBasedFlags(event spec.EventHandle, flags *spec.EventCounterBasedFlags) spec.Result {
+	result := C.zoEventGetCounterBasedFlags(t.address(), C.uintptr_t(event), unsafe.Pointer(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // ModuleCreate is zeModuleCreate.
 func (t *Table) ModuleCreate(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.ModuleDesc, module *spec.ModuleHandle, log *spec.ModuleBuildLogHandle) spec.Result {
 	result := C.zoModuleCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(module), unsafe.Pointer(log))
@@ -992,6 +1388,13 @@ func (t *Table) ModuleGetKernelNames(module spec.ModuleHandle, count *uint32, na
 // ModuleGetProperties is zeModuleGetProperties.
 func (t *Table) ModuleGetProperties(module spec.ModuleHandle, properties *spec.ModuleProperties) spec.Result {
 	result := C.zoModuleGetProperties(t.address(), C.uintptr_t(module), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// ModuleGetFunctionPointer is zeModuleGetFunctionPointer.
+func (t *Table) ModuleGetFunctionPointer(module spec.ModuleHandle, name string, address *uintptr) spec.Result {
+	result := C.zoModuleGetFunctionPointer(t.address(), C.uintptr_t(module), unsafe.Pointer(cString(name)), unsafe.Pointer(address))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }
@@ -1073,6 +1476,13 @@ func (t *Table) KernelGetIndirectAccess(kernel spec.KernelHandle, flags *spec.Ke
 	return spec.Result(result)
 }
 
+// KernelGetSourceAttributes is zeKernelGetSourceAttributes.
+func (t *Table) KernelGetSourceAttributes(kernel spec.KernelHandle, size *uint32, text **byte) spec.Result {
+	result := C.zoKernelGetSourceAttributes(t.address(), C.uintptr_t(kernel), unsafe.Pointer(size), unsafe.Pointer(text))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // KernelGetProperties is zeKernelGetProperties.
 func (t *Table) KernelGetProperties(kernel spec.KernelHandle, properties *spec.KernelProperties) spec.Result {
 	result := C.zoKernelGetProperties(t.address(), C.uintptr_t(kernel), unsafe.Pointer(properties))
@@ -1090,6 +1500,13 @@ func (t *Table) KernelGetName(kernel spec.KernelHandle, size *uintptr, name *byt
 // KernelSetGlobalOffsetExp is zeKernelSetGlobalOffsetExp.
 func (t *Table) KernelSetGlobalOffsetExp(kernel spec.KernelHandle, x uint32, y uint32, z uint32) spec.Result {
 	result := C.zoKernelSetGlobalOffsetExp(t.address(), C.uintptr_t(kernel), C.uint32_t(x), C.uint32_t(y), C.uint32_t(z))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// KernelSchedulingHintExp is zeKernelSchedulingHintExp.
+func (t *Table) KernelSchedulingHintExp(kernel spec.KernelHandle, hint *spec.SchedulingHintExpDesc) spec.Result {
+	result := C.zoKernelSchedulingHintExp(t.address(), C.uintptr_t(kernel), unsafe.Pointer(hint))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }
@@ -1143,6 +1560,223 @@ func (t *Table) SamplerDestroy(sampler spec.SamplerHandle) spec.Result {
 	return spec.Result(result)
 }
 
+// CommandListImmediateAppendCommandListsExp is zeCommandListImmediateAppendCommandListsExp.
+func (t *Table) CommandListImmediateAppendCommandListsExp(list spec.CommandListHandle, lists []spec.CommandListHandle, signal spec.EventHandle, waits []spec.EventHandle) spec.Result {
+	result := C.zoCommandListImmediateAppendCommandListsExp(t.address(), C.uintptr_t(list), C.uint32_t(len(lists)), unsafe.Pointer(unsafe.SliceData(lists)), C.uintptr_t(signal), C.uint32_t(len(waits)), unsafe.Pointer(unsafe.SliceData(waits)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// EventQueryTimestampsExp is zeEventQueryTimestampsExp.
+func (t *Table) EventQueryTimestampsExp(event spec.EventHandle, device spec.DeviceHandle, count *uint32, timestamps *spec.KernelTimestampResult) spec.Result {
+	result := C.zoEventQueryTimestampsExp(t.address(), C.uintptr_t(event), C.uintptr_t(device), unsafe.Pointer(count), unsafe.Pointer(timestamps))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// PhysicalMemCreate is zePhysicalMemCreate.
+func (t *Table) PhysicalMemCreate(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.PhysicalMemDesc, memory *spec.PhysicalMemHandle) spec.Result {
+	result := C.zoPhysicalMemCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(memory))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// PhysicalMemDestroy is zePhysicalMemDestroy.
+func (t *Table) PhysicalMemDestroy(context spec.ContextHandle, memory spec.PhysicalMemHandle) spec.Result {
+	result := C.zoPhysicalMemDestroy(t.address(), C.uintptr_t(context), C.uintptr_t(memory))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// PhysicalMemGetProperties is zePhysicalMemGetProperties.
+func (t *Table) PhysicalMemGetProperties(context spec.ContextHandle, memory spec.PhysicalMemHandle, properties *spec.PhysicalMemProperties) spec.Result {
+	result := C.zoPhysicalMemGetProperties(t.address(), C.uintptr_t(context), C.uintptr_t(memory), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemReserve is zeVirtualMemReserve.
+func (t *Table) VirtualMemReserve(context spec.ContextHandle, hint uintptr, size uintptr, address *uintptr) spec.Result {
+	result := C.zoVirtualMemReserve(t.address(), C.uintptr_t(context), C.uintptr_t(hint), C.size_t(size), unsafe.Pointer(address))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemFree is zeVirtualMemFree.
+func (t *Table) VirtualMemFree(context spec.ContextHandle, address uintptr, size uintptr) spec.Result {
+	result := C.zoVirtualMemFree(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.size_t(size))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemQueryPageSize is zeVirtualMemQueryPageSize.
+func (t *Table) VirtualMemQueryPageSize(context spec.ContextHandle, device spec.DeviceHandle, size uintptr, pageSize *uintptr) spec.Result {
+	result := C.zoVirtualMemQueryPageSize(t.address(), C.uintptr_t(context), C.uintptr_t(device), C.size_t(size), unsafe.Pointer(pageSize))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemMap is zeVirtualMemMap.
+func (t *Table) VirtualMemMap(context spec.ContextHandle, address uintptr, size uintptr, memory spec.PhysicalMemHandle, offset uintptr, access spec.MemoryAccessAttribute) spec.Result {
+	result := C.zoVirtualMemMap(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.size_t(size), C.uintptr_t(memory), C.size_t(offset), C.uint32_t(access))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemUnmap is zeVirtualMemUnmap.
+func (t *Table) VirtualMemUnmap(context spec.ContextHandle, address uintptr, size uintptr) spec.Result {
+	result := C.zoVirtualMemUnmap(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.size_t(size))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemSetAccessAttribute is zeVirtualMemSetAccessAttribute.
+func (t *Table) VirtualMemSetAccessAttribute(context spec.ContextHandle, address uintptr, size uintptr, access spec.MemoryAccessAttribute) spec.Result {
+	result := C.zoVirtualMemSetAccessAttribute(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.size_t(size), C.uint32_t(access))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// VirtualMemGetAccessAttribute is zeVirtualMemGetAccessAttribute.
+func (t *Table) VirtualMemGetAccessAttribute(context spec.ContextHandle, address uintptr, size uintptr, access *spec.MemoryAccessAttribute, alike *uintptr) spec.Result {
+	result := C.zoVirtualMemGetAccessAttribute(t.address(), C.uintptr_t(context), C.uintptr_t(address), C.size_t(size), unsafe.Pointer(access), unsafe.Pointer(alike))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// RuntimeGetLastErrorDescription is zerGetLastErrorDescription.
+func (t *Table) RuntimeGetLastErrorDescription(text **byte) spec.Result {
+	result := C.zoRuntimeGetLastErrorDescription(t.address(), unsafe.Pointer(text))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// RuntimeTranslateDeviceHandleToIdentifier is zerTranslateDeviceHandleToIdentifier.
+func (t *Table) RuntimeTranslateDeviceHandleToIdentifier(device spec.DeviceHandle) uint32 {
+	result := C.zoRuntimeTranslateDeviceHandleToIdentifier(t.address(), C.uintptr_t(device))
+	runtime.KeepAlive(t)
+	return uint32(result)
+}
+
+// RuntimeTranslateIdentifierToDeviceHandle is zerTranslateIdentifierToDeviceHandle.
+func (t *Table) RuntimeTranslateIdentifierToDeviceHandle(identifier uint32) spec.DeviceHandle {
+	result := C.zoRuntimeTranslateIdentifierToDeviceHandle(t.address(), C.uint32_t(identifier))
+	runtime.KeepAlive(t)
+	return spec.DeviceHandle(result)
+}
+
+// RuntimeGetDefaultContext is zerGetDefaultContext.
+func (t *Table) RuntimeGetDefaultContext() spec.ContextHandle {
+	result := C.zoRuntimeGetDefaultContext(t.address())
+	runtime.KeepAlive(t)
+	return spec.ContextHandle(result)
+}
+
+// SysmanInit is zesInit.
+func (t *Table) SysmanInit(flags uint32) spec.Result {
+	result := C.zoSysmanInit(t.address(), C.uint32_t(flags))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDriverGet is zesDriverGet.
+func (t *Table) SysmanDriverGet(count *uint32, drivers *spec.DriverHandle) spec.Result {
+	result := C.zoSysmanDriverGet(t.address(), unsafe.Pointer(count), unsafe.Pointer(drivers))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDriverGetExtensionProperties is zesDriverGetExtensionProperties.
+func (t *Table) SysmanDriverGetExtensionProperties(driver spec.DriverHandle, count *uint32, extensions *spec.SysmanDriverExtensionProperties) spec.Result {
+	result := C.zoSysmanDriverGetExtensionProperties(t.address(), C.uintptr_t(driver), unsafe.Pointer(count), unsafe.Pointer(extensions))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDriverGetDeviceByUuidExp is zesDriverGetDeviceByUuidExp.
+func (t *Table) SysmanDriverGetDeviceByUuidExp(driver spec.DriverHandle, uuid spec.SysmanUuid, device *spec.DeviceHandle, onSubdevice *uint8, subdevice *uint32) spec.Result {
+	result := C.zoSysmanDriverGetDeviceByUuidExp(t.address(), C.uintptr_t(driver), unsafe.Pointer(&uuid), unsafe.Pointer(device), unsafe.Pointer(onSubdevice), unsafe.Pointer(subdevice))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceGetProperties is zesDeviceGetProperties.
+func (t *Table) SysmanDeviceGetProperties(device spec.DeviceHandle, properties *spec.SysmanDeviceProperties) spec.Result {
+	result := C.zoSysmanDeviceGetProperties(t.address(), C.uintptr_t(device), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceGetState is zesDeviceGetState.
+func (t *Table) SysmanDeviceGetState(device spec.DeviceHandle, state *spec.SysmanDeviceState) spec.Result {
+	result := C.zoSysmanDeviceGetState(t.address(), C.uintptr_t(device), unsafe.Pointer(state))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceEnumFabricPorts is zesDeviceEnumFabricPorts.
+func (t *Table) SysmanDeviceEnumFabricPorts(device spec.DeviceHandle, count *uint32, ports uintptr) spec.Result {
+	result := C.zoSysmanDeviceEnumFabricPorts(t.address(), C.uintptr_t(device), unsafe.Pointer(count), C.uintptr_t(ports))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceEnumFans is zesDeviceEnumFans.
+func (t *Table) SysmanDeviceEnumFans(device spec.DeviceHandle, count *uint32, fans uintptr) spec.Result {
+	result := C.zoSysmanDeviceEnumFans(t.address(), C.uintptr_t(device), unsafe.Pointer(count), C.uintptr_t(fans))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceEnumFrequencyDomains is zesDeviceEnumFrequencyDomains.
+func (t *Table) SysmanDeviceEnumFrequencyDomains(device spec.DeviceHandle, count *uint32, domains uintptr) spec.Result {
+	result := C.zoSysmanDeviceEnumFrequencyDomains(t.address(), C.uintptr_t(device), unsafe.Pointer(count), C.uintptr_t(domains))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceEnumMemoryModules is zesDeviceEnumMemoryModules.
+func (t *Table) SysmanDeviceEnumMemoryModules(device spec.DeviceHandle, count *uint32, memories *spec.SysmanMemHandle) spec.Result {
+	result := C.zoSysmanDeviceEnumMemoryModules(t.address(), C.uintptr_t(device), unsafe.Pointer(count), unsafe.Pointer(memories))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceEnumPowerDomains is zesDeviceEnumPowerDomains.
+func (t *Table) SysmanDeviceEnumPowerDomains(device spec.DeviceHandle, count *uint32, domains uintptr) spec.Result {
+	result := C.zoSysmanDeviceEnumPowerDomains(t.address(), C.uintptr_t(device), unsafe.Pointer(count), C.uintptr_t(domains))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceGet is zesDeviceGet.
+func (t *Table) SysmanDeviceGet(driver spec.DriverHandle, count *uint32, devices *spec.DeviceHandle) spec.Result {
+	result := C.zoSysmanDeviceGet(t.address(), C.uintptr_t(driver), unsafe.Pointer(count), unsafe.Pointer(devices))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanDeviceGetSubDevicePropertiesExp is zesDeviceGetSubDevicePropertiesExp.
+func (t *Table) SysmanDeviceGetSubDevicePropertiesExp(device spec.DeviceHandle, count *uint32, properties uintptr) spec.Result {
+	result := C.zoSysmanDeviceGetSubDevicePropertiesExp(t.address(), C.uintptr_t(device), unsafe.Pointer(count), C.uintptr_t(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanMemoryGetProperties is zesMemoryGetProperties.
+func (t *Table) SysmanMemoryGetProperties(memory spec.SysmanMemHandle, properties *spec.SysmanMemProperties) spec.Result {
+	result := C.zoSysmanMemoryGetProperties(t.address(), C.uintptr_t(memory), unsafe.Pointer(properties))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// SysmanMemoryGetState is zesMemoryGetState.
+func (t *Table) SysmanMemoryGetState(memory spec.SysmanMemHandle, state *spec.SysmanMemState) spec.Result {
+	result := C.zoSysmanMemoryGetState(t.address(), C.uintptr_t(memory), unsafe.Pointer(state))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
 // CommandListAbort is zeoffloadCommandListAbort.
 func (t *Table) CommandListAbort(list spec.CommandListHandle) spec.Result {
 	result := C.zoCommandListAbort(t.address(), C.uintptr_t(list))
@@ -1167,6 +1801,20 @@ func (t *Table) ContextReportFaultsOnce(context spec.ContextHandle) spec.Result 
 // ContextSetImports is zeoffloadContextSetImports.
 func (t *Table) ContextSetImports(context spec.ContextHandle, imports []spec.ZeoffloadImport) spec.Result {
 	result := C.zoContextSetImports(t.address(), C.uintptr_t(context), C.uint32_t(len(imports)), unsafe.Pointer(unsafe.SliceData(imports)))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CounterBasedEventCreate is zexCounterBasedEventCreate.
+func (t *Table) CounterBasedEventCreate(context spec.ContextHandle, device spec.DeviceHandle, onDevice uintptr, onHost uintptr, value uint64, desc *spec.EventDesc, event *spec.EventHandle) spec.Result {
+	result := C.zoCounterBasedEventCreate(t.address(), C.uintptr_t(context), C.uintptr_t(device), C.uintptr_t(onDevice), C.uintptr_t(onHost), C.uint64_t(value), unsafe.Pointer(desc), unsafe.Pointer(event))
+	runtime.KeepAlive(t)
+	return spec.Result(result)
+}
+
+// CounterBasedEventCreate2 is zexCounterBasedEventCreate2.
+func (t *Table) CounterBasedEventCreate2(context spec.ContextHandle, device spec.DeviceHandle, desc *spec.EventCounterBasedDesc, event *spec.EventHandle) spec.Result {
+	result := C.zoCounterBasedEventCreate2(t.address(), C.uintptr_t(context), C.uintptr_t(device), unsafe.Pointer(desc), unsafe.Pointer(event))
 	runtime.KeepAlive(t)
 	return spec.Result(result)
 }

@@ -5,33 +5,40 @@ enum { ZO_DDI_NEWEST_MINOR = 17, ZO_DDI_MOST_SLOTS = 52 };
 /* X(getter, each zo_ddi_slot) */
 #define ZO_DDI_TABLES(X) \
   X(zeGetGlobalProcAddrTable, {0, "zeInit"}, {10, "zeInitDrivers"}) \
-  X(zeGetDriverProcAddrTable, {0, "zeDriverGet"}, {0, "zeDriverGetApiVersion"}, {0, "zeDriverGetProperties"}, {0, "zeDriverGetIpcProperties"}, {0, "zeDriverGetExtensionProperties"}, {1, "zeDriverGetExtensionFunctionAddress"}, {6, "zeDriverGetLastErrorDescription"}, {13, ""}, {14, ""}) \
-  X(zeGetDeviceProcAddrTable, {0, "zeDeviceGet"}, {0, "zeDeviceGetSubDevices"}, {0, "zeDeviceGetProperties"}, {0, "zeDeviceGetComputeProperties"}, {0, "zeDeviceGetModuleProperties"}, {0, "zeDeviceGetCommandQueueGroupProperties"}, {0, "zeDeviceGetMemoryProperties"}, {0, "zeDeviceGetMemoryAccessProperties"}, {0, "zeDeviceGetCacheProperties"}, {0, "zeDeviceGetImageProperties"}, {0, "zeDeviceGetExternalMemoryProperties"}, {0, "zeDeviceGetP2PProperties"}, {0, "zeDeviceCanAccessPeer"}, {0, "zeDeviceGetStatus"}, {1, "zeDeviceGetGlobalTimestamps"}, {2, ""}, {2, ""}, {3, ""}, {7, "zeDeviceGetRootDevice"}, {12, ""}, {12, ""}, {13, ""}, {14, ""}, {15, ""}, {16, ""}, {16, ""}, {16, ""}, {17, ""}) \
+  X(zeGetDriverProcAddrTable, {0, "zeDriverGet"}, {0, "zeDriverGetApiVersion"}, {0, "zeDriverGetProperties"}, {0, "zeDriverGetIpcProperties"}, {0, "zeDriverGetExtensionProperties"}, {1, "zeDriverGetExtensionFunctionAddress"}, {6, "zeDriverGetLastErrorDescription"}, {13, "zeDriverRTASFormatCompatibilityCheckExt"}, {14, "zeDriverGetDefaultContext"}) \
+  X(zeGetDeviceProcAddrTable, {0, "zeDeviceGet"}, {0, "zeDeviceGetSubDevices"}, {0, "zeDeviceGetProperties"}, {0, "zeDeviceGetComputeProperties"}, {0, "zeDeviceGetModuleProperties"}, {0, "zeDeviceGetCommandQueueGroupProperties"}, {0, "zeDeviceGetMemoryProperties"}, {0, "zeDeviceGetMemoryAccessProperties"}, {0, "zeDeviceGetCacheProperties"}, {0, "zeDeviceGetImageProperties"}, {0, "zeDeviceGetExternalMemoryProperties"}, {0, "zeDeviceGetP2PProperties"}, {0, "zeDeviceCanAccessPeer"}, {0, "zeDeviceGetStatus"}, {1, "zeDeviceGetGlobalTimestamps"}, {2, "zeDeviceReserveCacheExt"}, {2, "zeDeviceSetCacheAdviceExt"}, {3, "zeDevicePciGetPropertiesExt"}, {7, "zeDeviceGetRootDevice"}, {12, "zeDeviceImportExternalSemaphoreExt"}, {12, "zeDeviceReleaseExternalSemaphoreExt"}, {13, "zeDeviceGetVectorWidthPropertiesExt"}, {14, "zeDeviceSynchronize"}, {15, "zeDeviceGetAggregatedCopyOffloadIncrementValue"}, {16, ""}, {16, ""}, {16, ""}, {17, ""}) \
   X(zeGetContextProcAddrTable, {0, "zeContextCreate"}, {0, "zeContextDestroy"}, {0, "zeContextGetStatus"}, {0, "zeContextSystemBarrier"}, {0, "zeContextMakeMemoryResident"}, {0, "zeContextEvictMemory"}, {0, "zeContextMakeImageResident"}, {0, "zeContextEvictImage"}, {1, "zeContextCreateEx"}) \
-  X(zeGetCommandQueueProcAddrTable, {0, "zeCommandQueueCreate"}, {0, "zeCommandQueueDestroy"}, {0, "zeCommandQueueExecuteCommandLists"}, {0, "zeCommandQueueSynchronize"}, {9, "zeCommandQueueGetOrdinal"}, {9, "zeCommandQueueGetIndex"}, {17, ""}, {17, ""}, {17, ""}) \
-  X(zeGetCommandListProcAddrTable, {0, "zeCommandListCreate"}, {0, "zeCommandListCreateImmediate"}, {0, "zeCommandListDestroy"}, {0, "zeCommandListClose"}, {0, "zeCommandListReset"}, {0, "zeCommandListAppendWriteGlobalTimestamp"}, {0, "zeCommandListAppendBarrier"}, {0, "zeCommandListAppendMemoryRangesBarrier"}, {0, "zeCommandListAppendMemoryCopy"}, {0, "zeCommandListAppendMemoryFill"}, {0, "zeCommandListAppendMemoryCopyRegion"}, {0, "zeCommandListAppendMemoryCopyFromContext"}, {0, "zeCommandListAppendImageCopy"}, {0, "zeCommandListAppendImageCopyRegion"}, {0, "zeCommandListAppendImageCopyToMemory"}, {0, "zeCommandListAppendImageCopyFromMemory"}, {0, "zeCommandListAppendMemoryPrefetch"}, {0, "zeCommandListAppendMemAdvise"}, {0, "zeCommandListAppendSignalEvent"}, {0, "zeCommandListAppendWaitOnEvents"}, {0, "zeCommandListAppendEventReset"}, {0, "zeCommandListAppendQueryKernelTimestamps"}, {0, "zeCommandListAppendLaunchKernel"}, {0, "zeCommandListAppendLaunchCooperativeKernel"}, {0, "zeCommandListAppendLaunchKernelIndirect"}, {0, "zeCommandListAppendLaunchMultipleKernelsIndirect"}, {3, "zeCommandListAppendImageCopyToMemoryExt"}, {3, "zeCommandListAppendImageCopyFromMemoryExt"}, {6, "zeCommandListHostSynchronize"}, {9, "zeCommandListGetDeviceHandle"}, {9, "zeCommandListGetContextHandle"}, {9, "zeCommandListGetOrdinal"}, {9, "zeCommandListImmediateGetIndex"}, {9, "zeCommandListIsImmediate"}, {12, ""}, {12, ""}, {14, ""}, {14, ""}, {16, ""}, {16, ""}, {16, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}) \
-  X(zeGetMemProcAddrTable, {0, "zeMemAllocShared"}, {0, "zeMemAllocDevice"}, {0, "zeMemAllocHost"}, {0, "zeMemFree"}, {0, "zeMemGetAllocProperties"}, {0, "zeMemGetAddressRange"}, {0, ""}, {0, ""}, {0, ""}, {3, "zeMemFreeExt"}, {6, ""}, {9, ""}, {15, ""}) \
+  X(zeGetCommandQueueProcAddrTable, {0, "zeCommandQueueCreate"}, {0, "zeCommandQueueDestroy"}, {0, "zeCommandQueueExecuteCommandLists"}, {0, "zeCommandQueueSynchronize"}, {9, "zeCommandQueueGetOrdinal"}, {9, "zeCommandQueueGetIndex"}, {17, "zeCommandQueueGetFlags"}, {17, "zeCommandQueueGetMode"}, {17, "zeCommandQueueGetPriority"}) \
+  X(zeGetCommandListProcAddrTable, {0, "zeCommandListCreate"}, {0, "zeCommandListCreateImmediate"}, {0, "zeCommandListDestroy"}, {0, "zeCommandListClose"}, {0, "zeCommandListReset"}, {0, "zeCommandListAppendWriteGlobalTimestamp"}, {0, "zeCommandListAppendBarrier"}, {0, "zeCommandListAppendMemoryRangesBarrier"}, {0, "zeCommandListAppendMemoryCopy"}, {0, "zeCommandListAppendMemoryFill"}, {0, "zeCommandListAppendMemoryCopyRegion"}, {0, "zeCommandListAppendMemoryCopyFromContext"}, {0, "zeCommandListAppendImageCopy"}, {0, "zeCommandListAppendImageCopyRegion"}, {0, "zeCommandListAppendImageCopyToMemory"}, {0, "zeCommandListAppendImageCopyFromMemory"}, {0, "zeCommandListAppendMemoryPrefetch"}, {0, "zeCommandListAppendMemAdvise"}, {0, "zeCommandListAppendSignalEvent"}, {0, "zeCommandListAppendWaitOnEvents"}, {0, "zeCommandListAppendEventReset"}, {0, "zeCommandListAppendQueryKernelTimestamps"}, {0, "zeCommandListAppendLaunchKernel"}, {0, "zeCommandListAppendLaunchCooperativeKernel"}, {0, "zeCommandListAppendLaunchKernelIndirect"}, {0, "zeCommandListAppendLaunchMultipleKernelsIndirect"}, {3, "zeCommandListAppendImageCopyToMemoryExt"}, {3, "zeCommandListAppendImageCopyFromMemoryExt"}, {6, "zeCommandListHostSynchronize"}, {9, "zeCommandListGetDeviceHandle"}, {9, "zeCommandListGetContextHandle"}, {9, "zeCommandListGetOrdinal"}, {9, "zeCommandListImmediateGetIndex"}, {9, "zeCommandListIsImmediate"}, {12, "zeCommandListAppendSignalExternalSemaphoreExt"}, {12, "zeCommandListAppendWaitExternalSemaphoreExt"}, {14, "zeCommandListAppendLaunchKernelWithParameters"}, {14, "zeCommandListAppendLaunchKernelWithArguments"}, {16, "zeCommandListAppendMemoryCopyWithParameters"}, {16, "zeCommandListAppendMemoryFillWithParameters"}, {16, "zeCommandListImmediateAppendCommandListsWithParameters"}, {17, "zeCommandListGetFlags"}, {17, "zeCommandListImmediateGetFlags"}, {17, "zeCommandListImmediateGetMode"}, {17, "zeCommandListImmediateGetPriority"}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, "zeCommandListAppendHostFunction"}) \
+  X(zeGetMemProcAddrTable, {0, "zeMemAllocShared"}, {0, "zeMemAllocDevice"}, {0, "zeMemAllocHost"}, {0, "zeMemFree"}, {0, "zeMemGetAllocProperties"}, {0, "zeMemGetAddressRange"}, {0, "zeMemGetIpcHandle"}, {0, "zeMemOpenIpcHandle"}, {0, "zeMemCloseIpcHandle"}, {3, "zeMemFreeExt"}, {6, "zeMemPutIpcHandle"}, {9, "zeMemGetPitchFor2dImage"}, {15, "zeMemGetIpcHandleWithProperties"}) \
   X(zeGetFenceProcAddrTable, {0, "zeFenceCreate"}, {0, "zeFenceDestroy"}, {0, "zeFenceHostSynchronize"}, {0, "zeFenceQueryStatus"}, {0, "zeFenceReset"}) \
-  X(zeGetEventPoolProcAddrTable, {0, "zeEventPoolCreate"}, {0, "zeEventPoolDestroy"}, {0, ""}, {0, ""}, {0, ""}, {6, ""}, {9, "zeEventPoolGetContextHandle"}, {9, "zeEventPoolGetFlags"}) \
-  X(zeGetEventProcAddrTable, {0, "zeEventCreate"}, {0, "zeEventDestroy"}, {0, "zeEventHostSignal"}, {0, "zeEventHostSynchronize"}, {0, "zeEventQueryStatus"}, {0, "zeEventHostReset"}, {0, "zeEventQueryKernelTimestamp"}, {6, "zeEventQueryKernelTimestampsExt"}, {9, "zeEventGetEventPool"}, {9, "zeEventGetSignalScope"}, {9, "zeEventGetWaitScope"}, {15, ""}, {15, ""}, {15, ""}, {15, ""}, {15, ""}, {17, ""}) \
+  X(zeGetEventPoolProcAddrTable, {0, "zeEventPoolCreate"}, {0, "zeEventPoolDestroy"}, {0, "zeEventPoolGetIpcHandle"}, {0, "zeEventPoolOpenIpcHandle"}, {0, "zeEventPoolCloseIpcHandle"}, {6, "zeEventPoolPutIpcHandle"}, {9, "zeEventPoolGetContextHandle"}, {9, "zeEventPoolGetFlags"}) \
+  X(zeGetEventProcAddrTable, {0, "zeEventCreate"}, {0, "zeEventDestroy"}, {0, "zeEventHostSignal"}, {0, "zeEventHostSynchronize"}, {0, "zeEventQueryStatus"}, {0, "zeEventHostReset"}, {0, "zeEventQueryKernelTimestamp"}, {6, "zeEventQueryKernelTimestampsExt"}, {9, "zeEventGetEventPool"}, {9, "zeEventGetSignalScope"}, {9, "zeEventGetWaitScope"}, {15, "zeEventCounterBasedCreate"}, {15, "zeEventCounterBasedGetIpcHandle"}, {15, "zeEventCounterBasedOpenIpcHandle"}, {15, "zeEventCounterBasedCloseIpcHandle"}, {15, "zeEventCounterBasedGetDeviceAddress"}, {17, "zeEventGetCounterBasedFlags"}) \
   X(zeGetModuleProcAddrTable, {0, "zeModuleCreate"}, {0, "zeModuleDestroy"}, {0, "zeModuleDynamicLink"}, {0, "zeModuleGetNativeBinary"}, {0, "zeModuleGetGlobalPointer"}, {0, "zeModuleGetKernelNames"}, {0, "zeModuleGetProperties"}, {0, "zeModuleGetFunctionPointer"}, {3, "zeModuleInspectLinkageExt"}) \
   X(zeGetModuleBuildLogProcAddrTable, {0, "zeModuleBuildLogDestroy"}, {0, "zeModuleBuildLogGetString"}) \
   X(zeGetKernelProcAddrTable, {0, "zeKernelCreate"}, {0, "zeKernelDestroy"}, {0, "zeKernelSetCacheConfig"}, {0, "zeKernelSetGroupSize"}, {0, "zeKernelSuggestGroupSize"}, {0, "zeKernelSuggestMaxCooperativeGroupCount"}, {0, "zeKernelSetArgumentValue"}, {0, "zeKernelSetIndirectAccess"}, {0, "zeKernelGetIndirectAccess"}, {0, "zeKernelGetSourceAttributes"}, {0, "zeKernelGetProperties"}, {0, "zeKernelGetName"}) \
-  X(zeGetKernelExpProcAddrTable, {1, "zeKernelSetGlobalOffsetExp"}, {2, ""}, {11, ""}, {14, ""}) \
+  X(zeGetKernelExpProcAddrTable, {1, "zeKernelSetGlobalOffsetExp"}, {2, "zeKernelSchedulingHintExp"}, {11, ""}, {14, ""}) \
   X(zeGetImageProcAddrTable, {0, "zeImageGetProperties"}, {0, "zeImageCreate"}, {0, "zeImageDestroy"}, {3, "zeImageGetAllocPropertiesExt"}, {5, "zeImageViewCreateExt"}) \
   X(zeGetImageExpProcAddrTable, {2, "zeImageGetMemoryPropertiesExp"}, {2, "zeImageViewCreateExp"}, {9, "zeImageGetDeviceOffsetExp"}) \
   X(zeGetSamplerProcAddrTable, {0, "zeSamplerCreate"}, {0, "zeSamplerDestroy"}) \
+  X(zeGetCommandListExpProcAddrTable, {9, "zeCommandListCreateCloneExp"}, {9, "zeCommandListImmediateAppendCommandListsExp"}, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {10, ""}, {10, ""}, {17, ""}) \
+  X(zeGetEventExpProcAddrTable, {2, "zeEventQueryTimestampsExp"}) \
+  X(zeGetPhysicalMemProcAddrTable, {0, "zePhysicalMemCreate"}, {0, "zePhysicalMemDestroy"}, {15, "zePhysicalMemGetProperties"}) \
+  X(zeGetVirtualMemProcAddrTable, {0, "zeVirtualMemReserve"}, {0, "zeVirtualMemFree"}, {0, "zeVirtualMemQueryPageSize"}, {0, "zeVirtualMemMap"}, {0, "zeVirtualMemUnmap"}, {0, "zeVirtualMemSetAccessAttribute"}, {0, "zeVirtualMemGetAccessAttribute"}) \
+  X(zerGetGlobalProcAddrTable, {14, "zerGetLastErrorDescription"}, {14, "zerTranslateDeviceHandleToIdentifier"}, {14, "zerTranslateIdentifierToDeviceHandle"}, {14, "zerGetDefaultContext"}) \
+  X(zesGetGlobalProcAddrTable, {5, "zesInit"}) \
+  X(zesGetDriverProcAddrTable, {0, ""}, {1, ""}, {5, "zesDriverGet"}, {8, "zesDriverGetExtensionProperties"}, {8, ""}) \
+  X(zesGetDriverExpProcAddrTable, {9, "zesDriverGetDeviceByUuidExp"}) \
+  X(zesGetDeviceProcAddrTable, {0, "zesDeviceGetProperties"}, {0, "zesDeviceGetState"}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, "zesDeviceEnumFabricPorts"}, {0, "zesDeviceEnumFans"}, {0, ""}, {0, "zesDeviceEnumFrequencyDomains"}, {0, ""}, {0, "zesDeviceEnumMemoryModules"}, {0, ""}, {0, "zesDeviceEnumPowerDomains"}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {4, ""}, {4, ""}, {4, ""}, {4, ""}, {5, "zesDeviceGet"}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {7, ""}, {15, ""}) \
+  X(zesGetDeviceExpProcAddrTable, {9, "zesDeviceGetSubDevicePropertiesExp"}, {9, ""}, {10, ""}) \
+  X(zesGetMemoryProcAddrTable, {0, "zesMemoryGetProperties"}, {0, "zesMemoryGetState"}, {0, ""}) \
   X(zeGetRTASBuilderProcAddrTable, {13, ""}, {13, ""}, {13, ""}, {13, ""}, {13, ""}) \
   X(zeGetRTASBuilderExpProcAddrTable, {7, ""}, {7, ""}, {7, ""}, {7, ""}) \
   X(zeGetRTASParallelOperationProcAddrTable, {13, ""}, {13, ""}, {13, ""}, {13, ""}) \
   X(zeGetRTASParallelOperationExpProcAddrTable, {7, ""}, {7, ""}, {7, ""}, {7, ""}) \
   X(zeGetDriverExpProcAddrTable, {7, ""}) \
   X(zeGetDeviceExpProcAddrTable, {4, ""}) \
-  X(zeGetCommandListExpProcAddrTable, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {10, ""}, {10, ""}, {17, ""}) \
   X(zeGetMemExpProcAddrTable, {6, ""}, {6, ""}, {7, ""}, {7, ""}) \
-  X(zeGetEventExpProcAddrTable, {2, ""}) \
-  X(zeGetPhysicalMemProcAddrTable, {0, ""}, {0, ""}, {15, ""}) \
-  X(zeGetVirtualMemProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zeGetFabricVertexExpProcAddrTable, {4, ""}, {4, ""}, {4, ""}, {4, ""}) \
   X(zeGetFabricEdgeExpProcAddrTable, {4, ""}, {4, ""}, {4, ""}) \
   X(zeGetGraphProcAddrTable, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}, {17, ""}) \
@@ -55,11 +62,6 @@ enum { ZO_DDI_NEWEST_MINOR = 17, ZO_DDI_MOST_SLOTS = 52 };
   X(zetGetMetricQueryProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zetGetTracerExpProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zetGetDebugProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {5, ""}) \
-  X(zesGetGlobalProcAddrTable, {5, ""}) \
-  X(zesGetDeviceProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {4, ""}, {4, ""}, {4, ""}, {4, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {7, ""}, {15, ""}) \
-  X(zesGetDeviceExpProcAddrTable, {9, ""}, {9, ""}, {10, ""}) \
-  X(zesGetDriverProcAddrTable, {0, ""}, {1, ""}, {5, ""}, {8, ""}, {8, ""}) \
-  X(zesGetDriverExpProcAddrTable, {9, ""}) \
   X(zesGetOverclockProcAddrTable, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}, {5, ""}) \
   X(zesGetSchedulerProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zesGetPerformanceFactorProcAddrTable, {0, ""}, {0, ""}, {0, ""}) \
@@ -69,7 +71,6 @@ enum { ZO_DDI_NEWEST_MINOR = 17, ZO_DDI_MOST_SLOTS = 52 };
   X(zesGetStandbyProcAddrTable, {0, ""}, {0, ""}, {0, ""}) \
   X(zesGetFirmwareProcAddrTable, {0, ""}, {0, ""}, {8, ""}, {9, ""}) \
   X(zesGetFirmwareExpProcAddrTable, {9, ""}, {9, ""}) \
-  X(zesGetMemoryProcAddrTable, {0, ""}, {0, ""}, {0, ""}) \
   X(zesGetFabricPortProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {0, ""}, {7, ""}, {7, ""}) \
   X(zesGetTemperatureProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zesGetPsuProcAddrTable, {0, ""}, {0, ""}) \
@@ -78,5 +79,11 @@ enum { ZO_DDI_NEWEST_MINOR = 17, ZO_DDI_MOST_SLOTS = 52 };
   X(zesGetRasProcAddrTable, {0, ""}, {0, ""}, {0, ""}, {0, ""}) \
   X(zesGetRasExpProcAddrTable, {0, ""}, {0, ""}, {16, ""}, {16, ""}, {16, ""}, {16, ""}) \
   X(zesGetDiagnosticsProcAddrTable, {0, ""}, {0, ""}, {0, ""}) \
-  X(zesGetVFManagementExpProcAddrTable, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {10, ""}, {10, ""}, {10, ""}, {12, ""}) \
-  X(zerGetGlobalProcAddrTable, {14, ""}, {14, ""}, {14, ""}, {14, ""})
+  X(zesGetVFManagementExpProcAddrTable, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {9, ""}, {10, ""}, {10, ""}, {10, ""}, {12, ""})
+
+/* X(a call that returns a handle or a number, what it returns if it fails) */
+#define ZO_DDI_VALUE_CALLS(X) \
+  X("zeDriverGetDefaultContext", 0) \
+  X("zerTranslateDeviceHandleToIdentifier", 0xffffffff) \
+  X("zerTranslateIdentifierToDeviceHandle", 0) \
+  X("zerGetDefaultContext", 0)

@@ -68,7 +68,7 @@ var info = sync.OnceValue(func() *full.Info {
 		CanAbort:         true,
 	}
 	const unbuffered = math.MaxUint32
-	return &full.Info{Info: common, PrintfBufferSize: unbuffered, Atomic64: true, FloatAtomics: true, DotProduct: true, Images: true}
+	return &full.Info{Info: common, PrintfBufferSize: unbuffered, Atomic64: true, FloatAtomics: true, DotProduct: true, MapsFiles: true, Images: true}
 })
 
 func memorySize() uint64 {

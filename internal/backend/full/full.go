@@ -37,6 +37,7 @@ type Info struct {
 	Atomic64         bool
 	FloatAtomics     bool // add, min and max, for each supported type, in global and work-group memory
 	DotProduct       bool // of packed 8-bit integers
+	MapsFiles        bool // its contexts are Mappers
 	// Images says that kernels take image objects and samplers in the form that package imageobject gives them.
 	Images bool
 }

@@ -80,3 +80,14 @@ func serveInitDrivers(count *uint32, out *spec.DriverHandle, desc *spec.InitDriv
 	core.Enumerate(count, out, drivers)
 	return nil
 }
+
+func serveSysmanInit(flags uint32) error {
+	if flags > 1 { // the specification has one flag, a placeholder
+		return spec.ResultErrorInvalidEnumeration
+	}
+	return serveInit(0)
+}
+
+func serveSysmanDriverGet(count *uint32, out *spec.DriverHandle) error {
+	return serveDriverGet(count, out)
+}

@@ -2,7 +2,11 @@
 
 package capi
 
+// #include <stdint.h>
 // #include "capi.h"
+// typedef struct { uint32_t words[3]; } zo_value12;
+// typedef struct { uint32_t words[16]; } zo_value64;
+// typedef struct { uint32_t words[4]; } zo_value16;
 import "C"
 import (
 	"unsafe"
@@ -104,6 +108,21 @@ func zedriverDriverGetLastErrorDescription(driver uintptr, text unsafe.Pointer) 
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
 	return finish(serveDriverGetLastErrorDescription((spec.DriverHandle)(driver), (**byte)(text)))
+}
+
+//export zedriverDriverGetDefaultContext
+func zedriverDriverGetDefaultContext(driver uintptr) uintptr {
+	driverObject := core.FindDriver(spec.DriverHandle(driver))
+	if driverObject == nil {
+		fail(spec.ResultErrorInvalidNullHandle)
+		return 0
+	}
+	value, err := driverObject.GetDefaultContext()
+	if err != nil {
+		fail(err)
+		return 0
+	}
+	return uintptr(value)
 }
 
 //export zedriverDeviceGet
@@ -294,6 +313,27 @@ func zedriverDeviceGetGlobalTimestamps(device uintptr, onHost unsafe.Pointer, on
 	return finish(deviceObject.GetGlobalTimestamps((*uint64)(onHost), (*uint64)(onDevice)))
 }
 
+//export zedriverDeviceGetRootDevice
+func zedriverDeviceGetRootDevice(device uintptr, root unsafe.Pointer) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if root == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.GetRootDevice((*spec.DeviceHandle)(root)))
+}
+
+//export zedriverDeviceSynchronize
+func zedriverDeviceSynchronize(device uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(deviceObject.Synchronize())
+}
+
 //export zedriverContextCreate
 func zedriverContextCreate(driver uintptr, desc unsafe.Pointer, context unsafe.Pointer) uint32 {
 	driverObject := core.FindDriver(spec.DriverHandle(driver))
@@ -480,6 +520,66 @@ func zedriverCommandQueueSynchronize(queue uintptr, timeout uint64) uint32 {
 		return uint32(spec.ResultErrorInvalidNullHandle)
 	}
 	return finish(queueObject.Synchronize(timeout))
+}
+
+//export zedriverCommandQueueGetOrdinal
+func zedriverCommandQueueGetOrdinal(queue uintptr, ordinal unsafe.Pointer) uint32 {
+	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
+	if queueObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if ordinal == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(queueObject.GetOrdinal((*uint32)(ordinal)))
+}
+
+//export zedriverCommandQueueGetIndex
+func zedriverCommandQueueGetIndex(queue uintptr, index unsafe.Pointer) uint32 {
+	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
+	if queueObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if index == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(queueObject.GetIndex((*uint32)(index)))
+}
+
+//export zedriverCommandQueueGetFlags
+func zedriverCommandQueueGetFlags(queue uintptr, flags unsafe.Pointer) uint32 {
+	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
+	if queueObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if flags == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(queueObject.GetFlags((*spec.CommandQueueFlags)(flags)))
+}
+
+//export zedriverCommandQueueGetMode
+func zedriverCommandQueueGetMode(queue uintptr, mode unsafe.Pointer) uint32 {
+	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
+	if queueObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if mode == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(queueObject.GetMode((*spec.CommandQueueMode)(mode)))
+}
+
+//export zedriverCommandQueueGetPriority
+func zedriverCommandQueueGetPriority(queue uintptr, priority unsafe.Pointer) uint32 {
+	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
+	if queueObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if priority == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(queueObject.GetPriority((*spec.CommandQueuePriority)(priority)))
 }
 
 //export zedriverCommandListCreate
@@ -899,6 +999,27 @@ func zedriverCommandListAppendLaunchKernelIndirect(list uintptr, kernel uintptr,
 	return finish(listObject.AppendLaunchKernelIndirect(kernelObject, groups, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
 }
 
+//export zedriverCommandListAppendLaunchMultipleKernelsIndirect
+func zedriverCommandListAppendLaunchMultipleKernelsIndirect(list uintptr, kernelsCount uint32, kernels unsafe.Pointer, count uintptr, groups uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if kernels == nil && kernelsCount > 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if count == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if groups == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendLaunchMultipleKernelsIndirect(unsafe.Slice((*spec.KernelHandle)(kernels), kernelsCount), count, groups, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
 //export zedriverCommandListAppendImageCopyToMemoryExt
 func zedriverCommandListAppendImageCopyToMemoryExt(list uintptr, dst uintptr, src uintptr, region unsafe.Pointer, rowPitch uint32, slicePitch uint32, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
 	listObject := core.FindCommandList(spec.CommandListHandle(list))
@@ -1006,6 +1127,152 @@ func zedriverCommandListIsImmediate(list uintptr, immediate unsafe.Pointer) uint
 	return finish(listObject.IsImmediate((*uint8)(immediate)))
 }
 
+//export zedriverCommandListAppendLaunchKernelWithParameters
+func zedriverCommandListAppendLaunchKernelWithParameters(list uintptr, kernel uintptr, groups unsafe.Pointer, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	kernelObject := core.FindKernel(spec.KernelHandle(kernel))
+	if kernelObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if groups == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendLaunchKernelWithParameters(kernelObject, (*spec.GroupCount)(groups), next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendLaunchKernelWithArguments
+func zedriverCommandListAppendLaunchKernelWithArguments(list uintptr, kernel uintptr, groups C.zo_value12, size C.zo_value12, arguments unsafe.Pointer, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	kernelObject := core.FindKernel(spec.KernelHandle(kernel))
+	if kernelObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendLaunchKernelWithArguments(kernelObject, *(*spec.GroupCount)(unsafe.Pointer(&groups)), *(*spec.GroupSize)(unsafe.Pointer(&size)), (*unsafe.Pointer)(arguments), next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendMemoryCopyWithParameters
+func zedriverCommandListAppendMemoryCopyWithParameters(list uintptr, dst uintptr, src uintptr, size uintptr, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if dst == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if src == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendMemoryCopyWithParameters(dst, src, size, next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListAppendMemoryFillWithParameters
+func zedriverCommandListAppendMemoryFillWithParameters(list uintptr, dst uintptr, pattern unsafe.Pointer, patternSize uintptr, size uintptr, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if dst == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if pattern == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.AppendMemoryFillWithParameters(dst, pattern, patternSize, size, next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListImmediateAppendCommandListsWithParameters
+func zedriverCommandListImmediateAppendCommandListsWithParameters(list uintptr, listsCount uint32, lists unsafe.Pointer, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if lists == nil && listsCount > 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.ImmediateAppendCommandListsWithParameters(unsafe.Slice((*spec.CommandListHandle)(lists), listsCount), next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverCommandListGetFlags
+func zedriverCommandListGetFlags(list uintptr, flags unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if flags == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(listObject.GetFlags((*spec.CommandListFlags)(flags)))
+}
+
+//export zedriverCommandListImmediateGetFlags
+func zedriverCommandListImmediateGetFlags(list uintptr, flags unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if flags == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(listObject.ImmediateGetFlags((*spec.CommandQueueFlags)(flags)))
+}
+
+//export zedriverCommandListImmediateGetMode
+func zedriverCommandListImmediateGetMode(list uintptr, mode unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if mode == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(listObject.ImmediateGetMode((*spec.CommandQueueMode)(mode)))
+}
+
+//export zedriverCommandListImmediateGetPriority
+func zedriverCommandListImmediateGetPriority(list uintptr, priority unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if priority == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(listObject.ImmediateGetPriority((*spec.CommandQueuePriority)(priority)))
+}
+
+//export zedriverCommandListAppendHostFunction
+func zedriverCommandListAppendHostFunction(list uintptr, function uintptr, argument uintptr, next uintptr, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(serveCommandListAppendHostFunction(listObject, (spec.HostFunctionCallback)(function), argument, next, (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
 //export zedriverMemAllocShared
 func zedriverMemAllocShared(context uintptr, onDevice unsafe.Pointer, onHost unsafe.Pointer, size uintptr, alignment uintptr, device uintptr, address unsafe.Pointer) uint32 {
 	contextObject := core.FindContext(spec.ContextHandle(context))
@@ -1109,6 +1376,91 @@ func zedriverMemGetAddressRange(context uintptr, address uintptr, base unsafe.Po
 	return finish(contextObject.MemGetAddressRange(address, (*uintptr)(base), (*uintptr)(size)))
 }
 
+//export zedriverMemGetIpcHandle
+func zedriverMemGetIpcHandle(context uintptr, address uintptr, handle unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if handle == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.MemGetIpcHandle(address, (*spec.IpcMemHandle)(handle)))
+}
+
+//export zedriverMemOpenIpcHandle
+func zedriverMemOpenIpcHandle(context uintptr, device uintptr, handle C.zo_value64, flags uint32, address unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.MemOpenIpcHandle(deviceObject, *(*spec.IpcMemHandle)(unsafe.Pointer(&handle)), (spec.IpcMemoryFlags)(flags), (*uintptr)(address)))
+}
+
+//export zedriverMemCloseIpcHandle
+func zedriverMemCloseIpcHandle(context uintptr, address uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.MemCloseIpcHandle(address))
+}
+
+//export zedriverMemFreeExt
+func zedriverMemFreeExt(context uintptr, desc unsafe.Pointer, address uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.MemoryFreeExtDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.MemFreeExt((*spec.MemoryFreeExtDesc)(desc), address))
+}
+
+//export zedriverMemPutIpcHandle
+func zedriverMemPutIpcHandle(context uintptr, handle C.zo_value64) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(contextObject.MemPutIpcHandle(*(*spec.IpcMemHandle)(unsafe.Pointer(&handle))))
+}
+
+//export zedriverMemGetIpcHandleWithProperties
+func zedriverMemGetIpcHandleWithProperties(context uintptr, address uintptr, next uintptr, handle unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if handle == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.MemGetIpcHandleWithProperties(address, next, (*spec.IpcMemHandle)(handle)))
+}
+
 //export zedriverFenceCreate
 func zedriverFenceCreate(queue uintptr, desc unsafe.Pointer, fence unsafe.Pointer) uint32 {
 	queueObject := core.FindCommandQueue(spec.CommandQueueHandle(queue))
@@ -1178,7 +1530,7 @@ func zedriverEventPoolCreate(context uintptr, desc unsafe.Pointer, devicesCount 
 	if devices == nil && devicesCount > 0 {
 		return uint32(spec.ResultErrorInvalidSize)
 	}
-	if err := core.CheckDescriptor((*spec.EventPoolDesc)(desc).PNext); err != nil {
+	if err := core.CheckDescriptor((*spec.EventPoolDesc)(desc).PNext, spec.StructureTypeCounterBasedEventPoolExpDesc); err != nil {
 		return finish(err)
 	}
 	return finish(contextObject.EventPoolCreate((*spec.EventPoolDesc)(desc), unsafe.Slice((*spec.DeviceHandle)(devices), devicesCount), (*spec.EventPoolHandle)(pool)))
@@ -1191,6 +1543,72 @@ func zedriverEventPoolDestroy(pool uintptr) uint32 {
 		return uint32(spec.ResultErrorInvalidNullHandle)
 	}
 	return finish(poolObject.Destroy())
+}
+
+//export zedriverEventPoolGetIpcHandle
+func zedriverEventPoolGetIpcHandle(pool uintptr, handle unsafe.Pointer) uint32 {
+	poolObject := core.FindEventPool(spec.EventPoolHandle(pool))
+	if poolObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if handle == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(poolObject.GetIpcHandle((*spec.IpcEventPoolHandle)(handle)))
+}
+
+//export zedriverEventPoolOpenIpcHandle
+func zedriverEventPoolOpenIpcHandle(context uintptr, handle C.zo_value64, pool unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if pool == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.EventPoolOpenIpcHandle(*(*spec.IpcEventPoolHandle)(unsafe.Pointer(&handle)), (*spec.EventPoolHandle)(pool)))
+}
+
+//export zedriverEventPoolCloseIpcHandle
+func zedriverEventPoolCloseIpcHandle(pool uintptr) uint32 {
+	poolObject := core.FindEventPool(spec.EventPoolHandle(pool))
+	if poolObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(poolObject.CloseIpcHandle())
+}
+
+//export zedriverEventPoolPutIpcHandle
+func zedriverEventPoolPutIpcHandle(context uintptr, handle C.zo_value64) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(contextObject.EventPoolPutIpcHandle(*(*spec.IpcEventPoolHandle)(unsafe.Pointer(&handle))))
+}
+
+//export zedriverEventPoolGetContextHandle
+func zedriverEventPoolGetContextHandle(pool uintptr, context unsafe.Pointer) uint32 {
+	poolObject := core.FindEventPool(spec.EventPoolHandle(pool))
+	if poolObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if context == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(poolObject.GetContextHandle((*spec.ContextHandle)(context)))
+}
+
+//export zedriverEventPoolGetFlags
+func zedriverEventPoolGetFlags(pool uintptr, flags unsafe.Pointer) uint32 {
+	poolObject := core.FindEventPool(spec.EventPoolHandle(pool))
+	if poolObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if flags == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(poolObject.GetFlags((*spec.EventPoolFlags)(flags)))
 }
 
 //export zedriverEventCreate
@@ -1268,6 +1686,92 @@ func zedriverEventQueryKernelTimestamp(event uintptr, timestamps unsafe.Pointer)
 	return finish(eventObject.QueryKernelTimestamp((*spec.KernelTimestampResult)(timestamps)))
 }
 
+//export zedriverEventQueryKernelTimestampsExt
+func zedriverEventQueryKernelTimestampsExt(event uintptr, device uintptr, count unsafe.Pointer, results unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.QueryKernelTimestampsExt(deviceObject, (*uint32)(count), (*spec.EventQueryKernelTimestampsResultsExtProperties)(results)))
+}
+
+//export zedriverEventGetEventPool
+func zedriverEventGetEventPool(event uintptr, pool unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if pool == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.GetEventPool((*spec.EventPoolHandle)(pool)))
+}
+
+//export zedriverEventGetSignalScope
+func zedriverEventGetSignalScope(event uintptr, scope unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if scope == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.GetSignalScope((*spec.EventScopeFlags)(scope)))
+}
+
+//export zedriverEventGetWaitScope
+func zedriverEventGetWaitScope(event uintptr, scope unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if scope == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.GetWaitScope((*spec.EventScopeFlags)(scope)))
+}
+
+//export zedriverEventCounterBasedCreate
+func zedriverEventCounterBasedCreate(context uintptr, device uintptr, desc unsafe.Pointer, event unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if event == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.EventCounterBasedDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.EventCounterBasedCreate(deviceObject, (*spec.EventCounterBasedDesc)(desc), (*spec.EventHandle)(event)))
+}
+
+//export zedriverEventGetCounterBasedFlags
+func zedriverEventGetCounterBasedFlags(event uintptr, flags unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if flags == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.GetCounterBasedFlags((*spec.EventCounterBasedFlags)(flags)))
+}
+
 //export zedriverModuleCreate
 func zedriverModuleCreate(context uintptr, device uintptr, desc unsafe.Pointer, module unsafe.Pointer, log unsafe.Pointer) uint32 {
 	contextObject := core.FindContext(spec.ContextHandle(context))
@@ -1284,7 +1788,7 @@ func zedriverModuleCreate(context uintptr, device uintptr, desc unsafe.Pointer, 
 	if module == nil {
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
-	if err := core.CheckDescriptor((*spec.ModuleDesc)(desc).PNext); err != nil {
+	if err := core.CheckDescriptor((*spec.ModuleDesc)(desc).PNext, spec.StructureTypeModuleProgramExpDesc); err != nil {
 		return finish(err)
 	}
 	return finish(contextObject.ModuleCreate(deviceObject, (*spec.ModuleDesc)(desc), (*spec.ModuleHandle)(module), (*spec.ModuleBuildLogHandle)(log)))
@@ -1353,6 +1857,21 @@ func zedriverModuleGetProperties(module uintptr, properties unsafe.Pointer) uint
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
 	return finish(moduleObject.GetProperties((*spec.ModuleProperties)(properties)))
+}
+
+//export zedriverModuleGetFunctionPointer
+func zedriverModuleGetFunctionPointer(module uintptr, name unsafe.Pointer, address unsafe.Pointer) uint32 {
+	moduleObject := core.FindModule(spec.ModuleHandle(module))
+	if moduleObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if name == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if address == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(moduleObject.GetFunctionPointer(spec.GoString((*byte)(name)), (*uintptr)(address)))
 }
 
 //export zedriverModuleBuildLogDestroy
@@ -1481,6 +2000,18 @@ func zedriverKernelGetIndirectAccess(kernel uintptr, flags unsafe.Pointer) uint3
 	return finish(kernelObject.GetIndirectAccess((*spec.KernelIndirectAccessFlags)(flags)))
 }
 
+//export zedriverKernelGetSourceAttributes
+func zedriverKernelGetSourceAttributes(kernel uintptr, size unsafe.Pointer, text unsafe.Pointer) uint32 {
+	kernelObject := core.FindKernel(spec.KernelHandle(kernel))
+	if kernelObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if size == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(serveKernelGetSourceAttributes(kernelObject, (*uint32)(size), (**byte)(text)))
+}
+
 //export zedriverKernelGetProperties
 func zedriverKernelGetProperties(kernel uintptr, properties unsafe.Pointer) uint32 {
 	kernelObject := core.FindKernel(spec.KernelHandle(kernel))
@@ -1514,6 +2045,21 @@ func zedriverKernelSetGlobalOffsetExp(kernel uintptr, x uint32, y uint32, z uint
 	return finish(kernelObject.SetGlobalOffsetExp(x, y, z))
 }
 
+//export zedriverKernelSchedulingHintExp
+func zedriverKernelSchedulingHintExp(kernel uintptr, hint unsafe.Pointer) uint32 {
+	kernelObject := core.FindKernel(spec.KernelHandle(kernel))
+	if kernelObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if hint == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.SchedulingHintExpDesc)(hint).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(kernelObject.SchedulingHintExp((*spec.SchedulingHintExpDesc)(hint)))
+}
+
 //export zedriverImageGetProperties
 func zedriverImageGetProperties(device uintptr, desc unsafe.Pointer, properties unsafe.Pointer) uint32 {
 	deviceObject := core.FindDevice(spec.DeviceHandle(device))
@@ -1526,7 +2072,7 @@ func zedriverImageGetProperties(device uintptr, desc unsafe.Pointer, properties 
 	if properties == nil {
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
-	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext); err != nil {
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc); err != nil {
 		return finish(err)
 	}
 	return finish(deviceObject.ImageGetProperties((*spec.ImageDesc)(desc), (*spec.ImageProperties)(properties)))
@@ -1548,7 +2094,7 @@ func zedriverImageCreate(context uintptr, device uintptr, desc unsafe.Pointer, i
 	if image == nil {
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
-	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext); err != nil {
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc); err != nil {
 		return finish(err)
 	}
 	return finish(contextObject.ImageCreate(deviceObject, (*spec.ImageDesc)(desc), (*spec.ImageHandle)(image)))
@@ -1622,6 +2168,395 @@ func zedriverSamplerDestroy(sampler uintptr) uint32 {
 	return finish(samplerObject.Destroy())
 }
 
+//export zedriverCommandListImmediateAppendCommandListsExp
+func zedriverCommandListImmediateAppendCommandListsExp(list uintptr, listsCount uint32, lists unsafe.Pointer, signal uintptr, waitsCount uint32, waits unsafe.Pointer) uint32 {
+	listObject := core.FindCommandList(spec.CommandListHandle(list))
+	if listObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if lists == nil && listsCount > 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if waits == nil && waitsCount > 0 {
+		return uint32(spec.ResultErrorInvalidSize)
+	}
+	return finish(listObject.ImmediateAppendCommandListsExp(unsafe.Slice((*spec.CommandListHandle)(lists), listsCount), (spec.EventHandle)(signal), unsafe.Slice((*spec.EventHandle)(waits), waitsCount)))
+}
+
+//export zedriverEventQueryTimestampsExp
+func zedriverEventQueryTimestampsExp(event uintptr, device uintptr, count unsafe.Pointer, timestamps unsafe.Pointer) uint32 {
+	eventObject := core.FindEvent(spec.EventHandle(event))
+	if eventObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(eventObject.QueryTimestampsExp(deviceObject, (*uint32)(count), (*spec.KernelTimestampResult)(timestamps)))
+}
+
+//export zedriverPhysicalMemCreate
+func zedriverPhysicalMemCreate(context uintptr, device uintptr, desc unsafe.Pointer, memory unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if memory == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.PhysicalMemDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.PhysicalMemCreate((spec.DeviceHandle)(device), (*spec.PhysicalMemDesc)(desc), (*spec.PhysicalMemHandle)(memory)))
+}
+
+//export zedriverPhysicalMemDestroy
+func zedriverPhysicalMemDestroy(context uintptr, memory uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	memoryObject := core.FindPhysicalMem(spec.PhysicalMemHandle(memory))
+	if memoryObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	return finish(contextObject.PhysicalMemDestroy(memoryObject))
+}
+
+//export zedriverPhysicalMemGetProperties
+func zedriverPhysicalMemGetProperties(context uintptr, memory uintptr, properties unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	memoryObject := core.FindPhysicalMem(spec.PhysicalMemHandle(memory))
+	if memoryObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.PhysicalMemGetProperties(memoryObject, (*spec.PhysicalMemProperties)(properties)))
+}
+
+//export zedriverVirtualMemReserve
+func zedriverVirtualMemReserve(context uintptr, hint uintptr, size uintptr, address unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemReserve(hint, size, (*uintptr)(address)))
+}
+
+//export zedriverVirtualMemFree
+func zedriverVirtualMemFree(context uintptr, address uintptr, size uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemFree(address, size))
+}
+
+//export zedriverVirtualMemQueryPageSize
+func zedriverVirtualMemQueryPageSize(context uintptr, device uintptr, size uintptr, pageSize unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if pageSize == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemQueryPageSize(deviceObject, size, (*uintptr)(pageSize)))
+}
+
+//export zedriverVirtualMemMap
+func zedriverVirtualMemMap(context uintptr, address uintptr, size uintptr, memory uintptr, offset uintptr, access uint32) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	memoryObject := core.FindPhysicalMem(spec.PhysicalMemHandle(memory))
+	if memoryObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemMap(address, size, memoryObject, offset, (spec.MemoryAccessAttribute)(access)))
+}
+
+//export zedriverVirtualMemUnmap
+func zedriverVirtualMemUnmap(context uintptr, address uintptr, size uintptr) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemUnmap(address, size))
+}
+
+//export zedriverVirtualMemSetAccessAttribute
+func zedriverVirtualMemSetAccessAttribute(context uintptr, address uintptr, size uintptr, access uint32) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemSetAccessAttribute(address, size, (spec.MemoryAccessAttribute)(access)))
+}
+
+//export zedriverVirtualMemGetAccessAttribute
+func zedriverVirtualMemGetAccessAttribute(context uintptr, address uintptr, size uintptr, access unsafe.Pointer, alike unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if address == 0 {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if access == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if alike == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(contextObject.VirtualMemGetAccessAttribute(address, size, (*spec.MemoryAccessAttribute)(access), (*uintptr)(alike)))
+}
+
+//export zedriverRuntimeGetLastErrorDescription
+func zedriverRuntimeGetLastErrorDescription(text unsafe.Pointer) uint32 {
+	if text == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(serveRuntimeGetLastErrorDescription((**byte)(text)))
+}
+
+//export zedriverRuntimeTranslateDeviceHandleToIdentifier
+func zedriverRuntimeTranslateDeviceHandleToIdentifier(device uintptr) uint32 {
+	value, err := serveRuntimeTranslateDeviceHandleToIdentifier((spec.DeviceHandle)(device))
+	if err != nil {
+		fail(err)
+		return 0xffffffff
+	}
+	return uint32(value)
+}
+
+//export zedriverRuntimeTranslateIdentifierToDeviceHandle
+func zedriverRuntimeTranslateIdentifierToDeviceHandle(identifier uint32) uintptr {
+	value, err := serveRuntimeTranslateIdentifierToDeviceHandle(identifier)
+	if err != nil {
+		fail(err)
+		return 0
+	}
+	return uintptr(value)
+}
+
+//export zedriverRuntimeGetDefaultContext
+func zedriverRuntimeGetDefaultContext() uintptr {
+	value, err := serveRuntimeGetDefaultContext()
+	if err != nil {
+		fail(err)
+		return 0
+	}
+	return uintptr(value)
+}
+
+//export zedriverSysmanInit
+func zedriverSysmanInit(flags uint32) uint32 {
+	return finish(serveSysmanInit(flags))
+}
+
+//export zedriverSysmanDriverGet
+func zedriverSysmanDriverGet(count unsafe.Pointer, drivers unsafe.Pointer) uint32 {
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(serveSysmanDriverGet((*uint32)(count), (*spec.DriverHandle)(drivers)))
+}
+
+//export zedriverSysmanDriverGetExtensionProperties
+func zedriverSysmanDriverGetExtensionProperties(driver uintptr, count unsafe.Pointer, extensions unsafe.Pointer) uint32 {
+	driverObject := core.FindDriver(spec.DriverHandle(driver))
+	if driverObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(driverObject.SysmanDriverGetExtensionProperties((*uint32)(count), (*spec.SysmanDriverExtensionProperties)(extensions)))
+}
+
+//export zedriverSysmanDriverGetDeviceByUuidExp
+func zedriverSysmanDriverGetDeviceByUuidExp(driver uintptr, uuid C.zo_value16, device unsafe.Pointer, onSubdevice unsafe.Pointer, subdevice unsafe.Pointer) uint32 {
+	driverObject := core.FindDriver(spec.DriverHandle(driver))
+	if driverObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if device == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if onSubdevice == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if subdevice == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(driverObject.SysmanDriverGetDeviceByUuidExp(*(*spec.SysmanUuid)(unsafe.Pointer(&uuid)), (*spec.DeviceHandle)(device), (*uint8)(onSubdevice), (*uint32)(subdevice)))
+}
+
+//export zedriverSysmanDeviceGetProperties
+func zedriverSysmanDeviceGetProperties(device uintptr, properties unsafe.Pointer) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceGetProperties((*spec.SysmanDeviceProperties)(properties)))
+}
+
+//export zedriverSysmanDeviceGetState
+func zedriverSysmanDeviceGetState(device uintptr, state unsafe.Pointer) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if state == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceGetState((*spec.SysmanDeviceState)(state)))
+}
+
+//export zedriverSysmanDeviceEnumFabricPorts
+func zedriverSysmanDeviceEnumFabricPorts(device uintptr, count unsafe.Pointer, ports uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceEnumFabricPorts((*uint32)(count), ports))
+}
+
+//export zedriverSysmanDeviceEnumFans
+func zedriverSysmanDeviceEnumFans(device uintptr, count unsafe.Pointer, fans uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceEnumFans((*uint32)(count), fans))
+}
+
+//export zedriverSysmanDeviceEnumFrequencyDomains
+func zedriverSysmanDeviceEnumFrequencyDomains(device uintptr, count unsafe.Pointer, domains uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceEnumFrequencyDomains((*uint32)(count), domains))
+}
+
+//export zedriverSysmanDeviceEnumMemoryModules
+func zedriverSysmanDeviceEnumMemoryModules(device uintptr, count unsafe.Pointer, memories unsafe.Pointer) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceEnumMemoryModules((*uint32)(count), (*spec.SysmanMemHandle)(memories)))
+}
+
+//export zedriverSysmanDeviceEnumPowerDomains
+func zedriverSysmanDeviceEnumPowerDomains(device uintptr, count unsafe.Pointer, domains uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceEnumPowerDomains((*uint32)(count), domains))
+}
+
+//export zedriverSysmanDeviceGet
+func zedriverSysmanDeviceGet(driver uintptr, count unsafe.Pointer, devices unsafe.Pointer) uint32 {
+	driverObject := core.FindDriver(spec.DriverHandle(driver))
+	if driverObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(driverObject.SysmanDeviceGet((*uint32)(count), (*spec.DeviceHandle)(devices)))
+}
+
+//export zedriverSysmanDeviceGetSubDevicePropertiesExp
+func zedriverSysmanDeviceGetSubDevicePropertiesExp(device uintptr, count unsafe.Pointer, properties uintptr) uint32 {
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if count == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(deviceObject.SysmanDeviceGetSubDevicePropertiesExp((*uint32)(count), properties))
+}
+
+//export zedriverSysmanMemoryGetProperties
+func zedriverSysmanMemoryGetProperties(memory uintptr, properties unsafe.Pointer) uint32 {
+	memoryObject := core.FindSysmanMem(spec.SysmanMemHandle(memory))
+	if memoryObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if properties == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(memoryObject.SysmanMemoryGetProperties((*spec.SysmanMemProperties)(properties)))
+}
+
+//export zedriverSysmanMemoryGetState
+func zedriverSysmanMemoryGetState(memory uintptr, state unsafe.Pointer) uint32 {
+	memoryObject := core.FindSysmanMem(spec.SysmanMemHandle(memory))
+	if memoryObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if state == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	return finish(memoryObject.SysmanMemoryGetState((*spec.SysmanMemState)(state)))
+}
+
 //export zedriverCommandListAbort
 func zedriverCommandListAbort(list uintptr) uint32 {
 	listObject := core.FindCommandList(spec.CommandListHandle(list))
@@ -1659,4 +2594,47 @@ func zedriverContextSetImports(context uintptr, importsCount uint32, imports uns
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
 	return finish(contextObject.SetImports(unsafe.Slice((*spec.ZeoffloadImport)(imports), importsCount)))
+}
+
+//export zedriverCounterBasedEventCreate
+func zedriverCounterBasedEventCreate(context uintptr, device uintptr, onDevice uintptr, onHost uintptr, value uint64, desc unsafe.Pointer, event unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if desc == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if event == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if err := core.CheckDescriptor((*spec.EventDesc)(desc).PNext); err != nil {
+		return finish(err)
+	}
+	return finish(contextObject.CounterBasedEventCreate(deviceObject, onDevice, onHost, value, (*spec.EventDesc)(desc), (*spec.EventHandle)(event)))
+}
+
+//export zedriverCounterBasedEventCreate2
+func zedriverCounterBasedEventCreate2(context uintptr, device uintptr, desc unsafe.Pointer, event unsafe.Pointer) uint32 {
+	contextObject := core.FindContext(spec.ContextHandle(context))
+	if contextObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	deviceObject := core.FindDevice(spec.DeviceHandle(device))
+	if deviceObject == nil {
+		return uint32(spec.ResultErrorInvalidNullHandle)
+	}
+	if event == nil {
+		return uint32(spec.ResultErrorInvalidNullPointer)
+	}
+	if desc != nil {
+		if err := core.CheckDescriptor((*spec.EventCounterBasedDesc)(desc).PNext); err != nil {
+			return finish(err)
+		}
+	}
+	return finish(contextObject.CounterBasedEventCreate2(deviceObject, (*spec.EventCounterBasedDesc)(desc), (*spec.EventHandle)(event)))
 }

@@ -35,6 +35,22 @@ OpStore %%own %%sum
 OpReturn
 OpFunctionEnd`
 
+func testIPC(t *testing.T, dir string) {
+	program := filepath.Join(dir, "ipc")
+	if out, err := exec.Command("gcc", "-Wall", "-Werror", "-Wno-unused-function", "-o", program, "testdata/ipc.c", "-lze_loader").CombinedOutput(); err != nil {
+		t.Fatalf("gcc: %v\n%s", err, out)
+	}
+	for _, way := range []string{"bytes", "descriptors"} {
+		for _, mode := range []string{settings.Strict + "=0", settings.Strict + "=1", settings.Check + "=1"} {
+			cmd := exec.Command(program, way)
+			cmd.Env = append(os.Environ(), mode, "ZE_ENABLE_ALT_DRIVERS="+filepath.Join(dir, "libze_cpu.so"))
+			if out, err := cmd.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "done\n") {
+				t.Errorf("passing %s with %s: %v\n%s", way, mode, err, out)
+			}
+		}
+	}
+}
+
 func TestTheDriverAsASharedLibrary(t *testing.T) {
 	dir := zetest.Make(t, "libzeoffload.so", "libze_cpu.so")
 	client, ping, pong := filepath.Join(dir, "client"), filepath.Join(dir, "ping.spv"), filepath.Join(dir, "pong.spv")
@@ -76,6 +92,7 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 		}
 	})
 	t.Run("is a good guest", func(t *testing.T) { testGuest(t, dir) })
+	t.Run("shares memory and events between processes", func(t *testing.T) { testIPC(t, dir) })
 	t.Run("obeys the affinity mask", func(t *testing.T) {
 		if out, err := run("ZE_AFFINITY_MASK=1,0"); err != nil {
 			t.Errorf("with device 0 in the mask: %v\n%s", err, out)
@@ -88,7 +105,7 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 		lookup, err := ze.OpenLibrary(filepath.Join(dir, "libze_cpu.so"))
 		testenv.Check(t, err)
 		for _, name := range zetest.ServedCalls(t) {
-			if !strings.HasPrefix(name, "zeoffload") && lookup(name) != capi.Lookup(name) {
+			if !strings.HasPrefix(name, "zeoffload") && !strings.HasPrefix(name, "zex") && lookup(name) != capi.Lookup(name) {
 				t.Errorf("%s is missing", name)
 			}
 		}

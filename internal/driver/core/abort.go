@@ -13,10 +13,9 @@ var errAborted = errors.New("stopped before it had finished")
 
 // abortState is what an engine needs to stop its commands.
 type abortState struct {
-	upTo      atomic.Uint64          // the number of the last command to stop
-	reported  uint64                 // the last value of upTo that a fault has told of; only running commands touch it
-	inCommand atomic.Bool            // a command is running; cleared under the engine's lock
-	awaited   atomic.Pointer[signal] // that the running command is waiting for
+	upTo     atomic.Uint64          // the number of the last command to stop
+	reported uint64                 // the last value of upTo that a fault has told of; only running commands touch it
+	awaited  atomic.Pointer[signal] // that the running command is waiting for
 }
 
 // Abort is our extension zeoffloadCommandListAbort. It stops the commands that are in an immediate
@@ -46,7 +45,7 @@ func (e *engine) interrupt(last uint64) {
 	for e.stream.Done() < last {
 		// With the lock held the running command can't end, so a later one can't be hit by mistake.
 		e.mu.Lock()
-		if e.aborts.inCommand.Load() && e.stream.Done() < last {
+		if e.current.Load() != nil && e.stream.Done() < last {
 			e.backend.Abort(errAborted)
 		}
 		e.mu.Unlock()
@@ -78,9 +77,9 @@ func (e *engine) await(awaited *signal) *fault {
 		e.aborts.awaited.Store(awaited)
 		awaited.waiters.Add(1)
 		awaited.requestProgress(0)
-		spin.Wait(&awaited.changed, spin.Forever, func() bool { return awaited.isSet.Load() || e.isAborted() })
+		awaited.sleep(spin.Forever, func() bool { return awaited.isSet.Load() || e.isAborted() })
 		awaited.waiters.Add(-1)
 		e.aborts.awaited.Store(nil)
 	}
-	return awaited.fault.Load()
+	return awaited.carried()
 }

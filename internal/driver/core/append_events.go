@@ -30,6 +30,9 @@ func (l *CommandList) AppendWaitOnEvents(waits []spec.EventHandle) error {
 
 // AppendEventReset is zeCommandListAppendEventReset.
 func (l *CommandList) AppendEventReset(e *Event) error {
+	if e.isCounterBased() {
+		return errCounterBased
+	}
 	return l.append(operation{reset: &e.signal}, 0, nil)
 }
 
@@ -41,28 +44,29 @@ func (l *CommandList) AppendWriteGlobalTimestamp(dst uintptr, signal spec.EventH
 
 // AppendQueryKernelTimestamps is zeCommandListAppendQueryKernelTimestamps.
 func (l *CommandList) AppendQueryKernelTimestamps(handles []spec.EventHandle, dst uintptr, offsets *uintptr,
-	signal spec.EventHandle, waits []spec.EventHandle,
+	done spec.EventHandle, waits []spec.EventHandle,
 ) error {
-	queried := make([]*Event, len(handles))
+	queried := make([]func() *signal, len(handles))
 	places := make([]uintptr, len(handles))
 	for i, h := range handles {
-		queried[i] = events.find(h)
-		if queried[i] == nil {
+		event := events.find(h)
+		if event == nil {
 			return errEvent
 		}
+		queried[i] = event.follow()
 		places[i] = uintptr(i) * unsafe.Sizeof(spec.KernelTimestampResult{})
 	}
 	if offsets != nil {
 		copy(places, unsafe.Slice(offsets, len(places)))
 	}
 	write := func(e *engine) error {
-		for i, event := range queried {
-			t := event.signal.timestamps()
+		for i, current := range queried {
+			t := current().timestamps()
 			if err := e.store(dst+places[i], t.Global.KernelStart, t.Global.KernelEnd, t.Context.KernelStart, t.Context.KernelEnd); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return l.append(operation{dst: dst, write: write}, signal, waits)
+	return l.append(operation{dst: dst, write: write}, done, waits)
 }

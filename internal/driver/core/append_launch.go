@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
@@ -57,4 +58,57 @@ func (l *CommandList) AppendLaunchCooperativeKernel(k *Kernel, count *spec.Group
 		return Because(spec.ResultErrorInvalidGlobalWidthDimension, fmt.Errorf("only %d groups can run at once", most))
 	}
 	return l.AppendLaunchKernel(k, count, signal, waits)
+}
+
+// AppendLaunchMultipleKernelsIndirect is zeCommandListAppendLaunchMultipleKernelsIndirect.
+func (l *CommandList) AppendLaunchMultipleKernelsIndirect(handles []spec.KernelHandle, count, groups uintptr,
+	signal spec.EventHandle, waits []spec.EventHandle,
+) error {
+	launches := make([]*command, len(handles))
+	for i, h := range handles {
+		k := kernels.find(h)
+		if k == nil {
+			return errNullHandle
+		}
+		c, err := l.beginLaunch(k, 0, nil)
+		if err != nil {
+			return err
+		}
+		c.src = groups + uintptr(i)*unsafe.Sizeof(spec.GroupCount{})
+		c.countAt = count
+		c.position = uint32(i)
+		launches[i] = c
+	}
+	return l.bracket(signal, waits, func() {
+		for _, c := range launches {
+			l.add(c)
+		}
+	})
+}
+
+// AppendLaunchKernelWithParameters is zeCommandListAppendLaunchKernelWithParameters.
+func (l *CommandList) AppendLaunchKernelWithParameters(k *Kernel, count *spec.GroupCount, next uintptr,
+	signal spec.EventHandle, waits []spec.EventHandle,
+) error {
+	const stype = spec.StructureTypeCommandListAppendParamCooperativeDesc
+	if err := CheckDescriptor(next, stype); err != nil {
+		return err
+	}
+	if desc := findExtension[spec.CommandListAppendLaunchKernelParamCooperativeDesc](next, stype); desc != nil && desc.IsCooperative != 0 {
+		return l.AppendLaunchCooperativeKernel(k, count, signal, waits)
+	}
+	return l.AppendLaunchKernel(k, count, signal, waits)
+}
+
+// AppendLaunchKernelWithArguments is zeCommandListAppendLaunchKernelWithArguments.
+func (l *CommandList) AppendLaunchKernelWithArguments(k *Kernel, count spec.GroupCount, size spec.GroupSize, arguments *unsafe.Pointer, next uintptr,
+	signal spec.EventHandle, waits []spec.EventHandle,
+) error {
+	if err := k.SetGroupSize(size.GroupSizeX, size.GroupSizeY, size.GroupSizeZ); err != nil {
+		return err
+	}
+	if err := k.setArguments(arguments); err != nil {
+		return err
+	}
+	return l.AppendLaunchKernelWithParameters(k, &count, next, signal, waits)
 }

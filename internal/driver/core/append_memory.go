@@ -97,3 +97,21 @@ func (l *CommandList) AppendMemoryPrefetch(_, _ uintptr) error { return nil }
 func (l *CommandList) AppendMemAdvise(d *Device, _, _ uintptr, _ spec.MemoryAdvice) error {
 	return l.context.checkDevice(d)
 }
+
+// AppendMemoryCopyWithParameters is zeCommandListAppendMemoryCopyWithParameters.
+func (l *CommandList) AppendMemoryCopyWithParameters(dst, src, size, next uintptr, signal spec.EventHandle, waits []spec.EventHandle) error {
+	if err := CheckDescriptor(next); err != nil {
+		return err
+	}
+	return l.AppendMemoryCopy(dst, src, size, signal, waits)
+}
+
+// AppendMemoryFillWithParameters is zeCommandListAppendMemoryFillWithParameters.
+func (l *CommandList) AppendMemoryFillWithParameters(dst uintptr, pattern unsafe.Pointer, patternSize, size, next uintptr,
+	signal spec.EventHandle, waits []spec.EventHandle,
+) error {
+	if err := CheckDescriptor(next); err != nil {
+		return err
+	}
+	return l.AppendMemoryFill(dst, pattern, patternSize, size, signal, waits)
+}

@@ -8,6 +8,9 @@ package core
 //	the host submits     the command takes the host's clock, as does an event that the host signals
 //	a command starts     its queue follows the clock that it took, and those of the events that it waited for
 //
+// A host function, and a signal that another process can see, count as a wait by the host. A command that waits for such
+// a signal follows the host's clock.
+//
 // The host's threads share one clock, as the driver can't see how they synchronize with each other.
 
 import (
@@ -37,6 +40,13 @@ func (c *Context) hostHasSeen(clock *sharedClock) error {
 	return Because(spec.ResultErrorUnknown, err)
 }
 
+// showToHost is for the running command, when the host may learn by other means than a wait that the engine has come this far.
+func (e *engine) showToHost() {
+	if err := e.context.hostHasSeen(&e.clock); err != nil {
+		e.record(err)
+	}
+}
+
 func joinHostClock(seen full.Clock) full.Clock {
 	for {
 		old := hostClock.Load()
@@ -61,6 +71,9 @@ func (c *command) beginChecked() {
 	follow(c.submittedAfter)
 	for _, awaited := range c.waits {
 		follow(awaited.clock.Load())
+		if awaited.slot != nil {
+			follow(hostClock.Load())
+		}
 	}
 	c.engine.checked.Begin()
 }

@@ -19,15 +19,18 @@ type command struct {
 	operation
 	engine *engine // that is to run it; nil for one that a regular list has recorded
 	waits  []*signal
-	launch full.Launch
+	// milestones are of the counter-based events that it waits for. They add to waits when it is submitted.
+	milestones []*milestone
+	launch     full.Launch
 
 	submittedAfter *full.Clock // with checks, the host's clock at the time; see clocks.go
 }
 
 // operation is the part of a command that holds no buffers. The zero value is a barrier.
 type operation struct {
-	signal *signal // to set afterwards
-	reset  *signal // to clear
+	signal    *signal    // to set afterwards
+	milestone *milestone // gives the signal when it is submitted, if its event is counter-based
+	reset     *signal    // to clear
 
 	// A copy has dst, src and size. An indirect launch reads its group count from src.
 	dst, src uintptr
@@ -38,12 +41,18 @@ type operation struct {
 
 	kernel   *Kernel
 	indirect spec.KernelIndirectAccessFlags
+	// A launch that is one of several runs only if the number at countAt is more than its position.
+	countAt  uintptr
+	position uint32
+
+	hostFunction func()
 }
 
 // copyFrom makes c another run of a recorded command.
 func (c *command) copyFrom(recorded *command) {
 	c.operation = recorded.operation
 	c.waits = append(c.waits, recorded.waits...)
+	c.resolveMilestones(recorded.milestones)
 	spare := c.launch.Args[:0]
 	c.launch = recorded.launch
 	c.launch.Args = spare
@@ -65,10 +74,15 @@ func (c *command) argumentRegions() (found []*region) {
 	return found
 }
 
+// namedRegions is argumentRegions, with those of the command's other addresses.
+func (c *command) namedRegions() []*region {
+	return append(c.argumentRegions(), regionAt(c.dst), regionAt(c.src), regionAt(c.countAt))
+}
+
 // Run implements stream.Command.
 func (c *command) Run() {
 	e, signal := c.engine, c.signal
-	e.aborts.inCommand.Store(true)
+	e.current.Store(c)
 	skipped := e.skipsAfterFault()
 	for _, awaited := range c.waits {
 		if f := e.await(awaited); f != nil && !skipped {
@@ -97,8 +111,14 @@ func (c *command) Run() {
 	if e.checked != nil {
 		c.endChecked()
 	}
+	if c.hostFunction != nil && !e.isAborted() {
+		c.callHost()
+	}
 	e.recycle(c)
 	if signal != nil {
+		if signal.slot != nil {
+			e.showToHost() // another process may pass the news on
+		}
 		signal.set(start, e.faultToSignal())
 	}
 }
@@ -156,6 +176,14 @@ func (c *command) runKernel() (err error) {
 func (c *command) readGroupCount() error {
 	var groups [3]uint32
 	staged := c.engine.staging[:4*len(groups)]
+	if c.countAt != 0 {
+		if err := c.engine.backend.Copy(addressOf(staged), c.countAt, 4); err != nil {
+			return fmt.Errorf("the number of kernels at %#x: %w", c.countAt, err)
+		}
+		if binary.NativeEndian.Uint32(staged) <= c.position {
+			return c.setGroups(groups)
+		}
+	}
 	if err := c.engine.backend.Copy(addressOf(staged), c.src, len(staged)); err != nil {
 		return fmt.Errorf("its group count at %#x: %w", c.src, err)
 	}

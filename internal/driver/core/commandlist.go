@@ -15,6 +15,7 @@ type CommandList struct {
 	reorderer *reorderer // nil if its commands keep their order
 	recorded  []*command
 	closed    bool
+	flags     spec.CommandListFlags // of a regular list
 }
 
 // CommandListCreate is zeCommandListCreate.
@@ -25,7 +26,7 @@ func (c *Context) CommandListCreate(d *Device, desc *spec.CommandListDesc, out *
 	if desc.CommandQueueGroupOrdinal != 0 {
 		return errArgument
 	}
-	*out = c.newList(nil, desc.Flags&spec.CommandListFlagInOrder != 0)
+	*out = c.newList(&CommandList{flags: desc.Flags}, desc.Flags&spec.CommandListFlagInOrder != 0)
 	return nil
 }
 
@@ -35,14 +36,17 @@ func (c *Context) CommandListCreateImmediate(d *Device, desc *spec.CommandQueueD
 	if err != nil {
 		return err
 	}
-	*out = c.newList(e, e.synchronous || desc.Flags&spec.CommandQueueFlagInOrder != 0)
+	*out = c.newList(&CommandList{engine: e}, e.synchronous || desc.Flags&spec.CommandQueueFlagInOrder != 0)
 	return nil
 }
 
-func (c *Context) newList(e *engine, inOrder bool) spec.CommandListHandle {
-	l := &CommandList{context: c, engine: e}
+func (c *Context) newList(l *CommandList, inOrder bool) spec.CommandListHandle {
+	l.context = c
 	if c.strict && !inOrder {
 		l.reorderer = &reorderer{place: l.place}
+	}
+	if l.engine != nil {
+		c.device.engines.add(l.engine, l.reorderer)
 	}
 	c.children.Add(1)
 	l.handle = commandLists.add(l)
@@ -91,39 +95,6 @@ func (l *CommandList) HostSynchronize(nanoseconds uint64) error {
 	return l.engine.synchronize(timeoutOf(nanoseconds))
 }
 
-// GetDeviceHandle is zeCommandListGetDeviceHandle.
-func (l *CommandList) GetDeviceHandle(out *spec.DeviceHandle) error {
-	*out = l.context.device.handle
-	return nil
-}
-
-// GetContextHandle is zeCommandListGetContextHandle.
-func (l *CommandList) GetContextHandle(out *spec.ContextHandle) error {
-	*out = l.context.handle
-	return nil
-}
-
-// GetOrdinal is zeCommandListGetOrdinal. There is one queue group.
-func (l *CommandList) GetOrdinal(out *uint32) error {
-	*out = 0
-	return nil
-}
-
-// ImmediateGetIndex is zeCommandListImmediateGetIndex.
-func (l *CommandList) ImmediateGetIndex(out *uint32) error {
-	if l.engine == nil {
-		return errArgument
-	}
-	*out = l.engine.index
-	return nil
-}
-
-// IsImmediate is zeCommandListIsImmediate.
-func (l *CommandList) IsImmediate(out *uint8) error {
-	*out = boolByte(l.engine != nil)
-	return nil
-}
-
 var errListClosed = Because(errArgument, errors.New("the command list is closed; reset it first"))
 
 // begin starts an append, with the events that every append takes. The caller
@@ -139,28 +110,53 @@ func (l *CommandList) begin(signal spec.EventHandle, waits []spec.EventHandle) (
 	}
 	if signal != 0 {
 		event := events.find(signal)
-		if event == nil {
+		switch {
+		case event == nil:
 			return nil, errEvent
+		case !event.isCounterBased():
+			c.signal = &event.signal
+		case l.reorderer != nil:
+			return nil, errOutOfOrder
+		default:
+			c.milestone = event.newMilestone()
 		}
-		c.signal = &event.signal
 	}
 	for _, wait := range waits {
 		event := events.find(wait)
 		if event == nil {
 			return nil, errEvent
 		}
-		c.waits = append(c.waits, &event.signal)
+		if m := event.milestone.Load(); m != nil {
+			c.milestones = append(c.milestones, m)
+		} else {
+			c.waits = append(c.waits, &event.signal)
+		}
 	}
 	return c, nil
 }
 
-// finish ends an append.
-func (l *CommandList) finish(c *command) error {
+// add gives the list a command that is complete.
+func (l *CommandList) add(c *command) {
+	switch {
+	case l.engine != nil:
+		c.resolveMilestones(c.milestones)
+	case c.milestone != nil:
+		c.milestone.event.milestone.Store(c.milestone)
+	}
 	if l.reorderer != nil {
 		l.reorderer.add(c)
 	} else {
 		l.place(c)
 	}
+}
+
+// finish ends an append.
+func (l *CommandList) finish(c *command) error {
+	l.add(c)
+	return l.afterAppend()
+}
+
+func (l *CommandList) afterAppend() error {
 	if l.engine == nil {
 		return nil
 	}
@@ -174,6 +170,7 @@ func (l *CommandList) append(work operation, signal spec.EventHandle, waits []sp
 		return err
 	}
 	work.signal = c.signal
+	work.milestone = c.milestone
 	c.operation = work
 	return l.finish(c)
 }

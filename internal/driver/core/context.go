@@ -16,10 +16,11 @@ import (
 
 // Context is a ze_context_handle_t. It owns memory, and is the parent of everything else.
 type Context struct {
-	handle  spec.ContextHandle
-	device  *Device
-	backend full.Context
-	strict  bool
+	handle    spec.ContextHandle
+	device    *Device
+	backend   full.Context
+	strict    bool
+	isDefault bool
 
 	// These change only while the context is unused.
 	settings         full.Settings
@@ -31,6 +32,9 @@ type Context struct {
 	references atomic.Int32
 
 	linking sync.Mutex // guards the linkage of all its modules
+
+	physicalLock sync.Mutex
+	physical     map[*PhysicalMem]bool
 }
 
 // ContextCreate is zeContextCreate.
@@ -39,7 +43,7 @@ func (d *Driver) ContextCreate(_ *spec.ContextDesc, out *spec.ContextHandle) err
 	if err != nil {
 		return err
 	}
-	c := &Context{device: d.device, backend: inner, strict: d.device.options.Strict}
+	c := &Context{device: d.device, backend: inner, strict: d.device.options.Strict, physical: map[*PhysicalMem]bool{}}
 	c.retain()
 	initial := full.Settings{Checked: d.device.options.System && settings.Current().Check, Imports: d.device.options.Imports}
 	if initial.Checked || len(initial.Imports) > 0 {
@@ -73,6 +77,9 @@ func (c *Context) release() error {
 
 // Destroy is zeContextDestroy. It frees the memory that is left.
 func (c *Context) Destroy() error {
+	if c.isDefault {
+		return errDefaultContext
+	}
 	if children := c.children.Load(); c.strict && children > 0 {
 		return Because(errInUse, fmt.Errorf("the context still has %d modules, lists, queues or event pools", children))
 	}
@@ -81,13 +88,25 @@ func (c *Context) Destroy() error {
 	}
 	var errs []error
 	for _, r := range c.regions((*region).isAllocation) {
-		if c.settings.Checked { // the call has no way to say so, and most programs ignore its result
-			fmt.Fprintf(os.Stderr, "zeoffload: %d bytes at %#x were still allocated when their context was destroyed\n", r.size, r.address)
+		if r.claimed.Swap(true) { // by a free that is waiting for commands
+			continue
 		}
+		c.reportLeak(fmt.Sprintf("%d bytes at %#x", r.size, r.address))
 		errs = append(errs, r.remove())
+	}
+	for _, p := range c.physicalMemory() {
+		c.reportLeak(fmt.Sprintf("%d bytes of physical memory", p.size))
+		errs = append(errs, c.PhysicalMemDestroy(p))
 	}
 	errs = append(errs, c.release())
 	return errors.Join(errs...)
+}
+
+// reportLeak prints, as zeContextDestroy has no way to say it, and most programs ignore its result.
+func (c *Context) reportLeak(what string) {
+	if c.settings.Checked {
+		fmt.Fprintf(os.Stderr, "zeoffload: %s were still allocated when their context was destroyed\n", what)
+	}
 }
 
 // checkDevice refuses a device of another driver.

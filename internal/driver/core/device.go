@@ -18,6 +18,8 @@ type Device struct {
 	backend full.Device
 	info    *full.Info
 	options Options
+	memory  spec.SysmanMemHandle
+	engines engineSet
 }
 
 // queuesPerGroup is nominal: every queue runs by itself, whatever its index.
@@ -53,6 +55,12 @@ func (d *Device) GetStatus() error { return nil }
 // GetSubDevices is zeDeviceGetSubDevices. There are none.
 func (d *Device) GetSubDevices(count *uint32, out *spec.DeviceHandle) error {
 	Enumerate(count, out, nil)
+	return nil
+}
+
+// GetRootDevice is zeDeviceGetRootDevice. Null says that the device is a root itself.
+func (d *Device) GetRootDevice(out *spec.DeviceHandle) error {
+	*out = 0
 	return nil
 }
 

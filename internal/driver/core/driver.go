@@ -2,9 +2,11 @@ package core
 
 import (
 	"crypto/sha256"
+	"errors"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/backend/full"
@@ -29,12 +31,23 @@ type Options struct {
 type Driver struct {
 	handle spec.DriverHandle
 	device *Device
+
+	defaultLock    sync.Mutex
+	defaultContext spec.ContextHandle // zero until a client asks for it
 }
+
+const (
+	// apiMinor is the last version of the API all of whose calls the driver has, other than those of extensions.
+	apiMinor = 14
+	// driverVersion is low, as clients take a high one to be Intel's, and infer features from it.
+	driverVersion = 1
+)
 
 // NewDriver makes a driver for a back end's device.
 func NewDriver(hardware full.Device, options Options) spec.DriverHandle {
 	device := &Device{backend: hardware, info: hardware.Info(), options: options}
 	device.handle = devices.add(device)
+	device.memory = sysmanMems.add(&SysmanMem{device})
 	d := &Driver{device: device}
 	d.handle = drivers.add(d)
 	return d.handle
@@ -50,7 +63,7 @@ func setName(field *[256]byte, name string) { copy(field[:len(field)-1], name) }
 
 // GetApiVersion is zeDriverGetApiVersion.
 func (d *Driver) GetApiVersion(version *spec.ApiVersion) error { //nolint:revive // the generated exports call it by Level Zero's name
-	*version = spec.ApiVersion(spec.Version(7))
+	*version = spec.ApiVersion(spec.Version(apiMinor))
 	if d.device.options.Strict { // as on Debian 12's GPUs, so that callers do without in-order lists
 		*version = spec.ApiVersion(spec.Version(4))
 	}
@@ -59,20 +72,43 @@ func (d *Driver) GetApiVersion(version *spec.ApiVersion) error { //nolint:revive
 
 // GetProperties is zeDriverGetProperties.
 func (d *Driver) GetProperties(p *spec.DriverProperties) error {
-	p.DriverVersion = 1
+	p.DriverVersion = driverVersion
 	p.Uuid = uuidOf("zeoffload " + d.device.info.Compiler)
 	return d.device.answerExtensions(p.PNext, nil)
 }
 
-// GetIpcProperties is zeDriverGetIpcProperties. The driver shares nothing between processes.
+// GetIpcProperties is zeDriverGetIpcProperties.
 func (d *Driver) GetIpcProperties(p *spec.DriverIpcProperties) error {
-	p.Flags = 0
+	p.Flags = spec.IpcPropertyFlagEventPool
+	if d.device.info.MapsFiles {
+		p.Flags |= spec.IpcPropertyFlagMemory
+	}
 	return nil
+}
+
+// commonExtensions are those that the driver has on every device.
+var commonExtensions = []string{
+	spec.GlobalOffsetExtension,
+	"ZE_experimental_event_pool_counter_based",
+	"ZE_experimental_event_query_timestamps",
+	"ZE_experimental_immediate_command_list_append",
+	"ZE_experimental_module_program",
+	"ZE_experimental_scheduling_hints",
+	"ZE_extension_eu_count",
+	"ZE_extension_event_query_kernel_timestamps",
+	"ZE_extension_kernel_max_group_size_properties",
+	"ZE_extension_memory_free_policies",
 }
 
 // GetExtensionProperties is zeDriverGetExtensionProperties.
 func (d *Driver) GetExtensionProperties(count *uint32, out *spec.DriverExtensionProperties) error {
-	names := []string{spec.GlobalOffsetExtension}
+	names := slices.Clone(commonExtensions)
+	if d.device.info.FloatAtomics {
+		names = append(names, "ZE_extension_float_atomics")
+	}
+	if d.device.info.MapsFiles {
+		names = append(names, "ZE_extension_ipc_mem_handle_type", "ZE_extension_virtual_mem_readonly_properties")
+	}
 	if d.device.info.Images {
 		names = append(names, imageExtensions...)
 	}
@@ -87,12 +123,32 @@ func (d *Driver) GetExtensionProperties(count *uint32, out *spec.DriverExtension
 
 // DeviceGet is zeDeviceGet.
 func (d *Driver) DeviceGet(count *uint32, out *spec.DeviceHandle) error {
-	visible := []spec.DeviceHandle{d.device.handle}
-	if d.device.options.System && isMasked() {
-		visible = nil
-	}
-	Enumerate(count, out, visible)
+	Enumerate(count, out, d.Devices())
 	return nil
+}
+
+// Devices returns the driver's device, unless that is hidden.
+func (d *Driver) Devices() []spec.DeviceHandle {
+	if d.device.options.System && isMasked() {
+		return nil
+	}
+	return []spec.DeviceHandle{d.device.handle}
+}
+
+var errDefaultContext = Because(errArgument, errors.New("the default context is the driver's, and can't be destroyed"))
+
+// GetDefaultContext is zeDriverGetDefaultContext.
+func (d *Driver) GetDefaultContext() (spec.ContextHandle, error) {
+	d.defaultLock.Lock()
+	defer d.defaultLock.Unlock()
+	if d.defaultContext != 0 {
+		return d.defaultContext, nil
+	}
+	if err := d.ContextCreate(nil, &d.defaultContext); err != nil {
+		return 0, err
+	}
+	contexts.find(d.defaultContext).isDefault = true
+	return d.defaultContext, nil
 }
 
 // isMasked reports whether ZE_AFFINITY_MASK hides device 0, which is its own only sub-device.

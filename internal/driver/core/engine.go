@@ -20,7 +20,8 @@ type engine struct {
 	backend     full.Queue
 	stream      stream.Stream
 	synchronous bool
-	index       uint32
+	desc        spec.CommandQueueDesc   // as the client gave it
+	current     atomic.Pointer[command] // that is running, or nil; cleared under the lock
 	faults      faultLog
 	aborts      abortState
 
@@ -50,7 +51,7 @@ func (c *Context) newEngine(d *Device, desc *spec.CommandQueueDesc) (*engine, er
 		return nil, err
 	}
 	c.retain()
-	e := &engine{context: c, backend: queue, synchronous: desc.Mode == spec.CommandQueueModeSynchronous, index: desc.Index}
+	e := &engine{context: c, backend: queue, synchronous: desc.Mode == spec.CommandQueueModeSynchronous, desc: *desc}
 	e.checked, _ = queue.(full.CheckedQueue)
 	e.stream.Lazy = c.strict
 	return e, nil
@@ -67,6 +68,7 @@ func (e *engine) checkIdle() error {
 // close waits for the commands that are left.
 func (e *engine) close() error {
 	e.stream.Finish(spin.Forever)
+	e.context.device.engines.remove(e)
 	tooEarly := e.context.hostHasSeen(&e.clock)
 	err := e.backend.Close()
 	return errors.Join(tooEarly, err, e.context.release())
@@ -87,11 +89,12 @@ func (e *engine) newCommand() *command {
 // recycle takes back the command that has just run.
 func (e *engine) recycle(c *command) {
 	const mostSpare = 1024
-	c.operation = operation{}
-	c.waits = c.waits[:0]
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.aborts.inCommand.Store(false)
+	e.current.Store(nil)
+	c.operation = operation{}
+	c.waits = c.waits[:0]
+	c.milestones = c.milestones[:0]
 	if len(e.spare) < mostSpare {
 		e.spare = append(e.spare, c)
 	}
@@ -107,10 +110,13 @@ func (e *engine) submit(c *command) {
 
 // enqueue gives a command to one of the stream's methods, and returns its number.
 func (e *engine) enqueue(c *command, add func(stream.Command) uint64) uint64 {
-	signal := c.signal
+	signal, callsHost := c.signal, c.hostFunction != nil
 	number := add(c) // from here on, c may be recycled at any moment
 	if signal != nil {
 		signal.expect(&e.stream, number)
+	}
+	if callsHost { // the program may be waiting for the call, and not through the driver
+		e.stream.Hurry(number)
 	}
 	return number
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/backend"
@@ -23,7 +24,7 @@ type extension struct {
 }
 
 // firstField returns the member that follows pNext.
-func firstField[T uint8 | uint32 | uintptr | [2]uint32 | [3]uint32](x *extension) *T {
+func firstField[T uint32 | uintptr | [2]uint32 | [3]uint32](x *extension) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(x), unsafe.Sizeof(*x)))
 }
 
@@ -55,23 +56,21 @@ func eachExtension(next uintptr, visit func(*extension) error) (err error) {
 
 // refusedNames names, for the error, the structures that programs are known to pass.
 var refusedNames = map[spec.StructureType]string{
-	spec.StructureTypeExternalMemoryExportDesc:     "export of memory",
-	spec.StructureTypeExternalMemoryExportFd:       "export of memory",
-	spec.StructureTypeExternalMemoryExportWin32:    "export of memory",
-	spec.StructureTypeExternalMemoryImportFd:       "import of memory",
-	spec.StructureTypeExternalMemoryImportWin32:    "import of memory",
-	spec.StructureTypeExternalMemmapSysmemExtDesc:  "mapping of system memory",
-	spec.StructureTypeRaytracingMemAllocExtDesc:    "memory for ray tracing",
-	spec.StructureTypeModuleProgramExpDesc:         "a module of several inputs",
-	spec.StructureTypeCounterBasedEventPoolExpDesc: "counter-based events",
-	spec.StructureTypeMutableCommandListExpDesc:    "a mutable command list",
+	spec.StructureTypeExternalMemoryExportDesc:    "export of memory",
+	spec.StructureTypeExternalMemoryExportFd:      "export of memory",
+	spec.StructureTypeExternalMemoryExportWin32:   "export of memory",
+	spec.StructureTypeExternalMemoryImportFd:      "import of memory",
+	spec.StructureTypeExternalMemoryImportWin32:   "import of memory",
+	spec.StructureTypeExternalMemmapSysmemExtDesc: "mapping of system memory",
+	spec.StructureTypeRaytracingMemAllocExtDesc:   "memory for ray tracing",
+	spec.StructureTypeMutableCommandListExpDesc:   "a mutable command list",
 }
 
 func (x *extension) refuse() error {
 	if name := refusedNames[x.stype]; name != "" {
 		return fmt.Errorf("pNext asks for %s (structure type %#x), which zeoffload's driver lacks", name, x.stype)
 	}
-	return fmt.Errorf("pNext has a structure of type %#x, which zeoffload's driver doesn't know", x.stype)
+	return fmt.Errorf("pNext has a structure of type %#x, which zeoffload's driver doesn't take here", x.stype)
 }
 
 // isHint reports whether a call means the same without the structure.
@@ -91,10 +90,20 @@ func (x *extension) isHint() bool {
 	return false
 }
 
-// CheckDescriptor takes a descriptor's pNext, and refuses what would change the call's meaning.
-func CheckDescriptor(next uintptr) error {
-	isReadByTheCall := func(x *extension) bool { return x.stype == spec.StructureTypeSrgbExtDesc }
-	return readDescriptor(next, isReadByTheCall)
+// CheckDescriptor takes a descriptor's pNext, and refuses what would change the call's meaning, unless the call reads it.
+func CheckDescriptor(next uintptr, read ...spec.StructureType) error {
+	return readDescriptor(next, func(x *extension) bool { return slices.Contains(read, x.stype) })
+}
+
+// findExtension returns the client's structure of a type, or nil. It takes a bad chain to end where it goes wrong.
+func findExtension[T comparable](next uintptr, stype spec.StructureType) (found *T) {
+	_ = eachExtension(next, func(x *extension) error {
+		if x.stype == stype {
+			found = (*T)(unsafe.Pointer(x))
+		}
+		return nil
+	})
+	return found
 }
 
 // ReadDriverRequest is CheckDescriptor for zeInitDrivers. It returns our own extension, or nil.
@@ -153,11 +162,20 @@ func (d *Device) answerExtension(x *extension, kernel *backend.KernelInfo) error
 		if kernel != nil {
 			*firstField[uint32](x) = kernel.MaxGroupItems
 		}
+	case spec.StructureTypeSchedulingHintExpProperties:
+		*firstField[uint32](x) = uint32(schedulingHints)
+	case spec.StructureTypeDriverMemoryFreeExtProperties:
+		*firstField[uint32](x) = uint32(freePolicies)
+	case spec.StructureTypeEventQueryKernelTimestampsExtProperties:
+		*firstField[uint32](x) = uint32(spec.EventQueryKernelTimestampsExtFlagKernel | spec.EventQueryKernelTimestampsExtFlagSynchronized)
+	case spec.StructureTypeDeviceReadonlyMemoryExtProperties:
+		*firstField[uint32](x) = uint32(spec.DeviceReadonlyMemoryCapabilityNone)
+		if d.info.MapsFiles {
+			*firstField[uint32](x) = uint32(spec.DeviceReadonlyMemoryCapabilityEnforced)
+		}
 
 	// The driver has none of the remaining features, and says so with zeros.
-	case spec.StructureTypeSchedulingHintExpProperties, spec.StructureTypeDriverMemoryFreeExtProperties,
-		spec.StructureTypeDriverDdiHandlesExtProperties, spec.StructureTypeEventQueryKernelTimestampsExtProperties,
-		spec.StructureTypeDeviceEventProperties:
+	case spec.StructureTypeDriverDdiHandlesExtProperties, spec.StructureTypeDeviceEventProperties:
 		*firstField[uint32](x) = 0
 	case spec.StructureTypeDeviceRaytracingExtProperties, spec.StructureTypeMutableCommandListExpProperties:
 		*firstField[[2]uint32](x) = [2]uint32{}

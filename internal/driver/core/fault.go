@@ -27,7 +27,7 @@ import (
 // fault is the failure of a command on one engine.
 type fault struct {
 	err    error
-	stream *stream.Stream
+	stream *stream.Stream // nil if it is of another process
 	// lastAffected is the last command that was submitted before a wait reported the fault to the host.
 	lastAffected atomic.Uint64
 }
@@ -45,7 +45,11 @@ func (f *fault) report() error {
 	return Because(spec.ResultErrorUnknown, f.err)
 }
 
-func (f *fault) markReported() { f.lastAffected.CompareAndSwap(unreported, f.stream.Submitted()) }
+func (f *fault) markReported() {
+	if f.stream != nil {
+		f.lastAffected.CompareAndSwap(unreported, f.stream.Submitted())
+	}
+}
 
 // faultLog is what an engine remembers of its faults.
 type faultLog struct {

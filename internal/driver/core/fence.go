@@ -19,7 +19,7 @@ func (q *CommandQueue) FenceCreate(desc *spec.FenceDesc, out *spec.FenceHandle) 
 		return errEnumeration
 	}
 	f := &Fence{engine: q.engine}
-	f.signal.init()
+	f.signal.init(false)
 	f.signal.isSet.Store(desc.Flags == spec.FenceFlagSignaled)
 	f.handle = fences.add(f)
 	*out = f.handle
@@ -36,7 +36,7 @@ func (f *Fence) HostSynchronize(nanoseconds uint64) error {
 	}
 	tooEarly := f.engine.context.hostHasSeen(&f.signal.clock)
 	f.engine.printOutput()
-	return cmp.Or(f.signal.fault.Load().report(), tooEarly)
+	return cmp.Or(f.signal.carried().report(), tooEarly)
 }
 
 // QueryStatus is zeFenceQueryStatus.

@@ -38,6 +38,8 @@ var (
 	kernels       table[spec.KernelHandle, *Kernel]
 	images        table[spec.ImageHandle, *Image]
 	samplers      table[spec.SamplerHandle, *Sampler]
+	physicalMems  table[spec.PhysicalMemHandle, *PhysicalMem]
+	sysmanMems    table[spec.SysmanMemHandle, *SysmanMem]
 )
 
 // FindDriver returns nil unless the handle is live.
@@ -78,3 +80,9 @@ func FindImage(h spec.ImageHandle) *Image { return images.find(h) }
 
 // FindSampler returns nil unless the handle is live.
 func FindSampler(h spec.SamplerHandle) *Sampler { return samplers.find(h) }
+
+// FindPhysicalMem returns nil unless the handle is live.
+func FindPhysicalMem(h spec.PhysicalMemHandle) *PhysicalMem { return physicalMems.find(h) }
+
+// FindSysmanMem returns nil unless the handle is live.
+func FindSysmanMem(h spec.SysmanMemHandle) *SysmanMem { return sysmanMems.find(h) }

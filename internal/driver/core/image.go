@@ -143,28 +143,13 @@ func (c *Context) ImageCreate(d *Device, desc *spec.ImageDesc, out *spec.ImageHa
 		return err
 	}
 	i.memory = regionAt(address)
-	if err := i.writeDescriptor(); err != nil {
+	descriptor := i.descriptor.Bytes()
+	if err := c.transfer(address, descriptor, toDevice); err != nil {
 		return errors.Join(err, i.memory.remove())
 	}
 	i.handle = images.add(i)
 	*out = i.handle
 	return nil
-}
-
-func (i *Image) writeDescriptor() (err error) {
-	if shield := i.memory.shield; shield != nil {
-		defer func() { err = errors.Join(err, shield.raise()) }()
-		if err := shield.lower(); err != nil {
-			return err
-		}
-	}
-	queue, err := i.memory.context.backend.NewQueue()
-	if err != nil {
-		return err
-	}
-	descriptor := i.descriptor.Bytes()
-	err = queue.Copy(i.memory.address, addressOf(descriptor), len(descriptor))
-	return errors.Join(err, queue.Close())
 }
 
 func (i *Image) rowPitch() uintptr {

@@ -103,12 +103,7 @@ func sourcesOf(swizzle [4]spec.ImageFormatSwizzle, components int) (sources [4]i
 	return sources
 }
 
-func isSRGB(desc *spec.ImageDesc) (is bool) {
-	_ = eachExtension(desc.PNext, func(x *extension) error { // CheckDescriptor has refused a bad chain
-		if x.stype == spec.StructureTypeSrgbExtDesc {
-			is = *firstField[uint8](x) != 0
-		}
-		return nil
-	})
-	return is
+func isSRGB(desc *spec.ImageDesc) bool {
+	x := findExtension[spec.SrgbExtDesc](desc.PNext, spec.StructureTypeSrgbExtDesc)
+	return x != nil && x.SRGB != 0
 }

@@ -31,7 +31,7 @@ type sliceDetails struct {
 	GroupSize string `json:"group_size,omitempty"`
 }
 
-func extent(size [3]uint32) string { return fmt.Sprintf("%d,%d,%d", size[0], size[1], size[2]) }
+func spellSize(size [3]uint32) string { return fmt.Sprintf("%d,%d,%d", size[0], size[1], size[2]) }
 
 // trace puts a command that has just ended on its engine's track.
 func (c *command) trace(start time.Time) {
@@ -41,8 +41,8 @@ func (c *command) trace(start time.Time) {
 	case c.kernel != nil:
 		s.Category = "launch"
 		s.Name = c.kernel.readableName()
-		details.Groups = extent(c.launch.Groups)
-		details.GroupSize = extent(c.launch.GroupSize)
+		details.Groups = spellSize(c.launch.Groups)
+		details.GroupSize = spellSize(c.launch.GroupSize)
 	case c.filled > 0:
 		s.Name = "fill"
 		details.Bytes = c.filled

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/backend"
@@ -124,7 +125,10 @@ func (k *Kernel) SetArgumentValue(index uint32, size uintptr, value unsafe.Point
 	case p.Type.Kind == spirv.Int && value != nil && size > 0 && size <= 8 && !strict:
 		// Intel's driver takes an integer of the wrong width, and programs rely on it.
 		clear(slot)
-		copy(slot, unsafe.Slice((*byte)(value), size))
+		copy(slot, unsafe.Slice((*byte)(value), min(int(size), len(slot))))
+	case len(slot) < 8 && value != nil && size == 8 && !strict:
+		// MLIR's runtime gives a pointer's size for every argument. Only the argument's own bytes are there.
+		copy(slot, unsafe.Slice((*byte)(value), len(slot)))
 	case p.Local() || int(size) != len(slot):
 		return spec.ResultErrorInvalidKernelArgumentSize
 	case value == nil:
@@ -132,7 +136,7 @@ func (k *Kernel) SetArgumentValue(index uint32, size uintptr, value unsafe.Point
 	case p.Type.Kind == spirv.Image || p.Type.Kind == spirv.Sampler:
 		word, err := k.imageOrSampler(p, *(*uintptr)(value))
 		if err != nil {
-			return Because(errArgument, fmt.Errorf("argument %d of kernel %q: %w", index, k.entry.Name, err))
+			return Because(errArgument, fmt.Errorf("argument %d of kernel %q: %w", index, k.readableName(), err))
 		}
 		binary.NativeEndian.PutUint64(slot, word)
 	case p.Type.Kind == spirv.Pointer && strict:
@@ -147,6 +151,39 @@ func (k *Kernel) SetArgumentValue(index uint32, size uintptr, value unsafe.Point
 	if !k.isSet[index] {
 		k.isSet[index] = true
 		k.unsetCount--
+	}
+	return nil
+}
+
+// setArguments takes a pointer to each argument's value. For work-group memory that is its size.
+func (k *Kernel) setArguments(values *unsafe.Pointer) error {
+	for i := range k.entry.Params {
+		p := &k.entry.Params[i]
+		value, size := elementOf(values, i), uintptr(p.Type.Size)
+		switch {
+		case value == nil:
+			return Because(errNullPointer, fmt.Errorf("argument %d of kernel %q has no value", i, k.readableName()))
+		case p.Local():
+			value, size = nil, *(*uintptr)(value)
+		case p.Type.Kind == spirv.Pointer && *(*uintptr)(value) == 0:
+			value = nil
+		}
+		if err := k.SetArgumentValue(uint32(i), size, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SourceAttributes is the text of zeKernelGetSourceAttributes.
+func (k *Kernel) SourceAttributes() string { return strings.Join(k.entry.Attributes, " ") }
+
+const schedulingHints = spec.SchedulingHintExpFlagOldestFirst | spec.SchedulingHintExpFlagRoundRobin | spec.SchedulingHintExpFlagStallBasedRoundRobin
+
+// SchedulingHintExp is zeKernelSchedulingHintExp. It is a hint, which the driver doesn't act on.
+func (k *Kernel) SchedulingHintExp(hint *spec.SchedulingHintExpDesc) error {
+	if hint.Flags > schedulingHints {
+		return errEnumeration
 	}
 	return nil
 }

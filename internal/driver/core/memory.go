@@ -2,7 +2,8 @@ package core
 
 import (
 	"errors"
-	"os"
+	"fmt"
+	"runtime"
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
@@ -37,15 +38,21 @@ func (c *Context) allocate(kind backend.MemoryKind, device spec.DeviceHandle, si
 	if err != nil {
 		return allocationFailure(kind, err)
 	}
-	r := &region{address: memory.Address(), size: size, context: c, kind: kind, device: device, memory: memory}
-	if c.strict {
+	r := &region{size: size, context: c, kind: kind, device: device, memory: memory}
+	return r.publish(out)
+}
+
+// publish gives the client a region whose memory is new or imported. It frees the memory if it fails.
+func (r *region) publish(out *uintptr) (err error) {
+	r.address = r.memory.Address()
+	if r.context.strict {
 		err = r.poisonAndShield()
 	}
 	if err == nil {
 		err = r.insert()
 	}
 	if err != nil {
-		return allocationFailure(kind, errors.Join(err, r.free()))
+		return allocationFailure(r.kind, errors.Join(err, r.free()))
 	}
 	*out = r.address
 	return nil
@@ -60,17 +67,31 @@ func allocationFailure(kind backend.MemoryKind, reason error) error {
 
 // allocationAt returns the context's allocation that holds an address, or nil.
 func (c *Context) allocationAt(address uintptr) *region {
-	if r := regionAt(address); r != nil && r.context == c && r.isAllocation() {
+	if r := regionAt(address); r != nil && r.context == c && r.isAllocation() && !r.claimed.Load() {
 		return r
 	}
 	return nil
 }
 
+// claim finds the region that a client frees. The client can't name it again.
+func (c *Context) claim(address uintptr, from origin) (*region, error) {
+	r := c.allocationAt(address)
+	switch {
+	case r == nil || r.address != address:
+		return nil, errArgument
+	case r.origin != from:
+		return nil, Because(errArgument, fmt.Errorf("the memory at %#x is freed by %s", address, freeingCalls[r.origin]))
+	case r.claimed.Swap(true):
+		return nil, errArgument
+	}
+	return r, nil
+}
+
 // MemFree is zeMemFree.
 func (c *Context) MemFree(address uintptr) error {
-	r := c.allocationAt(address)
-	if r == nil || r.address != address {
-		return errArgument
+	r, err := c.claim(address, allocated)
+	if err != nil {
+		return err
 	}
 	return r.remove()
 }
@@ -81,32 +102,59 @@ var memoryTypes = [...]spec.MemoryType{
 	backend.SharedMemory: spec.MemoryTypeShared,
 }
 
+// allocation is what the queries say of an address.
+type allocation struct {
+	address, size uintptr
+	kind          backend.MemoryKind
+	id            uint64
+	device        spec.DeviceHandle
+}
+
+// describeAllocation describes, in virtual memory, the mapping that holds an address.
+func (c *Context) describeAllocation(address uintptr) (_ allocation, found bool) {
+	r := c.allocationAt(address)
+	switch {
+	case r == nil:
+		return allocation{}, false
+	case r.origin != reserved:
+		return allocation{r.address, r.size, r.kind, r.id, r.device}, true
+	}
+	e := r.memory.(*pageTable).mappedAt(address)
+	if e.mapping == nil {
+		return allocation{}, false
+	}
+	a := allocation{address: e.start, size: e.end - e.start, kind: e.mapping.physical.kind, id: e.mapping.physical.id}
+	if a.kind == backend.DeviceMemory {
+		a.device = c.device.handle
+	}
+	return a, true
+}
+
 // MemGetAllocProperties is zeMemGetAllocProperties.
 func (c *Context) MemGetAllocProperties(address uintptr, p *spec.MemoryAllocationProperties, device *spec.DeviceHandle) error {
-	*p = spec.MemoryAllocationProperties{Stype: p.Stype, PNext: p.PNext, Type: spec.MemoryTypeUnknown, PageSize: uint64(os.Getpagesize())}
-	var owner spec.DeviceHandle
-	if r := c.allocationAt(address); r != nil {
-		p.Type = memoryTypes[r.kind]
-		p.Id = r.id
-		owner = r.device
+	*p = spec.MemoryAllocationProperties{Stype: p.Stype, PNext: p.PNext, Type: spec.MemoryTypeUnknown, PageSize: uint64(pageSize)}
+	a, found := c.describeAllocation(address)
+	if found {
+		p.Type = memoryTypes[a.kind]
+		p.Id = a.id
 	}
 	if device != nil {
-		*device = owner
+		*device = a.device
 	}
 	return c.device.answerExtensions(p.PNext, nil)
 }
 
 // MemGetAddressRange is zeMemGetAddressRange.
 func (c *Context) MemGetAddressRange(address uintptr, base, size *uintptr) error {
-	r := c.allocationAt(address)
-	if r == nil {
+	a, found := c.describeAllocation(address)
+	if !found {
 		return errArgument
 	}
 	if base != nil {
-		*base = r.address
+		*base = a.address
 	}
 	if size != nil {
-		*size = r.size
+		*size = a.size
 	}
 	return nil
 }
@@ -129,4 +177,32 @@ func (c *Context) setResident(d *Device, address uintptr, resident bool) error {
 		r.resident.Store(resident)
 	}
 	return nil
+}
+
+type direction int
+
+const (
+	toDevice direction = iota
+	toHost
+)
+
+// transfer is a copy of the driver's own, between data and device memory that no command is writing.
+func (c *Context) transfer(address uintptr, data []byte, way direction) error {
+	queue, err := c.backend.NewQueue()
+	if err != nil {
+		return err
+	}
+	var pins runtime.Pinner
+	pins.Pin(&data[0])
+	defer pins.Unpin()
+	dst, src := address, addressOf(data)
+	if way == toHost {
+		dst, src = src, dst
+	}
+	var cover *shield
+	if r := regionAt(address); r != nil {
+		cover = r.shield
+	}
+	err = cover.without(func() error { return queue.Copy(dst, src, len(data)) })
+	return errors.Join(err, queue.Close())
 }

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"runtime"
 	"slices"
@@ -30,6 +28,7 @@ type Module struct {
 	kernelIndex   map[string]int
 	variableIndex map[string]int
 	functions     map[string]bool // that it exports
+	noAddresses   error           // why those have no addresses, if they have none; see function.go
 	hasImports    bool            // that the device doesn't supply
 	kernelNames   []*byte         // as C strings, which the client may keep as long as the module
 	pins          runtime.Pinner  // of those strings
@@ -43,22 +42,19 @@ type Module struct {
 
 // ModuleCreate is zeModuleCreate.
 func (c *Context) ModuleCreate(d *Device, desc *spec.ModuleDesc, out *spec.ModuleHandle, log *spec.ModuleBuildLogHandle) error {
-	constants := desc.PConstants
 	switch {
 	case d != c.device:
 		return errNullHandle
-	case desc.PInputModule == nil:
-		return errNullPointer
-	case desc.InputSize == 0:
-		return errSize
 	case desc.Format > spec.ModuleFormatNative:
 		return errEnumeration
-	case constants != nil && constants.NumConstants > 0 && (constants.PConstantIds == nil || constants.PConstantValues == nil):
-		return errNullPointer
 	}
-	defer traceBuild("build", int(desc.InputSize), time.Now())
+	inputs, err := inputsOf(desc)
+	if err != nil {
+		return err
+	}
+	defer traceBuild("build", len(inputs[0].code), time.Now())
 	m := &Module{context: c}
-	text, err := m.create(desc)
+	text, err := m.create(inputs, desc.Format == spec.ModuleFormatNative)
 	giveLog(log, text, err)
 	if err != nil {
 		return Because(m.resultOfFailedBuild(err), err)
@@ -82,19 +78,12 @@ func (m *Module) resultOfFailedBuild(err error) spec.Result {
 }
 
 // create builds the module by itself, and returns the log.
-func (m *Module) create(desc *spec.ModuleDesc) (log string, err error) {
-	m.source.Code = bytes.Clone(unsafe.Slice(desc.PInputModule, desc.InputSize))
-	m.source.Native = desc.Format == spec.ModuleFormatNative
-	m.source.Options = spec.GoString(desc.PBuildFlags)
-	options := strings.Fields(m.source.Options)
-	m.source.Library = slices.Contains(options, "-library-compilation")
-	m.quirks.largeBuffers = slices.Contains(options, largeBuffersOption)
-	if !m.source.Native && desc.PConstants != nil && desc.PConstants.NumConstants > 0 {
-		m.source.Code, err = specialize(m.source.Code, desc.PConstants)
-		if err != nil {
-			return "", err
-		}
+func (m *Module) create(inputs []input, native bool) (log string, err error) {
+	m.source, err = m.context.sourceOf(inputs, native)
+	if err != nil {
+		return "", err
 	}
+	m.quirks.largeBuffers = hasOption(&m.source, largeBuffersOption)
 	if rewrite := m.context.device.options.Rewrite; rewrite != nil && !m.source.Native {
 		code, more, err := rewrite(m.source.Code)
 		if err != nil {
@@ -103,7 +92,7 @@ func (m *Module) create(desc *spec.ModuleDesc) (log string, err error) {
 		m.source.Code = code
 		m.source.Options = strings.TrimSpace(m.source.Options + " " + more)
 	}
-	built, err := m.context.backend.Build(&m.source)
+	built, err := m.build()
 	if err != nil {
 		return "", err
 	}
@@ -116,27 +105,6 @@ func (m *Module) create(desc *spec.ModuleDesc) (log string, err error) {
 	}
 	m.describe(built)
 	return built.Log, nil
-}
-
-// specialize gives specialisation constants their values. Level Zero passes no
-// sizes, so those come from the module. An id that the module lacks is ignored.
-func specialize(code []byte, constants *spec.ModuleConstants) ([]byte, error) {
-	m, err := spirv.Parse(code)
-	if err != nil {
-		return nil, err
-	}
-	sizes := m.SpecConstants()
-	values := map[uint32]uint64{}
-	pointers := unsafe.Slice(constants.PConstantValues, constants.NumConstants)
-	for i, id := range unsafe.Slice(constants.PConstantIds, constants.NumConstants) {
-		if size, ok := sizes[id]; ok && pointers[i] != nil {
-			var bits [8]byte
-			copy(bits[:], unsafe.Slice((*byte)(pointers[i]), size))
-			values[id] = binary.NativeEndian.Uint64(bits[:])
-		}
-	}
-	m.Specialize(values)
-	return m.Bytes(), nil
 }
 
 func (m *Module) describe(built *full.Built) {
@@ -227,6 +195,9 @@ func (m *Module) GetKernelNames(count *uint32, out **byte) error {
 func (m *Module) GetGlobalPointer(name string, size, address *uintptr) error {
 	index, ok := m.variableIndex[name]
 	if !ok {
+		index = slices.IndexFunc(m.face.Variables, func(v spirv.Variable) bool { return v.HostName == name })
+	}
+	if index < 0 || name == "" {
 		return spec.ResultErrorInvalidGlobalName
 	}
 	loaded, err := m.expose()

@@ -66,7 +66,7 @@ func printOutput(match func(*output) bool) {
 
 func (e *engine) printOutput() { printOutput(func(o *output) bool { return o.engine == e }) }
 func (k *Kernel) printOutput() { printOutput(func(o *output) bool { return o.kernel == k }) }
-func (e *Event) printOutput()  { printOutput(func(o *output) bool { return o.signal == &e.signal }) }
+func (s *signal) printOutput() { printOutput(func(o *output) bool { return o.signal == s }) }
 
 // launchHoldingOutput runs a launch in strict mode.
 func (c *command) launchHoldingOutput() error {

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"errors"
-
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -18,6 +16,7 @@ func (c *Context) CommandQueueCreate(d *Device, desc *spec.CommandQueueDesc, out
 	if err != nil {
 		return err
 	}
+	d.engines.add(e, nil)
 	c.children.Add(1)
 	q := &CommandQueue{engine: e}
 	q.handle = commandQueues.add(q)
@@ -47,28 +46,11 @@ func (q *CommandQueue) ExecuteCommandLists(handles []spec.CommandListHandle, fen
 	case fenceHandle != 0 && (fence == nil || fence.engine != e):
 		return errEvent
 	}
-	lists := make([]*CommandList, 0, 4)
-	for _, h := range handles {
-		l := commandLists.find(h)
-		switch {
-		case l == nil:
-			return errNullHandle
-		case l.engine != nil:
-			return spec.ResultErrorInvalidCommandListType
-		case !l.closed:
-			return Because(errArgument, errors.New("the command list was not closed"))
-		case l.context != e.context && !e.context.canRunKernelsOf(l.context):
-			return Because(errArgument, errors.New("the command list is of another context than the queue"))
-		}
-		lists = append(lists, l)
+	lists, err := e.findRunnable(handles, make([]*CommandList, 0, 4))
+	if err != nil {
+		return err
 	}
-	for _, l := range lists {
-		for _, recorded := range l.recorded {
-			c := e.newCommand()
-			c.copyFrom(recorded)
-			e.submit(c)
-		}
-	}
+	e.submitRecorded(lists)
 	if fence != nil {
 		fence.signal.clear()
 		c := e.newCommand()

@@ -58,7 +58,7 @@ func (k *Kernel) checkPointer(address uintptr) error {
 		return errors.New("a null pointer is given by a null pArgValue, not by eight zero bytes")
 	}
 	m := k.module
-	if r := regionAt(address); r != nil && r.size > 4<<30 && !m.quirks.largeBuffers && !m.source.Native {
+	if r := regionAt(address); r != nil && r.origin != reserved && r.size > 4<<30 && !m.quirks.largeBuffers && !m.source.Native {
 		return errors.New("a buffer of over 4 GiB needs a module that was built with " + largeBuffersOption)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// region is a range of addresses that the driver knows: an allocation, or in strict mode a module's variables.
+// region is a range of addresses that the driver knows: an allocation, a range of virtual memory, or in strict mode a module's variables.
 type region struct {
 	address, size uintptr
 	context       *Context
@@ -21,13 +21,26 @@ type region struct {
 	memory        backend.Memory // nil for a module's variables
 	shield        *shield        // nil if the host may touch it
 	resident      atomic.Bool
+	origin        origin
+	export        export
+	claimed       atomic.Bool // the client has freed it, but commands may still be using it
 }
+
+// origin says which call made a region, and so which one ends it.
+type origin int
+
+const (
+	allocated origin = iota
+	imported
+	reserved
+)
+
+var freeingCalls = [...]string{allocated: "zeMemFree", imported: "zeMemCloseIpcHandle", reserved: "zeVirtualMemFree"}
 
 // regions holds every live region. All contexts and back ends share the host's address space.
 var regions struct {
 	sync.RWMutex
 	byAddress interval.Map[*region]
-	lastID    uint64
 }
 
 func (r *region) isAllocation() bool { return r.memory != nil }
@@ -55,8 +68,7 @@ func (c *Context) regions(match func(*region) bool) (found []*region) {
 func (r *region) insert() error {
 	regions.Lock()
 	defer regions.Unlock()
-	regions.lastID++
-	r.id = regions.lastID
+	r.id = lastMemoryID.Add(1)
 	if !regions.byAddress.Insert(uint64(r.address), uint64(r.address+r.size), r) {
 		return fmt.Errorf("the back end gave %d bytes at %#x, which are in use", r.size, r.address)
 	}
@@ -83,7 +95,7 @@ func (r *region) free() (err error) {
 		err = r.shield.retire()
 	}
 	if r.isAllocation() {
-		err = errors.Join(err, r.memory.Free())
+		err = errors.Join(err, r.export.close(), r.memory.Free())
 	}
 	return err
 }

@@ -42,5 +42,5 @@ func (r *reorderer) placeHeld() {
 // ordersOthers reports whether the command is a barrier, or signals or waits for an event.
 func (c *command) ordersOthers() bool {
 	isBarrier := c.kernel == nil && c.dst == 0
-	return isBarrier || c.signal != nil || len(c.waits) > 0
+	return isBarrier || c.signal != nil || c.milestone != nil || len(c.waits)+len(c.milestones) > 0
 }

@@ -12,11 +12,16 @@ import (
 
 // signal is the state of an event or a fence: a flag that a command sets, and that others wait for.
 type signal struct {
-	timed   bool // it records when its command began and ended
-	isSet   atomic.Bool
+	timed   bool         // it records when its command began and ended
+	isSet   *atomic.Bool // ownFlag, or that of its slot
+	ownFlag atomic.Bool
 	fault   atomic.Pointer[fault] // stored before isSet
 	clock   sharedClock           // likewise; see clocks.go
 	waiters atomic.Int32
+
+	// If processes share it, it has a slot, and keeps that mapped; see ipc_event.go.
+	slot  *eventSlot
+	slots *eventSlots
 
 	mu         sync.Mutex
 	changed    sync.Cond
@@ -26,7 +31,11 @@ type signal struct {
 	number uint64
 }
 
-func (s *signal) init() { s.changed.L = &s.mu }
+func (s *signal) init(timed bool) {
+	s.timed = timed
+	s.isSet = &s.ownFlag
+	s.changed.L = &s.mu
+}
 
 // expect records which command is to set the signal.
 func (s *signal) expect(source *stream.Stream, number uint64) {
@@ -34,7 +43,8 @@ func (s *signal) expect(source *stream.Stream, number uint64) {
 	s.source = source
 	s.number = number
 	s.mu.Unlock()
-	if s.waiters.Load() > 0 { // they began to wait before there was a command to ask for
+	// Its waiters began before there was a command to ask for, or may be in another process.
+	if s.waiters.Load() > 0 || s.slot != nil {
 		source.Hurry(number)
 	}
 }
@@ -50,6 +60,9 @@ func (s *signal) set(start uint64, f *fault) {
 	if f != nil {
 		s.fault.Store(f)
 	}
+	if s.slot != nil {
+		s.slot.record(s.start, s.end, f)
+	}
 	s.isSet.Store(true)
 	s.changed.Broadcast()
 }
@@ -59,6 +72,25 @@ func (s *signal) clear() {
 	if s.fault.Load() != nil { // a load is cheaper than a store
 		s.fault.Store(nil)
 	}
+	if s.slot != nil {
+		s.slot.reasonLength.Store(0)
+	}
+}
+
+// carried returns the fault of a signal that is set, or nil.
+func (s *signal) carried() *fault {
+	if s.slot != nil {
+		return s.slot.carried(s.fault.Load())
+	}
+	return s.fault.Load()
+}
+
+// sleep waits for done, which becomes true when the signal is set or its waiters are woken.
+func (s *signal) sleep(timeout time.Duration, done func() bool) bool {
+	if s.slot != nil {
+		return s.poll(timeout, done)
+	}
+	return spin.Wait(&s.changed, timeout, done)
 }
 
 // wakeWaiters has each waiter look again at why it waits.
@@ -76,7 +108,7 @@ func (s *signal) wait(timeout time.Duration) bool {
 	s.waiters.Add(1)
 	defer s.waiters.Add(-1)
 	s.requestProgress(timeout)
-	return spin.Wait(&s.changed, timeout, s.isSet.Load)
+	return s.sleep(timeout, s.isSet.Load)
 }
 
 // requestProgress has the command that sets the signal run. A waiter
@@ -88,7 +120,7 @@ func (s *signal) requestProgress(timeout time.Duration) {
 	switch {
 	case source == nil:
 	case timeout == spin.Forever:
-		source.Help(number, &s.isSet)
+		source.Help(number, s.isSet)
 	default:
 		source.Hurry(number)
 	}
@@ -98,5 +130,8 @@ func (s *signal) timestamps() spec.KernelTimestampResult {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	span := spec.KernelTimestampData{KernelStart: s.start, KernelEnd: s.end}
+	if s.slot != nil {
+		span = spec.KernelTimestampData{KernelStart: s.slot.start.Load(), KernelEnd: s.slot.end.Load()}
+	}
 	return spec.KernelTimestampResult{Global: span, Context: span}
 }

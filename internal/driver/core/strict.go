@@ -26,8 +26,18 @@ import (
 // poison fills fresh memory. Eight of these bytes make no valid address.
 const poison = 0xA5
 
-// poisonAndShield prepares a new allocation.
-func (r *region) poisonAndShield() error {
+// poisonAndShield prepares a new region. Imported memory keeps its contents.
+func (r *region) poisonAndShield() (err error) {
+	if r.origin == allocated {
+		err = r.poison()
+	}
+	if paged, ok := r.memory.(full.Paged); ok && err == nil && r.kind == backend.DeviceMemory {
+		r.shield, err = newShield(paged.Pages())
+	}
+	return err
+}
+
+func (r *region) poison() error {
 	queue, err := r.context.backend.NewQueue()
 	if err != nil {
 		return err
@@ -37,13 +47,7 @@ func (r *region) poisonAndShield() error {
 		fill = checked.Poison
 	}
 	fillErr := fill(r.address, int(r.size), []byte{poison})
-	if err := errors.Join(fillErr, queue.Close()); err != nil {
-		return err
-	}
-	if paged, ok := r.memory.(full.Paged); ok && r.kind == backend.DeviceMemory {
-		r.shield, err = newShield(paged.Pages())
-	}
-	return err
+	return errors.Join(fillErr, queue.Close())
 }
 
 // shieldVariables returns the region of a module's variables, or nil if they can't be protected.
@@ -70,15 +74,21 @@ func addressOf(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.Sli
 // shield makes pages inaccessible, except while a command that may use them runs.
 type shield struct {
 	mu    sync.Mutex
-	pages []byte // nil once retired
-	users int    // the running commands that may use them
+	cover func(inaccessible bool) error // nil once retired
+	users int                           // the running commands that may use them
 }
 
 func newShield(pages []byte) (*shield, error) {
-	if err := unix.Mprotect(pages, unix.PROT_NONE); err != nil {
+	cover := func(inaccessible bool) error {
+		if inaccessible {
+			return unix.Mprotect(pages, unix.PROT_NONE)
+		}
+		return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE)
+	}
+	if err := cover(true); err != nil {
 		return nil, err
 	}
-	return &shield{pages: pages}, nil
+	return &shield{cover: cover}, nil
 }
 
 // lower lets a command use the pages. Even if it fails, raise must follow.
@@ -86,35 +96,47 @@ func (s *shield) lower() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.users++
-	if s.users > 1 || s.pages == nil {
+	if s.users > 1 || s.cover == nil {
 		return nil
 	}
-	return unix.Mprotect(s.pages, unix.PROT_READ|unix.PROT_WRITE)
+	return s.cover(false)
 }
 
 func (s *shield) raise() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.users--
-	if s.users > 0 || s.pages == nil {
+	if s.users > 0 || s.cover == nil {
 		return nil
 	}
-	return unix.Mprotect(s.pages, unix.PROT_NONE)
+	return s.cover(true)
+}
+
+// without lowers the shield, which may be nil, for work of the driver's own.
+func (s *shield) without(work func() error) error {
+	if s == nil {
+		return work()
+	}
+	err := s.lower()
+	if err == nil {
+		err = work()
+	}
+	return errors.Join(err, s.raise())
 }
 
 // retire leaves the pages accessible and forgets them.
 func (s *shield) retire() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pages := s.pages
-	s.pages = nil
-	return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE)
+	cover := s.cover
+	s.cover = nil
+	return cover(false)
 }
 
 // shieldedRegions lists the protected regions that a command may use. Those are the ones that it names
 // and, for a kernel, modules' variables and whatever is resident or allowed by its indirect-access flags.
 func (c *command) shieldedRegions() []*region {
-	found := append(c.argumentRegions(), regionAt(c.dst), regionAt(c.src))
+	found := c.namedRegions()
 	if k := c.kernel; k != nil {
 		usesAny := c.indirect&spec.KernelIndirectAccessFlagDevice != 0
 		found = append(found, k.module.context.regions(func(r *region) bool {

@@ -120,6 +120,26 @@ func (s *Stream) Finish(timeout time.Duration) bool {
 	return spin.Wait(&s.progress, timeout, finished)
 }
 
+// Await waits for the commands up to number n, without asking for them to run.
+func (s *Stream) Await(n uint64) {
+	spin.Wait(&s.progress, spin.Forever, func() bool { return s.done.Load() >= n })
+}
+
+// LastQueued returns the number of the last command up to number n that has not started and that matches, or zero.
+// It also returns the number of the last command that has started.
+func (s *Stream) LastQueued(n uint64, match func(Command) bool) (found, started uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queued := s.queue[s.head:]
+	started = s.submitted.Load() - uint64(len(queued))
+	for number := n; number > started; number-- {
+		if match(queued[number-started-1]) {
+			return number, started
+		}
+	}
+	return 0, started
+}
+
 // never is never set.
 var never atomic.Bool
 

@@ -42,6 +42,21 @@ func New(data []byte) (*os.File, error) {
 	return file, nil
 }
 
+// Zeros returns a file of a size, whose pages take no memory until they are used.
+func Zeros(size int) (*os.File, error) {
+	if err := CheckSize(size); err != nil {
+		return nil, err
+	}
+	file, err := New(nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Truncate(int64(size)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // create makes the file's descriptor. It avoids the numbers 0 to 2: the program may have closed a standard
 // stream, and still write to that number.
 func create() (int, error) {

@@ -95,10 +95,16 @@ func New(t testing.TB, driver ze.Lookup) *Spy {
 	return s
 }
 
+// Unseen are the calls that a spy doesn't see: one that only explains another call, and those that return no result.
+var Unseen = []string{
+	"zeDriverGetLastErrorDescription",
+	"zeDriverGetDefaultContext", "zerGetDefaultContext", "zerTranslateDeviceHandleToIdentifier", "zerTranslateIdentifierToDeviceHandle",
+}
+
 // Lookup gives the spy's entry points.
 func (s *Spy) Lookup(name string) unsafe.Pointer {
 	function := s.driver(name)
-	if function == nil || name == "zeDriverGetLastErrorDescription" { // it only explains another call
+	if function == nil || slices.Contains(Unseen, name) {
 		return function
 	}
 	slots.Lock()

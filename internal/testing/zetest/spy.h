@@ -1,7 +1,7 @@
 #include <stdint.h>
 
-/* No Level Zero call has more parameters, and each is an integer or a pointer. */
-enum { ZT_ARGS = 12, ZT_SLOTS = 128 };
+/* No Level Zero call takes more words. */
+enum { ZT_ARGS = 14, ZT_SLOTS = 256 };
 
 /* Returns a function that passes its arguments and slot to Go. */
 void *zt_trampoline(int slot);

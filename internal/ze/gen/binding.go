@@ -9,10 +9,13 @@ import (
 // for each a function that calls it, as cgo can't call through a pointer.
 func (a *api) writeWrappers(out *output) {
 	out.line("#include <level_zero/ze_api.h>")
+	out.line("#include <level_zero/zes_api.h>")
+	out.line("")
+	a.writeStandIns(out, "")
 	out.line("")
 	out.line("typedef struct {")
 	for _, c := range a.calls {
-		out.line("  ze_result_t (*$)($);", c.shortName(), commas(c.parameterTypes(everyHeader)))
+		out.line("  $ (*$)($);", c.returnsInC(everyHeader), c.shortName(), c.parameterTypes(spellForBinding))
 	}
 	out.line("} zo_table;")
 	for _, c := range a.calls {
@@ -24,15 +27,30 @@ func (a *api) writeWrappers(out *output) {
 				args = append(args, p.name+"Count")
 			}
 			params = append(params, p.typ.word().inC+" "+p.name)
-			args = append(args, "("+p.typ.inC(everyHeader)+")"+p.name)
+			if p.typ.is(structKind) {
+				args = append(args, "*("+p.typ.standIn()+"*)"+p.name)
+			} else {
+				args = append(args, "("+p.typ.inC(everyHeader)+")"+p.name)
+			}
+		}
+		returns, cast, failure := "ze_result_t", "", "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE"
+		if c.returns != nil {
+			returns, cast, failure = c.returns.word().inC, "("+c.returns.word().inC+")", c.failure()
 		}
 		name := c.shortName()
 		out.line("")
-		out.line("static inline ze_result_t zo$($) {", name, commas(params))
+		out.line("static inline $ zo$($) {", returns, name, commas(params))
 		out.line("  const zo_table *t = (const zo_table *)table;")
-		out.line("  return t->$ ? t->$($) : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;", name, name, commas(args))
+		out.line("  return t->$ ? $t->$($) : $;", name, cast, name, commas(args), failure)
 		out.line("}")
 	}
+}
+
+func spellForBinding(t *typ) string {
+	if t.is(structKind) {
+		return t.standIn()
+	}
+	return t.inC(everyHeader)
 }
 
 // writeBinding writes the Go half: a method of Table for each call.
@@ -71,12 +89,16 @@ func (a *api) writeBinding(out *output) {
 			params = append(params, p.name+" "+p.typ.inGo("spec."))
 			args = append(args, p.argumentsForC()...)
 		}
+		returns := "spec.Result"
+		if c.returns != nil {
+			returns = c.returns.inGo("spec.")
+		}
 		out.line("")
 		out.line("// $ is $.", c.shortName(), c.name)
-		out.line("func (t *Table) $($) spec.Result {", c.shortName(), commas(params))
+		out.line("func (t *Table) $($) $ {", c.shortName(), commas(params), returns)
 		out.line("result := C.zo$($)", c.shortName(), commas(args))
 		out.line("runtime.KeepAlive(t)")
-		out.line("return spec.Result(result)")
+		out.line("return $(result)", returns)
 		out.line("}")
 	}
 }
@@ -90,6 +112,9 @@ func (p field) argumentsForC() []string {
 		return []string{"unsafe.Pointer(cString(" + p.name + "))"}
 	case pointer:
 		return []string{"unsafe.Pointer(" + p.name + ")"}
+	}
+	if p.typ.is(structKind) {
+		return []string{"unsafe.Pointer(&" + p.name + ")"}
 	}
 	return []string{"C." + p.typ.word().inC + "(" + p.name + ")"}
 }
@@ -120,4 +145,14 @@ func (a *api) writeDispatchTables(out *output) {
 	out.line("/* X(getter, each zo_ddi_slot) */")
 	out.line(`#define ZO_DDI_TABLES(X) \`)
 	out.line("$", strings.Join(rows, " \\\n"))
+	var valued []string
+	for _, c := range a.calls {
+		if c.returns != nil {
+			valued = append(valued, "  X("+strconv.Quote(c.name)+", "+c.failure()+")")
+		}
+	}
+	out.line("")
+	out.line("/* X(a call that returns a handle or a number, what it returns if it fails) */")
+	out.line(`#define ZO_DDI_VALUE_CALLS(X) \`)
+	out.line("$", strings.Join(valued, " \\\n"))
 }

@@ -30,7 +30,9 @@ func (a *api) writeEntries(out *output) {
 func (a *api) writeExports(out *output) {
 	out.line("package capi")
 	out.line("")
+	out.line("// #include <stdint.h>")
 	out.line(`// #include "capi.h"`)
+	a.writeStandIns(out, "// ")
 	out.line(`import "C"`)
 	out.line(`import ("unsafe"`)
 	out.line("")
@@ -54,15 +56,21 @@ func (c *call) writeExport(out *output) {
 		if p.typ.shape == slice {
 			params = append(params, p.name+"Count uint32")
 		}
-		params = append(params, p.name+" "+p.typ.word().inGo)
+		if p.typ.is(structKind) {
+			params = append(params, p.name+" C."+p.typ.standIn())
+		} else {
+			params = append(params, p.name+" "+p.typ.word().inGo)
+		}
 		args = append(args, p.argumentForGo())
 	}
 	out.line("")
 	out.line("//export $$", exportPrefix, c.shortName())
-	out.line("func $$($) uint32 {", exportPrefix, c.shortName(), commas(params))
-	refuseIf := func(condition, result string) {
-		out.line("if $ { return uint32(spec.$) }", condition, result)
+	returns, refusal := "uint32", "if $ { return uint32(spec.$) }"
+	if c.returns != nil {
+		returns, refusal = c.returns.word().inGo, "if $ { fail(spec.$); return "+c.failure()+" }"
 	}
+	out.line("func $$($) $ {", exportPrefix, c.shortName(), commas(params), returns)
+	refuseIf := func(condition, result string) { out.line(refusal, condition, result) }
 	for _, p := range c.params {
 		if p.isRequiredHandle() {
 			out.line("$Object := core.Find$(spec.$($))", p.name, objectOf(p.typ), goName(p.typ.name), p.name)
@@ -85,23 +93,49 @@ func (c *call) writeExport(out *output) {
 			refuseIf(p.name+" == nil && "+p.name+"Count > 0", "ResultErrorInvalidSize")
 		}
 	}
-	hasReceiver := c.params[0].isRequiredHandle()
 	for _, p := range c.params {
 		// Without a handle there is no driver yet, and the call reads its own extensions.
-		if hasReceiver && p.typ.shape == pointer && strings.HasSuffix(p.typ.element.name, "_desc") {
-			out.line("if err := core.CheckDescriptor($.PNext); err != nil { return finish(err) }", p.argumentForGo())
+		if c.hasReceiver() && p.typ.shape == pointer && strings.HasSuffix(p.typ.element.name, "_desc") {
+			p.writeDescriptorCheck(out)
 		}
 	}
-	switch {
-	case c.server == "capi":
-		out.line("return finish(serve$($))", c.shortName(), commas(args))
-	case hasReceiver:
-		method := strings.TrimPrefix(c.shortName(), objectOf(c.params[0].typ))
-		out.line("return finish($.$($))", args[0], method, commas(args[1:]))
-	default:
-		out.line("return finish(core.$($))", c.shortName(), commas(args))
+	if c.returns == nil {
+		out.line("return finish($)", c.invocation(args))
+	} else {
+		out.line("value, err := $", c.invocation(args))
+		out.line("if err != nil { fail(err); return $ }", c.failure())
+		out.line("return $(value)", returns)
 	}
 	out.line("}")
+}
+
+func (c *call) hasReceiver() bool { return len(c.params) > 0 && c.params[0].isRequiredHandle() }
+
+func (p field) writeDescriptorCheck(out *output) {
+	args := []string{p.argumentForGo() + ".PNext"}
+	for _, stype := range p.typ.element.declaration().takes {
+		args = append(args, "spec."+goName(stype))
+	}
+	if p.optional {
+		out.line("if $ != nil {", p.name)
+		defer out.line("}")
+	}
+	out.line("if err := core.CheckDescriptor($); err != nil { return finish(err) }", commas(args))
+}
+
+// invocation spells the call of the Go function that serves it. A method's name leaves out its receiver's.
+func (c *call) invocation(args []string) string {
+	switch {
+	case c.server == "capi":
+		return "serve" + c.shortName() + "(" + commas(args) + ")"
+	case !c.hasReceiver():
+		return "core." + c.shortName() + "(" + commas(args) + ")"
+	}
+	method := strings.TrimPrefix(c.shortName(), objectOf(c.params[0].typ))
+	if method != capitalise(method) { // it was cut within a word
+		method = c.shortName()
+	}
+	return args[0] + "." + method + "(" + commas(args[1:]) + ")"
 }
 
 // argumentForGo converts an export's words to what the core takes.
@@ -114,6 +148,8 @@ func (p field) argumentForGo() string {
 		return "unsafe.Slice((*" + p.typ.element.inGo("spec.") + ")(" + p.name + "), " + p.name + "Count)"
 	case p.typ.shape == cString:
 		return "spec.GoString((*byte)(" + p.name + "))"
+	case p.typ.is(structKind):
+		return "*(*" + inGo + ")(unsafe.Pointer(&" + p.name + "))"
 	case inGo == p.typ.word().inGo:
 		return p.name
 	}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +65,21 @@ func TestARowThatDiffersFromTheHeaderDoesNotCompile(t *testing.T) {
 		out, err := compile.CombinedOutput()
 		if err == nil || !strings.Contains(string(out), "differs from the header") || !strings.Contains(string(out), mistake.named) {
 			t.Errorf("with %q, gcc ended with %v:\n%s", mistake.replacement, err, out)
+		}
+	}
+}
+
+func TestTheDriverHasEveryCallOfTheVersionThatItReports(t *testing.T) {
+	const reported = 14 // backendtest checks this
+	a, err := readAPI("../table")
+	testenv.Check(t, err)
+	isExtension := regexp.MustCompile(`^ze[st]|Exp|Ext$|RTAS|Graph|^zeMemGetPitchFor2dImage$`).MatchString // the last is of bindless images
+	for _, table := range a.tables {
+		for i, s := range table.slots {
+			isServed := slices.ContainsFunc(a.servedCalls(), func(c *call) bool { return c.name == s.name })
+			if s.minor <= reported && !isServed && !isExtension(table.getter) && !isExtension(s.name) {
+				t.Errorf("slot %d of %s, %q, came with API 1.%d, and is not served", i, table.getter, s.name, s.minor)
+			}
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package main
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 // writeTypes writes package spec.
 func (a *api) writeTypes(out *output) {
@@ -12,7 +15,7 @@ func (a *api) writeTypes(out *output) {
 		if t.origin == noHeader {
 			out.line("// $ is an extension; see internal/ze/table/types.txt.", name)
 		} else {
-			out.line("// $ is ze_$_t.", name, t.name)
+			out.line("// $ is $.", name, t.inC())
 		}
 		switch t.kind {
 		case handleKind:
@@ -51,15 +54,17 @@ func writeEnum(out *output, t *namedType) {
 // writeHeaderChecks writes C that compiles only if the table agrees with the system's header.
 func (a *api) writeHeaderChecks(out *output) {
 	out.line("#include <level_zero/ze_api.h>")
+	out.line("#include <level_zero/zes_api.h>")
 	out.line("#include <stddef.h>")
 	out.line("")
 	out.line(`#define CHECK(condition) _Static_assert(condition, "internal/ze/table differs from the header: " #condition);`)
 	out.line("#define FIELD(type, name, offset, size) CHECK(offsetof(type, name) == offset && sizeof((type *)0)->name == size)")
-	out.line("#define CALL(name, ...) CHECK(__builtin_types_compatible_p(__typeof__(name), ze_result_t(__VA_ARGS__)))")
+	out.line("#define CALL(result, name, ...) CHECK(__builtin_types_compatible_p(__typeof__(name), result(__VA_ARGS__)))")
 	out.line("")
 	a.writeChecksOf(out, everyHeader)
 	out.line("")
 	out.line("#if ZE_API_VERSION_CURRENT_M >= ZE_MAKE_VERSION(1, $)", strconv.Itoa(a.newestMinor()))
+	out.line("#include <level_zero/zer_api.h>")
 	a.writeChecksOf(out, newerHeaders)
 	out.line("#endif")
 }
@@ -75,26 +80,27 @@ func (a *api) writeChecksOf(out *output, from origin) {
 			continue
 		}
 		offsets, size, _ := t.layout()
-		out.line("CHECK(sizeof(ze_$_t) == $)", t.name, strconv.Itoa(size))
+		out.line("CHECK(sizeof($) == $)", t.inC(), strconv.Itoa(size))
 		for i, f := range t.fields {
 			fieldSize, _ := f.typ.layout()
-			out.line("FIELD(ze_$_t, $, $, $)", t.name, f.name, strconv.Itoa(offsets[i]), strconv.Itoa(fieldSize))
+			out.line("FIELD($, $, $, $)", t.inC(), f.name, strconv.Itoa(offsets[i]), strconv.Itoa(fieldSize))
 		}
 	}
 	for _, c := range a.calls {
 		if c.origin == from {
-			out.line("CALL($, $)", c.name, commas(c.parameterTypes(from)))
+			out.line("CALL($, $, $)", c.returnsInC(from), c.name, c.parameterTypes(func(t *typ) string { return t.inC(from) }))
 		}
 	}
 }
 
-// parameterTypes spells the call's C parameters, for a header that has the types of origins up to known.
-func (c *call) parameterTypes(known origin) (types []string) {
+// parameterTypes spells the call's C parameters.
+func (c *call) parameterTypes(spell func(*typ) string) string {
+	var types []string
 	for _, p := range c.params {
 		if p.typ.shape == slice {
 			types = append(types, "uint32_t")
 		}
-		types = append(types, p.typ.inC(known))
+		types = append(types, spell(p.typ))
 	}
-	return types
+	return cmp.Or(commas(types), "void")
 }

@@ -37,6 +37,7 @@ type call struct {
 	origin   origin
 	server   string // "core", "capi", or "client" if the driver doesn't serve it
 	required bool   // package device can't do without it
+	returns  *typ   // nil for a ze_result_t
 }
 
 // field is a parameter of a call, or a member of a structure.
@@ -136,9 +137,12 @@ func (a *api) readMember(words []string, from origin) error {
 		return errors.New("a member comes before any type")
 	}
 	t := a.types[len(a.types)-1]
-	if t.kind == enumKind {
+	switch {
+	case t.kind == enumKind:
 		t.constants = append(t.constants, constant{words[0], words[1], max(from, t.origin)})
-	} else {
+	case words[0] == "takes":
+		t.takes = append(t.takes, words[1])
+	default:
 		t.fields = append(t.fields, a.readField(strings.Join(words, " ")))
 	}
 	return nil
@@ -166,6 +170,9 @@ func (a *api) checkTypeNames() error {
 	}
 	for _, c := range a.calls {
 		check(c.name, c.params)
+		if c.returns != nil {
+			check(c.name, []field{{name: "its result", typ: c.returns}})
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -177,7 +184,7 @@ type callReader struct {
 	minor int            // of the last "since"
 }
 
-var callRow = regexp.MustCompile(`^(ze\w+)(?:\((.+)\)(?: (capi|client))?( required)?)?$`)
+var callRow = regexp.MustCompile(`^(ze\w+)(?:(\(.*\))(?: returns (\w+))?(?: (capi|client))?( required)?)?$`)
 
 func (r *callReader) readLine(line string) (err error) {
 	keyword, rest, _ := strings.Cut(line, " ")
@@ -213,12 +220,15 @@ func (r *callReader) readCall(line string) error {
 	if row == nil {
 		return fmt.Errorf("expected a call such as zeName(parameter type), not %q", line)
 	}
-	name, params, server := row[1], row[2], row[3]
+	name, params, returns, server := row[1], row[2], row[3], row[4]
 	r.addSlot(name)
 	if params == "" {
 		return nil
 	}
-	c := &call{name: name, server: server, required: row[4] != ""}
+	c := &call{name: name, server: server, required: row[5] != ""}
+	if returns != "" {
+		c.returns = r.readType(returns)
+	}
 	if server == "" {
 		c.server = "core"
 	}
@@ -228,7 +238,7 @@ func (r *callReader) readCall(line string) error {
 	case r.minor > oldestMinor:
 		c.origin = newerHeaders
 	}
-	for param := range strings.SplitSeq(params, ",") {
+	for param := range strings.FieldsFuncSeq(params, func(r rune) bool { return strings.ContainsRune("(,)", r) }) {
 		c.params = append(c.params, r.readField(param))
 	}
 	r.calls = append(r.calls, c)
@@ -236,6 +246,24 @@ func (r *callReader) readCall(line string) error {
 }
 
 // shortName is the call's name in Go: "zeMemFree" is MemFree, and "zeoffloadCommandListAbort" is CommandListAbort.
+// Sysman and the runtime API repeat the core's names, so "zesInit" is SysmanInit, and a "zer" call starts with Runtime.
 func (c *call) shortName() string {
-	return strings.TrimLeft(c.name, "abcdefghijklmnopqrstuvwxyz")
+	name := strings.TrimLeft(c.name, "abcdefghijklmnopqrstuvwxyz")
+	return map[string]string{"zes": "Sysman", "zer": "Runtime"}[strings.TrimSuffix(c.name, name)] + name
+}
+
+// failure spells what a call that returns a handle or a number gives in its place, in C and in Go.
+func (c *call) failure() string {
+	if c.returns.is(handleKind) {
+		return "0"
+	}
+	return "0xffffffff"
+}
+
+// returnsInC spells the call's return type, for a header that has the types of origins up to known.
+func (c *call) returnsInC(known origin) string {
+	if c.returns == nil {
+		return "ze_result_t"
+	}
+	return c.returns.inC(known)
 }

@@ -21,6 +21,15 @@ type namedType struct {
 	origin    origin
 	constants []constant // of an enum
 	fields    []field    // of a struct
+	takes     []string   // for a descriptor, the stype of each extension that the core reads
+}
+
+// inC returns the type's name in the headers.
+func (t *namedType) inC() string {
+	if strings.HasPrefix(t.name, "zes_") {
+		return t.name + "_t"
+	}
+	return "ze_" + t.name + "_t"
 }
 
 type constant struct {
@@ -118,11 +127,15 @@ func (t *typ) is(k kind) bool {
 	return d != nil && d.kind == k
 }
 
-// goName turns "command_list_desc" and "ZE_COMMAND_LIST_DESC" into CommandListDesc.
+// goName turns "command_list_desc" and "ZE_COMMAND_LIST_DESC" into CommandListDesc, and "zes_mem_state" into SysmanMemState.
 func goName(cName string) string {
 	var name strings.Builder
 	for word := range strings.SplitSeq(strings.TrimPrefix(cName, "ZE_"), "_") {
-		name.WriteString(capitalise(strings.ToLower(word)))
+		word = strings.ToLower(word)
+		if word == "zes" {
+			word = "sysman"
+		}
+		name.WriteString(capitalise(word))
 	}
 	return name.String()
 }
@@ -166,11 +179,33 @@ func (t *typ) inC(known origin) string {
 	case d == nil:
 		return qualifier + primitives[t.name].inC
 	case d.origin <= known:
-		return qualifier + "ze_" + t.name + "_t"
+		return qualifier + d.inC()
 	case d.kind == enumKind:
 		return qualifier + "uint32_t"
+	case d.kind == handleKind:
+		return "void*"
 	}
 	return qualifier + "void"
+}
+
+// standIn names a C structure that is passed by value as t is, whether or not the header has t. Only its size matters.
+func (t *typ) standIn() string {
+	size, _ := t.layout()
+	return "zo_value" + strconv.Itoa(size)
+}
+
+// writeStandIns declares those of every structure that a call takes by value.
+func (a *api) writeStandIns(out *output, prefix string) {
+	declared := map[string]bool{}
+	for _, c := range a.calls {
+		for _, p := range c.params {
+			if p.typ.is(structKind) && !declared[p.typ.standIn()] {
+				declared[p.typ.standIn()] = true
+				size, _ := p.typ.layout()
+				out.line("$typedef struct { uint32_t words[$]; } $;", prefix, strconv.Itoa(size/4), p.typ.standIn())
+			}
+		}
+	}
 }
 
 // word is the type of the machine word in which a parameter passes between Go and C.
@@ -178,7 +213,7 @@ func (t *typ) word() primitive {
 	switch {
 	case t.shape == address || t.is(handleKind):
 		return primitive{"uintptr_t", "uintptr", 8}
-	case t.shape != named:
+	case t.shape != named || t.is(structKind): // the binding passes C the address of a structure
 		return primitive{"void*", "unsafe.Pointer", 8}
 	case t.is(enumKind):
 		return primitives["u32"]

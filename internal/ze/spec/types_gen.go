@@ -46,6 +46,27 @@ type ImageHandle uintptr
 // SamplerHandle is ze_sampler_handle_t.
 type SamplerHandle uintptr
 
+// PhysicalMemHandle is ze_physical_mem_handle_t.
+type PhysicalMemHandle uintptr
+
+// HostFunctionCallback is ze_host_function_callback_t.
+type HostFunctionCallback uintptr
+
+// SysmanMemHandle is zes_mem_handle_t.
+type SysmanMemHandle uintptr
+
+// SysmanFabricPortHandle is zes_fabric_port_handle_t.
+type SysmanFabricPortHandle uintptr
+
+// SysmanFanHandle is zes_fan_handle_t.
+type SysmanFanHandle uintptr
+
+// SysmanFreqHandle is zes_freq_handle_t.
+type SysmanFreqHandle uintptr
+
+// SysmanPwrHandle is zes_pwr_handle_t.
+type SysmanPwrHandle uintptr
+
 // Result is ze_result_t.
 type Result uint32
 
@@ -131,6 +152,7 @@ const (
 	StructureTypeKernelDesc                              StructureType = 0x1d
 	StructureTypeKernelProperties                        StructureType = 0x1e
 	StructureTypeSamplerDesc                             StructureType = 0x1f
+	StructureTypePhysicalMemDesc                         StructureType = 0x20
 	StructureTypeKernelPreferredGroupSizeProperties      StructureType = 0x21
 	StructureTypeExternalMemoryImportWin32               StructureType = 0x22
 	StructureTypeExternalMemoryExportWin32               StructureType = 0x23
@@ -141,6 +163,7 @@ const (
 	StructureTypeEuCountExt                              StructureType = 0x10005
 	StructureTypeSrgbExtDesc                             StructureType = 0x10006
 	StructureTypeDriverMemoryFreeExtProperties           StructureType = 0x10009
+	StructureTypeMemoryFreeExtDesc                       StructureType = 0x1000a
 	StructureTypeMemoryCompressionHintsExtDesc           StructureType = 0x1000b
 	StructureTypeImageAllocationExtProperties            StructureType = 0x1000c
 	StructureTypeRelaxedAllocationLimitsExpDesc          StructureType = 0x00020001
@@ -153,16 +176,20 @@ const (
 	StructureTypeEventQueryKernelTimestampsExtProperties StructureType = 0x00010011
 	StructureTypeKernelMaxGroupSizeExtProperties         StructureType = 0x00010013
 	StructureTypeRelaxedAllocationLimitsExtDesc          StructureType = 0x00010016
+	StructureTypeDeviceReadonlyMemoryExtProperties       StructureType = 0x00010015
 	StructureTypeCounterBasedEventPoolExpDesc            StructureType = 0x00020014
 	StructureTypeMutableCommandListExpProperties         StructureType = 0x00020015
 	StructureTypeMutableCommandListExpDesc               StructureType = 0x00020016
 	StructureTypeInitDriverTypeDesc                      StructureType = 0x00020021
 	StructureTypeDriverDdiHandlesExtProperties           StructureType = 0x00020027
+	StructureTypeCommandListAppendParamCooperativeDesc   StructureType = 0x00020036
 	StructureTypeExternalMemmapSysmemExtDesc             StructureType = 0x00020037
 	StructureTypeEventSyncModeDesc                       StructureType = 0x0002003c
+	StructureTypeIpcMemHandleTypeExtDesc                 StructureType = 0x0002003d
 	StructureTypeDeviceEventProperties                   StructureType = 0x0002003e
 	StructureTypeIntelCopyOffloadHint                    StructureType = 0x0003001b
 	StructureTypeZeoffloadDriverDesc                     StructureType = 0x7a6f0001
+	SysmanStructureTypeDeviceExtProperties               StructureType = 0x2d
 )
 
 // ApiVersion is ze_api_version_t.
@@ -310,9 +337,39 @@ const (
 type EventPoolFlags uint32
 
 const (
-	EventPoolFlagHostVisible     EventPoolFlags = 0x1
-	EventPoolFlagIpc             EventPoolFlags = 0x2
-	EventPoolFlagKernelTimestamp EventPoolFlags = 0x4
+	EventPoolFlagHostVisible           EventPoolFlags = 0x1
+	EventPoolFlagIpc                   EventPoolFlags = 0x2
+	EventPoolFlagKernelTimestamp       EventPoolFlags = 0x4
+	EventPoolFlagKernelMappedTimestamp EventPoolFlags = 0x8
+)
+
+// EventPoolCounterBasedExpFlags is ze_event_pool_counter_based_exp_flags_t.
+type EventPoolCounterBasedExpFlags uint32
+
+const (
+	EventPoolCounterBasedExpFlagImmediate    EventPoolCounterBasedExpFlags = 0x1
+	EventPoolCounterBasedExpFlagNonImmediate EventPoolCounterBasedExpFlags = 0x2
+)
+
+// EventCounterBasedFlags is ze_event_counter_based_flags_t.
+type EventCounterBasedFlags uint32
+
+const (
+	EventCounterBasedFlagImmediate       EventCounterBasedFlags = 0x1
+	EventCounterBasedFlagNonImmediate    EventCounterBasedFlags = 0x2
+	EventCounterBasedFlagHostVisible     EventCounterBasedFlags = 0x4
+	EventCounterBasedFlagIpc             EventCounterBasedFlags = 0x8
+	EventCounterBasedFlagDeviceTimestamp EventCounterBasedFlags = 0x10
+	EventCounterBasedFlagHostTimestamp   EventCounterBasedFlags = 0x20
+	EventCounterBasedFlagGraphExternal   EventCounterBasedFlags = 0x40
+)
+
+// EventQueryKernelTimestampsExtFlags is ze_event_query_kernel_timestamps_ext_flags_t.
+type EventQueryKernelTimestampsExtFlags uint32
+
+const (
+	EventQueryKernelTimestampsExtFlagKernel       EventQueryKernelTimestampsExtFlags = 0x1
+	EventQueryKernelTimestampsExtFlagSynchronized EventQueryKernelTimestampsExtFlags = 0x2
 )
 
 // EventScopeFlags is ze_event_scope_flags_t.
@@ -356,6 +413,87 @@ type RelaxedAllocationLimitsExpFlags uint32
 
 const (
 	RelaxedAllocationLimitsExpFlagMaxSize RelaxedAllocationLimitsExpFlags = 0x1
+)
+
+// DriverMemoryFreePolicyExtFlags is ze_driver_memory_free_policy_ext_flags_t.
+type DriverMemoryFreePolicyExtFlags uint32
+
+const (
+	DriverMemoryFreePolicyExtFlagBlockingFree DriverMemoryFreePolicyExtFlags = 0x1
+	DriverMemoryFreePolicyExtFlagDeferFree    DriverMemoryFreePolicyExtFlags = 0x2
+)
+
+// PhysicalMemFlags is ze_physical_mem_flags_t.
+type PhysicalMemFlags uint32
+
+const (
+	PhysicalMemFlagAllocateOnDevice PhysicalMemFlags = 0x1
+	PhysicalMemFlagAllocateOnHost   PhysicalMemFlags = 0x2
+)
+
+// MemoryAccessAttribute is ze_memory_access_attribute_t.
+type MemoryAccessAttribute uint32
+
+const (
+	MemoryAccessAttributeNone      MemoryAccessAttribute = 0
+	MemoryAccessAttributeReadwrite MemoryAccessAttribute = 1
+	MemoryAccessAttributeReadonly  MemoryAccessAttribute = 2
+)
+
+// DeviceReadonlyMemoryCapability is ze_device_readonly_memory_capability_t.
+type DeviceReadonlyMemoryCapability uint32
+
+const (
+	DeviceReadonlyMemoryCapabilityNone     DeviceReadonlyMemoryCapability = 0
+	DeviceReadonlyMemoryCapabilityEnforced DeviceReadonlyMemoryCapability = 2
+)
+
+// IpcPropertyFlags is ze_ipc_property_flags_t.
+type IpcPropertyFlags uint32
+
+const (
+	IpcPropertyFlagMemory    IpcPropertyFlags = 0x1
+	IpcPropertyFlagEventPool IpcPropertyFlags = 0x2
+)
+
+// IpcMemoryFlags is ze_ipc_memory_flags_t.
+type IpcMemoryFlags uint32
+
+const (
+	IpcMemoryFlagBiasCached   IpcMemoryFlags = 0x1
+	IpcMemoryFlagBiasUncached IpcMemoryFlags = 0x2
+)
+
+// IpcMemHandleTypeFlags is ze_ipc_mem_handle_type_flags_t.
+type IpcMemHandleTypeFlags uint32
+
+const (
+	IpcMemHandleTypeFlagDefault          IpcMemHandleTypeFlags = 0x1
+	IpcMemHandleTypeFlagFabricAccessible IpcMemHandleTypeFlags = 0x2
+)
+
+// SchedulingHintExpFlags is ze_scheduling_hint_exp_flags_t.
+type SchedulingHintExpFlags uint32
+
+const (
+	SchedulingHintExpFlagOldestFirst          SchedulingHintExpFlags = 0x1
+	SchedulingHintExpFlagRoundRobin           SchedulingHintExpFlags = 0x2
+	SchedulingHintExpFlagStallBasedRoundRobin SchedulingHintExpFlags = 0x4
+)
+
+// SysmanMemType is zes_mem_type_t.
+type SysmanMemType uint32
+
+const (
+	SysmanMemTypeDdr SysmanMemType = 1
+)
+
+// SysmanMemLoc is zes_mem_loc_t.
+type SysmanMemLoc uint32
+
+const (
+	SysmanMemLocSystem SysmanMemLoc = 0
+	SysmanMemLocDevice SysmanMemLoc = 1
 )
 
 // ModuleFormat is ze_module_format_t.
@@ -500,7 +638,7 @@ type DriverIpcProperties struct {
 	_     structs.HostLayout
 	Stype StructureType
 	PNext uintptr
-	Flags uint32
+	Flags IpcPropertyFlags
 }
 
 // DriverExtensionProperties is ze_driver_extension_properties_t.
@@ -693,6 +831,22 @@ type GroupCount struct {
 	GroupCountZ uint32
 }
 
+// GroupSize is ze_group_size_t.
+type GroupSize struct {
+	_          structs.HostLayout
+	GroupSizeX uint32
+	GroupSizeY uint32
+	GroupSizeZ uint32
+}
+
+// CommandListAppendLaunchKernelParamCooperativeDesc is ze_command_list_append_launch_kernel_param_cooperative_desc_t.
+type CommandListAppendLaunchKernelParamCooperativeDesc struct {
+	_             structs.HostLayout
+	Stype         StructureType
+	PNext         uintptr
+	IsCooperative uint8
+}
+
 // FenceDesc is ze_fence_desc_t.
 type FenceDesc struct {
 	_     structs.HostLayout
@@ -708,6 +862,30 @@ type EventPoolDesc struct {
 	PNext uintptr
 	Flags EventPoolFlags
 	Count uint32
+}
+
+// EventPoolCounterBasedExpDesc is ze_event_pool_counter_based_exp_desc_t.
+type EventPoolCounterBasedExpDesc struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Flags EventPoolCounterBasedExpFlags
+}
+
+// EventCounterBasedDesc is ze_event_counter_based_desc_t.
+type EventCounterBasedDesc struct {
+	_      structs.HostLayout
+	Stype  StructureType
+	PNext  uintptr
+	Flags  EventCounterBasedFlags
+	Signal EventScopeFlags
+	Wait   EventScopeFlags
+}
+
+// IpcEventPoolHandle is ze_ipc_event_pool_handle_t.
+type IpcEventPoolHandle struct {
+	_    structs.HostLayout
+	Data [64]byte
 }
 
 // EventDesc is ze_event_desc_t.
@@ -732,6 +910,15 @@ type KernelTimestampResult struct {
 	_       structs.HostLayout
 	Global  KernelTimestampData
 	Context KernelTimestampData
+}
+
+// EventQueryKernelTimestampsResultsExtProperties is ze_event_query_kernel_timestamps_results_ext_properties_t.
+type EventQueryKernelTimestampsResultsExtProperties struct {
+	_                             structs.HostLayout
+	Stype                         StructureType
+	PNext                         uintptr
+	PKernelTimestampsBuffer       *KernelTimestampResult
+	PSynchronizedTimestampsBuffer *KernelTimestampResult
 }
 
 // DeviceMemAllocDesc is ze_device_mem_alloc_desc_t.
@@ -769,6 +956,46 @@ type RelaxedAllocationLimitsExpDesc struct {
 	Flags RelaxedAllocationLimitsExpFlags
 }
 
+// MemoryFreeExtDesc is ze_memory_free_ext_desc_t.
+type MemoryFreeExtDesc struct {
+	_          structs.HostLayout
+	Stype      StructureType
+	PNext      uintptr
+	FreePolicy DriverMemoryFreePolicyExtFlags
+}
+
+// PhysicalMemDesc is ze_physical_mem_desc_t.
+type PhysicalMemDesc struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Flags PhysicalMemFlags
+	Size  uintptr
+}
+
+// PhysicalMemProperties is ze_physical_mem_properties_t.
+type PhysicalMemProperties struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Id    uint64
+	Size  uint64
+}
+
+// IpcMemHandle is ze_ipc_mem_handle_t.
+type IpcMemHandle struct {
+	_    structs.HostLayout
+	Data [64]byte
+}
+
+// IpcMemHandleTypeExtDesc is ze_ipc_mem_handle_type_ext_desc_t.
+type IpcMemHandleTypeExtDesc struct {
+	_         structs.HostLayout
+	Stype     StructureType
+	PNext     uintptr
+	TypeFlags IpcMemHandleTypeFlags
+}
+
 // ModuleConstants is ze_module_constants_t.
 type ModuleConstants struct {
 	_               structs.HostLayout
@@ -787,6 +1014,26 @@ type ModuleDesc struct {
 	PInputModule *uint8
 	PBuildFlags  *byte
 	PConstants   *ModuleConstants
+}
+
+// ModuleProgramExpDesc is ze_module_program_exp_desc_t.
+type ModuleProgramExpDesc struct {
+	_             structs.HostLayout
+	Stype         StructureType
+	PNext         uintptr
+	Count         uint32
+	InputSizes    *uintptr
+	PInputModules **uint8
+	PBuildFlags   **byte
+	PConstants    **ModuleConstants
+}
+
+// SchedulingHintExpDesc is ze_scheduling_hint_exp_desc_t.
+type SchedulingHintExpDesc struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Flags SchedulingHintExpFlags
 }
 
 // ModuleProperties is ze_module_properties_t.
@@ -920,6 +1167,86 @@ type InitDriverTypeDesc struct {
 	Stype StructureType
 	PNext uintptr
 	Flags InitDriverTypeFlags
+}
+
+// SysmanDriverExtensionProperties is zes_driver_extension_properties_t.
+type SysmanDriverExtensionProperties struct {
+	_       structs.HostLayout
+	Name    [256]byte
+	Version uint32
+}
+
+// SysmanUuid is zes_uuid_t.
+type SysmanUuid struct {
+	_  structs.HostLayout
+	Id [16]uint8
+}
+
+// SysmanDeviceProperties is zes_device_properties_t.
+type SysmanDeviceProperties struct {
+	_             structs.HostLayout
+	Stype         StructureType
+	PNext         uintptr
+	Core          DeviceProperties
+	NumSubdevices uint32
+	SerialNumber  [64]byte
+	BoardNumber   [64]byte
+	BrandName     [64]byte
+	ModelName     [64]byte
+	VendorName    [64]byte
+	DriverVersion [64]byte
+}
+
+// SysmanDeviceExtProperties is zes_device_ext_properties_t.
+type SysmanDeviceExtProperties struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Uuid  SysmanUuid
+	Type  DeviceType
+	Flags DevicePropertyFlags
+}
+
+// SysmanSubdeviceExpProperties is zes_subdevice_exp_properties_t.
+type SysmanSubdeviceExpProperties struct {
+	_           structs.HostLayout
+	Stype       StructureType
+	PNext       uintptr
+	SubdeviceId uint32
+	Uuid        SysmanUuid
+}
+
+// SysmanDeviceState is zes_device_state_t.
+type SysmanDeviceState struct {
+	_        structs.HostLayout
+	Stype    StructureType
+	PNext    uintptr
+	Reset    uint32
+	Repaired uint32
+}
+
+// SysmanMemProperties is zes_mem_properties_t.
+type SysmanMemProperties struct {
+	_            structs.HostLayout
+	Stype        StructureType
+	PNext        uintptr
+	Type         SysmanMemType
+	OnSubdevice  uint8
+	SubdeviceId  uint32
+	Location     SysmanMemLoc
+	PhysicalSize uint64
+	BusWidth     uint32
+	NumChannels  uint32
+}
+
+// SysmanMemState is zes_mem_state_t.
+type SysmanMemState struct {
+	_      structs.HostLayout
+	Stype  StructureType
+	PNext  uintptr
+	Health uint32
+	Free   uint64
+	Size   uint64
 }
 
 // IntelCopyOffloadHint is an extension; see internal/ze/table/types.txt.

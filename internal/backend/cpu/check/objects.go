@@ -31,6 +31,7 @@ type Object struct {
 	shadow  shadow
 	history history
 	freed   atomic.Bool
+	aliased atomic.Bool  // see aliased.go
 	release func() error // of a freed one
 }
 

@@ -80,7 +80,7 @@ func biased[T any](array []T, first uint64) uint64 {
 
 // definedBits returns the definedness of the part of a range that is in the object, or nil.
 func (o *Object) definedBits(address, size uint64) []byte {
-	if o == nil || o.shadow.defined == nil {
+	if o == nil || o.definedness() == nil {
 		return nil
 	}
 	bits := o.shadow.defined[address-o.Start:]

@@ -57,7 +57,7 @@ type Grant struct {
 func grantOf(o *Object) Grant {
 	return Grant{
 		Start: o.Start, Size: o.Size, Writable: !o.Constant, Local: o.local, Buffer: o.buffer || o.host, Heap: o.heap || o.array,
-		WordCells: biased(o.shadow.words, o.Start/4), ByteCells: biased(o.shadow.bytes, o.Start), Defined: biased(o.shadow.defined, o.Start),
+		WordCells: biased(o.shadow.words, o.Start/4), ByteCells: biased(o.shadow.bytes, o.Start), Defined: biased(o.definedness(), o.Start),
 	}
 }
 

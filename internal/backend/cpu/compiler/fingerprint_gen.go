@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "93e652703cd2e4e340939e22289bfc7e8030581946e2197f3b4156dfbb285f2a"
+const fingerprint = "114c6f57cabca2efc7815c3fbc09326f7292bbddc5c82b5d6e813766012f9bd2"

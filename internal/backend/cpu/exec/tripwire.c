@@ -6,7 +6,9 @@
 #include <link.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static zecpu_tripwire *wires;
 static uint32_t wire_count;
@@ -41,6 +43,34 @@ void zecpu_disarm(void) {
   for (uint32_t i = 0; i < wire_count; i++) protect(&wires[i], PROT_READ | PROT_WRITE);
   wire_count = 0;
   unlock();
+}
+
+/* Leaves out the parts that are all zeros, so that untouched pages take no memory. Returns whether it succeeded. */
+static int write_sparse(const char *pages, uint64_t size, int fd) {
+  enum { PART = 64 << 10 };
+  for (uint64_t done = 0; done < size;) {
+    const char *part = pages + done;
+    ssize_t length = size - done < PART ? size - done : PART;
+    int is_zero = part[0] == 0 && memcmp(part, part + 1, length - 1) == 0;
+    if (!is_zero) length = TEMP_FAILURE_RETRY(pwrite(fd, part, length, done));
+    if (length < 0) return 0;
+    done += length;
+  }
+  return 1;
+}
+
+int zecpu_move_to_file(char *pages, uint64_t size, int fd) {
+  enum { READ_WRITE = PROT_READ | PROT_WRITE };
+  if (ftruncate(fd, size) != 0) return errno;
+  lock();
+  __atomic_add_fetch(&changes, 1, __ATOMIC_SEQ_CST); /* before the first page can fault */
+  int moved = mprotect(pages, size, PROT_READ) == 0 && write_sparse(pages, size, fd) &&
+              mmap(pages, size, READ_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
+  int error = moved ? 0 : errno;
+  if (!moved) mprotect(pages, size, READ_WRITE);
+  __atomic_add_fetch(&changes, 1, __ATOMIC_SEQ_CST);
+  unlock();
+  return error;
 }
 
 int zecpu_trip(uintptr_t address, uintptr_t pc) {

@@ -7,11 +7,14 @@ import "C"
 
 import (
 	"fmt"
+	"os"
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/check"
+	"github.com/zeoffload/zeoffload/internal/support/memfile"
 )
 
 // Tripwires implements check.Tripwires. A process can use only one.
@@ -55,4 +58,18 @@ func (t *Tripwires) Locate(pc uintptr) string {
 	var text [unix.PathMax]C.char
 	C.zecpu_locate(C.uintptr_t(pc), &text[0], C.uint64_t(len(text)))
 	return C.GoString(&text[0])
+}
+
+// MoveToFile makes an empty file the memory behind whole pages. It loses no write that a kernel or the host makes meanwhile.
+func MoveToFile(pages []byte, file *os.File) error {
+	if err := memfile.CheckSize(len(pages)); err != nil {
+		return err
+	}
+	catchFaults()
+	errno := C.zecpu_move_to_file((*C.char)(unsafe.Pointer(&pages[0])), C.uint64_t(len(pages)), C.int(file.Fd()))
+	runtime.KeepAlive(file)
+	if errno != 0 {
+		return unix.Errno(errno)
+	}
+	return nil
 }

@@ -16,6 +16,10 @@ void zecpu_arm(zecpu_tripwire *wires, uint32_t count);
 
 void zecpu_disarm(void);
 
+/* Copies writable pages to an empty file, and maps the file in their place. A thread that writes to them meanwhile is
+ * held in the signal handler, and then tries again. Returns an errno, or zero. */
+int zecpu_move_to_file(char *pages, uint64_t size, int fd);
+
 /* For a signal handler, after an access that a page's protection forbade. Returns whether to try it again. */
 int zecpu_trip(uintptr_t address, uintptr_t pc);
 

@@ -61,7 +61,7 @@ func chooseArea() (*area, error) {
 	for _, hole := range holesIn(string(maps)) {
 		margin := hole.size() / 4 &^ (page - 1)
 		a := &area{span: span{hole.start + margin, hole.end - margin}, next: hole.start + margin}
-		probe, err := mapAt(a.start, page)
+		probe, err := mapAt(a.start, page, unix.PROT_NONE)
 		if err != nil {
 			return nil, err
 		}
@@ -91,9 +91,9 @@ func holesIn(maps string) (holes []span) {
 }
 
 // mapAt maps memory at an address. It returns nil, and no error, if the range is already in use.
-func mapAt(address, length uintptr) (unsafe.Pointer, error) {
+func mapAt(address, length uintptr, protection int) (unsafe.Pointer, error) {
 	hint := *(*unsafe.Pointer)(unsafe.Pointer(&address))
-	p, err := unix.MmapPtr(-1, 0, hint, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	p, err := unix.MmapPtr(-1, 0, hint, length, protection, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	switch {
 	case err != nil:
 		return nil, err
@@ -104,13 +104,13 @@ func mapAt(address, length uintptr) (unsafe.Pointer, error) {
 }
 
 // place maps pages at a multiple of boundary, and leaves gap bytes free before them.
-func (a *area) place(length, boundary, gap uintptr) ([]byte, error) {
+func (a *area) place(length, boundary, gap uintptr, protection int) ([]byte, error) {
 	const tries = 1024 // with the step below, this many tries cover the area once
 	if gap+boundary+length > a.size() {
 		return nil, unix.ENOMEM
 	}
 	for range tries {
-		p, err := mapAt(a.advance(length, boundary, gap), length)
+		p, err := mapAt(a.advance(length, boundary, gap), length, protection)
 		if err != nil {
 			return nil, err
 		}

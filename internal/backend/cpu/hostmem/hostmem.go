@@ -31,6 +31,10 @@ type Block struct {
 
 // Alloc returns size bytes at a multiple of align, a power of two.
 func Alloc(size, align int) (*Block, error) {
+	return newBlock(size, align, unix.PROT_READ|unix.PROT_WRITE)
+}
+
+func newBlock(size, align, protection int) (*Block, error) {
 	const hugePage, leastGap, mostGap = 2 << 20, 256 << 10, 1 << 30
 	a, err := deviceArea()
 	if err != nil {
@@ -47,7 +51,7 @@ func Alloc(size, align int) (*Block, error) {
 	if b.guarded {
 		gap = min(max(length, leastGap), mostGap)
 	}
-	b.pages, err = a.place(uintptr(length), uintptr(boundary), uintptr(gap))
+	b.pages, err = a.place(uintptr(length), uintptr(boundary), uintptr(gap), protection)
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func TestAnAreaIsUsedAgainWithoutHarmToItsLiveBlocks(t *testing.T) {
 	testenv.Check(t, err)
 	start := whole.advance(room*length, length, 0)
 	a := &area{span: span{start, start + room*length}, next: start}
-	place := func() ([]byte, error) { return a.place(length, length, 0) }
+	place := func() ([]byte, error) { return a.place(length, length, 0, unix.PROT_READ|unix.PROT_WRITE) }
 	free := func(pages []byte) { testenv.Check(t, unix.MunmapPtr(unsafe.Pointer(&pages[0]), length)) }
 
 	kept, err := place()
@@ -101,7 +101,7 @@ func TestAnAreaIsUsedAgainWithoutHarmToItsLiveBlocks(t *testing.T) {
 		t.Error("the live block has changed")
 	}
 	free(kept)
-	if _, err := a.place(2*room*length, length, 0); err == nil {
+	if _, err := a.place(2*room*length, length, 0, unix.PROT_NONE); err == nil {
 		t.Error("a block that is larger than the area was placed")
 	}
 }

@@ -182,7 +182,7 @@ static void extensions(void) {
   ze_event_pool_handle_t pool;
   ze_event_pool_desc_t pool_desc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, .count = 1};
   MUST(zeEventPoolCreate(context, &pool_desc, 1, &device, &pool));
-  pool_desc.pNext = &counter_based;
+  pool_desc.pNext = &program; /* which is for another call */
   const ze_command_queue_desc_t queue_desc = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, &unknown};
   REFUSED(zeEventPoolCreate(context, &pool_desc, 1, &device, (void *)&out));
   REFUSED(zeEventCreate(pool, &(ze_event_desc_t){ZE_STRUCTURE_TYPE_EVENT_DESC, &unknown}, (void *)&out));
@@ -192,13 +192,13 @@ static void extensions(void) {
   REFUSED(zeCommandListCreate(context, device, &(ze_command_list_desc_t){ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC, &mutable}, (void *)&out));
   REFUSED(zeFenceCreate(queue, &(ze_fence_desc_t){ZE_STRUCTURE_TYPE_FENCE_DESC, &unknown}, (void *)&out));
   REFUSED(zeKernelCreate(module, &(ze_kernel_desc_t){ZE_STRUCTURE_TYPE_KERNEL_DESC, &unknown, 0, "count"}, (void *)&out));
-  REFUSED(zeModuleCreate(context, device, &(ze_module_desc_t){ZE_STRUCTURE_TYPE_MODULE_DESC, &program}, (void *)&out, NULL));
+  REFUSED(zeModuleCreate(context, device, &(ze_module_desc_t){ZE_STRUCTURE_TYPE_MODULE_DESC, &counter_based}, (void *)&out, NULL));
 
   ze_result_t (*describe)(ze_driver_handle_t, const char **);
   const char *reason;
   MUST(zeDriverGetExtensionFunctionAddress(driver, "zeDriverGetLastErrorDescription", (void **)&describe));
   MUST(describe(driver, &reason));
-  WANT(strstr(reason, "a module of several inputs") != NULL, 1);
+  WANT(strstr(reason, "structure of type 0x20014") != NULL, 1);
 
   extension descriptor = {ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD, NULL, {ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF}};
   REFUSED(zeMemGetAllocProperties(context, memory, &(ze_memory_allocation_properties_t){ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, &descriptor}, NULL));
