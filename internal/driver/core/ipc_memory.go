@@ -18,7 +18,7 @@ const sharingMemory = "memory that processes can share"
 type export struct {
 	mu     sync.Mutex
 	file   *os.File // or nil
-	offset int
+	handle spec.IpcMemHandle
 	closed bool
 }
 
@@ -73,20 +73,32 @@ func (r *region) ipcHandle(mapper full.Mapper, out *spec.IpcMemHandle) error {
 		return errArgument
 	}
 	if x.file == nil {
-		file, err := memfile.New(nil)
-		if err != nil {
+		if err := r.moveToFile(mapper); err != nil {
 			return allocationFailure(backend.HostMemory, err)
 		}
-		err = r.shield.without(func() (err error) {
-			x.offset, err = mapper.Export(r.memory, file)
-			return err
-		})
-		if err != nil {
-			return allocationFailure(backend.HostMemory, errors.Join(err, file.Close()))
-		}
-		x.file = file
 	}
-	return memoryHandle(x.file, r.kind, uintptr(x.offset), r.size, out)
+	*out = x.handle
+	return nil
+}
+
+// moveToFile needs the export's lock.
+func (r *region) moveToFile(mapper full.Mapper) error {
+	file, err := memfile.New(nil)
+	if err != nil {
+		return err
+	}
+	err = r.shield.without(func() error {
+		offset, err := mapper.Export(r.memory, file)
+		if err != nil {
+			return err
+		}
+		return memoryHandle(file, r.kind, uintptr(offset), r.size, &r.export.handle)
+	})
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	r.export.file = file
+	return nil
 }
 
 func (t *pageTable) ipcHandle(address uintptr, out *spec.IpcMemHandle) error {

@@ -108,7 +108,7 @@ func (s *signal) wait(timeout time.Duration) bool {
 	s.waiters.Add(1)
 	defer s.waiters.Add(-1)
 	s.requestProgress(timeout)
-	return s.sleep(timeout, s.isSet.Load)
+	return spin.Punctually(timeout, func(part time.Duration) bool { return s.sleep(part, s.isSet.Load) })
 }
 
 // requestProgress has the command that sets the signal run. A waiter

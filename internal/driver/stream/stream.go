@@ -117,7 +117,7 @@ func (s *Stream) Finish(timeout time.Duration) bool {
 	default:
 		s.Hurry(n)
 	}
-	return spin.Wait(&s.progress, timeout, finished)
+	return spin.Punctually(timeout, func(part time.Duration) bool { return spin.Wait(&s.progress, part, finished) })
 }
 
 // Await waits for the commands up to number n, without asking for them to run.

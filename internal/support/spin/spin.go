@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // pollTime is how long to poll.
@@ -55,4 +57,29 @@ func Wait(changed *sync.Cond, timeout time.Duration, done func() bool) bool {
 		changed.Wait()
 	}
 	return done()
+}
+
+// Punctually makes a wait end at its timeout, where Go's timers would end it a millisecond or two later.
+// It leaves the last part of the time to the operating system's timer, and then polls.
+func Punctually(timeout time.Duration, wait func(time.Duration) bool) bool {
+	const lateness = 2 * time.Millisecond
+	if timeout == 0 || timeout == Forever {
+		return wait(timeout)
+	}
+	start := time.Now()
+	done := func() bool { return wait(0) }
+	if timeout > lateness && wait(timeout-lateness) {
+		return true
+	}
+	for !done() {
+		passed := time.Since(start)
+		switch left := timeout - passed; {
+		case left <= 0:
+			return false
+		case left > 2*pollTime && (passed > pollTime || !useful):
+			nap := unix.NsecToTimespec(int64(pollTime / 2))
+			_ = unix.Nanosleep(&nap, nil) // a signal only cuts it short
+		}
+	}
+	return true
 }
