@@ -16,6 +16,24 @@ var eventTests = []test{
 		f.must(f.ze.EventHostReset(event))
 		f.want(f.ze.EventQueryStatus(event), spec.ResultNotReady)
 	}},
+	{"the host signals an event that it can't see, and then waits for the last kernel but not for its fence", func(f *fixture) {
+		data, start, done := f.upload(1), f.eventOf(f.eventPool(0)), f.event(0)
+		queue := get(f, func(out *spec.CommandQueueHandle) spec.Result {
+			return f.ze.CommandQueueCreate(f.context, f.device, queueDesc(spec.CommandQueueModeAsynchronous), out)
+		})
+		list := f.regularList()
+		f.must(f.ze.CommandListAppendLaunchKernel(list, f.adder(data, 2), groups(1, 1, 1), done, []spec.EventHandle{start}))
+		f.must(f.ze.CommandListAppendSignalEvent(list, f.event(0)))
+		f.must(f.ze.CommandListClose(list))
+		f.must(f.execute(queue, 0, list))
+		if f.target.strict {
+			f.want(f.ze.CommandQueueDestroy(queue), spec.ResultErrorHandleObjectInUse)
+		}
+		f.must(f.ze.EventHostSignal(start))
+		f.must(f.ze.EventHostSynchronize(done, forever))
+		f.must(f.ze.CommandQueueDestroy(queue))
+		f.expect(data, 3)
+	}},
 	{"a list signals and resets an event", func(f *fixture) {
 		event, list := f.event(0), f.synchronousList()
 		f.must(f.ze.CommandListAppendSignalEvent(list, event))

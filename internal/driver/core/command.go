@@ -79,6 +79,9 @@ func (c *command) namedRegions() []*region {
 	return append(c.argumentRegions(), regionAt(c.dst), regionAt(c.src), regionAt(c.countAt))
 }
 
+// hasWork reports whether the command is more than a barrier or a use of events.
+func (c *command) hasWork() bool { return c.kernel != nil || c.size > 0 || c.write != nil }
+
 // Run implements stream.Command.
 func (c *command) Run() {
 	e, signal := c.engine, c.signal
@@ -113,6 +116,9 @@ func (c *command) Run() {
 	}
 	if c.hostFunction != nil && !e.isAborted() {
 		c.callHost()
+	}
+	if e.context.strict && c.hasWork() {
+		e.unfinished.Add(-1)
 	}
 	e.recycle(c)
 	if signal != nil {

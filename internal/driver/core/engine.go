@@ -29,6 +29,7 @@ type engine struct {
 	clock   sharedClock       // its clock after the last command
 	// lastBlocked is the last command that may be waiting for the host; see hostwaits.go.
 	lastBlocked atomic.Uint64
+	unfinished  atomic.Int64 // in strict mode, the commands with work to do that have not run
 
 	// staging is for the running command, to copy a few bytes to or from memory that the host may not touch.
 	staging [32]byte
@@ -57,9 +58,10 @@ func (c *Context) newEngine(d *Device, desc *spec.CommandQueueDesc) (*engine, er
 	return e, nil
 }
 
-// checkIdle is strict mode's check before a queue or a list is destroyed.
+// checkIdle is strict mode's check before a queue or a list is destroyed. Signals and waits may
+// be left: DPC++ waits for its last kernel's event, and not for the fence that follows.
 func (e *engine) checkIdle() error {
-	if e.context.strict && e.stream.HasUnrequested() {
+	if e.unfinished.Load() > 0 && e.stream.HasUnrequested() {
 		return Because(errInUse, errors.New("it has commands that nothing has waited for"))
 	}
 	return nil
@@ -111,6 +113,9 @@ func (e *engine) submit(c *command) {
 // enqueue gives a command to one of the stream's methods, and returns its number.
 func (e *engine) enqueue(c *command, add func(stream.Command) uint64) uint64 {
 	signal, callsHost := c.signal, c.hostFunction != nil
+	if e.context.strict && c.hasWork() {
+		e.unfinished.Add(1)
+	}
 	number := add(c) // from here on, c may be recycled at any moment
 	if signal != nil {
 		signal.expect(&e.stream, number)

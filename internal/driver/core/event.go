@@ -159,7 +159,8 @@ func (e *Event) GetWaitScope(scope *spec.EventScopeFlags) error {
 	return nil
 }
 
-// checkHostVisible is strict mode's check of each call by which the host uses an event.
+// checkHostVisible is strict mode's check of each call by which the host reads an event.
+// The host may signal any event, as DPC++ does in order to start a graph.
 func (e *Event) checkHostVisible() error {
 	if !e.hostVisible && e.context.strict {
 		return Because(errEvent, errors.New("the event's pool is not visible to the host"))
@@ -192,7 +193,7 @@ func (e *Event) checkHostMayChange() error {
 	if e.isCounterBased() {
 		return errCounterBased
 	}
-	return e.checkHostVisible()
+	return nil
 }
 
 // HostSignal is zeEventHostSignal.
