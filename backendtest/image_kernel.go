@@ -80,6 +80,21 @@ var imageKernelTests = []test{
 			f.expectTexels(to, nil, int32(c.bits))
 		}
 	})},
+	{"a buffer image can be a view of memory", withImages(func(f *fixture) {
+		memory := f.upload(1, 2, 3, 4, 5, 6)
+		view := []spec.ImagePitchedExpDesc{{Stype: spec.StructureTypePitchedImageExpDesc, Ptr: memory + 4}}
+		desc := lineOf(spec.ImageFormatLayout3232, spec.ImageFormatTypeSint, 3)
+		desc.PNext = pinned(f, view)
+		f.want(f.tryImage(desc), spec.ResultErrorUnsupportedFeature, "only a buffer image")
+		desc.Type = spec.ImageTypeBuffer
+		f.want(f.tryImage(desc), spec.ResultErrorInvalidArgument, "not in one allocation")
+		desc.Width = 2
+		image := create(f, f.ze.ImageDestroy, func(out *spec.ImageHandle) spec.Result { return f.ze.ImageCreate(f.context, f.device, desc, out) })
+		f.launch(f.kernelOf(f.module(f.source("texels")), "swap_channels", uintptr(image)), 2)
+		f.expect(memory, 1, 3, 2, 5, 4, 6)
+		view[0].Ptr++
+		f.want(f.tryImage(desc), spec.ResultErrorUnsupportedAlignment)
+	})},
 	{"an image or a sampler parameter takes only its own kind of handle", withImages(func(f *fixture) {
 		kernel := f.kernelOf(f.module(f.source("texels")), "exchange")
 		plane := f.image(intImage(spec.ImageType2d, 1, 1, 0), []int32{0})

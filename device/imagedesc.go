@@ -13,6 +13,9 @@ type ImageDesc struct {
 	Size    Dim
 	Order   ChannelOrder
 	Channel ChannelType
+	// Memory, unless it is zero, holds the texels of an ImageBuffer, which is then a view of it.
+	// It must be part of an allocation, at a multiple of 4 bytes.
+	Memory Memory
 }
 
 // ImageType is the type of parameter that takes an image object, as OpenCL C spells it.
@@ -119,6 +122,16 @@ func (desc ImageDesc) TexelSize() int {
 
 func (desc ImageDesc) isSRGB() bool { return desc.Order == OrderSRGBA || desc.Order == OrderSBGRA }
 
+func (desc ImageDesc) isView() bool { return desc.Memory != Memory{} }
+
+// checkMemory returns an error if a view's memory can't be used on d.
+func (desc ImageDesc) checkMemory(d *Device) error {
+	if !desc.isView() {
+		return nil
+	}
+	return desc.Memory.checkUsable(d)
+}
+
 // forDriver checks a description, and translates it.
 func (desc ImageDesc) forDriver() (out spec.ImageDesc, _ error) {
 	t, order, channel := imageTypes[desc.Type], orders[desc.Order], channelTypes[desc.Channel]
@@ -136,8 +149,12 @@ func (desc ImageDesc) forDriver() (out spec.ImageDesc, _ error) {
 		return out, invalidf("no such channel type: %q", desc.Channel)
 	case desc.isSRGB() && desc.Channel != Unorm8:
 		return out, invalidf("the order %s needs the channel type %s", desc.Order, Unorm8)
+	case desc.isView() && desc.Type != ImageBuffer:
+		return out, invalidf("only an %s can be a view of memory", ImageBuffer)
 	case !fits:
 		return out, invalidf("the size of an %s must be from 1,1,1 to %v", desc.Type, dimOf(limits))
+	case desc.isView() && (desc.Memory.size < desc.Size.X*desc.TexelSize() || desc.Memory.allocation == nil || desc.Memory.address%4 != 0):
+		return out, invalidf("the texels need %d bytes of an allocation, at a multiple of 4", desc.Size.X*desc.TexelSize())
 	}
 	s := order.swizzle
 	out = spec.ImageDesc{
@@ -155,7 +172,9 @@ func (desc ImageDesc) forDriver() (out spec.ImageDesc, _ error) {
 		out.Arraylevels = out.Depth
 		out.Depth = 1
 	case ImageBuffer:
-		out.Width *= uint64(desc.TexelSize())
+		if !desc.isView() { // Level Zero then counts bytes
+			out.Width *= uint64(desc.TexelSize())
+		}
 	}
 	return out, nil
 }

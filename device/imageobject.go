@@ -40,14 +40,17 @@ func (d *Device) newImageObject(desc ImageDesc) (*imageObject, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := desc.checkMemory(d); err != nil {
+		return nil, err
+	}
 	if err := d.beginCreating(); err != nil {
 		return nil, err
 	}
 	defer d.creating.Done()
-	handle, err := d.context.NewImage(forDriver, desc.isSRGB())
+	handle, err := d.context.NewImage(forDriver, desc.isSRGB(), desc.Memory.address)
 	if errors.Is(err, ErrOutOfResources) {
 		d.releaseFreedMemory()
-		handle, err = d.context.NewImage(forDriver, desc.isSRGB())
+		handle, err = d.context.NewImage(forDriver, desc.isSRGB(), desc.Memory.address)
 	}
 	switch {
 	case errors.Is(err, spec.ResultErrorUnsupportedSize):
@@ -145,7 +148,7 @@ func (img ImageObject) checkUsable(d *Device) error {
 	case img.whole.freed.Load():
 		return errkind.Errorf(ErrClosed, "the image object was freed")
 	}
-	return nil
+	return img.whole.desc.checkMemory(d)
 }
 
 // Free releases a whole image object. Like Memory.Free, it doesn't block, and work that is already queued may still use it.

@@ -53,6 +53,23 @@ func TestCopiesOfImageRegionsKeepTheQueuesOrder(t *testing.T) {
 	}
 }
 
+func TestABufferImageCanBeAViewOfMemory(t *testing.T) {
+	r := newCPURunner(t)
+	memory, err := device.Upload(r, device.DeviceMemory, []byte{1, 2, 3, 4, 5, 6, 7, 8, 9})
+	check(t, err)
+	desc := device.ImageDesc{Type: device.ImageBuffer, Size: device.Dim{X: 2}, Order: device.OrderRG, Channel: device.Uint8}
+	for _, desc.Memory = range []device.Memory{memory.Slice(4, 3), memory.Slice(1, 4)} {
+		_, err := r.NewImageObject(desc)
+		r.expectRefusal(err, device.ErrInvalidArgument, "need 4 bytes of an allocation")
+	}
+	desc.Memory = memory.Slice(4, 5)
+	view, err := r.NewImageObject(desc)
+	check(t, err)
+	r.expectTexels(view, 5, 6, 7, 8)
+	check(t, memory.Free())
+	r.expectRefusal(r.queue.WriteImage(view, make([]byte, 4)), device.ErrClosed, "the memory was freed")
+}
+
 func TestAFreedImageObjectLastsForTheQueuedWork(t *testing.T) {
 	r, spy := newSpyRunner(t)
 	img := r.uploadImage(grey3x2, 1, 2, 3, 4, 5, 6)
@@ -83,7 +100,7 @@ func TestMisuseOfAnImageObjectIsAnError(t *testing.T) {
 		"no such channel type":          func(d *device.ImageDesc) { d.Channel = "" },
 		"needs the channel type unorm8": func(d *device.ImageDesc) { d.Order = device.OrderSRGBA },
 		"the size of an image2d_t":      func(d *device.ImageDesc) { d.Size.Z = 2 },
-		"the range is 1 to 65536":       func(d *device.ImageDesc) { d.Size.X = 1 << 17 },
+		"the range is 1 to 32768":       func(d *device.ImageDesc) { d.Size.X = 1 << 17 },
 	} {
 		desc := grey3x2
 		change(&desc)

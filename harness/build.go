@@ -12,6 +12,7 @@ import (
 	"github.com/zeoffload/zeoffload/ctordtor"
 	"github.com/zeoffload/zeoffload/device"
 	"github.com/zeoffload/zeoffload/image"
+	"github.com/zeoffload/zeoffload/internal/binfmt/cpubinary"
 	"github.com/zeoffload/zeoffload/internal/prepare"
 	"github.com/zeoffload/zeoffload/plugin"
 )
@@ -148,8 +149,20 @@ func (r *buildReport) build(p *plugin.Plugin, img *image.Image, request *buildRe
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.File, err)
 	}
+	warnOfRefusedKernels(binary)
 	r.Bytes = len(binary)
 	return os.WriteFile(r.Output, binary, 0o666)
+}
+
+// warnOfRefusedKernels names the kernels that a binary for the CPU device has no code for.
+func warnOfRefusedKernels(binary []byte) {
+	saved, err := cpubinary.Open(binary)
+	if err != nil { // it is another driver's
+		return
+	}
+	for _, refused := range saved.Refused {
+		notice(fmt.Sprintf("warning: kernel %q can't run: %s", refused.Name, refused.Reason))
+	}
 }
 
 // isLibrary reports whether an image exports functions and has no kernel to launch. A GPU's compiler

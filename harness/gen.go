@@ -178,5 +178,7 @@ func (a *app) buildPortable(img *image.Image, libraryPaths []string) (binary []b
 	if err != nil {
 		return nil, err
 	}
-	return d.BuildPortable(img)
+	binary, err := d.BuildPortable(img)
+	warnOfRefusedKernels(binary)
+	return binary, err
 }

@@ -1,29 +1,22 @@
 // Package imageobject is the form in which the driver passes image objects and samplers to compiled kernels.
 //
-// An image is the address of a Descriptor in device memory. Its texels follow at TexelsOffset, with no
-// padding between rows or slices. A sampler is an integer. So a kernel handles only ordinary values.
+// An image is the address of a Descriptor in device memory, and a sampler is an integer.
+// So a kernel handles only ordinary values.
 package imageobject
 
 import "unsafe"
 
-// These are in bytes.
-const (
-	// TexelsOffset is the distance from an image's descriptor to its first texel.
-	TexelsOffset = 256
-	// Padding follows the last texel, so that a kernel can load 32 bits from any word.
-	Padding = 3
-	// MaxTexels bounds the size of an image's texels, so that a kernel can address them with 32 bits.
-	MaxTexels = 1 << 32
-)
+// MaxBytes bounds the size of an image's texels, so that a kernel can address them with 32 bits.
+const MaxBytes = 1 << 32
 
 // Descriptor describes an image to a kernel.
 type Descriptor struct {
+	// Texels is their address. It is a multiple of 4, and there is no padding between rows or slices.
+	Texels uint64
 	// Size is in texels. An array's layers are the dimension after its last, and an unused dimension is 1.
 	Size [3]uint32
 	Format
 }
-
-var _ [TexelsOffset - unsafe.Sizeof(Descriptor{})]byte // it must end before the texels start
 
 // Bytes returns the descriptor as it lies in memory.
 func (d *Descriptor) Bytes() []byte {

@@ -12,13 +12,16 @@ func (c *Context) create(name string, call func() spec.Result) error {
 	return describe(description, result, check(name, result))
 }
 
-// NewImage creates an image object.
-func (c *Context) NewImage(desc spec.ImageDesc, sRGB bool) (h spec.ImageHandle, err error) {
+// NewImage creates an image object. Unless texels is zero, it is a view of the memory at that address.
+func (c *Context) NewImage(desc spec.ImageDesc, sRGB bool, texels uint64) (h spec.ImageHandle, err error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	desc.Stype = spec.StructureTypeImageDesc
 	if sRGB {
 		desc.PNext = chain(&spec.SrgbExtDesc{Stype: spec.StructureTypeSrgbExtDesc, SRGB: 1}, &pins)
+	}
+	if texels != 0 {
+		desc.PNext = chain(&spec.ImagePitchedExpDesc{Stype: spec.StructureTypePitchedImageExpDesc, PNext: desc.PNext, Ptr: uintptr(texels)}, &pins)
 	}
 	err = c.create("zeImageCreate", func() spec.Result { return c.device.t.ImageCreate(c.h, c.device.h, &desc, &h) })
 	return h, err

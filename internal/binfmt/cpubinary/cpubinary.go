@@ -64,6 +64,7 @@ type File struct {
 // Refusal is a kernel that the device can't run.
 type Refusal struct {
 	Kernel int    `json:"kernel"` // its index among the entry points
+	Name   string `json:"name"`
 	Reason string `json:"reason"`
 }
 

@@ -74,7 +74,11 @@ var (
 
 // described loads a field of a descriptor, or of one of its channels.
 func (f *function) described(p *ir.Value, offset uintptr) *ir.Value {
-	v := f.Emit(ir.Load, ir.I32, f.Offset(p, uint64(offset)))
+	return f.describedAs(ir.I32, p, offset)
+}
+
+func (f *function) describedAs(t ir.Type, p *ir.Value, offset uintptr) *ir.Value {
+	v := f.Emit(ir.Load, t, f.Offset(p, uint64(offset)))
 	v.Unshared = f.out.Checked // only the driver writes it, so it needs no check
 	return v
 }

@@ -39,20 +39,21 @@ func (f *function) channelOf(image, i *ir.Value) channelFields {
 }
 
 func (f *function) scaleOf(c channelFields) *ir.Value {
-	return f.as(ir.F32, f.described(c.at, unsafe.Offsetof(channel.Scale)))
+	return f.describedAs(ir.F32, c.at, unsafe.Offsetof(channel.Scale))
 }
 
 func (f *function) isEncoded(c channelFields, e imageobject.Encoding) *ir.Value {
 	return f.DoImm(ir.Eq, c.encoding, uint64(e))
 }
 
-// wordAddresses returns a function that gives the address of a texel's word, from its offset in the texel.
-func (f *function) wordAddresses(image, index *ir.Value) func(offset *ir.Value) *ir.Value {
-	start := f.as(ir.I64, f.Do(ir.Mul, index, f.described(image, unsafe.Offsetof(descriptor.TexelSize))))
-	texels := f.Offset(image, imageobject.TexelsOffset)
-	return func(offset *ir.Value) *ir.Value {
-		return f.Do(ir.PtrAdd, f.Do(ir.PtrAdd, texels, f.as(ir.I64, offset)), start)
-	}
+// texelStart returns the I32 number of bytes before a texel.
+func (f *function) texelStart(image, index *ir.Value) *ir.Value {
+	return f.Do(ir.Mul, index, f.described(image, unsafe.Offsetof(descriptor.TexelSize)))
+}
+
+// amongTexels returns the address that is some bytes after the first texel.
+func (f *function) amongTexels(image, bytes *ir.Value) *ir.Value {
+	return f.Do(ir.PtrAdd, f.describedAs(ir.Ptr, image, unsafe.Offsetof(descriptor.Texels)), f.as(ir.I64, bytes))
 }
 
 // byWordSize runs access for the type of the image's words, and returns its result.
@@ -64,13 +65,15 @@ func (f *function) byWordSize(image *ir.Value, access func(word ir.Type) *ir.Val
 	})
 }
 
-// loadWord gives zero for the border. Its higher bits may be those of other words, unless there are checks to mind that.
-func (f *function) loadWord(image, p, inside *ir.Value) *ir.Value {
+// loadWord loads the word that is some bytes after the first texel, or gives zero for the border.
+func (f *function) loadWord(image, bytes, inside *ir.Value) *ir.Value {
 	zero := ir.Bits(ir.I32, 0)
-	if !f.out.Checked {
-		return f.choose(inside, f.load(ir.I32, p, false), zero)
+	if !f.out.Checked { // the aligned 32 bits that hold the word are on its page, and one gather serves every size
+		aligned := f.load(ir.I32, f.amongTexels(image, f.DoImm(ir.And, bytes, ^uint64(3))), false)
+		return f.choose(inside, f.Do(ir.LShr, aligned, f.DoImm(ir.Shl, bytes, 3)), zero)
 	}
 	exact := func() *ir.Value {
+		p := f.amongTexels(image, bytes)
 		return f.byWordSize(image, func(word ir.Type) *ir.Value { return f.as(ir.I32, f.load(word, p, false)) })
 	}
 	return f.Choose(inside, exact, func() *ir.Value { return zero })
@@ -78,14 +81,14 @@ func (f *function) loadWord(image, p, inside *ir.Value) *ir.Value {
 
 // readTexel returns four channels of type t.
 func (f *function) readTexel(image, index, inside *ir.Value, t ir.Type) []*ir.Value {
-	wordAt := f.wordAddresses(image, index)
+	start := f.texelStart(image, index)
 	// The state is the last word that was loaded, and then the channels. Each new one pushes the others along.
 	return f.repeat(ir.Bits(ir.I32, 4), zeros([]ir.Type{ir.I32, t, t, t, t}), func(i *ir.Value, state []*ir.Value) []*ir.Value {
 		c := f.channelOf(image, i)
 		word := f.Choose(f.DoImm(ir.Eq, f.described(c.at, unsafe.Offsetof(channel.Loads)), 0),
 			func() *ir.Value { return state[0] },
 			func() *ir.Value {
-				return f.loadWord(image, wordAt(f.described(c.at, unsafe.Offsetof(channel.Offset))), inside)
+				return f.loadWord(image, f.Do(ir.Add, start, f.described(c.at, unsafe.Offsetof(channel.Offset))), inside)
 			})
 		x := f.Do(ir.And, f.Do(ir.LShr, word, c.shift), c.mask)
 		x = f.Do(ir.Sub, f.Do(ir.Xor, x, c.sign), c.sign)
@@ -97,22 +100,19 @@ func (f *function) readTexel(image, index, inside *ir.Value, t ir.Type) []*ir.Va
 	})[1:]
 }
 
-// decode turns a channel's integer into a float.
+// decode turns a channel's integer into a float. It has few branches, as a kernel with too many isn't vectorized.
 func (f *function) decode(c channelFields, n *ir.Value) *ir.Value {
-	normalised := func() *ir.Value {
+	usual := func() *ir.Value {
 		x := f.Do(ir.FDiv, f.Emit(ir.SToF, ir.F32, n), f.scaleOf(c))
 		least := f.Float(ir.F32, -1)
-		return f.choose(f.Do(ir.FLt, x, least), least, x)
+		return f.choose(f.isEncoded(c, imageobject.Float), f.as(ir.F32, n), f.choose(f.Do(ir.FLt, x, least), least, x))
 	}
 	other := func() *ir.Value {
 		wide := f.Do(ir.FMul, f.Emit(ir.UToF, ir.F32, n), f.Float(ir.F32, 0x1p-32))
-		return f.Choose(f.isEncoded(c, imageobject.SRGB),
-			func() *ir.Value { return f.lookUpSRGB(0, n) },
-			func() *ir.Value { return f.choose(f.isEncoded(c, imageobject.WideUnorm), wide, f.fromSmallFloat(c, n)) })
+		x := f.choose(f.isEncoded(c, imageobject.WideUnorm), wide, f.fromSmallFloat(c, n))
+		return f.Choose(f.Not(f.isEncoded(c, imageobject.SRGB)), func() *ir.Value { return x }, func() *ir.Value { return f.lookUpSRGB(0, n) })
 	}
-	return f.Choose(f.isEncoded(c, imageobject.Float), func() *ir.Value { return f.as(ir.F32, n) }, func() *ir.Value {
-		return f.Choose(f.DoImm(ir.ULt, c.encoding, uint64(imageobject.Float)), normalised, other)
-	})
+	return f.Choose(f.DoImm(ir.ULe, c.encoding, uint64(imageobject.Float)), usual, other)
 }
 
 // fromSmallFloat takes bits that are sign-extended if they have a sign.
@@ -134,7 +134,7 @@ func (f *function) writeTexel(image, index *ir.Value, channels []*ir.Value) {
 		n := f.encode(c, f.as(channels[0].Type, state[0]))
 		return slices.Concat(state[1:], one(f.Do(ir.Shl, f.Do(ir.And, n, c.mask), c.shift)))
 	})
-	wordAt := f.wordAddresses(image, index)
+	start := f.texelStart(image, index)
 	wordSize := f.described(image, unsafe.Offsetof(descriptor.WordSize))
 	words := f.Do(ir.LShr, f.described(image, unsafe.Offsetof(descriptor.TexelSize)), f.DoImm(ir.LShr, wordSize, 1))
 	f.repeat(words, nil, func(i *ir.Value, _ []*ir.Value) []*ir.Value {
@@ -144,7 +144,7 @@ func (f *function) writeTexel(image, index *ir.Value, channels []*ir.Value) {
 			storedAt := f.described(image, unsafe.Offsetof(descriptor.Channels)+uintptr(n)*unsafe.Sizeof(channel)+unsafe.Offsetof(channel.StoredAt))
 			word = f.Do(ir.Or, word, f.choose(f.Do(ir.Eq, storedAt, offset), bits, ir.Bits(ir.I32, 0)))
 		}
-		p := wordAt(offset)
+		p := f.amongTexels(image, f.Do(ir.Add, start, offset))
 		f.byWordSize(image, func(t ir.Type) *ir.Value { return f.Store(p, f.as(t, word)) })
 		return nil
 	})
@@ -166,9 +166,8 @@ func (f *function) encode(c channelFields, x *ir.Value) *ir.Value {
 				return f.choose(f.isEncoded(c, imageobject.WideUnorm), scaled(false), f.toSmallFloat(c, x))
 			})
 	}
-	return f.Choose(f.isEncoded(c, imageobject.Float), func() *ir.Value { return f.asInt(x) }, func() *ir.Value {
-		return f.Choose(f.DoImm(ir.ULt, c.encoding, uint64(imageobject.Float)), func() *ir.Value { return clamp(scaled(true)) }, other)
-	})
+	usual := func() *ir.Value { return f.choose(f.isEncoded(c, imageobject.Float), f.asInt(x), clamp(scaled(true))) }
+	return f.Choose(f.DoImm(ir.ULe, c.encoding, uint64(imageobject.Float)), usual, other)
 }
 
 // toSmallFloat rounds to nearest even. A format with no sign takes a negative number as zero.

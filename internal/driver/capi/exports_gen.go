@@ -2072,7 +2072,7 @@ func zedriverImageGetProperties(device uintptr, desc unsafe.Pointer, properties 
 	if properties == nil {
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
-	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc); err != nil {
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc, spec.StructureTypePitchedImageExpDesc); err != nil {
 		return finish(err)
 	}
 	return finish(deviceObject.ImageGetProperties((*spec.ImageDesc)(desc), (*spec.ImageProperties)(properties)))
@@ -2094,7 +2094,7 @@ func zedriverImageCreate(context uintptr, device uintptr, desc unsafe.Pointer, i
 	if image == nil {
 		return uint32(spec.ResultErrorInvalidNullPointer)
 	}
-	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc); err != nil {
+	if err := core.CheckDescriptor((*spec.ImageDesc)(desc).PNext, spec.StructureTypeSrgbExtDesc, spec.StructureTypePitchedImageExpDesc); err != nil {
 		return finish(err)
 	}
 	return finish(contextObject.ImageCreate(deviceObject, (*spec.ImageDesc)(desc), (*spec.ImageHandle)(image)))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zeoffload/zeoffload/internal/imageobject"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -40,7 +39,7 @@ func (i *Image) box(l *CommandList, r *spec.ImageRegion) (texelBox, error) {
 	}
 	texelSize := uintptr(i.descriptor.TexelSize)
 	b.rowSize = uintptr(b.size[0]) * texelSize
-	b.start = i.memory.address + imageobject.TexelsOffset + uintptr(b.origin[0])*texelSize
+	b.start = uintptr(i.descriptor.Texels) + uintptr(b.origin[0])*texelSize
 	b.start = b.row(b.origin[1], b.origin[2])
 	return b, nil
 }

@@ -68,7 +68,11 @@ func (c *command) argumentRegions() (found []*region) {
 	for i, p := range k.entry.Params {
 		if p.Type.Kind == spirv.Pointer && !p.Local() || p.Type.Kind == spirv.Image {
 			address := binary.NativeEndian.Uint64(c.launch.Args[k.argOffsets[i]:])
-			found = append(found, regionAt(uintptr(address)))
+			r := regionAt(uintptr(address))
+			found = append(found, r)
+			if r != nil && p.Type.Kind == spirv.Image {
+				found = append(found, r.viewed.Load())
+			}
 		}
 	}
 	return found

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unsafe"
 
 	"github.com/zeoffload/zeoffload/backend"
 	"github.com/zeoffload/zeoffload/internal/imageobject"
@@ -14,7 +15,8 @@ import (
 // The limits of an image. A float can name the centre of each texel, except in a buffer, which has no sampler.
 const (
 	maxImageWidth  = 1 << 22
-	maxImageSide   = 1 << 16 // of a 2-D or 3-D image, and the number of layers
+	maxImageSide   = 1 << 15 // of a 2-D image
+	maxImageDepth  = 1 << 11 // each side of a 3-D image, and the number of layers
 	maxImageBuffer = math.MaxInt32
 )
 
@@ -34,7 +36,8 @@ var imageTypes = map[spec.ImageType]spirv.ImageType{
 	spec.ImageTypeBuffer:  {Dim: spirv.DimBuffer},
 }
 
-// Image is a ze_image_handle_t. It is one allocation of device memory: a descriptor, and then the texels.
+// Image is a ze_image_handle_t. It has one allocation of device memory: a descriptor, and then
+// the texels, unless it is a view of the client's memory.
 type Image struct {
 	handle     spec.ImageHandle
 	memory     *region
@@ -50,8 +53,8 @@ func (d *Device) GetImageProperties(p *spec.DeviceImageProperties) error {
 	}
 	p.MaxImageDims1D = maxImageWidth
 	p.MaxImageDims2D = maxImageSide
-	p.MaxImageDims3D = maxImageSide
-	p.MaxImageArraySlices = maxImageSide
+	p.MaxImageDims3D = maxImageDepth
+	p.MaxImageArraySlices = maxImageDepth
 	p.MaxImageBufferSize = maxImageBuffer
 	p.MaxSamplers = uint32(d.info.MaxArgsSize / 8) // each is an argument like any other
 	p.MaxReadImageArgs = p.MaxSamplers
@@ -92,25 +95,29 @@ func (d *Device) checkImage(desc *spec.ImageDesc) (imageobject.Format, error) {
 // imageSize returns the size in texels, as a Descriptor has it.
 func imageSize(desc *spec.ImageDesc, texelSize uint32) (size [3]uint32, _ error) {
 	wanted := [3]uint64{desc.Width, 1, 1}
-	limits := [3]uint64{maxImageSide, maxImageSide, maxImageSide}
+	limits := [3]uint64{maxImageSide, maxImageSide, maxImageDepth}
 	switch desc.Type {
 	case spec.ImageType1d:
 		limits[0] = maxImageWidth
 	case spec.ImageType1darray:
-		limits[0] = maxImageWidth
+		limits = [3]uint64{maxImageWidth, maxImageDepth, 1}
 		wanted[1] = uint64(desc.Arraylevels)
 	case spec.ImageType2d:
 		wanted[1] = uint64(desc.Height)
 	case spec.ImageType2darray:
 		wanted = [3]uint64{desc.Width, uint64(desc.Height), uint64(desc.Arraylevels)}
 	case spec.ImageType3d:
+		limits = [3]uint64{maxImageDepth, maxImageDepth, maxImageDepth}
 		wanted = [3]uint64{desc.Width, uint64(desc.Height), uint64(desc.Depth)}
 	case spec.ImageTypeBuffer:
+		limits[0] = maxImageBuffer / uint64(texelSize)
+		if _, isView := viewedMemory(desc); isView { // clients then count texels
+			break
+		}
 		if desc.Width%uint64(texelSize) != 0 {
 			return size, fmt.Errorf("a buffer image's width is in bytes, and %d is not a whole number of texels of %d", desc.Width, texelSize)
 		}
 		wanted[0] /= uint64(texelSize)
-		limits[0] = maxImageBuffer / uint64(texelSize)
 	}
 	for d, n := range wanted {
 		if n == 0 || n > limits[d] {
@@ -135,20 +142,63 @@ func (c *Context) ImageCreate(d *Device, desc *spec.ImageDesc, out *spec.ImageHa
 		return Because(spec.ResultErrorUnsupportedSize, err)
 	}
 	i := &Image{imageType: desc.Type, descriptor: imageobject.Descriptor{Size: size, Format: format}}
-	if limit := min(imageobject.MaxTexels, d.info.MaxAllocSize); uint64(i.bytes()) > limit {
-		return Because(spec.ResultErrorOutOfDeviceMemory, fmt.Errorf("an image of %d bytes is over the limit of %d", i.bytes(), limit))
-	}
-	var address uintptr
-	if err := c.allocate(backend.DeviceMemory, d.handle, imageobject.TexelsOffset+i.bytes()+imageobject.Padding, 0, &address); err != nil {
+	if err := i.allocate(c, desc); err != nil {
 		return err
 	}
-	i.memory = regionAt(address)
-	descriptor := i.descriptor.Bytes()
-	if err := c.transfer(address, descriptor, toDevice); err != nil {
+	if err := c.transfer(i.memory.address, i.descriptor.Bytes(), toDevice); err != nil {
 		return errors.Join(err, i.memory.remove())
 	}
 	i.handle = images.add(i)
 	*out = i.handle
+	return nil
+}
+
+// allocate sets the image's memory, and the address of its texels.
+func (i *Image) allocate(c *Context, desc *spec.ImageDesc) error {
+	const texelsOffset = 256
+	var _ [texelsOffset - unsafe.Sizeof(i.descriptor)]byte // the descriptor must end before that
+	if limit := min(imageobject.MaxBytes, c.device.info.MaxAllocSize); uint64(i.bytes()) > limit {
+		return Because(spec.ResultErrorOutOfDeviceMemory, fmt.Errorf("an image of %d bytes is over the limit of %d", i.bytes(), limit))
+	}
+	size := texelsOffset + i.bytes()
+	texels, isView := viewedMemory(desc)
+	if isView {
+		if err := i.checkView(c, texels); err != nil {
+			return err
+		}
+		size = texelsOffset
+	}
+	var address uintptr
+	if err := c.allocate(backend.DeviceMemory, c.device.handle, size, 0, &address); err != nil {
+		return err
+	}
+	i.memory = regionAt(address)
+	if isView {
+		i.memory.viewed.Store(regionAt(texels))
+	} else {
+		texels = address + texelsOffset
+	}
+	i.descriptor.Texels = uint64(texels)
+	return nil
+}
+
+// viewedMemory returns the address that the client gives for the texels, if it gives one.
+func viewedMemory(desc *spec.ImageDesc) (address uintptr, isView bool) {
+	if x := findExtension[spec.ImagePitchedExpDesc](desc.PNext, spec.StructureTypePitchedImageExpDesc); x != nil {
+		return x.Ptr, true
+	}
+	return 0, false
+}
+
+func (i *Image) checkView(c *Context, texels uintptr) error {
+	switch r := c.allocationAt(texels); {
+	case i.imageType != spec.ImageTypeBuffer:
+		return Because(errUnsupported, errors.New("only a buffer image can be a view of memory"))
+	case r == nil || i.bytes() > r.address+r.size-texels:
+		return Because(errArgument, fmt.Errorf("the image's %d bytes at %#x are not in one allocation of its context", i.bytes(), texels))
+	case texels%4 != 0:
+		return Because(spec.ResultErrorUnsupportedAlignment, fmt.Errorf("the texels are at %#x, which is not a multiple of 4", texels))
+	}
 	return nil
 }
 

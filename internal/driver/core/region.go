@@ -18,8 +18,9 @@ type region struct {
 	kind          backend.MemoryKind
 	device        spec.DeviceHandle // that the client named, or zero
 	id            uint64
-	memory        backend.Memory // nil for a module's variables
-	shield        *shield        // nil if the host may touch it
+	memory        backend.Memory         // nil for a module's variables
+	shield        *shield                // nil if the host may touch it
+	viewed        atomic.Pointer[region] // of an image's descriptor: the client's memory that holds its texels, or nil
 	resident      atomic.Bool
 	origin        origin
 	export        export

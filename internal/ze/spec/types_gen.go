@@ -180,6 +180,7 @@ const (
 	StructureTypeCounterBasedEventPoolExpDesc            StructureType = 0x00020014
 	StructureTypeMutableCommandListExpProperties         StructureType = 0x00020015
 	StructureTypeMutableCommandListExpDesc               StructureType = 0x00020016
+	StructureTypePitchedImageExpDesc                     StructureType = 0x0002001f
 	StructureTypeInitDriverTypeDesc                      StructureType = 0x00020021
 	StructureTypeDriverDdiHandlesExtProperties           StructureType = 0x00020027
 	StructureTypeCommandListAppendParamCooperativeDesc   StructureType = 0x00020036
@@ -1112,6 +1113,14 @@ type SrgbExtDesc struct {
 	Stype StructureType
 	PNext uintptr
 	SRGB  uint8
+}
+
+// ImagePitchedExpDesc is ze_image_pitched_exp_desc_t.
+type ImagePitchedExpDesc struct {
+	_     structs.HostLayout
+	Stype StructureType
+	PNext uintptr
+	Ptr   uintptr
 }
 
 // ImageProperties is ze_image_properties_t.

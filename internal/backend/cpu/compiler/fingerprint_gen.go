@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "114c6f57cabca2efc7815c3fbc09326f7292bbddc5c82b5d6e813766012f9bd2"
+const fingerprint = "38f4d1fc50cd612233d97e7eb602292adfc2a16d49c30e23dc359341f3aeca96"

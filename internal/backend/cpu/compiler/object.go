@@ -92,7 +92,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 	for i, k := range m.EntryPoints() {
 		built.Names = append(built.Names, cpubinary.Rename{From: cgen.EntryName(i), To: k.Name})
 		if k.Refusal != nil {
-			built.Refused = append(built.Refused, cpubinary.Refusal{Kernel: i, Reason: k.Refusal.Error()})
+			built.Refused = append(built.Refused, cpubinary.Refusal{Kernel: i, Name: k.Name, Reason: k.Refusal.Error()})
 		}
 	}
 	for i, g := range m.Exports[:len(face.Variables)] {
