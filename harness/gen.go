@@ -178,7 +178,7 @@ func (a *app) buildPortable(img *image.Image, libraryPaths []string) (binary []b
 	if err != nil {
 		return nil, err
 	}
-	binary, err := d.BuildPortable(img)
-	warnOfRefusedKernels(binary)
-	return binary, err
+	native, err := d.BuildPortable(img)
+	warnOfRefusedKernels(native)
+	return native, err
 }

@@ -110,6 +110,9 @@ func imagesOnPeer(t *testing.T, tool string, code []byte) imageRunner {
 	program, err := d.Build(code, "")
 	testenv.Check(t, err)
 	return func(t *testing.T, job imageJob) []byte {
+		if job.picture.Order == device.OrderDepth { // OpenCL defines it only for the depth types, which these kernels don't take
+			return nil
+		}
 		img, err := d.UploadImage(job.picture.ImageDesc, job.writes, job.picture.texels)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return nil
