@@ -135,6 +135,7 @@ type sentArg struct {
 	size       int
 	bits       uint64
 	allocation *allocation
+	isNull     bool
 }
 
 // isNull reports whether an argument is a null pointer, and not a structure that wraps one.
@@ -150,11 +151,12 @@ func (k *Kernel) isNull(i int, a *Arg) bool {
 
 // send adds argument i to the next launch, unless the driver's kernel object has that value already.
 func (k *Kernel) send(i int, a *Arg) {
-	now := sentArg{a.size, a.bits, a.memory.allocation}
+	now := sentArg{a.size, a.bits, a.memory.allocation, k.isNull(i, a)}
 	switch {
-	case k.isNull(i, a):
-		k.launch.SetNull(i)
-		now = sentArg{}
+	case now.isNull:
+		if !k.sent[i].isNull {
+			k.launch.SetNull(i)
+		}
 	case a.kind == untyped || a.raw != nil:
 		k.launch.SetValue(i, a.raw)
 		now = sentArg{}

@@ -75,6 +75,14 @@ func TestALaunchSendsOnlyWhatHasChanged(t *testing.T) {
 	spy.Calls()
 	check(t, r.queue.Launch(k, single, y, y, device.Value[float32](2)))
 	same(t, "the calls", spy.Calls(), []string{"zeKernelSetArgumentValue", "zeCommandListAppendLaunchKernel"})
+
+	follow := func() error { // of no addresses
+		return r.queue.Launch(r.kernel("follow"), single, y, device.Pointer(device.Memory{}), device.Value[int32](0))
+	}
+	check(t, errors.Join(follow(), r.queue.Wait(forever)))
+	spy.Calls()
+	check(t, follow())
+	same(t, "the calls with a null pointer", spy.Calls(), []string{"zeCommandListAppendLaunchKernel"})
 }
 
 func TestALaunchCrossesIntoCOnce(t *testing.T) {

@@ -68,7 +68,7 @@ func chosenAdapter(t *testing.T) *device.Adapter {
 		return adapterOf(t, capi.Lookup)
 	}
 	if index, isOpenCL := settings.OpenCLIndex(string(chosen)); isOpenCL {
-		adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, spec.ZeoffloadBackendOpencl, false)
+		adapters, err := deviceAPI.DiscoverBackend(capi.Linked, spec.ZeoffloadBackendOpencl, false)
 		check(t, err)
 		if index >= len(adapters) {
 			t.Fatalf("%s is %q, but there are only %d OpenCL devices", deviceVariable, chosen, len(adapters))

@@ -218,7 +218,7 @@ func (k *Kernel) shape(g Grid) (_ shape, err error) {
 }
 
 // appendTo appends a launch to a list. If after is set, a barrier comes first. signal may be nil.
-func (k *Kernel) appendTo(list *ze.List, after bool, s shape, args []Arg, signal *ze.Event) error {
+func (k *Kernel) appendTo(list *ze.List, after bool, s *shape, args []Arg, signal *ze.Event) error {
 	k.mu.Lock()
 	k.launch.Reset()
 	k.launch.Groups = s.groups

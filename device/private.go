@@ -29,8 +29,8 @@ func (pluginAPI) WithImports(functions map[string]unsafe.Pointer) Option {
 }
 
 // DiscoverBackend is Discover for one back end of zeoffload's own driver. The devices keep the back end's order.
-func (pluginAPI) DiscoverBackend(lookup ze.Lookup, backend spec.ZeoffloadBackend, strict bool) ([]*Adapter, error) {
-	adapters, err := newAdapters(ze.Bind(lookup).BackendDevices(backend, strict))
+func (pluginAPI) DiscoverBackend(driver ze.Linked, backend spec.ZeoffloadBackend, strict bool) ([]*Adapter, error) {
+	adapters, err := newAdapters(ze.BindLinked(driver).BackendDevices(backend, strict))
 	for _, a := range adapters {
 		a.hasRuntime = true
 	}

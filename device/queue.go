@@ -147,15 +147,16 @@ func (q *Queue) launch(k *Kernel, grid *Grid, args []Arg) error {
 }
 
 func (q *Queue) appendLaunch(k *Kernel, grid *Grid, args []Arg) error {
-	s, err := q.check(k, grid, args)
+	err := q.check(k, grid, args)
+	s := &q.last.shape
 	switch {
 	case err != nil:
 		return err
 	case k.prints:
 		// Intel's driver prints a kernel's output at a wait for the kernel's own event, but not for a later one.
-		_, err = q.addMarker(false, q.deferredLaunch(k, s, args))
+		_, err = q.addMarker(false, q.deferredLaunch(k, *s, args))
 	case len(q.backlog) > 0:
-		launch := q.deferredLaunch(k, s, args)
+		launch := q.deferredLaunch(k, *s, args)
 		q.postpone(backlogEntry{work: func() error { return launch(nil) }})
 	default: // the hot path, which makes no closure so that nothing escapes to the heap
 		err = k.appendTo(&q.list, q.needsBarrier(), s, args, nil)
@@ -186,7 +187,7 @@ func (q *Queue) deferredLaunch(k *Kernel, s shape, args []Arg) func(signal *ze.E
 		own[i].raw = bytes.Clone(own[i].raw)
 	}
 	return func(signal *ze.Event) error {
-		err := k.appendTo(&q.list, after, s, own, signal)
+		err := k.appendTo(&q.list, after, &s, own, signal)
 		if err != nil && postponed { // Launch has returned, so the kernel's name is added here
 			return fmt.Errorf("launch %q: %w", k.name, err)
 		}
@@ -194,21 +195,21 @@ func (q *Queue) deferredLaunch(k *Kernel, s shape, args []Arg) func(signal *ze.E
 	}
 }
 
-// check validates a launch, and returns its grid as the driver takes it.
-func (q *Queue) check(k *Kernel, grid *Grid, args []Arg) (_ shape, err error) {
+// check validates a launch, and leaves its grid in q.last.shape.
+func (q *Queue) check(k *Kernel, grid *Grid, args []Arg) (err error) {
 	if k.revoked.Load() || k.module.closed.Load() {
-		return shape{}, errkind.Errorf(ErrClosed, "its program was unloaded")
+		return errkind.Errorf(ErrClosed, "its program was unloaded")
 	}
 	if last := &q.last; k != last.kernel || *grid != last.grid {
 		last.shape, err = k.shape(*grid)
 		if err != nil {
 			last.kernel = nil
-			return shape{}, err
+			return err
 		}
 		last.kernel = k
 		last.grid = *grid
 	}
-	return q.last.shape, k.checkArgs(args)
+	return k.checkArgs(args)
 }
 
 // Handle returns the queue's immediate command list, for code that calls Level

@@ -87,13 +87,34 @@ func (q *Queue) poll() {
 // finish waits for the work so far. A failure of that work is left in q.failure.
 // The result is an error of the wait itself, such as that of ctx.
 func (q *Queue) finish(ctx context.Context) error {
-	if q.done.Load() == q.enqueued {
+	count := q.enqueued
+	switch {
+	case q.done.Load() == count:
 		return nil
+	case !q.direct || len(q.markers)+len(q.backlog) > 0 || ctx.Done() != nil:
+		return q.finishAtMarker(ctx)
 	}
-	if q.direct && len(q.markers)+len(q.backlog) == 0 && ctx.Done() == nil {
-		q.finishList()
-		return nil
+	// This is the fast path. It synchronizes with the whole list, which needs no marker.
+	held := q.open // what the commands so far hold, to release after the wait
+	q.open = nil
+	q.waiting++
+	q.mu.Unlock()
+	failure := q.list.Finish()
+	if failure != nil {
+		retryAfter(failure, q.list.Finish)
 	}
+	q.mu.Lock()
+	q.stopWaiting()
+	q.failure = both(q.failure, failure)
+	q.advance(count)
+	if held != nil {
+		q.releaseMarker(held)
+	}
+	return nil
+}
+
+// finishAtMarker is finish for any queue and context. It waits for a marker after the last command.
+func (q *Queue) finishAtMarker(ctx context.Context) error {
 	if n := len(q.markers); n == 0 || q.markers[n-1].count < q.enqueued {
 		placed, err := retryOutOfMemory(func() error {
 			_, err := q.placeMarker(false)
@@ -116,23 +137,6 @@ func (q *Queue) flushList() {
 	idle := q.done.Load() == q.enqueued && len(q.backlog) == 0
 	if idle && !q.destroyed && q.list.CanFinish && q.device.adapter.isLikeGPU() {
 		_ = q.list.Finish() // the markers have already reported any failure
-	}
-}
-
-// finishList is the fast path of finish. It synchronizes with the whole list, which needs no marker.
-func (q *Queue) finishList() {
-	count := q.enqueued
-	held := q.open // what the commands so far hold, to release after the wait
-	q.open = nil
-	q.waiting++
-	q.mu.Unlock()
-	_, failure := retryOutOfMemory(q.list.Finish)
-	q.mu.Lock()
-	q.stopWaiting()
-	q.failure = both(q.failure, failure)
-	q.advance(count)
-	if held != nil {
-		q.releaseMarker(held)
 	}
 }
 
@@ -280,15 +284,16 @@ func (q *Queue) awaitFirst(timeout time.Duration) bool {
 // waits and markers: giving up on one would release things that the device is still using.
 // It returns the first attempt's error even if a later attempt succeeds.
 func retryOutOfMemory(call func() error) (succeeded bool, first error) {
-	const tries = 4
 	first = call()
-	if first == nil {
-		return true, nil
-	}
-	err := first
+	return first == nil || retryAfter(first, call), first
+}
+
+// retryAfter makes the later attempts of retryOutOfMemory, after the first has failed with err.
+func retryAfter(err error, call func() error) (succeeded bool) {
+	const tries = 4
 	for try := 1; try < tries && errors.Is(err, ErrOutOfResources); try++ {
 		time.Sleep(time.Millisecond)
 		err = call()
 	}
-	return err == nil, first
+	return err == nil
 }

@@ -95,7 +95,7 @@ func (p *Plugin) addDevice(hardware backend.Device) error {
 		return err
 	}
 	p.backends = append(p.backends, number)
-	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, number, false)
+	adapters, err := deviceAPI.DiscoverBackend(capi.Linked, number, false)
 	p.added = append(p.added, adapters...)
 	return err
 }

@@ -22,7 +22,7 @@ func (runtimeAPI) DriverExtras(p *Plugin) capi.Extras {
 
 // rewriteModule transforms SPIR-V, and copies into it what it imports from the libraries.
 func (p *Plugin) rewriteModule(which spec.ZeoffloadBackend, index int, code []byte) (_ []byte, options string, _ error) {
-	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, which, false)
+	adapters, err := deviceAPI.DiscoverBackend(capi.Linked, which, false)
 	if err != nil {
 		return nil, "", err
 	}

@@ -23,7 +23,7 @@ func (p *Plugin) OpenCLDevices() ([]Choice, error) {
 }
 
 var openCLAdapters = sync.OnceValues(func() ([]*device.Adapter, error) {
-	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, spec.ZeoffloadBackendOpencl, false)
+	adapters, err := deviceAPI.DiscoverBackend(capi.Linked, spec.ZeoffloadBackendOpencl, false)
 	if err != nil {
 		return nil, errkind.Errorf(ErrNotFound, "no OpenCL device: %w", err)
 	}

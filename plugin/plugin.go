@@ -124,7 +124,7 @@ func Open(options ...Option) (*Plugin, error) {
 
 // start finds the embedded CPU device, and registers the libraries and the extensions.
 func (p *Plugin) start() error {
-	adapters, err := deviceAPI.DiscoverBackend(capi.Lookup, spec.ZeoffloadBackendCpu, p.strict)
+	adapters, err := deviceAPI.DiscoverBackend(capi.Linked, spec.ZeoffloadBackendCpu, p.strict)
 	if err != nil {
 		return fmt.Errorf("start the CPU driver: %w", err)
 	}

@@ -16,6 +16,7 @@ type Device struct {
 
 	describer spec.DriverHandle // the driver, as t's zeDriverGetLastErrorDescription takes it
 	bypass    bypass
+	linked    Linked // or nil
 }
 
 // Devices lists the root devices of every driver. One driver's failure

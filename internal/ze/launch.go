@@ -54,6 +54,11 @@ func asNumber(p unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(p)) }
 
 // Launch appends a launch.
 func (l *List) Launch(after bool, k Kernel, launch *Launch) error {
+	if list := l.linked(); list != nil && !after && launch.Signal == nil {
+		if kernel := l.device.linked.Kernel(k.h); kernel != nil {
+			return l.launchLinked(list, kernel, launch)
+		}
+	}
 	if launch.desc == nil {
 		launch.desc = &C.zo_launch{}
 	}

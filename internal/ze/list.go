@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"errors"
+	"math"
 	"runtime"
 	"unsafe"
 
@@ -69,7 +70,12 @@ func (c *Context) NewList(p *Properties) (List, error) {
 func (l *List) Handle() uintptr { return uintptr(l.h) }
 
 // Finish waits for all the commands of a list that CanFinish.
-func (l *List) Finish() error { return checkOutcome(C.zo_finish(l.object())) }
+func (l *List) Finish() error {
+	if list := l.linked(); list != nil {
+		return l.checkLinked(C.ZO_FINISH, 0, list.HostSynchronize(math.MaxUint64))
+	}
+	return checkOutcome(C.zo_finish(l.object()))
+}
 
 // Destroy ends the list, which must be idle.
 func (l *List) Destroy() error {
@@ -90,6 +96,9 @@ func cBool(b bool) C.int {
 
 // Copy appends a copy. Go memory must be pinned until it is done.
 func (l *List) Copy(after bool, dst, src, size uint64) error {
+	if list := l.linked(); list != nil && !after && dst != 0 && src != 0 {
+		return l.checkLinked(C.ZO_COPY, 0, list.AppendMemoryCopy(uintptr(dst), uintptr(src), uintptr(size), 0, nil))
+	}
 	return checkOutcome(C.zo_append_copy(l.object(), cBool(after), C.uintptr_t(dst), C.uintptr_t(src), C.size_t(size)))
 }
 

@@ -52,7 +52,7 @@ func unwrap[H ~uintptr](t *Table, kind uint32, handle H) H {
 
 // forDriver returns what the devices of one driver share.
 func (a API) forDriver(driver spec.DriverHandle) Device {
-	d := Device{t: a.t, driver: driver, describer: driver}
+	d := Device{t: a.t, driver: driver, describer: driver, linked: a.linked}
 	d.bypass.own = NewTable(func(name string) (function unsafe.Pointer) {
 		// Without a loader, only our extensions aren't in the table already.
 		if !a.t.isLoader() && !strings.HasPrefix(name, "zeoffload") {

@@ -66,14 +66,19 @@ func checkOutcome(o C.zo_outcome) error {
 	if result == spec.ResultSuccess {
 		return nil
 	}
-	err := check(stepNames[o.step], result)
+	defer C.free(unsafe.Pointer(o.detail))
+	return stepError(o.step, uint32(o.argument), result, C.GoString(o.detail))
+}
+
+// stepError returns the error for a step that has failed. The description may be empty.
+func stepError(step C.zo_step, argument uint32, result spec.Result, description string) error {
+	err := check(stepNames[step], result)
 	switch {
-	case o.step == C.ZO_ARGUMENT:
-		return fmt.Errorf("argument %d: %w", o.argument, err)
-	case o.detail != nil:
-		defer C.free(unsafe.Pointer(o.detail))
-		return describe(C.GoString(o.detail), result, err)
-	case o.step == C.ZO_SYNCHRONIZE || o.step == C.ZO_FINISH:
+	case step == C.ZO_ARGUMENT:
+		return fmt.Errorf("argument %d: %w", argument, err)
+	case description != "":
+		return describe(description, result, err)
+	case step == C.ZO_SYNCHRONIZE || step == C.ZO_FINISH:
 		return fmt.Errorf("wait: %w", err)
 	}
 	return err

@@ -62,10 +62,13 @@ func chain[T comparable](extension *T, pins *runtime.Pinner) uintptr {
 }
 
 // API is a loader or a driver.
-type API struct{ t *Table }
+type API struct {
+	t      *Table
+	linked Linked // or nil
+}
 
 // Bind looks up every call.
-func Bind(lookup Lookup) API { return API{NewTable(lookup)} }
+func Bind(lookup Lookup) API { return API{t: NewTable(lookup)} }
 
 // MissingCalls is the error for a driver that lacks required calls. It has all their names.
 type MissingCalls []string

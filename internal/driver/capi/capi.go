@@ -17,7 +17,6 @@ import (
 	"unsafe"
 
 	"github.com/zeoffload/zeoffload/internal/driver/core"
-	"github.com/zeoffload/zeoffload/internal/support/journal"
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
@@ -43,10 +42,7 @@ func finish(err error) uint32 {
 }
 
 func fail(err error) uint32 {
-	result, description := core.Explain(err)
-	if description != "" {
-		journal.NoteRefusal(description)
-	}
+	result, description := explain(err)
 	if result != spec.ResultNotReady { // which is no error, and which a client may poll for
 		text := C.CString(description)
 		defer C.free(unsafe.Pointer(text))

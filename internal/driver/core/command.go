@@ -140,8 +140,18 @@ func (c *command) perform() error {
 	}
 	switch {
 	case c.kernel != nil:
-		if err := c.runKernel(); err != nil {
-			return fmt.Errorf("kernel %q: %w", c.kernel.readableName(), err)
+		c.kernel.module.inUse.RLock()
+		defer c.kernel.module.inUse.RUnlock()
+		hasWork, err := c.prepareLaunch()
+		switch {
+		case !hasWork:
+		case c.engine.context.strict:
+			err = c.launchHoldingOutput()
+		default:
+			err = c.engine.backend.Launch(&c.launch)
+		}
+		if err != nil {
+			return c.launchFailed(err)
 		}
 	case c.write != nil:
 		if err := c.write(c.engine); err != nil {
@@ -155,31 +165,26 @@ func (c *command) perform() error {
 	return nil
 }
 
-func (c *command) runKernel() (err error) {
+// prepareLaunch completes a launch's grid, and reports whether there is anything to run.
+func (c *command) prepareLaunch() (hasWork bool, _ error) {
 	journal.NoteLaunch()
-	e, m := c.engine, c.kernel.module
-	m.inUse.RLock()
-	defer m.inUse.RUnlock()
-	if m.stopped {
-		return errors.New("its module was destroyed before it ran")
+	if c.kernel.module.stopped {
+		return false, errors.New("its module was destroyed before it ran")
 	}
 	if c.src != 0 {
 		if err := c.readGroupCount(); err != nil {
-			return err
+			return false, err
 		}
 	}
-	switch {
-	case slices.Contains(c.launch.Groups[:], 0):
-		return nil
-	case e.context.strict:
-		err = c.launchHoldingOutput()
-	default:
-		err = e.backend.Launch(&c.launch)
+	return !slices.Contains(c.launch.Groups[:], 0), nil
+}
+
+// launchFailed adds the kernel's name to its error, and notes if that tells of an abort.
+func (c *command) launchFailed(err error) error {
+	if aborts := &c.engine.aborts; errors.Is(err, errAborted) {
+		aborts.reported = aborts.upTo.Load()
 	}
-	if err != nil && errors.Is(err, errAborted) {
-		e.aborts.reported = e.aborts.upTo.Load()
-	}
-	return err
+	return fmt.Errorf("kernel %q: %w", c.kernel.readableName(), err)
 }
 
 // readGroupCount completes an indirect launch.

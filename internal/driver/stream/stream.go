@@ -81,6 +81,10 @@ func (s *Stream) add(c Command, held bool) uint64 {
 func (s *Stream) Help(n uint64, enough *atomic.Bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.help(n, enough)
+}
+
+func (s *Stream) help(n uint64, enough *atomic.Bool) {
 	s.helped = true
 	s.requested = max(s.requested, n)
 	s.runUpTo(n, enough)
@@ -113,7 +117,9 @@ func (s *Stream) Finish(timeout time.Duration) bool {
 	case finished():
 		return true
 	case timeout == spin.Forever:
-		s.Help(n, &never)
+		s.mu.Lock()
+		s.help(n, &never)
+		s.mu.Unlock()
 	default:
 		s.Hurry(n)
 	}

@@ -13,12 +13,12 @@ import (
 
 // collectArgs builds the kernel's arguments in c.args: one for each clause that is a
 // parameter, and the launch environment, which comes first or last by the ABI's version.
-func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environment device.Memory) error {
+func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environment *device.Memory) error {
 	clauses := c.clauses
 	if args.version >= versionEnvironmentLast {
 		clauses = clauses[:max(len(clauses)-1, 0)]
 	} else {
-		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+		c.addArg(k, environment.Address(), environment)
 	}
 	for i := range clauses {
 		it := &clauses[i]
@@ -35,29 +35,35 @@ func (c *construct) collectArgs(p *program, k *kernel, args *KernelArgs, environ
 			it.pointer = 0
 			it.nulled = true
 		}
-		c.args = append(c.args, c.word(k, len(c.args), it.pointer, it.memory))
+		c.addArg(k, it.pointer, &it.memory)
 	}
 	if args.version >= versionEnvironmentLast {
-		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+		c.addArg(k, environment.Address(), environment)
 	}
 	if k.plan.Shape == openmp.Bare && k.plan.Flags&openmp.NeedsLaunch != 0 {
-		c.args = append(c.args, c.word(k, len(c.args), environment.Address(), environment))
+		c.addArg(k, environment.Address(), environment)
 	}
 	return nil
 }
 
-// word wraps a value as an argument of the type of the kernel's parameter i. If the value points
+var nullPointer = device.Pointer(device.Memory{})
+
+// addArg adds a value to c.args, with the type of the kernel's next parameter. If the value points
 // into known, the argument carries that allocation, so an unchanged one isn't sent to the driver again.
-func (c *construct) word(k *kernel, i int, value uint64, known device.Memory) device.Arg {
+func (c *construct) addArg(k *kernel, value uint64, known *device.Memory) {
+	i := len(c.args)
 	switch offset := value - known.Address(); {
 	case i >= len(k.params) || k.params[i].Kind == image.Integer && k.params[i].Size == wordSize:
-		return device.Value(value)
-	case k.params[i].Kind == image.Pointer && offset < uint64(known.Size()):
-		return device.Pointer(known.Slice(int(offset), 0))
-	case k.params[i].Kind == image.Pointer:
-		return device.Pointer(c.at(value, 0))
+		c.args = append(c.args, device.Value(value))
+	case k.params[i].Kind != image.Pointer:
+		c.args = append(c.args, device.Raw(binary.LittleEndian.AppendUint64(nil, value)[:min(k.params[i].Size, wordSize)]))
+	case value == 0:
+		c.args = append(c.args, nullPointer)
+	case offset < uint64(known.Size()):
+		c.args = append(c.args, device.Pointer(known.Slice(int(offset), 0)))
+	default:
+		c.args = append(c.args, device.Pointer(c.at(value, 0)))
 	}
-	return device.Raw(binary.LittleEndian.AppendUint64(nil, value)[:min(k.params[i].Size, wordSize)])
 }
 
 // privatise gives the private or firstprivate clause i its own device memory, until the region ends.

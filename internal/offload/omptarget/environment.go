@@ -142,9 +142,6 @@ type launchBuffer struct {
 
 // ownEnvironment is launchEnvironment for zeoffload's runtime.
 func (c *construct) ownEnvironment(k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
-	if k.plan.Flags&openmp.NeedsLaunch == 0 {
-		return device.Memory{}, nil
-	}
 	b := &c.launchBuffer
 	teams := max(grid.Groups.X, 1) * max(grid.Groups.Y, 1) * max(grid.Groups.Z, 1)
 	if size := wordSize * (len(b.header) + teams*int(k.plan.RecordWords)); size > b.memory.Size() {
@@ -175,14 +172,17 @@ func (c *construct) ownEnvironment(k *kernel, args *KernelArgs, grid device.Grid
 	return b.memory, c.queue.Write(b.memory, device.Bytes(b.header[:]))
 }
 
-// launchEnvironment returns the memory for the kernel's hidden parameter, which clang calls dyn_ptr.
+// needsEnvironment reports whether the kernel reads its hidden parameter, which clang calls dyn_ptr.
+func (k *kernel) needsEnvironment() bool {
+	return k.runtimeKind == llvmRuntime || k.plan.Flags&openmp.NeedsLaunch != 0
+}
+
+// launchEnvironment returns the memory for that parameter.
 func (c *construct) launchEnvironment(p *program, k *kernel, args *KernelArgs, grid device.Grid) (device.Memory, error) {
 	var data []byte
 	switch {
 	case k.runtimeKind == ownRuntime:
 		return c.ownEnvironment(k, args, grid)
-	case k.runtimeKind == noRuntime:
-		return device.Memory{}, nil
 	case args.dynamicSize > 0:
 		return device.Memory{}, errors.New("ompx_dyn_cgroup_mem needs zeoffload's OpenMP runtime, and the image has another")
 	case k.config.recordSize == 0:

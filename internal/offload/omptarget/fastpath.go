@@ -57,7 +57,7 @@ func (c *construct) runWithOneWait(p *program, k *kernel, args *KernelArgs) erro
 	if err == nil {
 		err = c.enqueue(c.transfers[before:])
 	}
-	err = c.awaitKernel(err)
+	err = c.kernelError(err, c.wait())
 	if err == nil {
 		c.unstage()
 	}

@@ -106,9 +106,18 @@ func (r *Runtime) Launch(where *Location, number int, id uint64, args *KernelArg
 		err := c.end(errors.New("no registered image has this target region: link with clang's -fopenmp-targets=spirv64-intel"))
 		return false, where.wrapError(err)
 	}
+	var k *kernel
 	if err == nil {
 		c.traceClauses("Entering OpenMP kernel", where)
-		err = c.run(region, args)
+		k, err = region.kernel()
+	}
+	switch {
+	case err != nil:
+	case len(c.parts) == 0: // there is nothing to map
+		err = c.launch(region.program, k, args)
+		err = c.kernelError(err, c.wait())
+	default:
+		err = c.run(region.program, k, args)
 	}
 	err = c.end(err)
 	if err != nil {
@@ -129,25 +138,19 @@ func (c *construct) find(id uint64) *region {
 }
 
 // run maps a region's data, runs its kernel, and unmaps the data.
-func (c *construct) run(r *region, args *KernelArgs) error {
-	k, err := r.kernel()
-	if err != nil {
-		return err
-	}
-	if len(c.parts) == 0 {
-		return c.awaitKernel(c.launch(r.program, k, args))
-	}
+func (c *construct) run(p *program, k *kernel, args *KernelArgs) error {
 	c.lockForStep()
-	err = c.enter()
+	err := c.enter()
 	switch {
 	case err != nil:
 		return c.endStep(err)
 	case len(c.owned) > 0:
-		err = c.runWithCopies(r.program, k, args)
+		err = c.runWithCopies(p, k, args)
 	default:
 		err = c.endStep(nil)
 		if err == nil {
-			err = c.awaitKernel(c.launch(r.program, k, args))
+			err = c.launch(p, k, args)
+			err = c.kernelError(err, c.wait())
 		}
 	}
 	if err != nil {
@@ -165,15 +168,19 @@ func (c *construct) runAfterCopies(p *program, k *kernel, args *KernelArgs) erro
 	if err := c.endStep(err); err != nil {
 		return err
 	}
-	return c.awaitKernel(c.launch(p, k, args))
+	err = c.launch(p, k, args)
+	return c.kernelError(err, c.wait())
 }
 
 // launch enqueues the kernel.
-func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
+func (c *construct) launch(p *program, k *kernel, args *KernelArgs) (err error) {
 	grid := c.geometry(k, args)
-	environment, err := c.launchEnvironment(p, k, args, grid)
+	var environment device.Memory
+	if k.needsEnvironment() {
+		environment, err = c.launchEnvironment(p, k, args, grid)
+	}
 	if err == nil {
-		err = c.collectArgs(p, k, args, environment)
+		err = c.collectArgs(p, k, args, &environment)
 	}
 	if err != nil {
 		return err
@@ -185,9 +192,9 @@ func (c *construct) launch(p *program, k *kernel, args *KernelArgs) error {
 	return c.queue.Launch(k.Kernel, grid, c.args...)
 }
 
-// awaitKernel waits for the queue. It takes the result of enqueueing the kernel, and returns the first error of the two.
-func (c *construct) awaitKernel(err error) error {
-	if waitErr := c.wait(); err == nil {
+// kernelError takes the results of enqueueing a kernel and of waiting for it, and explains the first error of the two.
+func (c *construct) kernelError(err, waitErr error) error {
+	if err == nil {
 		err = waitErr
 	}
 	if err != nil {

@@ -329,21 +329,14 @@ static char *explain(guard *g) {
   return message;
 }
 
-typedef struct {
-  const zecpu_work *work;
-  const char *args;
-  zecpu_control *control;
-} request;
-
-static void *run_groups(void *data) {
-  const request *r = data;
-  zecpu_run_groups(r->work, r->args, &environment);
-  return NULL;
+static void run_groups(void *data) {
+  const zecpu_work *work = data;
+  zecpu_run_groups(work, (const char *)work->args, &environment);
 }
 
 static void *run_guarded(void *data) {
-  const zecpu_work *work = ((request *)data)->work;
-  zecpu_control *control = ((request *)data)->control;
+  const zecpu_work *work = data;
+  zecpu_control *control = (zecpu_control *)work->control;
   static __thread uint32_t thread __attribute__((tls_model("initial-exec")));
   if (!thread) thread = syscall(SYS_gettid);
   guard g;
@@ -378,8 +371,8 @@ static void *run_guarded(void *data) {
   return NULL;
 }
 
-char *zecpu_run(uintptr_t work, const char *args, zecpu_control *control) {
-  if (zecpu_provide_stack()) return zecpu_on_kernel_stack(run_guarded, &(request){(const zecpu_work *)work, args, control});
+char *zecpu_run(uintptr_t work) {
+  if (zecpu_provide_stack()) return zecpu_on_kernel_stack(run_guarded, (void *)work);
   char *message = strdup("no memory for the kernel's stack");
   if (!message) abort();
   return message;

@@ -17,6 +17,7 @@ typedef struct {
   uint32_t group_count[3], group_size[3], global_offset[3];
   uint32_t lanes; /* the work-items in a SIMD batch: the kernel's vector width, or 1 */
   uint64_t first, end;
+  uintptr_t args, control; /* the addresses of the arguments and of a zecpu_control, in Go's heap */
   char *local, *frames;
   uint64_t local_size, frames_size;
   zecpu_checker *checker; /* or NULL */
@@ -34,7 +35,7 @@ typedef struct {
 
 /* Runs the work-groups of the zecpu_work at the address work, under a guard. Returns NULL on success, or the
  * reason for the failure, which the caller must free. */
-char *zecpu_run(uintptr_t work, const char *args, zecpu_control *control);
+char *zecpu_run(uintptr_t work);
 
 /* Runs the work-groups with no guard. */
 void zecpu_run_groups(const zecpu_work *work, const char *args, const zecpu_environment *env);

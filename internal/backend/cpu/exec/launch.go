@@ -47,10 +47,10 @@ type Launch struct {
 // kernel that is launched again finds its data in the same core's cache. A worker that finishes its share
 // steals groups from the others.
 type share struct {
-	next      atomic.Uint64
-	end, step uint64
-	control   C.zecpu_control
-	_         [72]byte // pads to a pair of cache lines, to avoid false sharing
+	taken             atomic.Uint64 // how many of its groups workers have taken; it may overshoot
+	start, size, step uint64
+	control           C.zecpu_control
+	_                 [64]byte // pads to a pair of cache lines, to avoid false sharing
 	// work is private to the share's worker. It is on the heap, so its address can be passed to C as an integer,
 	// which avoids cgo's pointer checks.
 	work C.zecpu_work
@@ -64,19 +64,29 @@ func (l *Launch) Run() error {
 		return nil
 	}
 	n := min(total, uint64(Workers()))
-	if l.Kernel.library.checks == nil {
-		return l.runShares(n, total)
+	checked := l.Kernel.library.checks != nil
+	if checked {
+		if err := l.beginChecks(n, total); err != nil {
+			return err
+		}
 	}
-	if err := l.beginChecks(n, total); err != nil {
-		return err
+	l.begin(n, total)
+	if n == 1 {
+		l.shares[0].step = total
+		l.work(0)
+	} else {
+		workers.run(l)
 	}
-	err := l.runShares(n, total)
-	race := l.endChecks()
-	return cmp.Or(err, race)
+	err := l.end()
+	if checked {
+		race := l.endChecks()
+		return cmp.Or(err, race)
+	}
+	return err
 }
 
-// runShares divides the groups among n workers.
-func (l *Launch) runShares(n, total uint64) error {
+// begin divides the groups among n workers.
+func (l *Launch) begin(n, total uint64) {
 	const stepsPerShare = 16
 	l.mu.Lock()
 	if uint64(cap(l.shares)) < n {
@@ -85,25 +95,23 @@ func (l *Launch) runShares(n, total uint64) error {
 	l.shares = l.shares[:n]
 	for i, start := uint64(0), uint64(0); i < n; i++ {
 		s := &l.shares[i]
-		size := (total - start) / (n - i)
-		s.next.Store(start)
+		s.taken = atomic.Uint64{}
+		s.start = start
+		s.size = (total - start) / (n - i)
+		s.step = (s.size + stepsPerShare - 1) / stepsPerShare
 		s.control = C.zecpu_control{output: C.uintptr_t(l.output)}
-		start += size
-		s.end = start
-		s.step = (size + stepsPerShare - 1) / stepsPerShare
+		start += s.size
 	}
 	l.resetTraces()
 	l.running = true
 	l.mu.Unlock()
-	if n == 1 {
-		l.shares[0].step = total
-		l.work(0)
-	} else {
-		workers.run(l)
-	}
+}
+
+// end returns the launch's failure, if it has one.
+func (l *Launch) end() error {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.running = false
+	l.mu.Unlock()
 	if failure := l.failure.Load(); failure != nil {
 		l.failure.Store(nil)
 		err := l.located(*failure)
@@ -192,6 +200,8 @@ func (l *Launch) PlaceLocal(index int, size uint64) uint64 {
 	return offset
 }
 
+func asNumber(p unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(p)) }
+
 // work is one worker's loop. It runs the groups of share number own, and then steals from the other shares
 // until no group is left.
 func (l *Launch) work(own int) {
@@ -237,16 +247,17 @@ func (l *Launch) work(own int) {
 		}
 		defer l.closeChecker(work.checker)
 	}
-	args := (*C.char)(unsafe.Pointer(unsafe.SliceData(l.Args)))
+	work.args = asNumber(unsafe.Pointer(unsafe.SliceData(l.Args)))
+	work.control = asNumber(unsafe.Pointer(&l.shares[own].control))
 	for i := range l.shares {
 		s := &l.shares[(own+i)%len(l.shares)]
-		for s.next.Load() < s.end && l.failure.Load() == nil {
-			first := s.next.Add(s.step) - s.step
-			if first >= s.end {
+		for s.taken.Load() < s.size && l.failure.Load() == nil {
+			first := s.taken.Add(s.step) - s.step
+			if first >= s.size {
 				break
 			}
-			work.first, work.end = C.uint64_t(first), C.uint64_t(min(first+s.step, s.end))
-			reason := C.zecpu_run(C.uintptr_t(uintptr(unsafe.Pointer(work))), args, &l.shares[own].control)
+			work.first, work.end = C.uint64_t(s.start+first), C.uint64_t(s.start+min(first+s.step, s.size))
+			reason := C.zecpu_run(asNumber(unsafe.Pointer(work)))
 			if reason != nil {
 				// Stop the other workers, which may be waiting for this one.
 				l.Abort(&fault{C.GoString(reason), work.trace})

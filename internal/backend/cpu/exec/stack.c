@@ -9,7 +9,7 @@
 /* Calls function on the stack that starts at top, after storing the old stack pointer in *left. The frame
  * pointer links back to the old stack, so unwinders can follow it. The C library's swapcontext would work,
  * but it makes a system call each time. */
-__attribute__((visibility("hidden"))) void *zecpu_switch_stack(void *argument, void *(*function)(void *), char *top, char **left);
+__attribute__((visibility("hidden"))) void *zecpu_switch_stack(void *argument, void *function, char *top, char **left);
 
 __asm__(".pushsection .text\n"
         ".balign 16\n"
@@ -110,10 +110,9 @@ void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument) {
   return result;
 }
 
-void zecpu_leave_base(void *(*function)(void *), void *argument) {
-  char *left = NULL;
-  if (zecpu_near_stack(&left, 0)) function(argument); /* another kernel's import launched this kernel */
-  else zecpu_switch_stack(argument, function, stacks.high, &left);
+void zecpu_leave_base(void (*function)(void *), void *argument) {
+  if (zecpu_near_stack(__builtin_frame_address(0), 0)) function(argument); /* another kernel's import launched this kernel */
+  else zecpu_switch_stack(argument, function, stacks.high, &stacks.kernel_top);
 }
 
 typedef struct {

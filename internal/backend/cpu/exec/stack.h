@@ -13,7 +13,7 @@ void *zecpu_on_kernel_stack(void *(*function)(void *), void *argument);
 
 /* Calls a function on the main part of the kernel stack. A guard region keeps an overrun of a private array
  * from reaching the base. */
-void zecpu_leave_base(void *(*function)(void *), void *argument);
+void zecpu_leave_base(void (*function)(void *), void *argument);
 
 /* Calls a function on the thread's own stack, as Go can be entered only from there. The function may take up
  * to seven integers or pointers. The result is one word, which the caller casts. */
