@@ -17,7 +17,7 @@ import (
 const addressesOption = "-ze-take-global-address"
 
 // build builds the module's source, with the addresses of its functions if its options ask for them. A function that
-// can't be called through a pointer, such as one with a barrier, must not keep the module's kernels from running.
+// the device can't build, and that no kernel calls, must not keep the module's kernels from running.
 func (m *Module) build() (*full.Built, error) {
 	m.noAddresses = errors.New("the module was not built from SPIR-V with " + addressesOption)
 	if m.source.Native || !hasOption(&m.source, addressesOption) {

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "38f4d1fc50cd612233d97e7eb602292adfc2a16d49c30e23dc359341f3aeca96"
+const fingerprint = "21abed5b8e4b776183ae23a0b610674578e60df3a95d835391b73edc4f1cf899"
