@@ -22,17 +22,3 @@ func (b *Builder) Combine(name string, x, y *Value) *Value {
 	}
 	return b.Do(Select, takesY, y, x)
 }
-
-// Swizzling is the Imm of a Swizzle. Lane i takes the value of lane (i & Keep | Set) ^ Flip.
-type Swizzling struct{ Keep, Set, Flip uint8 }
-
-// Swizzle emits a Swizzle of x.
-func (b *Builder) Swizzle(x *Value, s Swizzling) *Value {
-	return b.With(Swizzle, uint64(s.Keep)|uint64(s.Set)<<8|uint64(s.Flip)<<16, x.Type, x)
-}
-
-// SourceLane returns the lane that a Swizzle takes a lane's value from.
-func (v *Value) SourceLane(lane int) int {
-	keep, set, flip := uint8(v.Imm), uint8(v.Imm>>8), uint8(v.Imm>>16)
-	return int(uint8(lane)&keep | set ^ flip)
-}

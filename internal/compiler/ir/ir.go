@@ -272,6 +272,7 @@ type Value struct {
 	Args     []*Value
 	Imm      uint64
 	Name     string // of a library function or an atomic operation; never the user's text
+	Pattern  Pattern
 	Results  []Type // of a call
 	Global   *Global
 	Func     *Func

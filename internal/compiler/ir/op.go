@@ -1,5 +1,7 @@
 package ir
 
+import "math/bits"
+
 // Op is an operation. The table in properties.go has each one's name, operands
 // and effects. The order of the constants means nothing.
 type Op uint8
@@ -85,8 +87,9 @@ const (
 	LaneBits   // mask; gives an I64 with a bit for each of its lanes
 	Zip        // two or three vectors; interleaves them as a0 b0 a1 b1 … and gives vector number Imm of that
 	Unzip      // undoes Zip, and gives operand number Imm
-	Swizzle    // each lane takes another's value, in the pattern of a Swizzling
-	Permute    // vector of I32, vector of I32 lane numbers; each lane takes the value of that lane, modulo their count
+	Literal    // the numbers of its Pattern
+	Shuffle    // one or two vectors; each lane takes the one of theirs that the Pattern numbers
+	Permute    // a vector of I32 or I64, and one of lane numbers; each lane takes the value of that lane, modulo their count
 
 	// A collective is among the work-items of a sub-group that have reached it together. A reduction or a scan
 	// takes a value of 32 or 64 bits and the identity. Its Name is one that Builder.Combine knows.
@@ -103,13 +106,17 @@ const (
 	// that the image promises, or zero. A vector is in consecutive elements, and
 	// its access may take a mask as a last operand.
 
-	Load     // pointer
-	Store    // pointer, value
-	Gather   // pointer, vector of signed indexes, mask; Imm scales the indexes
-	Scatter  // the same, with a value before the mask
-	Prefetch // pointer
-	MemCopy  // to, from, I64 size; the two ranges may overlap
-	MemSet   // to, I8, I64 size
+	Load    // pointer
+	Store   // pointer, value
+	Gather  // pointer, vector of signed indexes, mask; Imm scales the indexes
+	Scatter // the same, with a value before the mask
+	// GatherRecords takes a vector of pointers, each to a record of several elements. Laid end to end,
+	// the records make as many vectors, of which it gives one. RecordsImm makes its Imm. It has no mask.
+	GatherRecords
+	ScatterRecords // the same, with that vector as a second operand
+	Prefetch       // pointer
+	MemCopy        // to, from, I64 size; the two ranges may overlap
+	MemSet         // to, I8, I64 size
 
 	// Atomics are sequentially consistent, and give the old value.
 
@@ -129,6 +136,15 @@ const (
 	// OpCount is the number of operations.
 	OpCount
 )
+
+// RecordsImm returns the Imm of a GatherRecords or a ScatterRecords. The number of fields is a power of two, and a record fits in a register.
+func RecordsImm(fields, vector int) uint64 { return uint64(fields + vector) }
+
+// Records undoes RecordsImm.
+func (v *Value) Records() (fields, vector int) {
+	fields = 1 << (bits.Len64(v.Imm) - 1)
+	return fields, int(v.Imm) - fields
+}
 
 // PushArray is the Name of the Host function that makes a variable-length array. Its
 // operands are the array before it, the length, and the size and alignment of an element.

@@ -9,8 +9,6 @@ type typeRule func(v *Value) bool
 func isIntOrBool(t Type) bool { return t.IsInt() || t.Lane() == Bool }
 func isBits(t Type) bool      { return isIntOrBool(t) || t.Lane() == Ptr }
 
-func isNumberVector(t Type) bool { return t.IsVector() && t != LaneMask }
-
 // haveTypes reports whether the values have just these types.
 func haveTypes(values []*Value, types ...Type) bool {
 	return slices.EqualFunc(values, types, func(v *Value, t Type) bool { return v.Type == t })
@@ -92,6 +90,18 @@ func pickTypes(v *Value) bool {
 
 func zipTypes(v *Value) bool {
 	return v.Type.IsVector() && allHaveType(v.Args, v.Type) && v.Imm < uint64(len(v.Args))
+}
+
+func patternTypes(v *Value) bool {
+	return v.Type.IsVector() && v.Type != LaneMask && v.Pattern != "" && allHaveType(v.Args, v.Type)
+}
+
+func recordsTypes(v *Value) bool {
+	data := v.Type
+	if v.Op == ScatterRecords {
+		data = v.Args[1].Type
+	}
+	return v.Args[0].Type == Vector|Ptr && data.IsVector() && data.Size() >= 4 && v.Imm >= 2 && (v.Type == Void) == (v.Op == ScatterRecords)
 }
 
 func reductionTypes(v *Value) bool {

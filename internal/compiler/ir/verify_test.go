@@ -57,7 +57,7 @@ func TestVerifyRejectsWrongOperands(t *testing.T) {
 		"%r:<i32> = zip[2] %v, %v":              "zip can't give <i32>",
 		"%r:<i32> = each[udiv] %v, %v":          "each can't give <i32>",
 		"%r:<i32> = each[udiv] %v, %l, %m":      "udiv can't give i32 from [i32 i64]",
-		"%r:<i32> = each[swizzle] %v, %m":       "it repeats no scalar operation",
+		"%r:<i32> = each[shuffle] %v, %m":       "it repeats no scalar operation",
 		"host[free] %v":                         "host can't give void",
 		"%r:(i32) = call[f0] %l":                "call can't give void from [i64]",
 		"%r:(i64) = call[f0] %i":                "call can't give void from [i32]",

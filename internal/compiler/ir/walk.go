@@ -1,6 +1,9 @@
 package ir
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Operands calls visit with each place in the block that holds an operand.
 func (b *Block) Operands(visit func(operand **Value)) {
@@ -144,46 +147,52 @@ func (f *Func) Size() int {
 // Clone returns a deep copy of f with the same ID.
 func (f *Func) Clone() *Func {
 	c := &Func{ID: f.ID, Name: f.Name, Results: f.Results, Lanes: f.Lanes}
-	values := map[*Value]*Value{}
-	blocks := map[*Block]*Block{}
 	slots := map[*Slot]*Slot{}
 	for _, s := range f.Slots {
 		clone := *s
 		slots[s] = &clone
 		c.Slots = append(c.Slots, &clone)
 	}
-	copyAll := func(list []*Value) []*Value {
-		copies := make([]*Value, len(list))
-		for i, v := range list {
-			clone := *v
-			clone.Args = slices.Clone(v.Args)
-			copies[i] = &clone
-			values[v] = &clone
-		}
-		return copies
-	}
-	for _, b := range f.Blocks {
-		clone := c.NewBlock()
-		clone.Params = copyAll(b.Params)
-		clone.Values = copyAll(b.Values)
-		clone.Exit = b.Exit
-		clone.Exit.Args = slices.Clone(b.Exit.Args)
-		clone.Exit.Edges = slices.Clone(b.Exit.Edges)
-		blocks[b] = clone
-	}
+	c.Blocks, _ = CopyBlocks(f.Blocks)
 	for _, b := range c.Blocks {
-		for i, e := range b.Exit.Edges {
-			b.Exit.Edges[i] = Edge{blocks[e.To], slices.Clone(e.Args)}
-		}
 		b.Operands(func(operand **Value) {
 			if v := *operand; slots[v.Slot] != nil {
 				*operand = &Value{Op: SlotAddr, Type: v.Type, Slot: slots[v.Slot], Imm: v.Imm}
-			} else if clone := values[v]; clone != nil {
-				*operand = clone
 			}
 		})
 	}
 	return c
+}
+
+// CopyBlocks returns a copy of each block, and of each value that they define. The copies refer to
+// each other where the originals do, and otherwise to the same values and blocks as the originals.
+func CopyBlocks(originals []*Block) (copies []*Block, values map[*Value]*Value) {
+	values = map[*Value]*Value{}
+	blocks := map[*Block]*Block{}
+	copyAll := func(list []*Value) []*Value {
+		clones := make([]*Value, len(list))
+		for i, v := range list {
+			clone := *v
+			clone.Args = slices.Clone(v.Args)
+			clones[i] = &clone
+			values[v] = &clone
+		}
+		return clones
+	}
+	for _, b := range originals {
+		clone := &Block{Params: copyAll(b.Params), Values: copyAll(b.Values), Exit: b.Exit}
+		clone.Exit.Args = slices.Clone(b.Exit.Args)
+		clone.Exit.Edges = slices.Clone(b.Exit.Edges)
+		blocks[b] = clone
+		copies = append(copies, clone)
+	}
+	for _, b := range copies {
+		for i, e := range b.Exit.Edges {
+			b.Exit.Edges[i] = Edge{cmp.Or(blocks[e.To], e.To), slices.Clone(e.Args)}
+		}
+		b.Operands(func(operand **Value) { *operand = cmp.Or(values[*operand], *operand) })
+	}
+	return copies, values
 }
 
 // AddFunc gives f an ID in the module.

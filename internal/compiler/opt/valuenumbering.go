@@ -29,11 +29,12 @@ func constantOf(v *ir.Value) constant { return constant{v.Op, v.Type, v.Imm, v.G
 
 // expression identifies a pure instruction by its content.
 type expression struct {
-	op   ir.Op
-	t    ir.Type
-	imm  uint64
-	name string
-	args [3]*ir.Value
+	op      ir.Op
+	t       ir.Type
+	imm     uint64
+	name    string
+	pattern ir.Pattern
+	args    [3]*ir.Value
 }
 
 type numbering struct {
@@ -88,7 +89,7 @@ func (n *numbering) visit(f *ir.Func, block *ir.Block) {
 }
 
 func (n *numbering) expressionOf(v *ir.Value) expression {
-	e := expression{op: v.Op, t: v.Type, imm: v.Imm, name: v.Name}
+	e := expression{op: v.Op, t: v.Type, imm: v.Imm, name: v.Name, pattern: v.Pattern}
 	for i, arg := range v.Args {
 		if arg.Op.IsConstant() {
 			if first := n.constants[constantOf(arg)]; first != nil {

@@ -98,6 +98,12 @@ func (p *parser) operationAttributes(v *ir.Value) {
 			v.Unshared = true
 		case word == "subgroup":
 			v.Imm = ir.ScopeSubgroup
+		case word == "{":
+			var numbers []int64
+			for !p.accept("}") {
+				numbers = append(numbers, int64(number(p.next())))
+			}
+			v.Pattern = ir.PatternOf(uint64(len(numbers)), func(lane int) int64 { return numbers[lane] })
 		case word == "align":
 			p.expect("=")
 			v.Imm = number(p.next())

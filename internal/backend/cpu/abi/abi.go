@@ -37,7 +37,7 @@ const (
 	Align = 128
 	// Margin is how many bytes are readable on each side of work-group memory, so that a vector
 	// can be loaded from it whole, whichever of its lanes are wanted.
-	Margin = 512
+	Margin = 4096
 )
 
 // ArgOffsets lays out the argument block of a kernel. It returns each

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "21abed5b8e4b776183ae23a0b610674578e60df3a95d835391b73edc4f1cf899"
+const fingerprint = "627c73d6ea34b96c666a6cbcbd9c4552f2df5e664ab8a207e314b3c34e1cdd19"

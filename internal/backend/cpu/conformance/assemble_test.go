@@ -12,6 +12,7 @@ import (
 type assembly struct {
 	head, code strings.Builder
 	ids        int
+	lastKernel string
 }
 
 var sizes = map[string]int{"i8": 1, "i16": 2, "i32": 4, "i64": 8, "f16": 2, "f32": 4, "f64": 8}
@@ -80,12 +81,17 @@ type params struct{ out, in, n, scratch string }
 
 func (a *assembly) kernel(name string, body func(params)) {
 	id := a.fresh()
+	a.lastKernel = id
 	a.declare("OpEntryPoint Kernel", id, `"`+name+`"`)
 	a.do(id, "= OpFunction %void None %kernel")
 	p := params{a.op("FunctionParameter", "bytes"), a.op("FunctionParameter", "bytes"), a.op("FunctionParameter", "i32"), a.op("FunctionParameter", "local")}
 	a.label(a.fresh())
 	body(p)
 	a.do("OpReturn\nOpFunctionEnd")
+}
+
+func (a *assembly) requireGroupSize(size [3]int) {
+	a.declare("OpExecutionMode", a.lastKernel, "LocalSize", fmt.Sprint(size[0], size[1], size[2]))
 }
 
 func (a *assembly) label(id string) { a.do(id, "= OpLabel") }

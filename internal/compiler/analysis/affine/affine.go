@@ -74,6 +74,8 @@ func linear(v *ir.Value, x, y int64) (stride int64, ok bool) {
 	switch v.Op {
 	case ir.Add, ir.PtrAdd:
 		return x + y, true
+	case ir.Or:
+		return x + y, v.IsSum()
 	case ir.Sub:
 		return x - y, true
 	case ir.Mul:

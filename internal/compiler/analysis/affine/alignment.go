@@ -9,10 +9,11 @@ import (
 // A batch starts at a local id that is a multiple of its lanes. So the lanes of an id often differ only
 // in low bits that are zero in lane 0. Then id / 32 is uniform and id % 32 is affine, with no check.
 
-// carriesNothing reports whether stepping v from lane 0 to the last lane only sets bits that are zero in lane 0.
-func (a *Lanes) carriesNothing(v *ir.Value, stride int64) bool {
-	span := uint64(stride) * (a.batch.Lanes - 1)
-	return stride > 0 && bits.Len64(span) <= min(a.zerosInLaneZero(v, 8), int(v.Type.Bits())-1)
+// carriesNothing reports whether the offsets of v, whose shape is s, have only bits that are zero in lane 0.
+func (a *Lanes) carriesNothing(v *ir.Value, s Shape) bool {
+	const maxStride = 1 << 48 // so that no offset overflows
+	least, greatest := s.Span(a.batch.Lanes)
+	return least == 0 && uint64(s.Stride) < maxStride && bits.Len64(uint64(greatest)) <= min(a.zerosInLaneZero(v, 10), int(v.Type.Bits())-1)
 }
 
 // zerosInLaneZero returns how many low bits are sure to be zero in lane 0 of a value that is uniform or affine.
@@ -24,7 +25,14 @@ func (a *Lanes) zerosInLaneZero(v *ir.Value, depth int) int {
 	case v.Op == ir.Query && fact == ir.LocalID && dimension == 0:
 		return bits.TrailingZeros64(a.batch.Lanes)
 	case depth == 0:
-	case v.Op == ir.Add, v.Op == ir.Sub, v.Op == ir.URem, v.Op == ir.SRem:
+	case v.Op == ir.And && v.Args[1].Op == ir.Const && bits.Len64(v.Args[1].Imm) <= of(v.Args[0]),
+		(v.Op == ir.URem || v.Op == ir.SRem) && a.worksBitByBit(v) && bits.TrailingZeros64(v.Args[1].Imm) <= of(v.Args[0]):
+		return 64
+	case (v.Op == ir.LShr || v.Op == ir.AShr) && a.worksBitByBit(v):
+		return max(min(of(v.Args[0]), int(v.Type.Bits()))-int(v.Args[1].Imm%v.Type.Bits()), 0)
+	case (v.Op == ir.UDiv || v.Op == ir.SDiv) && a.worksBitByBit(v):
+		return max(min(of(v.Args[0]), int(v.Type.Bits()))-bits.TrailingZeros64(v.Args[1].Imm), 0)
+	case v.Op == ir.Add, v.Op == ir.Sub, v.Op == ir.Or, v.Op == ir.Xor, v.Op == ir.URem, v.Op == ir.SRem:
 		return min(of(v.Args[0]), of(v.Args[1]))
 	case v.Op == ir.Mul:
 		return min(of(v.Args[0])+of(v.Args[1]), 64)

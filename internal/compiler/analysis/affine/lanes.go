@@ -1,8 +1,6 @@
 package affine
 
 import (
-	"math/bits"
-
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
@@ -10,7 +8,9 @@ import (
 // Shape says how a value changes from one lane to the next.
 type Shape struct {
 	Varying bool  // in no known way
-	Stride  int64 // if it is not varying
+	Stride  int64 // if it is not varying, and has no Pattern
+	// Pattern has each lane's offset from lane 0, if those are constants but have no stride.
+	Pattern ir.Pattern
 	// A speculative stride depends on a Condition, its own or an operand's. It holds for
 	// nearly all batches, such as those that are not at an edge, and each has to check it.
 	Speculative bool
@@ -24,7 +24,7 @@ var (
 
 // Meet returns the shape of a value that has one of two shapes, the same one in all lanes.
 func (s Shape) Meet(other Shape) Shape {
-	if s.Varying || other.Varying || s.Stride != other.Stride {
+	if s.Varying || other.Varying || s.Stride != other.Stride || s.Pattern != other.Pattern {
 		return Varying
 	}
 	s.Speculative = s.Speculative || other.Speculative
@@ -111,6 +111,7 @@ func (a *Lanes) derive(v *ir.Value, in *ir.Block) (Shape, Rule) {
 		all.Varying = all.Varying || operands[i].Varying
 		all.Speculative = all.Speculative || operands[i].Speculative
 		all.Stride |= operands[i].Stride
+		all.Pattern = max(all.Pattern, operands[i].Pattern)
 	}
 	switch fact, dimension := v.Queried(); {
 	case v.Op == ir.Query && dimension == 0 && (fact == ir.LocalID || fact == ir.GlobalID):
@@ -129,20 +130,32 @@ func (a *Lanes) derive(v *ir.Value, in *ir.Block) (Shape, Rule) {
 		return selectShape(operands[0], operands[1], operands[2]), Rule{}
 	case all.Varying || v.Op.IsDivision() && operands[1] != Uniform:
 		return Varying, Rule{}
-	case all.Stride == 0:
+	case all.IsSame():
 		return all, Rule{}
 	case v.Op.IsDivision() && a.plan.Loops[a.plan.DefiningBlock(v.Args[1])] != nil:
 		// A divisor that changes in a loop is not the length of a row, and is often small.
 		return Varying, Rule{}
 	}
-	rule, ok := Derive(v, operands[0].Stride, operands[1].Stride, Run{Points: a.batch.Lanes, Odds: 4})
-	if !ok {
-		return Varying, Rule{}
+	s, rule, ok := a.deriveStride(v, operands[0], operands[1])
+	if !ok || rule.Condition != Always {
+		if exact, other, found := a.derivePattern(v, operands[0], operands[1]); found && (!ok || other.Condition == Always) {
+			s, rule = exact, other
+		}
 	}
-	if a.proves(rule.Condition, v, operands[0]) {
+	s.Speculative = !s.Varying && (all.Speculative || rule.Condition != Always)
+	return s, rule
+}
+
+// deriveStride returns the shape of an instruction whose operands have strides, if it has one too.
+func (a *Lanes) deriveStride(v *ir.Value, x, y Shape) (_ Shape, _ Rule, ok bool) {
+	rule, ok := Derive(v, x.Stride, y.Stride, Run{Points: a.batch.Lanes, Odds: 4})
+	if !ok || x.Pattern != "" || y.Pattern != "" {
+		return Varying, Rule{}, false
+	}
+	if a.proves(rule.Condition, v, x) {
 		rule.Condition = Always
 	}
-	return Shape{Stride: rule.Stride, Speculative: all.Speculative || rule.Condition != Always}, rule
+	return Shape{Stride: rule.Stride}, rule, true
 }
 
 // proves reports whether the range of v's first operand, whose shape is x, makes a condition certain.
@@ -150,11 +163,6 @@ func (a *Lanes) proves(c Condition, v *ir.Value, x Shape) bool {
 	switch operand := v.Args[0]; {
 	case x.Speculative:
 		return false
-	case c != WithinVariableMask && c != SameQuotient && a.carriesNothing(operand, x.Stride):
-		return true
-	case c == SameQuotient:
-		divisor := v.Args[1]
-		return divisor.Op == ir.Const && bits.OnesCount64(divisor.Imm) == 1 && a.rangeOf(operand).low >= 0 && a.carriesNothing(operand, x.Stride)
 	case c == NoWrap:
 		return a.NeverWraps(operand, x.Stride, v.Op.IsSigned())
 	case c == WithinMask:
@@ -187,9 +195,9 @@ func selectShape(condition, yes, no Shape) Shape {
 	switch {
 	case condition == Uniform && !s.Varying:
 		return s
-	case yes.Stride != 0 && no.Stride == 0:
+	case yes.Stride != 0 && (no.Varying || no.IsSame()):
 		s = yes
-	case no.Stride != 0 && yes.Stride == 0:
+	case no.Stride != 0 && (yes.Varying || yes.IsSame()):
 		s = no
 	}
 	if s.Stride == 0 {

@@ -2,6 +2,7 @@ package affine
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
@@ -64,6 +65,8 @@ func (a *Lanes) bound(v *ir.Value) (_ interval, ok bool) {
 			return interval{0, int64(from.Mask())}, true
 		}
 		return x, true
+	case ir.Or, ir.Xor:
+		return interval{0, 1<<bits.Len64(uint64(max(x.high, y.high))) - 1}, x.low >= 0 && y.low >= 0
 	case ir.Add:
 		return corners(x, y, func(x, y float64) float64 { return x + y }, func(x, y int64) int64 { return x + y })
 	case ir.Sub:

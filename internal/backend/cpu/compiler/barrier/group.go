@@ -60,7 +60,7 @@ func wholeGroup(r *pass.Runner, f *ir.Func) (group *ir.Func, frameSize uint64) {
 			return nil, 0
 		}
 	}
-	inline.Calls(group, maxSize*maxGrowth, func(*ir.Func) bool { return true })
+	inline.Calls(group, maxSize*maxGrowth, func(callee *ir.Func) bool { return callee.ID == f.ID }) // its regions
 	r.Did("loop-over-batches", "runs each region between barriers for the whole group", group)
 	opt.Func(r, group)
 	return group, s.frame.total()

@@ -27,8 +27,10 @@ func (p *printer) signature(f *ir.Func) string {
 	switch {
 	case p.addressTaken[f]:
 		storage = "ZX_SHARED"
-	case f.Lanes > 0: // its one caller is its entry point
+	case f.Lanes > 0 && slices.ContainsFunc(p.module.Kernels, func(k *ir.Kernel) bool { return k.Func == f }): // only its entry point calls it
 		storage = "ZX_INLINE"
+	case f.Lanes > 0: // the vectorizer has kept it out of line
+		storage = "static __attribute__((noinline))"
 	}
 	return fmt.Sprintf("%s %s fn%d(const zx_item *it%s)", storage, p.resultType(f.Results), f.ID, &params)
 }

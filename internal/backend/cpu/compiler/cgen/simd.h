@@ -45,9 +45,25 @@ ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
 /* Each lane takes the one of a's and b's that i numbers, modulo their count. */
 #ifdef __clang__
-#define ZX_PERMUTE(a, b, i) ({ vu32 from_[2] = {a, b}, at_ = (i); ZX_LANEWISE(vu32, from_[at_[l] / ZX_L % 2][at_[l] % ZX_L]); })
+#define ZX_PERMUTE(a, b, i) \
+  ({ __typeof__(a) from_[2] = {a, b}, at_ = (i); ZX_LANEWISE(__typeof__(a), ((__typeof__(at_[0]) *)from_)[at_[l] % (sizeof from_ / sizeof at_[0])]); })
 #else
 #define ZX_PERMUTE __builtin_shuffle
+#endif
+
+/* Records are moved as blocks of 8 to 64 bytes. Their pointers are read back from memory, which is quicker than from a vector. */
+typedef u64 zq8;
+typedef m_u64 m_zq8;
+ZX_VECTOR(zq16, u64, 2) ZX_VECTOR(zq32, u64, 4) ZX_VECTOR(zq64, u64, 8)
+#define ZX_POINTERS(name, count, ...) union { vu64 parts[count]; ptr lanes[count * ZX_H]; } name = {{__VA_ARGS__}}; __asm__("" : "+m"(name))
+#define ZX_BLOCK(size, x, i) (((union { __typeof__(x) whole; zq##size blocks[sizeof(x) / size]; }){x}).blocks[i])
+#define ZX_JOIN_8(a, b) ((zq16){a, b})
+#if defined __clang__ || __GNUC__ >= 12
+#define ZX_JOIN_16(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3)
+#define ZX_JOIN_32(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
+#else
+#define ZX_JOIN_16(a, b) ZX_CONCAT(zq32, a, b)
+#define ZX_JOIN_32(a, b) ZX_CONCAT(zq64, a, b)
 #endif
 
 /* Gathers and scatters, a lane at a time. The index is two vectors of 64-bit

@@ -93,6 +93,8 @@ func (s scope) vectorInstruction(v *ir.Value) {
 	switch v.Op {
 	case ir.Each, ir.Pick, ir.LaneBits:
 		s.acrossLanes(v)
+	case ir.GatherRecords, ir.ScatterRecords:
+		s.records(v)
 	case ir.Any:
 		s.printf("v%d = ZX_BITS(%s) != 0;", s.values[v], strings.Join(s.allParts(v.Args[0]), " | "))
 	case ir.Store:
@@ -128,9 +130,11 @@ func (s scope) vectorExpression(v *ir.Value, i int) string {
 		return s.splat(v)
 	case op == ir.Iota:
 		return fmt.Sprintf("(%s){%s}", kind.name, numbers(n, func(l int) uint64 { return uint64(i*n+l) * v.Imm & v.Type.Mask() }))
+	case op == ir.Literal:
+		return fmt.Sprintf("(%s){%s}", kind.name, numbers(n, func(l int) uint64 { return uint64(v.Pattern.At(i*n+l)) & v.Type.Mask() }))
 	case op == ir.FirstLanes:
 		return fmt.Sprintf("ZX_FIRST(%s, %d)", arg(0), i*n)
-	case op == ir.Zip, op == ir.Unzip, op == ir.Swizzle:
+	case op == ir.Zip, op == ir.Unzip, op == ir.Shuffle:
 		return s.shuffle(v, i)
 	case op == ir.Permute:
 		return s.permute(v, i)
@@ -176,7 +180,7 @@ func (s scope) splat(v *ir.Value) string {
 	return fmt.Sprintf("%s - (%s){0}", x, name) // a sum would lose a zero's sign
 }
 
-// shuffle prints part i of a Zip, an Unzip or a Swizzle. C shuffles two vectors at a time,
+// shuffle prints part i of a Zip, an Unzip or a Shuffle. C shuffles two vectors at a time,
 // so the lanes of each further source are merged into the result so far.
 func (s scope) shuffle(v *ir.Value, i int) string {
 	n := s.perPart(v.Type)
@@ -194,7 +198,8 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 			at := (i*n+l)*count + int(v.Imm)
 			arg, lane = at/lanes, at%lanes
 		default:
-			lane = v.SourceLane(i*n + l)
+			at := int(v.Pattern.At(i*n + l))
+			arg, lane = at/lanes, at%lanes
 		}
 		part := s.part(v.Args[arg], lane/n)
 		if !slices.Contains(sources, part) {
@@ -230,9 +235,10 @@ func (s scope) permute(v *ir.Value, i int) string {
 		return fmt.Sprintf("ZX_PERMUTE(%s, %[1]s, %s)", sources[0], index)
 	}
 	var terms []string
+	n := s.perPart(v.Type)
 	for first := 0; first < len(sources); first += 2 {
-		pairBits := int(s.f.Lanes) - 2*s.options.Lanes
-		wanted := fmt.Sprintf("(vu32)((%s & %d) == %d)", index, pairBits, first*s.options.Lanes)
+		pairBits := int(s.f.Lanes) - 2*n
+		wanted := fmt.Sprintf("(%s)((%s & %d) == %d)", kindOf(v.Type).name, index, pairBits, first*n)
 		terms = append(terms, fmt.Sprintf("ZX_PERMUTE(%s, %s, %s) & %s", sources[first], sources[first+1], index, wanted))
 	}
 	return strings.Join(terms, " | ")

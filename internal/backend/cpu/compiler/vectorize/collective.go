@@ -37,10 +37,9 @@ func (e *emitter) reduction(v *ir.Value) *ir.Value {
 	x := e.choose(e.mask, e.vector(v.Args[0]), identity)
 	switch {
 	case v.Op == ir.SubgroupInclusiveScan:
-		return e.scan(v.Name, x, e.lanes)
+		return e.scan(v.Name, x)
 	case v.Op == ir.SubgroupExclusiveScan:
-		isFirst := e.Emit(ir.FirstLanes, ir.LaneMask, ir.Bits(ir.I64, 1))
-		return e.choose(isFirst, identity, e.fromLaneBefore(e.scan(v.Name, x, e.lanes)))
+		return e.Shuffle(func(lane int) int { return int(e.lanes) + lane - 1 }, identity, e.scan(v.Name, x))
 	case v.Imm == 0:
 		return e.reduce(v.Name, x, e.lanes)
 	}
@@ -50,38 +49,24 @@ func (e *emitter) reduction(v *ir.Value) *ir.Value {
 // reduce gives each lane the combination of all the lanes in its cluster. It combines neighbours first,
 // and has the lower lane as the first operand, so the result is the last one of a scan.
 func (e *emitter) reduce(name string, x *ir.Value, cluster uint64) *ir.Value {
-	for step := uint8(1); uint64(step) < cluster; step *= 2 {
+	for step := 1; uint64(step) < cluster; step *= 2 {
 		if name == "fmin" || name == "fmax" { // which tell their operands apart, if those are zeros of both signs
-			x = e.Combine(name, e.Swizzle(x, ir.Swizzling{Keep: ^step}), e.Swizzle(x, ir.Swizzling{Keep: ^step, Set: step}))
+			lower := e.Shuffle(func(lane int) int { return lane &^ step }, x)
+			x = e.Combine(name, lower, e.Shuffle(func(lane int) int { return lane | step }, x))
 		} else {
-			x = e.Combine(name, x, e.Swizzle(x, ir.Swizzling{Keep: 0xff, Flip: step}))
+			x = e.Combine(name, x, e.Shuffle(func(lane int) int { return lane ^ step }, x))
 		}
 	}
 	return x
 }
 
 // scan is an inclusive scan, by Sklansky's network. At each step, the upper half of each block takes in the lower half's total.
-func (e *emitter) scan(name string, x *ir.Value, cluster uint64) *ir.Value {
-	lane := e.With(ir.Iota, 1, vectorI32)
-	for step := uint8(1); uint64(step) < cluster; step *= 2 {
-		total := e.Swizzle(x, ir.Swizzling{Keep: ^(2*step - 1), Set: step - 1})
-		isUpper := e.DoImm(ir.Ne, e.DoImm(ir.And, lane, uint64(step)), 0)
-		x = e.choose(isUpper, e.Combine(name, total, x), x)
+func (e *emitter) scan(name string, x *ir.Value) *ir.Value {
+	for step := 1; uint64(step) < e.lanes; step *= 2 {
+		total := e.Shuffle(func(lane int) int { return lane&^(2*step-1) | (step - 1) }, x)
+		x = e.Shuffle(func(lane int) int { return lane + lane&step/step*int(e.lanes) }, x, e.Combine(name, total, x))
 	}
 	return x
-}
-
-// fromLaneBefore moves each value up by one lane. The first lane gets the last one's.
-func (e *emitter) fromLaneBefore(x *ir.Value) *ir.Value {
-	from := e.DoImm(ir.Sub, e.With(ir.Iota, 1, vectorI32), 1)
-	move := func(words *ir.Value) *ir.Value {
-		return e.convert(ir.UConvert, e.bits(x).Type, e.Do(ir.Permute, e.convert(ir.UConvert, vectorI32, words), from))
-	}
-	moved := move(e.bits(x))
-	if x.Type.Size() == 8 {
-		moved = e.Do(ir.Or, moved, e.DoImm(ir.Shl, move(e.DoImm(ir.LShr, e.bits(x), 32)), 32))
-	}
-	return e.Emit(ir.Bitcast, x.Type, moved)
 }
 
 func (e *emitter) firstLane(x *ir.Value) *ir.Value {

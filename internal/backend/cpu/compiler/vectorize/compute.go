@@ -156,7 +156,7 @@ func (e *emitter) divide(v, x, y *ir.Value) *ir.Value {
 		// A little over the reciprocal keeps a whole quotient from falling short.
 		divisor := e.base(v.Args[1])
 		e.Emit(ir.Divisible, ir.Void, e.DoImm(ir.Ne, divisor, 0))
-		q = e.Do(ir.FMul, q, e.affineVector(e.Do(ir.FDiv, e.Float(ir.F64, 1+0x1p-48), e.Emit(toFloat, ir.F64, divisor)), 0))
+		q = e.Do(ir.FMul, q, e.splat(e.Do(ir.FDiv, e.Float(ir.F64, 1+0x1p-48), e.Emit(toFloat, ir.F64, divisor))))
 	} else {
 		zero := e.DoImm(ir.Eq, y, 0)
 		e.refuseDivisors(zero)
@@ -176,6 +176,8 @@ func (e *emitter) refuseDivisors(zero *ir.Value) {
 
 func (e *emitter) maths(v *ir.Value, x []*ir.Value) *ir.Value {
 	switch t := v.Type | ir.Vector; {
+	case e.outlined[calledBy(v)] != nil:
+		return e.callMaths(e.outlined[calledBy(v)], x)
 	case v.Name == "fabs":
 		return e.Emit(ir.Bitcast, t, e.DoImm(ir.And, e.bits(x[0]), ^signBit(t)))
 	case v.Name == "copysign":

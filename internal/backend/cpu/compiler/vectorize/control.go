@@ -17,6 +17,7 @@ type emitter struct {
 	values
 	target     Target
 	hasBarrier bool
+	outlined   map[mathsFunction]*ir.Func
 
 	in        *ir.Block   // the block being vectorized
 	mask      *ir.Value   // the lanes that are running it
@@ -27,8 +28,10 @@ type emitter struct {
 	commonExits map[*ir.Loop]*ir.Block
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 
-	locals, buffers map[*ir.Value]bool // the parameters that point to work-group memory, and to global memory
-	prefetched      []*ir.Value        // the streams that have a prefetch
+	guessedStride func(*ir.Value) (stride int64, ok bool)
+	prefetched    []*ir.Value // the streams that have a prefetch
+	operands      *ir.Value   // memory for those of an outlined function, or nil
+	spare         *ir.Value   // memory for the lanes that are not running to access, or nil
 }
 
 // vectorBlock is the counterpart of a scalar block.
@@ -39,9 +42,9 @@ type vectorBlock struct {
 }
 
 // emit returns the vectorized counterpart of f.
-func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
+func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir.Func, entryMask func(*ir.Builder) *ir.Value) *ir.Func {
 	vectorized := &ir.Func{Name: f.Name, Slots: f.Slots, Lanes: a.lanes}
-	e := &emitter{analysis: a, target: target, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}}
+	e := &emitter{analysis: a, target: target, outlined: outlined, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}}
 	e.blocks = map[*ir.Block]*vectorBlock{}
 	e.commonExits = map[*ir.Loop]*ir.Block{}
 	e.windows = map[*ir.Value]ir.Variable{}
@@ -51,14 +54,11 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	for _, b := range a.plan.Blocks {
 		e.blocks[b] = &vectorBlock{vectorized.NewBlock(), vectorized.NewBlock(), vectorized.NewVariable(ir.LaneMask)}
 	}
-	e.buffers = f.ParamsOf(args, ir.ArgValue)
-	e.locals = f.ParamsOf(args, ir.ArgLocal)
+	e.guessedStride = a.guessStrides()
 	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
 	}
-	left := e.Do(ir.Sub, e.Query(ir.Row, 0), e.Query(ir.LocalID, 0))
-	step := e.Query(ir.Row, 1)
-	e.entryMask = e.Emit(ir.FirstLanes, ir.LaneMask, e.Do(ir.Select, e.Do(ir.ULt, left, step), left, step))
+	e.entryMask = entryMask(&e.Builder)
 	e.Set(e.running, e.entryMask)
 	e.Block.Exit = ir.JumpTo(e.blocks[a.plan.Blocks[0]].body)
 	for _, b := range a.plan.Blocks {
@@ -67,6 +67,15 @@ func emit(f *ir.Func, args []ir.Arg, a *analysis, target Target) *ir.Func {
 	}
 	return vectorized
 }
+
+// lanesInRow emits the mask of the lanes that have a work-item.
+func lanesInRow(b *ir.Builder) *ir.Value {
+	left := b.Do(ir.Sub, b.Query(ir.Row, 0), b.Query(ir.LocalID, 0))
+	step := b.Query(ir.Row, 1)
+	return b.Emit(ir.FirstLanes, ir.LaneMask, b.Do(ir.Select, b.Do(ir.ULt, left, step), left, step))
+}
+
+func allLanesRun(*ir.Builder) *ir.Value { return ir.Bits(ir.LaneMask, 1) }
 
 // resume takes up the lanes that wait at b, or moves on if there are none.
 func (e *emitter) resume(b *ir.Block) {
@@ -98,11 +107,13 @@ func (e *emitter) block(b *ir.Block) {
 	groups := e.groupAccesses(b)
 	for _, v := range b.Values {
 		e.Pos = v.Pos
-		if groups[v] != nil {
+		switch {
+		case groups[v] != nil:
 			e.accessGroup(groups[v], v)
-		} else {
+		case !e.emitted[v]:
 			e.instruction(v)
 		}
+		e.emitted[v] = true
 		e.keep(v)
 	}
 	e.Pos = b.Exit.Pos

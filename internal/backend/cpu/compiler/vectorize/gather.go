@@ -11,25 +11,37 @@ type indexed struct {
 	scale       uint64
 }
 
-// gatherOrScatterAt loads or stores at p + offset, wherever that is in each lane.
-func (e *emitter) gatherOrScatterAt(v, p *ir.Value, offset int64) *ir.Value {
-	at := e.index(p)
-	if v.Op == ir.Load && v.Type.Size() == 1 {
-		return e.gatherBytes(at, offset)
-	}
-	if v.Accessed().Size() != 4 { // a narrow index helps only where it fills one register, as the data does
-		at.index = e.convert(ir.SConvert, vectorI64, at.index)
-	}
-	base := e.Offset(at.base, uint64(offset))
+// gatherOrScatter does a load or a store wherever its address is in each lane.
+func (e *emitter) gatherOrScatter(v *ir.Value) *ir.Value {
+	at := e.index(v.Args[0])
 	if v.Op == ir.Load {
-		return e.With(ir.Gather, at.scale, v.Type|ir.Vector, base, at.index, e.mask)
+		return e.gather(v.Type|ir.Vector, at)
 	}
-	return e.With(ir.Scatter, at.scale, ir.Void, base, at.index, e.vector(v.Args[1]), e.mask)
+	return e.scatter(e.vector(v.Args[1]), at)
+}
+
+func (e *emitter) gather(t ir.Type, at indexed) *ir.Value {
+	if t.Size() == 1 {
+		return e.gatherBytes(at)
+	}
+	return e.With(ir.Gather, at.scale, t, at.base, e.indexFor(t, at), e.mask)
+}
+
+func (e *emitter) scatter(x *ir.Value, at indexed) *ir.Value {
+	return e.With(ir.Scatter, at.scale, ir.Void, at.base, e.indexFor(x.Type, at), x, e.mask)
+}
+
+// indexFor widens an index, unless it fills one register as the data does.
+func (e *emitter) indexFor(data ir.Type, at indexed) *ir.Value {
+	if data.Size() == 4 {
+		return at.index
+	}
+	return e.convert(ir.SConvert, vectorI64, at.index)
 }
 
 // gatherBytes loads the aligned word that each byte is in, which is on the byte's own page.
-func (e *emitter) gatherBytes(at indexed, offset int64) *ir.Value {
-	address := e.DoImm(ir.Add, e.Emit(ir.Bitcast, ir.I64, at.base), uint64(offset))
+func (e *emitter) gatherBytes(at indexed) *ir.Value {
+	address := e.Emit(ir.Bitcast, ir.I64, at.base)
 	if at.scale != 1 {
 		at.index = e.DoImm(ir.Mul, e.convert(ir.SConvert, vectorI64, at.index), at.scale)
 	}
@@ -43,10 +55,11 @@ func (e *emitter) gatherBytes(at indexed, offset int64) *ir.Value {
 
 // index takes an address apart as far as a gather instruction can put it together again.
 func (e *emitter) index(p *ir.Value) indexed {
-	const maxStride = 1 << 24
-	switch s := e.shape(p); {
-	case !s.Varying && !s.Speculative && -maxStride < s.Stride && s.Stride < maxStride:
-		return indexed{e.base(p), e.With(ir.Iota, uint64(uint32(s.Stride)), vectorI32), 1}
+	const maxOffset = 1 << 30
+	s := e.shape(p)
+	switch least, greatest := s.Span(e.lanes); {
+	case !s.Varying && !s.Speculative && max(s.Stride, greatest) < maxOffset && min(s.Stride, least) > -maxOffset:
+		return indexed{e.base(p), e.offsets(s, vectorI32), 1}
 	case p.Op != ir.PtrAdd || e.plan.TemporallyDivergent(p, e.in):
 	case e.shape(p.Args[1]) == affine.Uniform:
 		at := e.index(p.Args[0])

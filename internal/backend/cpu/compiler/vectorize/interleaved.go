@@ -4,174 +4,89 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// group is an interleaved access group: one block's accesses to the fields of an array of small
-// records, such as p[id].x and p[id].y. They are done together on consecutive memory, and
-// shuffles sort the fields into a vector each, which is much cheaper than gathers.
-type group struct {
-	root    *ir.Value // the address, but for a constant
-	members []*ir.Value
-	fields  int64 // in a record
-}
+// An interleaved group accesses the fields of an array of small records, such as p[id].x and p[id].y.
+// They are done together on consecutive memory, and shuffles sort the fields into a vector each.
 
-// admits reports whether v is to another field of the group's record.
-func (g *group) admits(v *ir.Value) bool {
-	root, offset := v.Address()
-	size := int64(v.Accessed().Size())
-	return root == g.root && !slices.ContainsFunc(g.members, func(other *ir.Value) bool {
-		_, at := other.Address()
-		gap := max(offset-at, at-offset)
-		return other.Op != v.Op || int64(other.Accessed().Size()) != size || gap == 0 || gap%size != 0 || gap >= g.fields*size
-	})
-}
-
-// groupAccesses returns the group of each access that has one. A group's loads
-// are done at the first, and its stores at the last.
-func (e *emitter) groupAccesses(b *ir.Block) map[*ir.Value]*group {
+// planInterleaved returns the group for the record that starts at the first access, if the lanes' records lie side by side.
+func (e *emitter) planInterleaved(run []member) *group {
 	const maxFields, maxPerMember = 16, 4
-	groups := map[*ir.Value]*group{}
-	var open []*group
-	for _, v := range b.Values {
-		if v.Op.IsPure() {
-			continue
-		}
-		// Loads may be reordered with each other. Nothing may be moved past a store of another group.
-		open = slices.DeleteFunc(open, func(g *group) bool {
-			passes := v.Op == ir.Load && g.members[0].Op == ir.Load || v.Op == ir.Store && g.admits(v)
-			return !passes
-		})
-		if v.Op != ir.Load && v.Op != ir.Store {
-			continue
-		}
-		root, _ := v.Address()
-		stride := e.shape(root).Stride
-		size := int64(v.Accessed().Size())
-		if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 && stride != 3*size {
-			continue
-		}
-		i := slices.IndexFunc(open, func(g *group) bool { return g.admits(v) })
-		if i < 0 {
-			i = len(open)
-			open = append(open, &group{root: root, fields: stride / size})
-		}
-		open[i].members = append(open[i].members, v)
-		groups[v] = open[i]
+	stride, size := e.rootShape(run).Stride, run[0].size()
+	if stride <= size || stride > maxFields*size || bits.OnesCount64(uint64(stride)) != 1 && stride != 3*size {
+		return nil
 	}
-	for v, g := range groups {
-		if g.fields > maxPerMember*int64(len(g.members)) {
-			delete(groups, v)
+	g := &group{members: alike(run, stride)}
+	fields := stride / size
+	if fields > maxPerMember*int64(len(g.members)) {
+		return nil
+	}
+	isWord := size < 4 && stride <= 8 && fields != 3 && (g.isLoad() || len(g.members) == int(fields))
+	g.emit = func() {
+		if isWord {
+			e.accessWords(g, ir.Int(uint64(stride))|ir.Vector)
+		} else {
+			e.accessFields(g, int(fields))
 		}
 	}
-	return groups
+	g.condition = func() *ir.Value {
+		e.prefetch(g.root(), stride)
+		switch usual := e.holds(g.root()); {
+		case fields == 3: // sets of lanes are only zipped in twos
+			return e.Do(ir.And, usual, e.allRunning())
+		case isWord && g.span() < stride && e.spaces.of(g.root()) != local: // the last word may reach into another page
+			isAligned := e.DoImm(ir.Eq, e.DoImm(ir.And, e.Emit(ir.Bitcast, ir.I64, e.base(g.root())), uint64(stride-1)), 0)
+			return e.Do(ir.And, usual, e.Do(ir.Or, isAligned, e.isOnOnePage(e.base(g.root()), uint64(stride)*e.lanes)))
+		default:
+			return usual
+		}
+	}
+	return g
 }
 
-// accessGroup emits all of a group's accesses, if at is the member at which they are due.
-func (e *emitter) accessGroup(g *group, at *ir.Value) {
-	if at.Op == ir.Load && at != g.members[0] || at.Op == ir.Store && at != g.members[len(g.members)-1] {
+// accessWords accesses each record as one integer of type t, and shifts the fields in or out.
+func (e *emitter) accessWords(g *group, t ir.Type) {
+	if g.isLoad() {
+		e.defineFields(g, []*ir.Value{e.Emit(ir.Load, t, e.base(g.root()), e.mask)})
 		return
 	}
-	e.prefetch(g.root, e.shape(g.root).Stride)
-	access, usual := e.accessRecords, e.holds(g.root)
-	if g.fields == 3 { // sets of lanes are only zipped in twos
-		usual = e.Do(ir.And, usual, e.allRunning())
-	} else if start, size, ok := g.word(); ok {
-		access = e.accessWords
-		if len(g.members) < int(g.fields) { // an aligned word doesn't reach into another page
-			address := e.DoImm(ir.Add, e.Emit(ir.Bitcast, ir.I64, e.base(g.root)), uint64(start))
-			usual = e.Do(ir.And, usual, e.DoImm(ir.Eq, e.DoImm(ir.And, address, uint64(size-1)), 0))
-		}
-	}
-	e.either(usual, func() *ir.Value {
-		access(g)
-		return nil
-	}, func() *ir.Value {
-		for _, v := range g.members {
-			_, offset := v.Address()
-			e.define(v, allLanes, e.gatherOrScatterAt(v, g.root, offset))
-		}
-		return nil
-	})
+	e.Emit(ir.Store, ir.Void, e.base(g.root()), e.packFields(g, t, 1)[0], e.mask)
 }
 
-// word reports whether the group can take each record as one integer, and gives
-// that integer's offset and size.
-func (g *group) word() (start, size int64, ok bool) {
-	first := g.members[0]
-	field := int64(first.Accessed().Size())
-	_, start = first.Address()
-	size = field * g.fields
-	start &^= size - 1
-	return start, size, field < 4 && size <= 8 && (first.Op == ir.Load || len(g.members) == int(g.fields)) &&
-		!slices.ContainsFunc(g.members, func(v *ir.Value) bool {
-			_, offset := v.Address()
-			return offset < start || offset+field > start+size
-		})
-}
-
-// accessWords accesses each record as one integer, and shifts the fields in or out.
-func (e *emitter) accessWords(g *group) {
-	start, size, _ := g.word()
-	t := ir.Int(uint64(size)) | ir.Vector
-	p := e.Offset(e.base(g.root), uint64(start))
-	word := ir.Bits(t, 0)
-	if g.members[0].Op == ir.Load {
-		word = e.Emit(ir.Load, t, p, e.mask)
-	}
-	for _, v := range g.members {
-		_, offset := v.Address()
-		if shift := 8 * uint64(offset-start); v.Op == ir.Load {
-			field := e.convert(ir.UConvert, ir.Int(v.Type.Size())|ir.Vector, e.DoImm(ir.LShr, word, shift))
-			e.define(v, allLanes, e.Emit(ir.Bitcast, v.Type|ir.Vector, field))
-		} else {
-			word = e.Do(ir.Or, e.DoImm(ir.Shl, e.convert(ir.UConvert, t, e.bits(e.vector(v.Args[1]))), shift), word)
-		}
-	}
-	if g.members[0].Op == ir.Store {
-		e.Emit(ir.Store, ir.Void, p, word, e.mask)
-	}
-}
-
-// accessRecords accesses as many consecutive vectors as a record has fields, and shuffles them.
-func (e *emitter) accessRecords(g *group) {
-	size := g.members[0].Accessed().Size()
-	isLoad := g.members[0].Op == ir.Load
-	t := g.members[0].Accessed() | ir.Vector
-	_, start := g.members[0].Address()
-	for _, v := range g.members {
-		_, offset := v.Address()
-		start = min(start, offset)
-	}
-	field := func(v *ir.Value) int64 {
-		_, offset := v.Address()
-		return (offset - start) / int64(size)
-	}
-	masks := slices.Repeat([]*ir.Value{ir.Bits(ir.LaneMask, 0)}, int(g.fields))
-	fields := slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, int(g.fields))
-	for _, v := range g.members {
-		masks[field(v)] = e.mask
-		if !isLoad {
-			fields[field(v)] = e.Emit(ir.Bitcast, t, e.vector(v.Args[1]))
+// accessFields accesses as many consecutive vectors as a record has fields, and shuffles them.
+func (e *emitter) accessFields(g *group, count int) {
+	t := g.first().Accessed() | ir.Vector
+	field := func(m member) int64 { return g.offset(m) / m.size() }
+	masks := slices.Repeat([]*ir.Value{ir.Bits(ir.LaneMask, 0)}, count)
+	fields := slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, count)
+	for _, m := range g.members {
+		masks[field(m)] = e.mask
+		if !g.isLoad() {
+			fields[field(m)] = e.Emit(ir.Bitcast, t, e.vector(m.Args[1]))
 		}
 	}
 	chunks := e.zip(fields)
-	if g.fields == 3 {
+	if count == 3 {
 		masks = e.wholeRecords(masks)
 	} else {
 		masks = e.zip(masks)
 	}
 	for i, mask := range masks {
-		if p := e.Offset(e.base(g.root), uint64(start)+uint64(i)*size*e.lanes); isLoad {
-			chunks[i] = e.Emit(ir.Load, t, p, mask)
-		} else {
+		switch p := e.Offset(e.base(g.root()), uint64(i)*t.Size()*e.lanes); {
+		case !g.isLoad():
 			e.Emit(ir.Store, ir.Void, p, chunks[i], mask)
+		case e.spaces.of(g.root()) == local && uint64(count)*t.Size()*e.lanes <= abi.Margin:
+			chunks[i] = e.Emit(ir.Load, t, p)
+		default:
+			chunks[i] = e.Emit(ir.Load, t, p, mask)
 		}
 	}
-	if isLoad {
+	if g.isLoad() {
 		fields = e.unzip(chunks)
-		for _, v := range g.members {
-			e.define(v, allLanes, e.Emit(ir.Bitcast, v.Type|ir.Vector, fields[field(v)]))
+		for _, m := range g.members {
+			e.define(m.Value, allLanes, e.Emit(ir.Bitcast, m.Type|ir.Vector, fields[field(m)]))
 		}
 	}
 }

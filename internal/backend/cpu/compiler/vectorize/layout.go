@@ -84,6 +84,11 @@ func numberLanes(f *ir.Func) {
 	})
 }
 
+// hasNarrowRows reports whether k requires groups of several rows, each of which would leave half of the lanes idle.
+func hasNarrowRows(k *ir.Kernel, lanes uint64) bool {
+	return k.GroupSize[1]*k.GroupSize[2] > 1 && 2*k.GroupSize[0] <= lanes
+}
+
 // flatten is for a kernel that the driver runs as if its group were one long row. The local id
 // along x that the driver gives is then the linear id, and the true ids are computed from that.
 func flatten(f *ir.Func) {

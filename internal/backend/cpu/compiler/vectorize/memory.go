@@ -9,7 +9,7 @@ import (
 // access loads or stores for the running lanes, in the cheapest way that the address's shape allows.
 func (e *emitter) access(v *ir.Value) *ir.Value {
 	p := v.Args[0]
-	gatherOrScatter := func() *ir.Value { return e.gatherOrScatterAt(v, p, 0) }
+	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
 	switch s := e.shape(p); {
 	case s.Stride == int64(v.Accessed().Size()):
 		if _, steps := e.streams[v]; !steps {
@@ -17,29 +17,32 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 		}
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
 	case s.Stride == -int64(v.Accessed().Size()):
-		reverse := ir.Swizzling{Keep: 0xff, Flip: uint8(e.lanes - 1)}
+		reverse := func(lane int) int { return int(e.lanes) - 1 - lane }
 		whole := e.Do(ir.And, e.holds(p), e.allRunning())
 		return e.either(whole, func() *ir.Value {
 			low := e.Offset(e.base(p), uint64(s.Stride)*(e.lanes-1))
 			if v.Op == ir.Load {
-				return e.Swizzle(e.Emit(ir.Load, v.Type|ir.Vector, low), reverse)
+				return e.Shuffle(reverse, e.Emit(ir.Load, v.Type|ir.Vector, low))
 			}
-			return e.Store(low, e.Swizzle(e.vector(v.Args[1]), reverse))
+			return e.Store(low, e.Shuffle(reverse, e.vector(v.Args[1])))
 		}, gatherOrScatter)
-	case !s.Varying && s.Stride == 0 && v.Op == ir.Load:
-		return e.either(e.holds(p), func() *ir.Value { return e.affineVector(e.Emit(ir.Load, v.Type, e.base(p)), 0) }, gatherOrScatter)
+	case s.IsSame() && v.Op == ir.Load:
+		return e.either(e.holds(p), func() *ir.Value { return e.splat(e.Emit(ir.Load, v.Type, e.base(p))) }, gatherOrScatter)
 	case e.hasWindow(v):
 		return e.throughWindow(v, gatherOrScatter)
 	case s == affine.Uniform: // the lanes race, and any may win
 		return e.Store(e.base(p), e.Emit(ir.Pick, v.Args[1].Type, e.vector(v.Args[1]), e.mask))
+	}
+	if result, ok := e.accessNearby(v); ok {
+		return result
 	}
 	return gatherOrScatter()
 }
 
 // accessAt accesses consecutive elements from p on.
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
-	switch root := v.Args[0].Root(); {
-	case v.Op == ir.Load && (root.Op == ir.LocalAddr || e.locals[root]): // abi.Margin makes a mask needless
+	switch {
+	case v.Op == ir.Load && e.spaces.of(v.Args[0]) == local: // abi.Margin makes a mask needless
 		return e.Emit(ir.Load, v.Type|ir.Vector, p)
 	case v.Op == ir.Load:
 		return e.Emit(ir.Load, v.Type|ir.Vector, p, e.mask)
@@ -67,5 +70,5 @@ func (e *emitter) atomic(v *ir.Value) *ir.Value {
 	}
 	old := e.Named(ir.AtomicRMW, name, v.Type, e.base(v.Args[0]), e.firstLane(e.reduce(name, x, e.lanes)))
 	old.Unshared = v.Unshared
-	return e.Do(ir.Add, e.affineVector(old, 0), e.Do(ir.Sub, e.scan(name, x, e.lanes), x))
+	return e.Do(ir.Add, e.splat(old), e.Do(ir.Sub, e.scan(name, x), x))
 }

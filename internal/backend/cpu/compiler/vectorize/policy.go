@@ -34,6 +34,15 @@ func (a *analysis) writesApart() bool {
 	return saved < 0
 }
 
+// gainsByRegisters reports whether a loop with these loads and stores is worth a copy that accumulates in registers.
+// A store of consecutive elements costs little, unless it is read back or keeps a load from having a window.
+func (a *analysis) gainsByRegisters(accesses []*ir.Value) bool {
+	return slices.ContainsFunc(accesses, func(v *ir.Value) bool {
+		isReadBack := func(other *ir.Value) bool { return other.Op == ir.Store && other.Args[0] == v.Args[0] }
+		return a.apart(v) || v.Op == ir.Load && slices.ContainsFunc(accesses, isReadBack)
+	})
+}
+
 // interleaving returns the interleave factor: how many registers each value should span.
 // A loop-carried dependency stalls the processor, unless it has independent ones to work on
 // meanwhile. So does a long chain of arithmetic, as the processor can't see as far as the next batch.

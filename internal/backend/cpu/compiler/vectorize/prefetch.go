@@ -8,22 +8,25 @@ import (
 
 // prefetch asks for the memory that a later batch will want from a stream. The
 // processor's own prefetcher stops at each page.
-func (e *emitter) prefetch(p *ir.Value, stride int64) {
+func (e *emitter) prefetch(p *ir.Value, stride int64) { e.prefetchFrom(p, e.base(p), stride) }
+
+// prefetchFrom is prefetch, given the address that p has in lane 0.
+func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
 	const line, maxStreams = 64, 8
 	stream, inLoop := p, e.plan.Loops[e.in] != nil
 	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
 		stream = p.Args[0]
 	}
-	if inLoop && e.hasRows || !e.buffers[p.Root()] || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
+	if inLoop && e.hasRows || e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
 		return
 	}
 	e.prefetched = append(e.prefetched, stream)
 	size := uint64(stride) * e.lanes
-	later := e.Offset(e.base(p), 2048)
+	later := e.Offset(base, 2048)
 	switch {
 	case inLoop: // each iteration is a stream, and the cache holds only so many
-		later = e.Offset(e.base(p), 2*size)
-	case e.hasRows && e.hasBarrier: // the next tile may lie anywhere
+		later = e.Offset(base, 2*size)
+	case e.hasRows && e.hasBarrier && !e.shape(p).Varying: // the next tile may lie anywhere
 		later = e.inLaterGroup(p, map[*ir.Value]*ir.Value{})
 	}
 	for offset := uint64(0); offset < size; offset += line {

@@ -64,6 +64,7 @@ func replicateSlots(f *ir.Func, lanes uint64) {
 func plainArrays(f *ir.Func) (slotOf map[*ir.Value]*ir.Slot, element map[*ir.Slot]uint64) {
 	slotOf = map[*ir.Value]*ir.Slot{}
 	element = map[*ir.Slot]uint64{}
+	zeros := f.TrailingZeros()
 	escaped := map[*ir.Slot]bool{}
 	offsetBits := map[*ir.Slot]uint64{}
 	slot := func(p *ir.Value) *ir.Slot {
@@ -80,7 +81,7 @@ func plainArrays(f *ir.Func) (slotOf map[*ir.Value]*ir.Slot, element map[*ir.Slo
 				case s == nil:
 				case i == 0 && v.Op == ir.PtrAdd:
 					slotOf[v] = s
-					offsetBits[s] |= 1 << v.Args[1].TrailingZeros()
+					offsetBits[s] |= 1 << zeros(v.Args[1])
 				case i == 0 && v.Op == ir.Load:
 					element[s] |= v.Type.Size()
 				case i == 0 && v.Op == ir.Store:

@@ -11,7 +11,7 @@ func (a *analysis) transposed(f *ir.Func) *analysis {
 		return nil
 	}
 	exchangeAxes(f)
-	other := analyse(a.plan.Reset(), a.lanes, a.maxID, a.streams)
+	other := analyse(a.plan.Reset(), a.lanes, a.facts)
 	if asks(f, ir.LocalID, ir.GlobalID) && 2*other.gathering() <= cost {
 		return other
 	}

@@ -27,6 +27,7 @@ type form struct {
 type values struct {
 	variables map[form]ir.Variable
 	known     map[form]*ir.Value // those that the block being vectorized has at hand
+	emitted   map[*ir.Value]bool
 	used      map[*ir.Value]bool
 	liveOut   map[*ir.Value]bool // it is used after a divergent exit from its loop
 	// The vector of a speculative value is computed only where it is needed, which is
@@ -35,7 +36,7 @@ type values struct {
 }
 
 func (e *emitter) findUses() {
-	e.values = values{map[form]ir.Variable{}, nil, map[*ir.Value]bool{}, map[*ir.Value]bool{}, map[*ir.Value]int{}}
+	e.values = values{map[form]ir.Variable{}, nil, map[*ir.Value]bool{}, map[*ir.Value]bool{}, map[*ir.Value]bool{}, map[*ir.Value]int{}}
 	for _, b := range e.plan.Blocks {
 		b.Operands(func(operand **ir.Value) {
 			v := *operand
@@ -112,7 +113,7 @@ func (e *emitter) vector(v *ir.Value) *ir.Value {
 	switch {
 	case found != nil:
 	case !s.Varying && !s.Speculative:
-		found = e.affineVector(e.base(v), s.Stride)
+		found = e.fromBase(e.base(v), s)
 	case e.depth[v] > 0:
 		found = e.compute(v)
 	default:
@@ -122,17 +123,26 @@ func (e *emitter) vector(v *ir.Value) *ir.Value {
 	return found
 }
 
-// affineVector returns the vector base, base+stride, base+2*stride and so on.
-func (e *emitter) affineVector(base *ir.Value, stride int64) *ir.Value {
-	t := base.Type | ir.Vector
-	switch all := e.Emit(ir.Splat, t, base); {
-	case stride == 0:
+func (e *emitter) splat(x *ir.Value) *ir.Value { return e.Emit(ir.Splat, x.Type|ir.Vector, x) }
+
+// fromBase returns the vector that has base in lane 0, and the shape s.
+func (e *emitter) fromBase(base *ir.Value, s affine.Shape) *ir.Value {
+	switch all := e.splat(base); {
+	case s.IsSame():
 		return all
 	case base.Type == ir.Ptr:
-		return e.Do(ir.PtrAdd, all, e.With(ir.Iota, uint64(stride), ir.I64|ir.Vector))
+		return e.Do(ir.PtrAdd, all, e.offsets(s, vectorI64))
 	default:
-		return e.Do(ir.Add, all, e.With(ir.Iota, uint64(stride)&t.Mask(), t))
+		return e.Do(ir.Add, all, e.offsets(s, all.Type))
 	}
+}
+
+// offsets returns the vector of a shape's offsets from lane 0.
+func (e *emitter) offsets(s affine.Shape, t ir.Type) *ir.Value {
+	if s.Pattern != "" {
+		return e.Literal(t, s.Offset)
+	}
+	return e.With(ir.Iota, uint64(s.Stride)&t.Mask(), t)
 }
 
 // instruction emits v in the form that its shape calls for.
@@ -191,7 +201,7 @@ func (e *emitter) strided(v *ir.Value, s affine.Shape) {
 		e.depth[v] = depth
 		return
 	}
-	e.define(v, allLanes, e.either(ok, func() *ir.Value { return e.affineVector(base, s.Stride) }, func() *ir.Value { return e.compute(v) }))
+	e.define(v, allLanes, e.either(ok, func() *ir.Value { return e.fromBase(base, s) }, func() *ir.Value { return e.compute(v) }))
 }
 
 // speculateSelect returns lane 0 of a Select, and whether all its lanes choose one side that has the stride.

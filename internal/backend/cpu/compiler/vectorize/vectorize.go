@@ -30,11 +30,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/stripmine"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/subgroup"
-	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectormath"
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/divergence"
 	"github.com/zeoffload/zeoffload/internal/compiler/inline"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/loops"
 	"github.com/zeoffload/zeoffload/internal/compiler/opt"
 	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
@@ -57,24 +57,28 @@ const (
 
 // Kernel gives k a vectorized function. Otherwise it leaves k alone, and the error says why.
 func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
-	f, err := prepare(r, k, target)
+	f, err := prepare(r, k)
 	if err != nil {
 		return err
 	}
-	job := &job{r, m, target}
+	job := &job{runner: r, module: m, target: target}
 	if isLockstep(f) {
 		return job.bySubgroups(k, f)
+	}
+	isFlat := hasNarrowRows(k, target.Lanes) && needsWholeGroups(f, k)
+	if isFlat {
+		flatten(f)
 	}
 	r.Run(subgroup.DeriveIDs, f)
 	job.simplify(k, f)
 	if !asks(f, ir.LocalID, ir.GlobalID) {
 		return errors.New("it doesn't ask for its work-item's id along x")
 	}
-	return job.byRows(k, f)
+	return job.byRows(k, f, isFlat)
 }
 
-// prepare returns a copy of the kernel's function, with its calls, short copies and maths functions expanded.
-func prepare(r *pass.Runner, k *ir.Kernel, target Target) (*ir.Func, error) {
+// prepare returns a copy of the kernel's function, with its calls and short copies expanded.
+func prepare(r *pass.Runner, k *ir.Kernel) (*ir.Func, error) {
 	if err := checkCallees(k.Func); err != nil {
 		return nil, err
 	}
@@ -89,9 +93,7 @@ func prepare(r *pass.Runner, k *ir.Kernel, target Target) (*ir.Func, error) {
 	r.Did("inline", "inlines every call into a copy of the kernel", f)
 	opt.Func(r, f)
 	r.Run(opt.ExpandSmallCopies, f)
-	if target.FMA {
-		r.Run(vectormath.Expand, f)
-	}
+	r.Run(loops.RebasePointers, f)
 	opt.Func(r, f)
 	return f, nil
 }
@@ -101,25 +103,35 @@ type job struct {
 	runner *pass.Runner
 	module *ir.Module
 	target Target
+	// outlined has the maths functions that the version in hand calls, and doesn't expand.
+	outlined map[mathsFunction]bool
 }
 
+// simplify does what is left to do to the scalar function, once its ids are settled.
 func (j *job) simplify(k *ir.Kernel, f *ir.Func) {
 	specialize(f, k)
 	j.runner.Did("specialize", "makes constants of the sizes that the kernel requires", f)
 	opt.Func(j.runner, f)
+	loops.Unroll(j.runner, f)
+	j.outlined = j.expandMaths(f)
 }
 
 // byRows vectorizes a kernel whose batches may be any neighbours in a row.
-func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
+func (j *job) byRows(k *ir.Kernel, f *ir.Func, isFlat bool) error {
 	// Only a group's collectives have unshared accesses so far, and they rely on the order of the work-items.
 	ordered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
 	// A trial analysis decides the axis, whether vectors pay, and how many lanes to take.
 	trial, err := analyseFirst(f, k, j.target.Lanes, abi.MaxWideID)
+	if err == nil && loops.PromoteAccumulators(f, trial.gainsByRegisters) {
+		j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
+		opt.Func(j.runner, f)
+		trial, err = analyseFirst(f, k, j.target.Lanes, abi.MaxWideID)
+	}
 	if err != nil {
 		return err
 	}
 	transposed := false
-	if !ordered {
+	if !ordered && !isFlat {
 		if other := trial.transposed(f); other != nil {
 			trial, transposed = other, true
 		}
@@ -129,7 +141,7 @@ func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
 		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
 	}
 	lanes := j.target.Lanes
-	fuses := !hasBarrier && !asks(f, ir.LocalID, ir.GroupID) && !usesLocalMemory(f, k)
+	fuses := !isFlat && !needsWholeGroups(f, k)
 	if fuses {
 		lanes *= trial.interleaving(f, j.target)
 	}
@@ -138,6 +150,7 @@ func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
 		return err
 	}
 	k.Transposed = transposed
+	k.Flat = isFlat
 	if fuses {
 		k.Fuse = final.rowLength(f)
 	}
@@ -192,7 +205,8 @@ func (j *job) subgroupVersion(k *ir.Kernel, f *ir.Func, isFlat bool, maxID int64
 
 // analyseFirst refuses control flow that can't be vectorized, and otherwise analyses f as it is.
 func analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
-	markUnshared(f, k.Args)
+	spaces := findSpaces(f, k.Args)
+	spaces.markUnshared(f)
 	streams := stripmine.Streams(f)
 	// Slots may be about to be interleaved, which changes their strides.
 	maps.DeleteFunc(streams, func(v *ir.Value, _ stripmine.Stream) bool { return v.Args[0].Root().Op == ir.SlotAddr })
@@ -200,7 +214,7 @@ func analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysi
 	if err != nil {
 		return nil, err
 	}
-	return analyse(plan, lanes, maxID, streams), nil
+	return analyse(plan, lanes, facts{maxID, streams, spaces}), nil
 }
 
 // finish emits the function for batches of so many lanes, and gives it to k.
@@ -211,8 +225,14 @@ func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) (*
 	replicateSlots(f, lanes)
 	plan, _ := divergence.New(f) // it has succeeded once already
 	j.runner.Did("replicate-slots", "gives each lane its own private memory, and normalizes the loops", f)
-	final := analyse(plan, lanes, trial.maxID, trial.streams)
-	vectorized := j.module.AddFunc(emit(f, k.Args, final, j.target))
+	final := analyse(plan, lanes, facts{trial.maxID, trial.streams, findSpaces(f, k.Args)})
+	callees := map[mathsFunction]*ir.Func{}
+	for v := range f.Values {
+		if name := calledBy(v); v.Op == ir.Math && j.outlined[name] && callees[name] == nil {
+			callees[name] = j.outline(v, lanes)
+		}
+	}
+	vectorized := j.module.AddFunc(emit(f, final, j.target, callees, lanesInRow))
 	vectorized.Order()
 	j.runner.Did("vectorize", "emits the function for a SIMD batch", vectorized)
 	j.runner.Run(subgroup.DeriveIDs, vectorized)
@@ -224,16 +244,22 @@ func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) (*
 // analysis is what is known of a scalar function, for batches of some number of lanes.
 type analysis struct {
 	*affine.Lanes
+	facts
 	plan    *divergence.Plan
 	lanes   uint64
-	maxID   int64
-	streams map[*ir.Value]stripmine.Stream
 	hasRows bool // it asks for an id along y or z
 }
 
-func analyse(plan *divergence.Plan, lanes uint64, maxID int64, streams map[*ir.Value]stripmine.Stream) *analysis {
-	batch := affine.Batch{Lanes: lanes, MaxGroupSize: abi.MaxGroupSize, MaxID: maxID}
-	a := &analysis{Lanes: affine.AcrossLanes(plan, batch), plan: plan, lanes: lanes, maxID: maxID, streams: streams}
+// facts are what is known of it for any number.
+type facts struct {
+	maxID   int64
+	streams map[*ir.Value]stripmine.Stream
+	spaces  spaces
+}
+
+func analyse(plan *divergence.Plan, lanes uint64, known facts) *analysis {
+	batch := affine.Batch{Lanes: lanes, MaxGroupSize: abi.MaxGroupSize, MaxID: known.maxID}
+	a := &analysis{Lanes: affine.AcrossLanes(plan, batch), facts: known, plan: plan, lanes: lanes}
 	for _, b := range plan.Blocks {
 		for _, v := range b.Values {
 			fact, dimension := v.Queried()
@@ -253,6 +279,11 @@ func asks(f *ir.Func, facts ...ir.Fact) bool {
 		}
 	}
 	return false
+}
+
+// needsWholeGroups reports whether f can tell neighbouring groups along x apart.
+func needsWholeGroups(f *ir.Func, k *ir.Kernel) bool {
+	return f.Has(ir.Barrier) || asks(f, ir.LocalID, ir.GroupID, ir.LinearID, ir.SubgroupID, ir.SubgroupLane) || usesLocalMemory(f, k)
 }
 
 func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {

@@ -1,6 +1,7 @@
 package vectorize
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -93,6 +94,10 @@ func TestADivergentBranchBecomesAMask(t *testing.T) {
 // Each row has a kernel, and how often some operations should be in its vectorized function.
 func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 	const field = "%q:ptr = ptradd %a, %offset\n%x:i32 = load %q\n"
+	manyExponentials := "%e0:f32 = math[exp] %x\n"
+	for i := range 12 {
+		manyExponentials += fmt.Sprintf("%%e%d:f32 = math[exp] %%e%d\n", i+1, i)
+	}
 	for name, c := range map[string]struct {
 		body string
 		want map[ir.Op]int
@@ -107,13 +112,46 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
 		"a falling address is loaded and reversed": {`
 			%offset:i64 = sub %n, %bytes
-			` + field + `store %element, %x`, map[ir.Op]int{ir.Swizzle: 1, ir.Load: 1}},
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Shuffle: 1, ir.Load: 1}},
 		"two fields of a record are loaded together": {`
 			%offset:i64 = mul %id, 8:i64
 			` + field + `%r:ptr = ptradd %q, 4:i64
 			%y:i32 = load %r
 			%sum:i32 = add %x, %y
 			store %element, %sum`, map[ir.Op]int{ir.Gather: 0, ir.Load: 2, ir.Unzip: 2}},
+		"a record at an index from memory is one load for each lane": {`
+			%index:i32 = load %element
+			%offset:i64 = sconvert %index
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			store %q, %y
+			store %r, %x`, map[ir.Op]int{ir.Gather: 0, ir.Scatter: 0, ir.GatherRecords: 2, ir.ScatterRecords: 2}},
+		"a store to the same memory keeps two loads apart": {`
+			%index:i32 = load %element
+			%offset:i64 = sconvert %index
+			` + field + `store %element, %x
+			%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			store %element, %y`, map[ir.Op]int{ir.Gather: 2, ir.GatherRecords: 0}},
+		"neighbouring bytes are gathered as one word": {`
+			%index:i32 = load %element
+			%offset:i64 = sconvert %index
+			%q:ptr = ptradd %a, %offset
+			%r:ptr = ptradd %q, 2:i64
+			%x:i8 = load %q
+			%y:i8 = load %r
+			%sum:i8 = add %x, %y
+			store %a, %sum`, map[ir.Op]int{ir.Gather: 1}},
+		"a part of the local id makes a fixed pattern": {`
+			%local:i64 = query[local_id x]
+			%row:i64 = lshr %local, 1:i64
+			%offset:i64 = mul %row, 4:i64
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Shuffle: 1, ir.Load: 1}},
+		"a stride that an argument gives is tested": {`
+			%offset:i64 = mul %bytes, %n
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Permute: 1, ir.Gather: 1}},
+		"a maths function that is used often is called": {"%x:f32 = load %element\n" + manyExponentials + "store %element, %e12",
+			map[ir.Op]int{ir.Call: 13, ir.Math: 0}},
 		"a short copy is a load and a store": {`
 			memcopy %element, %a, 4:i64`, map[ir.Op]int{ir.Each: 0, ir.Load: 1, ir.Store: 1}},
 		"private arrays are interleaved, so one index needs no gather": {`
@@ -157,7 +195,7 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			%again:bool = ult %next, %n
 			branch %again, loop(%nextOffset, %next, %more), done
 		done:
-			store %element, %more`, map[ir.Op]int{ir.Each: 1, ir.Unzip: 24, ir.Gather: 1}}, // 8 vectors, in 3 rounds
+			store %element, %more`, map[ir.Op]int{ir.GatherRecords: 8, ir.Unzip: 24, ir.Gather: 1}}, // 8 vectors, in 3 rounds
 	} {
 		t.Run(name, func(t *testing.T) {
 			k, err := vectorized(t, c.body)
@@ -230,7 +268,7 @@ func TestOnlyAtomicsOnWorkGroupMemoryLoseTheirLock(t *testing.T) {
 
 func TestABatchIsASubgroupIfTheKernelHasCollectives(t *testing.T) {
 	const body = `
-		%x:i32 = load %element
+		%x:i32 = uconvert %id
 		%total:i32 = subgroup_reduce[add] %x, 0:i32
 		barrier[subgroup]
 		store %element, %total
@@ -245,7 +283,7 @@ func TestABatchIsASubgroupIfTheKernelHasCollectives(t *testing.T) {
 		var flat []bool
 		for _, k := range m.Kernels {
 			flat = append(flat, k.Flat)
-			if swizzles := len(irtest.Find(k.Func, ir.Swizzle)); k.Func.Lanes != 32 || swizzles != 5 || k.Func.Has(ir.Barrier) {
+			if swizzles := len(irtest.Find(k.Func, ir.Shuffle)); k.Func.Lanes != 32 || swizzles != 5 || k.Func.Has(ir.Barrier) {
 				t.Errorf("with %q:\n%v", attributes, k.Func)
 			}
 		}

@@ -17,11 +17,16 @@ import (
 )
 
 // Expand is the pass. It needs a processor with a fused multiply-add.
-var Expand = pass.Pass{Name: "expand-maths", Does: "turns common maths functions into arithmetic", Run: expandAll}
+var Expand = ExpandUnless(func(*ir.Value) bool { return false })
 
-func expandAll(f *ir.Func) (changed bool) {
+// ExpandUnless returns the pass that leaves some uses as they are.
+func ExpandUnless(keep func(*ir.Value) bool) pass.Pass {
+	return pass.Pass{Name: "expand-maths", Does: "turns common maths functions into arithmetic", Run: func(f *ir.Func) bool { return expandAll(f, keep) }}
+}
+
+func expandAll(f *ir.Func, keep func(*ir.Value) bool) (changed bool) {
 	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
-		if v.Op != ir.Math {
+		if v.Op != ir.Math || keep(v) {
 			return nil
 		}
 		expansion := maths{b, v.Type}.expand(v)

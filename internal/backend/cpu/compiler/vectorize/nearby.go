@@ -1,0 +1,109 @@
+package vectorize
+
+import "github.com/zeoffload/zeoffload/internal/compiler/ir"
+
+// Many addresses are consecutive or equal across the lanes only for the arguments that a kernel really
+// gets: x[id * increment] with an increment of one, or row[id / width] with a wide row. No analysis
+// can know that. So where it is plausible, the batch tests its addresses before it gathers or scatters.
+
+// guessStrides returns a guess at how far each varying value moves from lane to lane. It has
+// none for a value that is unlikely to have a small stride, such as one that each lane has loaded.
+func (a *analysis) guessStrides() func(*ir.Value) (stride int64, ok bool) {
+	const wild = 1 << 20
+	guesses := map[*ir.Value]int64{}
+	of := func(v *ir.Value) int64 {
+		if s := a.Shape(v); !s.Varying {
+			least, greatest := s.Span(a.lanes)
+			return min((greatest-least)/int64(a.lanes-1), wild)
+		}
+		return guesses[v]
+	}
+	for changed := true; changed; {
+		changed = false
+		raise := func(v *ir.Value, stride int64) {
+			if stride < 0 || stride > 64 {
+				stride = wild
+			}
+			changed = changed || stride > guesses[v]
+			guesses[v] = max(guesses[v], stride)
+		}
+		for _, b := range a.plan.Blocks {
+			for _, v := range b.Values {
+				if a.Shape(v).Varying {
+					raise(v, guessStride(v, of, wild))
+				}
+			}
+			for _, e := range b.Exit.Edges {
+				for i, p := range e.To.Params {
+					raise(p, of(e.Args[i]))
+				}
+			}
+		}
+	}
+	return func(v *ir.Value) (int64, bool) { return of(v), of(v) < wild }
+}
+
+func guessStride(v *ir.Value, of func(*ir.Value) int64, wild int64) (stride int64) {
+	for _, arg := range v.Args {
+		if arg.Type != ir.Bool {
+			stride = max(stride, of(arg))
+		}
+	}
+	switch {
+	case stride >= wild, !v.Op.IsPure() && (v.Op != ir.Load || stride > 0):
+		return wild
+	case v.Op == ir.Mul && v.Args[1].Op == ir.Const:
+		return stride * min(max(v.Args[1].Int(), -v.Args[1].Int()), wild)
+	case v.Op == ir.UDiv, v.Op == ir.SDiv, v.Op == ir.LShr, v.Op == ir.AShr:
+		return 0
+	}
+	return stride
+}
+
+// accessNearby tests whether the running lanes' elements lie within one vector from the first lane's. A load then
+// permutes that vector. A store needs them to be consecutive. It returns false if the test is not worth making.
+func (e *emitter) accessNearby(v *ir.Value) (_ *ir.Value, ok bool) {
+	size := v.Accessed().Size()
+	stride, ok := e.guessedStride(v.Args[0])
+	if !ok || uint64(stride) > size || v.Op == ir.Store && stride == 0 || e.lanes > 2*e.target.Lanes {
+		return nil, false
+	}
+	at := e.index(v.Args[0])
+	t := at.index.Type
+	if at.scale > size {
+		return nil, false
+	}
+	step := size / at.scale // what the index gains from one element to the next
+	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
+	if v.Op == ir.Store {
+		at.index = e.Do(ir.Sub, at.index, e.With(ir.Iota, step, t)) // as it would be in lane 0
+	}
+	first := e.Emit(ir.Pick, t.Lane(), at.index, e.mask)
+	start := e.Do(ir.PtrAdd, at.base, e.DoImm(ir.Mul, e.Emit(ir.SConvert, ir.I64, first), at.scale))
+	distance := e.Do(ir.Sub, at.index, e.Emit(ir.Splat, t, first))
+	usual := e.NoWrap(first, int64(step*e.lanes), true)
+	stray := distance
+	if v.Op == ir.Load {
+		stray = e.DoImm(ir.And, distance, ^(step * (e.lanes - 1)))
+		if e.spaces.of(v.Args[0]) != local {
+			usual = e.Do(ir.And, usual, e.isOnOnePage(start, size*e.lanes))
+		}
+	}
+	usual = e.Do(ir.And, usual, e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, e.DoImm(ir.Ne, stray, 0)))))
+	return e.either(usual, func() *ir.Value {
+		if stride != 0 {
+			e.prefetchFrom(v.Args[0], start, int64(size))
+		}
+		if v.Op == ir.Store {
+			return e.accessAt(v, start)
+		}
+		return e.permute(e.Emit(ir.Load, v.Type|ir.Vector, start), e.DoImm(ir.UDiv, distance, step))
+	}, gatherOrScatter), true
+}
+
+// permute is a Permute for any type of element and of lane number.
+func (e *emitter) permute(x, from *ir.Value) *ir.Value {
+	t := max(e.bits(x).Type, vectorI32)
+	moved := e.Do(ir.Permute, e.convert(ir.UConvert, t, e.bits(x)), e.convert(ir.UConvert, t, from))
+	return e.Emit(ir.Bitcast, x.Type, e.convert(ir.UConvert, e.bits(x).Type, moved))
+}

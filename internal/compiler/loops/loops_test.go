@@ -1,0 +1,119 @@
+package loops
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
+	"github.com/zeoffload/zeoffload/internal/testing/irtest"
+)
+
+// reversing copies BOUND bytes of a's words to a private array, and returns the last two of them.
+const reversing = `
+func f0 -> (i32, i32)
+  slot array size=512 align=4
+entry(%a:ptr, %n:i64):
+  jump loop(0:i64)
+loop(%i:i64):
+  %from:ptr = ptradd %a, %i
+  %x:i32 = load %from
+  %to:ptr = ptradd &array, %i
+  store %to, %x
+  %next:i64 = add %i, 4:i64
+  %again:bool = ult %next, BOUND
+  branch %again, loop(%next), done
+done:
+  %first:i32 = load &array
+  return %x, %first`
+
+func TestUnrollingMakesValuesOfAPrivateArray(t *testing.T) {
+	f := irtest.Func(t, strings.Replace(reversing, "BOUND", "8:i64", 1))
+	Unroll(new(pass.Runner), f)
+	irtest.Expect(t, f, `
+func f0 -> (i32, i32)
+entry(%a:ptr, %n:i64):
+  %first:i32 = load %a
+  %from:ptr = ptradd %a, 4:i64
+  %second:i32 = load %from
+  return %second, %first`)
+}
+
+func TestALongOrUncountedLoopIsNotUnrolled(t *testing.T) {
+	for _, bound := range []string{"512:i64", "%n"} {
+		text := strings.Replace(reversing, "BOUND", bound, 1)
+		f := irtest.Func(t, text)
+		Unroll(new(pass.Runner), f)
+		irtest.Expect(t, f, text)
+	}
+}
+
+func TestALoopCarriesADistanceInPlaceOfAPointer(t *testing.T) {
+	f := irtest.Func(t, `
+func f0
+entry(%a:ptr, %b:ptr):
+  jump loop(%a, %b)
+loop(%p:ptr, %node:ptr):
+  store %p, %node
+  %nextP:ptr = ptradd %p, 8:i64
+  %nextNode:ptr = load %node
+  %again:bool = ne %nextNode, %b
+  branch %again, loop(%nextP, %nextNode), done
+done:
+  return`)
+	r := new(pass.Runner)
+	r.Run(RebasePointers, f)
+	opt.Func(r, f)
+	irtest.Expect(t, f, `
+func f0
+entry(%a:ptr, %b:ptr):
+  jump loop(0:i64, %b)
+loop(%distance:i64, %node:ptr):
+  %p:ptr = ptradd %a, %distance
+  store %p, %node
+  %nextNode:ptr = load %node
+  %again:bool = ne %nextNode, %b
+  %next:i64 = add %distance, 8:i64
+  branch %again, loop(%next, %nextNode), done
+done:
+  return`)
+}
+
+// Package conformance of the CPU back end runs such loops, on memory that overlaps and on memory that doesn't.
+func TestWhichLoopsGetACopyThatDoesNotStore(t *testing.T) {
+	const text = `
+func f0
+entry(%total:ptr, %a:ptr, %n:i64):
+  jump loop(0:i64)
+loop(%i:i64):
+  ADDRESS
+  %x:i32 = load %p
+  %old:i32 = load %total
+  %new:i32 = add %old, %x
+  store %total, %new
+  %next:i64 = add %i, 1:i64
+  %again:bool = ult %next, %n
+  branch %again, loop(%next), done
+done:
+  return`
+	for address, want := range map[string]int{
+		"%at:i64 = mul %i, %n\n%p:ptr = ptradd %a, %at":        1,
+		"%at:i64 = mul %i, %i\n%p:ptr = ptradd %a, %at":        0, // its range is unknown
+		"%p:ptr = load %a":                                     0,
+		"%at:i64 = mul %i, %n\n%p:ptr = ptradd %a, %at\nfence": 0,
+	} {
+		f := irtest.Func(t, strings.Replace(text, "ADDRESS", address, 1))
+		PromoteAccumulators(f, func([]*ir.Value) bool { return true })
+		opt.Func(new(pass.Runner), f)
+		got := 0
+		for _, l := range find(f) {
+			if !(&ir.Func{Blocks: l.blocks}).Has(ir.Store) {
+				got++
+			}
+		}
+		if got != want {
+			t.Errorf("%d loops have no store; want %d:\n%v", got, want, f)
+		}
+	}
+}
