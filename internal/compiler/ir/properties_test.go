@@ -38,7 +38,7 @@ func TestWhichOperationsHaveEachProperty(t *testing.T) {
 		"sdiv srem ashr smulhi slt sle sconvert stof ftos": Op.IsSigned,
 		"atomic_load atomic_rmw atomic_cas":                Op.IsAtomic,
 
-		"store scatter scatter_records memcopy memset atomic_rmw atomic_cas fence barrier each" + callNames:    Op.WritesMemory,
+		"store scatter scatter_records memcopy memset atomic_rmw atomic_cas fence barrier each" + callNames:   Op.WritesMemory,
 		"load gather gather_records memcopy atomic_load atomic_rmw atomic_cas fence barrier each" + callNames: Op.ReadsMemory,
 	} {
 		var got []string

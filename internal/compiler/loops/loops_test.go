@@ -98,9 +98,9 @@ loop(%i:i64):
 done:
   return`
 	for address, want := range map[string]int{
-		"%at:i64 = mul %i, %n\n%p:ptr = ptradd %a, %at":        1,
-		"%at:i64 = mul %i, %i\n%p:ptr = ptradd %a, %at":        0, // its range is unknown
-		"%p:ptr = load %a":                                     0,
+		"%at:i64 = mul %i, %n\n%p:ptr = ptradd %a, %at": 1,
+		"%at:i64 = mul %i, %i\n%p:ptr = ptradd %a, %at": 0, // its range is unknown
+		"%p:ptr = load %a": 0,
 		"%at:i64 = mul %i, %n\n%p:ptr = ptradd %a, %at\nfence": 0,
 	} {
 		f := irtest.Func(t, strings.Replace(text, "ADDRESS", address, 1))

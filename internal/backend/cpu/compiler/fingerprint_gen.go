@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "627c73d6ea34b96c666a6cbcbd9c4552f2df5e664ab8a207e314b3c34e1cdd19"
+const fingerprint = "ed3b4e55abe64278f9fd9797c26ddb7394451df8a7ef82cdc124e260b85f5f57"

@@ -28,9 +28,11 @@ type emitter struct {
 	commonExits map[*ir.Loop]*ir.Block
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 
+	followsGroup  map[*ir.Value]bool
 	guessedStride func(*ir.Value) (stride int64, ok bool)
 	prefetched    []*ir.Value // the streams that have a prefetch
 	operands      *ir.Value   // memory for those of an outlined function, or nil
+	copies        *ir.Value   // memory for copies of records, or nil
 	spare         *ir.Value   // memory for the lanes that are not running to access, or nil
 }
 
@@ -54,6 +56,7 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	for _, b := range a.plan.Blocks {
 		e.blocks[b] = &vectorBlock{vectorized.NewBlock(), vectorized.NewBlock(), vectorized.NewVariable(ir.LaneMask)}
 	}
+	e.followsGroup = findGroupFollowers(f)
 	e.guessedStride = a.guessStrides()
 	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
@@ -86,9 +89,22 @@ func (e *emitter) resume(b *ir.Block) {
 	e.Set(t.waiting, ir.Bits(ir.LaneMask, 0))
 	e.Set(e.running, mask)
 	e.Block.Exit = ir.JumpTo(t.body)
-	if !e.plan.Converged(b) {
-		e.Block.Exit = ir.BranchTo(e.Emit(ir.Any, ir.Bool, mask), t.body, e.blocks[e.plan.Next(b)].resume)
+	if e.plan.Converged(b) {
+		return
 	}
+	isWanted := e.Emit(ir.Any, ir.Bool, mask)
+	next := e.blocks[e.plan.Next(b)].resume
+	e.Block.Exit = ir.BranchTo(isWanted, t.body, next)
+	if e.isRare(b) {
+		e.Block.Exit = ir.BranchTo(e.Not(isWanted), next, t.body)
+		e.Block.Exit.Likely = true
+	}
+}
+
+// isRare reports whether only the unlikely edge of a branch leads to b.
+func (a *analysis) isRare(b *ir.Block) bool {
+	preds := a.plan.Graph.Preds[b]
+	return len(preds) == 1 && preds[0].Exit.Likely && preds[0].Exit.Edges[1].To == b
 }
 
 // block emits the body of b.
@@ -148,6 +164,7 @@ func (e *emitter) exit(b *ir.Block) {
 	default:
 		arms := []*ir.Block{e.Func.NewBlock(), e.Func.NewBlock()}
 		e.Block.Exit = ir.BranchTo(e.base(exit.Args[0]), arms[0], arms[1])
+		e.Block.Exit.Likely = exit.Likely
 		for i, arm := range arms {
 			e.Block = arm
 			e.inArm(func() { e.leave(exit.Edges[i]) })

@@ -50,6 +50,11 @@ func (g *group) span() int64 {
 	return slices.MaxFunc(g.members, func(a, b member) int { return cmp.Compare(a.end(), b.end()) }).end() - g.first().constant
 }
 
+// mayWrap reports whether the members are neighbours only if an index doesn't wrap between them.
+func (g *group) mayWrap() bool {
+	return slices.ContainsFunc(g.members, func(m member) bool { return m.inner != g.first().inner })
+}
+
 // due returns the member in whose place the group is emitted.
 func (g *group) due() *ir.Value {
 	earlier := func(a, b member) int { return cmp.Compare(a.position, b.position) }
@@ -175,13 +180,12 @@ func (e *emitter) advance(v *ir.Value) {
 
 // neighboursHold emits the test that no index wraps between the root and another member.
 func (e *emitter) neighboursHold(g *group) *ir.Value {
-	ok := ir.Bits(ir.Bool, 1)
+	if !g.mayWrap() {
+		return ir.Bits(ir.Bool, 1)
+	}
 	var below, above int64
 	for _, m := range g.members {
 		below, above = min(below, m.inner-g.first().inner), max(above, m.inner-g.first().inner)
-	}
-	if below == 0 && above == 0 {
-		return ok
 	}
 	index, signed := g.first().extension.Args[0], g.first().extension.Op.IsSigned()
 	if e.plan.TemporallyDivergent(g.first().extension, e.in) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
+	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
@@ -24,39 +25,61 @@ func (e *emitter) planInterleaved(run []member) *group {
 		return nil
 	}
 	isWord := size < 4 && stride <= 8 && fields != 3 && (g.isLoad() || len(g.members) == int(fields))
-	g.emit = func() {
+	access := func(records *ir.Value) {
 		if isWord {
-			e.accessWords(g, ir.Int(uint64(stride))|ir.Vector)
+			e.accessWords(g, records, ir.Int(uint64(stride))|ir.Vector)
 		} else {
-			e.accessFields(g, int(fields))
+			e.accessFields(g, records, int(fields))
 		}
 	}
-	g.condition = func() *ir.Value {
-		e.prefetch(g.root(), stride)
-		switch usual := e.holds(g.root()); {
-		case fields == 3: // sets of lanes are only zipped in twos
-			return e.Do(ir.And, usual, e.allRunning())
-		case isWord && g.span() < stride && e.spaces.of(g.root()) != local: // the last word may reach into another page
-			isAligned := e.DoImm(ir.Eq, e.DoImm(ir.And, e.Emit(ir.Bitcast, ir.I64, e.base(g.root())), uint64(stride-1)), 0)
-			return e.Do(ir.And, usual, e.Do(ir.Or, isAligned, e.isOnOnePage(e.base(g.root()), uint64(stride)*e.lanes)))
-		default:
-			return usual
-		}
+	g.emit = func() { access(e.base(g.root())) }
+	if g.isLoad() && len(g.members) > 2 && !g.mayWrap() {
+		g.emit = func() { access(e.sideBySide(g, stride, isWord)) }
+		return g
 	}
+	g.condition = func() *ir.Value { return e.liesSideBySide(g, stride, isWord) }
 	return g
 }
 
+// liesSideBySide emits the test that this batch can access the group's records as whole vectors.
+func (e *emitter) liesSideBySide(g *group, stride int64, isWord bool) *ir.Value {
+	e.prefetch(g.root(), stride)
+	usual := e.holds(g.root())
+	switch {
+	case stride == 3*g.first().size(): // sets of lanes are only zipped in twos
+		return e.Do(ir.And, usual, e.allRunning())
+	case isWord && g.span() < stride && e.spaces.of(g.root()) != local: // the last word may reach into another page
+		isAligned := e.DoImm(ir.Eq, e.DoImm(ir.And, e.Emit(ir.Bitcast, ir.I64, e.base(g.root())), uint64(stride-1)), 0)
+		return e.Do(ir.And, usual, e.Do(ir.Or, isAligned, e.isOnOnePage(e.base(g.root()), uint64(stride)*e.lanes)))
+	}
+	return usual
+}
+
+// sideBySide returns the address of the records of a group of loads. If they fail that test, it is
+// the address of copies of them. That is less code than a gather for each field.
+func (e *emitter) sideBySide(g *group, stride int64, isWord bool) *ir.Value {
+	return e.either(e.liesSideBySide(g, stride, isWord), func() *ir.Value { return e.base(g.root()) }, func() *ir.Value {
+		if e.copies == nil {
+			e.copies = e.Func.NewSlot(0, 64)
+		}
+		e.copies.Slot.Size = max(e.copies.Slot.Size, uint64(stride)*e.lanes)
+		places := e.fromBase(e.copies, affine.Shape{Stride: stride})
+		e.With(ir.Each, uint64(ir.MemCopy), ir.Void, places, e.vector(g.root()), ir.Signed(ir.I64, g.span()), e.mask)
+		return e.copies
+	})
+}
+
 // accessWords accesses each record as one integer of type t, and shifts the fields in or out.
-func (e *emitter) accessWords(g *group, t ir.Type) {
+func (e *emitter) accessWords(g *group, records *ir.Value, t ir.Type) {
 	if g.isLoad() {
-		e.defineFields(g, []*ir.Value{e.Emit(ir.Load, t, e.base(g.root()), e.mask)})
+		e.defineFields(g, []*ir.Value{e.Emit(ir.Load, t, records, e.mask)})
 		return
 	}
-	e.Emit(ir.Store, ir.Void, e.base(g.root()), e.packFields(g, t, 1)[0], e.mask)
+	e.Emit(ir.Store, ir.Void, records, e.packFields(g, t, 1)[0], e.mask)
 }
 
 // accessFields accesses as many consecutive vectors as a record has fields, and shuffles them.
-func (e *emitter) accessFields(g *group, count int) {
+func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 	t := g.first().Accessed() | ir.Vector
 	field := func(m member) int64 { return g.offset(m) / m.size() }
 	masks := slices.Repeat([]*ir.Value{ir.Bits(ir.LaneMask, 0)}, count)
@@ -74,7 +97,7 @@ func (e *emitter) accessFields(g *group, count int) {
 		masks = e.zip(masks)
 	}
 	for i, mask := range masks {
-		switch p := e.Offset(e.base(g.root()), uint64(i)*t.Size()*e.lanes); {
+		switch p := e.Offset(records, uint64(i)*t.Size()*e.lanes); {
 		case !g.isLoad():
 			e.Emit(ir.Store, ir.Void, p, chunks[i], mask)
 		case e.spaces.of(g.root()) == local && uint64(count)*t.Size()*e.lanes <= abi.Margin:

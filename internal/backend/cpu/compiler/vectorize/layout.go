@@ -38,15 +38,15 @@ func answer(f *ir.Func, with func(b *ir.Builder, fact ir.Fact, dimension int) *i
 	})
 }
 
-// specialize makes constants of the sizes that are the same in every launch of k.
-func specialize(f *ir.Func, k *ir.Kernel) {
+// specialize makes constants of the sizes that are the same in every launch. The group's may be zeros.
+func specialize(f *ir.Func, groupSize [3]uint64, subgroupSize uint64) {
 	answer(f, func(_ *ir.Builder, fact ir.Fact, d int) *ir.Value {
 		switch {
 		case fact == ir.SubgroupSize:
-			return ir.Bits(ir.I64, k.SubgroupSize)
-		case fact == ir.GroupSize && k.GroupSize[d] != 0:
-			return ir.Bits(ir.I64, k.GroupSize[d])
-		case fact == ir.LocalID && d > 0 && k.GroupSize[d] == 1:
+			return ir.Bits(ir.I64, subgroupSize)
+		case fact == ir.GroupSize && groupSize[d] != 0:
+			return ir.Bits(ir.I64, groupSize[d])
+		case fact == ir.LocalID && d > 0 && groupSize[d] == 1:
 			return ir.Bits(ir.I64, 0)
 		}
 		return nil
@@ -84,9 +84,9 @@ func numberLanes(f *ir.Func) {
 	})
 }
 
-// hasNarrowRows reports whether k requires groups of several rows, each of which would leave half of the lanes idle.
-func hasNarrowRows(k *ir.Kernel, lanes uint64) bool {
-	return k.GroupSize[1]*k.GroupSize[2] > 1 && 2*k.GroupSize[0] <= lanes
+// hasNarrowRows reports whether a group has several rows, of which a batch could take two or more whole.
+func hasNarrowRows(size [3]uint64, lanes uint64) bool {
+	return size[1]*size[2] > 1 && size[0] < lanes && lanes%size[0] == 0
 }
 
 // flatten is for a kernel that the driver runs as if its group were one long row. The local id

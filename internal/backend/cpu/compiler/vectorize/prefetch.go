@@ -12,7 +12,7 @@ func (e *emitter) prefetch(p *ir.Value, stride int64) { e.prefetchFrom(p, e.base
 
 // prefetchFrom is prefetch, given the address that p has in lane 0.
 func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
-	const line, maxStreams = 64, 8
+	const line, maxStreams = 64, 16
 	stream, inLoop := p, e.plan.Loops[e.in] != nil
 	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
 		stream = p.Args[0]
@@ -26,12 +26,22 @@ func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
 	switch {
 	case inLoop: // each iteration is a stream, and the cache holds only so many
 		later = e.Offset(base, 2*size)
-	case e.hasRows && e.hasBarrier && !e.shape(p).Varying: // the next tile may lie anywhere
+	case !e.shape(p).Varying && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
 		later = e.inLaterGroup(p, map[*ir.Value]*ir.Value{})
 	}
 	for offset := uint64(0); offset < size; offset += line {
 		e.Emit(ir.Prefetch, ir.Void, e.Offset(later, offset))
 	}
+}
+
+// findGroupFollowers returns the values that are computed from the group's id along x.
+func findGroupFollowers(f *ir.Func) map[*ir.Value]bool {
+	follows := map[*ir.Value]bool{}
+	for v := range f.Values {
+		isID := v.Op == ir.Query && v.Imm == ir.GroupID.Along(0)
+		follows[v] = isID || v.Op.IsPure() && slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return follows[arg] })
+	}
+	return follows
 }
 
 // inLaterGroup estimates lane 0 of v in a work-group that runs a little later.

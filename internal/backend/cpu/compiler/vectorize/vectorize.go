@@ -65,16 +65,12 @@ func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
 	if isLockstep(f) {
 		return job.bySubgroups(k, f)
 	}
-	isFlat := hasNarrowRows(k, target.Lanes) && needsWholeGroups(f, k)
-	if isFlat {
-		flatten(f)
-	}
 	r.Run(subgroup.DeriveIDs, f)
 	job.simplify(k, f)
 	if !asks(f, ir.LocalID, ir.GlobalID) {
 		return errors.New("it doesn't ask for its work-item's id along x")
 	}
-	return job.byRows(k, f, isFlat)
+	return job.byRows(k, f)
 }
 
 // prepare returns a copy of the kernel's function, with its calls and short copies expanded.
@@ -109,7 +105,7 @@ type job struct {
 
 // simplify does what is left to do to the scalar function, once its ids are settled.
 func (j *job) simplify(k *ir.Kernel, f *ir.Func) {
-	specialize(f, k)
+	specialize(f, k.GroupSize, k.SubgroupSize)
 	j.runner.Did("specialize", "makes constants of the sizes that the kernel requires", f)
 	opt.Func(j.runner, f)
 	loops.Unroll(j.runner, f)
@@ -117,7 +113,7 @@ func (j *job) simplify(k *ir.Kernel, f *ir.Func) {
 }
 
 // byRows vectorizes a kernel whose batches may be any neighbours in a row.
-func (j *job) byRows(k *ir.Kernel, f *ir.Func, isFlat bool) error {
+func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
 	// Only a group's collectives have unshared accesses so far, and they rely on the order of the work-items.
 	ordered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
 	// A trial analysis decides the axis, whether vectors pay, and how many lanes to take.
@@ -131,13 +127,24 @@ func (j *job) byRows(k *ir.Kernel, f *ir.Func, isFlat bool) error {
 		return err
 	}
 	transposed := false
-	if !ordered && !isFlat {
+	if !ordered {
 		if other := trial.transposed(f); other != nil {
 			trial, transposed = other, true
 		}
 	}
-	hasBarrier := f.Has(ir.Barrier)
-	if !hasBarrier && trial.writesApart() {
+	size := k.GroupSize
+	if transposed {
+		size[0], size[1] = size[1], size[0]
+	}
+	isFlat := hasNarrowRows(size, j.target.Lanes) && needsWholeGroups(f, k)
+	if isFlat {
+		flatten(f)
+		specialize(f, size, k.SubgroupSize)
+		j.runner.Did("flatten", "runs the narrow rows of a group as one", f)
+		opt.Func(j.runner, f)
+		trial, _ = analyseFirst(f, k, j.target.Lanes, abi.MaxWideID) // it has succeeded once already
+	}
+	if !f.Has(ir.Barrier) && trial.writesApart() {
 		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
 	}
 	lanes := j.target.Lanes
@@ -283,7 +290,7 @@ func asks(f *ir.Func, facts ...ir.Fact) bool {
 
 // needsWholeGroups reports whether f can tell neighbouring groups along x apart.
 func needsWholeGroups(f *ir.Func, k *ir.Kernel) bool {
-	return f.Has(ir.Barrier) || asks(f, ir.LocalID, ir.GroupID, ir.LinearID, ir.SubgroupID, ir.SubgroupLane) || usesLocalMemory(f, k)
+	return f.Has(ir.Barrier) || asks(f, ir.LocalID, ir.GroupID) || usesLocalMemory(f, k)
 }
 
 func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {
