@@ -11,13 +11,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/ze/spec"
 )
 
-// VirtualMemQueryPageSize is zeVirtualMemQueryPageSize.
-func (c *Context) VirtualMemQueryPageSize(d *Device, size uintptr, out *uintptr) error {
+// VirtualMemQueryPageSize is zeVirtualMemQueryPageSize. Programs ask about a size of zero too.
+func (c *Context) VirtualMemQueryPageSize(d *Device, _ uintptr, out *uintptr) error {
 	if _, err := c.mapper("virtual memory"); err != nil {
 		return err
-	}
-	if size == 0 {
-		return spec.ResultErrorUnsupportedSize
 	}
 	*out = pageSize
 	return c.checkDevice(d)
