@@ -33,6 +33,7 @@ func (d *Device) prepare(img *image.Image, linked []*Program, carried *catalogue
 		IntegerAddresses: d.plugin.launchesRegions && !isHost,
 		// Strict mode and checks are there to find mistakes, which takes real threads.
 		PreferOneThread: isHost && !d.plugin.checked,
+		HasLanes:        d.adapter == d.plugin.embedded,
 		Supplies:        isSupplied,
 		MayUseRuntime:   d.plugin.libraries.mayUseOpenMP,
 	})

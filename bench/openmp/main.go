@@ -82,6 +82,7 @@ func compare(budget time.Duration, servers ...*server) {
 	row("region with 4 KiB mapped", "page", 1000)
 	row("triad, 4 Mi doubles", "triad", 2)
 	row("dot product, 4 Mi doubles", "dot", 2)
+	row("checksum of 1 MiB, read by bytes", "bytes", 10)
 	for ranges := 100; ranges <= 100_000; ranges *= 10 {
 		for _, s := range servers {
 			bench.Check(s.do("map", ranges))

@@ -20,6 +20,9 @@ const (
 	globalMemory           = 0x200
 )
 
+// markPrefix starts the names of the runtime's marks on loops.
+const markPrefix = "__zeoffload_mark_"
+
 // callFrom writes a call of the source's. original is that call, and call its copy.
 func (w *writer) callFrom(c *inlined, original, call *spirv.Inst) spirv.ID {
 	args := arguments(call)
@@ -41,6 +44,8 @@ func (w *writer) callFrom(c *inlined, original, call *spirv.Inst) spirv.ID {
 		lane := w.callRuntime("lane_above", w.argument(call, 2), w.argument(call, 3))
 		w.Require(spirv.CapabilityGroupNonUniform, spirv.CapabilityGroupNonUniformShuffle)
 		return w.b.Emit(spirv.OpGroupNonUniformShuffle, call.Type, word(scopeSubgroup), w.argument(call, 1), lane)
+	case strings.HasPrefix(name, markPrefix) && w.plan.Flags&InLanes == 0:
+		return args[0]
 	case name == "__kmpc_target_init" && w.target.Managed:
 		w.callRuntime("set_launch", w.argument(call, 1))
 		return w.call(call.ID(0), args, c.place)
@@ -113,6 +118,11 @@ func (w *writer) parallel(call *spirv.Inst, at place) {
 		w.callRuntime("distribute_fused", words)
 	}
 	condition, threads := w.argument(call, parallelCondition), w.argument(call, parallelThreads)
+	if w.plan.Flags&InLanes != 0 && w.regions == 0 {
+		w.callRuntime("mark_region", condition, threads)
+	}
+	w.regions++
+	defer func() { w.regions-- }()
 	if at != beforeRegion || w.plan.Shape == Uniform {
 		saved := w.privateWords(frameWords)
 		if at == beforeRegion {

@@ -29,11 +29,12 @@ const (
 	hasBarrier    // of OpenMP's
 	reduces       // among the team's threads
 	reducesByTurn // and can't use the shuffle function for that
+	reducesMore   // and may add to that outside its loops
 	sharesLoop    // it has a worksharing loop
 	isFused       // which is of clang 23's fused schedule
 	distributes   // it has a distribute loop
 
-	ofInnermostTeam = waits | hasBarrier | reduces | reducesByTurn | sharesLoop | isFused | distributes
+	ofInnermostTeam = waits | hasBarrier | reduces | reducesByTurn | reducesMore | sharesLoop | isFused | distributes
 )
 
 // facts describes one function.
@@ -174,6 +175,9 @@ func (x *expander) note(into *facts, f *spirv.Function, in *spirv.Inst) {
 		into.all |= usesThread | reduces
 		if x.readReduction(f, in).words == 0 {
 			into.all |= reducesByTurn
+		}
+		if !x.isNull(x.argument(in, 0)) { // the clang plugin says so by a null location
+			into.all |= reducesMore
 		}
 	case isReduction(name):
 		into.all |= usesThread

@@ -35,6 +35,7 @@ type writer struct {
 
 	inlining     []spirv.ID // the functions that are being inlined, from the outermost
 	inShuffle    int        // how many of those are a reduction's shuffle function
+	regions      int        // how many parallel regions the code is in
 	instructions int
 	// gaveUp says that the kernel can't have several threads after all, and must be written again.
 	gaveUp bool
@@ -182,6 +183,9 @@ func (w *writer) variable(c *inlined, t, original spirv.ID) spirv.ID {
 	w.Decorate(variable, spirv.DecorationAlignment, uint32(alignment))
 	if name := w.Name(original); name != "" {
 		w.SetName(variable, name)
+	}
+	if w.plan.Flags&InLanes != 0 && w.regions == 0 { // the lanes are to share it
+		w.Decorate(variable, spirv.DecorationAliased)
 	}
 	if mayBeShared {
 		w.serialVariables = append(w.serialVariables, variable)
@@ -337,7 +341,8 @@ func (w *writer) call(function spirv.ID, args []spirv.ID, at place) spirv.ID {
 	}
 	// A private pointer can't point to a variable that has moved, and the shuffle function's callees mistype theirs.
 	mayGetOtherMemory := w.inShuffle > 0 || at == beforeRegion && w.plan.Shape.HasWorkers()
-	shouldInline := mustInline || at == beforeRegion && f.has(forks) ||
+	leadsToMarks := w.plan.Flags&InLanes != 0 && w.regions <= 1 && f.has(forks|sharesLoop) && w.instructions < enoughInstructions
+	shouldInline := mustInline || leadsToMarks || at == beforeRegion && f.has(forks) ||
 		mayGetOtherMemory && w.takesPrivatePointer(function) ||
 		f.has(usesThread) && !w.inClone && w.instructions < enoughInstructions && source != nil && !source.IsNoInline()
 	switch {

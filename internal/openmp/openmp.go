@@ -36,6 +36,8 @@ type Target struct {
 	// PreferOneThread is for a CPU, where a team's threads share one core. A team then has one thread
 	// if that is the faster, and if the program can't tell.
 	PreferOneThread bool
+	// HasLanes says that the device's compiler knows the marks of internal/devicelib/openmp/runtime.h.
+	HasLanes bool
 	// IntegerAddresses has each region's kernel take its pointers as integers, which a GPU's driver leaves alone.
 	IntegerAddresses bool
 	// Supplies reports whether another module, or the host, defines an import. It may be nil.

@@ -74,6 +74,10 @@ const (
 	PrefersFew
 	// NeedsLaunch says that the kernel reads its launch environment. A Bare kernel takes that as an extra, last argument.
 	NeedsLaunch
+	// InLanes says that a team is one work-item, which runs the iterations of its loops in SIMD lanes, as if those were its threads.
+	InLanes
+	// AnyTeams says that the program can't tell if it gets fewer teams than it asks for.
+	AnyTeams
 )
 
 const (
@@ -87,14 +91,14 @@ const (
 
 // environment is what clang records of a kernel.
 type environment struct {
-	isSPMD   bool // every thread may run the serial code
-	maxTeams uint64
+	isSPMD               bool // every thread may run the serial code
+	maxThreads, maxTeams uint64
 }
 
 // readEnvironment returns false for a kernel that is no target region, or is ompx_bare.
 func (x *expander) readEnvironment(kernel spirv.ID) (env environment, isRegion bool) {
-	// The indexes of two members of ConfigurationEnvironmentTy.
-	const mode, maxTeams = 2, 6
+	// The indexes of three members of ConfigurationEnvironmentTy.
+	const mode, maxThreads, maxTeams = 2, 4, 6
 	const spmd, noLoop = 2, 6
 	for _, id := range x.serialCode(kernel) {
 		for in := range x.sources[id].All {
@@ -108,6 +112,7 @@ func (x *expander) readEnvironment(kernel spirv.ID) (env environment, isRegion b
 			configuration := x.member(variable.ID(1), 0)
 			modeID := x.member(configuration, mode)
 			env.isSPMD = x.isConstant(modeID, spmd) || x.isConstant(modeID, noLoop)
+			env.maxThreads, _ = x.Literal(x.member(configuration, maxThreads))
 			env.maxTeams, _ = x.Literal(x.member(configuration, maxTeams))
 			return env, true
 		}
@@ -152,7 +157,7 @@ func (x *expander) plan(kernel spirv.ID, mayJoin bool) Plan {
 	onlyLoops := !slices.ContainsFunc(regions, func(r region) bool { return !x.isOnlyLoops(r.function) })
 	isCombined := env.isSPMD && (all.has(distributes) || inRegions.has(isFused))
 	// Outside its loops, a region may add something to a reduction once for each thread.
-	mayCountThreads := inRegions.has(reduces) && wanted > 0 && !isCombined
+	mayCountThreads := inRegions.has(reducesMore) && wanted > 0 && !isCombined
 	canTell := all.has(asksThreads) || !onlyLoops || mayCountThreads
 	// In a uniform kernel, each work-item has its own copy of the variables of the serial code.
 	mayShareAtomically := inRegions.has(usesAtomics) && x.sharesVariables(kernel)
@@ -160,11 +165,20 @@ func (x *expander) plan(kernel spirv.ID, mayJoin bool) Plan {
 	isUniform := mayCopyVariables && !inRegions.has(waits|reducesByTurn)
 	maySpread := mayCopyVariables && x.target.Managed && env.maxTeams == 1 && !isCombined && !canTell && !all.has(asksTeams) && !inRegions.has(hasBarrier)
 	oneThread := x.target.PreferOneThread && !canTell
+	inLanes := oneThread && x.target.HasLanes && x.target.Managed && !all.has(resizesTeams)
+	if inLanes && env.maxThreads != 1 {
+		p.Flags |= InLanes | NeedsLaunch
+	}
+	if inLanes && isCombined && !all.has(asksTeams) {
+		p.Flags |= AnyTeams
+	}
 
 	switch {
-	case maySpread && oneThread: // clang's code for chunks of one is too slow for SIMD lanes to pay
+	case maySpread && oneThread:
 		p.Shape = Uniform
 		p.Flags |= SpansGroups
+		return p
+	case inLanes:
 		return p
 	case isUniform && (isCombined || !oneThread):
 		p.Shape = Uniform

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { N = 1 << 22, MOST_RANGES = 100000, RANGE = 8 };
+enum { N = 1 << 22, MOST_RANGES = 100000, RANGE = 8, PACKETS = 512, PACKET = 2048 };
 
 static void need(int holds, const char *what) {
   if (holds) return;
@@ -13,12 +13,29 @@ static void need(int holds, const char *what) {
   exit(1);
 }
 
+#pragma omp begin declare target
+/* Folds a packet's little-endian words into one. Portable code reads each word byte by byte. */
+static unsigned long long checksum(const unsigned char *packet) {
+  unsigned long long state = 0;
+  for (const unsigned char *p = packet; p < packet + PACKET; p += 8) {
+    unsigned long long word = 0;
+    for (int i = 7; i >= 0; i--) word |= (unsigned long long)p[i] << 8 * i;
+    state = 5 * state + word;
+  }
+  return state;
+}
+#pragma omp end declare target
+
 int main(void) {
   double *a = malloc(N * sizeof *a), *b = malloc(N * sizeof *b), *c = malloc(N * sizeof *c);
   int page[1024] = {0}, *ranges = calloc(MOST_RANGES * RANGE, sizeof *ranges), mapped = 0, count;
   unsigned seed = 1;
   for (int i = 0; i < N; i++) a[i] = 0, b[i] = i % 4, c[i] = 2;
-#pragma omp target enter data map(to : a[0 : N], b[0 : N], c[0 : N])
+  unsigned char *packets = malloc(PACKETS * PACKET);
+  unsigned long long checksums = 0;
+  for (int i = 0; i < PACKETS * PACKET; i++) packets[i] = i % 251;
+  for (int i = 0; i < PACKETS; i++) checksums += checksum(packets + i * PACKET);
+#pragma omp target enter data map(to : a[0 : N], b[0 : N], c[0 : N], packets[0 : PACKETS * PACKET])
 
   for (char name[16]; scanf("%15s %d", name, &count) == 2; puts("done"), fflush(stdout)) {
 #define WORK(title) for (int n = strcmp(name, title) ? 0 : count; n > 0; n--)
@@ -44,6 +61,12 @@ int main(void) {
 #pragma omp target teams distribute parallel for reduction(+ : sum)
       for (int i = 0; i < N; i++) sum += b[i] * c[i];
       need(sum == 3.0 * N, name);
+    }
+    WORK("bytes") {
+      unsigned long long sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+      for (int i = 0; i < PACKETS; i++) sum += checksum(packets + i * PACKET);
+      need(sum == checksums, name);
     }
     for (; strcmp(name, "map") == 0 && mapped < count; mapped++) {
 #pragma omp target enter data map(alloc : ranges[mapped * RANGE : RANGE])

@@ -209,6 +209,7 @@ func (f *Func) NewSlot(size, align uint64) *Value {
 type Slot struct {
 	Name        string // for messages only
 	Size, Align uint64
+	Shared      bool // it is a variable of an OpenMP team, and not of one of its threads
 }
 
 // Block is a basic block.

@@ -77,6 +77,8 @@ const (
 	PtrAdd  // pointer, I64
 	SpaceOf // pointer; gives an I32, one of the Space constants
 
+	Independent // I64, I64; gives the first, and marks it as Imm says
+
 	// On vectors, the operations above work lane by lane. These relate lanes to each other.
 
 	Splat      // scalar; gives it in every lane
@@ -192,6 +194,16 @@ func (f Fact) Along(dimension int) uint64 { return 3*uint64(f) + uint64(dimensio
 
 // Queried returns what a Query asks for.
 func (v *Value) Queried() (fact Fact, dimension int) { return Fact(v.Imm / 3), int(v.Imm % 3) }
+
+// The kinds of Independent. All but the first say that a loop's iterations may run on different threads,
+// unless the second operand is zero. Package parallel reads them.
+const (
+	RegionStart = iota // where a parallel region begins; it gives the second operand of that region's marks
+	LoopStart          // the first value of a worksharing loop's counter
+	ChunkStart         // the same, for the loop that is nested in a loop over chunks
+	ChunkEnd           // the last value of that counter
+	SimdStart          // the first value of a simd loop's counter
+)
 
 // The scopes of a Barrier.
 const (

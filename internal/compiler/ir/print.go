@@ -92,7 +92,7 @@ func (f *Func) String() string {
 		text("name", f.Name).number("lanes", f.Lanes).flag("supplied", f.Supplied)
 	lines := []string{strings.Join(header, " ")}
 	for _, s := range f.Slots {
-		slot := words{"  slot", p.slots[s]}.text("name", s.Name).number("size", s.Size).number("align", s.Align)
+		slot := words{"  slot", p.slots[s]}.text("name", s.Name).number("size", s.Size).number("align", s.Align).flag("shared", s.Shared)
 		lines = append(lines, strings.Join(slot, " "))
 	}
 	for _, b := range f.Blocks {

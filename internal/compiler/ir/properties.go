@@ -101,6 +101,8 @@ var properties = [OpCount]struct {
 	PtrAdd:  {"ptradd", 2, 2, pure, ptrAddTypes},
 	SpaceOf: {"space_of", 1, 1, pure | expensive, exactly(I32, Ptr)},
 
+	Independent: {"independent", 2, 2, pure, exactly(I64, I64, I64)},
+
 	Splat:      {"splat", 1, 1, pure | crossLane, splatTypes},
 	Iota:       {"iota", 0, 0, pure | crossLane, all(Type.IsInt)},
 	FirstLanes: {"first_lanes", 1, 1, pure | crossLane, exactly(LaneMask, I64)},

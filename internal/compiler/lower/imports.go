@@ -46,6 +46,17 @@ var libraryPrimitives = map[string]supplied{
 	"__zeoffload_reallocate": {params: params(ir.Ptr, ir.I64, ir.I64), body: host("reallocate", ir.Ptr)},
 	"__zeoffload_thread":     {body: host("thread", ir.I32)},
 	"__zeoffload_try_lock":   {params: params(ir.Ptr), body: host("try_lock", ir.I32)},
+
+	// These are in OpenMP's runtime.h, but for the last, which the clang plugin writes.
+	"__zeoffload_mark_region":      independent(ir.RegionStart),
+	"__zeoffload_mark_loop":        independent(ir.LoopStart),
+	"__zeoffload_mark_chunk_start": independent(ir.ChunkStart),
+	"__zeoffload_mark_chunk_end":   independent(ir.ChunkEnd),
+	"__zeoffload_mark_simd":        independent(ir.SimdStart),
+}
+
+func independent(kind uint64) supplied {
+	return supplied{params: params(ir.I64, ir.I64), body: func(f *function, x []*ir.Value) *ir.Value { return f.With(ir.Independent, kind, ir.I64, x...) }}
 }
 
 var suppliedFunctions = map[string]supplied{}

@@ -71,6 +71,7 @@ func (f *function) slot(id spirv.ID, t *spirv.Type) *ir.Value {
 		refuse("a private variable of %d bytes is over {device}'s limit of %d", t.Size, maxSize)
 	}
 	p := f.Func.NewSlot(t.Size, f.alignment(id, t))
+	p.Slot.Shared = f.src.Decoration(id, spirv.DecorationAliased) != nil // as package openmp marks them
 	if f.out.Checked && f.src.Name(id) != "" {
 		p.Slot.Name = f.readable(id)
 	}

@@ -49,6 +49,7 @@ void __zeoffload_omp_start(Shape shape, u32 item, u32 threads, u32 spans_groups,
   t.team_has_last = nullptr;
   t.controls.block_has_last = true;
   t.next_loop_is_ordered = false;
+  t.region_mark = 0;
   t.holds_reduction_lock = false;
   t.polls = 0;
 #pragma unroll
@@ -84,6 +85,11 @@ int __kmpc_target_init(void *, void *) { return self.item == 0 || self.shape == 
 void __zeoffload_omp_end_reduction();
 
 void __kmpc_target_deinit() { __zeoffload_omp_end_reduction(); }
+
+// Comes before an outermost region whose one thread stands for several.
+void __zeoffload_omp_mark_region(int condition, int wanted) {
+  self.region_mark = __zeoffload_mark_region(condition && wanted != 1 && !self.launch->has_one_thread, 0);
+}
 
 // A parallel region starts with one of the next three, and ends with __zeoffload_omp_end_region.
 

@@ -72,13 +72,17 @@ INLINE void note_last_iteration(bool has_it) {
   if (self.team_has_last && self.controls.level == 1) *self.team_has_last = has_it && self.controls.block_has_last;
 }
 
+INLINE bool has_chunks(int schedule) { return schedule == STATIC_CHUNKED || schedule == BALANCED_CHUNKED || schedule == FUSED; }
+
+// Returns what a loop's marks take. The iterations of a longer chunk run in order, and the program may rely on that.
+INLINE u64 mark_for(long chunk) { return self.controls.level == 1 && !self.next_loop_is_ordered && chunk <= 1 ? self.region_mark : 0; }
+
 INLINE Share share_of_thread(int schedule, u64 first, u64 last, long chunk, u64 largest) {
   Takers t = takers();
   if (self.next_loop_is_ordered) t.count = 1;
-  bool has_chunks = schedule == STATIC_CHUNKED || schedule == BALANCED_CHUNKED || schedule == FUSED;
   // A thread that is alone in its work-group takes one block, which the driver can vectorize. If there are
   // other groups then the team is spread, and the program doesn't ask which thread has which iteration.
-  if (!has_chunks || self.controls.threads == 1) return in_blocks(first, last, t.own, t.count);
+  if (!has_chunks(schedule) || self.controls.threads == 1) return in_blocks(first, last, t.own, t.count);
   return chunk > 1 ? in_chunks(first, last, chunk, t.own, t.count, largest) : one_by_one(first, last, t.own, t.count, largest);
 }
 
@@ -101,6 +105,12 @@ INLINE void begin_loop(int schedule, int *has_last, Index *lower, Index *upper, 
                             : share_of_thread(schedule, *lower, *upper, chunk, largest_of<Index>);
   note_last_iteration(share.has_last_iteration);
   if (schedule == FUSED) share.has_last_iteration &= self.controls.block_has_last;
+  if (is_combined || !has_chunks(schedule)) {
+    share.first = __zeoffload_mark_loop(share.first, mark_for(chunk));
+  } else {
+    share.first = __zeoffload_mark_chunk_start(share.first, mark_for(chunk));
+    share.last = __zeoffload_mark_chunk_end(share.last, mark_for(chunk));
+  }
   give(share, has_last, lower, upper, stride);
 }
 
@@ -129,6 +139,7 @@ INLINE void begin_dispatch(int schedule, u64 first, u64 last, long chunk) {
   if (is_ordered) t.count = 1;
   chunk = max(chunk, 1l);
   Share share = has_chunks && t.count > 1 ? in_chunks(first, last, chunk, t.own, t.count, ~u64(0)) : in_blocks(first, last, t.own, t.count);
+  self.dispatch.is_independent = !is_ordered && chunk == 1;
   self.dispatch.next = share.first;
   self.dispatch.last = last;
   self.dispatch.chunk = share.last + 1 - share.first;
@@ -143,7 +154,8 @@ template <class Index, class Step> INLINE int next_chunk(int *has_last, Index *l
   if (d.is_done) return false;
   u64 left = d.last - d.next;
   d.is_done = d.stride > left;
-  give({d.next, d.next + min(d.chunk - 1, left), 1, d.is_done && d.has_last_iteration}, has_last, lower, upper, stride);
+  u64 first = __zeoffload_mark_loop(d.next, d.is_independent ? mark_for(1) : 0);
+  give({first, d.next + min(d.chunk - 1, left), 1, d.is_done && d.has_last_iteration}, has_last, lower, upper, stride);
   d.next += d.stride;
   return true;
 }

@@ -30,7 +30,8 @@ INLINE const GLOBAL Device *this_device() { return (const GLOBAL Device *)__zeof
 // What a kernel's dyn_ptr points to.
 struct Launch {
   u64 dynamic_memory, dynamic_size; // of ompx_dyn_cgroup_mem: the first team's, and the size of each team's
-  u32 finished_teams, unused;       // of a reduction across teams; zero between launches
+  u32 finished_teams;               // of a reduction across teams; zero between launches
+  u32 has_one_thread;               // the clauses or the environment allow a team no more
   // Each team's record for that reduction follows.
 };
 
@@ -59,6 +60,7 @@ struct Controls {
 struct Dispatch {
   u64 next, last, chunk, stride;
   u32 is_done, has_last_iteration;
+  u32 is_independent; // any iteration may go to any thread
 };
 
 // What a parallel region or a task saves of the code around it.
@@ -104,6 +106,7 @@ struct Thread : Frame {
   // Loops.
   int *team_has_last;  // the "is last" flag of the distribute loop that is running, in a UNIFORM kernel
   u32 next_loop_is_ordered;
+  u64 region_mark; // from __zeoffload_mark_region, or zero
 
   // Reductions.
   u64 *words; // where the shuffle function reads or writes next
@@ -144,6 +147,15 @@ void __zeoffload_omp_fence();
 void __zeoffload_omp_call_shuffle(u64 function, void *list, u16 lane, u16 offset, u16 algorithm);
 void __zeoffload_omp_call_task(u64 function, int thread, void *task);
 void __zeoffload_omp_call_duplicate(u64 function, void *copy, void *pattern, int has_last);
+}
+
+// The marks tell the CPU device's compiler of a loop whose iterations it may run in SIMD lanes, unless region is zero.
+// Each returns its first argument. Package openmp keeps their calls only in a kernel whose Plan has InLanes.
+extern "C" {
+u64 __zeoffload_mark_region(u64 may_have_threads, u64 unused);
+u64 __zeoffload_mark_loop(u64 first, u64 region);
+u64 __zeoffload_mark_chunk_start(u64 first, u64 region);
+u64 __zeoffload_mark_chunk_end(u64 last, u64 region);
 }
 
 #define self (*__zeoffload_omp_thread())

@@ -136,7 +136,7 @@ func (p *program) describeToOwnRuntime(d *description, variable device.Memory) (
 // one for all its launches. The runtime leaves it as it found it, so most launches need not write to it.
 type launchBuffer struct {
 	memory  device.Memory
-	header  [3]uint64 // the dynamic memory's address and size, and the count of finished teams
+	header  [3]uint64 // the dynamic memory's address and size, then the count of finished teams and has_one_thread
 	isValid bool      // the device's copy of the header is the same
 }
 
@@ -163,6 +163,9 @@ func (c *construct) ownEnvironment(k *kernel, args *KernelArgs, grid device.Grid
 			return device.Memory{}, fmt.Errorf("ompx_dyn_cgroup_mem: %w", err)
 		}
 		header = [3]uint64{dynamic.Address(), uint64(size)}
+	}
+	if c.hasOneThread(args) {
+		header[2] = 1 << 32
 	}
 	if b.isValid && b.header == header {
 		return b.memory, nil

@@ -38,6 +38,12 @@ func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 	switch {
 	case k.runtimeKind == llvmRuntime:
 		teams, threads = r.llvmGeometry(&k.config, k.groupLimit)
+	case k.plan.Flags&openmp.SpansGroups != 0 && c.hasOneThread(args):
+		teams, threads = 1, 1
+	case k.plan.Flags&openmp.AnyTeams != 0: // each team needs enough iterations to fill its lanes
+		const lanes = 64
+		threads = 1
+		teams = min(c.ownTeams(r, lanes), c.ownTeams(request{tripCount: r.tripCount}, lanes))
 	case k.plan.Flags&openmp.SpansGroups != 0:
 		threads = c.ownThreads(r, k)
 		teams = c.ownTeams(request{tripCount: math.MaxUint64}, threads)
@@ -49,6 +55,11 @@ func (c *construct) geometry(k *kernel, args *KernelArgs) device.Grid {
 		teams = c.ownTeams(r, 1)
 	}
 	return device.Grid{Groups: device.Dim{X: min(int(teams), c.properties.MaxGroups.X)}, GroupSize: device.Dim{X: int(threads)}}
+}
+
+// hasOneThread reports whether a region's teams may have only one thread. Its loops may then rely on the order of their iterations.
+func (c *construct) hasOneThread(args *KernelArgs) bool {
+	return cmp.Or(uint64(max(int32(args.threads[0]), 0)), c.runtime.threadLimit) == 1
 }
 
 // ownThreads returns the size of a team for zeoffload's runtime.

@@ -294,5 +294,6 @@ func (p *parser) slot() {
 	p.attributes(fields{
 		numbers: map[string]*uint64{"size": &s.Size, "align": &s.Align},
 		texts:   map[string]*string{"name": &s.Name},
+		flags:   map[string]*bool{"shared": &s.Shared},
 	})
 }

@@ -67,3 +67,18 @@ func (v Value) successors() (instructions []Value) {
 func (v Value) IsTwoWayBranch() bool {
 	return C.LLVMIsATerminatorInst(v.ref) != nil && C.LLVMGetNumSuccessors(v.ref) == 2
 }
+
+// IncomingBranch returns the last instruction of the block from which a phi gets its operand i.
+func (v Value) IncomingBranch(i int) Value {
+	return Value{C.LLVMGetBasicBlockTerminator(C.LLVMGetIncomingBlock(v.ref, C.uint(i)))}
+}
+
+// LeadsTo reports whether a branch may go straight to the block of a phi.
+func (v Value) LeadsTo(phi Value) bool {
+	for i := range phi.Operands() {
+		if phi.IncomingBranch(i) == v {
+			return true
+		}
+	}
+	return false
+}

@@ -100,6 +100,7 @@ Ref LLVMConstStringInContext2(Ref context, const char *text, size_t length, int 
 int LLVMIsGlobalConstant(Ref variable);
 unsigned LLVMGetAlignment(Ref value);
 Ref LLVMIsAMDNode(Ref value), LLVMIsATerminatorInst(Ref value), LLVMGetSuccessor(Ref terminator, unsigned index);
+Ref LLVMGetIncomingBlock(Ref phi, unsigned i), LLVMGetBasicBlockTerminator(Ref block);
 unsigned LLVMGetNumSuccessors(Ref terminator);
 int LLVMGetVisibility(Ref global);
 Ref LLVMConstGEP2(Ref type, Ref pointer, Ref *indexes, unsigned count);

@@ -32,14 +32,15 @@ const dumpVariable = "ZEOFFLOAD_DUMP_LLVM"
 // unit is a module being compiled, with everything that the steps after the back end need to restore.
 type unit struct {
 	llvm.Module
-	structors  []namedEntry
-	linkages   map[string]llvm.Linkage
-	sizes      map[string]uint64
-	addresses  []address
-	hidden     hiddenIntegers
-	positions  positions
-	variables  map[string]string     // the source names of private variables, by their stand-ins
-	parameters map[string]parameters // of each kernel
+	structors      []namedEntry
+	linkages       map[string]llvm.Linkage
+	sizes          map[string]uint64
+	addresses      []address
+	hidden         hiddenIntegers
+	positions      positions
+	variables      map[string]string     // the source names of private variables, by their stand-ins
+	parameters     map[string]parameters // of each kernel
+	hasOrderedSimd bool
 }
 
 // The steps, in order.
@@ -49,6 +50,7 @@ var (
 		(*unit).keepInlineDefinitions,
 		(*unit).copyFromHostIR,
 		(*unit).splitFusedLoops,
+		(*unit).markLoopReductions,
 		(*unit).returnPrintfLength,
 		(*unit).keepLocalsPrivate,
 		(*unit).localizeAllocated,
@@ -59,11 +61,13 @@ var (
 		(*unit).disableOpenMPOpt,
 		(*unit).keepSecondResults,
 		(*unit).dropVectorWidths,
+		(*unit).noteOrderedSimd,
 		(*unit).takeStructors,
 		(*unit).dropNoAlias,
 		(*unit).tagLines,
 	}
 	afterOptimizer = []func(*unit){
+		(*unit).markSimdLoops,
 		(*unit).disguiseImports,
 		(*unit).dropEmptyArrays,
 		(*unit).splitPointerVectors,

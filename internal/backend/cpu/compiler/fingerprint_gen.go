@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "ed3b4e55abe64278f9fd9797c26ddb7394451df8a7ef82cdc124e260b85f5f57"
+const fingerprint = "454bd5b4fdc7659d8ccbb46bd036d6cd727de59208568c60faa0cedf82f2a1bb"

@@ -10,9 +10,11 @@ import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/stripmine"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/subgroup"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/vectorize"
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/worksharing"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 	"github.com/zeoffload/zeoffload/internal/compiler/lower"
 	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/parallel"
 	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
@@ -39,6 +41,8 @@ var pipeline = []stage{
 	{"lower", "translates SPIR-V to the IR", always, (*translation).lower},
 	{"postpone-faults", opt.PostponeFaults.Does, always, eachFunc(postponeFaults)},
 	{"optimize", "runs mem2reg, value numbering and the other clean-up passes", unlessForDebugger, eachFunc(opt.Func)},
+	{"combine-loads", opt.CombineLoads.Does, forSpeed, eachFunc(combineLoads)},
+	{"parallel-loops", "runs the iterations of OpenMP's loops in the lanes of vectors", always, (*translation).parallelLoops},
 	{"vectorize", "runs neighbouring work-items in the lanes of vectors", withVectors, (*translation).vectorize},
 	{"prune", "drops the functions that nothing can reach", always, (*translation).prune},
 	{"sub-groups", "has the work-items of scalar kernels trade the operands of collectives through memory", always, (*translation).expandSubgroups},
@@ -69,6 +73,7 @@ type translation struct {
 
 	module    *ir.Module
 	whyScalar map[*ir.Kernel]error // from the vectorizer
+	loops     map[*ir.Kernel][]worksharing.Outcome
 }
 
 // translate runs the pipeline. Its notes say how each kernel will run. The dump may be nil.
@@ -109,14 +114,32 @@ func (t *translation) lower() (err error) {
 
 func postponeFaults(r *pass.Runner, f *ir.Func) { r.Run(opt.PostponeFaults, f) }
 
+func combineLoads(r *pass.Runner, f *ir.Func) {
+	if r.Run(opt.CombineLoads, f) {
+		opt.Simplify(r, f)
+	}
+}
+
 func (t *translation) instrument() error {
 	instrument.Module(t.runner, t.module)
 	return nil
 }
 
+func (t *translation) parallelLoops() error {
+	if t.whyAllScalar() == nil {
+		t.loops = worksharing.Module(t.runner, t.module, t.options.target)
+	}
+	for _, f := range t.module.Funcs {
+		t.runner.Run(parallel.Unmark, f)
+	}
+	return nil
+}
+
 func (t *translation) vectorize() error {
 	for _, k := range t.module.Kernels {
-		t.whyScalar[k] = vectorize.Kernel(t.runner, t.module, k, t.options.target)
+		if t.loops[k] == nil {
+			t.whyScalar[k] = vectorize.Kernel(t.runner, t.module, k, t.options.target)
+		}
 	}
 	return nil
 }
@@ -159,6 +182,10 @@ func (t *translation) notes() (notes []string) {
 		switch {
 		case k.Refusal != nil:
 			notes = append(notes, fmt.Sprintf("kernel %q can't run: %v", k.Name, k.Refusal))
+		case t.loops[k] != nil:
+			for _, outcome := range t.loops[k] {
+				notes = append(notes, fmt.Sprintf("kernel %q has %v", k.Name, outcome))
+			}
 		case reason == nil && k.Transposed:
 			notes = append(notes, fmt.Sprintf("kernel %q runs %d work-items at a time, along y", k.Name, k.Func.Lanes))
 		case reason == nil:

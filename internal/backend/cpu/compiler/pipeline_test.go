@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/irtest"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
@@ -58,10 +59,10 @@ func TestWhichStagesRun(t *testing.T) {
 		checked         bool
 		want            string
 	}{
-		{settings.VectorBits, "", false, "lower postpone-faults optimize vectorize prune sub-groups split-barriers strip-mine"},
-		{settings.VectorBits, "0", false, "lower postpone-faults optimize prune sub-groups split-barriers strip-mine"},
-		{settings.VectorBits, "", true, "lower postpone-faults optimize prune sub-groups instrument split-barriers"},
-		{settings.DebugDir, t.TempDir(), false, "lower postpone-faults prune sub-groups split-barriers"},
+		{settings.VectorBits, "", false, "lower postpone-faults optimize combine-loads parallel-loops vectorize prune sub-groups split-barriers strip-mine"},
+		{settings.VectorBits, "0", false, "lower postpone-faults optimize combine-loads parallel-loops prune sub-groups split-barriers strip-mine"},
+		{settings.VectorBits, "", true, "lower postpone-faults optimize parallel-loops prune sub-groups instrument split-barriers"},
+		{settings.DebugDir, t.TempDir(), false, "lower postpone-faults parallel-loops prune sub-groups split-barriers"},
 	} {
 		t.Setenv(c.variable, c.value)
 		names, _ := modules(t, dumped(t, "images/hello.spv", c.checked))
@@ -87,11 +88,37 @@ func TestEveryStageChangesSomeImageAndItsDumpReadsBack(t *testing.T) {
 			}
 		}
 	}
+	// No image here has bytes to combine, and only libomptarget has loops marked. Its tests have real ones.
 	for _, s := range pipeline {
+		if s.name == "combine-loads" || s.name == "parallel-loops" {
+			changed[s.name] = changesMarkedBytes(t, s)
+		}
 		if !changed[s.name] {
 			t.Errorf("%s changed nothing", s.name)
 		}
 	}
+}
+
+func changesMarkedBytes(t *testing.T, s stage) bool {
+	m := irtest.Module(t, `
+module
+func f0 -> (i64)
+entry(%p:ptr):
+  %q:ptr = ptradd %p, 1:i64
+  %a:i8 = load %p
+  %b:i8 = load %q
+  %low:i64 = uconvert %a
+  %wide:i64 = uconvert %b
+  %high:i64 = mul %wide, 256:i64
+  %word:i64 = or %low, %high
+  %marked:i64 = independent %word, 0:i64
+  return %marked
+`)
+	before := m.String()
+	o, err := readOptions("")
+	testenv.Check(t, err)
+	testenv.Check(t, s.run(&translation{options: o, runner: &pass.Runner{}, module: m}))
+	return m.String() != before
 }
 
 func TestAStageThatBreaksTheIRIsNamed(t *testing.T) {

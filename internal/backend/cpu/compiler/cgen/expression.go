@@ -34,7 +34,7 @@ var templates = map[ir.Op]string{
 	ir.UConvert: "($T)$0", ir.SConvert: "($T)($S)$0", ir.FConvert: "($T)$0",
 	ir.UToF: "($T)$0", ir.SToF: "($T)($S)$0", ir.FToU: "($T)$0",
 
-	ir.Divisible: "ZX_NONZERO($0)",
+	ir.Divisible: "ZX_NONZERO($0)", ir.Independent: "$0",
 
 	ir.PtrAdd: "$0 + (s64)$1", ir.SpaceOf: "zx_space_of(it, $0)",
 	ir.Prefetch: "__builtin_prefetch($0)", ir.MemCopy: "__builtin_memmove($0, $1, $2)", ir.MemSet: "__builtin_memset($0, $1, $2)",

@@ -40,6 +40,7 @@ var stripMine = pass.Pass{Name: "strip-mine", Does: "gives inner loops a copy fo
 
 // Loops strip-mines those of f's innermost loops that step through memory.
 func Loops(r *pass.Runner, f *ir.Func) {
+	r.Run(splitExtrema, f)
 	if r.Run(stripMine, f) {
 		opt.Simplify(r, f)
 	}

@@ -1,0 +1,42 @@
+package vectorize
+
+import (
+	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
+	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/loops"
+	"github.com/zeoffload/zeoffload/internal/compiler/opt"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
+)
+
+// An outlined loop is vectorized as a kernel is. Its function asks for no id: it numbers its lanes with a scalar
+// Iota. Scalar code calls the result directly, and all of its lanes start out running.
+
+// Outlined adds the vectorized counterpart of f to m, and uses f up. It also
+// returns how many times the target's lanes would be best for f's arithmetic.
+func Outlined(r *pass.Runner, m *ir.Module, f *ir.Func, lanes uint64, target Target) (_ *ir.Func, interleave uint64, _ error) {
+	job := &job{runner: r, module: m, target: target}
+	k := &ir.Kernel{Func: f, Args: make([]ir.Arg, len(f.Params()))}
+	job.simplify(k, f)
+	trial, err := analyseFirst(f, k, lanes, abi.MaxWideID)
+	if err == nil && loops.PromoteAccumulators(f, trial.gainsByRegisters) {
+		opt.Func(r, f)
+		trial, err = analyseFirst(f, k, lanes, abi.MaxWideID)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	interleave = trial.interleaving(f, target)
+	if _, err := job.finish(k, f, trial, lanes); err != nil {
+		return nil, 0, err
+	}
+	answer(k.Func, func(_ *ir.Builder, fact ir.Fact, _ int) *ir.Value {
+		switch fact {
+		case ir.Row:
+			return ir.Bits(ir.I64, lanes)
+		case ir.LocalID:
+			return ir.Bits(ir.I64, 0)
+		}
+		return nil
+	})
+	return k.Func, interleave, nil
+}
