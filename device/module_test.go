@@ -58,15 +58,15 @@ func TestAFailedBuildCarriesTheLog(t *testing.T) {
 		OpName %k "k"
 		%k = OpFunction %void None %proc
 		%start = OpLabel
-		%q = OpGetDefaultQueue %i32
+		%sum = OpFAdd %i32 %one %one
 		OpReturn
 		OpFunctionEnd`)))
 	var build *device.BuildError
-	if !errors.As(err, &build) || !strings.HasPrefix(build.Log, `in function "k": OpGetDefaultQueue at byte`) {
+	if !errors.As(err, &build) || !strings.HasPrefix(build.Log, `in function "k": OpFAdd at byte`) {
 		t.Errorf("got %v; want a log that names the instruction", err)
 	}
 	const buildFailure = device.Result(0x70000004)
-	wantError(t, err, buildFailure, "OpGetDefaultQueue")
+	wantError(t, err, buildFailure, "OpFAdd")
 }
 
 func TestARefusedImageIsABuildError(t *testing.T) {

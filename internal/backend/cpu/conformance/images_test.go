@@ -65,7 +65,7 @@ func samplersFor(p picture) (all []device.Sampler) {
 		for flags := range 4 {
 			s := device.Sampler{Addressing: addressing, Linear: flags&1 != 0, Normalized: flags&2 != 0}
 			repeats := addressing == device.Repeat || addressing == device.MirroredRepeat
-			if p.Type != device.ImageBuffer && (s.Normalized || !repeats) && !(s.Linear && p.isInteger()) {
+			if p.Type != device.ImageBuffer && (s.Normalized || !repeats) && (!s.Linear || !p.isInteger()) {
 				all = append(all, s)
 			}
 		}
@@ -353,7 +353,8 @@ func checkMistakes(t *testing.T, l loaded, isChecked bool) {
 	job.picture.Channel = device.Unorm8
 	for _, s := range samplersFor(job.picture) {
 		job.sampler = &s
-		if _, err := l.try(t, job); err != nil && !(isChecked && s.Addressing == device.NoAddressing) {
+		mayFail := isChecked && s.Addressing == device.NoAddressing
+		if _, err := l.try(t, job); err != nil && !mayFail {
 			t.Errorf("%+v, at coordinates that are not finite: %v", s, err)
 		}
 	}
@@ -361,5 +362,19 @@ func checkMistakes(t *testing.T, l loaded, isChecked bool) {
 		job.picture = p
 		_, err := l.try(t, job)
 		expectError(t, err, "read or written as floats, and its format is of integers")
+		checkTexelsAreWatched(t, l, p)
 	}
+}
+
+func checkTexelsAreWatched(t *testing.T, l loaded, p picture) {
+	write := imageJob{kernel: "write_image2d_t", picture: p, how: writeUint, writes: true, texels: []uint32{5, 0, 0, 0, 6, 0, 0, 0}}
+	write.at = make([]float32, 8) // both work-items write the first texel
+	_, err := l.try(t, write)
+	expectError(t, err, "race")
+
+	unwritten, err := l.NewImageObject(planeOf(device.OrderDepth, device.Float32, 2, 1, nil).ImageDesc)
+	testenv.Check(t, err)
+	err = l.launch(t, "describe", device.Dim{X: 1}, device.Pointer(l.upload(t, make([]byte, 32))), l.uploadImage(t, p).Arg(), unwritten.Arg())
+	expectError(t, err, "uninitialised")
+	testenv.Check(t, unwritten.Free())
 }
