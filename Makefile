@@ -9,7 +9,7 @@ export CGO_ENABLED := 1
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run test lint bench fixtures generate fingerprint setup test-tools ci-tools lint-tools clean
+.PHONY: build run test test-race lint bench fixtures generate fingerprint setup test-tools ci-tools lint-tools clean
 
 setup:
 	@scripts/setup
@@ -24,9 +24,22 @@ build: fingerprint
 run: fingerprint
 	$(GO) run ./examples/hello
 
-test: fingerprint
+# The race detector makes the compiler and the parsers several times slower. These packages' tests spend their time there or in
+# other programs, so only test-thorough runs them with it. The other packages' tests build and launch from many goroutines.
+WITHOUT_RACE = ./image ./elfscan ./internal/binfmt/... ./internal/spirv/... ./internal/compiler/... ./internal/backend/cpu/compiler/... \
+	./internal/backend/cpu/conformance ./internal/backend/opencl ./internal/openmp/... ./internal/prepare ./internal/devicelib \
+	./internal/toolchain/... ./internal/support/staticlink ./internal/ze/gen
+WITH_RACE = $(filter-out $(shell $(GO) list $(WITHOUT_RACE)),$(shell $(GO) list ./...))
+RACE_TEST = GORACE=atexit_sleep_ms=0 $(GO) test -vet=off -race
+
+# Tests that build the C libraries start from those in lib; see zetest.Make. Vetting is left to lint.
+test: fingerprint lib/libzeoffload.so lib/clang
 	@$(MAKE) -s test-tools || echo "Going on without them: the tests that need them will skip." >&2
-	GORACE=atexit_sleep_ms=0 $(GO) test -race ./...
+	@$(RACE_TEST) $(WITH_RACE); status=$$?; $(GO) test -vet=off $(WITHOUT_RACE) && exit $$status
+
+test-thorough: test-race
+test-race: fingerprint test-tools
+	$(RACE_TEST) -timeout 1h $(WITHOUT_RACE)
 
 ci-tools: lint-tools
 lint-tools:

@@ -23,12 +23,16 @@ func TestALinkedDriverGetsLaunchesAndCopiesWithoutC(t *testing.T) {
 	k := r.kernel("axpy")
 	x, y := upload[float32](r, device.DeviceMemory, 0), upload[float32](r, device.DeviceMemory, 0)
 	before := runtime.NumCgoCall()
-	check(t, r.queue.Write(x, device.Bytes([]float32{2})))
-	for n := range 10 {
+	for range 20 {
+		check(t, r.queue.Write(x, device.Bytes([]float32{2})))
+	}
+	for n := range 20 {
 		check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(x), device.Value(float32(n))))
 	}
-	same(t, "the number of crossings", runtime.NumCgoCall()-before, 0)
-	expect[float32](r, y, 90)
+	if crossings := runtime.NumCgoCall() - before; crossings >= 10 { // the count includes other goroutines' calls
+		t.Errorf("20 copies and 20 launches crossed into C %d times", crossings)
+	}
+	expect[float32](r, y, 380)
 }
 
 func TestALinkedDriverDescribesItsFaults(t *testing.T) {

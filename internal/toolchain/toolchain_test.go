@@ -1,11 +1,13 @@
 // Package toolchain holds the tests that build whole programs with zeoffload cc and run them.
-// Each script in testdata runs once with each clang.
+// Most scripts in testdata run once with each clang.
 package toolchain
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,11 +20,26 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
+var thorough = flag.Bool("thorough", false, "run every script with each clang")
+
+// ofOurTools are the scripts that test zeoffload's commands and its linking, and not what a release of clang emits.
+var ofOurTools = []string{"commands.txtar", "libraries.txtar", "sources.txtar"}
+
+// scriptsFor returns the scripts to run with a compiler. Unless the run is thorough, those of our tools get only the newest.
+func scriptsFor(t *testing.T, compiler clang.Compiler) []string {
+	scripts, err := filepath.Glob("testdata/*.txtar")
+	testenv.Check(t, err)
+	if *thorough || compiler.Name == clang.V23.Name || clang.V23.Find() != nil {
+		return scripts
+	}
+	return slices.DeleteFunc(scripts, func(path string) bool { return slices.Contains(ofOurTools, filepath.Base(path)) })
+}
+
 // buildTree returns a folder with bin and lib, as make build leaves them.
 func buildTree(t *testing.T) string {
 	tree := t.TempDir()
 	testenv.Check(t, os.Rename(zetest.Make(t, "libomptarget.so"), filepath.Join(tree, "lib")))
-	build := exec.Command("go", "build", "-o", filepath.Join(tree, "bin", "zeoffload"), testenv.Path("cmd", "zeoffload"))
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", filepath.Join(tree, "bin", "zeoffload"), testenv.Path("cmd", "zeoffload"))
 	if log, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
@@ -44,7 +61,7 @@ func TestScripts(t *testing.T) {
 				"ZE_AFFINITY_MASK=99", // a machine's own GPU would be device 0
 			}
 			testscript.Run(t, testscript.Params{
-				Dir: "testdata",
+				Files: scriptsFor(t, compiler),
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, settings...)
 					return os.WriteFile(filepath.Join(env.WorkDir, "say.h"), []byte(sayHeader), 0o600)

@@ -82,7 +82,7 @@ func TestTheDriverAsASharedLibrary(t *testing.T) {
 	})
 	t.Run("checks kernels when the command asks", func(t *testing.T) {
 		command := filepath.Join(t.TempDir(), "zeoffload")
-		testenv.Check(t, exec.Command("go", "build", "-o", command, testenv.Path("cmd", "zeoffload")).Run())
+		testenv.Check(t, exec.Command("go", "build", "-ldflags=-w", "-o", command, testenv.Path("cmd", "zeoffload")).Run())
 		for _, loader := range zetest.Loaders {
 			cmd := exec.Command(command, "run", testenv.Path("testdata/programs/basics.O2.spv"), "--check", "--device=gpu", "--kernel=where", "--groups=4", "--arg=u32[3]")
 			cmd.Env = slices.Concat(os.Environ(), loader.Environment(t), []string{"ZE_ENABLE_ALT_DRIVERS=" + filepath.Join(dir, "libze_cpu.so"), settings.CPUAsGPU + "=1"})

@@ -2,7 +2,6 @@ package zetest
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -10,20 +9,6 @@ import (
 	"github.com/zeoffload/zeoffload/internal/driver/capi"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 )
-
-// Make builds libraries, such as "libze_cpu.so", in a new folder and returns it.
-func Make(t testing.TB, libraries ...string) string {
-	t.Helper()
-	folder := t.TempDir()
-	args := []string{"-s", "-C", testenv.Path(), "LIB=" + folder}
-	for _, library := range libraries {
-		args = append(args, filepath.Join(folder, library))
-	}
-	if out, err := exec.Command("make", args...).CombinedOutput(); err != nil {
-		t.Fatalf("make: %v\n%s", err, out)
-	}
-	return folder
-}
 
 // Loader is a real loader.
 type Loader struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/support/settings"
 	"github.com/zeoffload/zeoffload/internal/testing/runner"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
+	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
 var oddPrograms = flag.Uint64("odd-programs", 2, "how many random programs of odd-width integers to try")
@@ -28,11 +29,7 @@ func TestRandomProgramsOfOddWidthsAgreeWithTheHost(t *testing.T) {
 		}
 	}
 	t.Setenv(settings.CacheSize, "0")
-	folder := t.TempDir()
-	config, err := os.ReadFile(testenv.Path("cmd/zeoffload-clang-tools/config/opencl.cfg"))
-	testenv.Check(t, err)
-	testenv.Check(t, os.WriteFile(filepath.Join(folder, "opencl.cfg"), config, 0o666))
-	pipe(t, nil, "go", "build", "-buildmode=c-shared", "-o", filepath.Join(folder, "libzeoffload_clang.so"), testenv.Path("cmd/libzeoffload_clang"))
+	folder := filepath.Join(zetest.Make(t, "clang"), "clang")
 	device, err := runner.Ours()
 	testenv.Check(t, err)
 	defer func() { testenv.Check(t, device.Close()) }()
