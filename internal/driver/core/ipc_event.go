@@ -65,8 +65,12 @@ func (s *signal) share(slots *eventSlots, index uint32) {
 	s.isSet = &s.slot.isSet
 }
 
+// slotsSet orders the setting of a slot before a wait for it, in the eyes of Go's race detector, which ignores atomics in a mapped file.
+var slotsSet atomic.Uint64
+
 // record comes before the slot is set.
 func (slot *eventSlot) record(start, end uint64, f *fault) {
+	slotsSet.Add(1)
 	slot.start.Store(start)
 	slot.end.Store(end)
 	if f != nil {
@@ -77,6 +81,7 @@ func (slot *eventSlot) record(start, end uint64, f *fault) {
 
 // carried returns the slot's fault, or nil. own is the one that this process gave it last.
 func (slot *eventSlot) carried(own *fault) *fault {
+	slotsSet.Load()
 	length := min(int(slot.reasonLength.Load()), len(slot.reason))
 	switch {
 	case length == 0:
