@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "454bd5b4fdc7659d8ccbb46bd036d6cd727de59208568c60faa0cedf82f2a1bb"
+const fingerprint = "8f734a24f928a72ab8b29b612c7322cdd0490b915d2539079c1bbcbc0963f999"

@@ -69,10 +69,8 @@ func Files(m *ir.Module, options Options) (files []File, lines *abi.Lines) {
 	return files, table.result()
 }
 
-func (p *printer) file(u *unit, withData bool) []byte {
-	if withData {
-		p.globals()
-	}
+// code prints a unit's functions and entry points, and those of their callees that the file lacks.
+func (p *printer) code(u *unit) {
 	for _, f := range u.funcs {
 		p.prototype(f)
 		p.function(f)
@@ -82,6 +80,19 @@ func (p *printer) file(u *unit, withData bool) []byte {
 	}
 	for i := 0; i < len(p.callees); i++ {
 		p.function(p.callees[i])
+	}
+	p.callees = nil
+}
+
+func (p *printer) file(u *unit, withData bool) []byte {
+	if withData {
+		p.globals()
+	}
+	p.code(u)
+	if u.coldTail != nil {
+		p.printf("ZX_BEGIN_COLD\n")
+		p.code(u.coldTail)
+		p.printf("ZX_END_COLD\n")
 	}
 	if withData {
 		p.library()

@@ -100,7 +100,7 @@ func TestLinesAreNumbersInATableExceptForADebugger(t *testing.T) {
 }
 
 func TestLargeKernelsAreSpreadOverFilesAndColdCodeIsApart(t *testing.T) {
-	text := "kernel \"constructors\" f9() once\nfunc f9\nb0:\nreturn\n"
+	text := "kernel \"constructors\" f9() once\nfunc f9\nb0:\n" + strings.Repeat("fence\n", 2000) + "return\n"
 	for i := range 3 {
 		text += fmt.Sprintf("kernel \"k\" f%d()\nfunc f%[1]d\nb0:\n%sreturn\n", i, strings.Repeat("fence\n", 500))
 	}
@@ -113,6 +113,34 @@ func TestLargeKernelsAreSpreadOverFilesAndColdCodeIsApart(t *testing.T) {
 	// Whether each is cold, its entry points, and its tables of the module.
 	if want := "[true 1 1 false 2 0 false 1 0]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v; want %s", got, want)
+	}
+}
+
+func TestALittleColdCodeEndsAnotherFile(t *testing.T) {
+	c, _ := oneFile(t, `
+kernel "constructors" f0() once
+kernel "k" f1()
+func f0
+b0:
+  call[f2]
+  call[f3]
+  return
+func f1
+b0:
+  call[f3]
+  return
+func f2
+b0:
+  return
+func f3
+b0:
+  return`, Options{Files: 2})
+	_, cold, _ := strings.Cut(c, "\nZX_BEGIN_COLD\n")
+	cold, _, _ = strings.Cut(cold, "ZX_END_COLD\n")
+	for name, want := range map[string]bool{"k0": true, "fn0": true, "fn2": true, "k1": false, "fn1": false, "fn3": false} {
+		if got := strings.Contains(cold, "void "+name+"("); got != want {
+			t.Errorf("that %s is cold is %v; want %v", name, got, want)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ type unit struct {
 	funcs   []*ir.Func
 	cost    int
 	kind
+	coldTail *unit // cold code that shares the file of a unit that is not cold, or nil
 }
 
 // kind is what all the code in one file has in common.
@@ -84,7 +85,23 @@ func partition(m *ir.Module, addressTaken map[*ir.Func]bool, options Options) (u
 			lightest.add(root)
 		}
 	}
-	return units
+	return foldCold(units)
+}
+
+// foldCold moves a little cold code to the end of the cheapest other file.
+// Starting a compiler, an assembler and a separate linker for it would take longer than compiling it.
+func foldCold(units []*unit) []*unit {
+	const mostFolded = 1000
+	cold, rest := units[0], units[1:]
+	if !cold.cold || cold.cost > mostFolded || len(rest) == 0 {
+		return units
+	}
+	slices.SortStableFunc(rest, func(a, b *unit) int { return cmp.Compare(a.cost, b.cost) })
+	if rest[0].cold {
+		return units
+	}
+	rest[0].coldTail = cold
+	return rest
 }
 
 // weight is what a function brings into a file, with its callees.

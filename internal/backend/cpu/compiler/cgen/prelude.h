@@ -27,6 +27,18 @@ ZX_MEMORY(f16)
 
 #define ZX_SHARED __attribute__((visibility("hidden"))) /* between a module's files */
 
+/* The functions between these run once, and are not worth optimising. Before gcc 12, the pragma would drop the other flags. */
+#if defined __clang__
+#define ZX_BEGIN_COLD _Pragma("clang optimize off")
+#define ZX_END_COLD _Pragma("clang optimize on")
+#elif __GNUC__ >= 12
+#define ZX_BEGIN_COLD _Pragma("GCC push_options") _Pragma("GCC optimize \"O0\"")
+#define ZX_END_COLD _Pragma("GCC pop_options")
+#else
+#define ZX_BEGIN_COLD
+#define ZX_END_COLD
+#endif
+
 typedef zecpu_item zx_item;
 
 #define zx_global_id(it, i) \
