@@ -37,7 +37,7 @@ func TestALinkedDriverGetsLaunchesAndCopiesWithoutC(t *testing.T) {
 
 func TestALinkedDriverDescribesItsFaults(t *testing.T) {
 	r := newLinkedRunner(t)
-	const unknown = device.Result(spec.ResultErrorUnknown)
+	const unknown = spec.ResultErrorUnknown
 	k, y := r.kernel("axpy"), device.Pointer(upload[float32](r, device.DeviceMemory, 1))
 	null, one := device.Pointer(device.Memory{}), device.Value[float32](1)
 	for range 2 { // a null pointer replaces another argument, and is replaced in turn
