@@ -53,8 +53,8 @@ func expectLanes(t *testing.T, dump string) {
 		wanted[region] = match[2] == "lanes"
 		hasLanes[region] = hasLanes[region] || match[3] != ""
 	}
-	if len(wanted) != 12 {
-		t.Errorf("the dump has the regions %v, want 12", wanted)
+	if len(wanted) != 13 {
+		t.Errorf("the dump has the regions %v, want 13", wanted)
 	}
 	for region, want := range wanted {
 		if hasLanes[region] != want {

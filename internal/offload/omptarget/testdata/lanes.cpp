@@ -91,6 +91,15 @@ static void lanes_private_array(int n) {
   }
 }
 
+// Most batches have only small numbers. Some have a wide or a negative one, or the greatest that is still narrow.
+static void lanes_wide_division(long three) {
+  static long x[N], y[N];
+  for (int i = 0; i < N; i++) x[i] = i % 200 == 50 ? -7L * i : i % 200 == 150 ? 1L << (31 + i % 7) : (1L << 31) - 1 - i * i;
+#pragma omp target teams distribute parallel for map(to : x) map(from : y)
+  for (int i = 0; i < N; i++) y[i] = x[i] / three + x[i] % (i + 1) + (unsigned long)x[i] / 1000;
+  for (int i = 0; i < N; i++) EXPECT(y[i], x[i] / three + x[i] % (i + 1) + (unsigned long)x[i] / 1000);
+}
+
 static void lanes_simd(int n) {
   float sum = 0;
 #pragma omp target map(to : in) map(sum)
@@ -154,6 +163,7 @@ int main(int one, char **) {
   for (int width : (int[]){1, 2, 7, 16, 37, 130}) lanes_rows(3, 9, width);
   lanes_team_array(8 * one, 75 * one);
   lanes_private_array(20 * one);
+  lanes_wide_division(3 * one);
   lanes_simd(N * one);
   lanes_of_one_thread(one);
   scalar_chunks(one);

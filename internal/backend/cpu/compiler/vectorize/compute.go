@@ -51,13 +51,15 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 	case from.Lane() == ir.F16 && op != ir.Bitcast:
 		result := e.Do(op, e.convert(ir.FConvert, vectorF32, x[0]), e.convert(ir.FConvert, vectorF32, x[1]))
 		return e.Emit(ir.FConvert, t, result)
-	case op.IsDivision() && t != vectorI64:
+	case op.IsDivision() && t == vectorI64:
+		return e.divideWide(v, x[0], x[1])
+	case op.IsDivision():
 		return e.divide(v, x[0], x[1])
 	case (op == ir.UMulHi || op == ir.SMulHi) && t != vectorI64:
 		extend := extension(op == ir.SMulHi)
 		product := e.Do(ir.Mul, e.convert(extend, vectorI64, x[0]), e.convert(extend, vectorI64, x[1]))
 		return e.convert(ir.UConvert, t, e.DoImm(ir.LShr, product, t.Bits()))
-	case op.IsDivision(), lacksVectorInstruction(op), op == ir.SpaceOf:
+	case lacksVectorInstruction(op), op == ir.SpaceOf:
 		return e.each(v, e.mask)
 	}
 	return e.Emit(v.Op, t, x...)

@@ -149,7 +149,7 @@ func (c *chooser) instructionCost(f *ir.Func, v *ir.Value) float64 {
 	registers := max(float64(f.Lanes*max(widest.Size(), 4))/float64(4*c.target.Lanes), 1)
 	switch {
 	case v.Op == ir.Each:
-		return lanes * (1.5 + scalarCost(ir.Op(v.Imm), v))
+		return lanes * (3 + scalarCost(ir.Op(v.Imm), v))
 	case v.Op == ir.Call: // of a maths function
 		return 25 * lanes / float64(c.target.Lanes)
 	case !widest.IsVector():
