@@ -90,8 +90,8 @@ func (o *outliner) first(v *ir.Value) *ir.Value {
 }
 
 func (o *outliner) computeFirst(v *ir.Value) *ir.Value {
-	// The vectorizer groups accesses by their constant offsets, so it has to see those.
-	isOffset := (v.Op == ir.PtrAdd || v.Op == ir.Add) && v.Args[1].Op == ir.Const
+	// The vectorizer has to see constant offsets to group accesses, and constant factors to interleave private arrays.
+	isOffset := (v.Op == ir.PtrAdd || v.Op == ir.Add || v.Op == ir.Mul) && v.Args[1].Op == ir.Const
 	switch {
 	case v.Op == ir.SlotAddr && o.private[v.Slot]:
 		if o.slots[v.Slot] == nil {

@@ -79,14 +79,14 @@ static void lanes_private_array(int n) {
 #pragma omp target teams distribute parallel for map(to : in) map(out)
   for (int i = 0; i < N; i++) {
     int own[32];
-    for (int k = 0; k < n; k++) own[k] = in[i + k];
+    for (int k = 0; k < n; k++) own[k] = in[i + k] + k;
     int total = 0;
     for (int k = 0; k < n; k++) total += k * own[n - 1 - k];
     out[i] = total;
   }
   for (int i = 0; i < N; i++) {
     int total = 0;
-    for (int k = 0; k < n; k++) total += k * in[i + n - 1 - k];
+    for (int k = 0; k < n; k++) total += k * (in[i + n - 1 - k] + n - 1 - k);
     EXPECT(out[i], total);
   }
 }
