@@ -81,8 +81,9 @@ INLINE Share share_of_thread(int schedule, u64 first, u64 last, long chunk, u64 
   Takers t = takers();
   if (self.next_loop_is_ordered) t.count = 1;
   // A thread that is alone in its work-group takes one block, which the driver can vectorize. If there are
-  // other groups then the team is spread, and the program doesn't ask which thread has which iteration.
-  if (!has_chunks(schedule) || self.controls.threads == 1) return in_blocks(first, last, t.own, t.count);
+  // other groups then the team is spread, and the program can tell only if a chunk is cut in two.
+  bool takes_block = self.controls.threads == 1 && (chunk <= 1 || !is_spread());
+  if (!has_chunks(schedule) || takes_block) return in_blocks(first, last, t.own, t.count);
   return chunk > 1 ? in_chunks(first, last, chunk, t.own, t.count, largest) : one_by_one(first, last, t.own, t.count, largest);
 }
 
@@ -138,6 +139,7 @@ INLINE void begin_dispatch(int schedule, u64 first, u64 last, long chunk) {
   Takers t = takers();
   if (is_ordered) t.count = 1;
   chunk = max(chunk, 1l);
+  if (c.threads == 1 && chunk == 1) has_chunks = false; // as in share_of_thread
   Share share = has_chunks && t.count > 1 ? in_chunks(first, last, chunk, t.own, t.count, ~u64(0)) : in_blocks(first, last, t.own, t.count);
   self.dispatch.is_independent = !is_ordered && chunk == 1;
   self.dispatch.next = share.first;
