@@ -91,7 +91,7 @@ func (o *outliner) first(v *ir.Value) *ir.Value {
 
 func (o *outliner) computeFirst(v *ir.Value) *ir.Value {
 	// The vectorizer has to see constant offsets to group accesses, and constant factors to interleave private arrays.
-	isOffset := (v.Op == ir.PtrAdd || v.Op == ir.Add || v.Op == ir.Mul) && v.Args[1].Op == ir.Const
+	isOffset := slices.Contains([]ir.Op{ir.PtrAdd, ir.Add, ir.Mul, ir.And}, v.Op) && v.Args[1].Op == ir.Const
 	switch {
 	case v.Op == ir.SlotAddr && o.private[v.Slot]:
 		if o.slots[v.Slot] == nil {

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8f734a24f928a72ab8b29b612c7322cdd0490b915d2539079c1bbcbc0963f999"
+const fingerprint = "42dd7280aad739c8a29dd372c2fe1fe81239ea85697f87c92c6b78a53da2da33"

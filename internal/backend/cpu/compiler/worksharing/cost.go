@@ -13,6 +13,8 @@ import (
 const (
 	iterations = 16 // of any loop
 	rowCost    = 15 // of starting a run
+	// mispredicted is the mean cost of a branch on data. Lanes take both sides instead.
+	mispredicted = 4
 )
 
 // How often the vectorizer's guesses are taken to fail.
@@ -26,6 +28,9 @@ func (c *chooser) cost(f *ir.Func, missed float64) (cycles float64) {
 	own, least := map[*ir.Loop]float64{}, map[*ir.Loop]float64{} // of each loop, without those nested in it
 	for b, times := range frequencies(f, graph, loopOf, missed) {
 		block := 0.3 * float64(len(b.Exit.Args))
+		if f.Lanes == 0 && b.Exit.Kind == ir.Branch && testsFloats(b.Exit.Args[0], 3) {
+			block += mispredicted
+		}
 		for _, v := range b.Values {
 			block += c.instructionCost(f, v)
 		}
@@ -68,6 +73,14 @@ func streamedLoops(f *ir.Func, loopOf map[*ir.Block]*ir.Loop) map[*ir.Loop]bool 
 		streamed[l] = streamed[l] && !hindered[l]
 	}
 	return streamed
+}
+
+// testsFloats reports whether a condition compares floats, which are more often data than counters.
+func testsFloats(v *ir.Value, depth int) bool {
+	if v.Op.IsComparison() {
+		return v.Args[0].Type.IsFloat()
+	}
+	return depth > 0 && v.Type == ir.Bool && slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return testsFloats(arg, depth-1) })
 }
 
 func carriesFloat(header *ir.Block) bool {
