@@ -1,12 +1,15 @@
 package harness
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -90,8 +93,8 @@ func (e *execution) runWithJournal(program *exec.Cmd) (status syscall.WaitStatus
 	if err != nil {
 		return 0, err
 	}
-	if isSameFile(e.trace, program.Path) {
-		return 0, fmt.Errorf("%s: a report is not to overwrite the program", e.trace)
+	if isProgram(e.trace) { // as when the flag lacks its value
+		return 0, fmt.Errorf("%s: a report is not to overwrite a program", e.trace)
 	}
 	trace, err := createOutput(e.trace)
 	if err != nil {
@@ -120,6 +123,20 @@ func (e *execution) runWithJournal(program *exec.Cmd) (status syscall.WaitStatus
 		err = errors.Join(err, timeline.WriteJournal(trace.file, folder, start), trace.file.Close())
 	}
 	return status, err
+}
+
+// isProgram reports whether a file is an ELF file or a script.
+func isProgram(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(elf.ELFMAG))))
+	return string(start) == elf.ELFMAG || strings.HasPrefix(string(start), "#!")
 }
 
 // runToEnd runs the program with this process's streams and signals.
