@@ -113,7 +113,7 @@ func dynamicLoader() string {
 	if err != nil {
 		return ""
 	}
-	defer self.Close()
+	defer func() { _ = self.Close() }() // it was only read
 	for _, segment := range self.Progs {
 		if segment.Type == elf.PT_INTERP {
 			path, _ := io.ReadAll(segment.Open())
