@@ -129,7 +129,10 @@ func (k *Kernel) SetArgumentValue(index uint32, size uintptr, value unsafe.Point
 	case len(slot) < 8 && value != nil && size == 8 && !strict:
 		// MLIR's runtime gives a pointer's size for every argument. Only the argument's own bytes are there.
 		copy(slot, unsafe.Slice((*byte)(value), len(slot)))
-	case p.Local() || int(size) != len(slot):
+	case p.Local():
+		return Because(spec.ResultErrorInvalidKernelArgumentSize, fmt.Errorf(
+			"argument %d of kernel %q: %d bytes of work-group memory are over the limit of %d", index, k.readableName(), size, k.limits().MaxLocalSize))
+	case int(size) != len(slot):
 		return spec.ResultErrorInvalidKernelArgumentSize
 	case value == nil:
 		clear(slot)
