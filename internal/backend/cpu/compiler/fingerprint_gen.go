@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "42dd7280aad739c8a29dd372c2fe1fe81239ea85697f87c92c6b78a53da2da33"
+const fingerprint = "e7657b649ae0314b3528645bcc9b382f10ad57b2f2596518744281cf44488f0e"

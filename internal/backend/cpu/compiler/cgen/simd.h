@@ -14,6 +14,7 @@ ZX_VECTOR(vs8, s8, ZX_L) ZX_VECTOR(vs16, s16, ZX_L) ZX_VECTOR(vs32, s32, ZX_L) Z
 ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
 ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
+#define ZX_CHOOSE(F, U, c, a, b) ZX_BITCAST(U, F, ZX_BITCAST(F, U, b) ^ ((ZX_BITCAST(F, U, a) ^ ZX_BITCAST(F, U, b)) & -(U)(c)))
 #define ZX_AS(T, x) __builtin_convertvector(x, T)
 
 /* If gcc 12 sees that half is taken of a vector of equal lanes, as another type, it
@@ -65,6 +66,10 @@ ZX_VECTOR(zq16, u64, 2) ZX_VECTOR(zq32, u64, 4) ZX_VECTOR(zq64, u64, 8)
 #define ZX_JOIN_16(a, b) ZX_CONCAT(zq32, a, b)
 #define ZX_JOIN_32(a, b) ZX_CONCAT(zq64, a, b)
 #endif
+
+static __attribute__((noinline, unused)) void zx_copy_each(ptr *to, ptr *from, u64 size, u64 bits) {
+  ZX_FOR_LANES(l, bits) __builtin_memmove(to[l], from[l], size);
+}
 
 /* Gathers and scatters, a lane at a time. The index is two vectors of 64-bit
  * lanes, one for 64-bit data, or in the NEAR form one of 32-bit lanes. */

@@ -145,6 +145,8 @@ func (s scope) vectorExpression(v *ir.Value, i int) string {
 		return s.compare(v, "zm", i)
 	case op == ir.Select:
 		return s.vectorSelect(v, i)
+	case op == ir.FNeg:
+		return "-" + arg(0)
 	case op == ir.Bitcast:
 		return fmt.Sprintf("(%s)%s", kind.name, arg(0))
 	case op.IsConversion():
@@ -171,7 +173,7 @@ func (s scope) splat(v *ir.Value) string {
 	name := kindOf(v.Type).name
 	switch v.Type.Lane() {
 	case ir.Bool:
-		return x + " ? ZX_ALL : ZX_NONE"
+		return "ZX_NONE - " + x // with no branch, which might be mispredicted
 	case ir.F16:
 		x = "ZX_BITCAST(f16, u16, " + x + ")"
 	case ir.Ptr:

@@ -42,6 +42,10 @@ func (s scope) acrossLanes(v *ir.Value) {
 		s.printf("v%d = %s;", s.values[v], lanes)
 	default:
 		scalar.Op = ir.Op(v.Imm)
+		if scalar.Op == ir.MemCopy && v.Args[0].Type.IsVector() && v.Args[1].Type.IsVector() && !v.Args[2].Type.IsVector() {
+			s.printf("zx_copy_each(x0.lanes, x1.lanes, %s, %s);", s.operand(v.Args[2]), lanes)
+			break
+		}
 		statement := s.expression(&scalar) + ";"
 		if v.Type != ir.Void {
 			statement = "r.lanes[l] = " + statement

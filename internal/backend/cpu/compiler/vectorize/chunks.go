@@ -29,20 +29,19 @@ type chunk struct {
 	touches []touch // by rising element
 }
 
-// planChunks returns the group of the accesses that are like the first, and how many gathers it saves.
-func (e *emitter) planChunks(run []member) (_ *group, gain float64) {
+// planChunks returns the group of the accesses that are like the first, or nil.
+func (e *emitter) planChunks(run []member) *group {
 	const reach, maxOffset = 64, 1 << 30
-	const perGather = 20 // loads or shuffles that take as long
 	g := &group{members: alike(run, reach)}
 	s := e.rootShape(run)
 	size := g.first().size()
 	if least, greatest := s.Span(e.lanes); s.Varying || max(s.Stride, -s.Stride, greatest, -least) > maxOffset {
-		return nil, 0
+		return nil
 	}
 	var touches []touch
 	for lane := range int(e.lanes) {
 		if s.Offset(lane)%size != 0 {
-			return nil, 0
+			return nil
 		}
 		for i, m := range g.members {
 			touches = append(touches, touch{i, lane, (s.Offset(lane) + g.offset(m)) / size})
@@ -50,7 +49,7 @@ func (e *emitter) planChunks(run []member) (_ *group, gain float64) {
 	}
 	slices.SortStableFunc(touches, func(a, b touch) int { return cmp.Compare(a.element, b.element) })
 	chunks := e.cover(touches)
-	work, each := 0, 1.0
+	work := 0
 	for _, c := range chunks {
 		work += 1 + len(c.members())
 	}
@@ -58,16 +57,16 @@ func (e *emitter) planChunks(run []member) (_ *group, gain float64) {
 		e.planChunkLoads(g, chunks)
 	} else {
 		if len(slices.CompactFunc(touches, func(a, b touch) bool { return a.element == b.element })) < len(touches) {
-			return nil, 0 // lanes race
+			return nil // lanes race
 		}
 		work += 4 * len(chunks) // for the masks
 		g.emit = func() { e.storeChunks(g, chunks) }
 		g.condition = func() *ir.Value { return e.holds(g.root()) }
 	}
-	if size < 4 {
-		each = 2
-	}
-	return g, each*float64(len(g.members)) - float64(work)/perGather*float64(e.lanes)/float64(e.target.Lanes)*16/float64(e.target.Lanes)
+	// Each step is done for each register of a vector, and a gather takes a little over one step for each lane.
+	registers := max(e.lanes/e.target.Lanes, 1)
+	g.cost = float64(work) * float64(registers) / (1.25 * float64(e.lanes))
+	return g
 }
 
 // cover puts touches in as few chunks as it can.

@@ -40,6 +40,8 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		return e.convert(op, t, x[0])
 	case op == ir.Math:
 		return e.maths(v, x)
+	case op == ir.FNeg && t.Lane() != ir.F16: // the C compiler can fold it into a multiply-add
+		return e.Do(op, x[0])
 	case op == ir.FNeg:
 		return e.Emit(ir.Bitcast, t, e.DoImm(ir.Xor, e.bits(x[0]), signBit(t)))
 	case from == ir.LaneMask && op == ir.Eq:

@@ -27,6 +27,7 @@ type emitter struct {
 	// commonExits has the plan's CommonExit of each loop that has been entered.
 	commonExits map[*ir.Loop]*ir.Block
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
+	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
 	followsGroup  map[*ir.Value]bool
 	guessedStride func(*ir.Value) (stride int64, ok bool)
@@ -50,6 +51,7 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	e.blocks = map[*ir.Block]*vectorBlock{}
 	e.commonExits = map[*ir.Loop]*ir.Block{}
 	e.windows = map[*ir.Value]ir.Variable{}
+	e.sweeps = map[*ir.Value]ir.Variable{}
 	e.hasBarrier = hasGroupBarrier(f)
 	e.findUses()
 	e.running = vectorized.NewVariable(ir.LaneMask)
@@ -154,6 +156,7 @@ func (e *emitter) exit(b *ir.Block) {
 		if l := e.plan.Loops[exit.Edges[0].To]; !l.Contains(e.plan.Loops[b]) {
 			e.enter(l)
 			e.closeWindows(l)
+			e.startSweeps(l)
 		}
 		e.leave(exit.Edges[0])
 	case e.plan.Diverges(b):

@@ -33,6 +33,7 @@ type group struct {
 	// emit does them all, if its condition holds. Otherwise each becomes a gather or a scatter.
 	emit      func()
 	condition func() *ir.Value // or nil
+	cost      float64          // in gathers
 }
 
 func (g *group) first() member { return g.members[0] }
@@ -136,11 +137,25 @@ func (e *emitter) planGroup(run []member) *group {
 	if g := e.planInterleaved(run); g != nil {
 		return g
 	}
-	records, gain := e.planRecords(run)
-	if g, better := e.planChunks(run); better > gain {
-		return g
+	records, chunks := e.planRecords(run), e.planChunks(run)
+	if chunks.gain() > records.gain() {
+		return chunks
 	}
 	return records
+}
+
+// gain returns how many gathers a group saves, which is none if it is nil. Those of bytes and halves take longer.
+func (g *group) gain() (gain float64) {
+	if g == nil {
+		return 0
+	}
+	for _, m := range g.members {
+		gain++
+		if m.size() < 4 {
+			gain++
+		}
+	}
+	return gain - g.cost
 }
 
 // accessGroup emits all of a group's accesses, if at is the member at which they are due.

@@ -24,6 +24,7 @@ func (e *emitter) planInterleaved(run []member) *group {
 	if fields > maxPerMember*int64(len(g.members)) {
 		return nil
 	}
+	g.cost = float64(fields*int64(bits.Len64(uint64(fields)))) / (2 * float64(e.target.Lanes))
 	isWord := size < 4 && stride <= 8 && fields != 3 && (g.isLoad() || len(g.members) == int(fields))
 	access := func(records *ir.Value) {
 		if isWord {

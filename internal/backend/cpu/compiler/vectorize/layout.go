@@ -21,10 +21,23 @@ func hasGroupBarrier(f *ir.Func) bool {
 
 // asksAlongAnAxis reports whether f asks for its local or global id in any dimension.
 func asksAlongAnAxis(f *ir.Func) bool {
+	return slices.ContainsFunc([]int{0, 1, 2}, func(dimension int) bool { return asksAlong(f, dimension, ir.LocalID, ir.GlobalID) })
+}
+
+// asksAlong reports whether f asks for any of the facts in a dimension.
+func asksAlong(f *ir.Func, dimension int, facts ...ir.Fact) bool {
 	return slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool {
-		fact, _ := v.Queried()
-		return v.Op == ir.Query && (fact == ir.LocalID || fact == ir.GlobalID)
+		fact, along := v.Queried()
+		return v.Op == ir.Query && along == dimension && slices.Contains(facts, fact)
 	})
+}
+
+func exchangeAxes(f *ir.Func) {
+	for v := range f.Values {
+		if fact, dimension := v.Queried(); v.Op == ir.Query && dimension < 2 {
+			v.Imm = fact.Along(1 - dimension)
+		}
+	}
 }
 
 // answer replaces each query for which with returns a value.

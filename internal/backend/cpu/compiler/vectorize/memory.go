@@ -12,7 +12,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
 	switch s := e.shape(p); {
 	case s.Stride == int64(v.Accessed().Size()):
-		if _, steps := e.streams[v]; !steps {
+		if _, steps := e.streams[v]; !steps || e.hasBarrier {
 			e.prefetch(p, s.Stride)
 		}
 		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)

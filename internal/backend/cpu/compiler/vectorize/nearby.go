@@ -45,7 +45,7 @@ func (a *analysis) guessStrides() func(*ir.Value) (stride int64, ok bool) {
 
 func guessStride(v *ir.Value, of func(*ir.Value) int64, wild int64) (stride int64) {
 	for _, arg := range v.Args {
-		if arg.Type != ir.Bool {
+		if arg.Type != ir.Bool || v.Type == ir.Bool {
 			stride = max(stride, of(arg))
 		}
 	}

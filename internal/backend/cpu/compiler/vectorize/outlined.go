@@ -3,8 +3,6 @@ package vectorize
 import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
-	"github.com/zeoffload/zeoffload/internal/compiler/loops"
-	"github.com/zeoffload/zeoffload/internal/compiler/opt"
 	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
@@ -17,18 +15,12 @@ func Outlined(r *pass.Runner, m *ir.Module, f *ir.Func, lanes uint64, target Tar
 	job := &job{runner: r, module: m, target: target}
 	k := &ir.Kernel{Func: f, Args: make([]ir.Arg, len(f.Params()))}
 	job.simplify(k, f)
-	trial, err := analyseFirst(f, k, lanes, abi.MaxWideID)
-	if err == nil && loops.PromoteAccumulators(f, trial.gainsByRegisters) {
-		opt.Func(r, f)
-		trial, err = analyseFirst(f, k, lanes, abi.MaxWideID)
-	}
+	trial, err := job.analyseFirst(f, k, lanes, abi.MaxWideID)
 	if err != nil {
 		return nil, 0, err
 	}
-	interleave = trial.interleaving(f, target)
-	if _, err := job.finish(k, f, trial, lanes); err != nil {
-		return nil, 0, err
-	}
+	interleave = trial.interleaving(f, target, len(job.outlined) > 0)
+	job.finish(k, f, trial, lanes)
 	answer(k.Func, func(_ *ir.Builder, fact ir.Fact, _ int) *ir.Value {
 		switch fact {
 		case ir.Row:

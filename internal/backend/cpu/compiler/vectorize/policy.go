@@ -6,7 +6,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// This file is the cost model. Nothing in it is needed for a right result.
+// This file has the rules of thumb for the width of a batch and the length of a row. Nothing in it is needed for a right result.
 
 // writesApart reports whether the kernel's loops do little but fill memory that is far apart
 // for neighbouring lanes. Scalar code, once it is strip-mined, does that faster than scatters.
@@ -14,8 +14,10 @@ func (a *analysis) writesApart() bool {
 	const scatterCost = 12 // in other instructions
 	saved, filling := 0, map[*ir.Loop]bool{}
 	for v := range a.streams {
-		if v.Op == ir.Store && a.apart(v) {
-			filling[a.plan.Loops[a.plan.DefiningBlock(v)]] = true
+		l := a.plan.Loops[a.plan.DefiningBlock(v)]
+		isRecurrence := slices.ContainsFunc(l.Header.Params, func(p *ir.Value) bool { return p.Type.IsFloat() }) // which stays scalar
+		if v.Op == ir.Store && a.apart(v) && !isRecurrence {
+			filling[l] = true
 		}
 	}
 	for _, b := range a.plan.Blocks {
@@ -34,23 +36,17 @@ func (a *analysis) writesApart() bool {
 	return saved < 0
 }
 
-// gainsByRegisters reports whether a loop with these loads and stores is worth a copy that accumulates in registers.
-// A store of consecutive elements costs little, unless it is read back or keeps a load from having a window.
-func (a *analysis) gainsByRegisters(accesses []*ir.Value) bool {
-	return slices.ContainsFunc(accesses, func(v *ir.Value) bool {
-		isReadBack := func(other *ir.Value) bool { return other.Op == ir.Store && other.Args[0] == v.Args[0] }
-		return a.apart(v) || v.Op == ir.Load && slices.ContainsFunc(accesses, isReadBack)
-	})
-}
-
 // interleaving returns the interleave factor: how many registers each value should span.
 // A loop-carried dependency stalls the processor, unless it has independent ones to work on
 // meanwhile. So does a long chain of arithmetic, as the processor can't see as far as the next batch.
-func (a *analysis) interleaving(f *ir.Func, target Target) uint64 {
+func (a *analysis) interleaving(f *ir.Func, target Target, callsMaths bool) uint64 {
 	const maxCopied = 600 // instructions, counting each copy; more only costs build time
 	const longFormula = 12
 	if len(f.Slots) > 0 || slices.ContainsFunc(slices.Collect(f.Values), a.hasWindow) {
 		return 1
+	}
+	if callsMaths { // each is a long formula, of which there is only one copy
+		return 2
 	}
 	plan, registers, divergentExit := a.plan, 0, false
 	for _, b := range plan.Blocks {

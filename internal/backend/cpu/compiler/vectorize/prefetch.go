@@ -6,32 +6,48 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
+const cacheLine = 64
+
 // prefetch asks for the memory that a later batch will want from a stream. The
 // processor's own prefetcher stops at each page.
 func (e *emitter) prefetch(p *ir.Value, stride int64) { e.prefetchFrom(p, e.base(p), stride) }
 
 // prefetchFrom is prefetch, given the address that p has in lane 0.
 func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
-	const line, maxStreams = 64, 16
-	stream, inLoop := p, e.plan.Loops[e.in] != nil
+	const maxStreams = 16
+	stream := p
 	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
 		stream = p.Args[0]
 	}
-	if inLoop && e.hasRows || e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
+	if e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
 		return
 	}
-	e.prefetched = append(e.prefetched, stream)
 	size := uint64(stride) * e.lanes
-	later := e.Offset(base, 2048)
-	switch {
-	case inLoop: // each iteration is a stream, and the cache holds only so many
+	var later *ir.Value
+	switch l, isAffine := e.plan.Loops[e.in], !e.shape(p).Varying; {
+	case l != nil && isAffine && e.loopWithBarrier(l) != nil: // the rest of the group runs before the next iteration
+		later = e.estimate(p, e.inNextIteration(e.loopWithBarrier(l)), map[*ir.Value]*ir.Value{})
+	case l != nil && e.hasRows:
+		return
+	case l != nil: // each iteration is a stream, and the cache holds only so many
 		later = e.Offset(base, 2*size)
-	case !e.shape(p).Varying && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
-		later = e.inLaterGroup(p, map[*ir.Value]*ir.Value{})
+	case isAffine && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
+		later = e.estimate(p, e.inLaterGroup, map[*ir.Value]*ir.Value{})
+	default:
+		later = e.Offset(base, 2048)
 	}
-	for offset := uint64(0); offset < size; offset += line {
+	e.prefetched = append(e.prefetched, stream)
+	for offset := uint64(0); offset < size; offset += cacheLine {
 		e.Emit(ir.Prefetch, ir.Void, e.Offset(later, offset))
 	}
+}
+
+// loopWithBarrier returns l or the innermost loop around it that has a group's barrier, or nil.
+func (a *analysis) loopWithBarrier(l *ir.Loop) *ir.Loop {
+	for l != nil && !hasGroupBarrier(&ir.Func{Blocks: a.plan.Within(l)}) {
+		l = l.Parent
+	}
+	return l
 }
 
 // findGroupFollowers returns the values that are computed from the group's id along x.
@@ -44,25 +60,93 @@ func findGroupFollowers(f *ir.Func) map[*ir.Value]bool {
 	return follows
 }
 
-// inLaterGroup estimates lane 0 of v in a work-group that runs a little later.
-func (e *emitter) inLaterGroup(v *ir.Value, known map[*ir.Value]*ir.Value) *ir.Value {
-	const groups, most = 2, 32
-	switch fact, dimension := v.Queried(); {
+// inLaterGroup returns lane 0 of an id in a work-group that runs a little later, or nil for any other value.
+func (e *emitter) inLaterGroup(v *ir.Value) *ir.Value {
+	const groups = 2
+	switch {
+	case v.Op == ir.Query && v.Imm == ir.GroupID.Along(0):
+		return e.DoImm(ir.Add, e.base(v), groups)
+	case v.Op == ir.Query && v.Imm == ir.GlobalID.Along(0):
+		return e.Do(ir.Add, e.base(v), e.DoImm(ir.Mul, e.Query(ir.GroupSize, 0), groups))
+	}
+	return nil
+}
+
+// inNextIteration returns the same kind of function, for the counters of a loop.
+func (e *emitter) inNextIteration(l *ir.Loop) func(*ir.Value) *ir.Value {
+	return func(v *ir.Value) *ir.Value {
+		if !slices.Contains(l.Header.Params, v) {
+			return nil
+		}
+		_, next, _, _ := e.plan.Induction(v)
+		if next.Op != ir.Add || !slices.Contains(next.Args, v) {
+			return nil
+		}
+		step := next.Args[1-slices.Index(next.Args, v)]
+		if l.Contains(e.plan.Loops[e.plan.DefiningBlock(step)]) || e.shape(step).Varying {
+			return nil
+		}
+		return e.Do(ir.Add, e.base(v), e.base(step))
+	}
+}
+
+// estimate computes lane 0 of v again, from the later values that some of its sources have.
+func (e *emitter) estimate(v *ir.Value, later func(*ir.Value) *ir.Value, known map[*ir.Value]*ir.Value) *ir.Value {
+	const most = 32
+	if known[v] == nil {
+		known[v] = later(v)
+	}
+	switch {
 	case known[v] != nil:
-	case v.Op == ir.Query && dimension == 0 && fact == ir.GroupID:
-		known[v] = e.DoImm(ir.Add, e.base(v), groups)
-	case v.Op == ir.Query && dimension == 0 && fact == ir.GlobalID:
-		known[v] = e.Do(ir.Add, e.base(v), e.DoImm(ir.Mul, e.Query(ir.GroupSize, 0), groups))
-	case len(known) >= most || !v.Op.IsPure() || len(v.Args) == 0 || v.Op.IsDivision() || v.Op == ir.Select || v.Op == ir.Math:
-		return e.base(v)
+	case len(known) >= most || !v.Op.IsCheap() || len(v.Args) == 0 || v.Op == ir.Select:
+		known[v] = e.base(v)
 	default:
 		clone := *v
 		clone.Args = slices.Clone(v.Args)
 		known[v] = &clone
 		for i, arg := range v.Args {
-			clone.Args[i] = e.inLaterGroup(arg, known)
+			clone.Args[i] = e.estimate(arg, later, known)
 		}
 		e.Append(&clone)
 	}
 	return known[v]
+}
+
+// startSweeps resets, before a loop starts, how far each of its accesses has prefetched the next batch's memory.
+func (e *emitter) startSweeps(l *ir.Loop) {
+	for _, b := range e.plan.Within(l) {
+		for _, v := range b.Values {
+			if (v.Op == ir.Load || v.Op == ir.Store) && e.plan.Loops[b] == l && e.apart(v) && e.spaces.of(v.Args[0]) == global {
+				e.sweeps[v] = e.Func.NewVariable(ir.I64)
+				e.Set(e.sweeps[v], ir.Bits(ir.I64, 0))
+			}
+		}
+	}
+}
+
+// prefetchNextBatch is for a loop in which each lane walks through a short stretch of memory of its own, size bytes at a time.
+// The processor sees no stream in that, and every iteration would wait for some lane's next cache line. But the next
+// batch's stretches follow this one's. So each iteration prefetches as many bytes of those as it uses itself.
+func (e *emitter) prefetchNextBatch(access *ir.Value, size uint64) {
+	const longestStretch, nowhere = 1024, 1 << 62
+	sweep, ok := e.sweeps[access]
+	if !ok {
+		return
+	}
+	e.inArm(func() {
+		e.If(e.DoImm(ir.Eq, e.Get(sweep), 0), func() {
+			addresses := e.bits(e.vector(access.Args[0]))
+			first := e.firstLane(addresses)
+			stretch := e.Do(ir.Sub, e.firstLane(e.Shuffle(func(int) int { return 1 }, addresses)), first)
+			isShort := e.DoImm(ir.ULt, e.DoImm(ir.Sub, stretch, 1), longestStretch)
+			e.Set(sweep, e.Do(ir.Select, isShort, e.Do(ir.Add, first, e.DoImm(ir.Mul, stretch, e.lanes)), ir.Bits(ir.I64, nowhere)))
+		})
+	})
+	next := e.Get(sweep)
+	e.If(e.DoImm(ir.Ne, next, nowhere), func() {
+		for offset := uint64(0); offset < size*e.lanes; offset += cacheLine {
+			e.Emit(ir.Prefetch, ir.Void, e.Offset(e.Emit(ir.Bitcast, ir.Ptr, next), offset))
+		}
+		e.Set(sweep, e.DoImm(ir.Add, next, size*e.lanes))
+	})
 }

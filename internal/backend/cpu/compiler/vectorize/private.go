@@ -1,11 +1,59 @@
 package vectorize
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 	"github.com/zeoffload/zeoffload/internal/spirv"
 )
+
+// expandPrivateBlocks turns a long copy or fill of a private array into a loop over its words.
+// The array is then only indexed, so its copies can be interleaved.
+var expandPrivateBlocks = pass.Pass{Name: "expand-private-blocks", Does: "turns copies and fills of private arrays into loops", Run: func(f *ir.Func) (changed bool) {
+	isPrivate := func(p *ir.Value) bool { return p.Root().Op == ir.SlotAddr }
+	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op != ir.MemCopy && v.Op != ir.MemSet || v.Args[2].Op != ir.Const {
+			return nil
+		}
+		to, from := v.Args[0].Root(), v.Args[1].Root()
+		mayOverlap := v.Op == ir.MemCopy && (!isNamed(f, to) || !isNamed(f, from) || to.Slot == from.Slot)
+		word := ir.Int(elementSize(f, cmp.Or(to.Slot, from.Slot)))
+		if mayOverlap || !isPrivate(to) && !isPrivate(from) || v.Args[2].Imm%word.Size() != 0 {
+			return nil
+		}
+		b.While([]*ir.Value{ir.Bits(ir.I64, 0)}, func(at []*ir.Value) *ir.Value { return b.Do(ir.ULt, at[0], v.Args[2]) }, func(at []*ir.Value) []*ir.Value {
+			var x *ir.Value
+			if v.Op == ir.MemCopy {
+				x = b.Emit(ir.Load, word, b.Do(ir.PtrAdd, v.Args[1], at[0]))
+			} else {
+				x = b.DoImm(ir.Mul, b.Emit(ir.UConvert, word, v.Args[1]), 0x0101010101010101)
+			}
+			b.Store(b.Do(ir.PtrAdd, v.Args[0], at[0]), x)
+			return []*ir.Value{b.DoImm(ir.Add, at[0], word.Size())}
+		})
+		changed = true
+		return v
+	})
+	return changed
+}}
+
+// isNamed reports whether a pointer is a variable's address or a kernel's argument, and so into no other slot than its own.
+func isNamed(f *ir.Func, root *ir.Value) bool {
+	return root.Op.IsConstant() || slices.Contains(f.Params(), root)
+}
+
+// elementSize returns the size of the first access to a slot at an offset that is not constant, or 4 if it has none.
+func elementSize(f *ir.Func, slot *ir.Slot) uint64 {
+	for v := range f.Values {
+		if (v.Op == ir.Load || v.Op == ir.Store) && v.Args[0].Op == ir.PtrAdd && v.Args[0].Root().Slot == slot {
+			return v.Accessed().Size()
+		}
+	}
+	return 4
+}
 
 func privateSize(f *ir.Func) (size uint64) {
 	for _, s := range f.Slots {

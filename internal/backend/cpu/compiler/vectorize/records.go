@@ -11,8 +11,8 @@ import (
 // index that it has read, one load or store for each lane takes its whole record. Shuffles then sort
 // the records into a vector for each word. A record of one word is an ordinary gather.
 
-// planRecords returns the group for the longest record that starts at the first access, and how many gathers it saves.
-func (e *emitter) planRecords(run []member) (_ *group, gain float64) {
+// planRecords returns the group for the longest record that starts at the first access, or nil.
+func (e *emitter) planRecords(run []member) *group {
 	word := max(run[0].size(), 4)
 	for size := int64(4 * min(e.target.Lanes, e.lanes)); size >= word; size /= 2 {
 		g := &group{members: withinRecord(run, size, word)}
@@ -21,13 +21,15 @@ func (e *emitter) planRecords(run []member) (_ *group, gain float64) {
 			continue
 		}
 		g.emit = func() { e.accessRecords(g, ir.Int(uint64(word))|ir.Vector, int(words)) }
-		return g, float64(len(g.members)) - recordCost(words)
+		g.cost = recordCost(words)
+		return g
 	}
 	if g := (&group{members: withinRecord(run, 3, 4)}); len(g.members) > 0 && g.isLoad() && g.span() > 1 {
 		g.emit = func() { e.loadShortRecords(g) }
-		return g, float64(len(g.members)) - 1.5
+		g.cost = 1.5
+		return g
 	}
-	return nil, 0
+	return nil
 }
 
 // recordCost is in gathers. It counts a load for each lane, and the shuffles.
@@ -59,6 +61,7 @@ func (g *group) fills(size int64, run []member) bool {
 
 // accessRecords accesses a record of so many words of type t in each lane.
 func (e *emitter) accessRecords(g *group, t ir.Type, count int) {
+	e.prefetchNextBatch(g.due(), uint64(count)*t.Size())
 	if g.isLoad() {
 		var words []*ir.Value
 		if count == 1 {

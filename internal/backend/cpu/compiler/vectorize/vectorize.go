@@ -25,7 +25,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/compiler/stripmine"
@@ -67,7 +66,7 @@ func Kernel(r *pass.Runner, m *ir.Module, k *ir.Kernel, target Target) error {
 	}
 	r.Run(subgroup.DeriveIDs, f)
 	job.simplify(k, f)
-	if !asks(f, ir.LocalID, ir.GlobalID) {
+	if !asksAlong(f, 0, ir.LocalID, ir.GlobalID) {
 		return errors.New("it doesn't ask for its work-item's id along x")
 	}
 	return job.byRows(k, f)
@@ -88,8 +87,10 @@ func prepare(r *pass.Runner, k *ir.Kernel) (*ir.Func, error) {
 	}
 	r.Did("inline", "inlines every call into a copy of the kernel", f)
 	opt.Func(r, f)
-	r.Run(opt.ExpandSmallCopies, f)
+	r.Run(loops.RecognizeAtomicAdds, f)
 	r.Run(loops.RebasePointers, f)
+	r.Run(expandPrivateBlocks, f)
+	r.Run(opt.ExpandSmallCopies, f)
 	opt.Func(r, f)
 	return f, nil
 }
@@ -110,58 +111,6 @@ func (j *job) simplify(k *ir.Kernel, f *ir.Func) {
 	opt.Func(j.runner, f)
 	loops.Unroll(j.runner, f)
 	j.outlined = j.expandMaths(f)
-}
-
-// byRows vectorizes a kernel whose batches may be any neighbours in a row.
-func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
-	// Only a group's collectives have unshared accesses so far, and they rely on the order of the work-items.
-	ordered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
-	// A trial analysis decides the axis, whether vectors pay, and how many lanes to take.
-	trial, err := analyseFirst(f, k, j.target.Lanes, abi.MaxWideID)
-	if err == nil && loops.PromoteAccumulators(f, trial.gainsByRegisters) {
-		j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
-		opt.Func(j.runner, f)
-		trial, err = analyseFirst(f, k, j.target.Lanes, abi.MaxWideID)
-	}
-	if err != nil {
-		return err
-	}
-	transposed := false
-	if !ordered {
-		if other := trial.transposed(f); other != nil {
-			trial, transposed = other, true
-		}
-	}
-	size := k.GroupSize
-	if transposed {
-		size[0], size[1] = size[1], size[0]
-	}
-	isFlat := hasNarrowRows(size, j.target.Lanes) && needsWholeGroups(f, k)
-	if isFlat {
-		flatten(f)
-		specialize(f, size, k.SubgroupSize)
-		j.runner.Did("flatten", "runs the narrow rows of a group as one", f)
-		opt.Func(j.runner, f)
-		trial, _ = analyseFirst(f, k, j.target.Lanes, abi.MaxWideID) // it has succeeded once already
-	}
-	if !f.Has(ir.Barrier) && trial.writesApart() {
-		return errors.New("each work-item fills a stretch of memory of its own, which lanes would have to scatter to")
-	}
-	lanes := j.target.Lanes
-	fuses := !isFlat && !needsWholeGroups(f, k)
-	if fuses {
-		lanes *= trial.interleaving(f, j.target)
-	}
-	final, err := j.finish(k, f, trial, lanes)
-	if err != nil {
-		return err
-	}
-	k.Transposed = transposed
-	k.Flat = isFlat
-	if fuses {
-		k.Fuse = final.rowLength(f)
-	}
-	return nil
 }
 
 // bySubgroups vectorizes a kernel so that each batch is one sub-group. In most launches a sub-group lies within
@@ -198,24 +147,38 @@ func (j *job) subgroupVersion(k *ir.Kernel, f *ir.Func, isFlat bool, maxID int64
 	}
 	numberLanes(f)
 	j.simplify(k, f)
-	trial, err := analyseFirst(f, k, k.SubgroupSize, maxID)
+	trial, err := j.analyseFirst(f, k, k.SubgroupSize, maxID)
 	if err != nil {
 		return err
 	}
-	if _, err := j.finish(k, f, trial, k.SubgroupSize); err != nil {
-		return err
-	}
+	j.finish(k, f, trial, k.SubgroupSize)
 	k.Flat = isFlat
 	k.TakesAnyID = maxID == anyID
 	return nil
 }
 
-// analyseFirst refuses control flow that can't be vectorized, and otherwise analyses f as it is.
-func analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
+// analyseFirst makes a trial analysis of f, once it has private memory for so many lanes, and its costly accumulators are in registers.
+func (j *job) analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
+	if size := privateSize(f); size*lanes > maxPrivate {
+		return nil, fmt.Errorf("it has %d bytes of private memory", size)
+	}
+	replicateSlots(f, lanes)
+	j.runner.Did("replicate-slots", "gives each lane its own private memory", f)
+	trial, err := analyseAsItIs(f, k, lanes, maxID)
+	if err != nil || !loops.PromoteAccumulators(f, trial.gainsByRegisters) {
+		return trial, err
+	}
+	j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
+	opt.Func(j.runner, f)
+	return analyseAsItIs(f, k, lanes, maxID)
+}
+
+// analyseAsItIs refuses control flow that can't be vectorized.
+func analyseAsItIs(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
 	spaces := findSpaces(f, k.Args)
 	spaces.markUnshared(f)
 	streams := stripmine.Streams(f)
-	// Slots may be about to be interleaved, which changes their strides.
+	// Private memory is in the cache, and interleaved if it can be.
 	maps.DeleteFunc(streams, func(v *ir.Value, _ stripmine.Stream) bool { return v.Args[0].Root().Op == ir.SlotAddr })
 	plan, err := planControlFlow(f)
 	if err != nil {
@@ -224,15 +187,12 @@ func analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysi
 	return analyse(plan, lanes, facts{maxID, streams, spaces}), nil
 }
 
-// finish emits the function for batches of so many lanes, and gives it to k.
-func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) (*analysis, error) {
-	if size := privateSize(f); size*lanes > maxPrivate {
-		return nil, fmt.Errorf("it has %d bytes of private memory", size)
+// finish emits the function for batches of so many lanes, and gives it to k. If f has private memory, the lanes must be the trial's.
+func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) *analysis {
+	final := trial
+	if lanes != trial.lanes {
+		final = analyse(trial.plan.Reset(), lanes, trial.facts)
 	}
-	replicateSlots(f, lanes)
-	plan, _ := divergence.New(f) // it has succeeded once already
-	j.runner.Did("replicate-slots", "gives each lane its own private memory, and normalizes the loops", f)
-	final := analyse(plan, lanes, facts{trial.maxID, trial.streams, findSpaces(f, k.Args)})
 	callees := map[mathsFunction]*ir.Func{}
 	for v := range f.Values {
 		if name := calledBy(v); v.Op == ir.Math && j.outlined[name] && callees[name] == nil {
@@ -244,8 +204,11 @@ func (j *job) finish(k *ir.Kernel, f *ir.Func, trial *analysis, lanes uint64) (*
 	j.runner.Did("vectorize", "emits the function for a SIMD batch", vectorized)
 	j.runner.Run(subgroup.DeriveIDs, vectorized)
 	opt.Func(j.runner, vectorized)
+	if j.runner.Run(keepRecords, vectorized) {
+		opt.Simplify(j.runner, vectorized)
+	}
 	k.Func = vectorized
-	return final, nil
+	return final
 }
 
 // analysis is what is known of a scalar function, for batches of some number of lanes.
@@ -276,27 +239,4 @@ func analyse(plan *divergence.Plan, lanes uint64, known facts) *analysis {
 		}
 	}
 	return a
-}
-
-// asks reports whether f asks for any of the facts along x.
-func asks(f *ir.Func, facts ...ir.Fact) bool {
-	for v := range f.Values {
-		if fact, dimension := v.Queried(); v.Op == ir.Query && dimension == 0 && slices.Contains(facts, fact) {
-			return true
-		}
-	}
-	return false
-}
-
-// needsWholeGroups reports whether f can tell neighbouring groups along x apart.
-func needsWholeGroups(f *ir.Func, k *ir.Kernel) bool {
-	return f.Has(ir.Barrier) || asks(f, ir.LocalID, ir.GroupID) || usesLocalMemory(f, k)
-}
-
-func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {
-	local := f.ParamsOf(k.Args, ir.ArgLocal)
-	for _, b := range f.Blocks {
-		b.Operands(func(v **ir.Value) { uses = uses || (*v).Op == ir.LocalAddr || local[*v] })
-	}
-	return uses
 }

@@ -43,6 +43,7 @@ func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *
 	e.inArm(func() {
 		e.If(e.DoImm(ir.Eq, e.Get(next), width), func() {
 			e.If(e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, e.cutShort(v, width)))), func() {
+				e.prefetchNextBatch(v, width*v.Type.Size())
 				for i, column := range e.columns(v, width) {
 					e.Store(e.Offset(columns, uint64(i)*bytes), column)
 				}
