@@ -22,7 +22,11 @@ type benchmark struct {
 	result result
 }
 
-// suite returns the launches. With a shift, each side of a square is halved so
+func out(size int) runner.Arg { return runner.Arg{Buffer: make([]byte, size)} }
+
+func integer(n int) runner.Arg { return runner.Arg{Value: device.Bytes([]int32{int32(n)})} }
+
+// suite returns the launches of suite.cl. With a shift, each side of a square is halved so
 // many times, and each length quartered.
 func suite(shift int) []benchmark {
 	long, side, small := 1<<22>>(2*shift), 2048>>shift, 512>>shift
@@ -40,8 +44,6 @@ func suite(shift int) []benchmark {
 	}
 	a, b, bits := runner.Arg{Buffer: device.Bytes(reals[:long+64])}, runner.Arg{Buffer: device.Bytes(reals[long:])}, runner.Arg{Buffer: device.Bytes(words)}
 	sorted := runner.Arg{Buffer: device.Bytes(slices.Sorted(slices.Values(reals[:4096])))}
-	out := func(size int) runner.Arg { return runner.Arg{Buffer: make([]byte, size)} }
-	n := func(n int) runner.Arg { return runner.Arg{Value: device.Bytes([]int32{int32(n)})} }
 	line := func(name string, r result, items int, args ...runner.Arg) benchmark {
 		return benchmark{runner.Job{Kernel: name, Groups: [3]int{max(items/256, 1), 1, 1}, GroupSize: [3]int{256, 1, 1}, Args: args}, r}
 	}
@@ -50,31 +52,31 @@ func suite(shift int) []benchmark {
 	}
 	local, bodies := runner.Arg{Local: 1024}, 4096>>shift
 	return []benchmark{
-		line("triad", floats, long, out(4*long), a, b, runner.Arg{Value: device.Bytes([]float32{3})}, n(long-5)),
+		line("triad", floats, long, out(4*long), a, b, runner.Arg{Value: device.Bytes([]float32{3})}, integer(long-5)),
 		line("scale_doubles", doubles, long/4, out(4*long), runner.Arg{Buffer: device.Bytes(wide)}),
 		line("grey", exact, long, out(long), bits),
-		square("heat", floats, side, out(4*long), a, n(side), n(side)),
-		square("heat_by_rows", floats, side, out(4*long), a, n(side)),
-		square("blur", floats, side, out(4*long), a, n(side), n(side)),
-		square("life", exact, side, out(long), bits, n(side), n(side)),
+		square("heat", floats, side, out(4*long), a, integer(side), integer(side)),
+		square("heat_by_rows", floats, side, out(4*long), a, integer(side)),
+		square("blur", floats, side, out(4*long), a, integer(side), integer(side)),
+		square("life", exact, side, out(long), bits, integer(side), integer(side)),
 		line("sum", floats, long, out(long/64), a, local),
-		line("dot_product", floats, long/16, out(long/1024), a, b, n(4096)),
+		line("dot_product", floats, long/16, out(long/1024), a, b, integer(4096)),
 		line("prefix_sum", exact, long, out(4*long), bits, local),
-		square("tiled_product", floats, small, out(4*small*small), a, b, n(small)),
-		square("transpose", exact, side, out(4*long), a, n(side)),
-		line("bodies", floats, bodies, out(16*max(bodies, 256)), a, n(bodies)),
-		square("plain_product", floats, small, out(4*small*small), a, b, n(small)),
-		line("row_products", floats, side, out(4*max(side, 256)), a, b, n(side/max(256/side, 1))),
-		line("filter", floats, long/4, out(long), a, b, n(64)),
-		square("mandelbrot", exact, side/2, out(long), n(side/2), n(256)),
+		square("tiled_product", floats, small, out(4*small*small), a, b, integer(small)),
+		square("transpose", exact, side, out(4*long), a, integer(side)),
+		line("bodies", floats, bodies, out(16*max(bodies, 256)), a, integer(bodies)),
+		square("plain_product", floats, small, out(4*small*small), a, b, integer(small)),
+		line("row_products", floats, side, out(4*max(side, 256)), a, b, integer(side/max(256/side, 1))),
+		line("filter", floats, long/4, out(long), a, b, integer(64)),
+		square("mandelbrot", exact, side/2, out(long), integer(side/2), integer(256)),
 		line("collatz", exact, long/16, out(long/4)),
-		line("search", exact, long/4, out(long), b, sorted, n(4096)),
+		line("search", exact, long/4, out(long), b, sorted, integer(4096)),
 		line("sparse_rows", floats, long/8, out(long/2), a, b, bits),
 		line("primes", exact, long/16, out(long/4)),
 		line("options", floats, long/4, out(long), a, b),
 		line("waves", floats, long/4, out(long), a, b),
 		line("softplus", doubles, long/4, out(2*long), a),
-		line("histogram", exact, long/16, out(1024), bits, n(16)),
+		line("histogram", exact, long/16, out(1024), bits, integer(16)),
 		line("scattered_counts", exact, long/4, out(4<<16), bits),
 		line("count_above", exact, long, out(4), a),
 	}

@@ -39,12 +39,13 @@ func main() {
 	if *checks {
 		costOfChecks(code, wanted)
 	} else {
-		speed(code, wanted, dir)
+		speed(code, suite(0), wanted, dir)
+		speed(bench.Must(os.ReadFile(testenv.Path("bench/kernels/shapes.spv"))), shapes(), wanted, dir)
 	}
 	bench.Check(os.RemoveAll(dir))
 }
 
-func speed(code []byte, wanted *regexp.Regexp, dir string) {
+func speed(code []byte, launches []benchmark, wanted *regexp.Regexp, dir string) {
 	runtimes := []runner.Runtime{bench.Must(runner.Ours()), bench.Must(runner.Peer(clpeer.Intel)), bench.Must(runner.Peer(clpeer.PoCL))}
 	var (
 		names    []string
@@ -57,7 +58,7 @@ func speed(code []byte, wanted *regexp.Regexp, dir string) {
 		table  bench.Table
 		ratios []float64
 	)
-	for _, b := range suite(0) {
+	for _, b := range launches {
 		if wanted.MatchString(b.Kernel) {
 			results := measure(b, names, programs)
 			table.Add(b.Kernel, results)

@@ -117,3 +117,39 @@ done:
 		}
 	}
 }
+
+func TestWhichRetriedSwapsAreAtomicAdditions(t *testing.T) {
+	const text = `
+func f0 -> (f32)
+entry(%p:ptr, %x:f32, %q:ptr):
+  jump retry
+retry:
+  %old:i32 = load[volatile] %p
+  %float:f32 = bitcast %old
+  %sum:f32 = fsub %float, %x
+  %new:i32 = bitcast %sum
+  %found:i32 = atomic_cas %p, %old, %new
+  %isDone:bool = eq %found, %old
+  branch %isDone, done, retry
+done:
+  return %sum`
+	recognize := func(text string) *ir.Func {
+		f, r := irtest.Func(t, text), new(pass.Runner)
+		r.Run(RecognizeAtomicAdds, f)
+		opt.Func(r, f)
+		return f
+	}
+	irtest.Expect(t, recognize(text), `
+func f0 -> (f32)
+entry(%p:ptr, %x:f32, %q:ptr):
+  %negated:f32 = fneg %x
+  %old:f32 = atomic_rmw[fadd] %p, %negated
+  %sum:f32 = fsub %old, %x
+  return %sum`)
+	for from, to := range map[string]string{
+		"load[volatile] %p": "load[volatile] %q", "fsub %float, %x": "fsub %x, %float", "done, retry": "retry, done", "eq %found, %old": "eq %found, %new",
+	} {
+		other := strings.Replace(text, from, to, 1)
+		irtest.Expect(t, recognize(other), other)
+	}
+}

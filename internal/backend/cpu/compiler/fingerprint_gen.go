@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "e7657b649ae0314b3528645bcc9b382f10ad57b2f2596518744281cf44488f0e"
+const fingerprint = "bd5d5fdc2bba2dda9386282f08f61df7105755532c814abd49a4858a6d7b1b94"

@@ -96,6 +96,8 @@ type accessing struct {
 	// With iterations, the fields are accessed in a loop that steps the index. The hash is then kept in memory, at the element total.
 	iterations int
 	total      term
+	step       int    // of the loop's counter, which starts at 0
+	test       string // that keeps it going
 }
 
 const accessGroups, localCopy = 2, 1 << 15
@@ -123,13 +125,17 @@ func randomAccessing(r *rand.Rand) accessing {
 		k.fields = append(k.fields, f)
 	}
 	if r.IntN(5) == 0 && !k.isLocal {
-		k.iterations, k.fields, length = oneOf(r, 3, 20, 70), []field{{t: t}}, 80
+		k.iterations, k.fields, length = oneOf(r, 3, 20, 70), []field{{t: t}}, 320
+		k.step = oneOf(r, 1, 1, 2, -1, -2)
+		k.test = oneOf(r, "INotEqual", map[bool]string{true: "SLessThan", false: "SGreaterThan"}[k.step > 0])
 	}
 	k.index = randomIndex(r).with("IAdd", groupID.by("IMul", 4096)).by("IMul", length)
 	if !k.isLocal { // some lanes, or some fields, are past a wrap
 		k.index = k.index.by("IAdd", oneOf(r, 0, 0, -r.IntN(100), 1<<31-r.IntN(100)))
 	}
-	k.total = k.index.with("IAdd", []term{literal(79), literal(2), datum.by("UMod", 79)}[r.IntN(3)])
+	k.total = k.index.with("IAdd", []term{
+		literal(159), literal(2 * k.step), k.bound().by("ISub", k.step), k.bound(), datum.by("UMod", 79).by("IMul", k.step),
+	}[r.IntN(5)])
 	return k
 }
 
@@ -184,8 +190,8 @@ func (k accessing) assembleBody(a *assembly, base string, it item[string]) (hash
 		i := a.op("Phi", "i32", "%zero", before, next, body)
 		sum := mix(a.op("UConvert", "i64", a.op("Load", t, total)), a.op("Load", t, address(a.op("IAdd", "i32", index, i), 0)))
 		a.do("OpStore", total, a.op("UConvert", t, sum))
-		a.do(next, "= OpIAdd %i32", i, "%one")
-		a.do("OpBranchConditional", a.op("SLessThan", "bool", next, k.bound().assemble(a, it)), body, after)
+		a.do(next, "= OpIAdd %i32", i, a.constant("i32", uint64(k.step)))
+		a.do("OpBranchConditional", a.op(k.test, "bool", next, k.bound().assemble(a, it)), body, after)
 		a.label(after)
 		return sum
 	}
@@ -201,10 +207,10 @@ func (k accessing) assembleBody(a *assembly, base string, it item[string]) (hash
 	return hash
 }
 
-// bound is the number of a loop's iterations. Only the shortest is a constant, and the longest differs between work-items.
+// bound is where a loop's counter stops. Only that of the shortest loop is a constant, and that of the longest differs between work-items.
 func (k accessing) bound() term {
-	extra := map[int]term{3: literal(0), 20: given, 70: datum.by("BitwiseAnd", 7)}[k.iterations]
-	return extra.by("IAdd", k.iterations)
+	extra := map[int]term{0: literal(0), 3: literal(0), 20: given, 70: datum.by("BitwiseAnd", 7)}[k.iterations]
+	return extra.by("IAdd", k.iterations).by("IMul", k.step)
 }
 
 // model runs one work-item in Go, and returns its hash. It calls claim with each byte that it accesses.
@@ -223,7 +229,7 @@ func (k accessing) model(memory *fenced, it item[uint32], claim func(offset int6
 	hash = uint64(it.datum)
 	if k.iterations > 0 {
 		size, total := k.scale, address(k.total.evaluate(it), field{t: k.fields[0].t, stores: true})
-		for i := range k.bound().evaluate(it) {
+		for i := uint32(0); i != k.bound().evaluate(it); i += uint32(k.step) {
 			hash = memory.load(total, size)*31 + memory.load(address(index+i, k.fields[0]), size)
 			memory.store(total, size, hash)
 		}

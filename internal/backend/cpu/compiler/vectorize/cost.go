@@ -10,10 +10,13 @@ import (
 // Nothing in it is needed for a right result.
 
 const (
-	vectorCost = 1.0 / 40 // of an instruction
+	// gatherLanes scales a work-item's cost to a batch's. It serves for any number of lanes, as a gather's time grows with that too.
+	gatherLanes = 16
+	vectorCost  = 1.0 / 40 // of an instruction
 	// A scalar instruction is cheaper still, but a batch's work takes one for each lane.
 	scalarCost        = 1.0 / 70
-	mispredictionCost = 0.3 // of a branch on each work-item's own data, on average
+	itemCost          = 10 * scalarCost // of moving on to the next work-item
+	mispredictionCost = 0.3             // of a branch on each work-item's own data, on average
 	// A gather from a buffer may touch a cache line for each lane, and those lines may evict each other.
 	farCost = 3
 	// A window does a gather's work once in several iterations. A test for nearby elements often saves it.
@@ -40,6 +43,7 @@ func (a *analysis) estimateCosts(target Target) (e estimate) {
 		return !isRegular
 	}
 	shares := a.activeShares(isErratic)
+	e.scalar = itemCost * gatherLanes
 	for _, b := range a.plan.Blocks {
 		if a.isRare(b) {
 			continue
@@ -55,7 +59,7 @@ func (a *analysis) estimateCosts(target Target) (e estimate) {
 			each += mispredictionCost
 		}
 		e.vector += weight * (vectorCost*instructions + near)
-		e.scalar += weight * max(shares[b], leastShare) * each * 16 // for any number of lanes, as a gather's time grows with that too
+		e.scalar += weight * max(shares[b], leastShare) * each * gatherLanes
 		e.scattered += weight * far
 		e.total += weight * (vectorCost*instructions + far)
 	}

@@ -152,6 +152,28 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Permute: 1, ir.Gather: 1}},
 		"a maths function that is used often is called": {"%x:f32 = load %element\n" + manyExponentials + "store %element, %e12",
 			map[ir.Op]int{ir.Call: 13, ir.Math: 0}},
+		"arithmetic on both fields of a record needs no shuffle": {`
+			%offset:i64 = mul %id, 8:i64
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%moreX:i32 = add %x, 7:i32
+			%moreY:i32 = add %y, 7:i32
+			store %q, %moreX
+			store %r, %moreY`, map[ir.Op]int{ir.Unzip: 0, ir.Store: 2}},
+		"different arithmetic on them does": {`
+			%offset:i64 = mul %id, 8:i64
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%moreX:i32 = add %x, 7:i32
+			%moreY:i32 = add %y, 8:i32
+			store %q, %moreX
+			store %r, %moreY`, map[ir.Op]int{ir.Unzip: 2, ir.Store: 2}},
+		"a private array that is filled whole is still interleaved": {`
+			memset &private, 0:i8, 64:i64
+			%offset:i64 = mul %n, 4:i64
+			%q:ptr = ptradd &private, %offset
+			%x:i32 = load %q
+			store %element, %x`, map[ir.Op]int{ir.Gather: 0, ir.Each: 0, ir.Shuffle: 0}},
 		"a short copy is a load and a store": {`
 			memcopy %element, %a, 4:i64`, map[ir.Op]int{ir.Each: 0, ir.Load: 1, ir.Store: 1}},
 		"private arrays are interleaved, so one index needs no gather": {`
@@ -306,6 +328,18 @@ func TestAKernelThatStaysScalarIsUntouchedAndSaysWhy(t *testing.T) {
 			%held:i32 = atomic_cas %a, 0:i32, 1:i32
 			%busy:bool = ne %held, 0:i32
 			branch %busy, spin, done
+		done:`,
+		"it mostly gathers and scatters": `
+			%first:ptr = load %element
+			jump chase(%first)
+		chase(%node:ptr):
+			%left:ptr = load %node
+			store %left, 0:i32
+			%right:ptr = load %left
+			store %right, 0:i32
+			%next:ptr = load %right
+			%again:bool = ne %next, %a
+			branch %again, chase(%next), done
 		done:`,
 		"each work-item fills a stretch of memory": `
 			%start:i64 = mul %id, %n
