@@ -65,6 +65,20 @@ var counterTests = []test{
 			f.must(f.ze.EventHostSynchronize(event, forever))
 		}
 	}},
+	{"a wait that a list repeats for its own event and another's holds the other list too, as DPC++ means it to", func(f *fixture) {
+		first, second := f.inOrderList(), f.inOrderList()
+		both := after(f.counterEvent(0), f.counterEvent(0))
+		gate, done := f.event(0), f.event(0)
+		f.must(f.ze.CommandListAppendBarrier(first, both[0], after(gate)))
+		f.must(f.ze.CommandListAppendSignalEvent(second, both[1]))
+		f.must(f.ze.CommandListAppendWaitOnEvents(first, both))
+		f.must(f.ze.CommandListHostSynchronize(second, forever)) // one wait doesn't
+		f.must(f.ze.CommandListAppendWaitOnEvents(first, both))
+		f.must(f.ze.CommandListAppendSignalEvent(second, done))
+		f.want(f.ze.EventHostSynchronize(done, 5_000_000), spec.ResultNotReady)
+		f.must(f.ze.EventHostSignal(gate))
+		f.must(f.ze.EventHostSynchronize(done, forever))
+	}},
 	{"each run of a regular list signals its counter-based event anew", func(f *fixture) {
 		data, copied := f.upload(0), f.upload(0)
 		added, done := f.counterEvent(0), f.counterEvent(0)

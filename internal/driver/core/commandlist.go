@@ -16,6 +16,8 @@ type CommandList struct {
 	recorded  []*command
 	closed    bool
 	flags     spec.CommandListFlags // of a regular list
+
+	lastAwaited []*milestone // by its last barrier that waited for several; see joins.go
 }
 
 // CommandListCreate is zeCommandListCreate.
@@ -119,6 +121,7 @@ func (l *CommandList) begin(signal spec.EventHandle, waits []spec.EventHandle) (
 			return nil, errOutOfOrder
 		default:
 			c.milestone = event.newMilestone()
+			c.milestone.engine = l.engine
 		}
 	}
 	for _, wait := range waits {
@@ -139,6 +142,9 @@ func (l *CommandList) begin(signal spec.EventHandle, waits []spec.EventHandle) (
 func (l *CommandList) add(c *command) {
 	switch {
 	case l.engine != nil:
+		if len(c.milestones) > 1 && !c.hasWork() {
+			l.joinLists(c.milestones)
+		}
 		c.resolveMilestones(c.milestones)
 	case c.milestone != nil:
 		c.milestone.event.milestone.Store(c.milestone)

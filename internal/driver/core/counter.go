@@ -15,6 +15,7 @@ import (
 // milestone is an append that signals a counter-based event. In a regular list it can run many times.
 type milestone struct {
 	event  *Event
+	engine *engine                // of its list, if that is immediate
 	latest atomic.Pointer[signal] // of its last submission or, until there is one, of its first
 	first  signal
 	used   atomic.Bool // it has been submitted

@@ -30,6 +30,13 @@ func (s *engineSet) remove(e *engine) {
 	delete(s.all, e)
 }
 
+func (s *engineSet) has(e *engine) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, found := s.all[e]
+	return found
+}
+
 // flushedEngines returns the device's engines, once each has been given every command that was appended for it.
 func (d *Device) flushedEngines() []*engine {
 	d.engines.mu.Lock()
