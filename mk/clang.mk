@@ -12,11 +12,11 @@ $(LIB)/clang: setup
 	$(GO) build -o $@/zeoffload-clang-tools ./cmd/zeoffload-clang-tools
 	for tool in llvm-offload-binary spirv-link clang-linker-wrapper; do ln -sf zeoffload-clang-tools $@/$$tool; done
 
-# Each script of zeoffload cc with both compilers.
+# Each script of zeoffload cc, and each OpenMP program, in every combination.
 .PHONY: test-toolchain
 test-thorough: test-toolchain
 test-toolchain: setup clang23-tools
-	$(GO) test -timeout 1h ./internal/toolchain -thorough
+	$(GO) test -timeout 1h ./internal/toolchain ./internal/offload/omptarget -thorough
 
 .PHONY: bench-link
 bench: bench-link

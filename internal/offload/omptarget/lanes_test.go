@@ -13,7 +13,7 @@ import (
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
 )
 
-var thorough = flag.Bool("thorough", false, "build the loops with each compiler and level, and run them at each vector width")
+var thorough = flag.Bool("thorough", false, "use each combination of compiler, level, vector width and GPU")
 
 func TestLoopsRunInLanesOnlyWhereTheyMay(t *testing.T) {
 	lib := zetest.Make(t, "libomptarget.so")

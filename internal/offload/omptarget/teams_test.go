@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/zeoffload/zeoffload/internal/support/settings"
+	"github.com/zeoffload/zeoffload/internal/testing/clang"
 	"github.com/zeoffload/zeoffload/internal/testing/clpeer"
 	"github.com/zeoffload/zeoffload/internal/testing/testenv"
 	"github.com/zeoffload/zeoffload/internal/testing/zetest"
@@ -26,8 +27,13 @@ func testTeams(t *testing.T, c toolchain) {
 		words := append(clpeer.Environment(t, clpeer.Intel), preload, "ZEOFFLOAD_DEVICE=opencl", "OMP_DEFAULT_DEVICE=0", program)
 		run(t, words...).prints(t, "ok\n")
 	})
-	t.Run("tgllp", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoHardware(t)) })
-	t.Run("dg1", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoDiscreteHardware(t)) })
+	// The two GPUs are of one generation, and a build for either is slow.
+	if *thorough || c.Name == clang.V22.Name {
+		t.Run("tgllp", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoHardware(t)) })
+	}
+	if *thorough || c.Name == clang.V23.Name {
+		t.Run("dg1", func(t *testing.T) { testTeamsOnIntelsDriver(t, program, zetest.NoDiscreteHardware(t)) })
+	}
 }
 
 // Without hardware the driver executes nothing, so the program's own checks fail. What can be seen is that it
