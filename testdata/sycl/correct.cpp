@@ -98,12 +98,12 @@ static void arithmetic(queue &q, int *p) {
 int main() {
   queue q;
   int *p = malloc_shared<int>(16, q);
+  globals(q, p); // first, to stay clear of the bug in DPC++ that docs/sycl.md describes
   events(q, p);
   two_queues(q, p);
   buffers(q);
   reductions(q, p);
   graphs(q, p);
-  globals(q, p);
   arithmetic(q, p);
   free(p, q);
   return failures != 0;
