@@ -25,7 +25,7 @@ import (
 // PortableOption is the build option that asks the CPU device for a variant for every level of the architecture.
 const PortableOption = "-zeoffload-portable"
 
-// SubgroupSizeOption, with a number after it, is the build option that sets the size of sub-groups for the kernels that require none.
+// SubgroupSizeOption is the build option that sets the size of sub-groups for the kernels that require none. A number follows it.
 const SubgroupSizeOption = "-zeoffload-subgroup-size="
 
 // The versions of the format. A binary has the lowest that can describe it, so that older releases open what they can.

@@ -21,6 +21,7 @@ import (
 const (
 	maxNesting    = 4
 	maxIterations = 64
+	maxBlocks     = 256  // of a function
 	maxUnrolled   = 200  // of any loop that accesses memory
 	maxForPrivate = 800  // of one that indexes a private array
 	maxGrowth     = 2000 // of a function
@@ -32,7 +33,11 @@ func Unroll(r *pass.Runner, f *ir.Func) {
 	unroll := pass.Pass{Name: "unroll", Does: "replaces short loops with a copy of their body for each iteration", Run: func(f *ir.Func) (changed bool) {
 		for _, l := range find(f) {
 			size, limit := l.weigh()
-			if n := l.iterations(min(limit, budget) / size); n > 0 {
+			most := min(limit, budget) / size
+			if len(l.blocks) > 1 {
+				most = min(most, (maxBlocks-len(f.Blocks))/len(l.blocks))
+			}
+			if n := l.iterations(most); n > 0 {
 				l.peel(n)
 				budget -= (n - 1) * size
 				changed = true

@@ -32,6 +32,11 @@ var (
 		"-fstack-clash-protection", "-fno-stack-protector",
 	}
 	hotFlags = []string{"-O2", "-ftree-vectorize"}
+	// For gcc, these save a third of the time for a bulky file, and cost its code about 4%.
+	bulkyFlags = []string{
+		"-O1", "-ftree-vectorize", "-fipa-ra", "-fcaller-saves", "-fexpensive-optimizations", "-fira-region=one", "-ftrack-macro-expansion=0",
+		"-fno-tree-pta", "-fno-tree-dominator-opts", "-fno-dse", "-fno-tree-sink", "-fno-tree-bit-ccp", "-fno-tree-reassoc", "-fno-tree-slsr",
+	}
 	// Reading the C library would take the linker longer than the rest. The
 	// process has it loaded, and only its maths functions have versions that matter.
 	linkFlags = []string{"-shared", "-nostdlib", "-Wl,-z,noexecstack", "-lgcc"}
@@ -65,12 +70,16 @@ func findCompiler() (*cCompiler, error) {
 type buildFlags struct {
 	processor, extra, link []string
 	portable               bool
+	hurries                bool // bulky files get bulkyFlags
 }
 
 // forFile returns the flags that decide what code a file compiles to.
 func (b buildFlags) forFile(f cgen.File) []string {
-	if f.Cold {
+	switch {
+	case f.Cold:
 		return slices.Concat(flags, baselineFlags, b.extra)
+	case f.Bulky && b.hurries:
+		return slices.Concat(flags, bulkyFlags, b.processor, b.extra)
 	}
 	return slices.Concat(flags, hotFlags, b.processor, b.extra)
 }

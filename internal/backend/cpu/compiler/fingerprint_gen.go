@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "bd5d5fdc2bba2dda9386282f08f61df7105755532c814abd49a4858a6d7b1b94"
+const fingerprint = "1d45a4d64fb41a8180be3805b0d30a409867900e6ca9074e6660090aad1e44ee"

@@ -79,6 +79,8 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 	}
 	flags := buildFlags{processor: o.processorFlags(), extra: o.flags, link: slices.Concat(layoutFlags(m), o.mathsFlags(files))}
 	flags.portable = o.portable
+	// A portable binary is built once, ahead of time.
+	flags.hurries = !o.portable && slices.ContainsFunc(files, func(f cgen.File) bool { return f.Bulky }) && !cc.isClang()
 	if lines != nil {
 		flags.extra = slices.Concat(flags.extra, cc.lineFlags(m, o.forDebugger()))
 		text, _ := json.Marshal(lines) // it has only strings and flags

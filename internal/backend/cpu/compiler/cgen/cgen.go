@@ -50,6 +50,8 @@ type File struct {
 	Text []byte
 	// Cold is set if all of its code runs once, and so is not worth optimising.
 	Cold bool
+	// Bulky is set if it is a lot of vectorized code, which gains little from the C compiler's slower passes.
+	Bulky bool
 	// Maths is set if it needs the C library's maths functions.
 	Maths bool
 }
@@ -64,7 +66,7 @@ func Files(m *ir.Module, options Options) (files []File, lines *abi.Lines) {
 			module: m, options: options, addressTaken: addressTaken, lines: table,
 			declared: map[string]bool{}, headers: map[string]bool{}, printed: map[*ir.Func]bool{},
 		}
-		files = append(files, File{p.file(u, i == 0), u.cold, p.callsMaths})
+		files = append(files, File{p.file(u, i == 0), u.cold, u.isBulky(), p.callsMaths})
 	}
 	return files, table.result()
 }

@@ -10,9 +10,10 @@ import (
 // unit is what one file defines for the others: entry points, and functions
 // whose address is taken. It gets its own copy of whatever else they call.
 type unit struct {
-	kernels []int
-	funcs   []*ir.Func
-	cost    int
+	kernels    []int
+	funcs      []*ir.Func
+	cost       int
+	vectorCost int // the part of that which is for vectorized kernels
 	kind
 	coldTail *unit // cold code that shares the file of a unit that is not cold, or nil
 }
@@ -27,6 +28,13 @@ func (u *unit) add(other unit) {
 	u.kernels = append(u.kernels, other.kernels...)
 	u.funcs = append(u.funcs, other.funcs...)
 	u.cost += other.cost
+	u.vectorCost += other.vectorCost
+}
+
+// isBulky reports whether the unit is long, and all vectorized. The narrowest vectors leave too much to the C compiler to count.
+func (u *unit) isBulky() bool {
+	const least, fewestLanes = 2000, 8
+	return u.vectorCost >= least && u.vectorCost == u.cost && u.lanes >= fewestLanes
 }
 
 // partition divides the module's code among about as many files as can be
@@ -43,7 +51,11 @@ func partition(m *ir.Module, addressTaken map[*ir.Func]bool, options Options) (u
 	for i, k := range m.Kernels {
 		w := s.weigh(k.Func)
 		lanes := min(options.Lanes, cmp.Or(int(k.Func.Lanes), options.Lanes))
-		roots = append(roots, unit{kernels: []int{i}, cost: w.cost, kind: kind{k.Once, lanes}})
+		root := unit{kernels: []int{i}, cost: w.cost, kind: kind{k.Once, lanes}}
+		if k.Func.Lanes > 0 {
+			root.vectorCost = w.cost
+		}
+		roots = append(roots, root)
 	}
 	for _, f := range m.Funcs {
 		if addressTaken[f] {
