@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "1d45a4d64fb41a8180be3805b0d30a409867900e6ca9074e6660090aad1e44ee"
+const fingerprint = "757f036944ec0aba8310650c967829cfee5b36d39a76b2190ece59bd03e22d63"

@@ -38,12 +38,12 @@ func (p *printer) entry(i int, k *ir.Kernel) {
 		p.printf("%s a%d = %s;\n", typeNames[t], n, source)
 		fmt.Fprintf(&args, ", a%d", n)
 	}
-	switch call := fmt.Sprintf("%s(&it%s", p.callee(k.Func), &args); {
-	case k.Schedule == ir.EachBatch:
+	switch call := fmt.Sprintf("%s(&it%s", p.callee(k.Func), &args); k.Schedule {
+	case ir.EachBatch:
 		p.printf("ZX_EACH_BATCH(%s, %s, %s), %s)\n", step, begin, call, end)
-	case k.Schedule == ir.WholeGroup:
+	case ir.WholeGroup:
 		p.printf("%s, it.frames);\n", call)
-	case k.Schedule == ir.InRounds:
+	case ir.InRounds:
 		p.printf("ZX_IN_ROUNDS(%s, %d, %s, %s, point, frame), %s)\n", step, k.FrameSize, begin, call, end)
 	default:
 		p.printf("ZX_IN_SUBGROUPS(%d, %d, %s, %s, point, frame), %s)\n", k.SubgroupSize, k.FrameSize, begin, call, end)

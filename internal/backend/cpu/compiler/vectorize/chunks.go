@@ -59,9 +59,14 @@ func (e *emitter) planChunks(run []member) *group {
 		if len(slices.CompactFunc(touches, func(a, b touch) bool { return a.element == b.element })) < len(touches) {
 			return nil // lanes race
 		}
-		work += 4 * len(chunks) // for the masks
-		g.emit = func() { e.storeChunks(g, chunks) }
-		g.condition = func() *ir.Value { return e.holds(g.root()) }
+		// Without AVX-512, masks cost so much that it pays to leave a batch that needs them to the scatters.
+		isWhole := e.target.Lanes < avx512Lanes && len(touches) == len(chunks)*int(e.lanes)
+		g.emit = func() { e.storeChunks(g, chunks, isWhole) }
+		g.condition = func() *ir.Value { return e.Do(ir.And, e.holds(g.root()), e.allRunning()) }
+		if !isWhole {
+			work += 4 * len(chunks)
+			g.condition = func() *ir.Value { return e.holds(g.root()) }
+		}
 	}
 	// Each step is done for each register of a vector, and a gather takes a little over one step for each lane.
 	registers := max(e.lanes/e.target.Lanes, 1)
@@ -149,7 +154,7 @@ func (e *emitter) loadChunks(g *group, chunks []chunk) {
 	}
 }
 
-func (e *emitter) storeChunks(g *group, chunks []chunk) {
+func (e *emitter) storeChunks(g *group, chunks []chunk, isWhole bool) {
 	t := g.first().Accessed() | ir.Vector
 	running := e.convert(ir.UConvert, vectorI32, e.mask)
 	for _, c := range chunks {
@@ -164,6 +169,10 @@ func (e *emitter) storeChunks(g *group, chunks []chunk) {
 				}
 			}
 			pieces = append(pieces, p)
+		}
+		if isWhole {
+			e.Store(e.chunkAddress(g, c), e.assemble(pieces))
+			continue
 		}
 		isTouched := e.Literal(vectorI32, func(lane int) int64 {
 			if _, found := writers.sources[lane]; found {

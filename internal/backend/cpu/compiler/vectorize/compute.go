@@ -31,6 +31,8 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 	}
 	from := x[0].Type
 	switch op := v.Op; {
+	case e.needsWords(v):
+		return e.inWords(v, x)
 	case op == ir.Select:
 		return e.choose(x[0], x[1], x[2])
 	case op.IsConversion():
@@ -65,6 +67,28 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		return e.each(v, e.mask)
 	}
 	return e.Emit(v.Op, t, x...)
+}
+
+// needsWords reports whether v works on bytes or halves in a way that takes AVX-512. Narrower processors have
+// few shifts and products for those, and their masks are vectors of words.
+func (e *emitter) needsWords(v *ir.Value) bool {
+	t := v.Args[len(v.Args)-1].Type
+	return e.target.Lanes < avx512Lanes && t.IsInt() && t.Size() < 4 && (v.Op.IsShift() || v.Op.IsIntComparison() || v.Op == ir.Select || v.Op == ir.Mul && t == ir.I8)
+}
+
+// inWords does such an instruction in 32 bits. In a chain of them, the conversions between two mostly cancel.
+func (e *emitter) inWords(v *ir.Value, x []*ir.Value) *ir.Value {
+	words := make([]*ir.Value, len(x))
+	for i, narrow := range x {
+		words[i] = narrow
+		if narrow.Type != ir.LaneMask {
+			words[i] = e.convert(extension(v.Op.IsSigned()), vectorI32, narrow)
+		}
+	}
+	if v.Op.IsShift() {
+		words[1] = e.DoImm(ir.And, words[1], v.Type.Bits()-1)
+	}
+	return e.convert(ir.UConvert, v.Type|ir.Vector, e.Do(v.Op, words...))
 }
 
 // lacksVectorInstruction reports whether op is an integer operation that C has only for scalars.

@@ -31,10 +31,10 @@ type emitter struct {
 
 	followsGroup  map[*ir.Value]bool
 	guessedStride func(*ir.Value) (stride int64, ok bool)
-	prefetched    []*ir.Value // the streams that have a prefetch
-	operands      *ir.Value   // memory for those of an outlined function, or nil
-	copies        *ir.Value   // memory for copies of records, or nil
-	spare         *ir.Value   // memory for the lanes that are not running to access, or nil
+	prefetched    []address // the streams that have a prefetch
+	operands      *ir.Value // memory for those of an outlined function, or nil
+	copies        *ir.Value // memory for copies of records, or nil
+	spare         *ir.Value // memory for the lanes that are not running to access, or nil
 }
 
 // vectorBlock is the counterpart of a scalar block.

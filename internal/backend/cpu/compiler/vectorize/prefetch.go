@@ -14,11 +14,9 @@ func (e *emitter) prefetch(p *ir.Value, stride int64) { e.prefetchFrom(p, e.base
 
 // prefetchFrom is prefetch, given the address that p has in lane 0.
 func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
-	const maxStreams = 16
-	stream := p
-	if p.Op == ir.PtrAdd && p.Args[1].Op == ir.Const {
-		stream = p.Args[0]
-	}
+	const streamsOfGroup, fewStreams, maxStreams = 4, 16, 256
+	at := addressOf(p)
+	stream := address{terms: at.terms, constant: (at.constant + pageSize/2) / pageSize}
 	if e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
 		return
 	}
@@ -31,10 +29,17 @@ func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
 		return
 	case l != nil: // each iteration is a stream, and the cache holds only so many
 		later = e.Offset(base, 2*size)
+	case len(e.prefetched) >= fewStreams: // so many leave room in the cache only for the next batch
+		later = e.Offset(base, size)
+	case e.followsGroup[p] && !e.hasBarrier && len(e.prefetched) >= streamsOfGroup: // a later group's memory would evict this one's
+		return
 	case isAffine && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
 		later = e.estimate(p, e.inLaterGroup, map[*ir.Value]*ir.Value{})
 	default:
 		later = e.Offset(base, 2048)
+	}
+	if l := e.plan.Loops[e.in]; l != nil && len(e.prefetched) >= fewStreams {
+		return
 	}
 	e.prefetched = append(e.prefetched, stream)
 	for offset := uint64(0); offset < size; offset += cacheLine {

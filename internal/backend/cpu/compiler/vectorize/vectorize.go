@@ -48,6 +48,9 @@ type Target struct {
 	RoughMaths []string
 }
 
+// avx512Lanes is the Lanes of a target that has masks for every type, and shifts of halves.
+const avx512Lanes = 16
+
 const (
 	maxSize    = 1 << 15 // instructions after inlining
 	maxBlocks  = 1 << 9  // the work grows with their square where branches nest
