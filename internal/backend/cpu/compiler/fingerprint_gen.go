@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "757f036944ec0aba8310650c967829cfee5b36d39a76b2190ece59bd03e22d63"
+const fingerprint = "92f764b06eff81ef17a995787037010c81911c3bc4891d4d85e523aa4372ff6a"

@@ -3,6 +3,7 @@ package vectorize
 import (
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
+	"github.com/zeoffload/zeoffload/internal/compiler/opt"
 	"github.com/zeoffload/zeoffload/internal/compiler/pass"
 )
 
@@ -21,14 +22,35 @@ func Outlined(r *pass.Runner, m *ir.Module, f *ir.Func, lanes uint64, target Tar
 	}
 	interleave = trial.interleaving(f, target, len(job.outlined) > 0)
 	job.finish(k, f, trial, lanes)
-	answer(k.Func, func(_ *ir.Builder, fact ir.Fact, _ int) *ir.Value {
+	runAllLanes(r, k.Func)
+	return k.Func, interleave, nil
+}
+
+// runAllLanes makes a constant of the mask that f starts with, and takes that mask off its loads and stores.
+// The C compiler would keep them masked, which is slow without AVX-512.
+func runAllLanes(r *pass.Runner, f *ir.Func) {
+	answer(f, func(_ *ir.Builder, fact ir.Fact, _ int) *ir.Value {
 		switch fact {
 		case ir.Row:
-			return ir.Bits(ir.I64, lanes)
+			return ir.Bits(ir.I64, f.Lanes)
 		case ir.LocalID:
 			return ir.Bits(ir.I64, 0)
 		}
 		return nil
 	})
-	return k.Func, interleave, nil
+	opt.Func(r, f)
+	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op == ir.FirstLanes && v.Args[0].Is(f.Lanes) {
+			return allLanesRun(b)
+		}
+		return nil
+	})
+	opt.Func(r, f)
+	for v := range f.Values {
+		last := len(v.Args) - 1
+		if (v.Op == ir.Load && last == 1 || v.Op == ir.Store && last == 2) && v.Args[last].Is(1) {
+			v.Args = v.Args[:last]
+		}
+	}
+	r.Did("unmask", "has all the lanes run from the start", f)
 }

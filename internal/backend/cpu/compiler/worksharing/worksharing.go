@@ -225,7 +225,6 @@ func (c *chooser) vectorize(l *parallel.Loop, form parallel.Form, missed float64
 	if err != nil {
 		return parallel.Version{}, 0, err
 	}
-	opt.Func(c.runner, f)
 	outlined.Func = f
 	return parallel.Version{Outlined: outlined}, c.cost(f, missed), nil
 }

@@ -83,6 +83,18 @@ func TestWhichLoopsGetLanes(t *testing.T) {
 	}
 }
 
+func TestOnlyTheLastBatchIsMasked(t *testing.T) {
+	_, callees := vectorized(t, strings.Replace(kernel, "BODY", adds, 1))
+	var operands []int
+	for _, load := range irtest.Find(callees[0], ir.Load) {
+		operands = append(operands, len(load.Args))
+	}
+	slices.Sort(operands)
+	if !slices.Equal(operands, []int{1, 2}) {
+		t.Errorf("want a load without a mask and one with:\n%v", callees[0])
+	}
+}
+
 func TestACollapsedLoopRunsByRows(t *testing.T) {
 	_, callees := vectorized(t, strings.Replace(kernel, "BODY", adds+`
   %column:i64 = urem %i, %w
