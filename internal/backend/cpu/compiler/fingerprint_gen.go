@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "92f764b06eff81ef17a995787037010c81911c3bc4891d4d85e523aa4372ff6a"
+const fingerprint = "bf15c2f9680de7ec84b0906c1707f13c795bfe1fae18278a89ff38e4c60dc1a1"

@@ -23,14 +23,14 @@ func checkCallees(root *ir.Func) error {
 		}
 		state[f] = active
 		for v := range f.Values {
-			switch {
-			case v.Op == ir.Call:
+			switch v.Op {
+			case ir.Call:
 				if err := visit(v.Func); err != nil {
 					return err
 				}
-			case v.Op == ir.CallIndirect:
+			case ir.CallIndirect:
 				return errors.New("it calls through a function pointer")
-			case v.Op == ir.Host:
+			case ir.Host:
 				return errors.New("it calls " + v.Name)
 			}
 		}
