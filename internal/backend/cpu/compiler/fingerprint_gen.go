@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "bf15c2f9680de7ec84b0906c1707f13c795bfe1fae18278a89ff38e4c60dc1a1"
+const fingerprint = "19edb9b0a92c12161e2ab70623010972e713ca8bac0371bbbe7303c33f4d2458"
