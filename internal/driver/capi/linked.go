@@ -39,7 +39,13 @@ func (linked) Explain(err error) (spec.Result, string) { return explain(err) }
 // explain returns the result and the description of a call's error, and notes it in the journal.
 func explain(err error) (result spec.Result, description string) {
 	result, description = core.Explain(err)
-	if description != "" {
+	switch {
+	case description == "", result == spec.ResultErrorHandleObjectInUse: // DPC++ gets that at each exit in strict mode, and doesn't mind
+	case result == spec.ResultErrorDependencyUnavailable:
+		journal.Note(journal.NoCompiler, description)
+	case result == spec.ResultErrorModuleBuildFailure:
+		journal.Note(journal.Unbuilt, description)
+	default:
 		journal.NoteRefusal(description)
 	}
 	return result, description

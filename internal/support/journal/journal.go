@@ -35,6 +35,9 @@ const (
 	Fault   Kind = "fault"    // or the report of a check
 	Refusal Kind = "refusal"  // of a call, by the driver
 	NoStart Kind = "no start" // the driver has refused to start
+	// NoCompiler is a build that failed for want of a C compiler, and Unbuilt one that failed for what is in the module.
+	NoCompiler Kind = "no compiler"
+	Unbuilt    Kind = "unbuilt"
 )
 
 // Origin is the process that wrote a record.
