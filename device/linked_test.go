@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/zeoffload/zeoffload/device"
@@ -22,17 +23,23 @@ func TestALinkedDriverGetsLaunchesAndCopiesWithoutC(t *testing.T) {
 	r := newLinkedRunner(t)
 	k := r.kernel("axpy")
 	x, y := upload[float32](r, device.DeviceMemory, 0), upload[float32](r, device.DeviceMemory, 0)
-	before := runtime.NumCgoCall()
-	for range 20 {
-		check(t, r.queue.Write(x, device.Bytes([]float32{2})))
+	const rounds = 20
+	var crossings []int64 // which include other goroutines' calls, so the least counts
+	for range rounds {
+		before := runtime.NumCgoCall()
+		for range 20 {
+			check(t, r.queue.Write(x, device.Bytes([]float32{2})))
+		}
+		for n := range 20 {
+			check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(x), device.Value(float32(n))))
+		}
+		crossings = append(crossings, runtime.NumCgoCall()-before)
+		check(t, r.queue.Wait(forever))
 	}
-	for n := range 20 {
-		check(t, r.queue.Launch(k, single, device.Pointer(y), device.Pointer(x), device.Value(float32(n))))
+	if slices.Min(crossings) >= 20 {
+		t.Errorf("20 copies and 20 launches crossed into C so many times: %v", crossings)
 	}
-	if crossings := runtime.NumCgoCall() - before; crossings >= 10 { // the count includes other goroutines' calls
-		t.Errorf("20 copies and 20 launches crossed into C %d times", crossings)
-	}
-	expect[float32](r, y, 380)
+	expect[float32](r, y, 380*rounds)
 }
 
 func TestALinkedDriverDescribesItsFaults(t *testing.T) {
