@@ -101,10 +101,6 @@ func (s scope) expression(v *ir.Value) string {
 		if v.Type == ir.Bool { // it has one bit, though its C type has eight
 			return s.expand("$0 & 1", v)
 		}
-	case ir.Select:
-		if s.f.Lanes > 0 && v.Type.IsFloat() { // the C compiler would branch, and a misprediction costs a whole batch's work
-			return s.expand("ZX_CHOOSE($T, "+typeNames[ir.Int(v.Type.Size())]+", $0, $1, $2)", v)
-		}
 	case ir.FToS:
 		return s.expand("($T)($R)$0", v)
 	case ir.Bitcast:

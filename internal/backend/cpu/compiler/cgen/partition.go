@@ -31,10 +31,10 @@ func (u *unit) add(other unit) {
 	u.vectorCost += other.vectorCost
 }
 
-// isBulky reports whether the unit is long, and all vectorized. The narrowest vectors leave too much to the C compiler to count.
+// isBulky reports whether the unit has only long vectorized kernels. The narrowest vectors leave too much to the C compiler to count.
 func (u *unit) isBulky() bool {
-	const least, fewestLanes = 2000, 8
-	return u.vectorCost >= least && u.vectorCost == u.cost && u.lanes >= fewestLanes
+	const least, leastEach, fewestLanes = 2000, 1200, 8
+	return u.cost >= max(least, leastEach*len(u.kernels)) && u.vectorCost == u.cost && u.lanes >= fewestLanes
 }
 
 // partition divides the module's code among about as many files as can be

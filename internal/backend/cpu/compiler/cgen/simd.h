@@ -14,7 +14,6 @@ ZX_VECTOR(vs8, s8, ZX_L) ZX_VECTOR(vs16, s16, ZX_L) ZX_VECTOR(vs32, s32, ZX_L) Z
 ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
 ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
-#define ZX_CHOOSE(F, U, c, a, b) ZX_BITCAST(U, F, ZX_BITCAST(F, U, b) ^ ((ZX_BITCAST(F, U, a) ^ ZX_BITCAST(F, U, b)) & -(U)(c)))
 #define ZX_AS(T, x) __builtin_convertvector(x, T)
 
 /* If gcc 12 sees that half is taken of a vector of equal lanes, as another type, it

@@ -173,7 +173,7 @@ func (s scope) splat(v *ir.Value) string {
 	name := kindOf(v.Type).name
 	switch v.Type.Lane() {
 	case ir.Bool:
-		return "ZX_NONE - " + x // with no branch, which might be mispredicted
+		return x + " ? ZX_ALL : ZX_NONE"
 	case ir.F16:
 		x = "ZX_BITCAST(f16, u16, " + x + ")"
 	case ir.Ptr:
