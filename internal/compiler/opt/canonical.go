@@ -64,9 +64,9 @@ func rewriteWithConstant(b *ir.Builder, op ir.Op, x *ir.Value, n uint64) *ir.Val
 		return b.DoImm(ir.Add, x, -n)
 	case ir.Shl:
 		return b.DoImm(ir.Mul, x, 1<<(n%x.Type.Bits()))
-	case ir.AShr: // LLVM writes sext(trunc(y)) as (y << 32) >> 32
-		if y, m, ok := withConstant(x, ir.Mul); ok && x.Type == ir.I64 && n == 32 && m == 1<<32 {
-			return b.Emit(ir.SConvert, ir.I64, b.Emit(ir.UConvert, ir.I32, y))
+	case ir.AShr: // LLVM writes sext(trunc(y)) as (y << 32) >> 32, and four times that as (y << 32) >> 30
+		if x.Type == ir.I64 && n <= 32 && isInUpperHalf(x, 4) {
+			return b.DoImm(ir.Mul, b.Emit(ir.SConvert, ir.I64, upperHalf(b, x)), 1<<(32-n))
 		}
 	case ir.Or: // LLVM writes an addition as an or where it knows that nothing carries
 		if bits.Len64(n) <= x.TrailingZeros() {
@@ -85,6 +85,26 @@ func rewriteWithConstant(b *ir.Builder, op ir.Op, x *ir.Value, n uint64) *ir.Val
 		}
 	}
 	return nil
+}
+
+// isInUpperHalf reports whether an I64 is a sum of multiples of 2³², to some depth.
+func isInUpperHalf(x *ir.Value, depth int) bool {
+	if x.Op == ir.Add {
+		return depth > 0 && isInUpperHalf(x.Args[0], depth-1) && isInUpperHalf(x.Args[1], depth-1)
+	}
+	_, factor, isProduct := withConstant(x, ir.Mul)
+	return isProduct && uint32(factor) == 0 || x.Op == ir.Const && uint32(x.Imm) == 0
+}
+
+// upperHalf emits such a sum in 32 bits.
+func upperHalf(b *ir.Builder, x *ir.Value) *ir.Value {
+	switch x.Op {
+	case ir.Add:
+		return b.Do(ir.Add, upperHalf(b, x.Args[0]), upperHalf(b, x.Args[1]))
+	case ir.Mul:
+		return b.DoImm(ir.Mul, b.Emit(ir.UConvert, ir.I32, x.Args[0]), x.Args[1].Imm>>32)
+	}
+	return ir.Bits(ir.I32, x.Imm>>32)
 }
 
 func rewriteAddress(b *ir.Builder, p, offset *ir.Value) *ir.Value {

@@ -222,6 +222,19 @@ func TestValueNumbering(t *testing.T) {
 			%low:i32 = uconvert %i
 			%e:i64 = sconvert %low
 			trap "", %e`},
+		{"it may be scaled, and of a sum", `
+			%high:i64 = mul %i, 0x300000000:i64
+			%sum:i64 = add %high, 0x100000000:i64
+			%e:i64 = ashr %sum, 30:i64
+			trap "", %e`, `
+			%high:i64 = mul %i, 0x300000000:i64
+			%sum:i64 = add %high, 0x100000000:i64
+			%low:i32 = uconvert %i
+			%thrice:i32 = mul %low, 3:i32
+			%index:i32 = add %thrice, 1:i32
+			%wide:i64 = sconvert %index
+			%e:i64 = mul %wide, 4:i64
+			trap "", %e`},
 		{"a truncation can't be undone", `
 			%low:i32 = uconvert %i
 			%e:i64 = uconvert %low
