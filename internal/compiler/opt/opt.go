@@ -22,6 +22,7 @@ var (
 	valueNumbering = pass.Pass{Name: "value-numbering", Does: "folds, canonicalizes and shares pure instructions", Run: numberValues}
 	deadCode       = pass.Pass{Name: "dead-code", Does: "removes what has no effect", Run: removeDeadCode}
 	simplifyCFG    = pass.Pass{Name: "simplify-cfg", Does: "folds branches, merges blocks and turns short choices into selects", Run: simplifyControlFlow}
+	writeBacks     = pass.Pass{Name: "write-backs", Does: "removes stores of what was just loaded from the same place", Run: removeWriteBacks}
 	mem2reg        = pass.Pass{Name: "mem2reg", Does: "turns private variables into SSA values", Run: promoteSlots}
 )
 
@@ -40,6 +41,9 @@ func Func(r *pass.Runner, f *ir.Func) {
 		if !r.Run(mem2reg, f) {
 			break
 		}
+		Simplify(r, f)
+	}
+	if r.Run(writeBacks, f) {
 		Simplify(r, f)
 	}
 }

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "19edb9b0a92c12161e2ab70623010972e713ca8bac0371bbbe7303c33f4d2458"
+const fingerprint = "d2836465a6081a4965fee69237c51c9c72ac56c1596a8994da12176268ff74ee"
