@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "d2836465a6081a4965fee69237c51c9c72ac56c1596a8994da12176268ff74ee"
+const fingerprint = "d0282c386c213002e36f968334a1f69966e1b0fabc1b6bc4102ccf8ebe147e05"

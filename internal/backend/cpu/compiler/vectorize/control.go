@@ -29,12 +29,13 @@ type emitter struct {
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
-	followsGroup  map[*ir.Value]bool
-	guessedStride func(*ir.Value) (stride int64, ok bool)
-	prefetched    []address // the streams that have a prefetch
-	operands      *ir.Value // memory for those of an outlined function, or nil
-	copies        *ir.Value // memory for copies of records, or nil
-	spare         *ir.Value // memory for the lanes that are not running to access, or nil
+	followsGroup   map[*ir.Value]bool
+	unlikeInGroups map[*ir.Value]bool
+	guessedStride  func(*ir.Value) (stride int64, ok bool)
+	prefetched     []address // the streams that have a prefetch
+	operands       *ir.Value // memory for those of an outlined function, or nil
+	copies         *ir.Value // memory for copies of records, or nil
+	spare          *ir.Value // memory for the lanes that are not running to access, or nil
 }
 
 // vectorBlock is the counterpart of a scalar block.
@@ -59,6 +60,7 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 		e.blocks[b] = &vectorBlock{vectorized.NewBlock(), vectorized.NewBlock(), vectorized.NewVariable(ir.LaneMask)}
 	}
 	e.followsGroup = findGroupFollowers(f)
+	e.unlikeInGroups = findUnlikeInGroups(f)
 	e.guessedStride = a.guessStrides()
 	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))

@@ -15,7 +15,11 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 		if _, steps := e.streams[v]; !steps || e.hasBarrier {
 			e.prefetch(p, s.Stride)
 		}
-		return e.either(e.holds(p), func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
+		isQuick := e.holds(p)
+		if e.readsTable(v) {
+			isQuick = e.Do(ir.And, isQuick, e.avoidsNextPage(v))
+		}
+		return e.either(isQuick, func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
 	case s.Stride == -int64(v.Accessed().Size()):
 		reverse := func(lane int) int { return int(e.lanes) - 1 - lane }
 		whole := e.Do(ir.And, e.holds(p), e.allRunning())

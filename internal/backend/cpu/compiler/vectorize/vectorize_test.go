@@ -94,6 +94,19 @@ func TestADivergentBranchBecomesAMask(t *testing.T) {
 // Each row has a kernel, and how often some operations should be in its vectorized function.
 func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 	const field = "%q:ptr = ptradd %a, %offset\n%x:i32 = load %q\n"
+	sumOfColumn := func(id string) string {
+		return "%column:i64 = query[" + id + ` x]
+			%start:i64 = mul %column, 4:i64
+			jump loop(%start, 0:i64, 0:i32)
+		loop(%offset:i64, %i:i64, %sum:i32):
+			` + field + `%more:i32 = add %sum, %x
+			%below:i64 = add %offset, %n
+			%next:i64 = add %i, 1:i64
+			%again:bool = ult %next, %n
+			branch %again, loop(%below, %next, %more), done
+		done:
+			store %element, %more`
+	}
 	manyExponentials := "%e0:f32 = math[exp] %x\n"
 	for i := range 12 {
 		manyExponentials += fmt.Sprintf("%%e%d:f32 = math[exp] %%e%d\n", i+1, i)
@@ -110,6 +123,8 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			%column:i64 = urem %id, %n
 			%offset:i64 = mul %column, 4:i64
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
+		"a table that every group reads is gathered at the end of a page": {sumOfColumn("local_id"), map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
+		"a group's own columns are not":                                   {sumOfColumn("global_id"), map[ir.Op]int{ir.Gather: 0, ir.Load: 1}},
 		"a falling address is loaded and reversed": {`
 			%offset:i64 = sub %n, %bytes
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Shuffle: 1, ir.Load: 1}},
