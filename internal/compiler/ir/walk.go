@@ -40,12 +40,26 @@ func (f *Func) Values(visit func(*Value) bool) {
 
 // Has reports whether any instruction is an op.
 func (f *Func) Has(op Op) bool {
+	return f.HasAny(func(v *Value) bool { return v.Op == op })
+}
+
+// HasAny reports whether any instruction is a wanted one.
+func (f *Func) HasAny(isWanted func(*Value) bool) bool {
 	for v := range f.Values {
-		if v.Op == op {
+		if isWanted(v) {
 			return true
 		}
 	}
 	return false
+}
+
+// Uses returns how many operands refer to each value.
+func (f *Func) Uses() map[*Value]int {
+	uses := map[*Value]int{}
+	for _, b := range f.Blocks {
+		b.Operands(func(operand **Value) { uses[*operand]++ })
+	}
+	return uses
 }
 
 // DefiningBlocks returns the block that defines each value.

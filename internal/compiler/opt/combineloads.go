@@ -39,10 +39,7 @@ func joinsBits(v *ir.Value) bool {
 }
 
 func combineLoads(f *ir.Func) (changed bool) {
-	c := &combiner{uses: map[*ir.Value]int{}, inner: map[*ir.Value]bool{}, fresh: map[*ir.Value]bool{}}
-	for _, b := range f.Blocks {
-		b.Operands(func(operand **ir.Value) { c.uses[*operand]++ })
-	}
+	c := &combiner{uses: f.Uses(), inner: map[*ir.Value]bool{}, fresh: map[*ir.Value]bool{}}
 	for v := range f.Values {
 		for _, arg := range v.Args {
 			c.inner[arg] = joinsBits(v) && arg.Op == v.Op && c.uses[arg] == 1

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "d0282c386c213002e36f968334a1f69966e1b0fabc1b6bc4102ccf8ebe147e05"
+const fingerprint = "1e86a530aa95edbb9312f214cae49ad248194f8924fa752d7af922ffa2bf1ccd"

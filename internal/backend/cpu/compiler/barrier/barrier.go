@@ -57,7 +57,7 @@ func Split(r *pass.Runner, m *ir.Module) {
 		}
 		k.Func = m.AddFunc(f)
 		k.Schedule = ir.InRounds
-		if slices.ContainsFunc(slices.Collect(f.Values), ofSubgroup) {
+		if f.HasAny(ofSubgroup) {
 			k.Schedule = ir.InSubgroups
 		}
 		k.FrameSize = inRounds(r, f)
@@ -84,7 +84,7 @@ func ofSubgroup(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.Sco
 // divergence plan, with a pause added to each iteration of a loop, that makes them
 // reconverge after a branch as they would on a GPU.
 func pauseOrder(f *ir.Func) []*ir.Block {
-	if !slices.ContainsFunc(slices.Collect(f.Values), ofSubgroup) {
+	if !f.HasAny(ofSubgroup) {
 		return f.Blocks
 	}
 	plan, ok := divergence.New(f)

@@ -10,13 +10,13 @@ import (
 
 // isLockstep reports whether the work-items of a sub-group have to run together.
 func isLockstep(f *ir.Func) bool {
-	return slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Op.IsCollective() || isSubgroupBarrier(v) })
+	return f.HasAny(func(v *ir.Value) bool { return v.Op.IsCollective() || isSubgroupBarrier(v) })
 }
 
 func isSubgroupBarrier(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeSubgroup }
 
 func hasGroupBarrier(f *ir.Func) bool {
-	return slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeGroup })
+	return f.HasAny(func(v *ir.Value) bool { return v.Op == ir.Barrier && v.Imm == ir.ScopeGroup })
 }
 
 // asksAlongAnAxis reports whether f asks for its local or global id in any dimension.
@@ -26,7 +26,7 @@ func asksAlongAnAxis(f *ir.Func) bool {
 
 // asksAlong reports whether f asks for any of the facts in a dimension.
 func asksAlong(f *ir.Func, dimension int, facts ...ir.Fact) bool {
-	return slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool {
+	return f.HasAny(func(v *ir.Value) bool {
 		fact, along := v.Queried()
 		return v.Op == ir.Query && along == dimension && slices.Contains(facts, fact)
 	})

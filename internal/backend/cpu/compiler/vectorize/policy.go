@@ -42,7 +42,7 @@ func (a *analysis) writesApart() bool {
 func (a *analysis) interleaving(f *ir.Func, target Target, callsMaths bool) uint64 {
 	const maxCopied = 600 // instructions, counting each copy; more only costs build time
 	const longFormula = 12
-	if len(f.Slots) > 0 || slices.ContainsFunc(slices.Collect(f.Values), a.hasWindow) {
+	if len(f.Slots) > 0 || f.HasAny(a.hasWindow) {
 		return 1
 	}
 	if callsMaths { // each is a long formula, of which there is only one copy

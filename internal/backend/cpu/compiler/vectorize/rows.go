@@ -2,7 +2,6 @@ package vectorize
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/backend/cpu/abi"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
@@ -28,7 +27,7 @@ func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
 		return err
 	}
 	// Only a group's collectives have unshared accesses so far, and they rely on the order of the work-items.
-	isOrdered := slices.ContainsFunc(slices.Collect(f.Values), func(v *ir.Value) bool { return v.Unshared })
+	isOrdered := f.HasAny(func(v *ir.Value) bool { return v.Unshared })
 	isNarrow := best.busyShare(j.target.Lanes) < 1
 	if !isOrdered && (best.scattered > 0 || isNarrow) && asksAlong(f, 1, ir.LocalID, ir.GlobalID) {
 		const margin = 1.5 // as a launch may well have few work-items along y

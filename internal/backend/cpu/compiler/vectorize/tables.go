@@ -44,8 +44,5 @@ func (e *emitter) readsTable(v *ir.Value) bool {
 
 // avoidsNextPage emits whether a load of consecutive elements either has no idle lanes, or lies within one page.
 func (e *emitter) avoidsNextPage(v *ir.Value) *ir.Value {
-	const leastPage = 4096
-	offset := e.DoImm(ir.And, e.Emit(ir.Bitcast, ir.I64, e.base(v.Args[0])), leastPage-1)
-	fits := e.Do(ir.ULe, offset, ir.Bits(ir.I64, leastPage-e.lanes*v.Type.Size()))
-	return e.Do(ir.Or, fits, e.allRunning())
+	return e.Do(ir.Or, e.isOnOnePage(e.base(v.Args[0]), e.lanes*v.Type.Size()), e.allRunning())
 }

@@ -43,10 +43,7 @@ func sinkShuffles(f *ir.Func) (changed bool) {
 	if !f.Has(ir.Unzip) {
 		return false
 	}
-	s := &sinking{uses: map[*ir.Value]int{}, added: map[*ir.Value]bool{}}
-	for _, b := range f.Blocks {
-		b.Operands(func(operand **ir.Value) { s.uses[*operand]++ })
-	}
+	s := &sinking{uses: f.Uses(), added: map[*ir.Value]bool{}}
 	for _, b := range f.Blocks {
 		s.waiting = map[twin]*ir.Value{}
 		for _, v := range b.Values {
