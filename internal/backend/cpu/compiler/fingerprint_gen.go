@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "1e86a530aa95edbb9312f214cae49ad248194f8924fa752d7af922ffa2bf1ccd"
+const fingerprint = "299ed616955ec758dfc2f2b462d5773d38921cb1a05c0236f85d00d831f7f2a0"

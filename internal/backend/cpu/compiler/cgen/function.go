@@ -54,6 +54,10 @@ func (p *printer) callee(f *ir.Func) string {
 	return p.prototype(f)
 }
 
+// combinedAtOnce is the length of the runs into which a long block of vectorized code is cut. The time that gcc's
+// instruction combiner takes grows with the cube of a run of masked loads: 12 seconds for a block of 2,000 instructions.
+const combinedAtOnce = 100
+
 func (p *printer) function(f *ir.Func) {
 	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}}
 	p.headers[simd] = p.headers[simd] || f.Lanes > 0
@@ -90,9 +94,12 @@ func (p *printer) function(f *ir.Func) {
 				}
 			}
 		}
-		for _, v := range b.Values {
+		for n, v := range b.Values {
 			p.startValue(v)
 			s.instruction(v)
+			if f.Lanes > 0 && (n+1)%combinedAtOnce == 0 {
+				p.printf("ZX_END_OF_RUN;")
+			}
 		}
 		p.startExit(&b.Exit)
 		s.exit(&b.Exit)

@@ -14,6 +14,9 @@ ZX_VECTOR(vs8, s8, ZX_L) ZX_VECTOR(vs16, s16, ZX_L) ZX_VECTOR(vs32, s32, ZX_L) Z
 ZX_VECTOR(vf32, f32, ZX_L) ZX_VECTOR(vf64, f64, ZX_H)
 ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 
+/* gcc combines no instruction before this with one after it. */
+#define ZX_END_OF_RUN __asm__ volatile("")
+
 #define ZX_AS(T, x) __builtin_convertvector(x, T)
 
 /* If gcc 12 sees that half is taken of a vector of equal lanes, as another type, it
