@@ -2,6 +2,7 @@ package opt
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
@@ -40,6 +41,8 @@ func canonicalize(b *ir.Builder, v *ir.Value) *ir.Value {
 		if from := x.Args[0].Type; v.Type <= x.Type && v.Type != ir.Bool || x.Op == v.Op && from < x.Type {
 			return b.Emit(x.Op, v.Type, x.Args[0])
 		}
+	case isTruncation(v) && x.Op == ir.Add && x.Type == ir.I64 && slices.ContainsFunc(x.Args, isExtendedWord):
+		return b.Do(ir.Add, b.Emit(ir.UConvert, ir.I32, x.Args[0]), b.Emit(ir.UConvert, ir.I32, x.Args[1]))
 	case v.Op == ir.PtrAdd:
 		return rewriteAddress(b, x, v.Args[1])
 	case v.Op == ir.Add && v.Args[1].Op != ir.Const:
@@ -49,6 +52,8 @@ func canonicalize(b *ir.Builder, v *ir.Value) *ir.Value {
 	}
 	return nil
 }
+
+func isExtendedWord(v *ir.Value) bool { return v.Extends() && v.Args[0].Type == ir.I32 }
 
 // rewriteExtension masks a vector that is truncated only to be zero-extended again.
 func rewriteExtension(b *ir.Builder, v *ir.Value) *ir.Value {

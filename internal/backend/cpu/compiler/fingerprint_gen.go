@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "299ed616955ec758dfc2f2b462d5773d38921cb1a05c0236f85d00d831f7f2a0"
+const fingerprint = "8a954bffe349138ca061ced17c9766eafb738eb5d6cdc5784e7bc8c4d2c711e1"

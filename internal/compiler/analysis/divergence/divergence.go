@@ -246,6 +246,22 @@ func (p *Plan) CommonExit(l *ir.Loop) (to *ir.Block) {
 	return to
 }
 
+// Rejoins reports whether all the work-items that run b's immediate dominator go on to b, in the same iteration of any loop.
+func (p *Plan) Rejoins(b *ir.Block) bool {
+	if b == p.Blocks[0] || p.Loops[b] != p.Loops[p.Graph.Dominator(b)] {
+		return false
+	}
+	first, last := p.position[p.Graph.Dominator(b)], p.position[b]
+	for _, between := range p.Blocks[first:last] {
+		for _, e := range between.Exit.Edges {
+			if to := p.position[e.To]; to <= first || to > last {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Induction returns the first value of a loop header's parameter, and its value in the next
 // iteration. If test is not nil, there is a next iteration only when test's value equals holds.
 func (p *Plan) Induction(param *ir.Value) (start, next, test *ir.Value, holds bool) {

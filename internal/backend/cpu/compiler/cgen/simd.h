@@ -103,6 +103,7 @@ typedef zm m_zm __attribute__((may_alias));
 #define ZX_SPLIT(m, i) ((zh)((m) >> 8 * (i)))
 #define ZX_JOIN(a, b) __builtin_ia32_kunpckhi(b, a)
 #define ZX_ZIP_LANES(a, b, i, ...) ((zm)(__builtin_ia32_pdep_si((a) >> 8 * (i), 0x5555) | __builtin_ia32_pdep_si((b) >> 8 * (i), 0xaaaa)))
+#define ZX_SPREAD(m, first, fields, used) ((zm)(__builtin_ia32_pdep_si((m) >> first, 0xffff / ((1 << fields) - 1)) * used))
 
 #define ZX_COMPARE(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1)
 #define ZX_COMPARE_FLOATS(mnemonic, M, code, a, operator, b) __builtin_ia32_##mnemonic##_mask(a, b, code, -1, 4)
@@ -149,6 +150,7 @@ typedef m_vs32 m_zm;
 #define ZX_SPLIT(m, i) ZX_AS(zh, ZX_HALF(hs32, m, i))
 #define ZX_JOIN(a, b) ZX_SHUFFLE(zm, (zm)(a), (zm)(b), ZX_EVEN_LANES)
 #define ZX_ZIP_LANES(a, b, i, ...) ZX_SHUFFLE(zm, a, b, __VA_ARGS__)
+#define ZX_SPREAD(m, first, fields, used) ZX_LANEWISE(zm, used >> l % fields & 1 ? (m)[first + l / fields] : 0)
 
 #if ZX_L == 8 && defined __AVX2__
 #define ZX_X86(name) __builtin_ia32_##name##256

@@ -186,6 +186,9 @@ func (s scope) splat(v *ir.Value) string {
 // so the lanes of each further source are merged into the result so far.
 func (s scope) shuffle(v *ir.Value, i int) string {
 	n := s.perPart(v.Type)
+	if spread, ok := s.spreadMask(v, i); ok {
+		return spread
+	}
 	count := len(v.Args)
 	lanes := int(s.f.Lanes)
 	var sources []string
@@ -227,6 +230,46 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 		text = fmt.Sprintf("ZX_SHUFFLE(%s, %s, %s, %s)", kindOf(v.Type).signed, text, next, order)
 	}
 	return text
+}
+
+// spreadMask prints part i of a mask that has been zipped with itself or with no lanes, perhaps again and again. That is the
+// mask for an array of records: each lane of the original has become one lane for each field. It returns false for any other value.
+func (s scope) spreadMask(v *ir.Value, i int) (_ string, ok bool) {
+	if v.Type != ir.LaneMask || s.options.Lanes < 16 {
+		return "", false
+	}
+	mask, vector, fields, used := spreadOf(v)
+	if mask == nil || fields < 4 || fields > 16 {
+		return "", false
+	}
+	first := (vector*int(s.f.Lanes) + i*16) / fields
+	return fmt.Sprintf("ZX_SPREAD(%s, %d, %d, %d)", s.part(mask, first/16), first%16, fields, used), true
+}
+
+// spreadOf describes a mask as one of the vectors that result when each lane of another is spread over so many fields.
+// Of those, only the ones with a bit in used get the lane's value. It returns nil if the zips have several sources.
+func spreadOf(v *ir.Value) (mask *ir.Value, vector, fields int, used uint64) {
+	if v.Op != ir.Zip {
+		return v, 0, 1, 1
+	}
+	for side, arg := range v.Args {
+		if hasNoLanes(arg) {
+			continue
+		}
+		from, at, count, bits := spreadOf(arg)
+		if from == nil || mask != nil && (from != mask || at != vector || count != fields) {
+			return nil, 0, 0, 0
+		}
+		mask, vector, fields = from, at, count
+		for field := range count {
+			used |= bits >> field & 1 << (2*field + side)
+		}
+	}
+	return mask, 2*vector + int(v.Imm), 2 * fields, used
+}
+
+func hasNoLanes(mask *ir.Value) bool {
+	return mask.Is(0) || mask.Op == ir.Zip && hasNoLanes(mask.Args[0]) && hasNoLanes(mask.Args[1])
 }
 
 // permute prints part i of a Permute. C permutes two vectors at a time, so each lane takes the result for the pair that it wants.

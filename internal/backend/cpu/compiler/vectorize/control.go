@@ -29,9 +29,10 @@ type emitter struct {
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
+	predicated     map[*ir.Block]bool
+	joins map[*ir.Block]*ir.Block // see expectAtJoin
 	followsGroup   map[*ir.Value]bool
 	unlikeInGroups map[*ir.Value]bool
-	guessedStride  func(*ir.Value) (stride int64, ok bool)
 	prefetched     []address // the streams that have a prefetch
 	operands       *ir.Value // memory for those of an outlined function, or nil
 	copies         *ir.Value // memory for copies of records, or nil
@@ -61,7 +62,8 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	}
 	e.followsGroup = findGroupFollowers(f)
 	e.unlikeInGroups = findUnlikeInGroups(f)
-	e.guessedStride = a.guessStrides()
+	e.joins = a.findJoins()
+	e.predicated = e.findPredicated()
 	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
 	}
@@ -89,9 +91,7 @@ func (e *emitter) resume(b *ir.Block) {
 	t := e.blocks[b]
 	e.Block = t.resume
 	e.Pos = nil
-	mask := e.Get(t.waiting)
-	e.Set(t.waiting, ir.Bits(ir.LaneMask, 0))
-	e.Set(e.running, mask)
+	mask := e.takeWaiting(t)
 	e.Block.Exit = ir.JumpTo(t.body)
 	if e.plan.Converged(b) {
 		return
@@ -103,6 +103,14 @@ func (e *emitter) resume(b *ir.Block) {
 		e.Block.Exit = ir.BranchTo(e.Not(isWanted), next, t.body)
 		e.Block.Exit.Likely = true
 	}
+}
+
+// takeWaiting has the lanes that wait at a block run, and returns them.
+func (e *emitter) takeWaiting(t *vectorBlock) *ir.Value {
+	mask := e.Get(t.waiting)
+	e.Set(t.waiting, ir.Bits(ir.LaneMask, 0))
+	e.Set(e.running, mask)
+	return mask
 }
 
 // isRare reports whether only the unlikely edge of a branch leads to b.
@@ -120,6 +128,7 @@ func (e *emitter) block(b *ir.Block) {
 		e.mask = e.Get(e.running)
 	}
 	e.Set(e.running, e.mask)
+	e.expectAtJoin(b)
 	e.known = map[form]*ir.Value{}
 	for _, p := range b.Params {
 		e.keep(p)
@@ -165,7 +174,7 @@ func (e *emitter) exit(b *ir.Block) {
 		condition := e.vector(exit.Args[0])
 		e.wait(exit.Edges[0], e.Do(ir.And, e.mask, condition))
 		e.wait(exit.Edges[1], e.Do(ir.And, e.mask, e.Not(condition)))
-		e.Block.Exit = ir.JumpTo(e.blocks[e.plan.Next(b, exit.Edges[0].To, exit.Edges[1].To)].resume)
+		e.goOn(e.plan.Next(b, exit.Edges[0].To, exit.Edges[1].To))
 	default:
 		arms := []*ir.Block{e.Func.NewBlock(), e.Func.NewBlock()}
 		e.Block.Exit = ir.BranchTo(e.base(exit.Args[0]), arms[0], arms[1])
@@ -186,6 +195,30 @@ func (e *emitter) enter(l *ir.Loop) {
 	}
 }
 
+// findJoins returns, for each block whose lanes part and all meet again, the block at which they do.
+func (a *analysis) findJoins() map[*ir.Block]*ir.Block {
+	joins := map[*ir.Block]*ir.Block{}
+	for _, b := range a.plan.Blocks {
+		if a.plan.Reconverges(b) && a.plan.Rejoins(b) {
+			joins[a.plan.Graph.Dominator(b)] = b
+		}
+	}
+	return joins
+}
+
+func (e *emitter) isJoin(b *ir.Block) bool { return e.joins[e.plan.Graph.Dominator(b)] == b }
+
+// expectAtJoin has b's lanes wait at their join from the start. If that mask were put together from those of the branches, it would
+// depend on their conditions. So would every access after it, and the iterations of a loop could not overlap.
+func (e *emitter) expectAtJoin(b *ir.Block) {
+	if e.isJoin(b) { // a uniform branch may have come straight here
+		e.Set(e.blocks[b].waiting, ir.Bits(ir.LaneMask, 0))
+	}
+	if join := e.joins[b]; join != nil {
+		e.queue(join, e.mask)
+	}
+}
+
 // leave sends all the running lanes along an edge.
 func (e *emitter) leave(edge ir.Edge) {
 	if e.plan.Direct(e.in, edge.To) {
@@ -194,7 +227,7 @@ func (e *emitter) leave(edge ir.Edge) {
 		return
 	}
 	e.wait(edge, e.mask)
-	e.Block.Exit = ir.JumpTo(e.blocks[e.plan.Next(e.in, edge.To)].resume)
+	e.goOn(e.plan.Next(e.in, edge.To))
 }
 
 // wait sends some lanes along an edge, to wait at its target.
@@ -204,7 +237,9 @@ func (e *emitter) wait(edge ir.Edge, lanes *ir.Value) {
 		return
 	}
 	e.pass(edge, lanes)
-	e.queue(edge.To, lanes)
+	if !e.isJoin(edge.To) {
+		e.queue(edge.To, lanes)
+	}
 }
 
 // queue adds lanes to those that wait at a block.

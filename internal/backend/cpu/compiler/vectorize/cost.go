@@ -34,15 +34,7 @@ type estimate struct {
 }
 
 func (a *analysis) estimateCosts(target Target) (e estimate) {
-	guess := a.guessStrides()
-	isErratic := func(b *ir.Block) bool { // the lanes often disagree on its branch
-		if !a.plan.Diverges(b) || b.Exit.Likely {
-			return false
-		}
-		_, isRegular := guess(b.Exit.Args[0])
-		return !isRegular
-	}
-	shares := a.activeShares(isErratic)
+	shares := a.activeShares()
 	e.scalar = itemCost * gatherLanes
 	for _, b := range a.plan.Blocks {
 		if a.isRare(b) {
@@ -52,10 +44,10 @@ func (a *analysis) estimateCosts(target Target) (e estimate) {
 		for l := a.plan.Loops[b]; l != nil; l = l.Parent {
 			weight *= loopIterations
 		}
-		near, far := a.scatteredCost(b, target, guess)
+		near, far := a.scatteredCost(b, target)
 		instructions := float64(len(b.Values))
 		each := scalarCost * scalarInstructions(b)
-		if isErratic(b) {
+		if a.isErratic(b) {
 			each += mispredictionCost
 		}
 		e.vector += weight * (vectorCost*instructions + near)
@@ -83,7 +75,7 @@ func scalarInstructions(b *ir.Block) (count float64) {
 
 // activeShares estimates the share of the lanes that run each block. Half of them take each side
 // of an erratic branch. In a loop that has such an exit, half are waiting for the slowest.
-func (a *analysis) activeShares(isErratic func(*ir.Block) bool) map[*ir.Block]float64 {
+func (a *analysis) activeShares() map[*ir.Block]float64 {
 	shares := map[*ir.Block]float64{a.plan.Blocks[0]: 1}
 	leaves := func(from *ir.Block, e ir.Edge) bool { return !a.plan.Loops[from].Contains(a.plan.Loops[e.To]) }
 	isExit := func(b *ir.Block) bool {
@@ -94,7 +86,7 @@ func (a *analysis) activeShares(isErratic func(*ir.Block) bool) map[*ir.Block]fl
 		l := a.plan.Loops[b]
 		if l != nil && l.Header == b {
 			entering[l] = shares[b]
-			if slices.ContainsFunc(a.plan.Within(l), func(in *ir.Block) bool { return a.plan.Loops[in] == l && isExit(in) && isErratic(in) }) {
+			if slices.ContainsFunc(a.plan.Within(l), func(in *ir.Block) bool { return a.plan.Loops[in] == l && isExit(in) && a.isErratic(in) }) {
 				shares[b] /= 2
 			}
 		}
@@ -105,7 +97,7 @@ func (a *analysis) activeShares(isErratic func(*ir.Block) bool) map[*ir.Block]fl
 				continue
 			case leaves(b, e):
 				share = entering[l]
-			case isErratic(b) && !isExit(b):
+			case a.isErratic(b) && !isExit(b):
 				share /= 2
 			}
 			shares[e.To] = min(shares[e.To]+share, max(shares[a.plan.Graph.Dominator(e.To)], share))
@@ -115,7 +107,7 @@ func (a *analysis) activeShares(isErratic func(*ir.Block) bool) map[*ir.Block]fl
 }
 
 // scatteredCost is for a block's accesses to elements that are not consecutive, without and with cache misses.
-func (a *analysis) scatteredCost(b *ir.Block, target Target, guess func(*ir.Value) (int64, bool)) (near, far float64) {
+func (a *analysis) scatteredCost(b *ir.Block, target Target) (near, far float64) {
 	planner := &emitter{analysis: a, target: target, in: b}
 	groups := planner.groupAccesses(b)
 	for _, v := range b.Values {
@@ -123,7 +115,7 @@ func (a *analysis) scatteredCost(b *ir.Block, target Target, guess func(*ir.Valu
 			continue
 		}
 		cost := 1.0
-		switch stride, isRegular := guess(v.Args[0]); {
+		switch stride, isRegular := a.guessedStride(v.Args[0]); {
 		case a.hasWindow(v):
 			cost = windowCost
 		case groups[v] != nil:

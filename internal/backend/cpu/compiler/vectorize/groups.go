@@ -34,6 +34,7 @@ type group struct {
 	emit      func()
 	condition func() *ir.Value // or nil
 	cost      float64          // in gathers
+	isMasked  bool             // it touches no memory for a lane that is not running
 }
 
 func (g *group) first() member { return g.members[0] }

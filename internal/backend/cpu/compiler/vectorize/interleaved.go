@@ -33,6 +33,7 @@ func (e *emitter) planInterleaved(run []member) *group {
 			e.accessFields(g, records, int(fields))
 		}
 	}
+	g.isMasked = true
 	g.emit = func() { access(e.base(g.root())) }
 	if g.isLoad() && len(g.members) > 2 && !g.mayWrap() {
 		g.emit = func() { access(e.sideBySide(g, stride, isWord)) }
@@ -101,7 +102,7 @@ func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 		switch p := e.Offset(records, uint64(i)*t.Size()*e.lanes); {
 		case !g.isLoad():
 			e.Emit(ir.Store, ir.Void, p, chunks[i], mask)
-		case e.spaces.of(g.root()) == local && uint64(count)*t.Size()*e.lanes <= abi.Margin:
+		case e.needsNoMask(g.root()) && uint64(count)*t.Size()*e.lanes <= abi.Margin:
 			chunks[i] = e.Emit(ir.Load, t, p)
 		default:
 			chunks[i] = e.Emit(ir.Load, t, p, mask)

@@ -46,7 +46,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 // accessAt accesses consecutive elements from p on.
 func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
 	switch {
-	case v.Op == ir.Load && e.spaces.of(v.Args[0]) == local: // abi.Margin makes a mask needless
+	case v.Op == ir.Load && e.needsNoMask(v.Args[0]):
 		return e.Emit(ir.Load, v.Type|ir.Vector, p)
 	case v.Op == ir.Load:
 		return e.Emit(ir.Load, v.Type|ir.Vector, p, e.mask)

@@ -6,60 +6,6 @@ import "github.com/zeoffload/zeoffload/internal/compiler/ir"
 // gets: x[id * increment] with an increment of one, or row[id / width] with a wide row. No analysis
 // can know that. So where it is plausible, the batch tests its addresses before it gathers or scatters.
 
-// guessStrides returns a guess at how far each varying value moves from lane to lane. It has
-// none for a value that is unlikely to have a small stride, such as one that each lane has loaded.
-func (a *analysis) guessStrides() func(*ir.Value) (stride int64, ok bool) {
-	const wild = 1 << 20
-	guesses := map[*ir.Value]int64{}
-	of := func(v *ir.Value) int64 {
-		if s := a.Shape(v); !s.Varying {
-			least, greatest := s.Span(a.lanes)
-			return min((greatest-least)/int64(a.lanes-1), wild)
-		}
-		return guesses[v]
-	}
-	for changed := true; changed; {
-		changed = false
-		raise := func(v *ir.Value, stride int64) {
-			if stride < 0 || stride > 64 {
-				stride = wild
-			}
-			changed = changed || stride > guesses[v]
-			guesses[v] = max(guesses[v], stride)
-		}
-		for _, b := range a.plan.Blocks {
-			for _, v := range b.Values {
-				if a.Shape(v).Varying {
-					raise(v, guessStride(v, of, wild))
-				}
-			}
-			for _, e := range b.Exit.Edges {
-				for i, p := range e.To.Params {
-					raise(p, of(e.Args[i]))
-				}
-			}
-		}
-	}
-	return func(v *ir.Value) (int64, bool) { return of(v), of(v) < wild }
-}
-
-func guessStride(v *ir.Value, of func(*ir.Value) int64, wild int64) (stride int64) {
-	for _, arg := range v.Args {
-		if arg.Type != ir.Bool || v.Type == ir.Bool {
-			stride = max(stride, of(arg))
-		}
-	}
-	switch {
-	case stride >= wild, !v.Op.IsPure() && (v.Op != ir.Load || stride > 0):
-		return wild
-	case v.Op == ir.Mul && v.Args[1].Op == ir.Const:
-		return stride * min(max(v.Args[1].Int(), -v.Args[1].Int()), wild)
-	case v.Op == ir.UDiv, v.Op == ir.SDiv, v.Op == ir.LShr, v.Op == ir.AShr:
-		return 0
-	}
-	return stride
-}
-
 // accessNearby tests whether the running lanes' elements lie within one vector from the first lane's. A load then
 // permutes that vector. A store needs them to be consecutive. It returns false if the test is not worth making.
 func (e *emitter) accessNearby(v *ir.Value) (_ *ir.Value, ok bool) {

@@ -51,6 +51,9 @@ type Target struct {
 // avx512Lanes is the Lanes of a target that has masks for every type, and shifts of halves.
 const avx512Lanes = 16
 
+// avx2Lanes is that of one that has masked loads and stores only for 32 and 64 bits. A narrower one has none.
+const avx2Lanes = 8
+
 const (
 	maxSize    = 1 << 15 // instructions after inlining
 	maxBlocks  = 1 << 9  // the work grows with their square where branches nest
@@ -221,6 +224,7 @@ type analysis struct {
 	plan    *divergence.Plan
 	lanes   uint64
 	hasRows bool // it asks for an id along y or z
+	guesses map[*ir.Value]int64 // see guessStrides
 }
 
 // facts are what is known of it for any number.
@@ -241,5 +245,6 @@ func analyse(plan *divergence.Plan, lanes uint64, known facts) *analysis {
 			}
 		}
 	}
+	a.guessStrides()
 	return a
 }
