@@ -27,11 +27,15 @@ const (
 	maxGrowth     = 2000 // of a function
 )
 
-// Unroll unrolls f's short loops, from the innermost out.
+// Unroll unrolls f's short loops, from the innermost out. A loop that still has another in it is unrolled only
+// for the sake of a private array, as the inner one's length may be a constant in each copy.
 func Unroll(r *pass.Runner, f *ir.Func) {
 	budget := maxGrowth
 	unroll := pass.Pass{Name: "unroll", Does: "replaces short loops with a copy of their body for each iteration", Run: func(f *ir.Func) (changed bool) {
 		for _, l := range find(f) {
+			if changed && !l.isInner { // what is known of its blocks may be out of date
+				continue
+			}
 			size, limit := l.weigh()
 			most := min(limit, budget) / size
 			if len(l.blocks) > 1 {
@@ -60,13 +64,13 @@ func (l *loop) weigh() (size, limit int) {
 	for v := range l.values {
 		size++
 		switch isAccess := v.Op == ir.Load || v.Op == ir.Store; {
-		case !l.isInner, v.Op == ir.Barrier && v.Imm == ir.ScopeGroup, v.Op.IsCall():
+		case v.Op == ir.Barrier && v.Imm == ir.ScopeGroup, v.Op.IsCall():
 			return size, 0
 		case v.Op == ir.Math && len(v.Args) < 3: // not a multiply-add
 			size += mathsSize
 		case isAccess && l.defines[v.Args[0]] && v.Args[0].Root().Op == ir.SlotAddr:
 			limit = maxForPrivate
-		case isAccess && l.defines[v.Args[0]]:
+		case isAccess && l.defines[v.Args[0]] && l.isInner:
 			limit = max(limit, maxUnrolled)
 		}
 	}

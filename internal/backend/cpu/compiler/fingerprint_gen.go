@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8a954bffe349138ca061ced17c9766eafb738eb5d6cdc5784e7bc8c4d2c711e1"
+const fingerprint = "cf080d58ba184c04f98727b254898b2159041e0b254628007e7b7eda05d2d2b7"

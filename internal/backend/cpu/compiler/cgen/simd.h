@@ -123,6 +123,7 @@ typedef zm m_zm __attribute__((may_alias));
 #define ZX_SCATTER_u64(x, p, scale, m, i) __builtin_ia32_scatterdiv8di(p, m, i, x, scale)
 
 #define ZX_RESIZE(mnemonic, T, Via, x) ((T)__builtin_ia32_##mnemonic##512_mask(x, (T){0}, -1))
+#define ZX_MULTIPLY_LOW_HALVES(a, b) ((vu64)__builtin_ia32_pmuludq512_mask((vs32)(a), (vs32)(b), (vs64){0}, -1))
 #define ZX_TO_DOUBLE(x) __builtin_ia32_cvtps2pd512_mask(x, (vf64){0}, -1, 4)
 #define ZX_FROM_HALVES(x) __builtin_ia32_vcvtph2ps512_mask(x, (vf32){0}, -1, 4)
 #define ZX_TO_HALVES(x) ((vu16)__builtin_ia32_vcvtps2ph512_mask(x, 0, (vs16){0}, -1))
@@ -216,6 +217,7 @@ ZX_LANE_BY_LANE(u32) ZX_LANE_BY_LANE(u64)
 #define ZX_SCATTER_u64(x, p, scale, m, i) zx_scatter_u64(x, p, scale, ZX_HALF_BITS(m), i, i)
 
 #define ZX_RESIZE(mnemonic, T, Via, x) ZX_AS(T, ZX_AS(Via, x))
+#define ZX_MULTIPLY_LOW_HALVES(a, b) (((vu64)(a) & 0xffffffff) * ((vu64)(b) & 0xffffffff))
 #define ZX_TO_DOUBLE(x) ZX_AS(vf64, x)
 #define ZX_FROM_HALVES(x) ZX_LANEWISE(vf32, ZX_BITCAST(u16, f16, x[l]))
 #define ZX_TO_HALVES(x) ZX_LANEWISE(vu16, ZX_BITCAST(f16, u16, x[l]))
@@ -259,6 +261,8 @@ ZX_VECTOR(zx_bytes, char, 32) ZX_VECTOR(zx_half_bytes, char, 16) ZX_VECTOR(zx_pa
 #define ZX_pmovdw(x) __builtin_ia32_si_si256(ZX_PACK(x, 0x0d0c090805040100, 0, 1, 4, 5))
 #undef ZX_SPLIT
 #define ZX_SPLIT(m, i) ((zh)ZX_pmovsxdq(ZX_HALF(hs32, m, i)))
+#undef ZX_MULTIPLY_LOW_HALVES
+#define ZX_MULTIPLY_LOW_HALVES(a, b) ((vu64)ZX_X86(pmuludq)((vs32)(a), (vs32)(b)))
 #undef ZX_TO_DOUBLE
 #define ZX_TO_DOUBLE ZX_X86(cvtps2pd)
 #undef ZX_FROM_HALVES
@@ -277,6 +281,9 @@ ZX_VECTOR(zx_bytes, char, 32) ZX_VECTOR(zx_half_bytes, char, 16) ZX_VECTOR(zx_pa
 #endif
 
 #define ZX_ALL ((zm)~ZX_NONE)
+/* The even lanes and the odd ones are multiplied apart, each in the low half of 64 bits. */
+#define ZX_MULTIPLY_HIGH(a, b) \
+  ((vu32)(ZX_MULTIPLY_LOW_HALVES(a, b) >> 32 | ZX_MULTIPLY_LOW_HALVES((vu64)(a) >> 32, (vu64)(b) >> 32) & 0xffffffff00000000))
 #define ZX_rint(...) ZX_ROUND(rint, 8, __VA_ARGS__)
 #define ZX_floor(...) ZX_ROUND(floor, 9, __VA_ARGS__)
 #define ZX_ceil(...) ZX_ROUND(ceil, 10, __VA_ARGS__)

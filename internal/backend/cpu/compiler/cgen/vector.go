@@ -162,10 +162,27 @@ func (s scope) vectorExpression(v *ir.Value, i int) string {
 			return fmt.Sprintf("(%s)((%s)%s >> %s)", kind.name, kind.signed, arg(0), count)
 		}
 		return arg(0) + infix[op] + count
+	case op == ir.UMulHi:
+		return fmt.Sprintf("ZX_MULTIPLY_HIGH(%s, %s)", arg(0), arg(1))
+	case op == ir.Mul && fitsInLowHalf(v.Args[0]) && fitsInLowHalf(v.Args[1]):
+		return fmt.Sprintf("ZX_MULTIPLY_LOW_HALVES(%s, %s)", arg(0), arg(1))
 	case op == ir.SDiv, op == ir.SRem:
 		return fmt.Sprintf("(%s)((%s)%s %s (%[2]s)%[5]s)", kind.name, kind.signed, arg(0), infix[op], arg(1))
 	}
 	return arg(0) + " " + infix[v.Op] + " " + arg(1)
+}
+
+// fitsInLowHalf reports whether v has lanes of 64 bits whose upper halves are plainly zero. x86 multiplies those much faster.
+func fitsInLowHalf(v *ir.Value) bool {
+	switch {
+	case v.Type.Size() != 8:
+		return false
+	case v.Op == ir.And, v.Op == ir.Splat:
+		return slices.ContainsFunc(v.Args, fitsInLowHalf)
+	case v.Op == ir.LShr:
+		return v.Args[1].Op == ir.Const && v.Args[1].Imm%64 >= 32
+	}
+	return v.Op == ir.Const && v.Imm < 1<<32 || v.Op == ir.UConvert && v.Extends()
 }
 
 func (s scope) splat(v *ir.Value) string {

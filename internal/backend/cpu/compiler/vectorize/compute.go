@@ -59,6 +59,10 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		return e.divideWide(v, x[0], x[1])
 	case op.IsDivision():
 		return e.divide(v, x[0], x[1])
+	case op == ir.UMulHi && t == vectorI32:
+		return e.Do(op, x...)
+	case op == ir.UMulHi && t == vectorI64:
+		return e.multiplyHigh(x[0], x[1])
 	case (op == ir.UMulHi || op == ir.SMulHi) && t != vectorI64:
 		extend := extension(op == ir.SMulHi)
 		product := e.Do(ir.Mul, e.convert(extend, vectorI64, x[0]), e.convert(extend, vectorI64, x[1]))
@@ -67,6 +71,15 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		return e.each(v, e.mask)
 	}
 	return e.Emit(v.Op, t, x...)
+}
+
+// multiplyHigh emits the upper halves of the unsigned products of 64-bit lanes, by long multiplication in digits of 32 bits.
+func (e *emitter) multiplyHigh(x, y *ir.Value) *ir.Value {
+	low := func(v *ir.Value) *ir.Value { return e.DoImm(ir.And, v, 1<<32-1) }
+	high := func(v *ir.Value) *ir.Value { return e.DoImm(ir.LShr, v, 32) }
+	first := e.Do(ir.Add, e.Do(ir.Mul, high(x), low(y)), high(e.Do(ir.Mul, low(x), low(y))))
+	second := e.Do(ir.Add, e.Do(ir.Mul, low(x), high(y)), low(first))
+	return e.Do(ir.Add, e.Do(ir.Mul, high(x), high(y)), e.Do(ir.Add, high(first), high(second)))
 }
 
 // needsWords reports whether v works on bytes or halves in a way that takes AVX-512. Narrower processors have

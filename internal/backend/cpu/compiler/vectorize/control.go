@@ -26,6 +26,7 @@ type emitter struct {
 	blocks    map[*ir.Block]*vectorBlock
 	// commonExits has the plan's CommonExit of each loop that has been entered.
 	commonExits map[*ir.Loop]*ir.Block
+	entries map[*ir.Loop]*ir.Block // the block that was emitted in front of each
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
@@ -52,6 +53,7 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	e := &emitter{analysis: a, target: target, outlined: outlined, Builder: ir.Builder{Func: vectorized, Block: vectorized.NewBlock()}}
 	e.blocks = map[*ir.Block]*vectorBlock{}
 	e.commonExits = map[*ir.Loop]*ir.Block{}
+	e.entries = map[*ir.Loop]*ir.Block{}
 	e.windows = map[*ir.Value]ir.Variable{}
 	e.sweeps = map[*ir.Value]ir.Variable{}
 	e.hasBarrier = hasGroupBarrier(f)
@@ -189,6 +191,7 @@ func (e *emitter) exit(b *ir.Block) {
 // enter has all the lanes wait at a loop's exit from the start, if there is only one.
 // The loop then needn't record which of them leave in each iteration.
 func (e *emitter) enter(l *ir.Loop) {
+	e.entries[l] = e.Block
 	e.commonExits[l] = e.plan.CommonExit(l)
 	if e.commonExits[l] != nil {
 		e.queue(e.commonExits[l], e.mask)

@@ -1,6 +1,8 @@
 package vectorize
 
 import (
+	"slices"
+
 	"github.com/zeoffload/zeoffload/internal/compiler/analysis/affine"
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
@@ -54,7 +56,42 @@ func (e *emitter) gatherBytes(at indexed) *ir.Value {
 }
 
 // index takes an address apart as far as a gather instruction can put it together again.
+// In work-group and private memory, 32 bits hold any offset, and those take half the work of 64.
 func (e *emitter) index(p *ir.Value) indexed {
+	at := e.exactIndex(p)
+	if root := p.Root(); at.index.Type != vectorI32 && e.spaces.of(p)&global == 0 && (root.Op.IsConstant() || e.isArgument(root)) {
+		return indexed{e.base(root), e.lowHalf(p, root, 8), 1}
+	}
+	return at
+}
+
+func (e *emitter) isArgument(v *ir.Value) bool { return slices.Contains(e.plan.Blocks[0].Params, v) }
+
+// lowHalf emits the low 32 bits of an offset, or of the distance of an address from its root. It looks into sums and products to some depth.
+func (e *emitter) lowHalf(v, root *ir.Value, depth int) *ir.Value {
+	of := func(i int) *ir.Value { return e.lowHalf(v.Args[i], root, depth-1) }
+	switch s := e.shape(v); {
+	case v == root:
+		return ir.Bits(vectorI32, 0)
+	case depth == 0 || e.plan.TemporallyDivergent(v, e.in):
+	case v.Op == ir.PtrAdd:
+		return e.Do(ir.Add, of(0), of(1))
+	case !s.Varying && !s.Speculative:
+		return e.fromBase(e.Emit(ir.UConvert, ir.I32, e.base(v)), s)
+	case v.Op == ir.Add, v.Op == ir.Sub, v.Op == ir.Mul:
+		return e.Do(v.Op, of(0), of(1))
+	case v.Extends() && v.Args[0].Type != ir.Bool:
+		return e.convert(v.Op, vectorI32, e.vector(v.Args[0]))
+	}
+	whole := e.bits(e.vector(v))
+	if v.Type == ir.Ptr {
+		whole = e.Do(ir.Sub, whole, e.bits(e.vector(root)))
+	}
+	return e.convert(ir.UConvert, vectorI32, whole)
+}
+
+// exactIndex is index for an address anywhere.
+func (e *emitter) exactIndex(p *ir.Value) indexed {
 	const maxOffset = 1 << 30
 	s := e.shape(p)
 	switch least, greatest := s.Span(e.lanes); {
@@ -62,7 +99,7 @@ func (e *emitter) index(p *ir.Value) indexed {
 		return indexed{e.base(p), e.offsets(s, vectorI32), 1}
 	case p.Op != ir.PtrAdd || e.plan.TemporallyDivergent(p, e.in):
 	case e.shape(p.Args[1]) == affine.Uniform:
-		at := e.index(p.Args[0])
+		at := e.exactIndex(p.Args[0])
 		at.base = e.Do(ir.PtrAdd, at.base, e.base(p.Args[1]))
 		return at
 	case e.shape(p.Args[0]) == affine.Uniform:

@@ -86,3 +86,35 @@ func guessStride(v *ir.Value, of func(*ir.Value) int64) (stride int64) {
 	}
 	return stride
 }
+
+// stepOf returns what v usually gains in each iteration of l, if that is a constant.
+func (a *analysis) stepOf(v *ir.Value, l *ir.Loop) (step int64, ok bool) {
+	const deepest = 10
+	var of func(v *ir.Value, depth int) int64
+	of = func(v *ir.Value, depth int) int64 {
+		switch {
+		case !l.Contains(a.plan.Loops[a.plan.DefiningBlock(v)]), v.Op == ir.Query:
+			return 0
+		case slices.Contains(l.Header.Params, v):
+			if _, next, _, _ := a.plan.Induction(v); next.Op == ir.Add && next.Args[0] == v && next.Args[1].Op == ir.Const {
+				return next.Args[1].Int()
+			}
+		case depth == deepest:
+		case v.Op == ir.PtrAdd, v.IsSum():
+			return of(v.Args[0], depth+1) + of(v.Args[1], depth+1)
+		case v.Op == ir.Sub:
+			return of(v.Args[0], depth+1) - of(v.Args[1], depth+1)
+		case v.Op == ir.Mul && v.Args[1].Op == ir.Const:
+			return of(v.Args[0], depth+1) * v.Args[1].Int()
+		case v.Op == ir.UConvert, v.Op == ir.SConvert:
+			return of(v.Args[0], depth+1)
+		case v.Op == ir.Mul && of(v.Args[0], depth+1) == 0 && of(v.Args[1], depth+1) == 0:
+			return 0
+		}
+		ok = false
+		return 0
+	}
+	ok = true
+	step = of(v, 0)
+	return step, ok
+}

@@ -12,7 +12,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
 	switch s := e.shape(p); {
 	case s.Stride == int64(v.Accessed().Size()):
-		if _, steps := e.streams[v]; !steps || e.hasBarrier {
+		if _, steps := e.streams[v]; !steps || e.hasBarrier || e.slides(p, s.Stride) {
 			e.prefetch(p, s.Stride)
 		}
 		isQuick := e.holds(p)

@@ -42,7 +42,7 @@ func (a *analysis) writesApart() bool {
 func (a *analysis) interleaving(f *ir.Func, target Target, callsMaths bool) uint64 {
 	const maxCopied = 600 // instructions, counting each copy; more only costs build time
 	const longFormula = 12
-	if len(f.Slots) > 0 || f.HasAny(a.hasWindow) {
+	if len(f.Slots) > 0 || f.HasAny(a.hasWindow) || f.HasAny(a.walksRow) {
 		return 1
 	}
 	if callsMaths { // each is a long formula, of which there is only one copy
@@ -73,6 +73,17 @@ func (a *analysis) interleaving(f *ir.Func, target Target, callsMaths bool) uint
 		factor /= 2
 	}
 	return factor
+}
+
+// walksRow reports whether v is an access with which each lane steps through a row of its own in a buffer. Rows
+// often fall in the same sets of the cache, so those of too many lanes would evict each other.
+func (a *analysis) walksRow(v *ir.Value) bool {
+	l := a.plan.Loops[a.plan.DefiningBlock(v)]
+	if v.Op != ir.Load && v.Op != ir.Store || l == nil || !a.apart(v) || a.spaces.of(v.Args[0]) != global {
+		return false
+	}
+	step, ok := a.stepOf(v.Args[0], l)
+	return ok && step != 0 && max(step, -step) <= cacheLine
 }
 
 // longestFormula returns the length of the longest chain of dependent operations on vectors of floats.

@@ -6,7 +6,10 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-const cacheLine = 64
+const (
+	cacheLine      = 64
+	streamDistance = 2048 // how far ahead a plain stream is prefetched
+)
 
 // prefetch asks for the memory that a later batch will want from a stream. The
 // processor's own prefetcher stops at each page.
@@ -23,6 +26,10 @@ func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
 	size := uint64(stride) * e.lanes
 	var later *ir.Value
 	switch l, isAffine := e.plan.Loops[e.in], !e.shape(p).Varying; {
+	case e.slides(p, stride) && !e.hasBarrier && len(e.prefetched) < fewStreams:
+		e.prefetched = append(e.prefetched, stream)
+		e.inFirstIteration(l, func() { e.prefetchLines(e.Offset(base, streamDistance), size) })
+		return
 	case l != nil && isAffine && e.loopWithBarrier(l) != nil: // the rest of the group runs before the next iteration
 		later = e.estimate(p, e.inNextIteration(e.loopWithBarrier(l)), map[*ir.Value]*ir.Value{})
 	case l != nil && e.hasRows:
@@ -36,15 +43,39 @@ func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
 	case isAffine && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
 		later = e.estimate(p, e.inLaterGroup, map[*ir.Value]*ir.Value{})
 	default:
-		later = e.Offset(base, 2048)
+		later = e.Offset(base, streamDistance)
 	}
 	if l := e.plan.Loops[e.in]; l != nil && len(e.prefetched) >= fewStreams {
 		return
 	}
 	e.prefetched = append(e.prefetched, stream)
+	e.prefetchLines(later, size)
+}
+
+func (e *emitter) prefetchLines(from *ir.Value, size uint64) {
 	for offset := uint64(0); offset < size; offset += cacheLine {
-		e.Emit(ir.Prefetch, ir.Void, e.Offset(later, offset))
+		e.Emit(ir.Prefetch, ir.Void, e.Offset(from, offset))
 	}
+}
+
+// slides reports whether the loop in hand moves the lanes' addresses on by a lane or so in each iteration, as a filter's does.
+// Nearly all that it reads is then in the lines of its first iteration.
+func (e *emitter) slides(p *ir.Value, stride int64) bool {
+	l := e.plan.Loops[e.in]
+	if l == nil || !e.unlikeInGroups[p] {
+		return false
+	}
+	step, ok := e.stepOf(p, l)
+	return ok && step != 0 && max(step, -step) <= 2*stride
+}
+
+// inFirstIteration emits code that runs only the first time that a run of l gets here.
+func (e *emitter) inFirstIteration(l *ir.Loop, body func()) {
+	isDone := e.Func.NewVariable(ir.Bool)
+	reset := ir.Builder{Func: e.Func, Block: e.entries[l]}
+	reset.Set(isDone, ir.Bits(ir.Bool, 0))
+	e.If(e.Not(e.Get(isDone)), body)
+	e.Set(isDone, ir.Bits(ir.Bool, 1))
 }
 
 // loopWithBarrier returns l or the innermost loop around it that has a group's barrier, or nil.
@@ -149,9 +180,7 @@ func (e *emitter) prefetchNextBatch(access *ir.Value, size uint64) {
 	})
 	next := e.Get(sweep)
 	e.If(e.DoImm(ir.Ne, next, nowhere), func() {
-		for offset := uint64(0); offset < size*e.lanes; offset += cacheLine {
-			e.Emit(ir.Prefetch, ir.Void, e.Offset(e.Emit(ir.Bitcast, ir.Ptr, next), offset))
-		}
+		e.prefetchLines(e.Emit(ir.Bitcast, ir.Ptr, next), size*e.lanes)
 		e.Set(sweep, e.DoImm(ir.Add, next, size*e.lanes))
 	})
 }

@@ -27,13 +27,16 @@ type twin struct {
 	operands [3]twinOperand
 }
 
-// twinOperand is the pair that an operand was unzipped from, a splat in both places, or else a constant.
+// twinOperand is the pair that an operand was unzipped from, a splat in both places, the header of the loop that carries it, or else a constant.
 type twinOperand struct {
 	pair     [2]*ir.Value
+	header *ir.Block
 	constant uint64
 }
 
 type sinking struct {
+	f *ir.Func
+	carriedBy map[*ir.Value]*ir.Block // the header of each parameter of a loop
 	uses    map[*ir.Value]int
 	waiting map[twin]*ir.Value // for the operation on the other half
 	added   map[*ir.Value]bool // and not yet put in a block
@@ -43,7 +46,7 @@ func sinkShuffles(f *ir.Func) (changed bool) {
 	if !f.Has(ir.Unzip) {
 		return false
 	}
-	s := &sinking{uses: f.Uses(), added: map[*ir.Value]bool{}}
+	s := &sinking{f: f, carriedBy: loopParams(f), uses: f.Uses(), added: map[*ir.Value]bool{}}
 	for _, b := range f.Blocks {
 		s.waiting = map[twin]*ir.Value{}
 		for _, v := range b.Values {
@@ -62,6 +65,17 @@ func sinkShuffles(f *ir.Func) (changed bool) {
 	return changed
 }
 
+func loopParams(f *ir.Func) map[*ir.Value]*ir.Block {
+	headers := map[*ir.Value]*ir.Block{}
+	loops, _ := f.Graph().Loops()
+	for _, l := range loops {
+		for _, p := range l.Header.Params {
+			headers[p] = l.Header
+		}
+	}
+	return headers
+}
+
 func isHalf(v *ir.Value, half uint64) bool {
 	return v.Op == ir.Unzip && len(v.Args) == 2 && v.Imm == half
 }
@@ -78,6 +92,8 @@ func (s *sinking) twinOf(v *ir.Value) (key twin, ok bool) {
 			key.operands[i].constant = arg.Imm
 		case arg.Op == ir.Splat:
 			key.operands[i].pair = [2]*ir.Value{arg, arg}
+		case s.carriedBy[arg] != nil && arg.Type == v.Type && s.uses[arg] == 1:
+			key.operands[i].header = s.carriedBy[arg]
 		case isHalf(arg, arg.Imm) && arg.Type.Size() == v.Type.Size() && s.uses[arg] == 1 && (!ok || arg.Imm == key.half):
 			key.operands[i].pair = [2]*ir.Value(arg.Args)
 			key.half, ok = arg.Imm, true
@@ -102,11 +118,21 @@ func (s *sinking) visit(v *ir.Value) {
 		return
 	}
 	delete(s.waiting, wanted)
+	halves := [2]*ir.Value{other, other}
+	halves[key.half] = v
+	for n, operand := range key.operands {
+		if operand.header != nil {
+			s.carryZipped(operand.header, halves[0].Args[n], halves[1].Args[n])
+		}
+	}
 	whole := make([]*ir.Value, 2)
 	for i := range whole {
 		clone := *v
 		clone.Args = slices.Clone(v.Args)
 		for n, arg := range v.Args {
+			if key.operands[n].header != nil {
+				clone.Args[n] = halves[i].Args[n]
+			}
 			if arg.Op == ir.Unzip {
 				clone.Args[n] = arg.Args[i]
 				s.uses[arg.Args[i]]-- // one use in place of those by the two halves
@@ -120,6 +146,19 @@ func (s *sinking) visit(v *ir.Value) {
 	*other = ir.Value{Op: ir.Unzip, Type: v.Type, Imm: wanted.half, Args: slices.Clone(whole), Pos: other.Pos}
 	s.visit(whole[0])
 	s.visit(whole[1])
+}
+
+// carryZipped has two of a loop's parameters hold the two vectors that zipping them would give. So an accumulator stays as it would lie in memory.
+func (s *sinking) carryZipped(header *ir.Block, even, odd *ir.Value) {
+	i, j := slices.Index(header.Params, even), slices.Index(header.Params, odd)
+	for _, block := range s.f.Blocks {
+		b := &ir.Builder{Func: s.f, Block: block}
+		for _, e := range block.Exit.Edges {
+			if e.To == header {
+				e.Args[i], e.Args[j] = b.With(ir.Zip, 0, even.Type, e.Args[i], e.Args[j]), b.With(ir.Zip, 1, even.Type, e.Args[i], e.Args[j])
+			}
+		}
+	}
 }
 
 // place puts each new operation in front of its first use.

@@ -10,7 +10,11 @@ import (
 
 // windowWidth returns how many elements of each row a load's window takes.
 func (e *emitter) windowWidth(v *ir.Value) uint64 {
-	return min(8, 4*min(e.target.Lanes, e.lanes)/v.Type.Size())
+	most := uint64(8)
+	if v.Type.Size() < 4 {
+		most = 16
+	}
+	return min(most, 4*min(e.target.Lanes, e.lanes)/v.Type.Size())
 }
 
 // apart reports whether neighbouring lanes' accesses are too far apart to be sorted by shuffles.
@@ -37,15 +41,19 @@ func (e *emitter) closeWindows(l *ir.Loop) {
 // throughWindow loads the next column of v's window, and first refills one that is empty.
 // If some lane's row may end within the window, it gathers instead.
 func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *ir.Value {
-	t, next, width := v.Type|ir.Vector, e.windows[v], e.windowWidth(v)
-	bytes := e.Func.SizeOf(t)
-	columns := e.Func.NewSlot(width*bytes, 64)
+	next, width := e.windows[v], e.windowWidth(v)
+	word := v.Type | ir.Vector // narrow elements are kept in whole words
+	if word.Size() < 4 {
+		word = vectorI32
+	}
+	perWord, bytes := word.Size()/v.Type.Size(), e.Func.SizeOf(word)
+	words := e.Func.NewSlot(width/perWord*bytes, 64)
 	e.inArm(func() {
 		e.If(e.DoImm(ir.Eq, e.Get(next), width), func() {
 			e.If(e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, e.cutShort(v, width)))), func() {
 				e.prefetchNextBatch(v, width*v.Type.Size())
-				for i, column := range e.columns(v, width) {
-					e.Store(e.Offset(columns, uint64(i)*bytes), column)
+				for i, loaded := range e.gatherRecords(v.Args[0], ir.Int(word.Size())|ir.Vector, int(width/perWord)) {
+					e.Store(e.Offset(words, uint64(i)*bytes), loaded)
 				}
 				e.Set(next, ir.Bits(ir.I64, 0))
 			})
@@ -54,19 +62,13 @@ func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *
 	column := e.Get(next)
 	return e.either(e.DoImm(ir.Ne, column, width), func() *ir.Value {
 		e.Set(next, e.DoImm(ir.Add, column, 1))
-		return e.Emit(ir.Load, t, e.Do(ir.PtrAdd, columns, e.DoImm(ir.Mul, column, bytes)))
+		loaded := e.Emit(ir.Load, word, e.Do(ir.PtrAdd, words, e.DoImm(ir.Mul, e.DoImm(ir.UDiv, column, perWord), bytes)))
+		if perWord == 1 {
+			return loaded
+		}
+		shift := e.Emit(ir.UConvert, ir.I32, e.DoImm(ir.Mul, e.DoImm(ir.URem, column, perWord), v.Type.Bits()))
+		return e.field([]*ir.Value{e.Do(ir.LShr, loaded, e.splat(shift))}, 0, v.Type)
 	}, gatherOrScatter)
-}
-
-// columns loads a vector for each of the next elements of the lanes' rows. Narrow elements are loaded as whole words.
-func (e *emitter) columns(v *ir.Value, width uint64) (columns []*ir.Value) {
-	size := v.Type.Size()
-	word := ir.Int(max(size, 4)) | ir.Vector
-	words := e.gatherRecords(v.Args[0], word, int(width*size/word.Size()))
-	for i := range width {
-		columns = append(columns, e.field(words, i*size, v.Type))
-	}
-	return columns
 }
 
 // cutShort returns the lanes whose row may not go on for so many elements: its index
