@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "cf080d58ba184c04f98727b254898b2159041e0b254628007e7b7eda05d2d2b7"
+const fingerprint = "29c282e565fd86c4224efe73841f102d85cd9727ec9c6d2aea171e33c97fed68"

@@ -54,11 +54,14 @@ ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 #define ZX_PERMUTE __builtin_shuffle
 #endif
 
-/* Records are moved as blocks of 8 to 64 bytes. Their pointers are read back from memory, which is quicker than from a vector. */
+/* It is quicker to read all of a vector's lanes back from memory than to extract them. */
+#define ZX_IN_MEMORY(x) __asm__("" : "+m"(x))
+
+/* Records are moved as blocks of 8 to 64 bytes. */
 typedef u64 zq8;
 typedef m_u64 m_zq8;
 ZX_VECTOR(zq16, u64, 2) ZX_VECTOR(zq32, u64, 4) ZX_VECTOR(zq64, u64, 8)
-#define ZX_POINTERS(name, count, ...) union { vu64 parts[count]; ptr lanes[count * ZX_H]; } name = {{__VA_ARGS__}}; __asm__("" : "+m"(name))
+#define ZX_POINTERS(name, count, ...) union { vu64 parts[count]; ptr lanes[count * ZX_H]; } name = {{__VA_ARGS__}}; ZX_IN_MEMORY(name)
 #define ZX_BLOCK(size, x, i) (((union { __typeof__(x) whole; zq##size blocks[sizeof(x) / size]; }){x}).blocks[i])
 #define ZX_JOIN_8(a, b) ((zq16){a, b})
 #if defined __clang__ || __GNUC__ >= 12

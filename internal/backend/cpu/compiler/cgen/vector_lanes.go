@@ -25,6 +25,11 @@ func (s scope) acrossLanes(v *ir.Value) {
 				bits = append(bits, fmt.Sprintf("ZX_BITS(%s) << %d", part, n*s.options.Lanes))
 			}
 			continue
+		case v.Unshared && baseAndIndex(arg) != nil: // so the vectors of whole addresses are not needed
+			at := baseAndIndex(arg)
+			array(name, at.index.Type, s.allParts(at.index)...)
+			arg = &ir.Value{Op: ir.Param, Type: ir.Ptr}
+			s.aliases[arg] = fmt.Sprintf("(%s + (s64)(%s)%s.lanes[l] * %d)", s.operand(at.base), at.indexType, name, at.scale)
 		case arg.Type.IsVector():
 			array(name, arg.Type, s.allParts(arg)...)
 			arg = &ir.Value{Op: ir.Param, Type: arg.Type.Lane()}
@@ -56,6 +61,9 @@ func (s scope) acrossLanes(v *ir.Value) {
 		}
 		switch atomic := scalar.Op == ir.AtomicRMW || scalar.Op == ir.AtomicCAS; {
 		case atomic && v.Unshared: // so cheap that the loop would be most of the work
+			if v.Args[0].Type.IsVector() {
+				s.printf("ZX_IN_MEMORY(x0);")
+			}
 			s.printf(`if ((%s) == ~0ull >> %d) { _Pragma("GCC unroll 16") for (int l = 0; l < %d; l++) %s } else `, lanes, 64-s.f.Lanes, s.f.Lanes, statement)
 		case atomic && v.Args[0].Type.IsVector(): // locked operations would miss the cache one after another
 			s.printf("ZX_FOR_LANES(l, %s) __builtin_prefetch(x0.lanes[l], 1);", lanes)
@@ -70,4 +78,26 @@ func (s scope) acrossLanes(v *ir.Value) {
 		s.printf("%s = r.parts[%d];", s.part(v, i), i)
 	}
 	s.printf("}")
+}
+
+// indexed is a vector of addresses that are base + index × scale.
+type indexed struct {
+	base, index *ir.Value
+	indexType   string
+	scale       int64
+}
+
+// baseAndIndex takes a vector of addresses apart, if they have one base and indexes of 32 bits. Otherwise it returns nil.
+func baseAndIndex(p *ir.Value) *indexed {
+	if p.Op != ir.PtrAdd || !p.Type.IsVector() || p.Args[0].Op != ir.Splat {
+		return nil
+	}
+	offset, scale := p.Args[1], int64(1)
+	if offset.Op == ir.Mul && offset.Args[1].Op == ir.Const && uint64(offset.Args[1].Int()) < 1<<16 {
+		offset, scale = offset.Args[0], offset.Args[1].Int()
+	}
+	if !offset.Extends() || offset.Args[0].Type != ir.Vector|ir.I32 {
+		return nil
+	}
+	return &indexed{p.Args[0].Args[0], offset.Args[0], map[ir.Op]string{ir.UConvert: "u32", ir.SConvert: "s32"}[offset.Op], scale}
 }

@@ -15,6 +15,7 @@ type emitter struct {
 	*analysis
 	ir.Builder
 	values
+	dependence
 	target     Target
 	hasBarrier bool
 	outlined   map[mathsFunction]*ir.Func
@@ -26,18 +27,17 @@ type emitter struct {
 	blocks    map[*ir.Block]*vectorBlock
 	// commonExits has the plan's CommonExit of each loop that has been entered.
 	commonExits map[*ir.Loop]*ir.Block
-	entries map[*ir.Loop]*ir.Block // the block that was emitted in front of each
+	entries     map[*ir.Loop]*ir.Block    // the block that was emitted in front of each
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
-	predicated     map[*ir.Block]bool
-	joins map[*ir.Block]*ir.Block // see expectAtJoin
-	followsGroup   map[*ir.Value]bool
-	unlikeInGroups map[*ir.Value]bool
-	prefetched     []address // the streams that have a prefetch
-	operands       *ir.Value // memory for those of an outlined function, or nil
-	copies         *ir.Value // memory for copies of records, or nil
-	spare          *ir.Value // memory for the lanes that are not running to access, or nil
+	predicated map[*ir.Block]bool
+	joins      map[*ir.Block]*ir.Block // see expectAtJoin
+	shares     map[*ir.Block]float64   // see activeShares
+	prefetched []address               // the streams that have a prefetch
+	operands   *ir.Value               // memory for those of an outlined function, or nil
+	copies     *ir.Value               // memory for copies of records, or nil
+	spare      *ir.Value               // memory for the lanes that are not running to access, or nil
 }
 
 // vectorBlock is the counterpart of a scalar block.
@@ -62,8 +62,8 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	for _, b := range a.plan.Blocks {
 		e.blocks[b] = &vectorBlock{vectorized.NewBlock(), vectorized.NewBlock(), vectorized.NewVariable(ir.LaneMask)}
 	}
-	e.followsGroup = findGroupFollowers(f)
-	e.unlikeInGroups = findUnlikeInGroups(f)
+	e.dependence = findDependence(f)
+	e.shares = a.activeShares()
 	e.joins = a.findJoins()
 	e.predicated = e.findPredicated()
 	for _, p := range f.Params() {

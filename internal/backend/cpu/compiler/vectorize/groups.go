@@ -31,10 +31,11 @@ func (m member) end() int64 { return m.constant + m.size() }
 type group struct {
 	members []member // by rising address
 	// emit does them all, if its condition holds. Otherwise each becomes a gather or a scatter.
-	emit      func()
-	condition func() *ir.Value // or nil
-	cost      float64          // in gathers
-	isMasked  bool             // it touches no memory for a lane that is not running
+	emit         func()
+	condition    func() *ir.Value // or nil
+	cost         float64          // in gathers
+	isPrefetched bool             // once its condition has been emitted
+	isMasked     bool             // it touches no memory for a lane that is not running
 }
 
 func (g *group) first() member { return g.members[0] }

@@ -45,7 +45,7 @@ func (e *emitter) planInterleaved(run []member) *group {
 
 // liesSideBySide emits the test that this batch can access the group's records as whole vectors.
 func (e *emitter) liesSideBySide(g *group, stride int64, isWord bool) *ir.Value {
-	e.prefetch(g.root(), stride)
+	g.isPrefetched = e.prefetch(g.root(), stride)
 	usual := e.holds(g.root())
 	switch {
 	case stride == 3*g.first().size(): // sets of lanes are only zipped in twos
@@ -73,11 +73,13 @@ func (e *emitter) sideBySide(g *group, stride int64, isWord bool) *ir.Value {
 
 // accessWords accesses each record as one integer of type t, and shifts the fields in or out.
 func (e *emitter) accessWords(g *group, records *ir.Value, t ir.Type) {
+	masks := []*ir.Value{e.mask}
+	testsMask := e.gainsUnmasked(g.first().Value, t.Size()*e.lanes, g.isPrefetched)
 	if g.isLoad() {
-		e.defineFields(g, []*ir.Value{e.Emit(ir.Load, t, records, e.mask)})
+		e.defineFields(g, e.accessVectors(records, t, nil, masks, testsMask))
 		return
 	}
-	e.Emit(ir.Store, ir.Void, records, e.packFields(g, t, 1)[0], e.mask)
+	e.accessVectors(records, t, e.packFields(g, t, 1), masks, testsMask)
 }
 
 // accessFields accesses as many consecutive vectors as a record has fields, and shuffles them.
@@ -92,27 +94,28 @@ func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 			fields[field(m)] = e.Emit(ir.Bitcast, t, e.vector(m.Args[1]))
 		}
 	}
-	chunks := e.zip(fields)
+	isWhole := !slices.ContainsFunc(masks, func(mask *ir.Value) bool { return mask.Is(0) })
+	testsMask := isWhole && count != 3 && e.gainsUnmasked(g.first().Value, t.Size()*e.lanes, g.isPrefetched)
 	if count == 3 {
 		masks = e.wholeRecords(masks)
 	} else {
 		masks = e.zip(masks)
 	}
-	for i, mask := range masks {
-		switch p := e.Offset(records, uint64(i)*t.Size()*e.lanes); {
-		case !g.isLoad():
-			e.Emit(ir.Store, ir.Void, p, chunks[i], mask)
-		case e.needsNoMask(g.root()) && uint64(count)*t.Size()*e.lanes <= abi.Margin:
-			chunks[i] = e.Emit(ir.Load, t, p)
-		default:
-			chunks[i] = e.Emit(ir.Load, t, p, mask)
+	var chunks []*ir.Value
+	switch bytes := t.Size() * e.lanes; {
+	case !g.isLoad():
+		e.accessVectors(records, t, e.zip(fields), masks, testsMask)
+		return
+	case isWhole && count == 3, e.needsNoMask(g.root()) && uint64(count)*bytes <= abi.Margin:
+		for i := range uint64(count) {
+			chunks = append(chunks, e.Emit(ir.Load, t, e.Offset(records, i*bytes)))
 		}
+	default:
+		chunks = e.accessVectors(records, t, nil, masks, testsMask)
 	}
-	if g.isLoad() {
-		fields = e.unzip(chunks)
-		for _, m := range g.members {
-			e.define(m.Value, allLanes, e.Emit(ir.Bitcast, m.Type|ir.Vector, fields[field(m)]))
-		}
+	fields = e.unzip(chunks)
+	for _, m := range g.members {
+		e.define(m.Value, allLanes, e.Emit(ir.Bitcast, m.Type|ir.Vector, fields[field(m)]))
 	}
 }
 

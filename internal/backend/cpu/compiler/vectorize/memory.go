@@ -12,14 +12,13 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
 	switch s := e.shape(p); {
 	case s.Stride == int64(v.Accessed().Size()):
-		if _, steps := e.streams[v]; !steps || e.hasBarrier || e.slides(p, s.Stride) {
-			e.prefetch(p, s.Stride)
-		}
+		_, steps := e.streams[v]
+		isPrefetched := (!steps || e.hasBarrier || e.slides(p, s.Stride)) && e.prefetch(p, s.Stride)
 		isQuick := e.holds(p)
 		if e.readsTable(v) {
 			isQuick = e.Do(ir.And, isQuick, e.avoidsNextPage(v))
 		}
-		return e.either(isQuick, func() *ir.Value { return e.accessAt(v, e.base(p)) }, gatherOrScatter)
+		return e.either(isQuick, func() *ir.Value { return e.accessAt(v, e.base(p), isPrefetched) }, gatherOrScatter)
 	case s.Stride == -int64(v.Accessed().Size()):
 		reverse := func(lane int) int { return int(e.lanes) - 1 - lane }
 		whole := e.Do(ir.And, e.holds(p), e.allRunning())
@@ -44,14 +43,17 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 }
 
 // accessAt accesses consecutive elements from p on.
-func (e *emitter) accessAt(v, p *ir.Value) *ir.Value {
+func (e *emitter) accessAt(v, p *ir.Value, isPrefetched bool) *ir.Value {
+	t, masks := v.Accessed()|ir.Vector, []*ir.Value{e.mask}
+	testsMask := e.gainsUnmasked(v, t.Size()*e.lanes, isPrefetched)
 	switch {
 	case v.Op == ir.Load && e.needsNoMask(v.Args[0]):
-		return e.Emit(ir.Load, v.Type|ir.Vector, p)
+		return e.Emit(ir.Load, t, p)
 	case v.Op == ir.Load:
-		return e.Emit(ir.Load, v.Type|ir.Vector, p, e.mask)
+		return e.accessVectors(p, t, nil, masks, testsMask)[0]
 	}
-	return e.Emit(ir.Store, ir.Void, p, e.vector(v.Args[1]), e.mask)
+	e.accessVectors(p, t, []*ir.Value{e.vector(v.Args[1])}, masks, testsMask)
+	return nil
 }
 
 // atomic combines the lanes' operands into one atomic operation, if they share an address.

@@ -37,11 +37,9 @@ func (e *emitter) accessNearby(v *ir.Value) (_ *ir.Value, ok bool) {
 	}
 	usual = e.Do(ir.And, usual, e.Not(e.Emit(ir.Any, ir.Bool, e.Do(ir.And, e.mask, e.DoImm(ir.Ne, stray, 0)))))
 	return e.either(usual, func() *ir.Value {
-		if stride != 0 {
-			e.prefetchFrom(v.Args[0], start, int64(size))
-		}
+		isPrefetched := stride != 0 && e.prefetchFrom(v.Args[0], start, int64(size))
 		if v.Op == ir.Store {
-			return e.accessAt(v, start)
+			return e.accessAt(v, start, isPrefetched)
 		}
 		return e.permute(e.Emit(ir.Load, v.Type|ir.Vector, start), e.DoImm(ir.UDiv, distance, step))
 	}, gatherOrScatter), true

@@ -79,4 +79,6 @@ func (e *emitter) goOn(next *ir.Block) {
 }
 
 // needsNoMask reports whether whole vectors may be loaded at p. Work-group memory has abi.Margin around it, so one running lane is enough.
-func (e *emitter) needsNoMask(p *ir.Value) bool { return e.spaces.of(p) == local && !e.predicated[e.in] }
+func (e *emitter) needsNoMask(p *ir.Value) bool {
+	return e.spaces.of(p) == local && !e.predicated[e.in]
+}

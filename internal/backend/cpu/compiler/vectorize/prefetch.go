@@ -12,44 +12,54 @@ const (
 )
 
 // prefetch asks for the memory that a later batch will want from a stream. The
-// processor's own prefetcher stops at each page.
-func (e *emitter) prefetch(p *ir.Value, stride int64) { e.prefetchFrom(p, e.base(p), stride) }
+// processor's own prefetcher stops at each page. It reports whether the stream can now do without that one.
+func (e *emitter) prefetch(p *ir.Value, stride int64) bool {
+	return e.prefetchFrom(p, e.base(p), stride)
+}
 
 // prefetchFrom is prefetch, given the address that p has in lane 0.
-func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) {
+func (e *emitter) prefetchFrom(p, base *ir.Value, stride int64) bool {
 	const streamsOfGroup, fewStreams, maxStreams = 4, 16, 256
+	l := e.plan.Loops[e.in]
+	isEnough := l == nil || e.loopWithBarrier(l) != nil || e.slides(p, stride) // a long loop evicts what it has prefetched for a later batch
 	at := addressOf(p)
 	stream := address{terms: at.terms, constant: (at.constant + pageSize/2) / pageSize}
-	if e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams || slices.Contains(e.prefetched, stream) {
-		return
+	if slices.Contains(e.prefetched, stream) {
+		return isEnough
+	}
+	if e.spaces.of(p) != global || p.Root().Op == ir.GlobalAddr || len(e.prefetched) == maxStreams {
+		return false
 	}
 	size := uint64(stride) * e.lanes
 	var later *ir.Value
-	switch l, isAffine := e.plan.Loops[e.in], !e.shape(p).Varying; {
+	switch isAffine := !e.shape(p).Varying; {
 	case e.slides(p, stride) && !e.hasBarrier && len(e.prefetched) < fewStreams:
 		e.prefetched = append(e.prefetched, stream)
 		e.inFirstIteration(l, func() { e.prefetchLines(e.Offset(base, streamDistance), size) })
-		return
+		return true
+	case l != nil && e.loopWithBarrier(l) != nil && e.loopWithBarrier(l) != l: // each of the inner loop's iterations would be a stream
+		return false
 	case l != nil && isAffine && e.loopWithBarrier(l) != nil: // the rest of the group runs before the next iteration
 		later = e.estimate(p, e.inNextIteration(e.loopWithBarrier(l)), map[*ir.Value]*ir.Value{})
 	case l != nil && e.hasRows:
-		return
+		return false
 	case l != nil: // each iteration is a stream, and the cache holds only so many
 		later = e.Offset(base, 2*size)
 	case len(e.prefetched) >= fewStreams: // so many leave room in the cache only for the next batch
 		later = e.Offset(base, size)
 	case e.followsGroup[p] && !e.hasBarrier && len(e.prefetched) >= streamsOfGroup: // a later group's memory would evict this one's
-		return
+		return false
 	case isAffine && (e.hasRows && e.hasBarrier || e.followsGroup[p]): // the next tile may lie anywhere
 		later = e.estimate(p, e.inLaterGroup, map[*ir.Value]*ir.Value{})
 	default:
 		later = e.Offset(base, streamDistance)
 	}
-	if l := e.plan.Loops[e.in]; l != nil && len(e.prefetched) >= fewStreams {
-		return
+	if l != nil && len(e.prefetched) >= fewStreams {
+		return false
 	}
 	e.prefetched = append(e.prefetched, stream)
 	e.prefetchLines(later, size)
+	return isEnough
 }
 
 func (e *emitter) prefetchLines(from *ir.Value, size uint64) {
@@ -84,16 +94,6 @@ func (a *analysis) loopWithBarrier(l *ir.Loop) *ir.Loop {
 		l = l.Parent
 	}
 	return l
-}
-
-// findGroupFollowers returns the values that are computed from the group's id along x.
-func findGroupFollowers(f *ir.Func) map[*ir.Value]bool {
-	follows := map[*ir.Value]bool{}
-	for v := range f.Values {
-		isID := v.Op == ir.Query && v.Imm == ir.GroupID.Along(0)
-		follows[v] = isID || v.Op.IsPure() && slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return follows[arg] })
-	}
-	return follows
 }
 
 // inLaterGroup returns lane 0 of an id in a work-group that runs a little later, or nil for any other value.

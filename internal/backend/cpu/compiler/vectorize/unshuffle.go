@@ -30,16 +30,16 @@ type twin struct {
 // twinOperand is the pair that an operand was unzipped from, a splat in both places, the header of the loop that carries it, or else a constant.
 type twinOperand struct {
 	pair     [2]*ir.Value
-	header *ir.Block
+	header   *ir.Block
 	constant uint64
 }
 
 type sinking struct {
-	f *ir.Func
+	f         *ir.Func
 	carriedBy map[*ir.Value]*ir.Block // the header of each parameter of a loop
-	uses    map[*ir.Value]int
-	waiting map[twin]*ir.Value // for the operation on the other half
-	added   map[*ir.Value]bool // and not yet put in a block
+	uses      map[*ir.Value]int
+	waiting   map[twin]*ir.Value // for the operation on the other half
+	added     map[*ir.Value]bool // and not yet put in a block
 }
 
 func sinkShuffles(f *ir.Func) (changed bool) {

@@ -171,8 +171,13 @@ func (j *job) analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) 
 	replicateSlots(f, lanes)
 	j.runner.Did("replicate-slots", "gives each lane its own private memory", f)
 	trial, err := analyseAsItIs(f, k, lanes, maxID)
-	if err != nil || !loops.PromoteAccumulators(f, trial.gainsByRegisters) {
-		return trial, err
+	if err != nil {
+		return nil, err
+	}
+	fused := j.runner.Run(pass.Pass{Name: "fuse-updates", Does: "has each lane update a scattered byte in one step", Run: trial.fuseUpdates}, f)
+	promoted := loops.PromoteAccumulators(f, trial.gainsByRegisters)
+	if !fused && !promoted {
+		return trial, nil
 	}
 	j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
 	opt.Func(j.runner, f)
@@ -223,7 +228,7 @@ type analysis struct {
 	facts
 	plan    *divergence.Plan
 	lanes   uint64
-	hasRows bool // it asks for an id along y or z
+	hasRows bool                // it asks for an id along y or z
 	guesses map[*ir.Value]int64 // see guessStrides
 }
 

@@ -60,15 +60,24 @@ func (e *emitter) throughWindow(v *ir.Value, gatherOrScatter func() *ir.Value) *
 		})
 	})
 	column := e.Get(next)
-	return e.either(e.DoImm(ir.Ne, column, width), func() *ir.Value {
+	element := e.either(e.DoImm(ir.Ne, column, width), func() *ir.Value {
 		e.Set(next, e.DoImm(ir.Add, column, 1))
 		loaded := e.Emit(ir.Load, word, e.Do(ir.PtrAdd, words, e.DoImm(ir.Mul, e.DoImm(ir.UDiv, column, perWord), bytes)))
 		if perWord == 1 {
 			return loaded
 		}
 		shift := e.Emit(ir.UConvert, ir.I32, e.DoImm(ir.Mul, e.DoImm(ir.URem, column, perWord), v.Type.Bits()))
-		return e.field([]*ir.Value{e.Do(ir.LShr, loaded, e.splat(shift))}, 0, v.Type)
-	}, gatherOrScatter)
+		return e.Do(ir.LShr, loaded, e.splat(shift))
+	}, func() *ir.Value {
+		if perWord == 1 {
+			return gatherOrScatter()
+		}
+		return e.convert(ir.UConvert, word, e.bits(gatherOrScatter()))
+	})
+	if perWord == 1 {
+		return element
+	}
+	return e.field([]*ir.Value{element}, 0, v.Type)
 }
 
 // cutShort returns the lanes whose row may not go on for so many elements: its index
