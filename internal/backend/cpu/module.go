@@ -23,6 +23,7 @@ type module struct {
 	binary  *compiler.Binary
 	library *exec.Library
 	imports map[string]unsafe.Pointer // the context's C functions
+	shapes  shapes
 
 	mapped   []byte // all of the binary's segments
 	writable []byte // the pages of its variables
@@ -141,11 +142,13 @@ func (m *module) Variable(index int) uintptr { return uintptr(m.library.Globals[
 
 func (m *module) Close() error {
 	removeMapping(m)
-	return m.library.Close()
+	return errors.Join(m.shapes.close(), m.library.Close())
 }
 
 // kernel implements backend.Kernel.
 type kernel struct {
+	module    *module
+	index     int
 	entry     *spirv.Kernel
 	code      *exec.Kernel
 	localArgs []localArg
@@ -163,7 +166,7 @@ func (m *module) Kernel(index int) (backend.Kernel, error) {
 			return nil, fmt.Errorf("%s%.0w", refused.Reason, errors.ErrUnsupported)
 		}
 	}
-	k := &kernel{entry: &m.binary.Interface.Kernels[index], code: &m.library.Kernels[index]}
+	k := &kernel{module: m, index: index, entry: &m.binary.Interface.Kernels[index], code: &m.library.Kernels[index]}
 	offsets := full.ArgOffsets(k.entry.Params)
 	for i, p := range k.entry.Params {
 		if p.Local() {

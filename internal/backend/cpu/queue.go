@@ -28,10 +28,11 @@ func (q *queue) Close() error { return nil }
 func (q *queue) Launch(launch *full.Launch) error {
 	k := launch.Kernel.(*kernel)
 	l := &q.launch
-	l.Start(k.code)
+	l.Kernel = k.code
 	l.Groups = launch.Groups
 	l.GroupSize = launch.GroupSize
 	l.GlobalOffset = launch.GlobalOffset
+	l.Start(k.codeFor(l))
 	l.Args = launch.Args
 	if len(k.localArgs) > 0 {
 		q.placeLocalArgs(k)

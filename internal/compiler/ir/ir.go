@@ -23,6 +23,8 @@
 // Func.Lanes neighbours if the function is vectorized, and otherwise a single work-item.
 package ir
 
+import "slices"
+
 // Module is a whole program.
 type Module struct {
 	Kernels []*Kernel // in the order of the SPIR-V's interface, then any fallbacks
@@ -86,6 +88,8 @@ type Kernel struct {
 	Transposed bool
 	// Flat is set if Func takes a group for one long row, and so must the launch.
 	Flat bool
+	// Reshapable is set if Func's batches stay within a row of the group, and the kernel could be built apart from its module for narrow rows.
+	Reshapable bool
 	// TakesAnyID is set if a vectorized Func doesn't rely on the back end's usual bound on ids.
 	TakesAnyID bool
 	// Fallback is set if a batch is a sub-group, and lies within a row. It is the number of a Flat
@@ -279,4 +283,9 @@ type Value struct {
 	Func     *Func
 	Slot     *Slot
 	Pos      *Pos
+}
+
+// IsPlainTable reports whether a copy of g would always hold the same bytes as g.
+func (g *Global) IsPlainTable() bool {
+	return g.ReadOnly && g.Extern == "" && !slices.ContainsFunc(g.Chunks, func(c Chunk) bool { return c.Address != nil })
 }

@@ -72,7 +72,7 @@ func kernelWords(k *Kernel) words {
 		flag(k.Schedule.String(), k.Schedule != EachBatch).number("frame", k.FrameSize).number("fuse", k.Fuse).
 		flag(fmt.Sprint("subgroup=", k.SubgroupSize), k.SubgroupSize > 1).
 		number("size_x", k.GroupSize[0]).number("size_y", k.GroupSize[1]).number("size_z", k.GroupSize[2]).
-		number("fallback", k.Fallback).flag("flat", k.Flat).flag("any_id", k.TakesAnyID).
+		number("fallback", k.Fallback).flag("flat", k.Flat).flag("reshapable", k.Reshapable).flag("any_id", k.TakesAnyID).
 		flag("transposed", k.Transposed).flag("once", k.Once).flag("constructs", k.Constructs)
 }
 

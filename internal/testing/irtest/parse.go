@@ -258,7 +258,8 @@ func (p *parser) kernel() {
 	}
 	p.attributes(fields{
 		flags: map[string]*bool{
-			"flat": &k.Flat, "any_id": &k.TakesAnyID, "transposed": &k.Transposed, "once": &k.Once, "constructs": &k.Constructs,
+			"reshapable": &k.Reshapable,
+			"flat":       &k.Flat, "any_id": &k.TakesAnyID, "transposed": &k.Transposed, "once": &k.Once, "constructs": &k.Constructs,
 		},
 		numbers: map[string]*uint64{
 			"frame": &k.FrameSize, "fuse": &k.Fuse, "subgroup": &k.SubgroupSize, "fallback": &k.Fallback,

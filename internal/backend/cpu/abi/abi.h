@@ -4,7 +4,7 @@
 #ifndef ZECPU_ABI_H
 #define ZECPU_ABI_H
 
-#define ZECPU_ABI_VERSION 7
+#define ZECPU_ABI_VERSION 8
 
 typedef __UINT32_TYPE__ zecpu_u32;
 typedef __UINT64_TYPE__ zecpu_u64;
@@ -122,6 +122,7 @@ typedef struct {
   _Bool flat;         /* it wants the group as one row */
   _Bool takes_any_id; /* its batches may have ids over MaxWideID */
   _Bool constructs;   /* it runs the constructors */
+  _Bool reshapable;   /* as ir.Kernel's */
 } zecpu_kernel;
 
 /* A constructor or a destructor. */
@@ -143,6 +144,6 @@ typedef struct {
 } zecpu_library;
 
 _Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/call.go writes these");
-_Static_assert(sizeof(zecpu_item) == 240 && sizeof(zecpu_kernel) == 40 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_item) == 240 && sizeof(zecpu_kernel) == 48 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
 
 #endif

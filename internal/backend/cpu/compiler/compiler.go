@@ -23,12 +23,30 @@ type Binary struct {
 	Interface *spirv.Interface
 	Notes     []string // for the build log
 	Refused   []cpubinary.Refusal
+
+	// These are kept for ForShape, or are nil.
+	input   *Input
+	options *options
 }
 
 // Build builds a module for this processor. A native binary that was built by
 // another release, for another processor or with other modules is built again
 // from the SPIR-V in it. With a lower.Unresolved error comes a Binary without Data.
 func Build(in Input) (*Binary, error) {
+	o, err := readOptions(in.Options)
+	if err != nil {
+		return nil, err
+	}
+	b, err := build(in, o)
+	if err == nil && !in.Native && !o.portable && len(in.Parts) == 0 {
+		in.Code = b.Code // the caller's may not last
+		b.input = &in
+		b.options = o
+	}
+	return b, err
+}
+
+func build(in Input, o *options) (*Binary, error) {
 	b := &Binary{Code: in.Code}
 	var saved *cpubinary.File
 	var err error
@@ -48,10 +66,7 @@ func Build(in Input) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, err := readOptions(in.Options)
-	if err != nil {
-		return nil, err
-	}
+	o.shape = in.shape
 	o.link = in.key(b.Interface)
 	if saved != nil && !o.mustCompile() && !o.portable {
 		if b.use(saved, o) {

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "29c282e565fd86c4224efe73841f102d85cd9727ec9c6d2aea171e33c97fed68"
+const fingerprint = "ce0270cb7fcda86f2039a205f05c0750f2bcf55ae80e1e0ae84e25bd5ebc8ded"

@@ -24,6 +24,8 @@ type Input struct {
 	Checked bool
 	// Options are the client's. Only those of package cpubinary mean anything here.
 	Options string
+
+	shape *Shape // set if only one kernel is to be built
 }
 
 // Part is a module's place in a link; see lower.Unit.
@@ -58,6 +60,9 @@ func (in *Input) usedHost(face *spirv.Interface) map[string]bool {
 // key identifies all that the link adds to a binary.
 func (in *Input) key(face *spirv.Interface) cache.Key {
 	parts := [][]byte{fmt.Appendf(nil, "%#v %#v %v %v", in.withoutNil(), in.usedHost(face), in.Lenient, in.Checked)}
+	if in.shape != nil {
+		parts = append(parts, fmt.Append(nil, *in.shape))
+	}
 	for _, p := range in.Parts {
 		parts = append(parts, fmt.Appendf(nil, "%#v", p.withoutNil()), p.Code)
 	}

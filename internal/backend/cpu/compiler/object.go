@@ -97,7 +97,7 @@ func (b *Binary) compile(cc *cCompiler, in *Input, src *spirv.Module, face *spir
 			built.Refused = append(built.Refused, cpubinary.Refusal{Kernel: i, Name: k.Name, Reason: k.Refusal.Error()})
 		}
 	}
-	for i, g := range m.Exports[:len(face.Variables)] {
+	for i, g := range m.Exports[:min(len(face.Variables), len(m.Exports))] {
 		built.Names = append(built.Names, cpubinary.Rename{From: cgen.GlobalName(g), To: face.Variables[i].Name})
 	}
 	built.data, err = cc.compile(files, flags)

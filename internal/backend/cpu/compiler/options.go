@@ -30,6 +30,7 @@ type options struct {
 	target       vectorize.Target
 	flags        []string // for the C compiler
 	link         cache.Key
+	shape        *Shape // or nil; link covers it
 }
 
 // readOptions combines the environment's settings with a module's build options.

@@ -109,6 +109,9 @@ func (t *translation) lower() (err error) {
 	target := cpuDevice
 	target.SubgroupSize = uint64(t.options.subgroupSize)
 	t.module, err = lower.Module(t.link, target)
+	if err == nil && t.options.shape != nil {
+		t.options.shape.keepOnly(t.module)
+	}
 	return err
 }
 

@@ -166,6 +166,16 @@ func (l *Launch) version() (code *C.zecpu_kernel, lanes uint32) {
 	return code, uint32(code.lanes)
 }
 
+// HasNarrowRows reports whether each batch could take several of a group's rows, if the kernel were built for this shape.
+func (l *Launch) HasNarrowRows() bool {
+	code := &l.Kernel.code
+	row := l.GroupSize[0]
+	if code.transposed {
+		row = l.GroupSize[1]
+	}
+	return bool(code.reshapable) && row < uint32(code.lanes) && uint32(code.lanes)%row == 0 && row < l.GroupSize[0]*l.GroupSize[1]*l.GroupSize[2]
+}
+
 // structor returns the name of the constructor or destructor that the launch has reached, or "".
 func (l *Launch) structor() string {
 	return l.Kernel.library.structors[uintptr(l.shares[0].control.structor)]

@@ -126,6 +126,8 @@ func (a *Lanes) derive(v *ir.Value, in *ir.Block) (Shape, Rule) {
 		return Uniform, Rule{}
 	case !v.Op.IsPure() || !v.Type.IsInt() && v.Type != ir.Ptr:
 		return Varying, Rule{}
+	case v.Op == ir.Select && operands[1].IsSame() && operands[2].IsSame() && a.changesOnce(v.Args[0], in):
+		return Shape{Speculative: true}, Rule{}
 	case v.Op == ir.Select:
 		return selectShape(operands[0], operands[1], operands[2]), Rule{}
 	case all.Varying || v.Op.IsDivision() && operands[1] != Uniform:
@@ -186,6 +188,19 @@ func (a *Lanes) collectiveShape(v *ir.Value, operands [3]Shape) Shape {
 		return Uniform
 	}
 	return Varying
+}
+
+// changesOnce reports whether a condition tests an id for one value, or against a bound that is known only at run time. The lanes
+// disagree on that in one batch of a row.
+func (a *Lanes) changesOnce(condition *ir.Value, in *ir.Block) bool {
+	if !condition.Op.IsIntComparison() || a.plan.TemporallyDivergent(condition, in) {
+		return false
+	}
+	isIDAndBound := func(id, bound *ir.Value) bool {
+		isEdge := bound.Op != ir.Const || condition.Op == ir.Eq || condition.Op == ir.Ne
+		return isEdge && a.At(id, in).Stride != 0 && a.At(bound, in) == Uniform && a.plan.Loops[a.plan.DefiningBlock(bound)] == nil
+	}
+	return isIDAndBound(condition.Args[0], condition.Args[1]) || isIDAndBound(condition.Args[1], condition.Args[0])
 }
 
 // selectShape speculates that all lanes choose the same side. For a clamped

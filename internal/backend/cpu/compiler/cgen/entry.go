@@ -70,8 +70,8 @@ func (p *printer) library() {
 		if m.ZeroLocal {
 			zeroed = m.LocalSize
 		}
-		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize,
-			k.Fuse, zeroed, k.Fallback, flag(k.Transposed), flag(k.Flat), flag(k.TakesAnyID), flag(k.Constructs))
+		p.printf("{%s, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d},\n", EntryName(i), k.FrameSize, max(k.Func.Lanes, 1), k.SubgroupSize,
+			k.Fuse, zeroed, k.Fallback, flag(k.Transposed), flag(k.Flat), flag(k.TakesAnyID), flag(k.Constructs), flag(k.Reshapable))
 	}
 	p.printf("{0}};\nstatic void *const globals[] = {\n")
 	for _, g := range m.Exports {

@@ -15,7 +15,26 @@ type indexed struct {
 
 // gatherOrScatter does a load or a store wherever its address is in each lane.
 func (e *emitter) gatherOrScatter(v *ir.Value) *ir.Value {
-	at := e.index(v.Args[0])
+	return e.accessIndexed(v, e.index(v.Args[0]))
+}
+
+// accessStrided is gatherOrScatter for an address whose stride is speculative. While that holds, the indexes are constants.
+func (e *emitter) accessStrided(v *ir.Value) *ir.Value {
+	p := v.Args[0]
+	return e.either(e.holds(p), func() *ir.Value {
+		return e.accessIndexed(v, indexed{e.base(p), e.offsets(e.shape(p), vectorI32), 1})
+	}, func() *ir.Value { return e.gatherOrScatter(v) })
+}
+
+// hasShortOffsets reports whether each lane's address is a small constant away from lane 0's, or usually is.
+func (e *emitter) hasShortOffsets(p *ir.Value) bool {
+	const maxOffset = 1 << 30
+	s := e.shape(p)
+	least, greatest := s.Span(e.lanes)
+	return !s.Varying && max(s.Stride, greatest) < maxOffset && min(s.Stride, least) > -maxOffset
+}
+
+func (e *emitter) accessIndexed(v *ir.Value, at indexed) *ir.Value {
 	if v.Op == ir.Load {
 		return e.gather(v.Type|ir.Vector, at)
 	}
@@ -92,10 +111,8 @@ func (e *emitter) lowHalf(v, root *ir.Value, depth int) *ir.Value {
 
 // exactIndex is index for an address anywhere.
 func (e *emitter) exactIndex(p *ir.Value) indexed {
-	const maxOffset = 1 << 30
-	s := e.shape(p)
-	switch least, greatest := s.Span(e.lanes); {
-	case !s.Varying && !s.Speculative && max(s.Stride, greatest) < maxOffset && min(s.Stride, least) > -maxOffset:
+	switch s := e.shape(p); {
+	case !s.Speculative && e.hasShortOffsets(p):
 		return indexed{e.base(p), e.offsets(s, vectorI32), 1}
 	case p.Op != ir.PtrAdd || e.plan.TemporallyDivergent(p, e.in):
 	case e.shape(p.Args[1]) == affine.Uniform:

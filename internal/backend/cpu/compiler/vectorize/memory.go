@@ -39,6 +39,9 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	if result, ok := e.accessNearby(v); ok {
 		return result
 	}
+	if e.shape(p).Speculative && e.hasShortOffsets(p) && v.Accessed().Size() <= 4 && e.index(p).index.Type != vectorI32 {
+		return e.accessStrided(v)
+	}
 	return gatherOrScatter()
 }
 

@@ -44,6 +44,7 @@ func (j *job) byRows(k *ir.Kernel, f *ir.Func) error {
 		return errors.New("it mostly gathers and scatters, which would take longer in lanes")
 	}
 	fuses := !best.isFlat && !needsWholeGroups(best.f, k)
+	k.Reshapable = !fuses && k.GroupSize[0] == 0 && isSelfContained(best.f)
 	final := j.finish(k, best.f, best.analysis, j.width(best, fuses))
 	k.Transposed = best.isTransposed
 	k.Flat = best.isFlat
@@ -114,4 +115,27 @@ func usesLocalMemory(f *ir.Func, k *ir.Kernel) (uses bool) {
 		b.Operands(func(v **ir.Value) { uses = uses || (*v).Op == ir.LocalAddr || local[*v] })
 	}
 	return uses
+}
+
+// isSelfContained reports whether a function that calls no other would do the same in a binary of its own. It would
+// if all that it does with the module's variables is to load from plain tables.
+func isSelfContained(f *ir.Func) bool {
+	contained := true
+	check := func(operand *ir.Value, isLoadedFrom bool) {
+		switch root := operand.Root(); root.Op {
+		case ir.FuncAddr:
+			contained = false
+		case ir.GlobalAddr:
+			contained = contained && isLoadedFrom && root.Global.IsPlainTable()
+		}
+	}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			for i, arg := range v.Args {
+				check(arg, i == 0 && (v.Op == ir.PtrAdd || v.Op == ir.Load))
+			}
+		}
+		b.Exit.Operands(func(operand **ir.Value) { check(*operand, false) })
+	}
+	return contained
 }
