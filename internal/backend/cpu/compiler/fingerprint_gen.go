@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "ce0270cb7fcda86f2039a205f05c0750f2bcf55ae80e1e0ae84e25bd5ebc8ded"
+const fingerprint = "efa882c373a904527541498daa0f6908051b1e7a80649c5796ec250c12da8e88"

@@ -132,6 +132,7 @@ type printer struct {
 	callees           []*ir.Func        // of which the file needs a copy of its own
 	printed           map[*ir.Func]bool // or to be
 	callsMaths        bool
+	arrayCount        int        // see inMemory
 	lines             *lineTable // or nil
 	origin            origin
 }

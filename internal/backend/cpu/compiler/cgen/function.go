@@ -16,6 +16,7 @@ type scope struct {
 	blocks  map[*ir.Block]int
 	slots   map[*ir.Slot]int
 	aliases map[*ir.Value]string // expressions that stand for values
+	arrays  map[*ir.Value]string // see inMemory
 }
 
 func (p *printer) signature(f *ir.Func) string {
@@ -59,7 +60,7 @@ func (p *printer) callee(f *ir.Func) string {
 const combinedAtOnce = 100
 
 func (p *printer) function(f *ir.Func) {
-	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}}
+	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}, map[*ir.Value]string{}}
 	p.headers[simd] = p.headers[simd] || f.Lanes > 0
 	p.startAt(f)
 	p.printf("%s {", p.signature(f))
@@ -85,6 +86,7 @@ func (p *printer) function(f *ir.Func) {
 		}
 	}
 	for i, b := range f.Blocks {
+		clear(s.arrays)
 		if i > 0 {
 			p.printf("b%d:", i)
 			// Edges write pvN, so that parameters which swap don't overwrite each other.

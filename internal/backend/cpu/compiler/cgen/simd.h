@@ -64,7 +64,10 @@ ZX_VECTOR(zq16, u64, 2) ZX_VECTOR(zq32, u64, 4) ZX_VECTOR(zq64, u64, 8)
 #define ZX_POINTERS(name, count, ...) union { vu64 parts[count]; ptr lanes[count * ZX_H]; } name = {{__VA_ARGS__}}; ZX_IN_MEMORY(name)
 #define ZX_BLOCK(size, x, i) (((union { __typeof__(x) whole; zq##size blocks[sizeof(x) / size]; }){x}).blocks[i])
 #define ZX_JOIN_8(a, b) ((zq16){a, b})
-#if defined __clang__ || __GNUC__ >= 12
+#if defined __AVX2__ && !defined __clang__ /* An insertion can take its operand from memory, which gcc's own shuffle doesn't. */
+#define ZX_JOIN_16(a, b) ((zq32)__builtin_ia32_insert128i256(__builtin_ia32_si256_si(a), b, 1))
+#define ZX_JOIN_32(a, b) ((zq64)__builtin_ia32_inserti64x4_mask(__builtin_ia32_si512_256si(a), b, 1, (zq64){0}, -1))
+#elif defined __clang__ || __GNUC__ >= 12
 #define ZX_JOIN_16(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3)
 #define ZX_JOIN_32(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
 #else
@@ -114,6 +117,9 @@ typedef zm m_zm __attribute__((may_alias));
 #define ZX_SELECT(mnemonic, S, m, a, b) ((__typeof__(a))__builtin_ia32_##mnemonic##_mask(b, a, m))
 #define ZX_LOAD(mnemonic, T, S, p, m) ((T)__builtin_ia32_load##mnemonic##_mask((void *)(p), (T){0}, m))
 #define ZX_STORE(mnemonic, T, S, p, x, m) __builtin_ia32_store##mnemonic##_mask((void *)(p), x, m)
+
+#undef ZX_CONCAT
+#define ZX_CONCAT(T, a, b) ((T)ZX_JOIN_32((zq32)(a), (zq32)(b)))
 
 #define ZX_GATHER_NEAR(p, scale, m, i) __builtin_ia32_gathersiv16si((vs32){0}, p, i, m, scale)
 #define ZX_GATHER_HALF(p, scale, m, i) ((hu32)__builtin_ia32_gatherdiv16si((hs32){0}, p, i, m, scale))

@@ -16,14 +16,12 @@ func (s scope) records(v *ir.Value) {
 	fields, chunk := v.Records()
 	size := fields * int(data.Type.Size())
 	perPart := s.perPart(data.Type) / fields
-	first, count := chunk*int(s.f.Lanes)/fields, int(s.f.Lanes)/fields
-	perPointers := s.perPart(pointers.Type)
-	needed := s.allParts(pointers)[first/perPointers : (first+count-1)/perPointers+1]
-	s.printf("{ ZX_POINTERS(at, %d, %s);", len(needed), strings.Join(needed, ", "))
+	first := chunk * int(s.f.Lanes) / fields
+	at := s.inMemory(pointers)
 	for i := range s.parts(data.Type) {
 		places := make([]string, perPart)
 		for n := range places {
-			places[n] = fmt.Sprintf("*(m_zq%d *)at.lanes[%d]", size, first%perPointers+i*perPart+n)
+			places[n] = fmt.Sprintf("*(m_zq%d *)%s.lanes[%d]", size, at, first+i*perPart+n)
 		}
 		if v.Op == ir.GatherRecords {
 			s.printf("%s = (%s)%s;", s.part(v, i), kindOf(v.Type).name, joined(places, size))
@@ -33,7 +31,16 @@ func (s scope) records(v *ir.Value) {
 			s.printf("%s = ZX_BLOCK(%d, %s, %d);", place, size, s.part(data, i), n)
 		}
 	}
-	s.printf("}")
+}
+
+// inMemory returns the name of an array that has a vector of pointers. A block makes one for each vector.
+func (s scope) inMemory(pointers *ir.Value) string {
+	if s.arrays[pointers] == "" {
+		s.arrayCount++
+		s.arrays[pointers] = fmt.Sprintf("at%d", s.arrayCount)
+		s.printf("; ZX_POINTERS(%s, %d, %s);", s.arrays[pointers], s.parts(pointers.Type), strings.Join(s.allParts(pointers), ", "))
+	}
+	return s.arrays[pointers]
 }
 
 // joined returns the vector that is made of blocks of size bytes.

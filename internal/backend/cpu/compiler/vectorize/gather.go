@@ -34,6 +34,12 @@ func (e *emitter) hasShortOffsets(p *ir.Value) bool {
 	return !s.Varying && max(s.Stride, greatest) < maxOffset && min(s.Stride, least) > -maxOffset
 }
 
+// hasWideIndex reports whether a gather at p takes 64-bit indexes. What it emits to find out is dead code.
+func (e *emitter) hasWideIndex(p *ir.Value) (isWide bool) {
+	e.inArm(func() { isWide = e.index(p).index.Type != vectorI32 })
+	return isWide
+}
+
 func (e *emitter) accessIndexed(v *ir.Value, at indexed) *ir.Value {
 	if v.Op == ir.Load {
 		return e.gather(v.Type|ir.Vector, at)

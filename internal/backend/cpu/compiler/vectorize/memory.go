@@ -39,7 +39,7 @@ func (e *emitter) access(v *ir.Value) *ir.Value {
 	if result, ok := e.accessNearby(v); ok {
 		return result
 	}
-	if e.shape(p).Speculative && e.hasShortOffsets(p) && v.Accessed().Size() <= 4 && e.index(p).index.Type != vectorI32 {
+	if e.shape(p).Speculative && e.hasShortOffsets(p) && v.Accessed().Size() <= 4 && e.hasWideIndex(p) {
 		return e.accessStrided(v)
 	}
 	return gatherOrScatter()
