@@ -274,6 +274,7 @@ type Value struct {
 	Type     Type
 	Volatile bool
 	Unshared bool // an access to work-group memory that needs no lock and no check
+	Uncached bool // a store of a whole vector, at a multiple of its registers' size, that should bypass the caches
 	Args     []*Value
 	Imm      uint64
 	Name     string // of a library function or an atomic operation; never the user's text

@@ -173,6 +173,7 @@ const (
 	// The rest have only dimension 0.
 
 	SubgroupSize // that of a full one, which is a power of two
+	CacheLines   // how many the launch's threads have between them, or zero if no store should bypass the caches
 	LinearID     // within the group, with x changing fastest
 	SubgroupID   // LinearID / SubgroupSize
 	SubgroupLane // LinearID % SubgroupSize
@@ -184,7 +185,7 @@ const (
 var factNames = [FactCount]string{
 	LocalID: "local_id", GroupID: "group_id", GroupSize: "group_size", GroupCount: "group_count",
 	GlobalOffset: "global_offset", Row: "row", GlobalID: "global_id", SubgroupSize: "subgroup_size",
-	LinearID: "linear_id", SubgroupID: "subgroup_id", SubgroupLane: "subgroup_lane",
+	CacheLines: "cache_lines", LinearID: "linear_id", SubgroupID: "subgroup_id", SubgroupLane: "subgroup_lane",
 }
 
 func (f Fact) String() string { return factNames[f] }

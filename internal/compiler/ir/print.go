@@ -196,7 +196,8 @@ func attributesOf(v *Value) (w words) {
 	case v.Imm != 0, v.Op == Result, v.Op == Zip, v.Op == Unzip:
 		w = words{strconv.FormatInt(int64(v.Imm), 10)}
 	}
-	return w.flag(v.Name, v.Name != "").flag(v.Pattern.String(), v.Pattern != "").flag("volatile", v.Volatile).flag("unshared", v.Unshared)
+	return w.flag(v.Name, v.Name != "").flag(v.Pattern.String(), v.Pattern != "").flag("volatile", v.Volatile).
+		flag("unshared", v.Unshared).flag("uncached", v.Uncached)
 }
 
 func (p *printer) operand(v *Value) string {

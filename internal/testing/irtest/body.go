@@ -96,6 +96,8 @@ func (p *parser) operationAttributes(v *ir.Value) {
 			v.Volatile = true
 		case word == "unshared":
 			v.Unshared = true
+		case word == "uncached":
+			v.Uncached = true
 		case word == "subgroup":
 			v.Imm = ir.ScopeSubgroup
 		case word == "{":

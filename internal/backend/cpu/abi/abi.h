@@ -96,14 +96,14 @@ typedef struct {
 
 /* The work-item. Every function takes it first; after inlining it is registers. */
 struct zecpu_item {
-  zecpu_u64 facts[8][3]; /* indexed as ir.Fact */
+  zecpu_u64 facts[9][3]; /* indexed as ir.Fact */
   const zecpu_environment *env;
   char *local, *local_end;   /* work-group memory */
   char *frames, *frames_end; /* frame_size bytes for each batch of the group */
   zecpu_checks *checks;      /* if the kernel was built with them */
 };
 
-enum { ZX_LOCAL_ID, ZX_GROUP_ID, ZX_GROUP_SIZE, ZX_GROUP_COUNT, ZX_GLOBAL_OFFSET, ZX_ROW, ZX_SUBGROUP_SIZE = 7 };
+enum { ZX_LOCAL_ID, ZX_GROUP_ID, ZX_GROUP_SIZE, ZX_GROUP_COUNT, ZX_GLOBAL_OFFSET, ZX_ROW, ZX_SUBGROUP_SIZE = 7, ZX_CACHE_LINES };
 /* The dimension of ZX_SUBGROUP_SIZE that the checks use. It is 1 unless the kernel has barriers for sub-groups. */
 enum { ZX_IN_TURNS = 1 };
 
@@ -144,6 +144,6 @@ typedef struct {
 } zecpu_library;
 
 _Static_assert(sizeof(zecpu_printf_arg) == 16, "lower/call.go writes these");
-_Static_assert(sizeof(zecpu_item) == 240 && sizeof(zecpu_kernel) == 48 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
+_Static_assert(sizeof(zecpu_item) == 264 && sizeof(zecpu_kernel) == 48 && sizeof(zecpu_library) == 48, "a new layout needs a new version");
 
 #endif

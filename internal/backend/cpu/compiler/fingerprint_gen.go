@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "efa882c373a904527541498daa0f6908051b1e7a80649c5796ec250c12da8e88"
+const fingerprint = "8c0ec96904678ea98ca113e1b6fafed6e156bcdd304ac5998a0539145841dde1"

@@ -19,6 +19,7 @@ void zecpu_run_groups(const zecpu_work *w, const char *args, const zecpu_environ
   }
   it.facts[ZX_ROW][1] = w->lanes;
   it.facts[ZX_SUBGROUP_SIZE][0] = k->subgroup_size;
+  it.facts[ZX_CACHE_LINES][0] = w->cache_lines;
   it.facts[ZX_SUBGROUP_SIZE][ZX_IN_TURNS] = 1;
   uint64_t width = w->group_size[0], rows = w->group_size[1] * w->group_size[2];
   if (k->flat) {

@@ -19,7 +19,7 @@ typedef struct {
   uint64_t first, end;
   uintptr_t args, control; /* the addresses of the arguments and of a zecpu_control, in Go's heap */
   char *local, *frames;
-  uint64_t local_size, frames_size;
+  uint64_t local_size, frames_size, cache_lines;
   zecpu_checker *checker; /* or NULL */
   zecpu_trace *trace;     /* where to record the stack after a failure, or NULL */
 } zecpu_work;

@@ -232,6 +232,7 @@ func (l *Launch) work(own int) {
 	work.lanes = C.uint32_t(lanes)
 	work.local_size = C.uint64_t(l.LocalSize)
 	work.frames_size = C.uint64_t(framesSize)
+	work.cache_lines = C.uint64_t(cacheLines())
 	work.trace = l.traceOf(own)
 	for d, axis := range axes {
 		work.group_count[d] = C.uint32_t(l.Groups[axis])

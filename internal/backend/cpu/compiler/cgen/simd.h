@@ -289,6 +289,14 @@ ZX_VECTOR(zx_bytes, char, 32) ZX_VECTOR(zx_half_bytes, char, 16) ZX_VECTOR(zx_pa
 
 #endif
 
+#if defined __clang__
+#define ZX_STORE_UNCACHED(p, x) __builtin_nontemporal_store((vu64)(x), (vu64 *)(p))
+#elif ZX_L == 16
+#define ZX_STORE_UNCACHED(p, x) __builtin_ia32_movntdq512((void *)(p), (vs64)(x))
+#else
+#define ZX_STORE_UNCACHED(p, x) __builtin_ia32_movntdq256((void *)(p), (vs64)(x))
+#endif
+
 #define ZX_ALL ((zm)~ZX_NONE)
 /* The even lanes and the odd ones are multiplied apart, each in the low half of 64 bits. */
 #define ZX_MULTIPLY_HIGH(a, b) \

@@ -16,6 +16,8 @@ func (s scope) vectorAccess(v *ir.Value, t ir.Type, i int) string {
 	}
 	address := fmt.Sprintf("(%s + %d)", s.operand(p), s.f.SizeOf(t)/uint64(s.parts(t))*uint64(i))
 	switch {
+	case v.Uncached:
+		return fmt.Sprintf("ZX_STORE_UNCACHED(%s, %s)", address, value)
 	case len(rest) == 0 && v.Op == ir.Store:
 		return fmt.Sprintf("*(m_%s *)%s = %s", kind.name, address, value)
 	case len(rest) == 0:

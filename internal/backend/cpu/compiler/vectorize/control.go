@@ -34,6 +34,8 @@ type emitter struct {
 	predicated map[*ir.Block]bool
 	joins      map[*ir.Block]*ir.Block // see expectAtJoin
 	shares     map[*ir.Block]float64   // see activeShares
+	bypassing  map[*ir.Value]bool      // the stores that may bypass the caches
+	isHuge     *ir.Value               // whether they should
 	prefetched []address               // the streams that have a prefetch
 	operands   *ir.Value               // memory for those of an outlined function, or nil
 	copies     *ir.Value               // memory for copies of records, or nil
@@ -68,6 +70,11 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	e.predicated = e.findPredicated()
 	for _, p := range f.Params() {
 		e.Set(e.variable(p, laneZero), e.Block.AddParam(p.Type))
+	}
+	var bytesEach uint64
+	e.bypassing, bytesEach = e.findBypassing(f)
+	if len(e.bypassing) > 0 {
+		e.isHuge = e.exceedsCaches(f, bytesEach)
 	}
 	e.entryMask = entryMask(&e.Builder)
 	e.Set(e.running, e.entryMask)

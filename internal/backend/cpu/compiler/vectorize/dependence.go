@@ -13,6 +13,11 @@ type dependence struct {
 	unlikeInRows   map[*ir.Value]bool // it may differ along y or z
 }
 
+// isNew reports whether an address is likely to be of memory that no earlier batch has touched.
+func (e *emitter) isNew(p *ir.Value) bool {
+	return e.batchDepth > 0 || e.unlikeInGroups[p] && (e.unlikeInRows[p] || !e.hasRows)
+}
+
 func findDependence(f *ir.Func) dependence {
 	d := dependence{followsGroup: map[*ir.Value]bool{}}
 	for v := range f.Values {

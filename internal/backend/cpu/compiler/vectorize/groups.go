@@ -31,11 +31,13 @@ func (m member) end() int64 { return m.constant + m.size() }
 type group struct {
 	members []member // by rising address
 	// emit does them all, if its condition holds. Otherwise each becomes a gather or a scatter.
-	emit         func()
-	condition    func() *ir.Value // or nil
-	cost         float64          // in gathers
-	isPrefetched bool             // once its condition has been emitted
-	isMasked     bool             // it touches no memory for a lane that is not running
+	emit      func()
+	condition func() *ir.Value // or nil
+	// records is set for stores that fill consecutive memory. It returns their values as they will lie there.
+	records      func() []*ir.Value
+	cost         float64 // in gathers
+	isPrefetched bool    // once its condition has been emitted
+	isMasked     bool    // it touches no memory for a lane that is not running
 }
 
 func (g *group) first() member { return g.members[0] }
@@ -168,6 +170,14 @@ func (e *emitter) accessGroup(g *group, at *ir.Value) {
 	for _, m := range g.members {
 		e.advance(m.Args[0])
 	}
+	if g.records == nil || !e.bypassing[g.first().Value] || g.mayWrap() {
+		e.accessTogether(g)
+		return
+	}
+	e.bypassOr(g.first().Value, g.records, func() { e.accessTogether(g) })
+}
+
+func (e *emitter) accessTogether(g *group) {
 	usual := e.neighboursHold(g)
 	if g.condition != nil {
 		usual = e.Do(ir.And, usual, g.condition())

@@ -33,6 +33,9 @@ func (e *emitter) planInterleaved(run []member) *group {
 			e.accessFields(g, records, int(fields))
 		}
 	}
+	if !g.isLoad() && len(g.members) == int(fields) {
+		g.records = func() []*ir.Value { return e.zip(e.storedFields(g, int(fields))) }
+	}
 	g.isMasked = true
 	g.emit = func() { access(e.base(g.root())) }
 	if g.isLoad() && len(g.members) > 2 && !g.mayWrap() {
@@ -87,12 +90,8 @@ func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 	t := g.first().Accessed() | ir.Vector
 	field := func(m member) int64 { return g.offset(m) / m.size() }
 	masks := slices.Repeat([]*ir.Value{ir.Bits(ir.LaneMask, 0)}, count)
-	fields := slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, count)
 	for _, m := range g.members {
 		masks[field(m)] = e.mask
-		if !g.isLoad() {
-			fields[field(m)] = e.Emit(ir.Bitcast, t, e.vector(m.Args[1]))
-		}
 	}
 	isWhole := !slices.ContainsFunc(masks, func(mask *ir.Value) bool { return mask.Is(0) })
 	testsMask := isWhole && count != 3 && e.gainsUnmasked(g.first().Value, t.Size()*e.lanes, g.isPrefetched)
@@ -104,7 +103,7 @@ func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 	var chunks []*ir.Value
 	switch bytes := t.Size() * e.lanes; {
 	case !g.isLoad():
-		e.accessVectors(records, t, e.zip(fields), masks, testsMask)
+		e.accessVectors(records, t, e.zip(e.storedFields(g, count)), masks, testsMask)
 		return
 	case isWhole && count == 3, e.needsNoMask(g.root()) && uint64(count)*bytes <= abi.Margin:
 		for i := range uint64(count) {
@@ -113,10 +112,20 @@ func (e *emitter) accessFields(g *group, records *ir.Value, count int) {
 	default:
 		chunks = e.accessVectors(records, t, nil, masks, testsMask)
 	}
-	fields = e.unzip(chunks)
+	fields := e.unzip(chunks)
 	for _, m := range g.members {
 		e.define(m.Value, allLanes, e.Emit(ir.Bitcast, m.Type|ir.Vector, fields[field(m)]))
 	}
+}
+
+// storedFields returns a vector for each of a record's fields, with what the group stores there, if anything.
+func (e *emitter) storedFields(g *group, count int) []*ir.Value {
+	t := g.first().Accessed() | ir.Vector
+	fields := slices.Repeat([]*ir.Value{ir.Bits(t, 0)}, count)
+	for _, m := range g.members {
+		fields[g.offset(m)/m.size()] = e.Emit(ir.Bitcast, t, e.vector(m.Args[1]))
+	}
+	return fields
 }
 
 // wholeRecords stands in for zipping three masks, each of which has all lanes or none.

@@ -6,8 +6,17 @@ import (
 	"github.com/zeoffload/zeoffload/internal/compiler/ir"
 )
 
-// access loads or stores for the running lanes, in the cheapest way that the address's shape allows.
+// access loads or stores for the running lanes.
 func (e *emitter) access(v *ir.Value) *ir.Value {
+	if !e.bypassing[v] || !e.isConsecutive(v, e.in) {
+		return e.accessByShape(v)
+	}
+	e.bypassOr(v, func() []*ir.Value { return []*ir.Value{e.vector(v.Args[1])} }, func() { e.accessByShape(v) })
+	return nil
+}
+
+// accessByShape does that in the cheapest way that the address's shape allows.
+func (e *emitter) accessByShape(v *ir.Value) *ir.Value {
 	p := v.Args[0]
 	gatherOrScatter := func() *ir.Value { return e.gatherOrScatter(v) }
 	switch s := e.shape(p); {

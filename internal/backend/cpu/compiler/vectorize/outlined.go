@@ -8,12 +8,13 @@ import (
 )
 
 // An outlined loop is vectorized as a kernel is. Its function asks for no id: it numbers its lanes with a scalar
-// Iota. Scalar code calls the result directly, and all of its lanes start out running.
+// Iota. Its first parameter is the number of iterations. Scalar code calls the result directly,
+// and all of its lanes start out running.
 
 // Outlined adds the vectorized counterpart of f to m, and uses f up. It also
 // returns how many times the target's lanes would be best for f's arithmetic.
 func Outlined(r *pass.Runner, m *ir.Module, f *ir.Func, lanes uint64, target Target) (_ *ir.Func, interleave uint64, _ error) {
-	job := &job{runner: r, module: m, target: target}
+	job := &job{runner: r, module: m, target: target, batchDepth: 2} // a loop over runs, and one over their batches
 	k := &ir.Kernel{Func: f, Args: make([]ir.Arg, len(f.Params()))}
 	job.simplify(k, f)
 	trial, err := job.analyseFirst(f, k, lanes, abi.MaxWideID)

@@ -10,7 +10,7 @@ import "github.com/zeoffload/zeoffload/internal/compiler/ir"
 func (e *emitter) gainsUnmasked(v *ir.Value, bytes uint64, isPrefetched bool) bool {
 	p := v.Args[0]
 	hasMasks := e.target.Lanes >= avx512Lanes || e.target.Lanes == avx2Lanes && v.Op == ir.Load && v.Type.Size() >= 4 // elsewhere, the C has the test
-	isStream := e.spaces.of(p) == global && e.unlikeInGroups[p] && (e.unlikeInRows[p] || !e.hasRows)
+	isStream := e.spaces.of(p) == global && e.isNew(p)
 	return hasMasks && isStream && e.shares[e.in] == 1 && (!isPrefetched || bytes < 4*e.target.Lanes)
 }
 

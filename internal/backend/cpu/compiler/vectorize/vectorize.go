@@ -107,7 +107,8 @@ type job struct {
 	module *ir.Module
 	target Target
 	// outlined has the maths functions that the version in hand calls, and doesn't expand.
-	outlined map[mathsFunction]bool
+	outlined   map[mathsFunction]bool
+	batchDepth int // as in facts
 }
 
 // simplify does what is left to do to the scalar function, once its ids are settled.
@@ -170,7 +171,7 @@ func (j *job) analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) 
 	}
 	replicateSlots(f, lanes)
 	j.runner.Did("replicate-slots", "gives each lane its own private memory", f)
-	trial, err := analyseAsItIs(f, k, lanes, maxID)
+	trial, err := j.analyseAsItIs(f, k, lanes, maxID)
 	if err != nil {
 		return nil, err
 	}
@@ -181,11 +182,11 @@ func (j *job) analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) 
 	}
 	j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
 	opt.Func(j.runner, f)
-	return analyseAsItIs(f, k, lanes, maxID)
+	return j.analyseAsItIs(f, k, lanes, maxID)
 }
 
 // analyseAsItIs refuses control flow that can't be vectorized.
-func analyseAsItIs(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
+func (j *job) analyseAsItIs(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analysis, error) {
 	spaces := findSpaces(f, k.Args)
 	spaces.markUnshared(f)
 	streams := stripmine.Streams(f)
@@ -195,7 +196,7 @@ func analyseAsItIs(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) (*analys
 	if err != nil {
 		return nil, err
 	}
-	return analyse(plan, lanes, facts{maxID, streams, spaces}), nil
+	return analyse(plan, lanes, facts{maxID, streams, spaces, j.batchDepth}), nil
 }
 
 // finish emits the function for batches of so many lanes, and gives it to k. If f has private memory, the lanes must be the trial's.
@@ -237,6 +238,8 @@ type facts struct {
 	maxID   int64
 	streams map[*ir.Value]stripmine.Stream
 	spaces  spaces
+	// batchDepth is zero for a kernel. An outlined function runs its own batches, in loops that are nested so deep.
+	batchDepth int
 }
 
 func analyse(plan *divergence.Plan, lanes uint64, known facts) *analysis {
