@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8c0ec96904678ea98ca113e1b6fafed6e156bcdd304ac5998a0539145841dde1"
+const fingerprint = "e682e41bd8f1fe5f34451fb3a4e6b9bc489d5a6f6c322b209e7e6b90375690c2"

@@ -49,7 +49,8 @@ func (e *emitter) streamsOnce(v *ir.Value) bool {
 	return depth == e.batchDepth && e.shares[b] == 1 && e.spaces.of(p) == global && e.isNew(p) && stride > 0 && stride <= cacheLine
 }
 
-// exceedsCaches emits the test that the launch goes through twice the memory that the caches hold, or more.
+// exceedsCaches emits the test that the launch goes through three times the memory that the caches hold, or more.
+// With less, much of an array that has just been filled is still cached, and bypassing it would have to evict it.
 func (e *emitter) exceedsCaches(f *ir.Func, bytesEach uint64) *ir.Value {
 	items := ir.Bits(ir.I64, 1)
 	for d := range 3 {
@@ -59,7 +60,7 @@ func (e *emitter) exceedsCaches(f *ir.Func, bytesEach uint64) *ir.Value {
 		items = e.Do(ir.Mul, e.Query(ir.GroupCount, 0), e.base(f.Params()[0]))
 	}
 	lines := e.Query(ir.CacheLines, 0)
-	return e.Do(ir.And, e.DoImm(ir.Ne, lines, 0), e.Do(ir.ULe, e.DoImm(ir.Mul, lines, 2*cacheLine), e.DoImm(ir.Mul, items, bytesEach)))
+	return e.Do(ir.And, e.DoImm(ir.Ne, lines, 0), e.Do(ir.ULe, e.DoImm(ir.Mul, lines, 3*cacheLine), e.DoImm(ir.Mul, items, bytesEach)))
 }
 
 // bypassOr stores whole vectors from a store's address on, past the caches if this batch may. Otherwise it does the usual.
