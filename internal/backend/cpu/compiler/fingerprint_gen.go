@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "e682e41bd8f1fe5f34451fb3a4e6b9bc489d5a6f6c322b209e7e6b90375690c2"
+const fingerprint = "9ae6d2f9ad8262be821e8300291d357bdaf2f30266852c09cd9a288ece78a1ad"

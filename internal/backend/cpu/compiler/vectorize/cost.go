@@ -21,6 +21,7 @@ const (
 	farCost = 3
 	// A window does a gather's work once in several iterations. A test for nearby elements often saves it.
 	windowCost, nearbyCost = 0.25, 0.6
+	lookupCost             = 0.3
 	leastShare             = 0.2 // of the lanes that run a block, as nested conditions tend to agree
 	loopIterations         = 8   // that a loop is taken to have
 )
@@ -120,6 +121,10 @@ func (a *analysis) scatteredCost(b *ir.Block, target Target) (near, far float64)
 			cost = windowCost
 		case groups[v] != nil:
 			cost = groups[v].cost / float64(len(groups[v].members))
+		case a.asLookup(v, b, target) != nil:
+			near += lookupCost
+			far += lookupCost
+			continue
 		case isRegular && uint64(stride) <= v.Accessed().Size():
 			near -= 1 - nearbyCost
 		}
