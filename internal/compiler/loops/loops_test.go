@@ -153,3 +153,29 @@ entry(%p:ptr, %x:f32, %q:ptr):
 		irtest.Expect(t, recognize(other), other)
 	}
 }
+
+// The inner loop's length is the outer one's counter.
+func TestATriangularNestOverAPrivateArrayIsUnrolled(t *testing.T) {
+	f := irtest.Func(t, `
+func f0 -> (i32)
+  slot array size=12 align=4
+entry(%x:i32):
+  jump outer(4:i64)
+outer(%end:i64):
+  jump inner(0:i64)
+inner(%i:i64):
+  %to:ptr = ptradd &array, %i
+  store %to, %x
+  %next:i64 = add %i, 4:i64
+  %again:bool = ult %next, %end
+  branch %again, inner(%next), latch
+latch:
+  %longer:i64 = add %end, 4:i64
+  %more:bool = ule %longer, 12:i64
+  branch %more, outer(%longer), done
+done:
+  %last:i32 = load &array+8
+  return %last`)
+	Unroll(new(pass.Runner), f)
+	irtest.Expect(t, f, "func f0 -> (i32)\nentry(%x:i32):\nreturn %x")
+}

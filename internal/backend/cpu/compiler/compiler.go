@@ -37,7 +37,7 @@ func Build(in Input) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := build(in, o)
+	b, err := in.build(o)
 	if err == nil && !in.Native && !o.portable && len(in.Parts) == 0 {
 		in.Code = b.Code // the caller's may not last
 		b.input = &in
@@ -46,7 +46,7 @@ func Build(in Input) (*Binary, error) {
 	return b, err
 }
 
-func build(in Input, o *options) (*Binary, error) {
+func (in *Input) build(o *options) (*Binary, error) {
 	b := &Binary{Code: in.Code}
 	var saved *cpubinary.File
 	var err error
@@ -86,9 +86,9 @@ func build(in Input, o *options) (*Binary, error) {
 		return b, in.withoutCompiler(src, b.Interface, saved, noCompiler)
 	}
 	if o.portable {
-		err = b.compilePortable(cc, &in, o)
+		err = b.compilePortable(cc, in, o)
 	} else {
-		err = b.compileForHost(cc, &in, src, o)
+		err = b.compileForHost(cc, in, src, o)
 	}
 	if err != nil {
 		return b, err

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "9ae6d2f9ad8262be821e8300291d357bdaf2f30266852c09cd9a288ece78a1ad"
+const fingerprint = "824ba1576df6433642ea62b19ecc2413c16ff8b2cd4d64b24860fdcb3bd2774b"

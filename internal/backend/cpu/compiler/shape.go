@@ -20,7 +20,7 @@ func (b *Binary) CanReshape() bool { return b.input != nil }
 func (b *Binary) ForShape(shape Shape) (*Binary, error) {
 	in, o := *b.input, *b.options
 	in.shape = &shape
-	return build(in, &o)
+	return in.build(&o)
 }
 
 // keepOnly leaves m with the one kernel that a shape names.

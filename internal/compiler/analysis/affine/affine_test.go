@@ -95,6 +95,11 @@ entry(%p:ptr, %n:i32):
   %parity:i32 = urem %short, 2:i32
   %inside:bool = slt %short, %n
   %clamped:i32 = select %inside, %short, %n
+  %half:i32 = select %inside, 0:i32, %n
+  %isFirst:bool = eq %short, 0:i32
+  %edge:i32 = select %isFirst, 1:i32, -1:i32
+  %isLow:bool = slt %short, 4:i32
+  %low:i32 = select %isLow, 1:i32, -1:i32
   branch %inside, then, join(1:i32)
 then:
   jump join(2:i32)
@@ -116,6 +121,7 @@ done:
 		"mirrored": {Stride: -1}, "mayWrap": {Stride: -1, Speculative: true},
 		"column": {Stride: 1, Speculative: true}, "line": {Speculative: true},
 		"parity": Varying, "inside": Varying, "clamped": {Stride: 1, Speculative: true},
+		"half": {Speculative: true}, "edge": {Speculative: true}, "low": Varying,
 		"chosen": Varying, // each edge passes a uniform value, but lanes come by both
 		"count":  Uniform,
 		"after":  Varying, // lanes leave the loop with different counts

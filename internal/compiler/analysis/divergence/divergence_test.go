@@ -141,3 +141,17 @@ func TestALoopWithTwoEntriesHasNoPlan(t *testing.T) {
 		t.Error("it has one")
 	}
 }
+
+func TestABlockRejoinsUnlessSomeMayGoPastIt(t *testing.T) {
+	plan, names := analysed(t, `
+		branch %varies, left, right
+	left:
+		branch %varies, middle, end
+	right:
+		jump middle
+	middle:
+		jump end
+	end:
+		return`)
+	expectBlocks(t, plan, names, "rejoins", plan.Rejoins, "end")
+}

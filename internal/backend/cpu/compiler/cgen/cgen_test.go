@@ -156,3 +156,11 @@ func TestEveryScalarOperationHasItsC(t *testing.T) {
 		}
 	}
 }
+
+func TestALongBlockOfVectorsIsCutIntoRuns(t *testing.T) {
+	text := "kernel \"k\" f0(value 0)\nfunc f0 lanes=8\nentry(%p:ptr):\n" + strings.Repeat("store %p, 0:<i32>\n", 250) + "return"
+	c, _ := oneFile(t, text, Options{Lanes: 8})
+	if runs := strings.Count(c, "ZX_END_OF_RUN;"); runs != 2 {
+		t.Errorf("%d runs have an end; want 2", runs)
+	}
+}

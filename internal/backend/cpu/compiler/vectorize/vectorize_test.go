@@ -68,27 +68,73 @@ func TestConsecutiveAccessesStayOneLoadAndOneStore(t *testing.T) {
 		return`)
 }
 
-func TestADivergentBranchBecomesAMask(t *testing.T) {
-	k, err := vectorized(t, `
+const (
+	testsSign = `
 		%x:i32 = load %element
 		%negative:bool = slt %x, 0:i32
-		branch %negative, clear, done
-	clear:
-		store %element, 0:i32
-		jump done
-	done:`)
-	testenv.Check(t, err)
-	irtest.Expect(t, k.Func, batchText+`
+		branch %negative, then, done
+	then:
+	`
+	testsSigns = batchText + `
 		%x:<i32> = load %element, %mask
 		%negative:<bool> = slt %x, 0:<i32>
 		%taking:<bool> = and %mask, %negative
+	`
+)
+
+func TestADivergentBranchBecomesAMask(t *testing.T) {
+	k, err := vectorized(t, testsSign+"store %element, 0:i32\njump done\ndone:")
+	testenv.Check(t, err)
+	irtest.Expect(t, k.Func, testsSigns+"store %element, 0:<i32>, %taking\nreturn")
+}
+
+// The load of one word has no mask, and its address may be bad unless some lane wants it.
+func TestABlockThatMayFaultIsSkippedIfNoLaneWantsIt(t *testing.T) {
+	k, err := vectorized(t, testsSign+"%y:i32 = load %a\nstore %element, %y\njump done\ndone:")
+	testenv.Check(t, err)
+	irtest.Expect(t, k.Func, testsSigns+`
 		%some:bool = any %taking
-		branch %some, clear, done
-	clear:
-		store %element, 0:<i32>, %taking
+		branch %some, then, done
+	then:
+		%y:i32 = load %a
+		%everywhere:<i32> = splat %y
+		store %element, %everywhere, %taking
 		jump done
 	done:
 		return`)
+}
+
+func TestTheMaskAfterAJoinIsThatBeforeItsBranch(t *testing.T) {
+	k, err := vectorized(t, `
+		%inside:bool = ult %id, %n
+		branch %inside, body, end
+	body:`+testsSign+`
+		%y:i32 = load %a
+		store %element, %y
+		jump done
+	done:
+		%old:i32 = atomic_rmw[exchange] %a, 1:i32
+		jump end
+	end:`)
+	testenv.Check(t, err)
+	before, after := irtest.Find(k.Func, ir.Load)[0], irtest.Find(k.Func, ir.Each)[0]
+	if before.Args[1] != after.Args[len(after.Args)-1] {
+		t.Errorf("got:\n%v", k.Func)
+	}
+}
+
+func TestOnlyAnArrayThatIsNotReadMayBypassTheCaches(t *testing.T) {
+	for body, want := range map[string]int{
+		"store %element, 1:i32":                             0, // eight lanes fill half of a cache line
+		"%p:ptr = ptradd %element, %bytes\nstore %p, 1:i64": 1,
+		"%p:ptr = ptradd %element, %bytes\n%x:i64 = load %p\n%y:i64 = add %x, 1:i64\nstore %p, %y": 0,
+	} {
+		k, err := vectorized(t, body)
+		testenv.Check(t, err)
+		if got := strings.Count(k.Func.String(), "uncached"); got != want {
+			t.Errorf("want %d uncached stores in:\n%v", want, k.Func)
+		}
+	}
 }
 
 // Each row has a kernel, and how often some operations should be in its vectorized function.
@@ -124,7 +170,41 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			%offset:i64 = mul %column, 4:i64
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
 		"a table that every group reads is gathered at the end of a page": {sumOfColumn("local_id"), map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
-		"a group's own columns are not":                                   {sumOfColumn("global_id"), map[ir.Op]int{ir.Gather: 0, ir.Load: 1}},
+		"a group's own columns are not, and have a load with no mask too": {sumOfColumn("global_id"), map[ir.Op]int{ir.Gather: 0, ir.Load: 2}},
+		"a small table is permuted": {`
+			%word:i32 = load %element
+			%index:i64 = uconvert %word
+			%offset:i64 = and %index, 60:i64
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Permute: 2}},
+		"a larger one is not": {`
+			%word:i32 = load %element
+			%index:i64 = uconvert %word
+			%offset:i64 = and %index, 252:i64
+			` + field + `store %element, %x`, map[ir.Op]int{ir.Permute: 0}},
+		"a byte at an index from memory is updated in one step": {`
+			%index:i32 = load %element
+			%offset:i64 = sconvert %index
+			%q:ptr = ptradd %a, %offset
+			%x:i8 = load %q
+			%y:i8 = add %x, 1:i8
+			store %q, %y`, map[ir.Op]int{ir.Each: 1, ir.Gather: 0, ir.Scatter: 0}},
+		"a sum of records is sorted only after its loop": {`
+			%start:i64 = mul %id, 8:i64
+			jump loop(%start, 0:i64, 0:i32, 0:i32)
+		loop(%offset:i64, %i:i64, %sumX:i32, %sumY:i32):
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%moreX:i32 = add %sumX, %x
+			%moreY:i32 = add %sumY, %y
+			%below:i64 = add %offset, %n
+			%next:i64 = add %i, 1:i64
+			%again:bool = ult %next, %n
+			branch %again, loop(%below, %next, %moreX, %moreY), done
+		done:
+			%own:ptr = ptradd %a, %start
+			%second:ptr = ptradd %own, 4:i64
+			store %own, %moreX
+			store %second, %moreY`, map[ir.Op]int{ir.Unzip: 0}},
 		"a falling address is loaded and reversed": {`
 			%offset:i64 = sub %n, %bytes
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Shuffle: 1, ir.Load: 1}},

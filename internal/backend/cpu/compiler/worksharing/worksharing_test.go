@@ -90,8 +90,8 @@ func TestOnlyTheLastBatchIsMasked(t *testing.T) {
 		operands = append(operands, len(load.Args))
 	}
 	slices.Sort(operands)
-	if !slices.Equal(operands, []int{1, 2}) {
-		t.Errorf("want a load without a mask and one with:\n%v", callees[0])
+	if !slices.Equal(operands, []int{1, 1, 2}) { // the last batch tests whether it needs its mask
+		t.Errorf("want one load with a mask, and the rest without:\n%v", callees[0])
 	}
 }
 

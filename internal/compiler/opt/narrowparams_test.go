@@ -1,0 +1,49 @@
+package opt
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/zeoffload/zeoffload/internal/compiler/pass"
+	"github.com/zeoffload/zeoffload/internal/testing/irtest"
+)
+
+const stridingLoop = `
+func f0
+entry(%id:i64, %size:i64, %n:i32, %p:ptr):
+  jump loop(%id)
+loop(%wide:i64):
+  %i:i32 = uconvert %wide
+  store %p, STORED
+  %extended:i64 = sconvert %i
+  %sum:i64 = add %size, %extended
+  %next:i32 = uconvert %sum
+  %again:bool = slt %next, %n
+  branch %again, loop(%sum), done
+done:
+  return`
+
+func TestACounterThatIsOnlyTruncatedHas32Bits(t *testing.T) {
+	f := irtest.Func(t, strings.Replace(stridingLoop, "STORED", "%i", 1))
+	Func(new(pass.Runner), f)
+	irtest.Expect(t, f, `
+func f0
+entry(%id:i64, %size:i64, %n:i32, %p:ptr):
+  %first:i32 = uconvert %id
+  jump loop(%first)
+loop(%i:i32):
+  store %p, %i
+  %step:i32 = uconvert %size
+  %next:i32 = add %step, %i
+  %again:bool = slt %next, %n
+  branch %again, loop(%next), done
+done:
+  return`)
+}
+
+func TestACounterThatIsUsedWholeKeepsItsWidth(t *testing.T) {
+	f := irtest.Func(t, strings.Replace(stridingLoop, "STORED", "%wide", 1))
+	if new(pass.Runner).Run(narrowing, f) {
+		t.Errorf("got:\n%v", f)
+	}
+}
