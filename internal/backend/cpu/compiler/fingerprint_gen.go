@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "824ba1576df6433642ea62b19ecc2413c16ff8b2cd4d64b24860fdcb3bd2774b"
+const fingerprint = "b4f7cc2185a74962443fa7736ae0424ac852494336f1561801981dd7b41305a9"

@@ -290,11 +290,14 @@ func (g *generator) body(p params) {
 
 func TestRandomKernelsGiveTheSameVectorizedAsUnoptimised(t *testing.T) {
 	const kernels = 8
-	first, end := uint64(24), uint64(27) // the first crashes gcc 12 without ZX_OPAQUE
+	seeds := []uint64{6, 24, 25, 26} // 6 has a loop that exits to the join of a branch, and 24 crashes gcc 12 without ZX_OPAQUE
 	if *thorough {
-		first, end = 0, 120
+		seeds = nil
+		for seed := range uint64(120) {
+			seeds = append(seeds, seed)
+		}
 	}
-	for seed := first; seed < end; seed++ {
+	for _, seed := range seeds {
 		m := []mode{widest, bit256, bit128}[seed%3]
 		t.Run(fmt.Sprintf("seed %d/%s", seed, m), func(t *testing.T) {
 			g := &generator{assembly: &assembly{}, Rand: rand.New(rand.NewPCG(seed, 0))}

@@ -225,7 +225,7 @@ func (e *emitter) expectAtJoin(b *ir.Block) {
 		e.Set(e.blocks[b].waiting, ir.Bits(ir.LaneMask, 0))
 	}
 	if join := e.joins[b]; join != nil {
-		e.queue(join, e.mask)
+		e.Set(e.blocks[join].waiting, e.mask)
 	}
 }
 
@@ -247,13 +247,14 @@ func (e *emitter) wait(edge ir.Edge, lanes *ir.Value) {
 		return
 	}
 	e.pass(edge, lanes)
-	if !e.isJoin(edge.To) {
-		e.queue(edge.To, lanes)
-	}
+	e.queue(edge.To, lanes)
 }
 
-// queue adds lanes to those that wait at a block.
+// queue adds lanes to those that wait at a block. A join has them all already.
 func (e *emitter) queue(at *ir.Block, lanes *ir.Value) {
+	if e.isJoin(at) {
+		return
+	}
 	waiting := e.blocks[at].waiting
 	if e.plan.MayWait(e.in, at) {
 		lanes = e.Do(ir.Or, e.Get(waiting), lanes)
