@@ -23,7 +23,7 @@ var (
 	deadCode       = pass.Pass{Name: "dead-code", Does: "removes what has no effect", Run: removeDeadCode}
 	simplifyCFG    = pass.Pass{Name: "simplify-cfg", Does: "folds branches, merges blocks and turns short choices into selects", Run: simplifyControlFlow}
 	writeBacks     = pass.Pass{Name: "write-backs", Does: "removes stores of what was just loaded from the same place", Run: removeWriteBacks}
-	narrowing      = pass.Pass{Name: "narrow-params", Does: "gives 32 bits to a block parameter that is only ever truncated", Run: narrowParams}
+	narrowing      = pass.Pass{Name: "narrow", Does: "computes in 32 bits what is only ever truncated to that", Run: narrow}
 	mem2reg        = pass.Pass{Name: "mem2reg", Does: "turns private variables into SSA values", Run: promoteSlots}
 )
 

@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "b4f7cc2185a74962443fa7736ae0424ac852494336f1561801981dd7b41305a9"
+const fingerprint = "4f01fdfe27dbe0bf90b2ae1023ff963a348b94d3cef2ea63b858a16518f69cd2"

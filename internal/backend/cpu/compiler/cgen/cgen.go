@@ -104,8 +104,8 @@ func (p *printer) file(u *unit, withData bool) []byte {
 		lanes := func(count, first, step int) string {
 			return numbers(count, func(l int) uint64 { return uint64(first + l*step) })
 		}
-		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n#define ZX_HALF_0 %s\n#define ZX_HALF_1 %s\n",
-			n, lanes(n, 0, 1), lanes(n, 0, 2), lanes(n/2, 0, 1), lanes(n/2, n/2, 1))
+		out = fmt.Appendf(out, "#define ZX_L %d\n#define ZX_EVERY_LANE %s\n#define ZX_EVEN_LANES %s\n#define ZX_ODD_LANES %s\n", n, lanes(n, 0, 1), lanes(n, 0, 2), lanes(n, 1, 2))
+		out = fmt.Appendf(out, "#define ZX_HALF_0 %s\n#define ZX_HALF_1 %s\n", lanes(n/2, 0, 1), lanes(n/2, n/2, 1))
 	}
 	for _, header := range []string{maths, simd, checks} {
 		if p.headers[header] {

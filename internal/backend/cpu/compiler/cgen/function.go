@@ -17,6 +17,7 @@ type scope struct {
 	slots   map[*ir.Slot]int
 	aliases map[*ir.Value]string // expressions that stand for values
 	arrays  map[*ir.Value]string // see inMemory
+	halved  map[*ir.Value]bool   // see findHalved
 }
 
 func (p *printer) signature(f *ir.Func) string {
@@ -60,7 +61,7 @@ func (p *printer) callee(f *ir.Func) string {
 const combinedAtOnce = 100
 
 func (p *printer) function(f *ir.Func) {
-	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}, map[*ir.Value]string{}}
+	s := scope{p, f, map[*ir.Value]int{}, map[*ir.Block]int{}, map[*ir.Slot]int{}, map[*ir.Value]string{}, map[*ir.Value]string{}, findHalved(f)}
 	p.headers[simd] = p.headers[simd] || f.Lanes > 0
 	p.startAt(f)
 	p.printf("%s {", p.signature(f))
@@ -99,6 +100,9 @@ func (p *printer) function(f *ir.Func) {
 		for n, v := range b.Values {
 			p.startValue(v)
 			s.instruction(v)
+			if s.halved[v] {
+				s.defineHalves(v)
+			}
 			if f.Lanes > 0 && (n+1)%combinedAtOnce == 0 {
 				p.printf("ZX_END_OF_RUN;")
 			}

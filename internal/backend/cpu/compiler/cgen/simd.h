@@ -42,6 +42,16 @@ ZX_VECTOR(hu32, u32, ZX_H) ZX_VECTOR(hs32, s32, ZX_H) ZX_VECTOR(hf32, f32, ZX_H)
 #define ZX_CONCAT(T, a, b) (((union { __typeof__(a) half[2]; T whole; }){{a, b}}).whole)
 #endif
 
+/* Every other one of a's and b's lanes of 32 bits. On AVX2, gcc would take three instructions for these. */
+#if ZX_L == 8 && defined __AVX2__ && !defined __clang__
+#define ZX_ALTERNATE(a, b, which) ((vu32)__builtin_ia32_permdf256((vf64)__builtin_ia32_shufps256((vf32)(a), (vf32)(b), which), 0xd8))
+#define ZX_EVENS(a, b) ZX_ALTERNATE(a, b, 0x88)
+#define ZX_ODDS(a, b) ZX_ALTERNATE(a, b, 0xdd)
+#else
+#define ZX_EVENS(a, b) ZX_SHUFFLE(vs32, (vu32)(a), (vu32)(b), ZX_EVEN_LANES)
+#define ZX_ODDS(a, b) ZX_SHUFFLE(vs32, (vu32)(a), (vu32)(b), ZX_ODD_LANES)
+#endif
+
 #define ZX_FOR_LANES(l, bits) for (u64 left_ = (bits), l; left_ && (l = __builtin_ctzll(left_), 1); left_ &= left_ - 1)
 #define ZX_LANEWISE(T, expression) \
   ({ T r_; for (unsigned l = 0; l < sizeof r_ / sizeof r_[0]; l++) r_[l] = (expression); r_; })
@@ -84,13 +94,21 @@ static __attribute__((noinline, unused)) void zx_copy_each(ptr *to, ptr *from, u
 #define ZX_LANE_BY_LANE(T)                                                                          \
   static __attribute__((unused, noinline)) v##T zx_gather_##T(ptr p, u64 scale, u32 bits, vu64 low, vu64 high) { \
     v##T r = {0};                                                                                   \
-    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low * scale, high * scale}};                      \
-    ZX_FOR_LANES(l, bits) r[l] = *(m_##T *)((u64)p + i.at[l]);                                      \
+    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low, high}};                                      \
+    ZX_FOR_LANES(l, bits) r[l] = *(m_##T *)((u64)p + i.at[l] * scale);                              \
     return r;                                                                                       \
   }                                                                                                 \
   static __attribute__((unused, noinline)) void zx_scatter_##T(v##T x, ptr p, u64 scale, u32 bits, vu64 low, vu64 high) { \
-    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low * scale, high * scale}};                      \
-    ZX_FOR_LANES(l, bits) *(m_##T *)((u64)p + i.at[l]) = x[l];                                      \
+    union { vu64 halves[2]; u64 at[ZX_L]; } i = {{low, high}};                                      \
+    union { v##T whole; T at[sizeof x / sizeof x[0]]; } from = {x};                                 \
+    ZX_IN_MEMORY(i);                                                                                \
+    ZX_IN_MEMORY(from);                                                                             \
+    if (bits == (1 << sizeof x / sizeof x[0]) - 1) {                                                \
+      _Pragma("GCC unroll 16") for (unsigned l = 0; l < sizeof x / sizeof x[0]; l++)                \
+        *(m_##T *)((u64)p + i.at[l] * scale) = from.at[l];                                          \
+      return;                                                                                       \
+    }                                                                                               \
+    ZX_FOR_LANES(l, bits) *(m_##T *)((u64)p + i.at[l] * scale) = from.at[l];                        \
   }
 ZX_LANE_BY_LANE(u8) ZX_LANE_BY_LANE(u16)
 #define ZX_GATHER_u8(p, scale, m, ...) zx_gather_u8(p, scale, ZX_BITS(m), __VA_ARGS__)
@@ -158,7 +176,7 @@ typedef m_vs32 m_zm;
 #define ZX_NONE ((zm){0})
 #define ZX_FIRST(n, start) ((zm){ZX_EVERY_LANE} + start < (s32)(n))
 #define ZX_SPLIT(m, i) ZX_AS(zh, ZX_HALF(hs32, m, i))
-#define ZX_JOIN(a, b) ZX_SHUFFLE(zm, (zm)(a), (zm)(b), ZX_EVEN_LANES)
+#define ZX_JOIN(a, b) ((zm)ZX_EVENS(a, b))
 #define ZX_ZIP_LANES(a, b, i, ...) ZX_SHUFFLE(zm, a, b, __VA_ARGS__)
 #define ZX_SPREAD(m, first, fields, used) ZX_LANEWISE(zm, used >> l % fields & 1 ? (m)[first + l / fields] : 0)
 
@@ -178,7 +196,7 @@ typedef m_vs32 m_zm;
 #define ZX_BITS_vs16 ZX_BITS
 #define ZX_BITS_vs32 ZX_BITS
 #define ZX_BITS_vs64 ZX_HALF_BITS
-#define ZX_ALL_OF(T) ((1 << sizeof(T) / sizeof((T){0}[0])) - 1)
+enum { ZX_ALL_vs8 = (1 << ZX_L) - 1, ZX_ALL_vs16 = ZX_ALL_vs8, ZX_ALL_vs32 = ZX_ALL_vs8, ZX_ALL_vs64 = (1 << ZX_H) - 1 };
 
 #define ZX_COMPARE(mnemonic, M, code, a, operator, b) ZX_AS(M, a operator b)
 #define ZX_COMPARE_FLOATS ZX_COMPARE
@@ -201,13 +219,13 @@ static __attribute__((noinline, unused)) void zx_copy_lanes(ptr to, ptr from, u6
 #define ZX_STORE_vs32 ZX_STORE_SOME
 #define ZX_STORE_vs64 ZX_STORE_SOME
 #endif
-#define ZX_LOAD_vs8(T, S, p, m) (ZX_BITS_##S(m) == ZX_ALL_OF(T) ? (T)*(m_##T *)(p) : ZX_LOAD_SOME(T, S, p, m))
+#define ZX_LOAD_vs8(T, S, p, m) (ZX_BITS_##S(m) == ZX_ALL_##S ? (T)*(m_##T *)(p) : ZX_LOAD_SOME(T, S, p, m))
 #define ZX_LOAD_vs16 ZX_LOAD_vs8
 #define ZX_STORE_vs8 ZX_STORE_SOME
 #define ZX_STORE_vs16 ZX_STORE_SOME
 #define ZX_LOAD(mnemonic, T, S, p, m) ZX_LOAD_##S(T, S, p, m)
 /* A masked store is slow on many of the processors that have one. */
-#define ZX_STORE(mnemonic, T, S, p, x, m) if (ZX_BITS_##S(m) == ZX_ALL_OF(T)) *(m_##T *)(p) = (x); else ZX_STORE_##S(T, S, p, x, m)
+#define ZX_STORE(mnemonic, T, S, p, x, m) if (ZX_BITS_##S(m) == ZX_ALL_##S) *(m_##T *)(p) = (x); else ZX_STORE_##S(T, S, p, x, m)
 
 ZX_LANE_BY_LANE(u32) ZX_LANE_BY_LANE(u64)
 #define ZX_FAR(i) (vu64)ZX_AS(vs64, ZX_HALF(hs32, i, 0)), (vu64)ZX_AS(vs64, ZX_HALF(hs32, i, 1))

@@ -74,10 +74,40 @@ func (s scope) part(v *ir.Value, i int) string {
 
 // lanesFor returns the set of lanes that goes with part i of a value of type t.
 func (s scope) lanesFor(lanes *ir.Value, t ir.Type, i int) string {
-	if t.Size() == 8 {
-		return fmt.Sprintf("ZX_SPLIT(%s, %d)", s.part(lanes, i/2), i%2)
+	switch {
+	case t.Size() < 8:
+		return s.part(lanes, i)
+	case s.halved[lanes]:
+		return fmt.Sprintf("h%d_%d", s.values[lanes], i)
 	}
-	return s.part(lanes, i)
+	return s.split(lanes, i)
+}
+
+func (s scope) split(lanes *ir.Value, i int) string {
+	return fmt.Sprintf("ZX_SPLIT(%s, %d)", s.part(lanes, i/2), i%2)
+}
+
+// findHalved returns the masks that many accesses to lanes of 64 bits use. Their halves get variables, as splitting one takes long to parse.
+func findHalved(f *ir.Func) map[*ir.Value]bool {
+	const many = 4
+	uses, halved := map[*ir.Value]int{}, map[*ir.Value]bool{}
+	for v := range f.Values {
+		if v.Op != ir.Load && v.Op != ir.Store || v.Accessed().Size() < 8 {
+			continue
+		}
+		if mask := v.Args[len(v.Args)-1]; mask.Type == ir.LaneMask && mask.Op != ir.Const && mask.Op != ir.Param {
+			uses[mask]++
+			halved[mask] = uses[mask] >= many
+		}
+	}
+	return halved
+}
+
+// defineHalves follows the definition of such a mask.
+func (s scope) defineHalves(mask *ir.Value) {
+	for i := range 2 * s.parts(mask.Type) {
+		s.printf("zh h%d_%d = %s;", s.values[mask], i, s.split(mask, i))
+	}
 }
 
 func (s scope) allParts(v *ir.Value) []string {
@@ -205,6 +235,10 @@ func (s scope) shuffle(v *ir.Value, i int) string {
 	n := s.perPart(v.Type)
 	if spread, ok := s.spreadMask(v, i); ok {
 		return spread
+	}
+	if v.Op == ir.Unzip && len(v.Args) == 2 && v.Type.Size() == 4 {
+		pair := slices.Concat(s.allParts(v.Args[0]), s.allParts(v.Args[1]))[2*i:]
+		return fmt.Sprintf("(%s)%s(%s, %s)", kindOf(v.Type).name, []string{"ZX_EVENS", "ZX_ODDS"}[v.Imm], pair[0], pair[1])
 	}
 	count := len(v.Args)
 	lanes := int(s.f.Lanes)

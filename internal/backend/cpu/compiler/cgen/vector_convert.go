@@ -41,7 +41,7 @@ func (s scope) convert(v *ir.Value, i int) string {
 	case wide == 4:
 		text = fmt.Sprintf("ZX_RESIZE(pmov%s%sd, %s, %s, %s)", sign, letter(x.Type), to, via, source(i))
 	case x.Type.Size() == 8 && (v.Op == ir.UConvert || v.Op == ir.SConvert):
-		text = fmt.Sprintf("ZX_SHUFFLE(vs32, (vu32)%s, (vu32)%s, ZX_EVEN_LANES)", s.part(x, 2*i), s.part(x, 2*i+1))
+		text = fmt.Sprintf("ZX_EVENS(%s, %s)", s.part(x, 2*i), s.part(x, 2*i+1))
 	case x.Type.Size() == 8:
 		text = fmt.Sprintf("ZX_CONCAT(%s, ZX_AS(%s, %s), ZX_AS(%[2]s, %[4]s))", to, half(to), source(2*i), source(2*i+1))
 	default:

@@ -10,6 +10,7 @@ import (
 
 // findBypassing returns the stores that may do that, and the bytes of buffers that each work-item goes through.
 func (e *emitter) findBypassing(f *ir.Func) (stores map[*ir.Value]bool, bytesEach uint64) {
+	const mostStores = 16 // as each gets a second copy, which takes time to build
 	if e.target.Lanes < avx2Lanes || e.lanes < e.target.Lanes || f.Has(ir.Barrier) {
 		return nil, 0
 	}
@@ -25,9 +26,15 @@ func (e *emitter) findBypassing(f *ir.Func) (stores map[*ir.Value]bool, bytesEac
 	}
 	stores = map[*ir.Value]bool{}
 	for v := range f.Values {
-		if v.Op == ir.Store && e.streamsOnce(v) && !isRead[v.Args[0].Root()] && v.Accessed().Size() >= 4 {
-			stores[v] = uint64(e.Shape(v.Args[0]).Stride)*e.lanes%cacheLine == 0
+		if v.Op != ir.Store || !e.streamsOnce(v) || isRead[v.Args[0].Root()] {
+			continue
 		}
+		if v.Accessed().Size() >= 4 && uint64(e.Shape(v.Args[0]).Stride)*e.lanes%cacheLine == 0 {
+			stores[v] = true
+		}
+	}
+	if len(stores) > mostStores {
+		return nil, 0
 	}
 	for _, stride := range strides {
 		bytesEach += stride

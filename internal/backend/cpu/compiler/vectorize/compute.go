@@ -35,6 +35,8 @@ func (e *emitter) compute(v *ir.Value) *ir.Value {
 		return e.inWords(v, x)
 	case op == ir.Select:
 		return e.choose(x[0], x[1], x[2])
+	case op == ir.UToF, op == ir.SToF:
+		return e.toFloat(v, x[0])
 	case op.IsConversion():
 		if from == vectorF64 && t.Lane() == ir.F16 { // by way of a float, it would be rounded twice
 			return e.each(v, e.mask)
@@ -147,39 +149,6 @@ func (e *emitter) each(v, lanes *ir.Value) *ir.Value {
 	}
 	clone.Args = append(clone.Args, lanes)
 	return e.Append(&clone)
-}
-
-// convert emits a conversion of a vector. Narrow types go by way of 32 bits, as processors convert only those.
-func (e *emitter) convert(op ir.Op, to ir.Type, x *ir.Value) *ir.Value {
-	from := x.Type
-	hub := func(t ir.Type) ir.Type {
-		if t.IsFloat() {
-			return vectorF32
-		}
-		return vectorI32
-	}
-	switch {
-	case from == to:
-		return x
-	case from == ir.LaneMask && to.IsInt():
-		return e.Do(ir.Select, x, ir.Bits(to, 1), ir.Bits(to, 0))
-	case to == ir.LaneMask && from.IsInt():
-		return e.DoImm(ir.Ne, e.DoImm(ir.And, x, 1), 0)
-	case from.Size() < 4 && to != hub(from) || from == ir.LaneMask:
-		step := extension(op == ir.SConvert || op == ir.SToF)
-		if from.IsFloat() {
-			step = ir.FConvert
-		}
-		return e.convert(op, to, e.convert(step, hub(from), x))
-	case to.IsFloat() && to.Size() < 4 && from != vectorF32:
-		return e.Emit(ir.FConvert, to, e.Emit(op, vectorF32, x))
-	case !to.IsFloat() && to.Size() < 4 && from != vectorI32:
-		if from.IsFloat() {
-			op = ir.FToS
-		}
-		return e.convert(ir.UConvert, to, e.Emit(op, vectorI32, x))
-	}
-	return e.Emit(op, to, x)
 }
 
 // divide uses doubles, which hold the quotient of 32-bit integers closely

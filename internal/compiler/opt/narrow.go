@@ -8,6 +8,38 @@ import "github.com/zeoffload/zeoffload/internal/compiler/ir"
 //	  jump b1(%id)                            %n:i32 = uconvert %id
 //	b1(%wide:i64):               becomes      jump b1(%n)
 //	  %i:i32 = uconvert %wide               b1(%i:i32):
+//
+// Sums and products that are only truncated are done in 32 bits too, which for a vector is half the work or less.
+
+func narrow(f *ir.Func) bool {
+	params := narrowParams(f)
+	return narrowArithmetic(f) || params
+}
+
+func narrowArithmetic(f *ir.Func) (changed bool) {
+	isWide := func(v *ir.Value) bool {
+		return v.Type == ir.I64 && (v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Mul)
+	}
+	if !f.HasAny(func(v *ir.Value) bool { return isTruncation(v) && isWide(v.Args[0]) }) {
+		return false
+	}
+	uses := f.Uses()
+	f.Rewrite(func(b *ir.Builder, v *ir.Value) *ir.Value {
+		var lowHalf func(x *ir.Value) *ir.Value
+		lowHalf = func(x *ir.Value) *ir.Value {
+			if !isWide(x) || uses[x] != 1 {
+				return b.Emit(ir.UConvert, ir.I32, x)
+			}
+			return b.Do(x.Op, lowHalf(x.Args[0]), lowHalf(x.Args[1]))
+		}
+		if !isTruncation(v) || !isWide(v.Args[0]) || uses[v.Args[0]] != 1 {
+			return nil
+		}
+		changed = true
+		return lowHalf(v.Args[0])
+	})
+	return changed
+}
 
 func narrowParams(f *ir.Func) (changed bool) {
 	isNarrow := onlyTruncatedParams(f)
