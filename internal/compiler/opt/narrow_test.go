@@ -47,3 +47,11 @@ func TestACounterThatIsUsedWholeKeepsItsWidth(t *testing.T) {
 		t.Errorf("got:\n%v", f)
 	}
 }
+
+func TestArithmeticThatIsOnlyTruncatedHas32Bits(t *testing.T) {
+	expectExamples(t, narrowing, []example{
+		{"a product", "%w:i64 = mul %i, %i\n%n:i32 = uconvert %w\nstore %p, %n\nreturn",
+			"%w:i64 = mul %i, %i\n%a:i32 = uconvert %i\n%b:i32 = uconvert %i\n%n:i32 = mul %a, %b\nstore %p, %n\nreturn"},
+		{"one that is used whole too", "%w:i64 = mul %i, %i\n%n:i32 = uconvert %w\nstore %p, %n\nstore %p, %w\nreturn", ""},
+	})
+}

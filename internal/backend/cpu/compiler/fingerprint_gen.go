@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "4f01fdfe27dbe0bf90b2ae1023ff963a348b94d3cef2ea63b858a16518f69cd2"
+const fingerprint = "ccb343752e0fc23788659f3d186458f0fdd6879f1b463384bbf32f6ea14a39b6"

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"math"
+	"math/big"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -147,10 +149,41 @@ func highProductForm(t string) form {
 	}
 }
 
+// conversionForm converts an integer of 64 bits to a float of type t. It often lies at a tie, or just past one.
+func conversionForm(t string, signed bool) form {
+	first := map[string]uint32{"f32": 37, "f64": 8}[t]
+	return form{
+		func(a *assembly, _ params, base, id, datum string) string {
+			shift := func(op, x string, by string) string { return a.op(op, "i64", x, by) }
+			wide := a.op("UConvert", "i64", datum)
+			places := a.op("IAdd", "i64", a.op("BitwiseAnd", "i64", wide, a.constant("i64", 3)), a.constant("i64", uint64(first)))
+			x := shift("ShiftLeftLogical", shift("ShiftRightLogical", a.op("Load", "i64", a.at(base, "i64", id)), places), places)
+			x = a.op("IAdd", "i64", x, a.op("BitwiseAnd", "i64", id, a.constant("i64", 1)))
+			converted := a.op(map[bool]string{true: "ConvertSToF", false: "ConvertUToF"}[signed], t, x)
+			return a.op("UConvert", "i64", a.op("Bitcast", "i"+t[1:], converted))
+		},
+		func(memory *fenced, id int64, datum uint32) uint64 {
+			places := first + datum&3
+			x := memory.load(8*id, 8)>>places<<places + uint64(id&1)
+			exact := new(big.Float).SetUint64(x)
+			if signed {
+				exact.SetInt64(int64(x))
+			}
+			if single, _ := exact.Float32(); t == "f32" {
+				return uint64(math.Float32bits(single))
+			}
+			double, _ := exact.Float64()
+			return math.Float64bits(double)
+		},
+	}
+}
+
 func allForms() map[string]form {
 	forms := map[string]form{
 		"filter": filterForm, "store_often": rareStoreForm(1), "store_seldom": rareStoreForm(31),
 		"add_byte": updateForm("i8", "IAdd"), "xor_half": updateForm("i16", "BitwiseXor"), "subtract_byte": updateForm("i8", "ISub"),
+		"to_float": conversionForm("f32", false), "signed_to_float": conversionForm("f32", true),
+		"to_double": conversionForm("f64", false), "signed_to_double": conversionForm("f64", true),
 		"high_32": highProductForm("i32"), "high_64": highProductForm("i64"),
 		"load_that_nobody_makes": {
 			func(a *assembly, p params, _, id, datum string) string {

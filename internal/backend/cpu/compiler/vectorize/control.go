@@ -31,6 +31,7 @@ type emitter struct {
 	windows     map[*ir.Value]ir.Variable // for each load that has a window, the column to read next
 	sweeps      map[*ir.Value]ir.Variable // see prefetchNextBatch
 
+	lookups    map[*ir.Value]*lookup
 	predicated map[*ir.Block]bool
 	joins      map[*ir.Block]*ir.Block // see expectAtJoin
 	shares     map[*ir.Block]float64   // see activeShares
@@ -66,6 +67,7 @@ func emit(f *ir.Func, a *analysis, target Target, outlined map[mathsFunction]*ir
 	}
 	e.dependence = findDependence(f)
 	e.shares = a.activeShares()
+	e.lookups = a.findLookups(target)
 	e.joins = a.findJoins()
 	e.predicated = e.findPredicated()
 	for _, p := range f.Params() {

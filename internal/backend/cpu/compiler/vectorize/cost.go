@@ -35,7 +35,7 @@ type estimate struct {
 }
 
 func (a *analysis) estimateCosts(target Target) (e estimate) {
-	shares := a.activeShares()
+	shares, lookups := a.activeShares(), a.findLookups(target)
 	e.scalar = itemCost * gatherLanes
 	for _, b := range a.plan.Blocks {
 		if a.isRare(b) {
@@ -45,7 +45,7 @@ func (a *analysis) estimateCosts(target Target) (e estimate) {
 		for l := a.plan.Loops[b]; l != nil; l = l.Parent {
 			weight *= loopIterations
 		}
-		near, far := a.scatteredCost(b, target)
+		near, far := a.scatteredCost(b, target, lookups)
 		instructions := float64(len(b.Values))
 		each := scalarCost * scalarInstructions(b)
 		if a.isErratic(b) {
@@ -108,7 +108,7 @@ func (a *analysis) activeShares() map[*ir.Block]float64 {
 }
 
 // scatteredCost is for a block's accesses to elements that are not consecutive, without and with cache misses.
-func (a *analysis) scatteredCost(b *ir.Block, target Target) (near, far float64) {
+func (a *analysis) scatteredCost(b *ir.Block, target Target, lookups map[*ir.Value]*lookup) (near, far float64) {
 	planner := &emitter{analysis: a, target: target, in: b}
 	groups := planner.groupAccesses(b)
 	for _, v := range b.Values {
@@ -121,7 +121,7 @@ func (a *analysis) scatteredCost(b *ir.Block, target Target) (near, far float64)
 			cost = windowCost
 		case groups[v] != nil:
 			cost = groups[v].cost / float64(len(groups[v].members))
-		case a.asLookup(v, b, target) != nil:
+		case lookups[v] != nil:
 			near += lookupCost
 			far += lookupCost
 			continue

@@ -17,6 +17,23 @@ type lookup struct {
 	bytes        uint64 // of the table
 }
 
+// findLookups returns the loads that are lookups. It returns none if there are so many that their tests would slow the build.
+func (a *analysis) findLookups(target Target) map[*ir.Value]*lookup {
+	const most = 100
+	lookups := map[*ir.Value]*lookup{}
+	for _, b := range a.plan.Blocks {
+		for _, v := range b.Values {
+			if l := a.asLookup(v, b, target); l != nil {
+				lookups[v] = l
+			}
+		}
+	}
+	if len(lookups) > most {
+		return nil
+	}
+	return lookups
+}
+
 // asLookup returns the lookup that v is, or nil.
 func (a *analysis) asLookup(v *ir.Value, in *ir.Block, target Target) *lookup {
 	const mostRegisters = 4

@@ -45,7 +45,7 @@ func (e *emitter) accessByShape(v *ir.Value) *ir.Value {
 	case s == affine.Uniform: // the lanes race, and any may win
 		return e.Store(e.base(p), e.Emit(ir.Pick, v.Args[1].Type, e.vector(v.Args[1]), e.mask))
 	}
-	if l := e.asLookup(v, e.in, e.target); l != nil {
+	if l := e.lookups[v]; l != nil {
 		return e.lookUp(v, l, gatherOrScatter)
 	}
 	if result, ok := e.accessNearby(v); ok {
