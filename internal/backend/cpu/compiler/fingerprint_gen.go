@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "ccb343752e0fc23788659f3d186458f0fdd6879f1b463384bbf32f6ea14a39b6"
+const fingerprint = "8a19bd223c2aed3e2579f50077a9ffb3cc71605a244be4900157328964011483"

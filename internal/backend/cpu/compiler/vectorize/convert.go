@@ -38,8 +38,9 @@ func (e *emitter) convert(op ir.Op, to ir.Type, x *ir.Value) *ir.Value {
 // toFloat converts v's integers, whose vector is x. Without AVX-512, x86 can do that only for signed ones of 32 bits.
 func (e *emitter) toFloat(v, x *ir.Value) *ir.Value {
 	t := v.Type | ir.Vector
+	isPositive := v.Op == ir.UToF || v.Args[0].PossibleOnes() < signBit(x.Type)
 	switch {
-	case x.Type != ir.LaneMask && v.Args[0].PossibleOnes() < signBit(min(x.Type, vectorI32)):
+	case isPositive && v.Args[0].PossibleOnes() < signBit(vectorI32):
 		return e.convert(ir.SToF, t, e.convert(ir.UConvert, vectorI32, x))
 	case x.Type != vectorI64 || e.target.Lanes != avx2Lanes || t.Lane() == ir.F16:
 		return e.convert(v.Op, t, x)
