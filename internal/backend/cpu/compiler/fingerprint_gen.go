@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "8a19bd223c2aed3e2579f50077a9ffb3cc71605a244be4900157328964011483"
+const fingerprint = "5d53ed594522685e675415dbffcc9b4c849f06d4371597727f6b8774d46dc689"

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -80,4 +81,15 @@ func TestNarrowGroupsRunIfTheCompilerHasGone(t *testing.T) {
 	program := widest.build(t, mirrors())
 	t.Setenv(settings.CC, "/nonexistent")
 	expectMirrored(t, launchMirror(t, program, "mirror", 512, 2, 5), 2, 5, 0)
+}
+
+// One launch builds the shape, and the others meanwhile run the first build.
+func TestLaunchesOfOneShapeMayRace(t *testing.T) {
+	program := widest.build(t, mirrors())
+	for i := range 4 {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			expectMirrored(t, launchMirror(t, program, "mirror", 512, 2, 6), 2, 6, 0)
+		})
+	}
 }

@@ -39,6 +39,7 @@ var templates = map[ir.Op]string{
 	ir.PtrAdd: "$0 + (s64)$1", ir.SpaceOf: "zx_space_of(it, $0)",
 	ir.Prefetch: "__builtin_prefetch($0)", ir.MemCopy: "__builtin_memmove($0, $1, $2)", ir.MemSet: "__builtin_memset($0, $1, $2)",
 
+	// Every atomic write and fence is a locked instruction on x86. That is also what makes an uncached store visible to other threads.
 	ir.AtomicLoad: "__atomic_load_n(($T *)$0, __ATOMIC_SEQ_CST)",
 	ir.AtomicCAS:  "__sync_val_compare_and_swap(($T *)$0, $1, $2)",
 	ir.Fence:      "__atomic_thread_fence(__ATOMIC_SEQ_CST)",
