@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "5d53ed594522685e675415dbffcc9b4c849f06d4371597727f6b8774d46dc689"
+const fingerprint = "b804a70db034106db7989e7bce1f26d9584d9aa26f5356414b657d43d0e83320"

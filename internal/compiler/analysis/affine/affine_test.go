@@ -100,6 +100,7 @@ entry(%p:ptr, %n:i32):
   %edge:i32 = select %isFirst, 1:i32, -1:i32
   %isLow:bool = slt %short, 4:i32
   %low:i32 = select %isLow, 1:i32, -1:i32
+  %reflected:i32 = select %inside, %mirrored, %short
   branch %inside, then, join(1:i32)
 then:
   jump join(2:i32)
@@ -121,7 +122,7 @@ done:
 		"mirrored": {Stride: -1}, "mayWrap": {Stride: -1, Speculative: true},
 		"column": {Stride: 1, Speculative: true}, "line": {Speculative: true},
 		"parity": Varying, "inside": Varying, "clamped": {Stride: 1, Speculative: true},
-		"half": {Speculative: true}, "edge": {Speculative: true}, "low": Varying,
+		"half": {Speculative: true}, "edge": {Speculative: true}, "low": Varying, "reflected": {Stride: 1, Speculative: true},
 		"chosen": Varying, // each edge passes a uniform value, but lanes come by both
 		"count":  Uniform,
 		"after":  Varying, // lanes leave the loop with different counts

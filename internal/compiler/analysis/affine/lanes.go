@@ -204,15 +204,15 @@ func (a *Lanes) changesOnce(condition *ir.Value, in *ir.Block) bool {
 }
 
 // selectShape speculates that all lanes choose the same side. For a clamped
-// index, that is the side with the stride.
+// index, that is the side with the stride. For one that is mirrored at an edge, it is the side that rises.
 func selectShape(condition, yes, no Shape) Shape {
 	s := yes.Meet(no)
 	switch {
 	case condition == Uniform && !s.Varying:
 		return s
-	case yes.Stride != 0 && (no.Varying || no.IsSame()):
+	case yes.Stride != 0 && (no.Varying || no.IsSame()), yes.Stride > 0 && no.Stride == -yes.Stride:
 		s = yes
-	case no.Stride != 0 && (yes.Varying || yes.IsSame()):
+	case no.Stride != 0 && (yes.Varying || yes.IsSame()), no.Stride > 0 && yes.Stride == -no.Stride:
 		s = no
 	}
 	if s.Stride == 0 {

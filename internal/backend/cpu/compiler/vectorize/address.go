@@ -45,6 +45,9 @@ func (s *sum) add(v *ir.Value, factor int64, depth int) {
 	case v.Op.IsConstant():
 		s.constant += factor * int64(v.Imm)
 		s.list = append(s.list, fmt.Sprintf("%d*%v(%p %p %p)", factor, v.Op, v.Global, v.Slot, v.Func))
+	case (v.Op == ir.PtrAdd || v.Op == ir.Add) && v.Args[1].Op == ir.Const: // at no cost in depth, so that p and p+4 have the same terms
+		s.add(v.Args[0], factor, depth)
+		s.add(v.Args[1], factor, depth)
 	case depth > 0 && (v.Op == ir.PtrAdd || v.IsSum()):
 		s.add(v.Args[0], factor, depth-1)
 		s.add(v.Args[1], factor, depth-1)

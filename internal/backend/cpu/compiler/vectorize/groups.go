@@ -109,7 +109,7 @@ func (a *analysis) runs(b *ir.Block) (runs [][]member) {
 			return conflicts && !joins(i)
 		})
 		switch at := slices.IndexFunc(open, joins); {
-		case a.isConsecutive(v, b) || a.hasWindow(v):
+		case a.isConsecutive(v, b) && !a.isSharedByRow(v, b) || a.hasWindow(v):
 		case at >= 0:
 			runs[open[at]] = append(runs[open[at]], m)
 		case v.Volatile:
@@ -138,6 +138,9 @@ func mayJoin(run []member, m member) bool {
 
 // planGroup returns the best group that starts with the first of some accesses, or nil if that is best left alone.
 func (e *emitter) planGroup(run []member) *group {
+	if e.isSharedByRow(run[0].Value, e.in) {
+		return e.planShared(run)
+	}
 	if g := e.planInterleaved(run); g != nil {
 		return g
 	}
@@ -186,6 +189,10 @@ func (e *emitter) accessTogether(g *group) {
 		g.emit()
 		return nil
 	}, func() *ir.Value {
+		if records := e.fallbackFor(g); records != nil {
+			records.emit()
+			return nil
+		}
 		for _, m := range slices.SortedFunc(slices.Values(g.members), func(a, b member) int { return cmp.Compare(a.position, b.position) }) {
 			e.define(m.Value, allLanes, e.gatherOrScatter(m.Value))
 		}

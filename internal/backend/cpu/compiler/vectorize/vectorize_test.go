@@ -153,8 +153,9 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 		done:
 			store %element, %more`
 	}
-	manyExponentials := "%e0:f32 = math[exp] %x\n"
+	manyExponentials, longSum := "%e0:f32 = math[exp] %x\n", ""
 	for i := range 12 {
+		longSum += fmt.Sprintf("%%s%d:i64 = add %%s%d, %%n\n", i+1, i)
 		manyExponentials += fmt.Sprintf("%%e%d:f32 = math[exp] %%e%d\n", i+1, i)
 	}
 	for name, c := range map[string]struct {
@@ -171,6 +172,21 @@ func TestEachKindOfInstructionGetsItsCheapestForm(t *testing.T) {
 			` + field + `store %element, %x`, map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
 		"a table that every group reads is gathered at the end of a page": {sumOfColumn("local_id"), map[ir.Op]int{ir.Gather: 1, ir.Load: 1}},
 		"a group's own columns are not, and have a load with no mask too": {sumOfColumn("global_id"), map[ir.Op]int{ir.Gather: 0, ir.Load: 2}},
+		"a record that a row shares falls back on one load for each lane": {`
+			%row:i64 = udiv %id, %n
+			%offset:i64 = mul %row, 8:i64
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%sum:i32 = add %x, %y
+			store %element, %sum`, map[ir.Op]int{ir.Load: 2, ir.Gather: 0, ir.GatherRecords: 2}},
+		"a record is recognised however long its address is": {`
+			%word:i32 = load %element
+			%s0:i64 = sconvert %word
+			` + longSum + `%offset:i64 = mul %s12, 8:i64
+			` + field + `%r:ptr = ptradd %q, 4:i64
+			%y:i32 = load %r
+			%sum:i32 = add %x, %y
+			store %element, %sum`, map[ir.Op]int{ir.Gather: 0, ir.GatherRecords: 2}},
 		"a small table is permuted": {`
 			%word:i32 = load %element
 			%index:i64 = uconvert %word
