@@ -3,4 +3,4 @@
 package compiler
 
 // fingerprint is a hash of the sources of this package and of all that it imports from this module.
-const fingerprint = "b804a70db034106db7989e7bce1f26d9584d9aa26f5356414b657d43d0e83320"
+const fingerprint = "07db5ba57a57cecb0b15a44f82d209d3d3b15c98d1b9e08f449f89426eed5a75"

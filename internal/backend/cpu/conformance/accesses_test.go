@@ -182,17 +182,10 @@ func (k accessing) assembleBody(a *assembly, base string, it item[string]) (hash
 	hash = a.op("UConvert", "i64", it.datum)
 	if k.iterations > 0 {
 		t, total := k.fields[0].t, address(k.total.assemble(a, it), 0)
-		before, body, after, next := a.fresh(), a.fresh(), a.fresh(), a.fresh()
-		a.do("OpBranch", before)
-		a.label(before)
-		a.do("OpBranch", body)
-		a.label(body)
-		i := a.op("Phi", "i32", "%zero", before, next, body)
-		sum := mix(a.op("UConvert", "i64", a.op("Load", t, total)), a.op("Load", t, address(a.op("IAdd", "i32", index, i), 0)))
+		l := a.beginLoop()
+		sum := mix(a.op("UConvert", "i64", a.op("Load", t, total)), a.op("Load", t, address(a.op("IAdd", "i32", index, l.counter), 0)))
 		a.do("OpStore", total, a.op("UConvert", t, sum))
-		a.do(next, "= OpIAdd %i32", i, a.constant("i32", uint64(k.step)))
-		a.do("OpBranchConditional", a.op(k.test, "bool", next, k.bound().assemble(a, it)), body, after)
-		a.label(after)
+		a.endLoop(l, a.constant("i32", uint64(k.step)), k.test, k.bound().assemble(a, it))
 		return sum
 	}
 	for _, f := range k.fields {

@@ -96,6 +96,28 @@ func (a *assembly) requireGroupSize(size [3]int) {
 
 func (a *assembly) label(id string) { a.do(id, "= OpLabel") }
 
+// blockLoop is a loop of one block, whose counter starts at zero.
+type blockLoop struct{ before, body, counter, next string }
+
+// beginLoop starts such a block. More Phi instructions may follow.
+func (a *assembly) beginLoop() blockLoop {
+	l := blockLoop{before: a.fresh(), body: a.fresh(), next: a.fresh()}
+	a.do("OpBranch", l.before)
+	a.label(l.before)
+	a.do("OpBranch", l.body)
+	a.label(l.body)
+	l.counter = a.op("Phi", "i32", "%zero", l.before, l.next, l.body)
+	return l
+}
+
+// endLoop adds step to the counter, and goes round again if that passes a test against bound.
+func (a *assembly) endLoop(l blockLoop, step, test, bound string) {
+	after := a.fresh()
+	a.do(l.next, "= OpIAdd %i32", l.counter, step)
+	a.do("OpBranchConditional", a.op(test, "bool", l.next, bound), l.body, after)
+	a.label(after)
+}
+
 // variable returns the address of private memory.
 func (a *assembly) variable(size int) string {
 	array, pointer := a.fresh(), a.fresh()

@@ -93,24 +93,17 @@ func rareStoreForm(mask uint32) form {
 // filterForm adds up the records of four words that follow its own, in a loop that the launch gives nine iterations.
 var filterForm = form{
 	func(a *assembly, p params, base, id, _ string) string {
-		before, body, after, next := a.fresh(), a.fresh(), a.fresh(), a.fresh()
-		a.do("OpBranch", before)
-		a.label(before)
-		a.do("OpBranch", body)
-		a.label(body)
-		i := a.op("Phi", "i32", "%zero", before, next, body)
+		l := a.beginLoop()
 		var sums, more [4]string
 		for n := range sums {
 			more[n] = a.fresh()
-			sums[n] = a.op("Phi", "i32", a.constant("i32", uint64(n)), before, more[n], body)
+			sums[n] = a.op("Phi", "i32", a.constant("i32", uint64(n)), l.before, more[n], l.body)
 		}
-		record := a.op("IMul", "i64", a.op("IAdd", "i64", id, a.op("UConvert", "i64", i)), a.constant("i64", 4))
+		record := a.op("IMul", "i64", a.op("IAdd", "i64", id, a.op("UConvert", "i64", l.counter)), a.constant("i64", 4))
 		for n := range sums {
 			a.do(more[n], "= OpIAdd %i32", sums[n], a.op("Load", "i32", a.at(base, "i32", a.plus(record, n))))
 		}
-		a.do(next, "= OpIAdd %i32", i, "%one")
-		a.do("OpBranchConditional", a.op("ULessThan", "bool", next, p.n), body, after)
-		a.label(after)
+		a.endLoop(l, "%one", "ULessThan", p.n)
 		hash := "%zero"
 		for _, sum := range more {
 			hash = a.op("IAdd", "i32", a.op("IMul", "i32", hash, a.constant("i32", 31)), sum)

@@ -56,8 +56,8 @@ func (p *printer) callee(f *ir.Func) string {
 	return p.prototype(f)
 }
 
-// combinedAtOnce is the length of the runs into which a long block of vectorized code is cut. The time that gcc's
-// instruction combiner takes grows with the cube of a run of masked loads: 12 seconds for a block of 2,000 instructions.
+// combinedAtOnce is the length of the runs into which a long block of vectorized code is cut. gcc's instruction
+// combiner is very slow over a long run of masked loads: 12 seconds for a block of 2,000 instructions.
 const combinedAtOnce = 100
 
 func (p *printer) function(f *ir.Func) {

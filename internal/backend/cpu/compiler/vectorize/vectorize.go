@@ -177,10 +177,12 @@ func (j *job) analyseFirst(f *ir.Func, k *ir.Kernel, lanes uint64, maxID int64) 
 	}
 	fused := j.runner.Run(pass.Pass{Name: "fuse-updates", Does: "has each lane update a scattered byte in one step", Run: trial.fuseUpdates}, f)
 	promoted := loops.PromoteAccumulators(f, trial.gainsByRegisters)
+	if promoted {
+		j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
+	}
 	if !fused && !promoted {
 		return trial, nil
 	}
-	j.runner.Did("promote-accumulators", "gives loops a copy that accumulates in registers", f)
 	opt.Func(j.runner, f)
 	return j.analyseAsItIs(f, k, lanes, maxID)
 }
